@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(tunemq VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Hyperparameter search and batch jobs for any program")
+
+option(TUNEMQ_TESTS "Define the targets `tests` and `benchmarks`" ON)
+option(TUNEMQ_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(schemas)
+add_subdirectory(search)
+add_subdirectory(io)
+add_subdirectory(broker)
+add_subdirectory(agent)
+add_subdirectory(client)
+add_subdirectory(cli)
+
+if(TUNEMQ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

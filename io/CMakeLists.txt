@@ -1,0 +1,1 @@
+tunemq_library(io PUBLIC tunemq_schemas Threads::Threads)
