@@ -1,0 +1,245 @@
+/// The two messages between an agent and the broker. Each states all that its sender holds or
+/// wants, and is sent on change and on a timer, so a lost one needs no special handling.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "records.hpp"
+
+namespace tunemq {
+
+/// Both sides send at least this often.
+inline constexpr Seconds kHeartbeat{1};
+/// How long a trial waits at `run_until` before it goes on without a verdict.
+inline constexpr Seconds kVerdictPatience{3};
+
+/// Where the workers of one attempt meet: MASTER_ADDR and MASTER_PORT.
+struct Rendezvous {
+  std::string address;
+  std::int64_t port = 0;
+
+  static void fields(auto& self, auto& field) {
+    field("address", self.address);
+    field("port", self.port);
+  }
+};
+
+struct WorkerStarted {
+  static constexpr std::string_view kType = "started";
+  Placement placement;
+  std::optional<Rendezvous> rendezvous;  ///< From rank 0 of several.
+
+  static void fields(auto& self, auto& field) {
+    field("placement", self.placement);
+    field("rendezvous", self.rendezvous);
+  }
+};
+
+/// From rank 0 only. Reports of one step with different names are merged by the broker.
+struct WorkerReported {
+  static constexpr std::string_view kType = "report";
+  Report report;
+  bool numbered = true;  ///< The trial gave the step; otherwise the agent counted it.
+  bool done = false;     ///< The result is final.
+
+  static void fields(auto& self, auto& field) {
+    Report::fields(self.report, field);
+    field("numbered", self.numbered);
+    field("done", self.done);
+  }
+};
+
+/// Sent once the blob is stored, so later reports may overtake it.
+struct WorkerCheckpointed {
+  static constexpr std::string_view kType = "checkpoint";
+  Checkpoint checkpoint;
+
+  static void fields(auto& self, auto& field) { Checkpoint::fields(self.checkpoint, field); }
+};
+
+/// Last, once the process tree is gone and the log, checkpoints and artifacts are stored.
+/// The broker, not the agent, finds the errors `no_score`, `diverged` and `lost`.
+struct WorkerEnded {
+  static constexpr std::string_view kType = "ended";
+  Ending ending = Ending::exited;
+  std::optional<TrialError> error;
+  std::vector<std::string> seen_names;  ///< If no objective was reported: names that were seen.
+  std::string log_tail;                 ///< If no finite objective was reported last.
+  Seconds seconds{};
+  Seconds cpu_seconds{};
+  std::int64_t peak_memory = 0;
+  std::optional<BlobRef> artifacts;
+
+  static void fields(auto& self, auto& field) {
+    field("ending", self.ending);
+    field("error", self.error);
+    field("seen_names", self.seen_names);
+    field("log_tail", self.log_tail);
+    field("seconds", self.seconds);
+    field("cpu_seconds", self.cpu_seconds);
+    field("peak_memory", self.peak_memory);
+    field("artifacts", self.artifacts);
+  }
+};
+
+using Progress = std::variant<WorkerStarted, WorkerReported, WorkerCheckpointed, WorkerEnded>;
+
+/// A worker that the agent has taken from an assignment. It stays listed until its process tree
+/// is gone and either its end is acknowledged or the assignment no longer lists it.
+struct HeldWorker {
+  WorkerId worker;
+  std::int64_t first = 1;         ///< The number of `records[0]`; a worker's records count from 1.
+  std::vector<Progress> records;  ///< The oldest of those not yet acknowledged.
+
+  static void fields(auto& self, auto& field) {
+    field("worker", self.worker);
+    field("first", self.first);
+    field("records", self.records);
+  }
+};
+
+struct StackReply {
+  std::string request;
+  std::string text;
+
+  static void fields(auto& self, auto& field) {
+    field("request", self.request);
+    field("text", self.text);
+  }
+};
+
+/// From an agent.
+struct Status {
+  static constexpr std::string_view kType = "agent_status";
+  AgentId agent;
+  std::int64_t version = 0;  ///< Grows with each one sent; the broker drops older ones.
+  Inventory inventory;
+  Capacity free;  ///< After this agent's reservations and those of others on its host.
+  std::vector<HeldWorker> held;
+  std::vector<std::string> plans;  ///< The ids of those it has, and need not be sent again.
+  std::vector<StackReply> stacks;  ///< For as long as the assignment asks for them.
+  bool leaving = false;  ///< It takes no more work. With nothing held, this is its goodbye.
+  std::optional<std::string> note;
+
+  static void fields(auto& self, auto& field) {
+    field("agent", self.agent);
+    field("version", self.version);
+    field("inventory", self.inventory);
+    field("free", self.free);
+    field("held", self.held);
+    field("plans", self.plans);
+    field("stacks", self.stacks);
+    field("leaving", self.leaving);
+    field("note", self.note);
+  }
+};
+
+/// What all trials of an experiment share. A changed spec is a new plan with a new id.
+struct Plan {
+  std::string id;
+  Value spec;
+  std::optional<BlobRef> snapshot;  ///< Absent: work in place, in the spec's `workdir`.
+  std::optional<BlobRef> payload;   ///< The pickled function, as a plain file.
+
+  static void fields(auto& self, auto& field) {
+    field("id", self.id);
+    field("spec", self.spec);
+    field("snapshot", self.snapshot);
+    field("payload", self.payload);
+  }
+};
+
+struct WantedWorker {
+  WorkerId worker;
+  std::string plan;
+  TrialNumber trial = 0;
+  std::int64_t attempt = 1;
+  std::int64_t rank = 0;
+  std::int64_t world_size = 1;
+  Params params;
+  std::int64_t seed = 0;
+  Demand demand;
+  /// It stores `blobs + "log"`, `blobs + "artifacts"` and `blobs + "checkpoint-N"`.
+  std::string blobs;
+  /// To resume from. Unnumbered reports count on from its step.
+  std::optional<Checkpoint> checkpoint;
+  /// A rank above 0 reserves at once, and starts when this arrives.
+  std::optional<Rendezvous> rendezvous;
+  /// With no room, it waits for its turn on the agent in place of being `returned`.
+  bool queued = false;
+
+  /// The step to train up to. A report at or past it is answered at once, with `pause` if
+  /// `pause_at_budget` and else with `stop`. The trial is left to end by itself, and is `exited`
+  /// when it does; only with `pause_at_budget`, and reporting a later step, is it signalled.
+  std::optional<Step> budget;
+  bool pause_at_budget = false;
+  /// A report of the first objective at or past this step waits until it is acknowledged, and
+  /// then gets `verdict`. Any other gets `verdict` at once.
+  std::optional<Step> run_until;
+  /// Once it is not `continue`, it never changes.
+  Verdict verdict = Verdict::proceed;
+  /// How many of its records are committed. One above 0 that the agent does not hold must not be
+  /// started again.
+  std::int64_t acknowledged = 0;
+
+  static void fields(auto& self, auto& field) {
+    field("worker", self.worker);
+    field("plan", self.plan);
+    field("trial", self.trial);
+    field("attempt", self.attempt);
+    field("rank", self.rank);
+    field("world_size", self.world_size);
+    field("params", self.params);
+    field("seed", self.seed);
+    field("demand", self.demand);
+    field("blobs", self.blobs);
+    field("checkpoint", self.checkpoint);
+    field("rendezvous", self.rendezvous);
+    field("queued", self.queued);
+    field("budget", self.budget);
+    field("pause_at_budget", self.pause_at_budget);
+    field("run_until", self.run_until);
+    field("verdict", self.verdict);
+    field("acknowledged", self.acknowledged);
+  }
+};
+
+struct StackRequest {
+  std::string request;
+  WorkerId worker;
+
+  static void fields(auto& self, auto& field) {
+    field("request", self.request);
+    field("worker", self.worker);
+  }
+};
+
+/// From the broker. A worker leaves it when its end is committed, or when it is no longer wanted:
+/// the agent then ends it and drops its records.
+struct Assignment {
+  static constexpr std::string_view kType = "assignment";
+  std::string store;  ///< Under one store, the agent ignores all but a newer (epoch, version).
+  std::int64_t epoch = 0;
+  std::int64_t version = 0;
+  std::vector<WantedWorker> workers;  ///< In the order in which they should start.
+  std::vector<Plan> plans;            ///< Those that `workers` name and the last Status lacked.
+  std::vector<StackRequest> stacks;
+  bool drain = false;  ///< Exit once nothing is held.
+
+  static void fields(auto& self, auto& field) {
+    field("store", self.store);
+    field("epoch", self.epoch);
+    field("version", self.version);
+    field("workers", self.workers);
+    field("plans", self.plans);
+    field("stacks", self.stacks);
+    field("drain", self.drain);
+  }
+};
+
+}  // namespace tunemq

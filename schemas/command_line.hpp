@@ -1,0 +1,41 @@
+/// Fills in the placeholders of a spec's `command` and `trial_name`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec.hpp"
+
+namespace tunemq {
+
+/// The values of the placeholders that are not parameters.
+struct TrialContext {
+  TrialNumber trial = 0;
+  std::int64_t seed = 0;
+  std::string trial_dir;
+  std::string params_file;
+  std::string workdir;
+  std::optional<Step> budget;
+  std::optional<std::string> checkpoint;
+};
+
+/// The words to run. A word whose value is absent is dropped whole.
+[[nodiscard]] std::vector<std::string> expand_command(const Spec& spec, const Params& params,
+                                                      const TrialContext& context);
+
+/// Whether the command has `{name}`, such as `params_file`.
+[[nodiscard]] bool uses_placeholder(const Spec& spec, std::string_view name);
+
+/// The display name, if the spec has `trial_name`.
+[[nodiscard]] std::optional<std::string> expand_trial_name(const Spec& spec, const Params& params,
+                                                           const TrialContext& context);
+
+/// `PARAM_<name>`, with `_` for each character that a shell forbids.
+[[nodiscard]] std::string parameter_variable(std::string_view name);
+
+/// One line that a POSIX shell splits back into `words`.
+[[nodiscard]] std::string quote_words(const std::vector<std::string>& words);
+
+}  // namespace tunemq

@@ -1,0 +1,17 @@
+/// Bounds on what any input may hold, set well above real use.
+#pragma once
+
+#include <cstddef>
+
+namespace tunemq::limits {
+
+/// Levels of lists and maps in a message or a JSON text.
+inline constexpr std::size_t kNesting = 64;
+/// Bytes in one message on any socket.
+inline constexpr std::size_t kMessageBytes = std::size_t{16} << 20U;
+/// Entries in one map.
+inline constexpr std::size_t kMapEntries = 10'000;
+/// Values of any kind in one message or JSON text.
+inline constexpr std::size_t kValues = 2'000'000;
+
+}  // namespace tunemq::limits

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "result.hpp"
+#include "value.hpp"
+
+namespace tunemq {
+
+/// MessagePack in which every float is a float64, so that `1.0` stays a float.
+[[nodiscard]] std::string pack(const Value& value);
+
+/// Reads exactly one value, within the bounds of limits.hpp.
+Result<Value> unpack(std::string_view bytes);
+
+}  // namespace tunemq

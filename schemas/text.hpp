@@ -1,0 +1,31 @@
+/// How values and quantities are written for people and for command lines.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "units.hpp"
+#include "value.hpp"
+
+namespace tunemq {
+
+/// The shortest form that reads back exactly and still looks like a float: `1.0`, `1e-05`, `nan`.
+[[nodiscard]] std::string format_float(double number);
+/// Six significant digits at most, and no `.0`: `27`, `0.333333`.
+[[nodiscard]] std::string format_number(double number);
+/// Text as it is; anything else as JSON.
+[[nodiscard]] std::string format_value(const Value& value);
+/// `500ms`, `2.5s`, `10m`, `1h30m`.
+[[nodiscard]] std::string format_duration(Seconds duration);
+/// `512B`, `100MiB`, `1.5GiB`.
+[[nodiscard]] std::string format_size(std::int64_t bytes);
+/// `1 trial`, `3 trials`.
+[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
+[[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// A decimal integer and nothing else; `010` is ten.
+[[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
+
+}  // namespace tunemq

@@ -1,0 +1,87 @@
+#include "schemas/codec.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "schemas/agent_messages.hpp"
+#include "schemas/msgpack.hpp"
+#include "schemas/text.hpp"
+#include "schemas/wire.hpp"
+#include "search/random.hpp"
+#include "tests/support/printers.hpp"
+
+namespace tunemq {
+namespace {
+
+using testing::HasSubstr;
+
+Value random_value(search::Random& random, int depth) {
+  switch (random.below(depth == 0 ? 5 : 7)) {
+    case 0:
+      return {};
+    case 1:
+      return random.below(2) == 0;
+    case 2:
+      return static_cast<std::int64_t>(random.bits()) >> random.below(64);
+    case 3:
+      return std::round(random.normal() * 8) * std::exp2(std::round(random.normal() * 30));
+    case 4:
+      return std::string(random.below(300), '"');
+    case 5:
+      return List{random_value(random, depth - 1), random_value(random, depth - 1)};
+    default:
+      return Map{{"b", random_value(random, depth - 1)}, {"a", random_value(random, depth - 1)}};
+  }
+}
+
+TEST(Codec, AnyValueSurvivesMessagePackAndJson) {
+  search::Random random{1};
+  for (int round = 0; round < 500; ++round) {
+    const Value value = random_value(random, 4);
+    ASSERT_EQ(must(unpack(pack(value))), value);
+    ASSERT_EQ(must(parse_json(to_json(value))), value);
+  }
+}
+
+TEST(Codec, AWholeFloatStaysAFloat) {
+  EXPECT_EQ(must(unpack(pack(1.0))), Value(1.0));
+  EXPECT_NE(Value(1), Value(1.0));
+  EXPECT_EQ(format_float(1), "1.0");
+  EXPECT_EQ(format_float(1e-5), "1e-05");
+  EXPECT_EQ(format_float(0.0001), "0.0001");
+}
+
+TEST(Codec, RefusesMalformedMessagePackWithoutAllocatingForIt) {
+  EXPECT_THAT(unpack("\xdd\xff\xff\xff\xff").failure().message, HasSubstr("cut short"));
+  EXPECT_THAT(unpack("\x01\x01").failure().message, HasSubstr("follow the end"));
+  EXPECT_THAT(unpack("\x81\x01\x01").failure().message, HasSubstr("not text"));
+  EXPECT_THAT(unpack(std::string(1000, '\x91')).failure().message, HasSubstr("nested"));
+  EXPECT_FALSE(unpack(""));
+}
+
+TEST(Codec, WritesARecordAsStrictJson) {
+  const TrialRecord record{.trial = 7, .metrics = {{"loss", std::nan("")}}, .step = Step{27}};
+  EXPECT_EQ(to_json(to_value(record)),
+            R"({"trial":7,"state":"waiting","params":{},"score":null,"metrics":{"loss":null},)"
+            R"("step":27,"attempts":0,"agent":null,"seconds":0.0,"error":null,"seed":0})");
+}
+
+TEST(Codec, IgnoresUnknownKeysAndNamesAWrongOne) {
+  EXPECT_EQ(must(from_value<Demand>(Map{{"gpus", 0.15}, {"later", 1}})).gpus, Amount{1500});
+  EXPECT_EQ(from_value<TrialDetail>(Map{{"record", Map{{"trial", "x"}}}}).failure().message,
+            "record: trial: expected an integer, got text");
+}
+
+TEST(Wire, CarriesAStatusWithItsRecords) {
+  const Status sent{.held = {{.records = {WorkerStarted{}, WorkerEnded{Ending::paused}}}}};
+  const Status read = must(read_status(must(open_envelope(seal(sent)))));
+  EXPECT_EQ(std::get<WorkerEnded>(read.held.at(0).records.at(1)).ending, Ending::paused);
+}
+
+TEST(Wire, RefusesAnotherFormatByName) {
+  EXPECT_THAT(open_envelope(pack(Map{{"v", 99}})).failure().message, HasSubstr("format 99"));
+}
+
+}  // namespace
+}  // namespace tunemq

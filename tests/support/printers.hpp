@@ -1,0 +1,27 @@
+/// Lets GoogleTest print our values, and unwrap results.
+#pragma once
+
+#include <ostream>
+#include <stdexcept>
+
+#include "schemas/enums.hpp"
+#include "schemas/json.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq {
+
+inline void PrintTo(const Value& value, std::ostream* out) { *out << to_json(value); }
+inline void PrintTo(const Map& map, std::ostream* out) { *out << to_json(map); }
+template <NamedEnum E>
+std::ostream& operator<<(std::ostream& out, E value) {
+  return out << name_of(value);
+}
+
+/// The value of a result that must succeed; otherwise the test fails with the message.
+template <class T>
+T must(Result<T> result) {
+  if (!result) throw std::runtime_error(result.failure().message);
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
+
+}  // namespace tunemq
