@@ -1,0 +1,135 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "cli/command.hpp"
+#include "schemas/text.hpp"
+#include "schemas/version.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+/// One subcommand, bound to CLI11.
+class Binding final : public Arguments {
+ public:
+  Binding(CLI::App& program, const CommandEntry& entry)
+      : app_(program.add_subcommand(entry.name)), command_(entry.make()) {
+    command_->describe(*this);
+  }
+
+  [[nodiscard]] bool chosen() const { return app_->parsed(); }
+
+  Result<int> run(std::vector<std::string> trailing) {
+    if (trailing_ != nullptr) {
+      *trailing_ = std::move(trailing);
+    } else if (!trailing.empty()) {
+      return invalid("'" + app_->get_name() + "' takes nothing after --");
+    }
+    return command_->run();
+  }
+
+  void summary(const std::string& text) override { app_->description(text); }
+  void examples(const std::vector<std::string>& lines) override {
+    app_->footer("Examples:\n  " + join(lines, "\n  "));
+  }
+  void flag(const std::string& names, bool& target, const std::string& help) override {
+    app_->add_flag(names, target, help);
+  }
+  void option(const std::string& names, const std::string& kind, std::string& target,
+              const std::string& help) override {
+    add(names, kind, target, help)->required(target.empty())->default_str(target);
+  }
+  void option(const std::string& names, const std::string& kind, std::optional<std::string>& target,
+              const std::string& help) override {
+    add(names, kind, help, [&target](const CLI::results_t& words) {
+      target = words.front();
+      return true;
+    });
+  }
+  void option(const std::string& names, const std::string& kind,
+              std::optional<std::int64_t>& target, const std::string& help) override {
+    add(names, kind, help, [&target](const CLI::results_t& words) {
+      target = parse_integer(words.front());
+      return target.has_value();
+    });
+  }
+  void option(const std::string& names, const std::string& kind, std::vector<std::string>& target,
+              const std::string& help) override {
+    CLI::Option* added = add(names, kind, help, [&target](const CLI::results_t& words) {
+      target = words;
+      return true;
+    });
+    added->take_all();
+    if (!names.starts_with('-')) added->expected(0, -1)->allow_extra_args();
+  }
+  void trailing(std::vector<std::string>& target) override { trailing_ = &target; }
+
+ private:
+  CLI::Option* add(const std::string& names, const std::string& kind, std::string& target,
+                   const std::string& help) {
+    return app_->add_option(names, target, help)->type_name(kind);
+  }
+  CLI::Option* add(const std::string& names, const std::string& kind, const std::string& help,
+                   CLI::callback_t store) {
+    return app_->add_option(names, std::move(store), help)->type_name(kind);
+  }
+
+  CLI::App* app_;
+  std::unique_ptr<Command> command_;
+  std::vector<std::string>* trailing_ = nullptr;
+};
+
+int report(const Failure& failure) {
+  std::cerr << "tunemq: " << failure.message << '\n';
+  const bool usage = failure.code == FailureCode::invalid ||
+                     failure.code == FailureCode::not_found ||
+                     failure.code == FailureCode::conflict;
+  return usage ? kExitBadUsage : kExitUnreachable;
+}
+
+int run_program(std::vector<std::string> words) {
+  const auto dashes = std::ranges::find(words, "--");
+  std::vector<std::string> trailing{dashes == words.end() ? dashes : dashes + 1, words.end()};
+  words.erase(dashes, words.end());
+  std::ranges::reverse(words);  // CLI11 takes them from the back.
+
+  CLI::App program{"Hyperparameter search and batch jobs for any program.", "tunemq"};
+  program.set_version_flag("--version", "tunemq " + std::string(version()));
+  program.require_subcommand(0, 1);
+  program.footer(
+      "Examples:\n  tunemq run digits.yaml\n  tunemq results --format csv\n  tunemq run --help");
+  std::ranges::sort(command_table(), {}, &CommandEntry::name);
+  std::vector<std::unique_ptr<Binding>> bindings;
+  for (const CommandEntry& entry : command_table()) {
+    bindings.push_back(std::make_unique<Binding>(program, entry));
+  }
+
+  try {
+    program.parse(words);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? kExitSuccess : kExitBadUsage;
+  }
+  const auto chosen = std::ranges::find_if(bindings, &Binding::chosen);
+  if (chosen == bindings.end()) {
+    std::cerr << program.help();
+    return kExitBadUsage;
+  }
+  const Result<int> status = (*chosen)->run(std::move(trailing));
+  return status ? *status : report(status.failure());
+}
+
+}  // namespace
+
+std::vector<CommandEntry>& command_table() {
+  static std::vector<CommandEntry> table;
+  return table;
+}
+
+}  // namespace tunemq::cli
+
+int main(int argc, char** argv) {
+  // A closed socket or pipe is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  return tunemq::cli::run_program({argv + 1, argv + argc});
+}

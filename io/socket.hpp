@@ -1,0 +1,92 @@
+/// ZeroMQ sockets with safe options set. Nothing here blocks, but `poll`; nothing throws.
+/// A socket belongs to one thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/keys.hpp"
+#include "schemas/result.hpp"
+#include "schemas/units.hpp"
+
+namespace tunemq::io {
+
+/// A socket or a file descriptor to wait for. `poll` sets `readable`, at end of file too.
+struct Pollable {
+  void* socket = nullptr;
+  int fd = -1;
+  bool readable = false;
+};
+
+/// Returns when one is readable, at the timeout, or when a signal arrives.
+void poll(std::span<Pollable> items, Seconds timeout);
+
+/// A ROUTER: the broker's side.
+class Listener {
+ public:
+  struct Message {
+    std::string peer;  ///< Opaque; pass it to `send`.
+    std::string frame;
+  };
+
+  static Result<Listener> open(const ServerAccess& access);
+  Listener(Listener&& other) noexcept;
+  Listener& operator=(Listener&& other) noexcept;
+  ~Listener();
+
+  /// Binds one more `tcp://` or `ipc://` address and returns it, with a port of `*` filled in.
+  /// Unix sockets need no keys.
+  Result<std::string> bind(const std::string& address);
+  [[nodiscard]] std::optional<Message> receive();
+  /// False if the peer is gone or too slow; the frame is then dropped.
+  bool send(const std::string& peer, std::string_view frame);
+  [[nodiscard]] Pollable pollable() const;
+
+ private:
+  struct State;
+  explicit Listener(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+/// A DEALER to one address: the side of an agent or a client. It connects and reconnects in the
+/// background. Replace one that has been silent for long: libzmq does not always recover.
+class Connection {
+ public:
+  static Result<Connection> open(const std::string& address, const ClientAccess& access);
+  Connection(Connection&& other) noexcept;
+  Connection& operator=(Connection&& other) noexcept;
+  ~Connection();
+
+  /// Waits up to `patience` for the connection. False if the frame could not be queued.
+  bool send(std::string_view frame, Seconds patience = Seconds{0});
+  [[nodiscard]] std::optional<std::string> receive();
+  /// Set once the handshake has failed over keys; the message says what to do.
+  [[nodiscard]] std::optional<Failure> refusal();
+  [[nodiscard]] Pollable pollable() const;
+
+ private:
+  struct State;
+  explicit Connection(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+/// A PUB socket, which drops what a slow subscriber cannot take.
+class Publisher {
+ public:
+  static Result<Publisher> open(const std::string& address, const ServerAccess& access);
+  Publisher(Publisher&& other) noexcept;
+  Publisher& operator=(Publisher&& other) noexcept;
+  ~Publisher();
+
+  void publish(std::string_view topic, std::string_view frame);
+
+ private:
+  struct State;
+  explicit Publisher(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunemq::io
