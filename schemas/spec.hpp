@@ -95,6 +95,7 @@ struct EarlyStopping {
   RungMode rungs = RungMode::asynchronous;  ///< hyperband only.
   BracketOrder brackets = BracketOrder::parallel;  ///< hyperband only.
   std::optional<double> budget;  ///< hyperband only: all steps, in full trainings.
+  std::int64_t population = 8;   ///< pbt only: how many trials train side by side.
 };
 
 struct StopRules {

@@ -1,0 +1,24 @@
+/// Durations and sizes as people write them, in specs and on command lines.
+#pragma once
+
+#include <cstdint>
+
+#include "result.hpp"
+#include "units.hpp"
+#include "value.hpp"
+
+namespace tunemq {
+
+/// `500ms`, `90s`, `10m`, `1h30m`, `1d`, or seconds as a number or as text. Never negative.
+Result<Seconds> parse_duration(const Value& value);
+
+/// `512MiB` and `2G` count in powers of 1024, `2GB` in powers of 1000; a bare number is bytes.
+Result<std::int64_t> parse_size(const Value& value);
+
+/// In the largest unit that parse_duration reads back exactly.
+[[nodiscard]] Value write_duration(Seconds duration);
+
+/// In the largest unit that parse_size reads back exactly.
+[[nodiscard]] Value write_size(std::int64_t bytes);
+
+}  // namespace tunemq
