@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/address.hpp"
 #include "io/keys.hpp"
 #include "schemas/result.hpp"
 #include "schemas/units.hpp"

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "io/keys.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::broker {
+
+/// Serves blobs and logs on its own socket and threads, so that no transfer delays a verdict.
+/// Every method may be called from any thread, and none waits for the store.
+class BlobService {
+ public:
+  struct Options {
+    std::string store;                   ///< A folder, or `s3://bucket/prefix`.
+    std::vector<std::string> addresses;  ///< `tcp://` or `ipc://`; a port may be `*`.
+    io::ServerAccess access;
+  };
+
+  static Result<BlobService> start(const Options& options);
+  BlobService(BlobService&& other) noexcept;
+  BlobService& operator=(BlobService&& other) noexcept;
+  /// Finishes the removals that were asked for, and drops unfinished uploads.
+  ~BlobService();
+
+  /// As bound, in the order given: each port is filled in, and a host that stands for every
+  /// interface is `*`.
+  [[nodiscard]] const std::vector<std::string>& addresses() const;
+
+  /// Removes a blob or a log. An absent one is no failure, and any other failure is logged.
+  void remove(std::string key);
+  /// Removes all whose keys start with `prefix`, which ends in a slash.
+  void remove_prefix(std::string prefix);
+  /// Removes the blobs under `shared/` that are not `referenced`. It spares those that were stored
+  /// or asked for in the last hour, whose experiments may be about to be submitted.
+  void sweep_shared(std::set<std::string> referenced);
+
+ private:
+  class Server;
+  explicit BlobService(std::unique_ptr<Server> server);
+  std::unique_ptr<Server> server_;
+};
+
+}  // namespace tunemq::broker
