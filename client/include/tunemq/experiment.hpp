@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schemas/records.hpp"
+#include "schemas/spec.hpp"
+#include "stream.hpp"
+
+namespace tunemq {
+
+class Session;
+
+struct EventPage {
+  std::vector<Event> events;
+  bool ended = false;  ///< The experiment has ended, and no event follows these.
+};
+
+/// Picks one process of a trial.
+struct WorkerChoice {
+  std::optional<std::int64_t> attempt;  ///< From 1. By default, the latest.
+  std::int64_t rank = 0;
+};
+
+/// A handle on one experiment, cheap to copy. It holds the experiment's id, so it follows a rename,
+/// and throws NotFoundError once the experiment is deleted or the store is wiped.
+class Experiment {
+ public:
+  /// Its name when this handle was made.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ExperimentId& id() const { return id_; }
+  /// Whether the `submit` that made this handle found the experiment there already.
+  [[nodiscard]] bool resumed() const { return resumed_; }
+  /// The warnings of that `submit`, ready to print.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+
+  // Progress.
+
+  [[nodiscard]] ExperimentStatus status() const;
+  /// Returns when the experiment has ended, or after `limit`.
+  ExperimentStatus wait(std::optional<Seconds> limit = std::nullopt) const;
+  /// Every event whose `seq` is above `after`, with no gap, until the experiment has ended.
+  [[nodiscard]] Stream<Event> events(std::int64_t after = 0) const;
+  /// One step of `events`, for callers with a loop of their own. The page may be empty.
+  [[nodiscard]] EventPage read_events(std::int64_t after, Seconds wait = {}) const;
+
+  // Results.
+
+  /// With every default and the seed filled in.
+  [[nodiscard]] Spec spec() const;
+  /// Empty until a trial has completed, and for a batch of jobs.
+  [[nodiscard]] std::optional<TrialRecord> best() const;
+  /// The completed, feasible trials that no other beats in every objective.
+  [[nodiscard]] std::vector<TrialRecord> front() const;
+  /// All trials so far, in order.
+  [[nodiscard]] Stream<TrialRecord> trials(TrialNumber from = 0) const;
+  /// The same, with their reports, attempts and checkpoints.
+  [[nodiscard]] Stream<TrialDetail> trial_details(TrialNumber from = 0) const;
+  [[nodiscard]] TrialDetail trial(TrialNumber number) const;
+  /// Failures grouped by cause, the most frequent first.
+  [[nodiscard]] std::vector<ErrorGroup> errors() const;
+  /// Each parameter's share in the first objective's variation. Empty with too few results.
+  [[nodiscard]] std::map<std::string, double> importances() const;
+
+  // A trial's output.
+
+  /// Its stdout and stderr, in pieces. Where the middle of a long log was dropped, a line says so.
+  /// With `follow`, it goes on through later attempts until the trial has finished.
+  [[nodiscard]] Stream<std::string> log(TrialNumber number, bool follow = false,
+                                        WorkerChoice worker = {}) const;
+  /// The process tree and stacks of a running trial, which is left unharmed.
+  [[nodiscard]] std::string stack(TrialNumber number) const;
+  /// Unpacks what the trial left in its folder. False if it left nothing.
+  [[nodiscard]] bool pull_artifacts(TrialNumber number, const std::string& folder,
+                                    WorkerChoice worker = {}) const;
+  /// Unpacks its latest checkpoint, and returns that one's step. Empty if none is kept.
+  [[nodiscard]] std::optional<Step> pull_checkpoint(TrialNumber number,
+                                                    const std::string& folder) const;
+  /// Writes its events, code, checkpoints, artifacts and logs as one file, for `import_from`.
+  void export_to(const std::string& file) const;
+
+  // Control.
+
+  /// Starts no more trials; those running go on.
+  void pause() const;
+  /// Undoes `pause` or `cancel`.
+  void resume() const;
+  /// Ends all trials now.
+  void cancel() const;
+  /// Creates no more trials, and completes when the present ones have ended.
+  void close() const;
+  /// Cancels it, and deletes all that is stored of it.
+  void remove() const;
+  void cancel_trial(TrialNumber number) const;
+  /// Sets spec keys by dotted path, such as `{{"trials", 200}, {"stop.time", "2h"}}`.
+  ExperimentStatus update(const Map& changes) const;
+
+  // Your own searcher: `search: external`, or in addition to any other.
+
+  /// Queues parameter sets for the agents, and returns the first trial of each.
+  std::vector<TrialNumber> add_trials(const std::vector<Params>& sets) const;
+
+  // Your own evaluation: a spec with no command.
+
+  /// Takes the next trial. Empty when there will be no more.
+  [[nodiscard]] std::optional<TrialRecord> ask() const;
+  /// An intermediate result of an asked trial. After the verdict `stop`, the trial has ended.
+  [[nodiscard]] Verdict report(TrialNumber number, Step step, const Metrics& metrics) const;
+  /// Completes an asked trial. With no metrics, its last report stands.
+  void tell(TrialNumber number, const Metrics& metrics = {}) const;
+  /// Fails an asked trial.
+  void fail(TrialNumber number, const TrialError& error) const;
+
+ private:
+  friend class Client;
+  Experiment(std::shared_ptr<Session> session, const ExperimentStatus& status);
+
+  std::shared_ptr<Session> session_;
+  ExperimentId id_;
+  std::string name_;
+  bool resumed_ = false;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace tunemq
