@@ -13,5 +13,11 @@ inline constexpr std::size_t kMessageBytes = std::size_t{16} << 20U;
 inline constexpr std::size_t kMapEntries = 10'000;
 /// Values of any kind in one message or JSON text.
 inline constexpr std::size_t kValues = 2'000'000;
+/// Bytes in one line on a trial's report socket.
+inline constexpr std::size_t kReportBytes = std::size_t{1} << 20U;
+/// Metrics in one report.
+inline constexpr std::size_t kReportMetrics = 1'000;
+/// Bytes in the name of a metric.
+inline constexpr std::size_t kMetricNameBytes = 256;
 
 }  // namespace tunemq::limits

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tunemq::agent {
+
+/// The arguments of io::BlobClient::write_log.
+struct LogChunk {
+  std::int64_t offset = 0;
+  std::string bytes;
+};
+
+/// The part of a worker's log that is not yet sent. When the worker outruns the sender, it keeps
+/// the oldest `head` and the newest `tail` bytes, and offsets jump over what lay between.
+class LogBacklog {
+ public:
+  static constexpr std::size_t kDefaultBytes = std::size_t{1} << 20U;
+
+  explicit LogBacklog(std::size_t head = kDefaultBytes, std::size_t tail = kDefaultBytes)
+      : head_limit_(head), tail_limit_(tail) {}
+
+  void append(std::string_view text);
+  /// Removes the oldest run of adjacent bytes. The caller holds it until it is written.
+  [[nodiscard]] std::optional<LogChunk> take();
+
+  [[nodiscard]] bool empty() const { return head_.empty() && tail_.empty(); }
+  /// Of the whole log, with what was taken or dropped.
+  [[nodiscard]] std::int64_t length() const { return length_; }
+
+ private:
+  std::size_t head_limit_;
+  std::size_t tail_limit_;
+  std::string head_;
+  std::string tail_;  ///< Ends at `length_`.
+  std::int64_t head_offset_ = 0;
+  std::int64_t length_ = 0;
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,48 @@
+/// The lines that a trial writes to its report socket, one JSON object each.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "schemas/records.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::agent {
+
+/// `{"step": 3, "metrics": {"loss": 0.3}, "checkpoint": "DIR", "done": true}`. Any field may be
+/// absent. With no metrics it saves a checkpoint or only asks for the verdict.
+struct SocketReport {
+  std::optional<Step> step;
+  Metrics metrics;
+  std::optional<std::string> checkpoint;
+  bool done = false;
+};
+
+/// `{"error": {"type": "ValueError", "message": "...", "traceback": "..."}}`: the trial says why
+/// it fails. See explain_stated_error().
+struct StatedError {
+  std::string type;
+  std::string message;
+  std::string traceback;
+};
+
+using SocketMessage = std::variant<SocketReport, StatedError>;
+
+/// A failure's message is fit to be the trial's error: it quotes the line and shows a right one.
+Result<SocketMessage> parse_socket_line(std::string_view line);
+
+/// Cuts the socket's bytes into lines and parses them, in bounded memory.
+class SocketReader {
+ public:
+  /// One entry for each line that is not blank. A line above limits::kReportBytes is a failure.
+  [[nodiscard]] std::vector<Result<SocketMessage>> feed(std::string_view bytes);
+
+ private:
+  std::string line_;
+  bool skipping_ = false;  ///< The rest of a line that was too long.
+};
+
+}  // namespace tunemq::agent

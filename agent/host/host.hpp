@@ -1,0 +1,69 @@
+/// What this machine lets an agent use.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schemas/records.hpp"
+#include "schemas/resources.hpp"
+
+namespace tunemq::agent {
+
+/// What the user states in place of what would be detected.
+struct HostOptions {
+  std::optional<std::int64_t> cpus;
+  std::optional<std::vector<std::string>> gpus;
+  std::optional<std::vector<std::string>> xpus;
+  std::optional<std::int64_t> memory;
+  std::map<std::string, Amount> custom;
+
+  bool operator==(const HostOptions&) const = default;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+/// Where discovery looks. Tests point it at folders and libraries of their own.
+struct HostSources {
+  std::string root;  ///< Put before /proc, /sys and /dev.
+  std::string nvml = "libnvidia-ml.so.1";
+  Variables environment;
+  std::vector<std::int64_t> affinity;  ///< The cores that this process may run on.
+
+  static HostSources of_this_process();
+};
+
+struct Device {
+  std::string id;        ///< As a trial's visibility variable names it.
+  std::string identity;  ///< As agents on one host name it to each other: a UUID if it has one.
+  std::string model;     ///< May be empty.
+};
+
+/// Decides which variable shows a trial its GPUs. An agent serves one vendor's.
+enum class GpuVendor : std::uint8_t { nvidia, amd };
+
+struct Host {
+  /// Those allowed, best first: one thread of each physical core, then their siblings.
+  std::vector<std::int64_t> cores;
+  /// How much may be reserved at once. Below the count of cores under a quota, and then trials
+  /// run on whichever cores are unclaimed; above it only if stated, and then they share cores.
+  Amount cpus;
+  bool cpus_stated = false;  ///< The user gave `cpus`, so it never waits for other agents' cores.
+  std::int64_t memory = 0;
+  GpuVendor gpu_vendor = GpuVendor::nvidia;
+  std::vector<Device> gpus;
+  std::vector<Device> xpus;
+  std::map<std::string, Amount> custom;
+  std::vector<std::string> warnings;  ///< Such as a GPU driver that does not answer.
+
+  /// For Inventory.
+  [[nodiscard]] Capacity capacity() const;
+  [[nodiscard]] Placement ids() const;
+};
+
+[[nodiscard]] Host discover_host(const HostOptions& options,
+                                 const HostSources& sources = HostSources::of_this_process());
+
+}  // namespace tunemq::agent

@@ -1,0 +1,73 @@
+/// Hands out an agent's resources, and claims its cores and devices against other agents on the
+/// same host. For one thread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/host/host.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::agent {
+
+/// What holds a worker to its reservation. Apply all of it before exec.
+struct Confinement {
+  Placement placement;            ///< `cores` is the affinity mask: sorted, with no repeats.
+  Variables set;                  ///< Thread pools and device visibility.
+  std::vector<std::string> drop;  ///< Inherited variables that would defeat the reservation.
+};
+
+/// Frees what it holds when it is destroyed, so keep it until the process tree is gone.
+class Reservation {
+ public:
+  struct Holding;
+  explicit Reservation(std::unique_ptr<Holding> holding);
+  Reservation(Reservation&& other) noexcept;
+  Reservation& operator=(Reservation&& other) noexcept;
+  ~Reservation();
+
+  [[nodiscard]] const Confinement& confinement() const;
+
+ private:
+  std::unique_ptr<Holding> holding_;
+};
+
+/// The folder in which the agents of one host meet.
+struct HostFolder {
+  std::string path = "/tmp/tunemq-host";
+  bool stated = false;  ///< By TUNEMQ_HOST_DIR.
+  /// How long freed cores are left to an agent that waits for its share. Over two heartbeats.
+  Seconds courtesy{2.5};
+
+  static HostFolder from_environment();
+};
+
+class ResourcePool {
+ public:
+  /// Fails if a stated folder cannot be used. If the default one cannot, the pool works alone and
+  /// adds a warning to its host.
+  static Result<ResourcePool> open(Host host,
+                                   const HostFolder& folder = HostFolder::from_environment());
+
+  [[nodiscard]] const Host& host() const;
+
+  /// Nothing if it does not fit now. Alone on a host, it fits exactly when take() says so.
+  [[nodiscard]] std::optional<Reservation> reserve(const Demand& demand);
+
+  /// For Status. Nothing announces another agent's release, so call this at each heartbeat, and
+  /// more often while note() has something to say. It costs microseconds.
+  [[nodiscard]] Capacity free();
+  /// For Status, as of the last free(): that other agents hold every core, GPU or XPU.
+  [[nodiscard]] std::optional<std::string> note() const;
+
+  struct State;
+
+ private:
+  explicit ResourcePool(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  std::shared_ptr<State> state_;  ///< Shared with reservations, which may outlive the pool.
+};
+
+}  // namespace tunemq::agent
