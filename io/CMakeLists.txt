@@ -1,1 +1,8 @@
-tunemq_library(io PUBLIC tunemq_schemas Threads::Threads)
+find_package(spdlog REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET GLOBAL libsodium)
+pkg_check_modules(zmq REQUIRED libzmq)
+# libzmq's pkg-config flags name every optional transport's headers, which nothing here needs.
+find_library(ZMQ_LIBRARY zmq HINTS ${zmq_LIBRARY_DIRS} REQUIRED)
+
+tunemq_library(io PUBLIC tunemq_schemas Threads::Threads
+                  PRIVATE "${ZMQ_LIBRARY}" PkgConfig::sodium spdlog::spdlog)

@@ -1,4 +1,8 @@
-/// CURVE keys, in Z85 text, and the files that hold them.
+/// CURVE keys, in Z85 text, and the files that hold them. Each file is one JSON object.
+///
+///     DIR/broker.key          public_key, secret_key                stays with the brokers
+///     DIR/clients/NAME.pub    public_key                            admits that client
+///     DIR/NAME.key            public_key, secret_key, broker_key    goes to the client
 #pragma once
 
 #include <optional>
@@ -32,6 +36,18 @@ struct ServerAccess {
   std::optional<Keys> keys;
   bool insecure = false;
 };
+
+/// The files that `generate_keys` is responsible for.
+struct KeyFiles {
+  std::string broker;
+  std::string client;
+  bool new_broker = false;
+  bool new_client = false;
+};
+
+/// Makes the broker's keys in `folder`, and admits a client of that name. Whichever of the two is
+/// there already stays as it is.
+Result<KeyFiles> generate_keys(const std::string& folder, const std::string& client);
 
 /// Reads the key file at `path`, else the one that TUNEMQ_KEY names, else gives no keys.
 Result<ClientAccess> load_client_access(const std::optional<std::string>& path);

@@ -64,7 +64,8 @@ class Connection {
   /// Waits up to `patience` for the connection. False if the frame could not be queued.
   bool send(std::string_view frame, Seconds patience = Seconds{0});
   [[nodiscard]] std::optional<std::string> receive();
-  /// Set once the handshake has failed over keys; the message says what to do.
+  /// Set once the handshake has failed over keys; the message says what to do. Where the other
+  /// side hung up without a word, this takes a few round trips to find out why.
   [[nodiscard]] std::optional<Failure> refusal();
   [[nodiscard]] Pollable pollable() const;
 
@@ -82,6 +83,9 @@ class Publisher {
   Publisher& operator=(Publisher&& other) noexcept;
   ~Publisher();
 
+  /// As bound, with a port of `*` filled in.
+  [[nodiscard]] const std::string& address() const;
+  /// Sends a message of two parts.
   void publish(std::string_view topic, std::string_view frame);
 
  private:

@@ -1,0 +1,260 @@
+/// The sockets that bind: Listener and Publisher.
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "io/fd.hpp"
+#include "io/socket.hpp"
+#include "io/zmq_support.hpp"
+#include "schemas/limits.hpp"
+
+namespace tunemq::io {
+namespace {
+
+constexpr int kBacklog = 1024;
+/// Messages that wait here for each peer, before TCP holds the peer back.
+constexpr int kReceiveQueue = 64;
+
+/// Answers libzmq's question "may this key in?" (ZAP, RFC 27). Without it CURVE admits any key.
+/// A context has one such handler, so each socket with keys has its own context.
+class Gatekeeper {
+ public:
+  Gatekeeper(SharedContext context, std::vector<std::string> admitted)
+      : context_(std::move(context)),
+        admitted_(std::move(admitted)),
+        socket_(*context_, zmq::socket_type::rep) {
+    socket_.set(zmq::sockopt::linger, 0);
+    socket_.bind("inproc://zeromq.zap.01");
+    thread_ = std::jthread([this] { serve(); });
+  }
+  Gatekeeper(const Gatekeeper&) = delete;
+  Gatekeeper& operator=(const Gatekeeper&) = delete;
+  ~Gatekeeper() { context_->shutdown(); }
+
+ private:
+  void serve() {
+    constexpr std::size_t kRequestId = 1;
+    constexpr std::size_t kClientKey = 6;
+    while (wait_for(socket_, ZMQ_POLLIN, std::chrono::hours{24}) || !ended()) {
+      std::vector<std::string> request;
+      while (const auto part = receive_part(socket_)) {
+        request.push_back(part->to_string());
+        if (!part->more()) break;
+      }
+      if (request.size() <= kRequestId) continue;
+      const bool welcome = request.size() > kClientKey && admits(request[kClientKey]);
+      const std::array<std::string_view, 5> reply{"1.0", request[kRequestId],
+                                                  welcome ? "200" : "400", "", ""};
+      for (const std::string_view part : reply) send_part(socket_, part, true);
+      send_part(socket_, "");
+    }
+  }
+
+  bool ended() {
+    int type = 0;
+    std::size_t size = sizeof type;
+    return ::zmq_getsockopt(socket_.handle(), ZMQ_TYPE, &type, &size) != 0;
+  }
+
+  [[nodiscard]] bool admits(const std::string& key) const {
+    std::array<char, 41> text{};
+    if (key.size() != 32) return false;
+    ::zmq_z85_encode(text.data(), reinterpret_cast<const std::uint8_t*>(key.data()), key.size());
+    return std::ranges::find(admitted_, text.data()) != admitted_.end();
+  }
+
+  SharedContext context_;
+  std::vector<std::string> admitted_;
+  zmq::socket_t socket_;
+  std::jthread thread_;
+};
+
+/// libzmq binds IP addresses but not host names. IPv4 goes first, as it does when connecting.
+Result<std::string> resolve(const std::string& host) {
+  if (host == "*") return std::string("0.0.0.0");
+  int error = 0;
+  for (const int family : {AF_INET, AF_INET6}) {
+    const addrinfo wanted{.ai_family = family, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    error = ::getaddrinfo(host.c_str(), nullptr, &wanted, &found);
+    if (error != 0) continue;
+    std::array<char, NI_MAXHOST> text{};
+    error = ::getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0,
+                          NI_NUMERICHOST);
+    ::freeaddrinfo(found);
+    if (error == 0) return std::string(text.data());
+  }
+  return invalid("cannot find the host " + host + ": " + ::gai_strerror(error));
+}
+
+bool is_loopback(const std::string& ip) { return ip.starts_with("127.") || ip == "::1"; }
+
+/// libzmq would silently unlink whatever is at the path, be it a file or a live socket.
+Result<> check_vacant(const std::string& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) != 0) return {};
+  if (!S_ISSOCK(status.st_mode)) {
+    return invalid("cannot listen on " + path + ": a file of that name is in the way");
+  }
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const Fd probe{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  if (::connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) return {};
+  return Failure{FailureCode::conflict,
+                 "cannot listen on " + path + ": another process listens there"};
+}
+
+/// A socket that binds, and the rules of access to it.
+class ServerSocket {
+ public:
+  /// Throws zmq::error_t.
+  ServerSocket(zmq::socket_type type, const ServerAccess& access)
+      : access_(access),
+        context_(access.keys ? std::make_shared<zmq::context_t>() : common_context()) {
+    if (access.keys) gatekeeper_.emplace(context_, access.keys->clients);
+    socket_ = make_socket(*context_, type);
+    socket_.set(zmq::sockopt::backlog, kBacklog);
+  }
+
+  zmq::socket_t& socket() { return socket_; }
+
+  Result<std::string> bind(const std::string& text) {
+    auto address = parse_address(text);
+    if (!address) return address.failure();
+    try {
+      const Result<> bound = address->is_unix() ? bind_unix(*address) : bind_tcp(*address);
+      if (!bound) return bound.failure();
+      return address->text();
+    } catch (const zmq::error_t& error) {
+      const bool taken = error.num() == EADDRINUSE;
+      const bool foreign = error.num() == EADDRNOTAVAIL;
+      return Failure{taken ? FailureCode::conflict : FailureCode::invalid,
+                     "cannot listen on " + address->text() + ": " +
+                         (foreign ? "this machine has no such address" : error.what())};
+    }
+  }
+
+ private:
+  // Each bind takes a copy of the socket's options, so they may differ from one to the next.
+
+  Result<> bind_unix(const Address& address) {
+    if (auto vacant = check_vacant(address.path); !vacant) return vacant;
+    if (access_.keys) socket_.set(zmq::sockopt::curve_server, false);
+    socket_.bind(address.text());
+    return {};
+  }
+
+  /// Fills in the port.
+  Result<> bind_tcp(Address& address) {
+    const auto ip = resolve(address.host);
+    if (!ip) return ip.failure();
+    if (access_.keys) {
+      socket_.set(zmq::sockopt::curve_secretkey, access_.keys->own.secret_key);
+      socket_.set(zmq::sockopt::curve_server, true);
+    } else if (!access_.insecure && !is_loopback(*ip)) {
+      return invalid("refusing to listen on " + address.text() +
+                     " without keys: whoever reaches a broker can run code on its agents. Make "
+                     "keys with `tunemq keygen DIR` and pass --keys DIR, or pass --insecure on a "
+                     "network that you trust");
+    }
+    socket_.set(zmq::sockopt::ipv6, ip->find(':') != std::string::npos);
+    socket_.bind(Address{.host = *ip, .port = address.port}.text());
+    address.port = parse_address(socket_.get(zmq::sockopt::last_endpoint))->port;
+    return {};
+  }
+
+  ServerAccess access_;
+  SharedContext context_;
+  std::optional<Gatekeeper> gatekeeper_;
+  zmq::socket_t socket_;
+};
+
+Failure cannot_open(const zmq::error_t& error) {
+  return {FailureCode::system, std::string("cannot open a socket: ") + error.what()};
+}
+
+}  // namespace
+
+struct Listener::State {
+  explicit State(const ServerAccess& access) : server(zmq::socket_type::router, access) {}
+  ServerSocket server;
+};
+
+Result<Listener> Listener::open(const ServerAccess& access) {
+  try {
+    auto state = std::make_unique<State>(access);
+    zmq::socket_t& socket = state->server.socket();
+    socket.set(zmq::sockopt::router_mandatory, true);
+    socket.set(zmq::sockopt::router_handover, true);
+    socket.set(zmq::sockopt::rcvhwm, kReceiveQueue);
+    return Listener{std::move(state)};
+  } catch (const zmq::error_t& error) {
+    return cannot_open(error);
+  }
+}
+
+Listener::Listener(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Listener::Listener(Listener&& other) noexcept = default;
+Listener& Listener::operator=(Listener&& other) noexcept = default;
+Listener::~Listener() = default;
+
+Result<std::string> Listener::bind(const std::string& address) {
+  return state_->server.bind(address);
+}
+
+std::optional<Listener::Message> Listener::receive() {
+  zmq::socket_t& socket = state_->server.socket();
+  const auto peer = receive_part(socket);
+  const auto frame = peer ? receive_part(socket) : std::nullopt;
+  if (!frame) return std::nullopt;
+  skip_rest(socket, *frame);
+  return Message{peer->to_string(), frame->to_string()};
+}
+
+bool Listener::send(const std::string& peer, std::string_view frame) {
+  zmq::socket_t& socket = state_->server.socket();
+  // A peer that received a larger frame would drop the connection for good.
+  return frame.size() <= limits::kMessageBytes && send_part(socket, peer, true) &&
+         send_part(socket, frame);
+}
+
+Pollable Listener::pollable() const { return {.socket = state_->server.socket().handle()}; }
+
+struct Publisher::State {
+  explicit State(const ServerAccess& access) : server(zmq::socket_type::pub, access) {}
+  ServerSocket server;
+  std::string address;
+};
+
+Result<Publisher> Publisher::open(const std::string& address, const ServerAccess& access) {
+  try {
+    auto state = std::make_unique<State>(access);
+    const auto bound = state->server.bind(address);
+    if (!bound) return bound.failure();
+    state->address = *bound;
+    return Publisher{std::move(state)};
+  } catch (const zmq::error_t& error) {
+    return cannot_open(error);
+  }
+}
+
+Publisher::Publisher(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Publisher::Publisher(Publisher&& other) noexcept = default;
+Publisher& Publisher::operator=(Publisher&& other) noexcept = default;
+Publisher::~Publisher() = default;
+
+const std::string& Publisher::address() const { return state_->address; }
+
+void Publisher::publish(std::string_view topic, std::string_view frame) {
+  zmq::socket_t& socket = state_->server.socket();
+  // Sending looks for new subscribers only now and then; asking for events always does.
+  wait_for(socket, ZMQ_POLLOUT, Seconds{0});
+  if (send_part(socket, topic, true)) send_part(socket, frame);
+}
+
+}  // namespace tunemq::io
