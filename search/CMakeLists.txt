@@ -1,2 +1,5 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 tunemq_library(search FOLDERS stopping PUBLIC tunemq_schemas PRIVATE Eigen3::Eigen)
+
+# Model fitting is tens of times slower unoptimised, too slow even for tests.
+set_source_files_properties(importance.cpp tpe.cpp PROPERTIES COMPILE_OPTIONS -O2)

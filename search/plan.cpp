@@ -1,0 +1,109 @@
+/// Chooses the method for a spec, checks that it can serve, and counts the sets to try.
+#include <algorithm>
+#include <unordered_set>
+
+#include "schemas/enums.hpp"
+#include "search/grid.hpp"
+#include "search/sampler.hpp"
+#include "search/strategy.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// A learner runs a quarter of its trials at once, or this many if that is more.
+constexpr std::int64_t kLeastLearnerConcurrency = 8;
+
+bool learns(SearchMethod method) {
+  return method == SearchMethod::tpe || method == SearchMethod::gp ||
+         method == SearchMethod::cmaes || method == SearchMethod::nsga2;
+}
+
+bool is_pbt(const Spec& spec) {
+  return spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt;
+}
+
+SearchMethod choose_method(const Spec& spec, std::optional<std::int64_t> space_size) {
+  if (spec.search.method != SearchMethod::automatic) return spec.search.method;
+  if (spec.is_batch()) {
+    return space_size && *space_size <= kLargestGrid ? SearchMethod::grid : SearchMethod::random;
+  }
+  if (is_pbt(spec)) return SearchMethod::random;
+  return SearchMethod::tpe;
+}
+
+Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {
+  for (const std::size_t index : cube.varying()) {
+    if (cube.axis(index).levels() > 0) continue;
+    return invalid("search: a grid needs a finite set of values for each parameter, but params." +
+                   cube.name(index) + " is continuous; give it a step or a list of values");
+  }
+  if (*space_size <= kLargestGrid) return {};
+  return invalid("search: this grid has more than " + std::to_string(kLargestGrid) +
+                 " parameter sets; use fewer values, or sample it with random or sobol");
+}
+
+Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
+  const std::string method(name_of(plan.method));
+  if (plan.learns && spec.is_batch()) {
+    return invalid("search: " + method +
+                   " learns from scores, but there is no objective; add minimize or maximize, "
+                   "or use grid, random, sobol or lhs");
+  }
+  if (plan.method == SearchMethod::grid) return check_grid(cube, plan.space_size);
+  if (plan.method == SearchMethod::sobol && cube.varying().size() > kMostSobolAxes) {
+    return invalid("search: sobol serves at most " + std::to_string(kMostSobolAxes) +
+                   " parameters; use lhs or random");
+  }
+  return {};
+}
+
+/// How many of `initial` use up no set of a finite space: repeats, and those outside it.
+std::int64_t count_extra_sets(const Spec& spec, const Cube& cube) {
+  std::unordered_set<std::uint64_t> inside;
+  return std::ranges::count_if(spec.initial, [&](const Params& given) {
+    Random random(0);
+    const Point point = cube.encode(given);
+    Point settled = point;
+    cube.settle(settled, {}, random);
+    bool complete = true;
+    for (std::size_t index = 0; index < cube.size(); ++index) {
+      if (is_absent(settled[index]) || settled[index] == point[index]) continue;
+      if (given.contains(cube.name(index)) && cube.gates(index).empty()) return true;
+      if (!is_absent(point[index])) return true;
+      complete = complete && !cube.axis(index).varies();
+    }
+    return complete && !inside.insert(fingerprint(settled)).second;
+  });
+}
+
+std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
+  std::optional<std::int64_t> sets = spec.trials.count;
+  if (plan.method == SearchMethod::external) return sets;
+  if (!sets && is_pbt(spec)) sets = spec.early_stopping->population;
+  if (!sets && !spec.trials.unlimited && plan.method != SearchMethod::grid) sets = kDefaultTrials;
+  if (plan.space_size.value_or(kCountless) > kCountless - std::ssize(spec.initial) - 1) return sets;
+  return std::min(sets.value_or(kCountless), *plan.space_size + count_extra_sets(spec, cube));
+}
+
+}  // namespace
+
+Result<SearchPlan> plan_search(const Spec& spec) {
+  const Cube cube(spec.params);
+  SearchPlan plan{.space_size = Grid(cube).size()};
+  plan.method = choose_method(spec, plan.space_size);
+  plan.learns = learns(plan.method);
+  if (auto served = check_method(spec, cube, plan); !served) return served.failure();
+
+  // With nothing to vary, a batch's `trials` is how many times to run the job.
+  const bool reruns =
+      spec.is_batch() && cube.varying().empty() && (spec.trials.count || spec.trials.unlimited);
+  if (reruns || plan.method == SearchMethod::external) plan.space_size.reset();
+  plan.sets = count_sets(spec, cube, plan);
+  plan.concurrency = spec.concurrency;
+  if (!plan.concurrency && plan.learns) {
+    plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kLeastLearnerConcurrency);
+  }
+  return plan;
+}
+
+}  // namespace tunemq::search
