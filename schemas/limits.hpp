@@ -20,4 +20,17 @@ inline constexpr std::size_t kReportMetrics = 1'000;
 /// Bytes in the name of a metric.
 inline constexpr std::size_t kMetricNameBytes = 256;
 
+/// Bytes in a spec file, and of text in a spec once its aliases are expanded.
+inline constexpr std::size_t kSpecBytes = std::size_t{4} << 20U;
+/// Values of any kind in a spec, likewise.
+inline constexpr std::size_t kSpecValues = 500'000;
+/// Levels of lists and maps in a spec, which leaves room for the message around it.
+inline constexpr std::size_t kSpecNesting = 32;
+/// Parameters in a space.
+inline constexpr std::size_t kParameters = 1000;
+/// Items in a list that a spec's key takes, such as a choice or `initial`.
+inline constexpr std::size_t kListItems = 10'000;
+/// Bytes in the name of an experiment, a parameter or a metric.
+inline constexpr std::size_t kNameBytes = 200;
+
 }  // namespace tunemq::limits

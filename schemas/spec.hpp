@@ -156,6 +156,17 @@ struct PythonFunction {
   std::string interpreter;  ///< The client's own, used where an agent has that path.
 };
 
+enum class ValueStyle : std::uint8_t { json, python };
+constexpr auto enum_names(ValueStyle /*tag*/) {
+  return std::to_array<std::string_view>({"json", "python"});
+}
+
+/// How placeholders write parameters into a command.
+struct ArgumentFormat {
+  ValueStyle style = ValueStyle::json;  ///< `true` and `null`, or `True` and `None`.
+  std::vector<std::string> nested;      ///< Groups whose parameters are passed as one map.
+};
+
 struct Spec {
   std::string name;
 
@@ -163,6 +174,7 @@ struct Spec {
   std::vector<std::string> command;  ///< Words, with their placeholders still in them.
   std::optional<std::string> script;
   std::optional<PythonFunction> function;
+  ArgumentFormat arguments;
 
   std::vector<Objective> objectives;  ///< Empty for a batch of jobs.
   Space params;
