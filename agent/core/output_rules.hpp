@@ -28,8 +28,7 @@ class OutputRules {
   /// Records the objectives, the constraints, `metrics`, and the named groups of `pattern`.
   static Result<OutputRules> compile(const Spec& spec);
 
-  /// `line` holds no escape sequence. Where the pattern and the usual forms both give a name, the
-  /// pattern wins.
+  /// `line` holds no escape sequence. A name with a group in the pattern is read by it alone.
   [[nodiscard]] Reading read(std::string_view line) const;
 
   [[nodiscard]] const std::vector<std::string>& objectives() const { return objectives_; }
