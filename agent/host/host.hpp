@@ -29,6 +29,7 @@ using Variables = std::map<std::string, std::string>;
 struct HostSources {
   std::string root;  ///< Put before /proc, /sys and /dev.
   std::string nvml = "libnvidia-ml.so.1";
+  std::string topology;  ///< In hwloc's synthetic form, such as "core:4 pu:2". Empty: the real one.
   Variables environment;
   std::vector<std::int64_t> affinity;  ///< The cores that this process may run on.
 

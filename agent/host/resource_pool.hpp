@@ -37,8 +37,8 @@ class Reservation {
 
 /// The folder in which the agents of one host meet.
 struct HostFolder {
-  std::string path = "/tmp/tunemq-host";
-  bool stated = false;  ///< By TUNEMQ_HOST_DIR.
+  std::string path = "/tmp/tunemq-host";  ///< Not under $TMPDIR, which differs between users.
+  bool stated = false;                    ///< By TUNEMQ_HOST_DIR.
   /// How long freed cores are left to an agent that waits for its share. Over two heartbeats.
   Seconds courtesy{2.5};
 

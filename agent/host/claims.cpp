@@ -1,0 +1,146 @@
+#include "agent/host/claims.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace tunemq::agent {
+namespace {
+
+constexpr const char* kFileName = "claims";
+constexpr std::int64_t kFirstDevice = std::int64_t{1} << 20;
+
+Span span_at(std::int64_t index) {
+  return {index * Amount::kUnitsPerWhole, (index + 1) * Amount::kUnitsPerWhole};
+}
+
+struct flock describe(Span span, short type) {
+  return {
+      .l_type = type, .l_whence = SEEK_SET, .l_start = span.begin, .l_len = span.end - span.begin};
+}
+
+Result<io::Fd> open_folder(std::string path) {
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();  // A slash would follow a link.
+  const bool created = ::mkdir(path.c_str(), 0755) == 0;
+  if (!created && errno != EEXIST) return io::system_failure("cannot create " + path);
+  io::Fd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  if (!folder) return io::system_failure("cannot open the folder " + path + " (links are refused)");
+  if (created) ::fchmod(folder.get(), 01777);
+  // systemd-tmpfiles cleans no folder that is locked.
+  ::flock(folder.get(), LOCK_SH | LOCK_NB);
+  return folder;
+}
+
+/// Any user may have put anything there, so only a file that this call made is ever changed.
+Result<io::Fd> open_file(int folder, const std::string& path) {
+  constexpr int kFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  io::Fd file{::openat(folder, kFileName, kFlags | O_CREAT | O_EXCL, 0600)};
+  if (file) {
+    ::fchmod(file.get(), 0666);
+    return file;
+  }
+  if (errno != EEXIST) return io::system_failure("cannot create " + path);
+  file.reset(::openat(folder, kFileName, kFlags));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) return io::system_failure("cannot open " + path);
+  if (!S_ISREG(status.st_mode) || status.st_nlink != 1) {
+    return Failure{FailureCode::system, path + " is not a plain file"};
+  }
+  return file;
+}
+
+}  // namespace
+
+Span span_of_core(std::int64_t core) { return span_at(core); }
+
+Span span_of_device(std::string_view identity) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash may change.
+  for (const char c : identity) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return span_at(kFirstDevice + static_cast<std::int64_t>(hash % (std::uint64_t{1} << 44U)));
+}
+
+Amount covered(Span range, const Spans& spans) {
+  Amount sum;
+  for (const Span span : spans) {
+    sum.units += std::max<std::int64_t>(
+        0, std::min(span.end, range.end) - std::max(span.begin, range.begin));
+  }
+  return sum;
+}
+
+Result<Claims> Claims::open(const std::string& folder) {
+  Result<io::Fd> opened = open_folder(folder);
+  if (!opened) return opened.failure();
+  const std::string path = folder + '/' + kFileName;
+  Result<io::Fd> file = open_file(opened->get(), path);
+  if (!file) return file.failure();
+  struct flock probe = describe(kQueue, F_WRLCK);
+  if (::fcntl(file->get(), F_OFD_GETLK, &probe) != 0)
+    return io::system_failure("cannot lock " + path);
+  Claims claims;
+  claims.folder_ = *std::move(opened);
+  claims.file_ = *std::move(file);
+  return claims;
+}
+
+Spans Claims::of_others() const {
+  Spans found;
+  if (!file_) return found;
+  // The kernel names any one lock in a range, so the search goes on at both sides of it.
+  for (Spans unknown{{0, kQueue.end}}; !unknown.empty();) {
+    const Span range = unknown.back();
+    unknown.pop_back();
+    struct flock lock = describe(range, F_WRLCK);
+    if (::fcntl(file_.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) continue;
+    const bool endless = lock.l_len == 0 || lock.l_len > range.end - lock.l_start;
+    const Span held{std::max(lock.l_start, range.begin),
+                    endless ? range.end : lock.l_start + lock.l_len};
+    found.push_back(held);
+    if (range.begin < held.begin) unknown.push_back({range.begin, held.begin});
+    if (held.end < range.end) unknown.push_back({held.end, range.end});
+  }
+  return found;
+}
+
+std::optional<Spans> Claims::claim(Span range, Amount amount, const Spans& others) {
+  Spans taken{{range.end, range.end}};
+  const auto overlaps = [&](Span span) { return span.begin < range.end && span.end > range.begin; };
+  std::ranges::copy_if(others, std::back_inserter(taken), overlaps);
+  std::ranges::copy_if(own_, std::back_inserter(taken), overlaps);
+  std::ranges::sort(taken);
+
+  Spans locked;
+  std::int64_t missing = amount.units;
+  std::int64_t next = range.begin;
+  for (const Span obstacle : taken) {
+    const Span gap{next, std::min(obstacle.begin, next + missing)};
+    next = std::max(next, obstacle.end);
+    if (gap.end <= gap.begin) continue;
+    if (!set_lock(gap, F_WRLCK)) break;
+    locked.push_back(gap);
+    own_.push_back(gap);
+    missing -= gap.end - gap.begin;
+  }
+  if (missing == 0) return locked;
+  release(locked);
+  return std::nullopt;
+}
+
+void Claims::release(const Spans& spans) {
+  for (const Span span : spans) {
+    // If the kernel lacks the memory to split a lock, others wait; we can still take it again.
+    static_cast<void>(set_lock(span, F_UNLCK));
+    std::erase(own_, span);
+  }
+}
+
+bool Claims::set_lock(Span span, short type) const {
+  struct flock lock = describe(span, type);
+  return !file_ || ::fcntl(file_.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,60 @@
+/// How the agents of one host keep off each other's cores and devices.
+///
+/// They all open one empty file. Each core or device has a range of offsets in it, one byte for
+/// each unit of Amount, and to claim a share is to lock that many of its bytes. The locks belong to
+/// the open file, so the kernel frees them when their agent dies and nothing is ever stale.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/fd.hpp"
+#include "schemas/result.hpp"
+#include "schemas/units.hpp"
+
+namespace tunemq::agent {
+
+/// Offsets from `begin` up to, but not including, `end`.
+struct Span {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  auto operator<=>(const Span&) const = default;
+};
+using Spans = std::vector<Span>;
+
+/// These two, and kQueue, are a contract with every other release that may run on the host.
+[[nodiscard]] Span span_of_core(std::int64_t core);
+[[nodiscard]] Span span_of_device(std::string_view identity);
+/// Where agents that wait for cores say so.
+inline constexpr Span kQueue{std::int64_t{1} << 60, std::int64_t{1} << 61};
+
+/// How much of `range` lies under `spans`, which do not overlap.
+[[nodiscard]] Amount covered(Span range, const Spans& spans);
+
+class Claims {
+ public:
+  /// Sees no other agent.
+  Claims() = default;
+  /// Creates the folder and the file for all users if they are absent, and follows no link.
+  static Result<Claims> open(const std::string& folder);
+
+  /// What other agents hold now.
+  [[nodiscard]] Spans of_others() const;
+  /// Locks `amount` within `range`, around `others` and our own. Nothing if it is not there, or
+  /// another agent was quicker.
+  [[nodiscard]] std::optional<Spans> claim(Span range, Amount amount, const Spans& others);
+  void release(const Spans& spans);
+
+ private:
+  [[nodiscard]] bool set_lock(Span span, short type) const;
+
+  io::Fd folder_;
+  io::Fd file_;
+  Spans own_;
+};
+
+}  // namespace tunemq::agent

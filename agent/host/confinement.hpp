@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+#include "agent/host/resource_pool.hpp"
+
+namespace tunemq::agent {
+
+/// The variables that hold a worker to `placement`, with `threads` in each thread pool.
+[[nodiscard]] Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor);
+
+}  // namespace tunemq::agent

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/host/host.hpp"
+
+namespace tunemq::agent {
+
+/// Sets `gpus` and `gpu_vendor`, and may add a warning.
+void find_gpus(const HostOptions& options, const HostSources& sources, Host& host);
+
+[[nodiscard]] std::vector<Device> find_xpus(const HostOptions& options, const HostSources& sources);
+
+}  // namespace tunemq::agent

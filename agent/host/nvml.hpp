@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/host/host.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::agent {
+
+/// NVIDIA's GPUs by UUID, in NVML's order. `not_found` if there is no such library.
+Result<std::vector<Device>> list_nvidia_gpus(const std::string& library);
+
+}  // namespace tunemq::agent

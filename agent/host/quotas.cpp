@@ -1,0 +1,95 @@
+#include "agent/host/quotas.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "agent/host/system_files.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+bool lists(const std::string& list, std::string_view item) {
+  return std::ranges::count(split_at(list, ","), item) > 0;
+}
+
+/// Lines of /proc/self/cgroup are `id:controllers:path`, with no controllers under v2.
+std::optional<std::string> group_of(const std::vector<std::string>& memberships,
+                                    std::string_view controller) {
+  for (const std::string& line : memberships) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    if (controller.empty() ? controllers.empty() : lists(controllers, controller)) {
+      return line.substr(second + 1);
+    }
+  }
+  return std::nullopt;
+}
+
+/// The folders of `group` and of its ancestors, as far up as the mount shows them. A container
+/// often has only its own group mounted, which `mounted` then names.
+std::vector<std::string> lineage(std::string folder, const std::string& mounted,
+                                 const std::string& group) {
+  const std::vector<std::string> top = split_at(mounted, "/");
+  const std::vector<std::string> path = split_at(group, "/");
+  std::vector<std::string> folders{folder};
+  const auto [unmatched, below] = std::ranges::mismatch(top, path);
+  if (unmatched != top.end()) return folders;
+  for (auto name = below; name != path.end() && *name != ".."; ++name) {
+    folders.push_back(folder += '/' + *name);
+  }
+  return folders;
+}
+
+/// Nothing for `max` and `-1`, which mean no limit.
+std::optional<std::int64_t> read_limit(const std::string& path, std::size_t index = 0) {
+  const std::vector<std::string> words = read_parts(path);
+  const auto number = index < words.size() ? parse_integer(words[index]) : std::nullopt;
+  return number > 0 ? number : std::nullopt;
+}
+
+void tighten(auto& limit, auto candidate) {
+  if (candidate && (!limit || *candidate < *limit)) limit = candidate;
+}
+
+std::optional<double> ratio(std::optional<std::int64_t> quota, std::optional<std::int64_t> period) {
+  if (!quota || !period) return std::nullopt;
+  return static_cast<double>(*quota) / static_cast<double>(*period);
+}
+
+}  // namespace
+
+Quotas read_quotas(const std::string& root) {
+  const std::vector<std::string> memberships = read_parts(root + "/proc/self/cgroup", "\n");
+  Quotas quotas;
+  for (const std::string& mount : read_parts(root + "/proc/self/mountinfo", "\n")) {
+    if (mount.find(" - cgroup") == std::string::npos) continue;
+    // id parent device root mount-point options [tags...] - type source super-options
+    const std::vector<std::string> fields = split_at(mount, " ");
+    if (fields.size() < 9) continue;
+    const bool unified = mount.find(" - cgroup2 ") != std::string::npos;
+    const auto folders = [&](std::string_view controller) {
+      const bool here =
+          unified == controller.empty() && (unified || lists(fields.back(), controller));
+      const auto group = here ? group_of(memberships, controller) : std::nullopt;
+      return group ? lineage(root + fields[4], fields[3], *group) : std::vector<std::string>{};
+    };
+    for (const std::string& folder : folders("")) {
+      tighten(quotas.cpus,
+              ratio(read_limit(folder + "/cpu.max"), read_limit(folder + "/cpu.max", 1)));
+      tighten(quotas.memory, read_limit(folder + "/memory.max"));
+    }
+    for (const std::string& folder : folders("cpu")) {
+      tighten(quotas.cpus, ratio(read_limit(folder + "/cpu.cfs_quota_us"),
+                                 read_limit(folder + "/cpu.cfs_period_us")));
+    }
+    for (const std::string& folder : folders("memory")) {
+      tighten(quotas.memory, read_limit(folder + "/memory.limit_in_bytes"));
+    }
+  }
+  return quotas;
+}
+
+}  // namespace tunemq::agent

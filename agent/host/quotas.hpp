@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace tunemq::agent {
+
+struct Quotas {
+  std::optional<double> cpus;
+  std::optional<std::int64_t> memory;
+};
+
+/// The tightest limits of this process's control groups and their ancestors, under v1 or v2.
+[[nodiscard]] Quotas read_quotas(const std::string& root);
+
+}  // namespace tunemq::agent
