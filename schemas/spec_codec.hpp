@@ -16,6 +16,9 @@ Result<Spec> parse_spec(const Value& document);
 /// The resolved form, with every default written out. parse_spec gives the same spec back.
 [[nodiscard]] Value write_spec(const Spec& spec);
 
+/// The JSON Schema of a spec, for editors. It knows each key, but not the rules between them.
+[[nodiscard]] Value spec_schema();
+
 /// Sets keys by dotted path, as `--set` and `update` do: `{"stop.time": "2h"}`.
 Result<Spec> change_spec(const Spec& spec, const Map& changes);
 
