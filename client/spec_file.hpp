@@ -12,4 +12,11 @@ namespace tunemq {
 /// absolute against the file's folder.
 Result<Spec> read_spec_file(const std::string& path);
 
+/// The bytes of a file or a pipe that describes an experiment. Reading stops just past the limit
+/// on their size, which the parsers then report.
+Result<std::string> read_spec_bytes(const std::string& path);
+
+/// Makes `workdir` absolute against the folder of the spec's file; with no file, the current one.
+void settle_workdir(Spec& spec, const std::string& path);
+
 }  // namespace tunemq

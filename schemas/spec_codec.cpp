@@ -152,6 +152,7 @@ Value spec_schema() {
              {"title", "tunemq spec"},
              {"description", "An experiment: a program, its parameters, and how to search them."}};
   for (const auto& [key, value] : grammar::spec_rule().schema) schema.set(key, value);
+  schema.set("patternProperties", Map{{R"(^(x-|\$schema$))", true}});
   schema.set("$defs", Map{{"parameter", grammar::parameter_schema()}});
   return schema;
 }

@@ -1,0 +1,140 @@
+#include "cli/spec_arguments.hpp"
+
+#include "client/spec_file.hpp"
+#include "schemas/formats/inline_values.hpp"
+#include "schemas/formats/spec_document.hpp"
+#include "schemas/grammar/keys.hpp"
+#include "schemas/spec_text.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+using grammar::Document;
+
+Result<Document> read_document(const std::optional<std::string>& path) {
+  if (!path) return Document{Map{}};
+  const auto bytes = read_spec_bytes(*path);
+  if (!bytes) return bytes.failure();
+  return formats::read_spec_document(*bytes, *path);
+}
+
+/// Changes a spec before it is validated, so that flags can complete or mend a file.
+class Overrides {
+ public:
+  explicit Overrides(Document& document) : document_(document) {}
+
+  void set(const std::string& path, Value value, const std::string& flag) {
+    const auto done = grammar::set_key(document_.root, path, std::move(value));
+    if (!done) refuse(flag, done.failure());
+    document_.origin.replace(path, flag);
+  }
+
+  void set_text(const std::string& path, const std::optional<std::string>& text,
+                const std::string& flag) {
+    if (!text) return;
+    auto value = parse_value_text(*text);
+    value ? set(path, *std::move(value), flag) : refuse(flag, value.failure());
+  }
+
+  void set_number(const std::string& key, std::optional<std::int64_t> number) {
+    if (number) set(key, *number, "--" + key);
+  }
+
+  void set_parameter(const std::string& word) {
+    const auto assignment = formats::split_assignment(word);
+    if (!assignment) {
+      refuse("-p", assignment.failure());
+      return;
+    }
+    auto value = formats::read_inline_parameter(assignment->second);
+    value ? set("params." + assignment->first, *std::move(value), "-p")
+          : refuse("-p " + assignment->first, value.failure());
+  }
+
+  void set_changes(const std::vector<std::string>& assignments) {
+    const auto changes = parse_changes(assignments);
+    if (!changes) {
+      refuse("--set", changes.failure());
+      return;
+    }
+    for (const auto& [path, value] : *changes) set(path, value, "--set");
+  }
+
+  /// The first refusal, if there was one.
+  Result<> outcome() const { return outcome_; }
+
+ private:
+  void refuse(const std::string& flag, const Failure& failure) {
+    if (outcome_) outcome_ = invalid(grammar::displayable(flag) + ": " + failure.message);
+  }
+
+  Document& document_;
+  Result<> outcome_;
+};
+
+Value list_or_null(const std::vector<std::string>& words) {
+  return words.empty() ? Value() : List(words.begin(), words.end());
+}
+
+Result<> apply_flags(const SpecArguments& flags, Document& document) {
+  Overrides overrides(document);
+  if (!flags.command.empty()) {
+    overrides.set("command", list_or_null(flags.command), "after --");
+    overrides.set("script", {}, "");
+  }
+  if (!flags.minimize.empty() || !flags.maximize.empty()) {
+    overrides.set("minimize", list_or_null(flags.minimize), "--minimize");
+    overrides.set("maximize", list_or_null(flags.maximize), "--maximize");
+  }
+  for (const std::string& word : flags.params) overrides.set_parameter(word);
+  if (flags.name) overrides.set("name", *flags.name, "--name");
+  if (flags.fail_fast) overrides.set("fail_fast", true, "--fail-fast");
+  overrides.set_text("trials", flags.trials, "--trials");
+  overrides.set_text("search", flags.search, "--search");
+  overrides.set_text("early_stopping", flags.early_stopping, "--early-stopping");
+  overrides.set_text("watchdog.timeout", flags.timeout, "--timeout");
+  overrides.set_number("seed", flags.seed);
+  overrides.set_number("concurrency", flags.concurrency);
+  overrides.set_number("repeats", flags.repeats);
+  overrides.set_number("retries", flags.retries);
+  overrides.set_changes(flags.changes);
+  return overrides.outcome();
+}
+
+}  // namespace
+
+void SpecArguments::describe(Arguments& arguments) {
+  arguments.option("SPEC", "FILE", file, "A spec in YAML or JSON; flags override it");
+  arguments.option("-p,--param", "NAME=VALUES", params,
+                   "A parameter: 'lr=loguniform(1e-5,0.1)', 'n=int(1,4)', opt=adam,sgd, epochs=27");
+  arguments.option("--minimize", "METRIC", minimize, "A metric to make small");
+  arguments.option("--maximize", "METRIC", maximize, "A metric to make large");
+  arguments.option("--trials", "N", trials, "How many parameter sets to try, or unlimited");
+  arguments.option("--name", "NAME", name, "The experiment's name");
+  arguments.option("--search", "METHOD", search,
+                   "auto, random, grid, sobol, lhs, tpe, gp, cmaes or nsga2");
+  arguments.option("--early-stopping", "METHOD", early_stopping, "asha, median or hyperband");
+  arguments.option("--seed", "N", seed, "Makes the search repeatable");
+  arguments.option("--concurrency", "N", concurrency, "The most trials at once");
+  arguments.option("--repeats", "N", repeats, "Runs of each parameter set");
+  arguments.option("--retries", "N", retries, "Extra attempts after a trial's own error");
+  arguments.option("--timeout", "DURATION", timeout, "Wall time of one attempt, such as 10m");
+  arguments.flag("--fail-fast", fail_fast, "End the experiment at the first failed trial");
+  arguments.option("--set", "KEY=VALUE", changes, "Any key of the spec, such as stop.time=2h");
+  arguments.trailing(command);
+}
+
+Result<LoadedSpec> SpecArguments::load() const {
+  if (!file && command.empty() && changes.empty()) {
+    return invalid("give a spec file, or a command after --, as in: -p n=1,2 -- ./train {args}");
+  }
+  auto document = read_document(file);
+  if (!document) return document.failure();
+  if (auto done = apply_flags(*this, *document); !done) return done.failure();
+  auto spec = formats::spec_of(*document, file.value_or(""));
+  if (!spec) return spec.failure();
+  settle_workdir(*spec, file.value_or(""));
+  return LoadedSpec{*std::move(spec), std::move(document->warnings)};
+}
+
+}  // namespace tunemq::cli
