@@ -1,3 +1,4 @@
+find_package(LibArchive REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET GLOBAL libsodium)
 pkg_check_modules(zmq REQUIRED libzmq)
@@ -5,4 +6,4 @@ pkg_check_modules(zmq REQUIRED libzmq)
 find_library(ZMQ_LIBRARY zmq HINTS ${zmq_LIBRARY_DIRS} REQUIRED)
 
 tunemq_library(io PUBLIC tunemq_schemas Threads::Threads
-                  PRIVATE "${ZMQ_LIBRARY}" PkgConfig::sodium spdlog::spdlog)
+                  PRIVATE "${ZMQ_LIBRARY}" LibArchive::LibArchive PkgConfig::sodium spdlog::spdlog)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tunemq::limits {
 
@@ -32,5 +33,9 @@ inline constexpr std::size_t kParameters = 1000;
 inline constexpr std::size_t kListItems = 10'000;
 /// Bytes in the name of an experiment, a parameter or a metric.
 inline constexpr std::size_t kNameBytes = 200;
+/// Bytes in a snapshot of a working folder, before compression.
+inline constexpr std::int64_t kSnapshotBytes = std::int64_t{1} << 30U;
+/// Files and folders in a snapshot, a checkpoint or a trial's artifacts.
+inline constexpr std::size_t kArchiveEntries = 500'000;
 
 }  // namespace tunemq::limits

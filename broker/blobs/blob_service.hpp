@@ -7,6 +7,7 @@
 
 #include "io/keys.hpp"
 #include "schemas/result.hpp"
+#include "schemas/units.hpp"
 
 namespace tunemq::broker {
 
@@ -18,6 +19,7 @@ class BlobService {
     std::string store;                   ///< A folder, or `s3://bucket/prefix`.
     std::vector<std::string> addresses;  ///< `tcp://` or `ipc://`; a port may be `*`.
     io::ServerAccess access;
+    Seconds upload_patience = std::chrono::minutes{10};  ///< An upload this silent is dropped.
   };
 
   static Result<BlobService> start(const Options& options);

@@ -1,0 +1,1 @@
+tunemq_library(broker_blobs PUBLIC tunemq_io)

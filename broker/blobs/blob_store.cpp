@@ -1,0 +1,42 @@
+#include "broker/blobs/blob_store.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "broker/blobs/folder_store.hpp"
+
+namespace tunemq::broker {
+
+Result<std::unique_ptr<BlobStore>> open_blob_store(const std::string& location) {
+  if (location.empty() || location.find("://") != std::string::npos) {
+    return invalid("cannot keep blobs in '" + location + "'; name a folder or s3://BUCKET/PREFIX");
+  }
+  return open_folder_store(location);
+}
+
+Result<> check_key(std::string_view key) {
+  constexpr std::size_t kLongestKey = 512;
+  const auto allowed = [](unsigned char letter) {
+    return (letter < 0x80 && std::isalnum(letter) != 0) ||
+           std::string_view("/-_.~").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  const std::string parts = "/" + std::string(key.substr(0, kLongestKey)) + "/";
+  if (key.size() <= kLongestKey && std::ranges::all_of(key, allowed) &&
+      parts.find("//") == std::string::npos && parts.find("/.") == std::string::npos) {
+    return {};
+  }
+  return invalid("'" + std::string(key.substr(0, kLongestKey)) +
+                 "' is not a blob's key: use up to 512 letters, digits and -_.~, in parts between "
+                 "slashes that do not start with a dot");
+}
+
+Result<> check_prefix(std::string_view prefix) {
+  if (prefix.ends_with('/')) prefix.remove_suffix(1);
+  return check_key(prefix);
+}
+
+Failure no_such_blob(const std::string& key) {
+  return {FailureCode::not_found, "the broker's store has no blob " + key};
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,103 @@
+#include "broker/blobs/logs.hpp"
+
+#include <algorithm>
+
+#include "schemas/text.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+constexpr std::int64_t kSegmentBytes = std::int64_t{1} << 18U;
+/// Each gap starts a segment, so their number needs a bound of its own.
+constexpr std::size_t kMostSegments = 64;
+
+struct Segment {
+  std::int64_t start = 0;
+  std::int64_t size = 0;
+
+  [[nodiscard]] std::int64_t end() const { return start + size; }
+  [[nodiscard]] std::string key(const std::string& log) const {
+    return log + "~" + std::to_string(start);
+  }
+};
+
+Result<std::vector<Segment>> list_segments(BlobStore& store, const std::string& key) {
+  if (auto checked = check_key(key); !checked) return checked.failure();
+  const auto entries = store.list(key + "~");
+  if (!entries) return entries.failure();
+  std::vector<Segment> segments;
+  for (const BlobStore::Entry& entry : *entries) {
+    const auto start = parse_integer(std::string_view(entry.key).substr(key.size() + 1));
+    if (start) segments.push_back({*start, entry.size});
+  }
+  std::ranges::sort(segments, {}, &Segment::start);
+  return segments;
+}
+
+Result<> drop_middle(BlobStore& store, const std::string& key,
+                     const std::vector<Segment>& segments) {
+  std::size_t head = 0;
+  while (head < std::min(segments.size(), kMostSegments / 2) &&
+         segments[head].start < kLogHeadBytes) {
+    ++head;
+  }
+  std::size_t tail = segments.size();
+  for (std::int64_t kept = 0;
+       tail > head && kept < kLogTailBytes && segments.size() - tail < kMostSegments / 2;) {
+    kept += segments[--tail].size;
+  }
+  for (std::size_t index = head; index < tail; ++index) {
+    if (auto removed = store.remove(segments[index].key(key)); !removed) return removed;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> write_log(BlobStore& store, const std::string& key, std::int64_t offset,
+                   std::string_view bytes) {
+  auto segments = list_segments(store, key);
+  if (!segments) return segments.failure();
+  if (!segments->empty() && offset < segments->back().end()) {
+    bytes.remove_prefix(std::min(segments->back().end() - offset, std::ssize(bytes)));
+    offset = segments->back().end();
+  }
+  while (!bytes.empty()) {
+    if (segments->empty() || segments->back().end() != offset ||
+        segments->back().size >= kSegmentBytes) {
+      segments->push_back({.start = offset});
+    }
+    Segment& last = segments->back();
+    const std::string_view part = bytes.substr(0, kSegmentBytes - last.size);
+    if (auto extended = store.extend(last.key(key), last.size, part); !extended) return extended;
+    last.size += std::ssize(part);
+    offset = last.end();
+    bytes.remove_prefix(part.size());
+  }
+  return drop_middle(store, key, *segments);
+}
+
+Result<blob_request::Piece> read_log(BlobStore& store, const std::string& key,
+                                     std::int64_t offset) {
+  const auto segments = list_segments(store, key);
+  if (!segments) return segments.failure();
+  for (const Segment& segment : *segments) {
+    const std::int64_t start = std::max(offset, segment.start);
+    if (start >= segment.end()) continue;
+    auto bytes = store.read(segment.key(key), start - segment.start, segment.end() - start);
+    if (!bytes) return bytes.failure();
+    return blob_request::Piece{start, Bytes{*std::move(bytes)}};
+  }
+  return blob_request::Piece{.offset = offset};
+}
+
+Result<> remove_log(BlobStore& store, const std::string& key) {
+  const auto segments = list_segments(store, key);
+  if (!segments) return segments.failure();
+  for (const Segment& segment : *segments) {
+    if (auto removed = store.remove(segment.key(key)); !removed) return removed;
+  }
+  return {};
+}
+
+}  // namespace tunemq::broker

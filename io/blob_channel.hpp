@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/socket.hpp"
+#include "schemas/value.hpp"
+
+namespace tunemq::io {
+
+/// Requests to the blob socket of whichever broker leads, several at a time. After a silence it
+/// finds the socket anew and repeats what is unanswered, so callers see only answers.
+class BlobChannel {
+ public:
+  BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
+              std::function<bool()> cancelled);
+
+  void post(std::string_view type, Value fields);
+  /// Waits for the answer to the oldest request.
+  Result<Value> take();
+  [[nodiscard]] std::size_t pending() const { return requests_.size(); }
+  /// Drops the requests that are pending, and their answers.
+  void reset();
+
+ private:
+  struct Request {
+    std::int64_t id = 0;
+    std::string frame;
+    bool sent = false;
+    std::optional<Result<Value>> answer;
+  };
+
+  /// One try, from finding the socket if need be to the oldest request's answer.
+  Result<Value> try_until(Seconds deadline);
+  Result<> connect(Seconds deadline);
+  Result<> follow(const std::string& broker, const Value& hello);
+  void exchange();
+  [[nodiscard]] bool cancelled() const { return cancelled_ && cancelled_(); }
+
+  std::vector<std::string> brokers_;
+  ClientAccess access_;
+  Seconds patience_;
+  std::function<bool()> cancelled_;
+
+  std::optional<Connection> socket_;
+  std::string address_;
+  Seconds silence_;  ///< How long to wait for an answer before starting over.
+  std::deque<Request> requests_;
+  std::int64_t last_id_ = 0;
+};
+
+}  // namespace tunemq::io

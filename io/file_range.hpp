@@ -1,0 +1,35 @@
+/// Parts of files that are too large to hold in memory.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "io/fd.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::io {
+
+/// `size` bytes from `offset`, or fewer at the end of the file.
+Result<std::string> read_range(int fd, std::int64_t offset, std::int64_t size);
+
+/// A file that gets its name only once it is whole. Otherwise it goes with this object.
+class Draft {
+ public:
+  /// Its passing name is `prefix` and a random ending, on the file system of its final name.
+  static Result<Draft> create(const std::string& prefix);
+  Draft(Draft&& other) noexcept = default;
+  Draft& operator=(Draft&&) = delete;
+  ~Draft();
+
+  [[nodiscard]] int fd() const { return file_.get(); }
+  /// Replaces any file at `path`.
+  Result<> rename(const std::string& path);
+
+ private:
+  Draft(Fd file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
+
+  Fd file_;
+  std::string path_;
+};
+
+}  // namespace tunemq::io

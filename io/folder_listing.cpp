@@ -1,0 +1,166 @@
+#include "io/folder_listing.hpp"
+
+#include <iconv.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "io/files.hpp"
+#include "io/ignore_rules.hpp"
+#include "schemas/limits.hpp"
+
+namespace tunemq::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Windows tools save text with a byte order mark, and some of them as UTF-16.
+std::string as_utf8(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) return text.substr(3);
+  if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) return text;
+  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return text;
+  std::string converted(2 * text.size(), '\0');
+  char* input = text.data();
+  char* output = converted.data();
+  std::size_t input_left = text.size();
+  std::size_t output_left = converted.size();
+  ::iconv(converter, &input, &input_left, &output, &output_left);
+  ::iconv_close(converter);
+  converted.resize(converted.size() - output_left);
+  return converted;
+}
+
+/// The rules in force in one folder of a snapshot.
+class Filter {
+ public:
+  /// With the rules of the repository that `folder` lies in, if it lies in one.
+  static Result<Filter> around(const fs::path& folder) {
+    fs::path top = folder;
+    while (!io::exists(top / ".git") && top.has_relative_path()) top = top.parent_path();
+    Filter filter;
+    if (!io::exists(top / ".git")) return filter;
+    if (auto read = filter.read(filter.git_, top / ".git/info/exclude"); !read) {
+      return read.failure();
+    }
+    if (top == folder) return filter;
+    for (const fs::path& name : folder.lexically_relative(top)) {
+      if (auto read = filter.read_rules(top); !read) return read.failure();
+      // Whoever ships a folder that the repository ignores means to ship what is in it.
+      if (filter.ignores(name, true)) return Filter{};
+      filter = filter.inside(name);
+      top /= name;
+    }
+    return filter;
+  }
+
+  [[nodiscard]] Filter inside(const std::string& name) const {
+    Filter filter = *this;
+    filter.path_.push_back(name);
+    return filter;
+  }
+
+  Result<> read_rules(const fs::path& folder) {
+    if (auto done = read(git_, folder / ".gitignore"); !done) return done;
+    return read(own_, folder / ".tunemqignore");
+  }
+
+  [[nodiscard]] bool keeps(const fs::path& file, bool is_folder) const {
+    const std::string name = file.filename();
+    if (name == ".git" || name == ".tunemq" || name == "__pycache__") return false;
+    if (is_folder && (io::exists(file / "pyvenv.cfg") || io::exists(file / "conda-meta"))) {
+      return false;
+    }
+    return !ignores(name, is_folder);
+  }
+
+ private:
+  /// .tunemqignore has the last word, so that it can bring back what git ignores.
+  [[nodiscard]] bool ignores(const std::string& name, bool is_folder) const {
+    IgnoreRules::Path path = path_;
+    path.push_back(name);
+    return own_.ignores(path, is_folder, git_.ignores(path, is_folder));
+  }
+
+  Result<> read(IgnoreRules& rules, const fs::path& file) const {
+    std::error_code absent;
+    if (!fs::is_regular_file(file, absent)) return {};
+    auto text = read_file(file);
+    if (!text) return text.failure();
+    rules.add(as_utf8(*std::move(text)), path_);
+    return {};
+  }
+
+  IgnoreRules git_;
+  IgnoreRules own_;
+  IgnoreRules::Path path_;
+};
+
+Result<std::vector<std::string>> sorted_names(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry{folder, error}; !error && entry != fs::directory_iterator{};
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) {
+    errno = error.value();
+    return system_failure("cannot read the folder " + folder.string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Result<> walk(const fs::path& folder, const std::string& prefix, std::optional<Filter> filter,
+              std::vector<FolderEntry>& entries) {
+  const auto names = sorted_names(folder);
+  if (!names) return names.failure();
+  if (auto read = filter ? filter->read_rules(folder) : Result<>(); !read) return read;
+
+  for (const std::string& name : *names) {
+    const fs::path file = folder / name;
+    struct stat status{};
+    if (::lstat(file.c_str(), &status) != 0) {
+      if (errno == ENOENT) continue;
+      return system_failure("cannot read " + file.string());
+    }
+    const bool is_file = S_ISREG(status.st_mode);
+    const bool is_folder = S_ISDIR(status.st_mode);
+    if (!is_file && !is_folder && !S_ISLNK(status.st_mode)) continue;
+    if (filter && !filter->keeps(file, is_folder)) continue;
+    if (entries.size() == limits::kArchiveEntries) {
+      return invalid("there are more than " + std::to_string(limits::kArchiveEntries) +
+                     " files to send, the last of them in " + folder.string() +
+                     (filter ? "; list data folders in .tunemqignore" : ""));
+    }
+    entries.push_back(
+        {prefix + name, status.st_mode, is_file ? status.st_size : 0, status.st_mtime});
+    if (!is_folder) continue;
+    const auto inner = filter ? std::optional(filter->inside(name)) : std::nullopt;
+    if (auto walked = walk(file, prefix + name + "/", inner, entries); !walked) return walked;
+  }
+  return {};
+}
+
+Result<std::vector<FolderEntry>> list(const fs::path& folder, std::optional<Filter> filter) {
+  std::vector<FolderEntry> entries;
+  if (auto walked = walk(folder, "", std::move(filter), entries); !walked) return walked.failure();
+  return entries;
+}
+
+}  // namespace
+
+Result<std::vector<FolderEntry>> list_folder(const std::string& folder) {
+  return list(folder, std::nullopt);
+}
+
+Result<std::vector<FolderEntry>> list_snapshot(const std::string& folder) {
+  fs::path path = absolute_path(folder);
+  if (!path.has_filename()) path = path.parent_path();
+  auto filter = Filter::around(path);
+  if (!filter) return filter.failure();
+  return list(path, *std::move(filter));
+}
+
+}  // namespace tunemq::io

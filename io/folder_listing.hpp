@@ -1,0 +1,27 @@
+/// Which files go into an archive.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "schemas/result.hpp"
+
+namespace tunemq::io {
+
+/// A plain file, a folder or a link. Sockets, pipes and devices are never listed.
+struct FolderEntry {
+  std::string path;  ///< Below the listed folder.
+  unsigned mode = 0;
+  std::int64_t size = 0;      ///< 0 unless it is a plain file.
+  std::int64_t modified = 0;  ///< Unix time.
+};
+
+/// Everything below `folder`, sorted by name, each folder before what is in it.
+Result<std::vector<FolderEntry>> list_folder(const std::string& folder);
+
+/// The same, less what git or .tunemqignore would ignore, and less what never travels well:
+/// .git, .tunemq, Python's caches, and virtual environments.
+Result<std::vector<FolderEntry>> list_snapshot(const std::string& folder);
+
+}  // namespace tunemq::io
