@@ -1,3 +1,31 @@
 tunemq_library(client PUBLIC tunemq_io)
 target_include_directories(tunemq_client PUBLIC include)
 add_library(tunemq::client ALIAS tunemq_client)
+
+# What is installed is one shared library, so that its users need none of our dependencies' headers.
+add_library(tunemq_shared SHARED $<TARGET_OBJECTS:tunemq_client> $<TARGET_OBJECTS:tunemq_schemas>)
+target_link_libraries(tunemq_shared PRIVATE tunemq_io)
+target_link_options(tunemq_shared PRIVATE LINKER:--no-undefined)
+target_compile_features(tunemq_shared INTERFACE cxx_std_20)
+set_target_properties(tunemq_shared PROPERTIES
+  OUTPUT_NAME tunemq
+  EXPORT_NAME client
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(tunemq-config-version.cmake COMPATIBILITY SameMinorVersion)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tunemq)
+set(public_schemas enums json records requests resources result space spec text units value)
+list(TRANSFORM public_schemas REPLACE ".+" "${PROJECT_SOURCE_DIR}/schemas/\\0.hpp")
+
+install(TARGETS tunemq_shared EXPORT tunemq COMPONENT development
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/tunemq TYPE INCLUDE COMPONENT development)
+install(FILES ${public_schemas} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tunemq/schemas
+        COMPONENT development)
+install(EXPORT tunemq NAMESPACE tunemq:: FILE tunemq-config.cmake DESTINATION ${package_folder}
+        COMPONENT development)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tunemq-config-version.cmake DESTINATION ${package_folder}
+        COMPONENT development)

@@ -22,7 +22,7 @@ struct EventPage {
 
 /// Picks one process of a trial.
 struct WorkerChoice {
-  std::optional<std::int64_t> attempt;  ///< From 1. By default, the latest.
+  std::optional<std::int64_t> attempt;  ///< From 1.
   std::int64_t rank = 0;
 };
 
@@ -68,13 +68,14 @@ class Experiment {
 
   // A trial's output.
 
-  /// Its stdout and stderr, in pieces. Where the middle of a long log was dropped, a line says so.
-  /// With `follow`, it goes on through later attempts until the trial has finished.
+  /// Its stdout and stderr, in pieces, by default of all attempts. A line in brackets marks each
+  /// later attempt, and the dropped middle of a long log. With `follow`, it ends with the trial.
   [[nodiscard]] Stream<std::string> log(TrialNumber number, bool follow = false,
                                         WorkerChoice worker = {}) const;
   /// The process tree and stacks of a running trial, which is left unharmed.
   [[nodiscard]] std::string stack(TrialNumber number) const;
-  /// Unpacks what the trial left in its folder. False if it left nothing.
+  /// Unpacks what the trial left in its folder, by default the last time that it left anything.
+  /// False if it left nothing.
   [[nodiscard]] bool pull_artifacts(TrialNumber number, const std::string& folder,
                                     WorkerChoice worker = {}) const;
   /// Unpacks its latest checkpoint, and returns that one's step. Empty if none is kept.
@@ -93,7 +94,7 @@ class Experiment {
   void cancel() const;
   /// Creates no more trials, and completes when the present ones have ended.
   void close() const;
-  /// Cancels it, and deletes all that is stored of it.
+  /// Cancels it, and deletes all that is stored of it. A second call does nothing.
   void remove() const;
   void cancel_trial(TrialNumber number) const;
   /// Sets spec keys by dotted path, such as `{{"trials", 200}, {"stop.time", "2h"}}`.
@@ -125,5 +126,10 @@ class Experiment {
   bool resumed_ = false;
   std::vector<std::string> notes_;
 };
+
+/// A shell command that runs a trial again without tunemq, when typed in `folder`. Empty unless
+/// the spec has a `command` or a `script`.
+[[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
+                                        const std::string& folder = "");
 
 }  // namespace tunemq

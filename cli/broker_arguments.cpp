@@ -1,0 +1,85 @@
+#include "cli/broker_arguments.hpp"
+
+#include "cli/terminal.hpp"
+#include "io/files.hpp"
+#include "io/process.hpp"
+#include "schemas/command_line.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+/// Long enough to pass over a standby, and short enough for someone who mistyped an address.
+constexpr Seconds kRemotePatience{5};
+
+std::optional<std::string> broker_variable() { return io::environment_variable("TUNEMQ_BROKER"); }
+
+}  // namespace
+
+void BrokerArguments::describe(Arguments& arguments) {
+  arguments.option("--broker", "ADDR", broker,
+                   "The broker, and any standbys after commas (default: $TUNEMQ_BROKER)");
+  arguments.option("--dir", "DIR", folder,
+                   "In place of a broker, the state folder of `tunemq run` (default: .tunemq)");
+  arguments.option("--key", "FILE", key_file,
+                   "A key file from `tunemq keygen` (default: $TUNEMQ_KEY)");
+}
+
+BrokerLink BrokerArguments::connect(ClientOptions options, bool create) const {
+  if (broker && folder) throw InvalidError("give --broker or --dir, not both");
+  options.key_file = key_file;
+  if (const auto address = broker || folder ? broker : broker_variable()) {
+    options.patience = kRemotePatience;
+    return {std::nullopt, Client{*address, std::move(options)}};
+  }
+
+  const std::string path = folder.value_or(kDefaultFolder);
+  auto hold = LocalBroker::open(path, io::own_program(), create);
+  if (!hold && hold.failure().code == FailureCode::not_found && !io::exists(path)) {
+    throw NotFoundError("there is no state folder " + path +
+                        "; `tunemq run` makes one, or name another with --dir, or a broker with "
+                        "--broker or TUNEMQ_BROKER");
+  }
+  // Nothing restarts the broker of a folder while it is held, so streams must give up too.
+  options.stream_patience = options.patience;
+  LocalBroker held = value_or_throw(std::move(hold));
+  Client client{held.address(), std::move(options)};
+  return {std::move(held), std::move(client)};
+}
+
+std::string BrokerArguments::suggest(std::vector<std::string> words) const {
+  words.insert(words.begin(), "tunemq");
+  if (broker) words.insert(words.end(), {"--broker", *broker});
+  if (key_file) words.insert(words.end(), {"--key", *key_file});
+  if (folder && (*folder != kDefaultFolder || broker_variable())) {
+    words.insert(words.end(), {"--dir", *folder});
+  }
+  return quote_words(words);
+}
+
+void ExperimentCommand::describe(Arguments& arguments) {
+  arguments.option("NAME", "", name_, "The experiment; may be left out when there is only one");
+  describe_own(arguments);
+  broker_.describe(arguments);
+}
+
+Result<int> ExperimentCommand::run() {
+  prepare();
+  const BrokerLink link = broker_.connect(options_);
+  return run_on(link.client.experiment(name_.value_or("")));
+}
+
+TrialNumber find_trial(const Experiment& experiment, const std::string& word) {
+  if (word == "best") {
+    if (const auto best = experiment.best()) return best->trial;
+    throw NotFoundError("'" + experiment.name() + "' has no best trial");
+  }
+  if (const auto number = parse_integer(word)) return *number;
+  throw InvalidError("a trial is a number or `best`, got '" + word + "'");
+}
+
+void announce_connection(bool connected) {
+  say(connected ? "The broker is back." : "The broker does not answer; trying again.");
+}
+
+}  // namespace tunemq::cli

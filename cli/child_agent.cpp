@@ -1,0 +1,75 @@
+#include "cli/child_agent.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "cli/command.hpp"
+#include "io/clock.hpp"
+#include "io/files.hpp"
+#include "io/socket.hpp"
+#include "schemas/spec.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+/// More than one trial that takes its agent down can cause, so that the trial fails, not the run.
+constexpr std::int64_t kMostDeaths = 2 * (kLostAgentRetries + 1);
+constexpr Seconds kDeathWindow{600};
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
+}
+
+}  // namespace
+
+ChildAgent::ChildAgent(const Options& options)
+    : argv_{io::own_program(),
+            "agent",
+            "--broker=" + options.broker,
+            "--dir=" + io::absolute_path(options.state_folder) + "/agent",
+            "--name=" + host_name(),
+            "--only=" + options.experiment,
+            "--inherit-env",
+            "--attached"} {
+  argv_.insert(argv_.end(), options.host_flags.begin(), options.host_flags.end());
+}
+
+Result<> ChildAgent::keep_running() {
+  if (child_) {
+    const auto status = child_->wait(Seconds{0});
+    if (!status) return {};
+    const Seconds now = io::monotonic_time();
+    std::erase_if(deaths_, [&](Seconds time) { return now - time > kDeathWindow; });
+    deaths_.push_back(now);
+    if (status->code == kExitBadUsage) return invalid("the agent refused to start");
+    if (std::ssize(deaths_) > kMostDeaths) {
+      return Failure{FailureCode::system, "the agent ended " + counted(std::ssize(deaths_), "time") +
+                                              ", the last with " + status->describe()};
+    }
+  }
+  auto pipe = io::make_pipe();
+  if (!pipe) return pipe.failure();
+  auto child = io::Child::spawn(
+      {.argv = argv_, .descriptors = {pipe->read.get(), -1, STDERR_FILENO, -1}, .own_session = true});
+  if (!child) return child.failure();
+  child_ = *std::move(child);
+  lifeline_ = std::move(pipe->write);
+  return {};
+}
+
+void ChildAgent::stop(const io::Signals& signals) {
+  if (!child_) return;
+  child_->signal(SIGTERM);
+  while (!child_->wait(Seconds{0})) {
+    std::array items{io::Pollable{.fd = child_->fd()}, io::Pollable{.fd = signals.fd()}};
+    io::poll(items, Seconds{1});
+    if (signals.take()) child_->signal(SIGTERM);
+  }
+  child_.reset();
+}
+
+}  // namespace tunemq::cli

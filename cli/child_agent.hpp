@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/fd.hpp"
+#include "io/process.hpp"
+#include "io/signals.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::cli {
+
+/// The agent of `run` and `local`: a child that takes one experiment's trials. Its stdin is a pipe
+/// from this process, so it ends its trials even when this process is killed.
+class ChildAgent {
+ public:
+  struct Options {
+    std::string broker;
+    std::string state_folder;
+    std::string experiment;
+    std::vector<std::string> host_flags;
+  };
+
+  explicit ChildAgent(const Options& options);
+
+  /// Starts the agent, or another if it has died. Fails once they keep dying.
+  Result<> keep_running();
+  /// Readable once the agent has ended.
+  [[nodiscard]] int fd() const { return child_ ? child_->fd() : -1; }
+  /// Has it end its trials with their grace, and waits. A further signal skips the grace.
+  void stop(const io::Signals& signals);
+
+ private:
+  std::vector<std::string> argv_;
+  io::Fd lifeline_;
+  std::optional<io::Child> child_;
+  std::vector<Seconds> deaths_;  ///< The times of recent ones.
+};
+
+}  // namespace tunemq::cli

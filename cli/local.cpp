@@ -1,0 +1,64 @@
+#include <unistd.h>
+
+#include <array>
+
+#include "cli/broker_arguments.hpp"
+#include "cli/child_agent.hpp"
+#include "cli/host_arguments.hpp"
+#include "cli/terminal.hpp"
+#include "io/socket.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+bool stdin_has_closed() {
+  std::array<char, 256> ignored{};
+  const auto size = read(STDIN_FILENO, ignored.data(), ignored.size());
+  return size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
+}
+
+class Local final : public Command {
+ public:
+  void describe(Arguments& arguments) override {
+    arguments.summary("Hold a state folder's broker for another program, until stdin closes");
+    arguments.option("--dir", "DIR", folder_, "Where the results and all other state are kept");
+    arguments.option("--only", "NAME", only_, "Also run this experiment's trials on this machine");
+    host_.describe(arguments);
+    arguments.examples({"tunemq local                  # prints the broker's address",
+                        "tunemq local --only digits --cpus 4"});
+  }
+
+  Result<int> run() override {
+    value_or_throw(host_.options());
+    if (!only_ && !host_.flags().empty()) return invalid("without --only, no trials run here");
+    const auto signals = value_or_throw(io::Signals::watch());
+    const BrokerLink link = BrokerArguments{.folder = folder_}.connect({}, true);
+    std::optional<ChildAgent> agent;
+    if (only_) {
+      agent.emplace(ChildAgent::Options{link.hold->address(), folder_, *only_, host_.flags()});
+      value_or_throw(agent->keep_running());
+    }
+    print_raw(link.hold->address() + "\n");
+
+    std::optional<int> signal;
+    while (!(signal = signals.take())) {
+      if (agent) value_or_throw(agent->keep_running());
+      std::array items{io::Pollable{.fd = STDIN_FILENO}, io::Pollable{.fd = signals.fd()},
+                       io::Pollable{.fd = agent ? agent->fd() : signals.fd()}};
+      io::poll(items, Seconds{60});
+      if (items[0].readable && stdin_has_closed()) break;
+    }
+    if (agent) agent->stop(signals);
+    return signal ? kExitSignalBase + *signal : kExitSuccess;
+  }
+
+ private:
+  std::string folder_ = kDefaultFolder;
+  std::optional<std::string> only_;
+  HostArguments host_;
+};
+
+const Registration<Local> kLocal{"local"};
+
+}  // namespace
+}  // namespace tunemq::cli

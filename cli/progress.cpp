@@ -1,0 +1,154 @@
+#include "cli/progress.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/clock.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+constexpr Seconds kFrame{0.2};
+constexpr Seconds kFirstLineInterval{5};
+constexpr Seconds kLongestLineInterval{600};
+/// Every start has a moment with no agent, which is not worth a message.
+constexpr Seconds kStallPatience{3};
+constexpr std::size_t kBarWidth = 24;
+constexpr std::size_t kRunningShown = 8;
+constexpr std::size_t kErrorGroupsShown = 3;
+constexpr std::size_t kErrorLinesShown = 14;
+
+std::string whole_seconds(Seconds duration) {
+  return format_duration(Seconds{std::ceil(duration.count())});
+}
+
+std::string describe_time(const ExperimentStatus& status) {
+  const std::string spent = whole_seconds(status.seconds);
+  if (!status.seconds_left) return spent;
+  return spent + ", about " + whole_seconds(*status.seconds_left) + " left";
+}
+
+void say_errors(const Experiment& experiment, const BrokerArguments& broker) {
+  const std::vector<ErrorGroup> groups = experiment.errors();
+  const std::size_t shown = std::min(groups.size(), kErrorGroupsShown);
+  for (std::size_t index = 0; index < shown; ++index) {
+    const ErrorGroup& group = groups[index];
+    say(error_lines(group, kErrorLinesShown));
+    if (group.trials.empty()) continue;
+    say("  Full output: " +
+        broker.suggest({"logs", experiment.name(), std::to_string(group.trials.front())}));
+  }
+  if (groups.size() > shown) {
+    say(counted(static_cast<std::int64_t>(groups.size() - shown), "more cause") + ": " +
+        broker.suggest({"errors", experiment.name()}));
+  }
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay(const Experiment& experiment, bool quiet)
+    : experiment_(experiment),
+      spec_(experiment.spec()),
+      quiet_(quiet),
+      last_active_(io::monotonic_time()),
+      last_line_(last_active_),
+      line_interval_(kFirstLineInterval) {}
+
+ExperimentStatus ProgressDisplay::advance() {
+  ExperimentStatus status = experiment_.wait(kFrame);
+  if (quiet_) return status;
+  for (const std::string& hint : status.hints) {
+    if (!said_.insert(hint).second) continue;
+    clear();
+    say("Hint: " + hint);
+  }
+  if (!status.running.empty()) last_active_ = io::monotonic_time();
+  if (is_finished(status.state)) {
+    clear();
+  } else if (LiveLines::available()) {
+    draw(status);
+  } else {
+    log(status);
+  }
+  return status;
+}
+
+std::optional<std::string> ProgressDisplay::stall(const ExperimentStatus& status) const {
+  if (io::monotonic_time() - last_active_ < kStallPatience) return std::nullopt;
+  return status.waiting;
+}
+
+void ProgressDisplay::draw(const ExperimentStatus& status) {
+  std::string headline = describe_progress(status) + " trials  " + describe_time(status);
+  if (status.trials > 0) {
+    const double done =
+        static_cast<double>(finished_trials(status)) / static_cast<double>(*status.trials);
+    headline.insert(0, progress_bar(done, kBarWidth) + " ");
+  }
+  Lines lines{headline, describe_counts(status)};
+  if (status.best) lines.push_back("Best so far is " + describe_trial(spec_, *status.best));
+
+  const std::int64_t failures = count_of(status, TrialState::failed);
+  if (std::exchange(failures_, failures) != failures) {
+    const auto groups = experiment_.errors();
+    commonest_failure_ = groups.empty() ? "" : error_lines(groups.front(), 1).front();
+  }
+  if (!commonest_failure_.empty()) lines.push_back(commonest_failure_);
+  if (const auto reason = stall(status)) lines.push_back("Waiting: " + *reason);
+  for (std::string& line : running_lines(spec_, status, kRunningShown)) {
+    lines.push_back(std::move(line));
+  }
+  live_.draw(lines);
+}
+
+void ProgressDisplay::log(const ExperimentStatus& status) {
+  if (const auto reason = stall(status); reason && said_.insert(*reason).second) {
+    say("Waiting: " + *reason);
+  }
+  const Seconds now = io::monotonic_time();
+  if (now - last_line_ < line_interval_ || finished_trials(status) == logged_trials_) return;
+  last_line_ = now;
+  line_interval_ = std::min(2 * line_interval_, kLongestLineInterval);
+  logged_trials_ = finished_trials(status);
+  say(describe_progress(status) + " trials in " + describe_time(status) + " (" +
+      describe_counts(status) + ")" +
+      (status.best ? "; best " + describe_scores(spec_, *status.best) : ""));
+}
+
+void announce_start(const Experiment& experiment, bool quiet) {
+  say(experiment.notes());
+  if (quiet) return;
+  const ExperimentStatus status = experiment.status();
+  if (!experiment.resumed()) {
+    say("Starting " + status.name + ": " +
+        (status.trials ? counted(*status.trials, "trial") + ", " : "") + status.search + " search");
+  } else if (!is_finished(status.state)) {
+    say("Resuming " + status.name + " at " + describe_progress(status) + " trials");
+  } else {
+    say(status.name + " has ended already. --trials N goes further, and --fresh starts anew.");
+  }
+}
+
+int announce_end(const Experiment& experiment, const ExperimentStatus& status,
+                 const BrokerArguments& broker, bool quiet) {
+  say_errors(experiment, broker);
+  const int exit_status = exit_status_of(status);
+  if (!quiet || exit_status != kExitSuccess) {
+    say(status.name + " " + std::string(name_of(status.state)) + " after " +
+        format_duration(status.seconds) + " (" + describe_counts(status) + ")" +
+        (status.reason ? ": " + *status.reason : ""));
+  }
+  if (status.best) {
+    print(best_lines(experiment, *status.best, broker));
+  } else if (!quiet && count_of(status, TrialState::completed) > 0) {
+    say("See each trial with: " + broker.suggest({"results", status.name}));
+  }
+  return exit_status;
+}
+
+int exit_status_of(const ExperimentStatus& status) {
+  return status.state == ExperimentState::completed ? kExitSuccess : kExitExperimentFailed;
+}
+
+}  // namespace tunemq::cli

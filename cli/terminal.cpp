@@ -1,0 +1,236 @@
+#include "cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <clocale>
+#include <cstdio>
+#include <cwchar>
+
+#include "io/fd.hpp"
+#include "io/process.hpp"
+#include "schemas/json.hpp"
+#include "tunemq/errors.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  char32_t code = 0;
+  bool valid = true;  ///< Otherwise `code` is one byte that is no UTF-8.
+};
+
+/// Removes the first character of `text`, which is not empty, and returns it.
+Character take_character(std::string_view& text) {
+  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<unsigned char>(text.front());
+  const std::size_t size = lead < 0xc0 ? 1 : (lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4));
+  char32_t code = size == 1 ? lead : lead & (0x7fU >> size);
+  bool valid = lead < 0x80 || (size > 1 && lead < 0xf8 && size <= text.size());
+  for (std::size_t index = 1; valid && index < size; ++index) {
+    const auto next = static_cast<unsigned char>(text[index]);
+    valid = (next & 0xc0U) == 0x80;
+    code = (code << 6U) | (next & 0x3fU);
+  }
+  valid = valid && code >= kSmallest.at(size) && code <= 0x10ffff && (code >> 11U) != 0x1b;
+  const Character character{text.substr(0, valid ? size : 1), valid ? code : lead, valid};
+  text.remove_prefix(character.bytes.size());
+  return character;
+}
+
+/// The C0 and C1 controls, and those that reorder the text around them.
+bool is_control(char32_t code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string hex_escape(char32_t code, bool as_byte) {
+  std::array<char, 16> buffer{};
+  std::snprintf(buffer.data(), buffer.size(), as_byte ? "\\x%02x" : "\\u%04x", unsigned{code});
+  return buffer.data();
+}
+
+std::string spell_controls(std::string_view text, std::string_view kept, bool as_json) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto [bytes, code, valid] = take_character(text);
+    if (valid && (!is_control(code) || kept.find(bytes) != std::string_view::npos)) {
+      safe += bytes;
+    } else if (code == '\n' || code == '\t') {
+      safe += code == '\n' ? "\\n" : "\\t";
+    } else {
+      safe += hex_escape(code, !as_json && bytes.size() == 1);
+    }
+  }
+  return safe;
+}
+
+std::size_t columns_of(char32_t code) {
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (code < 0x80 || kUnicode == nullptr) return 1;
+  const locale_t previous = uselocale(kUnicode);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 1 : static_cast<std::size_t>(width);
+}
+
+bool locale_is_unicode() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    if (const auto locale = io::environment_variable(name)) {
+      return locale->ends_with("UTF-8") || locale->ends_with("utf8");
+    }
+  }
+  return false;
+}
+
+/// A terminal that has gone is no reason to stop an experiment.
+void write_stderr(std::string_view bytes) { std::ignore = io::write_all(STDERR_FILENO, bytes); }
+
+winsize screen_size() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 8 || size.ws_row < 2) {
+    return {.ws_row = 24, .ws_col = 80};
+  }
+  return size;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return spell_controls(text, "\n\t", false); }
+
+std::string printable_line(std::string_view text) { return spell_controls(text, "", false); }
+
+std::string without_colours(std::string_view text) {
+  std::string plain;
+  for (std::size_t start = text.find("\x1b["); start != std::string_view::npos;
+       start = text.find("\x1b[")) {
+    const std::size_t end = text.find_first_not_of("0123456789;:", start + 2);
+    const bool colour = end != std::string_view::npos && (text[end] == 'm' || text[end] == 'K');
+    plain += text.substr(0, colour ? start : start + 2);
+    text.remove_prefix(colour ? end + 1 : start + 2);
+  }
+  return plain.append(text);
+}
+
+std::size_t display_width(std::string_view line) {
+  std::size_t width = 0;
+  while (!line.empty()) width += columns_of(take_character(line).code);
+  return width;
+}
+
+std::string shorten(std::string_view line, std::size_t width) {
+  if (display_width(line) <= width) return std::string(line);
+  std::string head;
+  for (std::size_t used = 3; !line.empty();) {
+    const Character character = take_character(line);
+    used += columns_of(character.code);
+    if (used > width) break;
+    head += character.bytes;
+  }
+  return head + "...";
+}
+
+std::vector<std::string> split_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.emplace_back(line);
+  }
+  return lines;
+}
+
+std::vector<std::string> align(std::vector<Row> rows, std::size_t headers) {
+  std::vector<std::size_t> widths;
+  std::vector<bool> used;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    Row& row = rows[index];
+    widths.resize(std::max(widths.size(), row.size()));
+    used.resize(widths.size());
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = printable_line(row[column]);
+      widths[column] = std::max(widths[column], display_width(row[column]));
+      if (index >= headers && !row[column].empty()) used[column] = true;
+    }
+  }
+  std::vector<std::string> lines;
+  for (const Row& row : rows) {
+    std::string& line = lines.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (!used[column]) continue;
+      line += row[column] + std::string(widths[column] - display_width(row[column]) + 2, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
+void print_raw(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() &&
+      std::fflush(stdout) == 0) {
+    return;
+  }
+  if (errno == EPIPE) throw ReaderGone{};
+  throw_failure(io::system_failure("cannot write the output"));
+}
+
+void print(std::string_view line) { print_raw(printable(line) + "\n"); }
+
+void print(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += printable(line) + "\n";
+  print_raw(text);
+}
+
+void print_json(const Value& value, int indent) { print_json_text(to_json(value, indent)); }
+
+void print_json_text(std::string_view json) { print_raw(spell_controls(json, "\n", true) + "\n"); }
+
+void say(std::string_view line) { write_stderr(printable(line) + "\n"); }
+
+void say(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) say(line);
+}
+
+bool LiveLines::available() {
+  if (isatty(STDERR_FILENO) == 0 || io::environment_variable("TERM") == "dumb") return false;
+  const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+  return foreground <= 0 || foreground == getpgrp();
+}
+
+void LiveLines::draw(const std::vector<std::string>& lines) {
+  const winsize screen = screen_size();
+  std::vector<std::string> fitted;
+  for (const std::string& line : lines) {
+    if (fitted.size() + 1 == screen.ws_row) break;
+    fitted.push_back(shorten(printable_line(line), screen.ws_col - 1U));
+  }
+  if (fitted == shown_) return;
+
+  // Lines are overwritten and then trimmed, since clearing them first would flicker.
+  std::string frame = shown_.empty() ? "" : "\r\x1b[" + std::to_string(shown_.size()) + "A";
+  const bool styled = !io::environment_variable("NO_COLOR");
+  for (const std::string& line : fitted) {
+    frame += (styled && &line == fitted.data() ? "\x1b[1m" + line + "\x1b[0m" : line) + "\x1b[K\n";
+  }
+  write_stderr(frame + "\x1b[J");
+  shown_ = std::move(fitted);
+}
+
+std::string progress_bar(double fraction, std::size_t width) {
+  const bool unicode = locale_is_unicode();
+  const auto filled =
+      static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(width));
+  std::string bar;
+  for (std::size_t cell = 0; cell < width; ++cell) {
+    bar += cell < filled ? (unicode ? "█" : "#") : (unicode ? "░" : "-");
+  }
+  return unicode ? bar : "[" + bar + "]";
+}
+
+}  // namespace tunemq::cli

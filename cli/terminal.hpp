@@ -1,0 +1,69 @@
+/// All that client commands write. Parameters, logs and errors are other people's text, so every
+/// way out of this file defuses what a terminal would obey.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schemas/value.hpp"
+
+namespace tunemq::cli {
+
+/// Spells out control characters and invalid UTF-8, as in `\x1b`. Newlines and tabs stay.
+[[nodiscard]] std::string printable(std::string_view text);
+/// The same, with newlines and tabs spelt out too.
+[[nodiscard]] std::string printable_line(std::string_view text);
+/// Removes the escapes that set colours, which programs write into their logs.
+[[nodiscard]] std::string without_colours(std::string_view text);
+
+/// The columns that a printable line takes.
+[[nodiscard]] std::size_t display_width(std::string_view line);
+/// Cuts a printable line down to `width` columns, ending it with `...`.
+[[nodiscard]] std::string shorten(std::string_view line, std::size_t width);
+[[nodiscard]] std::vector<std::string> split_lines(std::string_view text);
+
+using Row = std::vector<std::string>;
+/// One line for each row, with the cells aligned. Columns that are empty below the first
+/// `headers` rows are left out.
+[[nodiscard]] std::vector<std::string> align(std::vector<Row> rows, std::size_t headers = 0);
+
+/// Results go to stdout. Once its reader has gone, the program ends quietly, as `cat` does.
+void print(std::string_view line);
+void print(const std::vector<std::string>& lines);
+void print_json(const Value& value, int indent = -1);
+/// The same for text that is JSON already.
+void print_json_text(std::string_view json);
+/// The bytes as they are, for a user who asked for that.
+void print_raw(std::string_view bytes);
+
+/// Progress and warnings go to stderr.
+void say(std::string_view line);
+void say(const std::vector<std::string>& lines);
+
+/// Thrown by the `print` functions when nobody reads stdout any more.
+struct ReaderGone {};
+
+/// The last lines of the terminal on stderr, redrawn in place. They are erased with this object.
+class LiveLines {
+ public:
+  /// Whether stderr is a terminal that can do this, and the program is in its foreground.
+  [[nodiscard]] static bool available();
+
+  LiveLines() = default;
+  LiveLines(const LiveLines&) = delete;
+  LiveLines& operator=(const LiveLines&) = delete;
+  ~LiveLines() { draw({}); }
+
+  /// The first line is bold. What does not fit the screen is cut.
+  void draw(const std::vector<std::string>& lines);
+
+ private:
+  std::vector<std::string> shown_;
+};
+
+/// `[####------]`, in block characters where the locale has them.
+[[nodiscard]] std::string progress_bar(double fraction, std::size_t width);
+
+}  // namespace tunemq::cli

@@ -1,0 +1,176 @@
+#include "cli/views.hpp"
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "io/files.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+constexpr std::size_t kLongestValue = 40;
+constexpr std::size_t kLongestErrorLine = 400;
+constexpr std::size_t kLogTailLines = 5;
+
+/// Keeps both ends: a process tree starts with what matters, and a traceback ends with it.
+Lines without_middle(Lines lines, std::size_t limit) {
+  if (lines.size() <= limit) return lines;
+  const auto dropped = static_cast<std::ptrdiff_t>(lines.size() - limit + 1);
+  const auto first = lines.begin() + static_cast<std::ptrdiff_t>(limit / 3);
+  lines.insert(lines.erase(first, first + dropped), "... " + counted(dropped, "more line"));
+  return lines;
+}
+
+/// With no traceback, the end of the log is the best evidence, less what the message says already.
+Lines evidence(const TrialError& error) {
+  if (!error.traceback.empty()) return split_lines(without_colours(error.traceback));
+  Lines tail = split_lines(without_colours(error.log_tail));
+  std::erase_if(tail, [&](const std::string& line) {
+    const bool repeats = !error.message.empty() && line.find(error.message) != std::string::npos;
+    return line.empty() || repeats || error.message.ends_with(line);
+  });
+  if (tail.size() > kLogTailLines) tail.erase(tail.begin(), tail.end() - kLogTailLines);
+  for (std::string& line : tail) line.insert(0, "| ");
+  return tail;
+}
+
+Lines schedule_lines(const std::vector<SchedulePhase>& schedule) {
+  std::vector<Row> rows;
+  rows.reserve(schedule.size());
+  for (const SchedulePhase& phase : schedule) {
+    rows.push_back({"  from step " + format_number(phase.step.value),
+                    "trial " + std::to_string(phase.trial), describe_params(phase.params)});
+  }
+  return align(std::move(rows));
+}
+
+void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
+
+}  // namespace
+
+std::int64_t count_of(const ExperimentStatus& status, TrialState state) {
+  const auto found = status.counts.find(std::string(name_of(state)));
+  return found == status.counts.end() ? 0 : found->second;
+}
+
+std::int64_t finished_trials(const ExperimentStatus& status) {
+  using enum TrialState;
+  return count_of(status, completed) + count_of(status, pruned) + count_of(status, failed) +
+         count_of(status, cancelled);
+}
+
+std::string describe_progress(const ExperimentStatus& status) {
+  const std::string done = std::to_string(finished_trials(status));
+  return status.trials ? done + "/" + std::to_string(*status.trials) : done;
+}
+
+std::string describe_counts(const ExperimentStatus& status) {
+  using enum TrialState;
+  std::vector<std::string> parts;
+  for (const TrialState state : {completed, pruned, failed, cancelled, paused, running, waiting}) {
+    if (const std::int64_t count = count_of(status, state); count > 0) {
+      parts.push_back(std::to_string(count) + " " + std::string(name_of(state)));
+    }
+  }
+  return parts.empty() ? "no trials" : join(parts, ", ");
+}
+
+std::string brief_value(const Value& value) {
+  if (const auto* real = value.get_if<double>()) return format_number(*real);
+  return shorten(printable_line(format_value(value)), kLongestValue);
+}
+
+std::string describe_params(const Params& params) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : params) parts.push_back(name + "=" + brief_value(value));
+  return join(parts, " ");
+}
+
+std::string describe_scores(const Spec& spec, const TrialRecord& trial) {
+  std::vector<std::string> parts;
+  for (const Objective& objective : spec.objectives) {
+    const auto reported = trial.metrics.find(objective.metric);
+    if (&objective == spec.objectives.data() && trial.score) {
+      parts.push_back(objective.metric + "=" + format_number(*trial.score));
+    } else if (reported != trial.metrics.end()) {
+      parts.push_back(objective.metric + "=" + format_number(reported->second));
+    }
+  }
+  if (trial.mean_score) {
+    parts.push_back("(mean of " + std::to_string(spec.repeats) + ": " +
+                    format_number(*trial.mean_score) + ")");
+  }
+  return join(parts, " ");
+}
+
+std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
+  return "trial " + std::to_string(trial.trial) + ": " + describe_scores(spec, trial) + "  " +
+         describe_params(trial.params);
+}
+
+std::string describe_error(const TrialError& error) {
+  const std::string message = without_colours(error.message);
+  const bool type_is_label = error.kind == ErrorKind::exception || error.kind == ErrorKind::signal;
+  const std::string label =
+      type_is_label && !error.type.empty() ? error.type : std::string(name_of(error.kind));
+  if (message.empty()) return label;
+  return message.starts_with(label) ? message : label + ": " + message;
+}
+
+Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_t limit) {
+  const bool one_agent = std::ranges::all_of(status.running, [&](const TrialRecord& trial) {
+    return trial.agent == status.running.front().agent;
+  });
+  std::vector<Row> rows;
+  for (const TrialRecord& trial : status.running) {
+    if (rows.size() == limit) break;
+    rows.push_back({"  " + trial.name.value_or("trial " + std::to_string(trial.trial)),
+                    one_agent ? "" : trial.agent.value_or(""),
+                    trial.step ? "step " + format_number(trial.step->value) : "",
+                    describe_scores(spec, trial), describe_params(trial.params)});
+  }
+  Lines lines = align(std::move(rows));
+  if (const auto more = count_of(status, TrialState::running) - std::ssize(lines); more > 0) {
+    lines.push_back("  and " + std::to_string(more) + " more");
+  }
+  return lines;
+}
+
+Lines error_lines(const ErrorGroup& group, std::size_t limit) {
+  Lines lines = split_lines(describe_error(group.error));
+  const std::string cause = lines.front();
+  lines.erase(lines.begin());
+  append(lines, evidence(group.error));
+  lines = without_middle(std::move(lines), limit);
+  for (std::string& line : lines) line.insert(0, "  ");
+  lines.insert(lines.begin(), counted(group.count, "trial") + " failed with " + cause);
+  for (std::string& line : lines) line = shorten(printable(line), kLongestErrorLine);
+  return lines;
+}
+
+Lines best_lines(const Experiment& experiment, const TrialRecord& best,
+                 const BrokerArguments& broker) {
+  const Spec spec = experiment.spec();
+  Lines lines{"Best: trial " + std::to_string(best.trial) + ", " + describe_scores(spec, best)};
+  std::vector<Row> rows;
+  for (const auto& [name, value] : best.params) rows.push_back({"  " + name, format_value(value)});
+  append(lines, align(std::move(rows)));
+
+  if (spec.objectives.size() > 1) {
+    lines.push_back("That is the best by " + spec.objectives.front().metric +
+                    ". The Pareto front has " + counted(std::ssize(experiment.front()), "trial") +
+                    ": " + broker.suggest({"results", experiment.name(), "--front"}));
+  }
+  if (best.schedule && best.schedule->size() > 1) {
+    // No single command repeats a run whose parameters changed on the way.
+    lines.emplace_back("Its schedule:");
+    append(lines, schedule_lines(*best.schedule));
+  } else if (const auto command = rerun_command(spec, best, io::absolute_path("."));
+             !command.empty()) {
+    append(lines, {"Run it again:", "  " + command});
+  }
+  return lines;
+}
+
+}  // namespace tunemq::cli

@@ -1,0 +1,155 @@
+/// One trial's details, logs, artifacts and checkpoints.
+
+#include <algorithm>
+
+#include "client/session.hpp"
+#include "io/archive.hpp"
+#include "io/files.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq {
+namespace {
+
+constexpr Seconds kFollowInterval{0.2};
+
+TrialDetail fetch_trial(Session& session, const Experiment& experiment, TrialNumber number,
+                        Patience patience) {
+  if (number >= 0) {
+    auto page = session.call(request::GetTrials{experiment.id().text, number, 1, true}, patience);
+    if (!page.trials.empty()) return std::move(page.trials.front());
+  }
+  throw NotFoundError("'" + experiment.name() + "' has no trial " + std::to_string(number));
+}
+
+/// The attempts that `choice` picks, oldest first.
+std::vector<AttemptRecord> choose_attempts(const TrialDetail& trial, const WorkerChoice& choice) {
+  std::vector<AttemptRecord> attempts = trial.attempts;
+  const std::string subject = "trial " + std::to_string(trial.record.trial);
+  if (choice.attempt) {
+    std::erase_if(attempts, [&](const auto& one) { return one.attempt != *choice.attempt; });
+    if (attempts.empty()) {
+      throw NotFoundError(subject + " has no attempt " + std::to_string(*choice.attempt) +
+                          "; it has had " + counted(trial.record.attempts, "attempt"));
+    }
+  }
+  for (const AttemptRecord& attempt : attempts) {
+    if (choice.rank < 0 || choice.rank >= std::ssize(attempt.workers)) {
+      throw NotFoundError(subject + " has no rank " + std::to_string(choice.rank) + "; it has " +
+                          counted(std::ssize(attempt.workers), "worker"));
+    }
+  }
+  return attempts;
+}
+
+class LogReader {
+ public:
+  LogReader(std::shared_ptr<Session> session, Experiment experiment, TrialNumber number,
+            bool follow, WorkerChoice choice)
+      : session_(std::move(session)),
+        experiment_(std::move(experiment)),
+        number_(number),
+        follow_(follow),
+        choice_(choice),
+        blobs_(session_->blobs(follow ? Patience::stream : Patience::call)) {
+    refresh(Patience::call);
+  }
+
+  std::optional<std::string> next() {
+    while (true) {
+      if (std::string text = read(); !text.empty()) {
+        mid_line_ = !text.ends_with('\n');
+        return text;
+      }
+      // An attempt's log is stored before its end is, so this read has seen all of an ended one.
+      if (index_ + 1 < attempts_.size()) {
+        ++index_;
+        offset_ = 0;
+        return mark("attempt " + std::to_string(attempts_[index_].attempt) + " on " +
+                    worker().agent);
+      }
+      if (!follow_ || over_) return std::nullopt;
+      session_->rest(kFollowInterval);
+      refresh(Patience::stream);
+    }
+  }
+
+ private:
+  void refresh(Patience patience) {
+    const TrialDetail trial = fetch_trial(*session_, experiment_, number_, patience);
+    attempts_ = choose_attempts(trial, choice_);
+    over_ = is_finished(trial.record.state) || (choice_.attempt && attempts_.back().ended);
+  }
+
+  [[nodiscard]] const WorkerRecord& worker() const {
+    return attempts_[index_].workers[static_cast<std::size_t>(choice_.rank)];
+  }
+
+  /// Empty at the present end of the attempt's log.
+  std::string read() {
+    if (index_ >= attempts_.size()) return "";
+    auto result = blobs_.read_log(worker().log, offset_);
+    if (!result && result.failure().code == FailureCode::not_found) return "";  // No output yet.
+    const io::LogPiece piece = value_or_throw(std::move(result));
+    if (piece.bytes.empty()) return "";
+    const std::int64_t dropped = piece.offset - offset_;
+    offset_ = piece.offset + std::ssize(piece.bytes);
+    return dropped > 0 ? mark(format_size(dropped) + " dropped here") + piece.bytes : piece.bytes;
+  }
+
+  std::string mark(const std::string& text) {
+    return (std::exchange(mid_line_, false) ? "\n[tunemq: " : "[tunemq: ") + text + "]\n";
+  }
+
+  std::shared_ptr<Session> session_;
+  Experiment experiment_;
+  TrialNumber number_;
+  bool follow_;
+  WorkerChoice choice_;
+  io::BlobClient blobs_;
+  std::vector<AttemptRecord> attempts_;
+  bool over_ = false;  ///< No more will be written than `attempts_` have.
+  std::size_t index_ = 0;
+  std::int64_t offset_ = 0;
+  bool mid_line_ = false;
+};
+
+void unpack_blob(const Session& session, const BlobRef& blob, const std::string& folder) {
+  value_or_throw(io::make_folders(folder));
+  // The user chose a disk with room for the content, which $TMPDIR may not have.
+  const auto scratch = value_or_throw(io::TemporaryFolder::make(folder));
+  const std::string archive = scratch.path() + "/archive";
+  value_or_throw(session.blobs().download(blob, archive));
+  value_or_throw(io::unpack_folder(archive, folder));
+}
+
+}  // namespace
+
+TrialDetail Experiment::trial(TrialNumber number) const {
+  return fetch_trial(*session_, *this, number, Patience::call);
+}
+
+Stream<std::string> Experiment::log(TrialNumber number, bool follow, WorkerChoice worker) const {
+  auto reader = std::make_shared<LogReader>(session_, *this, number, follow, worker);
+  return Stream<std::string>{[reader] { return reader->next(); }};
+}
+
+bool Experiment::pull_artifacts(TrialNumber number, const std::string& folder,
+                                WorkerChoice worker) const {
+  std::optional<BlobRef> latest;
+  for (const AttemptRecord& attempt : choose_attempts(trial(number), worker)) {
+    const auto& artifacts = attempt.workers[static_cast<std::size_t>(worker.rank)].artifacts;
+    if (artifacts) latest = artifacts;
+  }
+  if (latest) unpack_blob(*session_, *latest, folder);
+  return latest.has_value();
+}
+
+std::optional<Step> Experiment::pull_checkpoint(TrialNumber number,
+                                                const std::string& folder) const {
+  const std::vector<Checkpoint> kept = trial(number).checkpoints;
+  if (kept.empty()) return std::nullopt;
+  unpack_blob(*session_, kept.back().blob, folder);
+  return kept.back().step;
+}
+
+}  // namespace tunemq
