@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tunemq ${sources})
 target_link_libraries(tunemq PRIVATE
-  tunemq_agent_host
+  tunemq_agent
   tunemq_client
   tunemq_io
   tunemq_search

@@ -1,0 +1,223 @@
+#include "agent/agent.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "agent/broker_link.hpp"
+#include "agent/execution.hpp"
+#include "agent/pythons.hpp"
+#include "io/clock.hpp"
+#include "io/hash.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+/// The grace of trials whose agent has lost its parent.
+constexpr Seconds kOrphanGrace{1};
+/// How long an agent in a hurry waits for the broker, once its trials are gone.
+constexpr Seconds kHurriedGoodbye{1};
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
+}
+
+/// Each worker takes several descriptors, and the usual limit is reached at about 200.
+void allow_more_descriptors() {
+  constexpr rlim_t kWanted = 16'384;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kWanted) return;
+  limit.rlim_cur = std::min(limit.rlim_max, kWanted);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Inventory take_inventory(const AgentOptions& options, const Host& host) {
+  // Containers can share a host name, and their pids are all alike.
+  const std::string unique = host_name() + '-' + io::random_id().substr(0, 4);
+  Inventory inventory{.name = options.name.value_or(unique),
+                      .host = host_name(),
+                      .capacity = host.capacity(),
+                      .ids = host.ids(),
+                      .labels = options.labels,
+                      .experiment = options.only};
+  for (const std::string& warning : host.warnings) io::log_warning(warning);
+  io::log_info("agent " + inventory.name + " has " + format_number(host.cpus.number()) + " CPUs, " +
+               format_size(host.memory) + " of memory, " + counted(std::ssize(host.gpus), "GPU") +
+               " and " + counted(std::ssize(host.xpus), "XPU"));
+  return inventory;
+}
+
+/// Feeds the core with what happens, and carries out what it decides.
+class Loop {
+ public:
+  Loop(const AgentOptions& options, const io::Signals& signals, BrokerLink& link, Home& home,
+       Slots& slots, ResourcePool pool, const Variables& environment)
+      : options_(options),
+        signals_(signals),
+        link_(link),
+        slots_(slots),
+        background_(options.brokers, options.access),
+        reservations_(std::move(pool), link, options.advertise),
+        launcher_(options, home, environment),
+        supplies_(home, background_, slots, launcher_, options.cache_bytes),
+        core_({io::random_id()}, take_inventory(options, reservations_.host()), reservations_,
+              io::monotonic_time(), options.idle_exit),
+        services_{core_, home, background_, slots, supplies_, launcher_, reservations_},
+        watches_parent_(options.attached) {}
+
+  Result<> run() {
+    if (!options_.attached) {
+      finding_pythons_ = background_.run<std::vector<std::string>>(
+          Lane::disk, [](io::BlobClient& /*blobs*/) { return find_python_versions(); });
+    }
+    while (true) {
+      const Seconds now = io::monotonic_time();
+      listen(now);
+      work(now);
+      if (const auto status = core_.take_status(now)) link_.send(*status, now);
+      if (auto maintained = link_.maintain(now); !maintained) return maintained;
+      if (may_exit(now)) return {};
+      wait(now);
+    }
+  }
+
+ private:
+  void wait(Seconds now) {
+    watchlist_.clear();
+    link_.watch(watchlist_);
+    watchlist_.add(signals_.fd());
+    watchlist_.add(background_.wakeup().fd());
+    if (watches_parent_) watchlist_.add(STDIN_FILENO);
+    supplies_.watch(watchlist_);
+    for (const auto& [id, execution] : executions_) execution.watch(watchlist_);
+    watchlist_.wait(std::min(core_.patience(), link_.patience(now)));
+  }
+
+  /// Signals come first: a service manager's SIGTERM reaches the trials too, and their exits must
+  /// count as interruptions.
+  void listen(Seconds now) {
+    while (watchlist_.take(signals_.fd()) && signals_.take()) {
+      const bool again = core_.leaving();
+      io::log_info(again ? "killing the trials"
+                         : "stopping; a second signal skips the trials' grace");
+      again ? hurry(Seconds{0}) : core_.leave();
+    }
+    if (watches_parent_ && watchlist_.take(STDIN_FILENO)) {
+      std::array<char, 256> ignored{};
+      watches_parent_ = ::read(STDIN_FILENO, ignored.data(), ignored.size()) > 0;
+      if (!watches_parent_) hurry(kOrphanGrace);
+    }
+    if (watchlist_.take(background_.wakeup().fd())) background_.wakeup().clear();
+    if (auto versions = finding_pythons_.take()) core_.set_pythons(**std::move(versions));
+    while (const auto assignment = link_.receive(now)) core_.on_assignment(*assignment, now);
+  }
+
+  void hurry(Seconds grace) {
+    hurried_ = true;
+    core_.leave(grace);
+  }
+
+  /// Actions lead to events and those to further actions, with no need to wait in between.
+  void work(Seconds now) {
+    slots_.advance(now);
+    for (bool again = true; again;) {
+      supplies_.advance(watchlist_, now);
+      for (auto& [id, execution] : executions_) execution.advance(watchlist_, now);
+      std::erase_if(executions_, [](const auto& entry) { return entry.second.finished(); });
+      Actions actions = core_.advance(now);
+      for (Action& action : actions) {
+        std::visit([this, now](auto& one) { perform(std::move(one), now); }, action);
+      }
+      again = !actions.empty();
+    }
+  }
+
+  void perform(StartWorker start, Seconds /*now*/) {
+    std::erase_if(rules_, [this](const auto& entry) { return !core_.has_plan(entry.first); });
+    const Job& job = *start.job;
+    if (!rules_.contains(job.plan.id)) rules_.emplace(job.plan.id, OutputRules::compile(job.spec));
+    const Result<OutputRules>& rules = rules_.at(job.plan.id);
+    const WorkerId id = start.wanted.worker;
+    if (rules) {
+      executions_.erase(id);  // After a store was rolled back, an abandoned worker can return.
+      executions_.try_emplace(id, services_, std::move(start), *rules);
+    } else {
+      core_.find(id)->on_stored(
+          {Ending::failed, TrialError{ErrorKind::launch, "", rules.failure().message}});
+    }
+  }
+  void perform(const AnswerReport& action, Seconds /*now*/) {
+    executions_.at(action.worker).answer(action.verdict);
+  }
+  void perform(const EndWorker& action, Seconds /*now*/) {
+    if (Execution* execution = find(action.worker)) execution->end(action);
+  }
+  void perform(const AbandonWorker& action, Seconds now) {
+    if (Execution* execution = find(action.worker)) execution->abandon(now);
+  }
+  void perform(const StackRequest& action, Seconds /*now*/) {
+    if (Execution* execution = find(action.worker)) execution->inspect(action.request);
+  }
+
+  Execution* find(const WorkerId& id) {
+    const auto found = executions_.find(id);
+    return found == executions_.end() ? nullptr : &found->second;
+  }
+
+  bool may_exit(Seconds now) {
+    if (!core_.leaving()) return false;
+    if (core_.finished() && executions_.empty()) return true;
+    if (std::ranges::any_of(executions_,
+                            [](const auto& entry) { return entry.second.has_processes(); })) {
+      return false;
+    }
+    if (hurried_ && !give_up_at_) give_up_at_ = now + kHurriedGoodbye;
+    return link_.away(now) || (give_up_at_ && now >= *give_up_at_);
+  }
+
+  const AgentOptions& options_;
+  const io::Signals& signals_;
+  BrokerLink& link_;
+  Slots& slots_;
+  Background background_;
+  Reservations reservations_;
+  Launcher launcher_;
+  Supplies supplies_;
+  Reconciler core_;
+  Services services_;
+  std::map<std::string, Result<OutputRules>> rules_;  ///< By plan.
+  std::map<WorkerId, Execution> executions_;
+  Task<std::vector<std::string>> finding_pythons_;
+  Watchlist watchlist_;
+  bool watches_parent_;
+  bool hurried_ = false;
+  std::optional<Seconds> give_up_at_;
+};
+
+}  // namespace
+
+Result<> run_agent(const AgentOptions& options) {
+  const auto signals = io::Signals::watch();
+  if (!signals) return signals.failure();
+  allow_more_descriptors();
+  // First, so that the connection is made while the rest is prepared.
+  auto link = BrokerLink::open(options.brokers, options.access, io::monotonic_time());
+  if (!link) return link.failure();
+  auto home = Home::open(options.folder, options.user);
+  if (!home) return home.failure();
+  const HostSources sources = HostSources::of_this_process();
+  auto pool = ResourcePool::open(discover_host(options.host, sources));
+  if (!pool) return pool.failure();
+  const std::size_t most_idle = 4 + (2 * pool->host().capacity().cpus.size());
+  auto slots = Slots::open(*home, most_idle);
+  if (!slots) return slots.failure();
+  return Loop{options, *signals, *link, *home, *slots, *std::move(pool), sources.environment}.run();
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,39 @@
+/// The agent: it runs the workers that a broker assigns, and keeps nothing that matters.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/host/host.hpp"
+#include "io/keys.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::agent {
+
+inline constexpr std::int64_t kDefaultCacheBytes = std::int64_t{10} << 30U;
+
+struct AgentOptions {
+  std::vector<std::string> brokers;
+  io::ClientAccess access;
+  std::optional<std::string> key_file;  ///< Hidden from strict trials.
+  std::optional<std::string> folder;
+  std::optional<std::string> name;
+  std::optional<std::string> advertise;  ///< MASTER_ADDR for the trials whose rank 0 runs here.
+  std::map<std::string, std::string> labels;
+  HostOptions host;
+  std::int64_t cache_bytes = kDefaultCacheBytes;
+  std::optional<Seconds> idle_exit;
+  std::optional<std::string> user;    ///< Whom trials run as.
+  std::vector<std::string> pass_env;  ///< Names, each of which may end in `*`.
+  bool inherit_env = false;
+  std::optional<std::string> only;  ///< The one experiment that it serves.
+  bool attached = false;            ///< End of file on stdin means that its parent has died.
+};
+
+/// Returns when a signal, a drain or `idle_exit` has ended it, and no process of it is left.
+Result<> run_agent(const AgentOptions& options);
+
+}  // namespace tunemq::agent

@@ -1,0 +1,95 @@
+/// Work that would block the agent's loop: disks and blob transfers.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/blob_client.hpp"
+#include "io/fd.hpp"
+
+namespace tunemq::agent {
+
+/// The result of background work, which the loop polls. Dropping it cancels the work.
+template <class T = void>
+class Task {
+ public:
+  Task() = default;
+  Task(Task&& other) noexcept = default;
+  Task& operator=(Task&& other) noexcept {
+    std::swap(state_, other.state_);
+    return *this;
+  }
+  ~Task() {
+    if (state_) state_->cancelled = true;
+  }
+
+  /// Whether it was started and its result has not been taken.
+  [[nodiscard]] bool pending() const { return state_ != nullptr; }
+  /// The result, once.
+  [[nodiscard]] std::optional<Result<T>> take() {
+    if (!state_ || !state_->done) return std::nullopt;
+    return std::move(std::exchange(state_, nullptr)->result);
+  }
+
+ private:
+  friend class Background;
+  struct State {
+    std::atomic<bool> cancelled = false;
+    std::atomic<bool> done = false;
+    std::optional<Result<T>> result;
+  };
+  std::shared_ptr<State> state_;
+};
+
+/// Each has its own threads, so that no log and no trial's start waits behind a large upload.
+enum class Lane : std::uint8_t { disk, logs, downloads, uploads };
+
+/// Threads start when they are first needed.
+class Background {
+ public:
+  Background(std::vector<std::string> brokers, io::ClientAccess access);
+  /// Cancels all work, and waits for what cannot be cancelled.
+  ~Background();
+
+  /// `work` is repeated for as long as it fails as `unreachable`.
+  template <class T = void>
+  [[nodiscard]] Task<T> run(Lane lane, std::function<Result<T>(io::BlobClient&)> work) {
+    Task<T> task;
+    auto state = task.state_ = std::make_shared<typename Task<T>::State>();
+    submit(lane, {state, &state->cancelled},
+           [state, work = std::move(work)](io::BlobClient& blobs) {
+             Result<T> result = work(blobs);
+             if (!result && result.failure().code == FailureCode::unreachable) return false;
+             state->result.emplace(std::move(result));
+             return state->done = true;
+           });
+    return task;
+  }
+
+  /// Removes a file or folder, in due course.
+  void discard(const std::string& path);
+
+  /// Signalled whenever a task is done.
+  [[nodiscard]] const io::Wakeup& wakeup() const { return wakeup_; }
+
+ private:
+  class Pool;
+  /// `attempt` says whether it is done.
+  void submit(Lane lane, std::shared_ptr<const std::atomic<bool>> cancelled,
+              std::function<bool(io::BlobClient&)> attempt);
+
+  std::vector<std::string> brokers_;
+  io::ClientAccess access_;
+  io::Wakeup wakeup_;
+  std::atomic<bool> stopping_ = false;
+  std::array<std::unique_ptr<Pool>, 4> pools_;
+};
+
+}  // namespace tunemq::agent

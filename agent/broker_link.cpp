@@ -1,0 +1,100 @@
+#include "agent/broker_link.hpp"
+
+#include <algorithm>
+
+#include "io/log.hpp"
+#include "schemas/wire.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+constexpr Seconds kSilence = 3 * kHeartbeat;
+/// A connection that takes no message for this long is closed.
+constexpr Seconds kClosed{0.5};
+
+}  // namespace
+
+Result<BrokerLink> BrokerLink::open(std::vector<std::string> addresses, io::ClientAccess access,
+                                    Seconds now) {
+  auto connection = io::Connection::open(addresses.front(), access);
+  if (!connection) return connection.failure();
+  return BrokerLink{std::move(addresses), std::move(access), *std::move(connection), now};
+}
+
+BrokerLink::BrokerLink(std::vector<std::string> addresses, io::ClientAccess access,
+                       io::Connection connection, Seconds now)
+    : addresses_(std::move(addresses)),
+      access_(std::move(access)),
+      connection_(std::move(connection)),
+      opened_at_(now) {}
+
+void BrokerLink::send(const Status& status, Seconds now) {
+  latest_ = seal(status);
+  flush(now);
+}
+
+void BrokerLink::flush(Seconds now) {
+  if (connection_.send(latest_)) {
+    unsent_since_.reset();
+  } else if (!unsent_since_) {
+    unsent_since_ = now;
+  }
+}
+
+std::optional<Assignment> BrokerLink::receive(Seconds now) {
+  while (const auto frame = connection_.receive()) {
+    auto envelope = open_envelope(*frame);
+    if (envelope && envelope->type != Assignment::kType) {
+      // A standby says that it does not lead, which counts as silence.
+      const auto reply = read_reply(*std::move(envelope));
+      if (!reply && reply.failure().code != FailureCode::unreachable) {
+        io::log_warning("the broker at " + address() + " says: " + reply.failure().message);
+      }
+      continue;
+    }
+    auto assignment = envelope ? read_assignment(*envelope) : envelope.failure();
+    if (!assignment) {
+      io::log_warning("cannot read a message from " + address() + ": " +
+                      assignment.failure().message);
+      continue;
+    }
+    heard_at_ = now;
+    warned_ = false;
+    if (!std::exchange(announced_, true)) io::log_info("connected to " + address());
+    return *std::move(assignment);
+  }
+  return std::nullopt;
+}
+
+Result<> BrokerLink::maintain(Seconds now) {
+  const bool silent = now - std::max(opened_at_, heard_at_.value_or(opened_at_)) >= kSilence;
+  if (silent || unsent_since_) {
+    if (auto refusal = connection_.refusal()) return *std::move(refusal);
+  }
+  if (silent) {
+    announced_ = false;
+    if (!std::exchange(warned_, true)) {
+      io::log_info("no answer from the broker at " + address() + "; still trying");
+    }
+    current_ = (current_ + 1) % addresses_.size();
+    opened_at_ = now;
+    if (auto connection = io::Connection::open(address(), access_)) {
+      connection_ = *std::move(connection);
+    }
+  }
+  if (silent || unsent_since_) flush(now);
+  return {};
+}
+
+Seconds BrokerLink::patience(Seconds now) const {
+  if (!unsent_since_) return kHeartbeat;
+  // Quick at first, since a connection that is being made takes a millisecond.
+  return std::clamp((now - *unsent_since_) / 4, Seconds{0.001}, Seconds{0.1});
+}
+
+bool BrokerLink::away(Seconds now) const {
+  return !heard_at_ || now - *heard_at_ >= kSilence ||
+         (unsent_since_ && now - *unsent_since_ >= kClosed);
+}
+
+}  // namespace tunemq::agent

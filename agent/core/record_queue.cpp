@@ -1,0 +1,107 @@
+#include "agent/core/record_queue.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace tunemq::agent {
+namespace {
+
+/// Roughly, as a message.
+std::size_t size_of(const Progress& record) {
+  std::size_t bytes = 48;
+  if (const auto* reported = std::get_if<WorkerReported>(&record)) {
+    for (const auto& [name, value] : reported->report.metrics) bytes += name.size() + 12;
+  } else if (const auto* ended = std::get_if<WorkerEnded>(&record)) {
+    bytes += ended->log_tail.size();
+    if (const auto& error = ended->error) {
+      bytes += error->message.size() + error->traceback.size() + error->log_tail.size();
+    }
+  }
+  return bytes;
+}
+
+std::set<std::string> names_in(const Spec& spec) {
+  std::set<std::string> names{spec.metrics.begin(), spec.metrics.end()};
+  for (const Objective& objective : spec.objectives) names.insert(objective.metric);
+  for (const auto& [name, bound] : spec.constraints) names.insert(name);
+  return names;
+}
+
+/// The first objective of a report, if it is there and finite. Lower is better.
+std::optional<double> loss_of(const Progress& record, const Spec& spec) {
+  const auto* reported = std::get_if<WorkerReported>(&record);
+  if (reported == nullptr || spec.is_batch()) return std::nullopt;
+  const Objective& objective = spec.objectives.front();
+  const auto score = reported->report.metrics.find(objective.metric);
+  if (score == reported->report.metrics.end() || !std::isfinite(score->second)) return std::nullopt;
+  return objective.loss(score->second);
+}
+
+}  // namespace
+
+void RecordQueue::push(Progress record, bool awaited) {
+  const std::size_t bytes = size_of(record);
+  entries_.push_back({std::move(record), bytes, awaited});
+  bytes_ += bytes;
+  awaited_ += awaited ? 1 : 0;
+  if (bytes_ > kMostBytes) thin();
+}
+
+void RecordQueue::acknowledge(std::int64_t count) {
+  for (; first_ <= count && sent_ > 0; ++first_, --sent_) {
+    const Entry& oldest = entries_.front();
+    bytes_ -= oldest.bytes;
+    sent_bytes_ -= oldest.bytes;
+    awaited_ -= oldest.awaited ? 1 : 0;
+    entries_.pop_front();
+  }
+}
+
+bool RecordQueue::has_news() const { return sent_ < entries_.size() && sent_bytes_ < kWindowBytes; }
+
+void RecordQueue::write(HeldWorker& held, std::size_t& room) {
+  held.first = first_;
+  if (room == 0) return;
+  for (; has_news(); ++sent_) sent_bytes_ += entries_[sent_].bytes;
+  held.records.reserve(sent_);
+  for (std::size_t index = 0; index < sent_; ++index) {
+    held.records.push_back(entries_[index].record);
+  }
+  room -= std::min(room, sent_bytes_);
+}
+
+void RecordQueue::thin() {
+  std::optional<double> best;
+  std::size_t best_index = 0;
+  for (std::size_t index = sent_; index < entries_.size(); ++index) {
+    const auto loss = loss_of(entries_[index].record, *spec_);
+    if (!loss || (best && *best <= *loss)) continue;
+    best = loss;
+    best_index = index;
+  }
+
+  std::set<std::string> unseen = names_in(*spec_);
+  std::deque<Entry> kept;
+  bool drop = false;
+  for (std::size_t index = entries_.size(); index-- > 0;) {
+    Entry& entry = entries_[index];
+    const auto* reported = std::get_if<WorkerReported>(&entry.record);
+    if (reported != nullptr && index >= sent_) {
+      const auto is_reported = [reported](const std::string& name) {
+        return reported->report.metrics.contains(name);
+      };
+      const bool last_of_a_name = std::erase_if(unseen, is_reported) > 0;
+      const bool needed =
+          last_of_a_name || entry.awaited || reported->done || (best && index == best_index);
+      if (std::exchange(drop, !drop) && !needed) {
+        bytes_ -= entry.bytes;
+        continue;
+      }
+    }
+    kept.push_front(std::move(entry));
+  }
+  entries_ = std::move(kept);
+}
+
+}  // namespace tunemq::agent

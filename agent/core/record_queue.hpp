@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "schemas/agent_messages.hpp"
+#include "schemas/spec.hpp"
+
+namespace tunemq::agent {
+
+/// A worker's records that the broker has not acknowledged, in bounded memory.
+///
+/// A record gets its number when it is first sent, and never changes after that. When those not
+/// yet sent outgrow `kMostBytes`, every second report among them is dropped, except those that
+/// decide a score: the best, the last of each metric that the spec names, and an awaited one.
+class RecordQueue {
+ public:
+  static constexpr std::size_t kMostBytes = std::size_t{3} << 19U;
+  /// Of one worker in one Status, which always has room for its first record.
+  static constexpr std::size_t kWindowBytes = std::size_t{32} << 10U;
+
+  explicit RecordQueue(std::shared_ptr<const Spec> spec) : spec_(std::move(spec)) {}
+
+  /// Something waits for an `awaited` record to be acknowledged, so it is sent at once.
+  void push(Progress record, bool awaited = false);
+  void acknowledge(std::int64_t count);
+
+  /// Fills in `first` and `records`, and takes their size from `room`.
+  void write(HeldWorker& held, std::size_t& room);
+
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+  /// Whether `write` would give a record that it has not given before.
+  [[nodiscard]] bool has_news() const;
+  [[nodiscard]] bool has_awaited() const { return awaited_ > 0; }
+
+ private:
+  struct Entry {
+    Progress record;
+    std::size_t bytes = 0;
+    bool awaited = false;
+  };
+
+  void thin();
+
+  std::shared_ptr<const Spec> spec_;
+  std::deque<Entry> entries_;
+  std::int64_t first_ = 1;
+  std::size_t sent_ = 0;  ///< How many of `entries_` have their numbers.
+  std::size_t sent_bytes_ = 0;
+  std::size_t bytes_ = 0;
+  std::size_t awaited_ = 0;
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,51 @@
+/// When a running worker is to be killed, and what its error then says.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "schemas/records.hpp"
+#include "schemas/spec.hpp"
+
+namespace tunemq::agent {
+
+/// The most processes and threads that a strict trial may have at once.
+inline constexpr std::int64_t kStrictTasks = 1024;
+
+/// Of a whole process tree. The first two add up from its start.
+struct TreeUsage {
+  Seconds cpu{};
+  std::int64_t transferred = 0;  ///< Bytes read and written.
+  std::int64_t memory = 0;
+  std::int64_t tasks = 0;  ///< Processes and threads.
+};
+
+class WatchdogTimers {
+ public:
+  struct Limits {
+    Watchdog times;
+    std::int64_t memory = 0;  ///< 0 sets no limit; nor does it for `tasks`.
+    std::int64_t tasks = 0;
+  };
+
+  WatchdogTimers(const Limits& limits, Seconds now)
+      : limits_(limits), started_(now), active_(now), reported_(now), measured_(now) {}
+
+  void on_output(Seconds now);
+  /// Also while the trial waits for its answer, which is no fault of its own.
+  void on_report(Seconds now);
+  void on_usage(const TreeUsage& usage, Seconds now);
+
+  [[nodiscard]] std::optional<TrialError> alarm(Seconds now) const;
+
+ private:
+  Limits limits_;
+  Seconds started_;
+  Seconds active_;
+  Seconds reported_;
+  Seconds measured_;
+  TreeUsage usage_;
+  TreeUsage usage_when_active_;
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,195 @@
+#include "agent/core/worker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tunemq::agent {
+namespace {
+
+Ending ending_after(Verdict verdict) {
+  return verdict == Verdict::pause ? Ending::paused : Ending::stopped;
+}
+
+}  // namespace
+
+Worker::Worker(WantedWorker wanted, std::shared_ptr<const Job> job)
+    : wanted_(std::move(wanted)), job_(std::move(job)), records_({job_, &job_->spec}) {}
+
+void Worker::on_launched(Seconds now) {
+  const Spec& spec = job_->spec;
+  WatchdogTimers::Limits limits{spec.watchdog, wanted_.demand.memory};
+  if (wanted_.rank > 0) limits.times.silence.reset();  // Only rank 0 reports.
+  if (spec.sandbox.level == SandboxLevel::strict) limits.tasks = kStrictTasks;
+  watchdog_.emplace(limits, now);
+}
+
+void Worker::on_output(Seconds now) {
+  if (watchdog_) watchdog_->on_output(now);
+}
+
+void Worker::on_usage(const TreeUsage& usage, Seconds now) {
+  if (watchdog_) watchdog_->on_usage(usage, now);
+}
+
+void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now) {
+  if (watchdog_) watchdog_->on_report(now);
+  const bool from_socket = source != ReportSource::printed;
+  uses_socket_ |= from_socket;
+  unanswered_ |= from_socket;
+  capturing_ |= source == ReportSource::checkpoint;
+  if (done_ || phase_ == Phase::ended) return;
+
+  const Spec& spec = job_->spec;
+  const Step step = reported.report.step;
+  const bool scored =
+      !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
+  // Other printed metrics may count their steps on another scale, such as batches.
+  if (wanted_.budget && step >= *wanted_.budget && (scored || from_socket)) {
+    if (!reached_budget_at_) reached_budget_at_ = step;
+    if (wanted_.pause_at_budget && step > *reached_budget_at_ && !reported.done) {
+      return end(Ending::paused);
+    }
+  }
+  if (reported.done) {
+    done_ = true;
+    exit_by_ = now + grace();
+  }
+  if (wanted_.rank > 0 || (reported.report.metrics.empty() && !reported.done)) return;
+
+  const bool judged = scored && wanted_.run_until && step >= *wanted_.run_until;
+  const bool waits = judged && from_socket && !done_ && !reached_budget_at_ && !broker_away_;
+  if (waits) verdict_deadline_ = now + kVerdictPatience;
+  const bool awaited = waits || (judged && !records_.has_awaited());
+  records_.push(std::move(reported), awaited);
+}
+
+void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
+  records_.push(WorkerCheckpointed{std::move(checkpoint)});
+}
+
+void Worker::on_fault(TrialError error) { fail(std::move(error)); }
+
+void Worker::on_stored(WorkerEnded ended, std::string stacks, std::string log_tail) {
+  if (done_ || fate_) {
+    ended.ending = done_ ? Ending::exited : *fate_;
+    ended.error = ended.ending == Ending::failed ? error_ : std::nullopt;
+    if (ended.error) {
+      ended.error->traceback = std::move(stacks);
+      ended.error->log_tail = std::move(log_tail);
+    }
+  }
+  phase_ = Phase::ended;
+  records_.push(std::move(ended), /*awaited=*/true);
+}
+
+void Worker::update(const WantedWorker& wanted) {
+  wanted_.queued = wanted.queued;
+  wanted_.rendezvous = wanted.rendezvous;
+  wanted_.run_until = wanted.run_until;
+  wanted_.verdict = wanted.verdict;
+  if (phase_ == Phase::queued) wanted_.budget = wanted.budget;
+  records_.acknowledge(wanted.acknowledged);
+  broker_away_ = false;
+}
+
+void Worker::on_reserved(WorkerStarted started) {
+  phase_ = Phase::reserved;
+  const bool awaited = started.rendezvous.has_value();
+  records_.push(std::move(started), awaited);
+}
+
+void Worker::give_back() { on_stored({.ending = Ending::returned}); }
+
+void Worker::abandon() {
+  abandoned_ = true;
+  end(Ending::stopped);
+}
+
+void Worker::interrupt(std::optional<Seconds> most_grace) {
+  if (phase_ == Phase::queued) return give_back();
+  if (phase_ > Phase::running) return;
+  end(Ending::interrupted);
+  if (most_grace) grace_wanted_ = std::min(*grace_wanted_, *most_grace);
+}
+
+void Worker::end(Ending ending, std::optional<TrialError> error) {
+  if (!fate_) {
+    fate_ = ending;
+    error_ = std::move(error);
+  }
+  if (!grace_wanted_) grace_wanted_ = grace();
+}
+
+void Worker::fail(TrialError error) {
+  // A tree that outgrows its limit would go on growing through a grace period.
+  if (error.kind == ErrorKind::oom) grace_wanted_ = Seconds{0};
+  end(Ending::failed, std::move(error));
+}
+
+void Worker::advance(Seconds now, Actions& actions) {
+  if (phase_ == Phase::reserved) {
+    if (job_->flaw) fail({ErrorKind::launch, "", *job_->flaw});
+    if (fate_) return on_stored({});
+    if (wanted_.rank > 0 && !wanted_.rendezvous) return;
+    phase_ = Phase::running;
+    actions.emplace_back(StartWorker{wanted_, job_});
+  }
+  if (abandoned_ && phase_ != Phase::queued && !std::exchange(abandonment_told_, true)) {
+    actions.emplace_back(AbandonWorker{wanted_.worker});
+  }
+  if (phase_ != Phase::running) return;
+
+  answer(now, actions);
+  follow_verdict(now);
+  if (exit_by_ && now >= *exit_by_ && !unanswered_) end(Ending::exited);
+  if (auto alarm = watchdog_ ? watchdog_->alarm(now) : std::nullopt) fail(*std::move(alarm));
+  if (grace_wanted_ != grace_ordered_) {
+    const bool explain = !grace_ordered_ && error_ && error_->kind != ErrorKind::oom;
+    actions.emplace_back(EndWorker{wanted_.worker, *grace_wanted_, explain});
+    grace_ordered_ = grace_wanted_;
+  }
+}
+
+Verdict Worker::present_answer() const {
+  if (fate_) {
+    const bool resumes = fate_ == Ending::paused || fate_ == Ending::interrupted;
+    return resumes ? Verdict::pause : Verdict::stop;
+  }
+  if (reached_budget_at_) return wanted_.pause_at_budget ? Verdict::pause : Verdict::stop;
+  return wanted_.verdict;
+}
+
+void Worker::answer(Seconds now, Actions& actions) {
+  if (!unanswered_) return;
+  if (watchdog_) watchdog_->on_report(now);
+  if (capturing_) return;
+  const Verdict verdict = present_answer();
+  if (verdict == Verdict::proceed && verdict_deadline_ && records_.has_awaited()) {
+    if (now < *verdict_deadline_) return;
+    broker_away_ = true;
+  }
+  verdict_deadline_.reset();
+  unanswered_ = false;
+  actions.emplace_back(AnswerReport{wanted_.worker, verdict});
+  if (verdict != Verdict::proceed && !reached_budget_at_ && !fate_) {
+    fate_ = ending_after(verdict);
+    exit_by_ = now + grace();
+  }
+}
+
+void Worker::follow_verdict(Seconds now) {
+  if (wanted_.verdict == Verdict::proceed || fate_ || reached_budget_at_ || done_) return;
+  if (!uses_socket_ && wanted_.rank == 0) return end(ending_after(wanted_.verdict));
+  // It hears the verdict at its next report, and other ranks hear it from rank 0. A pause waits
+  // for that however long it takes, since the checkpoint comes with it.
+  if (wanted_.verdict == Verdict::pause && uses_socket_) return;
+  fate_ = ending_after(wanted_.verdict);
+  exit_by_ = now + grace();
+}
+
+bool Worker::settled() const {
+  if (abandoned_) return phase_ != Phase::running;
+  return phase_ == Phase::ended && records_.empty();
+}
+
+}  // namespace tunemq::agent

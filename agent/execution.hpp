@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/core/output_reader.hpp"
+#include "agent/core/reconciler.hpp"
+#include "agent/launcher.hpp"
+#include "agent/supervised_tree.hpp"
+#include "agent/supplies.hpp"
+#include "agent/uploads.hpp"
+
+namespace tunemq::agent {
+
+/// The parts of an agent that all executions use.
+struct Services {
+  Reconciler& core;
+  Home& home;
+  Background& background;
+  Slots& slots;
+  Supplies& supplies;
+  Launcher& launcher;
+  const Reservations& reservations;
+};
+
+/// Carries out the core's actions for one worker, and tells the core what happens to it: it
+/// prepares the files, launches, reads, and stores what is left.
+class Execution {
+ public:
+  Execution(const Services& services, StartWorker start, const OutputRules& rules);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  /// Removes its files.
+  ~Execution();
+
+  void answer(Verdict verdict);
+  void end(const EndWorker& action);
+  void abandon(Seconds now) { uploads_.abandon(now); }
+  void inspect(const std::string& request);
+
+  void watch(Watchlist& watchlist) const;
+  void advance(Watchlist& watchlist, Seconds now);
+
+  [[nodiscard]] bool has_processes() const { return stage_ == Stage::running; }
+  [[nodiscard]] bool finished() const { return stage_ == Stage::finished; }
+
+ private:
+  enum class Stage : std::uint8_t {
+    preparing,
+    running,
+    draining,  ///< The tree is gone; what it wrote is still being read.
+    storing,
+    finished,
+  };
+
+  void prepare(Seconds now);
+  /// False while it waits for a device to be vacated.
+  Result<bool> launch(Seconds now);
+  void skip_launch(std::optional<TrialError> error, Seconds now);
+  void hear_supervisor(Watchlist& watchlist, Seconds now);
+  void read_output(Watchlist& watchlist, Seconds now);
+  void pass_on(Output output, Seconds now);
+  void read_reports(Watchlist& watchlist, Seconds now);
+  void accept(const SocketReport& report, Seconds now);
+  void follow_capture();
+  void conclude(Seconds now);
+  void finish();
+  void fault(const std::string& type, const std::string& message);
+  Result<> make_extras();
+  /// Null once the core has forgotten it.
+  [[nodiscard]] Worker* worker() const { return services_.core.find(wanted_.worker); }
+
+  Services services_;
+  WantedWorker wanted_;
+  std::shared_ptr<const Job> job_;
+  Stage stage_ = Stage::preparing;
+  TrialPaths paths_;
+  bool has_trial_dir_ = false;
+  bool has_extras_ = false;
+
+  Supplies::Needed supplies_;
+  Task<> fetching_checkpoint_;
+  bool cancelled_ = false;
+
+  std::unique_ptr<SupervisedTree> tree_;
+  Seconds launched_at_{};
+  bool keep_slot_ = true;
+  OutputReader reader_;
+  SocketReader socket_;
+  std::deque<Result<SocketMessage>> messages_;
+  bool awaits_answer_ = false;
+  bool socket_ended_ = false;
+  std::optional<StatedError> stated_error_;
+
+  struct Capture {
+    Step step;
+    std::string archive;
+    Task<> task;
+  };
+  Capture capture_;
+  std::int64_t captures_ = 0;
+
+  supervisor::Exited exited_;
+  WorkerEnded ended_;
+  Uploads uploads_;
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "agent/supervisor/messages.hpp"
+#include "io/fd.hpp"
+
+namespace tunemq::agent {
+
+/// An agent's files. Agents that are given one folder each lock a numbered one within it, which
+/// the next to start takes over with its cache.
+///
+///     N/cache/      snapshots and pickled functions
+///     N/runtime/    Python helpers, and the files that stacks are written to
+///     N/scratch/    the folders of running trials, and blobs on their way
+class Home {
+ public:
+  /// With no `folder`, one for this user under $TMPDIR or /var/tmp.
+  static Result<Home> open(const std::optional<std::string>& folder,
+                           const std::optional<std::string>& user);
+  Home(Home&& other) noexcept = default;
+  Home& operator=(Home&&) = delete;
+  ~Home();
+
+  [[nodiscard]] const std::string& root() const { return root_; }
+  [[nodiscard]] std::string cache() const { return path_ + "/cache"; }
+  [[nodiscard]] std::string runtime() const { return path_ + "/runtime"; }
+  [[nodiscard]] std::string fork_server() const { return runtime() + "/tunemq_fork_server.py"; }
+  /// A path in `scratch` that nothing has had before.
+  [[nodiscard]] std::string new_scratch_path();
+
+  /// Whom trials run as, if not as the agent.
+  [[nodiscard]] const std::optional<supervisor::User>& user() const { return user_; }
+  /// HOME, USER and LOGNAME for that user.
+  [[nodiscard]] const std::map<std::string, std::string>& user_variables() const {
+    return user_variables_;
+  }
+  /// Gives a file, or a folder with all in it, to that user. For any thread.
+  Result<> hand_over(const std::string& path) const;
+  /// Makes one folder, which belongs to that user.
+  Result<> make_trial_folder(const std::string& path) const;
+
+ private:
+  Home() = default;
+  Result<> find_user(const std::string& name);
+  Result<> lock_a_folder();
+  Result<> furnish() const;
+
+  std::string root_;
+  std::string path_;
+  io::Fd lock_;
+  std::int64_t scratch_paths_ = 0;
+  std::optional<supervisor::User> user_;
+  std::map<std::string, std::string> user_variables_;
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,222 @@
+#include "agent/launcher.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "io/log.hpp"
+#include "schemas/command_line.hpp"
+#include "schemas/json.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// What a fleet's agent passes on. docs/trials.md has the same list.
+constexpr auto kPassed = std::to_array<std::string_view>({"PATH",
+                                                          "HOME",
+                                                          "USER",
+                                                          "LOGNAME",
+                                                          "SHELL",
+                                                          "TMPDIR",
+                                                          "TZ",
+                                                          "LANG",
+                                                          "LANGUAGE",
+                                                          "LC_*",
+                                                          "LD_LIBRARY_PATH",
+                                                          "XDG_CACHE_HOME",
+                                                          "SSL_CERT_FILE",
+                                                          "SSL_CERT_DIR",
+                                                          "PYTHONPATH",
+                                                          "PYTHONHOME",
+                                                          "VIRTUAL_ENV",
+                                                          "CONDA_PREFIX",
+                                                          "CONDA_DEFAULT_ENV",
+                                                          "PYENV_ROOT",
+                                                          "PYENV_VERSION",
+                                                          "JAVA_HOME",
+                                                          "CUDA_*",
+                                                          "CUDNN_*",
+                                                          "NCCL_*",
+                                                          "GLOO_*",
+                                                          "NVIDIA_DRIVER_CAPABILITIES",
+                                                          "ROCM_*",
+                                                          "HIP_*",
+                                                          "HSA_*",
+                                                          "ONEAPI_ROOT",
+                                                          "MKLROOT",
+                                                          "OCL_ICD_*"});
+
+/// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
+constexpr auto kWithheld =
+    std::to_array<std::string_view>({"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*",
+                                     "TUNEMQ_BUDGET", "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS"});
+
+bool matches_any(const auto& patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [name](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : name == pattern;
+  });
+}
+
+Words as_entries(const Variables& variables) {
+  Words entries;
+  entries.reserve(variables.size() + 1);
+  for (const auto& [name, value] : variables) entries.push_back(name + '=' + value);
+  return entries;
+}
+
+void prepend_path(std::string& list, const std::string& folder) {
+  list = list.empty() ? folder : folder + ':' + list;
+}
+
+std::string format_step(Step step) {
+  const bool whole = step.value == std::floor(step.value) && std::abs(step.value) < 1e15;
+  return whole ? std::to_string(static_cast<std::int64_t>(step.value)) : format_float(step.value);
+}
+
+void add_trial_variables(Variables& variables, const WantedWorker& wanted, const Share& share,
+                         const TrialPaths& paths) {
+  variables["TUNEMQ_PARAMS"] = to_json(wanted.params);
+  for (const auto& [name, value] : wanted.params) {
+    variables[parameter_variable(name)] = format_value(value);
+  }
+  variables["TUNEMQ_TRIAL"] = std::to_string(wanted.trial);
+  variables["TUNEMQ_ATTEMPT"] = std::to_string(wanted.attempt);
+  variables["TUNEMQ_SEED"] = std::to_string(wanted.seed);
+  variables["TUNEMQ_TRIAL_DIR"] = paths.trial_dir;
+  variables["TUNEMQ_FD"] = "3";
+  if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
+  if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
+  if (const auto& rendezvous = wanted.rank == 0 ? share.rendezvous : wanted.rendezvous) {
+    variables["RANK"] = std::to_string(wanted.rank);
+    variables["LOCAL_RANK"] = std::to_string(share.local_rank);
+    variables["WORLD_SIZE"] = std::to_string(wanted.world_size);
+    variables["MASTER_ADDR"] = rendezvous->address;
+    variables["MASTER_PORT"] = std::to_string(rendezvous->port);
+  }
+}
+
+Words shell(const std::string& script) { return {"/bin/sh", "-e", "-c", script}; }
+
+Words command_words(const Spec& spec, const WantedWorker& wanted, const TrialPaths& paths) {
+  if (spec.script) return shell(*spec.script);
+  if (spec.function) return {paths.python, "-m", "tunemq._worker", paths.payload};
+  return expand_command(spec, wanted.params,
+                        {.trial = wanted.trial,
+                         .seed = wanted.seed,
+                         .trial_dir = paths.trial_dir,
+                         .params_file = paths.params_file(),
+                         .workdir = paths.workdir,
+                         .budget = wanted.budget,
+                         .checkpoint = paths.checkpoint});
+}
+
+/// Where the script, or `-m`, stands in `python [OPTION...] SCRIPT ...`.
+std::optional<std::size_t> find_python_script(const Words& command) {
+  if (command.empty()) return std::nullopt;
+  const std::string_view program = command.front();
+  if (!program.substr(program.rfind('/') + 1).starts_with("python")) return std::nullopt;
+  for (std::size_t index = 1; index < command.size(); ++index) {
+    const std::string& word = command[index];
+    if (!word.starts_with('-') || (word == "-m" && index + 1 < command.size())) return index;
+    if (word == "-W" || word == "-X") {
+      ++index;
+    } else if (word.size() == 1 || (word[1] != 'W' && word[1] != 'X' &&
+                                    word.find_first_of("cm-", 1) != std::string::npos)) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Launcher::Launcher(const AgentOptions& options, const Home& home, const Variables& environment)
+    : home_(&home) {
+  const bool within_trial = environment.contains("TUNEMQ_TRIAL");
+  for (const auto& [name, value] : environment) {
+    if (matches_any(kWithheld, name) || (within_trial && name.starts_with("PARAM_"))) continue;
+    if (options.inherit_env || matches_any(kPassed, name) || matches_any(options.pass_env, name)) {
+      inherited_.emplace(name, value);
+    }
+  }
+  for (const auto& [name, value] : home.user_variables()) inherited_[name] = value;
+  // An unmodified script's lines arrive as it prints them, and a crash names its line.
+  inherited_["PYTHONUNBUFFERED"] = "1";
+  inherited_["PYTHONFAULTHANDLER"] = "1";
+}
+
+Variables Launcher::shared_variables(const Spec& spec, const Confinement& confinement,
+                                     const std::string& workdir) const {
+  Variables variables = inherited_;
+  for (const std::string& name : confinement.drop) variables.erase(name);
+  for (const auto& [name, value] : confinement.set) variables[name] = value;
+  for (const auto& [name, value] : spec.env) variables[name] = value;
+  variables["TUNEMQ_EXPERIMENT"] = spec.name;
+  variables["PWD"] = workdir;
+  if (spec.function) prepend_path(variables["PYTHONPATH"], workdir);
+  prepend_path(variables["PYTHONPATH"], home_->runtime());
+  return variables;
+}
+
+Launcher::Prepared Launcher::for_trial(const Job& job, const WantedWorker& wanted,
+                                       const Share& share, const TrialPaths& paths) {
+  const Spec& spec = job.spec;
+  const Confinement& confinement = share.reservation.confinement();
+  const Placement& placement = confinement.placement;
+  Prepared prepared{
+      {.cores = placement.cores, .memory = wanted.demand.memory, .user = home_->user()}};
+  supervisor::Launch& launch = prepared.launch;
+  launch.command.argv = command_words(spec, wanted, paths);
+  launch.command.folder = spec.isolate_cwd ? paths.trial_dir : paths.workdir;
+
+  Variables variables = shared_variables(spec, confinement, paths.workdir);
+  if (auto words = server_words(job, launch.command.argv, paths)) {
+    // Libraries read their thread and device settings once, so a server serves one placement.
+    launch.warm = {*std::move(words), as_entries(variables), paths.workdir};
+    std::string& key = prepared.warmth.key;
+    key = job.plan.id + join(launch.warm->argv, "\n") + join(launch.warm->environment, "\n");
+    for (const std::int64_t core : placement.cores) key += ' ' + std::to_string(core);
+    prepared.warmth.holds_devices = spec.function && spec.process == ProcessMode::reuse &&
+                                    !(placement.gpus.empty() && placement.xpus.empty());
+  }
+  variables["PWD"] = launch.command.folder;
+  add_trial_variables(variables, wanted, share, paths);
+  launch.command.environment = as_entries(variables);
+  return prepared;
+}
+
+supervisor::Launch Launcher::for_setup(const Spec& spec, const std::string& workdir) const {
+  return {.command = {shell(*spec.setup), as_entries(shared_variables(spec, {}, workdir)), workdir},
+          .user = home_->user()};
+}
+
+std::optional<Words> Launcher::server_words(const Job& job, const Words& command,
+                                            const TrialPaths& paths) {
+  const Spec& spec = job.spec;
+  const bool wanted = spec.function ? spec.process != ProcessMode::fresh : !spec.preload.empty();
+  if (!wanted || cold_plans_.contains(job.plan.id)) return std::nullopt;
+
+  Words words;
+  if (spec.function) {
+    words = {paths.python, home_->fork_server(), std::string(name_of(spec.process)), paths.payload};
+  } else if (const auto script = find_python_script(command)) {
+    words.assign(command.begin(), command.begin() + static_cast<std::ptrdiff_t>(*script));
+    words.insert(words.end(), {home_->fork_server(), "script", command[*script]});
+  } else {
+    go_cold(job, "`preload` needs a command of the form `python SCRIPT` or `python -m MODULE`");
+    return std::nullopt;
+  }
+  words.insert(words.end(), spec.preload.begin(), spec.preload.end());
+  return words;
+}
+
+void Launcher::go_cold(const Job& job, const std::string& reason) {
+  if (!cold_plans_.insert(job.plan.id).second) return;
+  io::log_warning(job.spec.name + ": each trial starts a fresh process, because " + reason);
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "agent/agent.hpp"
+#include "agent/core/actions.hpp"
+#include "agent/home.hpp"
+#include "agent/reservations.hpp"
+#include "agent/slots.hpp"
+#include "agent/supervisor/messages.hpp"
+
+namespace tunemq::agent {
+
+/// Where one worker's files are.
+struct TrialPaths {
+  std::string workdir;
+  std::string trial_dir;
+  std::string extras;  ///< A folder for the rest, which is made only if something needs it.
+  std::optional<std::string> checkpoint;
+  std::string payload;
+  std::string python;
+
+  [[nodiscard]] std::string params_file() const { return extras + "/params.json"; }
+};
+
+/// Turns a spec and a worker into what a supervisor runs: words, environment and limits.
+class Launcher {
+ public:
+  struct Prepared {
+    supervisor::Launch launch;
+    Warmth warmth;
+  };
+
+  /// `environment` is the agent's own, of which trials get a part.
+  Launcher(const AgentOptions& options, const Home& home, const Variables& environment);
+
+  [[nodiscard]] Prepared for_trial(const Job& job, const WantedWorker& wanted, const Share& share,
+                                   const TrialPaths& paths);
+  [[nodiscard]] supervisor::Launch for_setup(const Spec& spec, const std::string& workdir) const;
+
+  /// Starts this plan's trials afresh from now on, and says why, once.
+  void go_cold(const Job& job, const std::string& reason);
+
+ private:
+  [[nodiscard]] Variables shared_variables(const Spec& spec, const Confinement& confinement,
+                                           const std::string& workdir) const;
+  [[nodiscard]] std::optional<std::vector<std::string>> server_words(
+      const Job& job, const std::vector<std::string>& command, const TrialPaths& paths);
+
+  const Home* home_;
+  Variables inherited_;
+  std::set<std::string> cold_plans_;
+};
+
+}  // namespace tunemq::agent

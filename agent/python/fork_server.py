@@ -1,0 +1,275 @@
+"""A warm Python process: it imports once, and then runs one trial at a time for a supervisor.
+
+    fork_server.py script SCRIPT|-m [MODULE...]     an unmodified script, forked for each trial
+    fork_server.py fork|reuse PAYLOAD [MODULE...]   a pickled function, forked or in this process
+
+Descriptor 4 is a packet socket. A request comes with the trial's output and report socket, and
+holds these fields between NUL bytes: the folder, the number of words, the words of the command
+that would start the trial afresh, and its environment. The replies are lines of text:
+
+    forked PID
+    exited WAIT_STATUS CPU_SECONDS PEAK_BYTES
+    cold REASON     forking is unsafe, so the supervisor must run the command itself
+
+Only a pickled function needs the tunemq package.
+"""
+
+from __future__ import annotations
+
+import array
+import atexit
+import builtins
+import contextlib
+import gc
+import importlib
+import io
+import os
+import resource
+import runpy
+import socket
+import sys
+import types
+import warnings
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from typing import NoReturn
+
+REPORTS = 3
+SUPERVISOR = 4
+OPENMP_RUNTIMES = ("/libgomp", "/libomp", "/libiomp")
+GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
+
+
+class Request:
+    def __init__(self, packet: bytes, descriptors: list[int]) -> None:
+        self.folder, count, *rest = (os.fsdecode(field) for field in packet.split(b"\0"))
+        self.words = rest[: int(count)]
+        self.environment = dict(entry.partition("=")[::2] for entry in rest[int(count) :])
+        self.descriptors = descriptors
+
+
+def receive(channel: socket.socket) -> Request | None:
+    size = channel.recv_into(bytearray(1), 1, socket.MSG_PEEK | socket.MSG_TRUNC)
+    if not size:
+        return None
+    descriptors = array.array("i")
+    room = socket.CMSG_SPACE(2 * descriptors.itemsize)
+    packet, [(_, _, rights)], _, _ = channel.recvmsg(size, room, socket.MSG_CMSG_CLOEXEC)
+    descriptors.frombytes(rights)
+    return Request(packet, list(descriptors))
+
+
+def flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+
+
+def detach() -> None:
+    """Lets go of the last trial's output and socket, and keeps their numbers taken."""
+    flush_streams()
+    null = os.open(os.devnull, os.O_RDWR)
+    for target in (1, 2, REPORTS):
+        os.dup2(null, target)
+    if null > REPORTS:
+        os.close(null)
+
+
+def enter(request: Request, previous: dict[str, str]) -> None:
+    """Takes on a trial's surroundings. Variables that the imports have set stay as they are."""
+    output, reports = request.descriptors
+    for source, target in ((output, 1), (output, 2), (reports, REPORTS)):
+        os.dup2(source, target)
+    os.close(output)
+    os.close(reports)
+    os.chdir(request.folder)
+    for name in previous.keys() - request.environment.keys():
+        os.environ.pop(name, None)
+    os.environ.update(request.environment.items() - previous.items())
+
+
+def reseed() -> None:
+    """Forks would all draw the same numbers. The `random` module sees to itself."""
+    for name in ("numpy.random", "torch"):
+        if seed := getattr(sys.modules.get(name), "seed", None):
+            seed()
+
+
+def fork() -> int:
+    with warnings.catch_warnings():
+        # Python 3.12 warns of any thread; `fork_hazard` has looked at which they are.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
+def read(path: str) -> str:
+    with contextlib.suppress(OSError), open(path, errors="replace") as file:
+        return file.read()
+    return ""
+
+
+def fork_hazard() -> str | None:
+    """Why a child of this process could hang or fail, if it could."""
+    for descriptor in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            if os.readlink(f"/proc/self/fd/{descriptor}").startswith(GPU_FILES):
+                return "its imports initialise a GPU, which a forked process cannot use"
+    libraries = read("/proc/self/maps")
+    if not any(runtime in libraries for runtime in OPENMP_RUNTIMES):
+        return None
+    # Pools that are safe, such as OpenBLAS's, stop their threads at a fork. OpenMP's threads stay,
+    # unknown to Python and with the name of the thread that started them.
+    if (child := fork()) == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    name = read("/proc/self/comm")
+    alike = [
+        task
+        for task in os.listdir("/proc/self/task")
+        if read(f"/proc/self/task/{task}/comm") == name
+    ]
+    if len(alike) > len(sys._current_frames()):
+        return "its imports run OpenMP threads, after which a forked process would hang"
+    return None
+
+
+def run_script(words: list[str]) -> int:
+    """Does what the interpreter does for `python WORDS`."""
+    main = types.ModuleType("__main__")
+    vars(main)["__builtins__"] = builtins
+    sys.modules["__main__"] = main
+    if words[0] == "-m":
+        sys.argv = ["-m", *words[2:]]
+        sys.path[0] = os.getcwd()
+        runpy._run_module_as_main(words[1])  # type: ignore[attr-defined]
+        return 0
+    sys.argv = words
+    main.__file__ = path = os.path.abspath(words[0])
+    main.__loader__ = SourceFileLoader("__main__", path)
+    with open(path, "rb") as source:
+        code = compile(source.read(), path, "exec", dont_inherit=True)
+    exec(code, vars(main))
+    return 0
+
+
+def exit_status(trial: Callable[[], int]) -> int:
+    try:
+        return trial()
+    except SystemExit as request:
+        if request.code is None or isinstance(request.code, int):
+            return request.code or 0
+        print(request.code, file=sys.stderr)
+    except BaseException as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+    return 1
+
+
+def leave(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
+    """The parts of Python's exit that a trial relies on.
+
+    The rest, tearing down every preloaded module, takes many times as long as a fork.
+    """
+    try:
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        # Frozen objects are not listed, so these are the files that the trial left open.
+        for thing in gc.get_objects():
+            if issubclass(type(thing), io.IOBase):
+                with contextlib.suppress(Exception):
+                    thing.flush()
+        # Finalisers complete archives and the like, and may use the script's other globals.
+        script = vars(sys.modules["__main__"])
+        if script is not globals():
+            for name in reversed(list(script)):
+                del script[name]
+        gc.collect()
+        flush_streams()
+        flush_c_streams()
+    finally:
+        os._exit(status & 0xFF)
+
+
+def find_c_flush() -> Callable[[], object]:
+    try:
+        import ctypes
+
+        flush = ctypes.CDLL(None).fflush
+    except (AttributeError, ImportError, OSError):
+        return lambda: None
+    return lambda: flush(None)
+
+
+class Server:
+    def __init__(self, mode: str, target: str, modules: list[str]) -> None:
+        self.channel = socket.socket(fileno=SUPERVISOR)
+        self.channel.set_inheritable(False)
+        self.channel.setblocking(True)
+        self.environment = dict(os.environ)
+        self.flush_c_streams = find_c_flush()
+        self.target = target
+        self.function: Callable[[], int] | None = None
+
+        is_file = mode == "script" and target != "-m"
+        folder = os.path.dirname(os.path.realpath(target)) if is_file else os.getcwd()
+        if sys.path[0] == os.path.dirname(__file__):
+            sys.path[0] = folder
+        sys.argv = [target]
+        for module in modules:
+            importlib.import_module(module)
+        if mode != "script":
+            self.function = importlib.import_module("tunemq._worker").load(target)
+
+    def reply(self, *words: object) -> None:
+        self.channel.send(" ".join(map(str, words)).encode())
+
+    def run(self, request: Request) -> int:
+        enter(request, self.environment)
+        self.environment = request.environment
+        if self.function:
+            return self.function()
+        return run_script(request.words[request.words.index(self.target, 1) :])
+
+    def run_here(self, request: Request) -> None:
+        before = sum(os.times()[:4])
+        status = exit_status(lambda: self.run(request))
+        self.flush_c_streams()
+        detach()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        self.reply("exited", (status & 0xFF) << 8, sum(os.times()[:4]) - before, peak)
+
+    def run_forked(self, request: Request) -> None:
+        if (child := fork()) == 0:
+            self.channel.close()
+            os.setpgid(0, 0)
+            reseed()
+            leave(exit_status(lambda: self.run(request)), self.flush_c_streams)
+        for descriptor in request.descriptors:
+            os.close(descriptor)
+        self.reply("forked", child)
+        _, status, usage = os.wait4(child, 0)
+        self.reply("exited", status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+
+
+def serve(mode: str, target: str, *modules: str) -> int:
+    server = Server(mode, target, list(modules))
+    server.flush_c_streams()
+    detach()
+    if mode != "reuse" and (hazard := fork_hazard()):
+        server.reply("cold", hazard)
+        os._exit(0)
+    # A collection in a child would otherwise touch, and so copy, every page of the imports.
+    gc.freeze()
+    with contextlib.suppress(ConnectionError):
+        while request := receive(server.channel):
+            (server.run_here if mode == "reuse" else server.run_forked)(request)
+    return 0
+
+
+if __name__ == "__main__":
+    # A trial's script takes the name `__main__`, and this module must outlive that.
+    sys.modules["tunemq_fork_server"] = sys.modules[__name__]
+    sys.exit(exit_status(lambda: serve(*sys.argv[1:])))

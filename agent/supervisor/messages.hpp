@@ -1,0 +1,159 @@
+/// What an agent and one of its supervisors say to each other. A supervisor runs one process tree
+/// at a time: `Launch`, any number of the other messages, then exactly one `Exited`. It observes
+/// and acts; the agent decides. End of file from the agent ends the tree and the supervisor.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "schemas/units.hpp"
+
+namespace tunemq::supervisor {
+
+/// A real-time signal that no common runtime uses. Python processes answer it with their stacks.
+inline constexpr int kStackSignal = 59;
+
+struct Command {
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;  ///< `NAME=value` entries.
+  std::string folder;
+
+  static void fields(auto& self, auto& field) {
+    field("argv", self.argv);
+    field("environment", self.environment);
+    field("folder", self.folder);
+  }
+};
+
+struct User {
+  std::int64_t uid = 0;
+  std::int64_t gid = 0;
+  std::vector<std::int64_t> groups;
+
+  static void fields(auto& self, auto& field) {
+    field("uid", self.uid);
+    field("gid", self.gid);
+    field("groups", self.groups);
+  }
+};
+
+/// The bounds of `sandbox: strict`. Paths are absolute and hold no links.
+struct Bounds {
+  std::vector<std::string> writable;
+  std::vector<std::string> hidden;    ///< All else may be read.
+  std::vector<std::string> readable;  ///< Exceptions within `hidden`.
+  bool network = true;
+
+  static void fields(auto& self, auto& field) {
+    field("writable", self.writable);
+    field("hidden", self.hidden);
+    field("readable", self.readable);
+    field("network", self.network);
+  }
+};
+
+/// Comes with two descriptors: the one for stdout and stderr, and the report socket.
+struct Launch {
+  static constexpr std::string_view kType = "launch";
+  Command command;
+  /// A fork server that runs `command` in its stead, and is kept for the next launch.
+  std::optional<Command> warm;
+  std::vector<std::int64_t> cores;  ///< Empty: all of the agent's.
+  std::int64_t memory = 0;          ///< With a limit, memory is measured more often and exactly.
+  std::string stack_file;           ///< Where Python processes write their stacks.
+  std::optional<User> user;
+  std::optional<Bounds> bounds;
+
+  static void fields(auto& self, auto& field) {
+    field("command", self.command);
+    field("warm", self.warm);
+    field("cores", self.cores);
+    field("memory", self.memory);
+    field("stack_file", self.stack_file);
+    field("user", self.user);
+    field("bounds", self.bounds);
+  }
+};
+
+/// SIGTERM to the whole tree, and SIGKILL after `grace`. A second one may shorten the grace.
+struct End {
+  static constexpr std::string_view kType = "end";
+  Seconds grace{};
+  bool explain = false;  ///< First collect the stacks, for `Exited`.
+
+  static void fields(auto& self, auto& field) {
+    field("grace", self.grace);
+    field("explain", self.explain);
+  }
+};
+
+/// Asks for `Stacks`.
+struct Inspect {
+  static constexpr std::string_view kType = "inspect";
+  std::string request;
+
+  static void fields(auto& self, auto& field) { field("request", self.request); }
+};
+
+using Order = std::variant<Launch, End, Inspect>;
+
+/// Of the whole tree, a few times a second.
+struct Usage {
+  static constexpr std::string_view kType = "usage";
+  Seconds cpu{};
+  std::int64_t transferred = 0;  ///< Bytes read and written.
+  std::int64_t memory = 0;
+  std::int64_t tasks = 0;  ///< Processes and threads.
+
+  static void fields(auto& self, auto& field) {
+    field("cpu", self.cpu);
+    field("transferred", self.transferred);
+    field("memory", self.memory);
+    field("tasks", self.tasks);
+  }
+};
+
+struct Stacks {
+  static constexpr std::string_view kType = "stacks";
+  std::string request;
+  std::string text;
+
+  static void fields(auto& self, auto& field) {
+    field("request", self.request);
+    field("text", self.text);
+  }
+};
+
+/// The fork server found its imports unsafe to fork, so the command runs by itself.
+struct WentCold {
+  static constexpr std::string_view kType = "cold";
+  std::string reason;
+
+  static void fields(auto& self, auto& field) { field("reason", self.reason); }
+};
+
+/// The whole tree is gone.
+struct Exited {
+  static constexpr std::string_view kType = "exited";
+  std::int64_t status = 0;                  ///< Of the first process, as waitpid gives it.
+  std::optional<std::string> launch_error;  ///< It never ran.
+  std::string stacks;
+  Seconds cpu{};
+  std::int64_t peak_memory = 0;
+
+  static void fields(auto& self, auto& field) {
+    field("status", self.status);
+    field("launch_error", self.launch_error);
+    field("stacks", self.stacks);
+    field("cpu", self.cpu);
+    field("peak_memory", self.peak_memory);
+  }
+};
+
+using Notice = std::variant<Usage, Stacks, WentCold, Exited>;
+
+}  // namespace tunemq::supervisor

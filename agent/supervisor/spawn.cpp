@@ -1,0 +1,131 @@
+#include "agent/supervisor/spawn.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "io/fd.hpp"
+#include "io/files.hpp"
+
+namespace tunemq::supervisor {
+namespace {
+
+std::vector<char*> pointers(const std::vector<std::string>& strings) {
+  std::vector<char*> list;
+  list.reserve(strings.size() + 1);
+  for (const std::string& text : strings) list.push_back(const_cast<char*>(text.c_str()));
+  list.push_back(nullptr);
+  return list;
+}
+
+/// Every descriptor of the supervisor closes on exec, so these are the only ones left.
+Result<> arrange(const Descriptors& descriptors) {
+  const std::array sources{descriptors.output, descriptors.output, descriptors.reports,
+                           descriptors.server};
+  int target = STDOUT_FILENO;
+  for (const int source : sources) {
+    ensure(source < 0 || source > static_cast<int>(sources.size()), "low descriptors are taken");
+    if (source >= 0 && ::dup2(source, target) < 0) return io::system_failure("cannot redirect");
+    ++target;
+  }
+  return {};
+}
+
+/// A core may have left the container's set since it was reserved; the trial then runs on the rest.
+void pin(const std::vector<std::int64_t>& cores) {
+  if (cores.empty()) return;
+  const auto highest = static_cast<std::size_t>(std::ranges::max(cores));
+  std::vector<cpu_set_t> mask((highest / CPU_SETSIZE) + 1);
+  const std::size_t size = mask.size() * sizeof(cpu_set_t);
+  for (const std::int64_t core : cores) CPU_SET_S(core, size, mask.data());
+  ::sched_setaffinity(0, size, mask.data());
+}
+
+Result<> become(const User& user) {
+  const std::vector<gid_t> groups{user.groups.begin(), user.groups.end()};
+  const auto uid = static_cast<uid_t>(user.uid);
+  const auto gid = static_cast<gid_t>(user.gid);
+  // Opening /dev/stdout opens the pipe anew, which takes its owner's rights.
+  if (::fchown(STDOUT_FILENO, uid, gid) != 0 || ::setgroups(groups.size(), groups.data()) != 0 ||
+      ::setgid(gid) != 0 || ::setuid(uid) != 0) {
+    return io::system_failure("cannot become user " + std::to_string(user.uid));
+  }
+  return {};
+}
+
+/// Why exec failed, with the usual ways out.
+Failure explain_exec(const std::string& program) {
+  const int error = errno;
+  Failure failure = io::system_failure("cannot run " + program);
+  const bool is_path = program.find('/') != std::string::npos;
+  const bool present = io::exists(program);
+  if (error == ENOENT && is_path && present) {
+    failure.message = "cannot run " + program +
+                      ": the interpreter that it names is missing; check its #! line, and that "
+                      "its lines do not end in CRLF";
+  } else if (error == ENOENT && !is_path) {
+    failure.message = "cannot run " + program + ": no such program on PATH";
+    if (present) failure.message += "; for the file in the working folder, write ./" + program;
+  } else if (error == EACCES && present) {
+    failure.message += "; make it executable (chmod +x), or name its interpreter";
+  }
+  return failure;
+}
+
+/// Runs in the child, and returns only on failure.
+Failure execute(const Command& command, const Launch& launch, const Descriptors& descriptors,
+                char** argv, char** environment) {
+  const int supervisor = ::getppid();
+  ::setpgid(0, 0);
+  pin(launch.cores);
+  if (auto arranged = arrange(descriptors); !arranged) return arranged.failure();
+  if (launch.user) {
+    if (auto changed = become(*launch.user); !changed) return changed.failure();
+  }
+  if (::chdir(command.folder.c_str()) != 0) {
+    return io::system_failure("cannot enter the working folder " + command.folder);
+  }
+  // After the change of user, which clears it.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != supervisor) return invalid("the supervisor is gone");
+
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  environ = environment;  // So that the search follows the trial's PATH.
+  ::execvp(argv[0], argv);
+  return explain_exec(command.argv.front());
+}
+
+}  // namespace
+
+Result<int> spawn(const Command& command, const Launch& launch, const Descriptors& descriptors) {
+  if (command.argv.empty()) return invalid("the command has no words left");
+  std::vector<char*> argv = pointers(command.argv);
+  std::vector<char*> environment = pointers(command.environment);
+  auto errors = io::make_pipe();
+  if (!errors) return errors.failure();
+
+  // The supervisor is small and has one thread, so fork is quick and the child may do anything.
+  const int pid = ::fork();
+  if (pid < 0) return io::system_failure("cannot start a process");
+  if (pid == 0) {
+    const Failure failure = execute(command, launch, descriptors, argv.data(), environment.data());
+    static_cast<void>(io::write_all(errors->write.get(), failure.message));
+    ::_exit(127);
+  }
+  errors->write.reset();
+  const auto message = io::read_to_end(errors->read.get());
+  if (message && !message->empty()) return invalid(*message);
+  return pid;
+}
+
+}  // namespace tunemq::supervisor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "agent/supervisor/messages.hpp"
+#include "schemas/result.hpp"
+
+namespace tunemq::supervisor {
+
+/// Those that a new process gets. Its stdin is /dev/null.
+struct Descriptors {
+  int output = -1;   ///< Becomes 1 and 2.
+  int reports = -1;  ///< Becomes 3.
+  int server = -1;   ///< Becomes 4, for a fork server.
+};
+
+/// Starts `command` in a process group of its own, with the cores, user and bounds of `launch`,
+/// and returns its pid. It can gain no privileges, and dies if the supervisor does.
+Result<int> spawn(const Command& command, const Launch& launch, const Descriptors& descriptors);
+
+}  // namespace tunemq::supervisor

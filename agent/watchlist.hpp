@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "io/socket.hpp"
+
+namespace tunemq::agent {
+
+/// The descriptors that one turn of the loop waits for. Each is read once a turn, so that a trial
+/// that floods its output cannot starve the others.
+class Watchlist {
+ public:
+  void clear() { items_.clear(); }
+  void add(io::Pollable item) { items_.push_back(item); }
+  /// Does nothing for one that is negative.
+  void add(int fd) {
+    if (fd >= 0) add({.fd = fd});
+  }
+
+  void wait(Seconds timeout) {
+    io::poll(items_, timeout);
+    std::erase_if(items_, [](const io::Pollable& item) { return !item.readable || item.fd < 0; });
+  }
+
+  /// Whether `fd` was readable, the first time that this is asked.
+  bool take(int fd) {
+    return std::erase_if(items_, [fd](const io::Pollable& item) { return item.fd == fd; }) > 0;
+  }
+
+ private:
+  std::vector<io::Pollable> items_;
+};
+
+}  // namespace tunemq::agent
