@@ -112,7 +112,7 @@ std::optional<double> step_after(std::string_view line, std::string_view word) {
       continue;
     }
     std::string_view rest = line.substr(start + word.size());
-    const std::size_t gap = rest.find_first_not_of(" \t:=[#'\"");
+    const std::size_t gap = rest.find_first_not_of(" \t\u00A0:=[#'\"");
     if (gap == 0 || gap == std::string_view::npos || !is_digit(rest[gap])) continue;
     rest.remove_prefix(gap);
     const std::optional<double> step = consume_unsigned(rest, Lone::thousands);

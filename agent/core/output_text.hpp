@@ -15,12 +15,19 @@ constexpr char to_lower(char c) { return is_letter(c) ? static_cast<char>(c | 0x
 /// A byte of UTF-8 that is not the first of its character.
 constexpr bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
+/// Trimmed like any other space. French puts one before a colon.
+inline constexpr std::string_view kNoBreakSpace = "\u00A0";
+
 constexpr std::string_view trim_start(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
+  }
   return text;
 }
 constexpr std::string_view trim_end(std::string_view text) {
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
+  }
   return text;
 }
 constexpr std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }

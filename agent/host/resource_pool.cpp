@@ -51,7 +51,7 @@ struct Bank {
     for (const Slot& slot : slots) load[slot.unit].first += slot.busy() ? 1 : 0;
     std::vector<std::size_t> order(units.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t unit) { return load[unit]; });
+    std::ranges::sort(order, {}, [&](std::size_t unit) { return std::pair{load[unit], unit}; });
     std::size_t next = 0;
     for (Slot& slot : slots) {
       if (!slot.busy()) slot.unit = order[next++ % order.size()];

@@ -56,7 +56,7 @@ std::vector<std::int64_t> order_cores(std::vector<std::int64_t> cores,
     const bool has_core = thread->parent->type == HWLOC_OBJ_CORE;
     rank[core] = {has_core ? threads_of_core[thread->parent]++ : 0, thread->logical_index};
   }
-  std::ranges::stable_sort(cores, {}, [&](std::int64_t core) { return rank[core]; });
+  std::ranges::sort(cores, {}, [&](std::int64_t core) { return std::pair{rank[core], core}; });
   return cores;
 }
 

@@ -63,6 +63,7 @@ TEST(PrintedScores, AreReadExactlyInEveryUsualForm) {
       {"loss=1.e-5", "1e-05"},
       {"loss = +2.5E+01.", "25.0"},
       {"loss:\t3", "3.0"},
+      {"loss\u00A0:\u00A03", "3.0"},
       {"loss=\u22120.5", "-0.5"},
       {"loss=0.30000000000000004", "0.30000000000000004"},
       {"loss=tensor(0.25)", "0.25"},

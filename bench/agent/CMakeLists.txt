@@ -1,0 +1,3 @@
+add_executable(bench_agent EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(bench_agent PRIVATE tunemq_agent_core tunemq_agent_host tunemq_io)
+add_dependencies(benchmarks bench_agent)
