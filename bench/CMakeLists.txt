@@ -1,0 +1,2 @@
+add_custom_target(benchmarks)
+add_subdirectory(agent)
