@@ -4,10 +4,13 @@
 #include <cctype>
 
 #include "broker/blobs/folder_store.hpp"
+#include "broker/blobs/s3_store.hpp"
 
 namespace tunemq::broker {
 
 Result<std::unique_ptr<BlobStore>> open_blob_store(const std::string& location) {
+  constexpr std::string_view kS3 = "s3://";
+  if (location.starts_with(kS3)) return open_s3_store(location.substr(kS3.size()));
   if (location.empty() || location.find("://") != std::string::npos) {
     return invalid("cannot keep blobs in '" + location + "'; name a folder or s3://BUCKET/PREFIX");
   }

@@ -115,6 +115,15 @@ TEST_P(Store, ListsOneLevelWithSizesAndTimes) {
   EXPECT_EQ(must(store->read("a/x1", 0, 100)), "abc");
 }
 
+TEST_P(Store, ListsMoreThanOnePage) {
+  for (int number = 0; number < 1005; ++number) {
+    must(store->extend("many/" + std::to_string(number), 0, "x"));
+  }
+  EXPECT_EQ(keys("many/").size(), 1005);
+  must(store->remove_prefix("many/"));
+  EXPECT_THAT(keys("many/"), IsEmpty());
+}
+
 TEST_P(Store, RemovesByKeyAndByPrefix) {
   for (const char* key : {"e/1/a", "e/1/deep/b", "e/10/a", "e/10/b"}) put(key, "x");
   for (int repeat = 0; repeat < 2; ++repeat) {
