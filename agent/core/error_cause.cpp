@@ -78,8 +78,10 @@ TrialError describe(const Crash& crash) {
     error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + frames;
     return error;
   }
-  if (!contains(error.message, headline(root)))
-    error.message += " (caused by " + headline(root) + ")";
+  if (!contains(error.message, headline(root))) {
+    const std::string cause = "caused by " + headline(root);
+    error.message += error.message.empty() ? cause : " (" + cause + ")";
+  }
   if (!frames.empty()) {
     error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + "caused by " + root.type +
                       " at\n" + frames;

@@ -28,7 +28,11 @@ bool interrupts_message(std::string_view line) {
   const std::string_view text = trim_start(line);
   const bool stamped = line.size() > 4 && std::ranges::all_of(line.substr(1, 3), is_digit) &&
                        contains(line, ":");  // `2025-01-31 12:00`, `E0131 12:00`
-  return stamped || contains(line, "Warning: ") || contains(line, "Traceback (most recent") ||
+  // A progress bar that was still open draws itself once more as the program exits.
+  const bool progress = contains(line, "%|") || contains(line, "it/s") || contains(line, "s/it]") ||
+                        starts_with_any(line, {"epoch", "Epoch", "step=", "{"});
+  return stamped || progress || contains(line, "Warning: ") ||
+         contains(line, "Traceback (most recent") ||
          starts_with_any(line, {"[", "wandb:", "make:", "make[", "note: run with", "Aborted",
                                 "stack backtrace:", "Exception ignored", "Fatal Python error",
                                 "Exception raised from", "Calls:", "In addition:", R"(""")",

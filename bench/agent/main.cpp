@@ -2,6 +2,7 @@
 /// Times are CPU times, so other load on the machine matters little.
 #include <fcntl.h>
 
+#include <array>
 #include <cstdio>
 #include <ctime>
 #include <functional>
@@ -46,7 +47,7 @@ void reserve() {
       seconds_each(kTimes, [&] { ensure(pool.reserve({}).has_value(), "it fits"); });
   const io::Fd file{::open((folder.path() + "/claims").c_str(), O_RDWR | O_CLOEXEC)};
   const double bare = seconds_each(kTimes, [&] {
-    for (const short type : {F_WRLCK, F_UNLCK}) {
+    for (const short type : std::array<short, 2>{F_WRLCK, F_UNLCK}) {
       struct flock lock{.l_type = type, .l_len = 1};
       ensure(::fcntl(file.get(), F_OFD_SETLK, &lock) == 0, "nobody else holds the file");
     }

@@ -48,6 +48,7 @@ TEST(PythonError, HasTheUsersFramesOnly) { EXPECT_EQ(explained(kNameError), kNam
 TEST(PythonError, IsFoundAmongOtherOutput) {
   EXPECT_EQ(explained(" 10%|# | 1/9 [00:01<00:09]" + kNameError + "wandb: Run finished\n"),
             kNameErrorShown);
+  EXPECT_EQ(explained(kNameError + " 10%|# | 1/9 [00:01<00:09]\n"), kNameErrorShown);
   EXPECT_EQ(explained(captured("python_recursion") + "retrying\n" + kNameError), kNameErrorShown);
 }
 
