@@ -1,0 +1,228 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agent/host/claims.hpp"
+#include "agent/host/resource_pool.hpp"
+#include "agent/host/system_files.hpp"
+#include "cli/broker_arguments.hpp"
+#include "cli/terminal.hpp"
+#include "io/files.hpp"
+#include "io/process.hpp"
+#include "schemas/text.hpp"
+#include "schemas/version.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+constexpr int kExitCannotRun = 1;
+constexpr Seconds kProgramPatience{20};
+constexpr std::int64_t kOldestRedis = 6;
+
+enum class Health : std::uint8_t { ok, warning, fault };
+constexpr auto enum_names(Health /*tag*/) {
+  return std::to_array<std::string_view>({"ok", "warning", "fault"});
+}
+
+struct Check {
+  std::string name;
+  std::string found;
+  Health health = Health::ok;
+  std::string advice;
+};
+
+/// The words that `program --version` prints.
+Result<std::vector<std::string>> ask_version(const std::string& program) {
+  auto pipe = io::make_pipe();
+  if (!pipe) return pipe.failure();
+  const int sink = pipe->write.get();
+  auto child =
+      io::Child::spawn({.argv = {program, "--version"}, .descriptors = {-1, sink, sink, -1}});
+  if (!child) return child.failure();
+  const auto status = child->wait(kProgramPatience);
+  if (!status) return invalid(program + " --version does not end");
+  // A descendant may still hold the pipe, so this takes what is there and does not wait.
+  std::array<char, 512> bytes{};
+  ::fcntl(pipe->read.get(), F_SETFL, O_NONBLOCK);
+  const ssize_t size = std::max<ssize_t>(0, ::read(pipe->read.get(), bytes.data(), bytes.size()));
+  auto words = agent::split_at({bytes.data(), static_cast<std::size_t>(size)}, " \r\n");
+  if (status->succeeded()) return words;
+  return invalid(program + " ends with " + status->describe() + ": " + join(words, " "));
+}
+
+std::string list_devices(const std::vector<agent::Device>& devices) {
+  std::vector<std::string> names;
+  names.reserve(devices.size());
+  for (const agent::Device& device : devices) {
+    names.push_back(device.model.empty() ? device.id : device.id + " (" + device.model + ")");
+  }
+  return names.empty() ? "none" : join(names, ", ");
+}
+
+Check check_cpus(const agent::Host& host) {
+  const std::string cores = counted(std::ssize(host.cores), "core");
+  if (host.cpus == Amount::whole(std::ssize(host.cores))) return {"cpus", cores};
+  return {"cpus", "a quota of " + format_number(host.cpus.number()) + " on " + cores};
+}
+
+Check check_gpus(const agent::Host& host) {
+  if (host.warnings.empty()) return {"gpus", list_devices(host.gpus)};
+  return {"gpus", join(host.warnings, "; "), Health::warning,
+          "Repair the driver, or name the devices with --gpus."};
+}
+
+Check check_claims(const agent::Host& host) {
+  const agent::HostFolder folder = agent::HostFolder::from_environment();
+  const Result<agent::Claims> claims = agent::Claims::open(folder.path);
+  if (!claims) {
+    return {"claims", claims.failure().message, folder.stated ? Health::fault : Health::warning,
+            "Set TUNEMQ_HOST_DIR to a local folder that every agent on this host can write to."};
+  }
+  const agent::Spans others = claims->of_others();
+  Amount held;
+  for (const std::int64_t core : host.cores) held += covered(agent::span_of_core(core), others);
+  return {"claims", folder.path + "; agents hold " + format_number(held.number()) + " of " +
+                        counted(std::ssize(host.cores), "core")};
+}
+
+Check check_supervisor() {
+  const std::string own = io::own_program();
+  const std::string path = own.substr(0, own.rfind('/') + 1) + "tunemq-supervisor";
+  if (io::find_program(path)) return {"supervisor", path};
+  return {"supervisor", "there is no program " + path, Health::fault,
+          "Every trial runs under it. Keep it beside tunemq, or install tunemq again."};
+}
+
+Check check_redis(bool needed) {
+  const auto problem = [&](const std::string& found) {
+    return Check{"redis-server", found, needed ? Health::fault : Health::warning,
+                 "`tunemq run` needs Redis " + std::to_string(kOldestRedis) +
+                     " or later on PATH: apt install redis-server"};
+  };
+  const std::optional<std::string> path = io::find_program("redis-server");
+  if (!path) return problem("not found");
+  const auto words = ask_version(*path);
+  if (!words) return problem(words.failure().message);
+  const auto word = std::ranges::find_if(*words, [](auto& text) { return text.starts_with("v="); });
+  if (word == words->end()) return problem(*path + " does not give its version");
+  const std::string number = word->substr(2);
+  const std::string found = number + " at " + *path;
+  if (parse_integer(number.substr(0, number.find('.'))) < kOldestRedis) return problem(found);
+  return {"redis-server", found};
+}
+
+Check check_python() {
+  const std::optional<std::string> path = io::find_program("python3");
+  const auto words = path ? ask_version(*path) : invalid("not found");
+  if (words) return {"python3", join(*words, " ") + " at " + *path};
+  return {"python3", words.failure().message, Health::warning,
+          "Only trials written in Python need it: apt install python3"};
+}
+
+/// Writes in the nearest folder that exists, so that it leaves no state folder behind.
+Check check_folder(const std::string& folder, bool needed) {
+  const std::string path = io::absolute_path(folder);
+  std::string nearest = path;
+  while (nearest.size() > 1 && !io::exists(nearest)) {
+    nearest.resize(std::max<std::size_t>(1, nearest.rfind('/')));
+  }
+  const auto probe = io::TemporaryFolder::make(nearest);
+  const Result<> written =
+      probe ? io::replace_file(probe->path() + "/probe", "probe") : probe.failure();
+  if (written) return {"dir", path + " is writable"};
+  return {"dir", written.failure().message, needed ? Health::fault : Health::warning,
+          "Give --dir a folder that you can write to, on a disk with room."};
+}
+
+Check check_broker(const BrokerArguments& arguments) {
+  try {
+    const std::string theirs = arguments.connect().client.hello().version;
+    const std::string found = *arguments.broker + " answers, with tunemq " + theirs;
+    if (theirs == version()) return {"broker", found};
+    return {"broker", found, Health::warning,
+            "This is tunemq " + std::string(version()) + "; install one release everywhere."};
+  } catch (const Error& error) {
+    return {"broker", error.what(), Health::fault,
+            error.code() == FailureCode::denied
+                ? "Give --key or TUNEMQ_KEY a key that the broker accepts."
+                : "Check the address, and that `tunemq broker` listens there."};
+  }
+}
+
+Value as_json(const std::vector<Check>& checks, const agent::Host& host, bool can_run) {
+  List entries;
+  for (const Check& check : checks) {
+    entries.emplace_back(Map{{"name", check.name},
+                             {"status", name_of(check.health)},
+                             {"found", check.found},
+                             {"advice", check.advice.empty() ? Value{} : check.advice}});
+  }
+  const Placement ids = host.ids();
+  return Map{{"ok", can_run},
+             {"version", version()},
+             {"cpus", host.cpus.number()},
+             {"cores", List(host.cores.begin(), host.cores.end())},
+             {"memory", host.memory},
+             {"gpus", List(ids.gpus.begin(), ids.gpus.end())},
+             {"xpus", List(ids.xpus.begin(), ids.xpus.end())},
+             {"checks", std::move(entries)}};
+}
+
+std::vector<std::string> as_lines(const std::vector<Check>& checks) {
+  std::vector<Row> rows;
+  for (const Check& check : checks) {
+    rows.push_back({std::string(name_of(check.health)), check.name, check.found});
+    if (!check.advice.empty()) rows.push_back({"", "", check.advice});
+  }
+  return align(std::move(rows));
+}
+
+class Doctor final : public Command {
+ public:
+  void describe(Arguments& arguments) override {
+    arguments.summary(
+        "Show what this machine has and can enforce, and what keeps tunemq from running");
+    arguments.option("--dir", "DIR", folder_, "The state folder, which must be writable");
+    arguments.option("--broker", "ADDR", broker_.broker,
+                     "A broker to try (default: $TUNEMQ_BROKER)");
+    arguments.option("--key", "FILE", broker_.key_file, "Its key file (default: $TUNEMQ_KEY)");
+    arguments.flag("--json", json_, "Print JSON");
+    arguments.examples({"tunemq doctor", "tunemq doctor --broker tcp://broker:7700 --json"});
+  }
+
+  Result<int> run() override {
+    if (!broker_.broker) broker_.broker = io::environment_variable("TUNEMQ_BROKER");
+    const bool local = !broker_.broker;
+    const agent::Host host = agent::discover_host({});
+    std::vector<Check> checks{check_cpus(host),
+                              {"memory", format_size(host.memory)},
+                              check_gpus(host),
+                              {"xpus", list_devices(host.xpus)},
+                              check_claims(host),
+                              check_supervisor(),
+                              check_redis(local),
+                              check_python(),
+                              check_folder(folder_, local || folder_ != kDefaultFolder)};
+    if (!local) checks.push_back(check_broker(broker_));
+
+    const bool can_run = std::ranges::count(checks, Health::fault, &Check::health) == 0;
+    if (json_) {
+      print_json(as_json(checks, host, can_run));
+    } else {
+      print(as_lines(checks));
+    }
+    return can_run ? kExitSuccess : kExitCannotRun;
+  }
+
+ private:
+  BrokerArguments broker_;
+  std::string folder_ = kDefaultFolder;
+  bool json_ = false;
+};
+
+const Registration<Doctor> kDoctor{"doctor"};
+
+}  // namespace
+}  // namespace tunemq::cli
