@@ -1,0 +1,90 @@
+/// Asynchronous successive halving, in the form that stops trials and never pauses one.
+/// Rungs are at min_step * reduction^k. A trial goes on if it is among the best
+/// max(1, floor(n / reduction)) of the n that have reached its rung; ties go on and NaN stops.
+#include <cmath>
+#include <unordered_map>
+
+#include "search/stopping/methods.hpp"
+#include "search/stopping/rung.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// Bounds the work that one report can cause when `reduction` is barely above 1.
+constexpr std::size_t kMostRungs = 256;
+
+class Asha final : public Policy {
+ public:
+  Asha(StoppingSteps steps, double reduction) : steps_(steps), reduction_(reduction) {}
+
+  void on_report(TrialNumber trial, Step step, double loss) override {
+    Climb& climb = climbs_[trial];
+    climb.judged = climb.losses.size();
+    climb.finishing = steps_.last && reaches(step, *steps_.last);
+    for (auto next = rung_step(climb.losses.size()); next && reaches(step, *next);
+         next = rung_step(climb.losses.size())) {
+      if (rungs_.size() == climb.losses.size()) rungs_.emplace_back(reduction_);
+      rungs_[climb.losses.size()].add(trial, loss);
+      climb.losses.push_back(loss);
+    }
+  }
+
+  [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override {
+    return steps_.budget;
+  }
+
+  [[nodiscard]] std::optional<Step> run_until(TrialNumber trial) const override {
+    return rung_step(climb_of(trial).losses.size());
+  }
+
+  [[nodiscard]] Verdict judge(TrialNumber trial) const override {
+    const Climb& climb = climb_of(trial);
+    if (climb.finishing) return Verdict::proceed;
+    for (std::size_t rung = climb.judged; rung < climb.losses.size(); ++rung) {
+      const double loss = climb.losses[rung];
+      if (!std::isfinite(loss) || loss > rungs_[rung].cutoff().first) return Verdict::stop;
+    }
+    return Verdict::proceed;
+  }
+
+  [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
+    std::vector<std::pair<double, double>> reached;
+    for (const double loss : climb_of(trial).losses) {
+      reached.emplace_back(rung_step(reached.size())->value, loss);
+    }
+    return reached;
+  }
+
+ private:
+  struct Climb {
+    std::vector<double> losses;  ///< By rung. A retry that repeats a step changes none.
+    std::size_t judged = 0;      ///< Rungs entered before the latest report.
+    bool finishing = false;      ///< The latest report was of the last step.
+  };
+
+  [[nodiscard]] const Climb& climb_of(TrialNumber trial) const {
+    const auto found = climbs_.find(trial);
+    return found == climbs_.end() ? unstarted_ : found->second;
+  }
+
+  [[nodiscard]] std::optional<Step> rung_step(std::size_t rung) const {
+    const double exact = steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung));
+    const Step step = tidy(Step{exact});
+    if (rung == kMostRungs || (steps_.last && reaches(step, *steps_.last))) return std::nullopt;
+    return step;
+  }
+
+  StoppingSteps steps_;
+  double reduction_;
+  std::vector<Rung> rungs_;
+  std::unordered_map<TrialNumber, Climb> climbs_;
+  Climb unstarted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_asha(StoppingSteps steps, double reduction) {
+  return std::make_unique<Asha>(steps, reduction);
+}
+
+}  // namespace tunemq::search

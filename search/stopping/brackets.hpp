@@ -1,0 +1,31 @@
+/// The shapes of Hyperband's brackets.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "search/stopping/policy.hpp"
+
+namespace tunemq::search {
+
+struct BracketShape {
+  std::size_t trials = 0;
+  std::vector<Step> rungs;  ///< Ascending; the last is max_step.
+
+  /// How many trials reach each rung.
+  [[nodiscard]] std::vector<std::size_t> sizes(double reduction) const;
+  /// The steps of all its trials, when they resume from checkpoints.
+  [[nodiscard]] double cost(double reduction) const;
+};
+
+/// One round of brackets, from the one that gives all trials the full budget to the one that stops
+/// them earliest. Without `rules.budget`, the sizes are those of the Hyperband paper's formula.
+/// With it, they are scaled so that `plan.slots` workers take as long as that many full trainings;
+/// where that is too little for all brackets, those that try the fewest trials are left out.
+[[nodiscard]] std::vector<BracketShape> shape_brackets(const EarlyStopping& rules,
+                                                       const StepPlan& plan);
+
+/// Drops the error of floating-point arithmetic: 0.30000000000000004 becomes 0.3.
+[[nodiscard]] Step tidy(Step step);
+
+}  // namespace tunemq::search

@@ -1,0 +1,226 @@
+/// Hyperband: brackets of successive halving, in which trials pause at each rung.
+///
+/// A rung is complete once its bracket is full and every trial bound for it has arrived or ended.
+/// Its best then go on and the others are pruned. With asynchronous rungs, a free slot need not
+/// wait for that: it takes a trial that is among the best floor(n / reduction) so far.
+/// Brackets are numbered through the rounds, so number % shapes gives a bracket's shape.
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "search/stopping/methods.hpp"
+#include "search/stopping/rung.hpp"
+
+namespace tunemq::search {
+namespace {
+
+struct Level {
+  Rung arrived;
+  std::size_t on_the_way = 0;
+  std::set<Rung::Entry> paused;
+};
+
+struct Bracket {
+  std::size_t created = 0;
+  std::size_t unfinished = 0;
+  std::vector<Level> levels;
+};
+
+struct Member {
+  std::int64_t bracket = 0;
+  std::size_t level = 0;       ///< The rung that it is bound for, or paused at.
+  std::vector<double> losses;  ///< At each rung where it has paused.
+  bool finished = false;
+
+  [[nodiscard]] bool paused() const { return !finished && losses.size() > level; }
+};
+
+class Hyperband final : public Policy {
+ public:
+  Hyperband(const Spec& spec, const StepPlan& plan)
+      : rules_(*spec.early_stopping),
+        shapes_(shape_brackets(rules_, plan)),
+        max_step_(plan.max_step),
+        initial_(static_cast<std::int64_t>(spec.initial.size()) * spec.repeats) {}
+
+  void on_created(TrialNumber trial, std::int64_t number, const Params& /*set*/) override {
+    ++created_;
+    if (number < 0) {
+      ++full_runs_;
+      return;
+    }
+    Bracket& bracket = brackets_[number];
+    bracket.levels.resize(shape(number).rungs.size(), Level{Rung{rules_.reduction}});
+    ++bracket.created;
+    ++bracket.unfinished;
+    ++bracket.levels.front().on_the_way;
+    members_[trial] = {.bracket = number};
+    open_.insert(number);
+  }
+
+  void on_paused(TrialNumber trial, double loss) override {
+    Member* member = find(trial);
+    if (member == nullptr || member->paused() || !pauses(trial)) return;
+    arrive(trial, *member, loss).paused.emplace(ranked(loss), trial);
+    member->losses.push_back(ranked(loss));
+  }
+
+  void on_promoted(const Promotion& promotion) override {
+    Member* member = find(promotion.trial);
+    if (member == nullptr || !member->paused()) return;
+    level_of(*member).paused.erase({member->losses.back(), promotion.trial});
+    ++member->level;
+    ++level_of(*member).on_the_way;
+  }
+
+  void on_finished(TrialNumber trial, double loss) override {
+    Member* member = find(trial);
+    if (member == nullptr) return;
+    if (member->paused()) {
+      level_of(*member).paused.erase({member->losses.back(), trial});
+    } else {
+      arrive(trial, *member, loss);
+    }
+    member->finished = true;
+    if (--brackets_.at(member->bracket).unfinished == 0) open_.erase(member->bracket);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> admit() const override {
+    if (created_ < initial_) return kFullRun;
+    const auto count = static_cast<std::int64_t>(shapes_.size());
+    const std::int64_t latest = brackets_.empty() ? 0 : brackets_.rbegin()->first;
+    std::int64_t chosen = latest;
+    if (rules_.brackets == BracketOrder::sequential) {
+      if (fill(latest) >= 1 && open_.contains(latest)) return std::nullopt;
+      if (fill(latest) >= 1) ++chosen;
+    } else {
+      // The emptiest bracket of the round, so that any `trials` keeps their proportions.
+      const std::int64_t first = latest - (latest % count);
+      chosen = first;
+      for (std::int64_t number = first; number < first + count; ++number) {
+        if (fill(number) < fill(chosen)) chosen = number;
+      }
+      if (fill(chosen) >= 1) chosen = first + count;
+    }
+    return chosen;
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> trial_limit() const override {
+    if (!rules_.budget) return std::nullopt;
+    std::int64_t limit = std::max(initial_, full_runs_);
+    for (const BracketShape& one : shapes_) limit += static_cast<std::int64_t>(one.trials);
+    return limit;
+  }
+
+  [[nodiscard]] std::optional<Step> budget(TrialNumber trial) const override {
+    const auto member = members_.find(trial);
+    if (member == members_.end() || member->second.finished) return max_step_;
+    return shape(member->second.bracket).rungs[member->second.level];
+  }
+
+  [[nodiscard]] bool pauses(TrialNumber trial) const override { return budget(trial) < max_step_; }
+
+  [[nodiscard]] Rulings settle(bool closed) const override {
+    Rulings rulings;
+    for (const std::int64_t number : open_) {
+      if (!closed && fill(number) < 1) continue;
+      for (const Level& level : brackets_.at(number).levels) {
+        if (level.on_the_way > 0) break;
+        if (level.paused.empty()) continue;
+        rule_on(level, rulings);
+        break;
+      }
+    }
+    return rulings;
+  }
+
+  [[nodiscard]] std::optional<Promotion> promote_early() const override {
+    if (rules_.rungs == RungMode::synchronous) return std::nullopt;
+    for (const std::int64_t number : open_) {
+      const std::vector<Level>& levels = brackets_.at(number).levels;
+      for (std::size_t index = levels.size(); index-- > 0;) {
+        const Level& level = levels[index];
+        const bool enough = static_cast<double>(level.arrived.size()) >= rules_.reduction;
+        if (enough && !level.paused.empty() && goes_on(level, *level.paused.begin())) {
+          return promotion(level.paused.begin()->second);
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
+    std::vector<std::pair<double, double>> reached;
+    if (const auto member = members_.find(trial); member != members_.end()) {
+      for (const double loss : member->second.losses) {
+        reached.emplace_back(shape(member->second.bracket).rungs[reached.size()].value, loss);
+      }
+    }
+    return reached;
+  }
+
+ private:
+  static bool goes_on(const Level& level, const Rung::Entry& entry) {
+    return entry.first < kWorstLoss && entry <= level.arrived.cutoff();
+  }
+
+  void rule_on(const Level& level, Rulings& rulings) const {
+    for (const Rung::Entry& entry : level.paused) {
+      if (goes_on(level, entry)) {
+        rulings.promote.push_back(promotion(entry.second));
+      } else {
+        rulings.prune.push_back(entry.second);
+      }
+    }
+  }
+
+  [[nodiscard]] Promotion promotion(TrialNumber trial) const {
+    const Member& member = members_.at(trial);
+    return {trial, shape(member.bracket).rungs[member.level + 1]};
+  }
+
+  [[nodiscard]] const BracketShape& shape(std::int64_t number) const {
+    return shapes_[static_cast<std::size_t>(number) % shapes_.size()];
+  }
+
+  [[nodiscard]] double fill(std::int64_t number) const {
+    const auto bracket = brackets_.find(number);
+    if (bracket == brackets_.end()) return 0;
+    return static_cast<double>(bracket->second.created) / static_cast<double>(shape(number).trials);
+  }
+
+  /// An unfinished trial of a bracket. One that is run again after it ended trains in full.
+  Member* find(TrialNumber trial) {
+    const auto member = members_.find(trial);
+    return member == members_.end() || member->second.finished ? nullptr : &member->second;
+  }
+
+  Level& level_of(const Member& member) {
+    return brackets_.at(member.bracket).levels[member.level];
+  }
+
+  Level& arrive(TrialNumber trial, const Member& member, double loss) {
+    Level& level = level_of(member);
+    --level.on_the_way;
+    level.arrived.add(trial, loss);
+    return level;
+  }
+
+  EarlyStopping rules_;
+  std::vector<BracketShape> shapes_;
+  Step max_step_;
+  std::int64_t initial_;
+  std::int64_t created_ = 0;
+  std::int64_t full_runs_ = 0;
+  std::map<std::int64_t, Bracket> brackets_;
+  std::set<std::int64_t> open_;  ///< The brackets with unfinished trials.
+  std::unordered_map<TrialNumber, Member> members_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_hyperband(const Spec& spec, const StepPlan& plan) {
+  return std::make_unique<Hyperband>(spec, plan);
+}
+
+}  // namespace tunemq::search

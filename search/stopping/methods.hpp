@@ -1,0 +1,29 @@
+/// The policies behind make_policy, one file each.
+#pragma once
+
+#include "search/stopping/brackets.hpp"
+#include "search/stopping/policy.hpp"
+
+namespace tunemq::search {
+
+/// Where a stopping policy judges, and what it gives trials as their budget.
+struct StoppingSteps {
+  Step min_step;
+  std::optional<Step> last;    ///< No trial is judged at or past this step.
+  std::optional<Step> budget;  ///< Only a `max_step` that the user gave.
+};
+
+/// Steps are compared with this much slack, so that 0.1 * 3 reaches the rung at 0.3.
+[[nodiscard]] constexpr bool reaches(Step step, Step target) {
+  return step.value >= target.value * (1 - 1e-9);
+}
+
+/// Trials at a step before the median rule stops any there.
+inline constexpr std::size_t kMedianQuorum = 5;
+
+std::unique_ptr<Policy> make_asha(StoppingSteps steps, double reduction);
+std::unique_ptr<Policy> make_median(StoppingSteps steps);
+std::unique_ptr<Policy> make_hyperband(const Spec& spec, const StepPlan& plan);
+std::unique_ptr<Policy> make_pbt(const Spec& spec, const StepPlan& plan);
+
+}  // namespace tunemq::search

@@ -1,0 +1,112 @@
+#include "search/stopping/policy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schemas/text.hpp"
+#include "search/stopping/methods.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// `min_step: auto` leaves room for this many reductions, or for this many PBT generations.
+/// Reports earlier than that say little about the end, and cost a verdict each.
+constexpr double kAutoReductions = 3;
+constexpr double kAutoGenerations = 10;
+
+/// The plan that the spec gives by itself.
+std::optional<StepPlan> stated_plan(const Spec& spec, std::int64_t slots) {
+  const EarlyStopping& rules = *spec.early_stopping;
+  if (!rules.min_step || !rules.max_step) return std::nullopt;
+  return StepPlan{*rules.min_step, *rules.max_step, spec.concurrency.value_or(slots)};
+}
+
+std::string describe_asha(const Spec& spec) {
+  const EarlyStopping& rules = *spec.early_stopping;
+  const auto policy = make_policy(spec);
+  std::vector<std::string> steps;
+  const std::size_t most = rules.max_step ? 16 : 4;
+  for (auto rung = policy->run_until(0); rung; rung = policy->run_until(0)) {
+    steps.push_back(steps.size() < most ? format_number(rung->value) : "...");
+    if (steps.size() > most) break;
+    policy->on_report(0, *rung, 0);
+  }
+  if (steps.empty()) return "no rung lies below max_step, so no trial is stopped";
+  return "rungs at steps " + join(steps, ", ") + "; at each, the best 1 in " +
+         format_number(rules.reduction) + " go on";
+}
+
+std::vector<std::string> describe_brackets(const EarlyStopping& rules, const StepPlan& plan) {
+  std::vector<std::string> lines;
+  double cost = 0;
+  for (const BracketShape& shape : shape_brackets(rules, plan)) {
+    std::vector<std::string> sizes;
+    std::vector<std::string> steps;
+    for (const std::size_t size : shape.sizes(rules.reduction)) {
+      sizes.push_back(std::to_string(size));
+    }
+    for (const Step rung : shape.rungs) steps.push_back(format_number(rung.value));
+    lines.push_back("bracket " + std::to_string(lines.size() + 1) + ": " + join(sizes, "-") +
+                    " trials at steps " + join(steps, ", "));
+    cost += shape.cost(rules.reduction);
+  }
+  const auto trainings = [&](double steps) {
+    return format_number(std::round(steps / plan.max_step.value * 10) / 10) + " full trainings";
+  };
+  lines.push_back(rules.budget ? "on " + counted(plan.slots, "slot") + ", that takes as long as " +
+                                     trainings(cost / static_cast<double>(plan.slots))
+                               : "one round costs " + trainings(cost) +
+                                     ", and rounds repeat until the trials are used up");
+  return lines;
+}
+
+}  // namespace
+
+std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPlan>& plan) {
+  if (!spec.early_stopping) return std::make_unique<Policy>();
+  const EarlyStopping& rules = *spec.early_stopping;
+
+  if (rules.method == StoppingMethod::asha || rules.method == StoppingMethod::median) {
+    if (!plan && !rules.min_step) return std::make_unique<Policy>();
+    const StoppingSteps steps{plan ? plan->min_step : *rules.min_step,
+                              plan ? plan->max_step : rules.max_step, rules.max_step};
+    return rules.method == StoppingMethod::asha ? make_asha(steps, rules.reduction)
+                                                : make_median(steps);
+  }
+  const std::optional<StepPlan> known = plan ? plan : stated_plan(spec, 1);
+  if (!known) return std::make_unique<Policy>();
+  return rules.method == StoppingMethod::pbt ? make_pbt(spec, *known)
+                                             : make_hyperband(spec, *known);
+}
+
+bool wants_step_plan(const Spec& spec) {
+  return spec.early_stopping && (!stated_plan(spec, 1) || spec.early_stopping->budget);
+}
+
+StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int64_t slots) {
+  const Step max_step = rules.max_step.value_or(last);
+  const double parts = rules.method == StoppingMethod::pbt
+                           ? kAutoGenerations
+                           : std::pow(rules.reduction, kAutoReductions);
+  // A whole number of reports, so that a report falls on it.
+  const double reports = std::max(1.0, std::floor((max_step.value / parts / first.value) + 1e-9));
+  return {rules.min_step.value_or(tidy(Step{reports * first.value})), max_step, slots};
+}
+
+std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots) {
+  if (!spec.early_stopping) return {};
+  const EarlyStopping& rules = *spec.early_stopping;
+  const std::optional<StepPlan> plan = stated_plan(spec, slots);
+  if (rules.min_step && rules.method == StoppingMethod::asha) return {describe_asha(spec)};
+  if (rules.min_step && rules.method == StoppingMethod::median) {
+    return {"at each multiple of step " + format_number(rules.min_step->value) + " that " +
+            std::to_string(kMedianQuorum) + " trials have reached, those behind the median stop"};
+  }
+  if (!plan) return {"trials run in full until one completes and shows how many steps there are"};
+  if (rules.method == StoppingMethod::hyperband) return describe_brackets(rules, *plan);
+  return {"at each multiple of step " + format_number(plan->min_step.value) + " up to " +
+          format_number(plan->max_step.value) + ", the worst 1 in " +
+          format_number(rules.reduction) + " copy one of the best and perturb its parameters"};
+}
+
+}  // namespace tunemq::search

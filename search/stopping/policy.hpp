@@ -1,0 +1,97 @@
+/// Early-stopping policies answer continue, stop or promote, and never act.
+///
+/// The `on_` methods record facts, for live work and replay alike, and ignore trials that they do
+/// not know. The const methods decide; the caller journals each decision and reports it back.
+/// A loss is a score with its sign set so that lower is better.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "schemas/records.hpp"
+#include "schemas/spec.hpp"
+
+namespace tunemq::search {
+
+/// The bracket of a trial that trains to the end, outside any competition.
+inline constexpr std::int64_t kFullRun = -1;
+
+/// What a spec left at `auto`, once the first trials have shown it.
+struct StepPlan {
+  Step min_step;
+  Step max_step;
+  std::int64_t slots = 1;  ///< Trials that fit at once, for fitting brackets to a budget.
+};
+
+/// Lets a paused trial train on, up to `budget`.
+struct Promotion {
+  TrialNumber trial = 0;
+  Step budget;
+  /// PBT: it goes on from this trial's checkpoint, with `params`.
+  std::optional<TrialNumber> donor;
+  std::optional<Params> params;
+};
+
+/// What becomes of paused trials.
+struct Rulings {
+  std::vector<Promotion> promote;
+  std::vector<TrialNumber> prune;
+
+  [[nodiscard]] bool empty() const { return promote.empty() && prune.empty(); }
+};
+
+/// By itself, the policy that lets every trial run to its end.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  virtual void on_created(TrialNumber /*trial*/, std::int64_t /*bracket*/, const Params& /*set*/) {}
+  virtual void on_report(TrialNumber /*trial*/, Step /*step*/, double /*loss*/) {}
+  /// It has reached a budget at which it pauses, and its processes are gone.
+  virtual void on_paused(TrialNumber /*trial*/, double /*loss*/) {}
+  virtual void on_promoted(const Promotion& /*promotion*/) {}
+  /// `loss` is its last, or infinite if it failed or was cancelled.
+  virtual void on_finished(TrialNumber /*trial*/, double /*loss*/) {}
+
+  /// The bracket for one more trial, or nothing while none may be created.
+  [[nodiscard]] virtual std::optional<std::int64_t> admit() const { return kFullRun; }
+  /// How many trials it admits in all, if it sets a limit.
+  [[nodiscard]] virtual std::optional<std::int64_t> trial_limit() const { return std::nullopt; }
+  /// The step that the trial's next attempt trains up to.
+  [[nodiscard]] virtual std::optional<Step> budget(TrialNumber /*trial*/) const { return {}; }
+  /// Whether the trial pauses at its budget; otherwise it completes there.
+  [[nodiscard]] virtual bool pauses(TrialNumber /*trial*/) const { return false; }
+  /// The next step at which `judge` may stop the trial.
+  [[nodiscard]] virtual std::optional<Step> run_until(TrialNumber /*trial*/) const { return {}; }
+  /// The verdict on the trial's latest report: continue or stop.
+  [[nodiscard]] virtual Verdict judge(TrialNumber /*trial*/) const { return Verdict::proceed; }
+  /// Rulings that no later result can change. `closed` says that no more trials will be created.
+  /// Ask again after applying them, until there are none.
+  [[nodiscard]] virtual Rulings settle(bool /*closed*/) const { return {}; }
+  /// A promotion that a free slot should take before it starts a new trial.
+  [[nodiscard]] virtual std::optional<Promotion> promote_early() const { return std::nullopt; }
+  /// (step, loss) at each rung that the trial has reached, for samplers to learn from.
+  [[nodiscard]] virtual std::vector<std::pair<double, double>> rungs(TrialNumber /*trial*/) const {
+    return {};
+  }
+};
+
+/// `spec` has a seed. Where the method needs a StepPlan and has none yet, trials run in full.
+[[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec,
+                                                  const std::optional<StepPlan>& plan = {});
+
+/// Whether the spec leaves anything for a StepPlan to say.
+[[nodiscard]] bool wants_step_plan(const Spec& spec);
+
+/// Fills in `auto` from a completed trial whose reports ran from `first` to `last`.
+[[nodiscard]] StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last,
+                                  std::int64_t slots);
+
+/// The rungs or brackets in words, one line each. Empty without early stopping.
+[[nodiscard]] std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots);
+
+}  // namespace tunemq::search
