@@ -1,0 +1,1 @@
+tunemq_library(broker_core PUBLIC tunemq_search tunemq_schemas)

@@ -1,0 +1,105 @@
+#include "broker/core/admissible.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace tunemq::broker {
+namespace {
+
+/// Ids become parts of Redis keys and of paths.
+bool is_plain(const std::string& id) {
+  return !id.empty() && id.size() <= 64 &&
+         std::ranges::all_of(id, [](unsigned char letter) { return std::isalnum(letter) != 0; });
+}
+
+struct Fits {
+  const Experiment& experiment;
+
+  [[nodiscard]] const Trial& trial(const auto& change) const {
+    return experiment.trial(change.trial);
+  }
+  [[nodiscard]] bool is(const auto& change, TrialState state) const {
+    return trial(change).state == state;
+  }
+  [[nodiscard]] bool has_worker(const auto& change) const {
+    if (!is(change, TrialState::running)) return false;
+    const std::vector<Worker>& workers = trial(change).attempts.back().workers;
+    return change.rank >= 0 && change.rank < std::ssize(workers) &&
+           !workers[static_cast<std::size_t>(change.rank)].ending;
+  }
+
+  bool operator()(const event::ExperimentCreated& change) const { return is_plain(change.id.text); }
+  bool operator()(const event::ExperimentFinished& change) const {
+    return is_finished(change.state) && experiment.finished() == std::ssize(experiment.trials);
+  }
+  bool operator()(const event::StepsPlanned& change) const {
+    return !experiment.steps && change.min_step > Step{} && change.max_step > Step{} &&
+           change.slots > 0;
+  }
+  bool operator()(const event::TrialCreated& /*change*/) const {
+    return !is_finished(experiment.state);
+  }
+  bool operator()(const event::AttemptPlaced& change) const {
+    return is(change, TrialState::waiting) &&
+           std::ranges::all_of(change.workers,
+                               [](const auto& one) { return is_plain(one.worker.text); });
+  }
+  bool operator()(const event::CheckpointStored& change) const {
+    // Releasing a checkpoint deletes it, so it must be this experiment's own.
+    return has_worker(change) &&
+           change.record.checkpoint.blob.key.starts_with(blobs_of(experiment.id));
+  }
+  bool operator()(const event::ReportMoved& change) const {
+    return is(change, TrialState::running) && !trial(change).reports.empty();
+  }
+  bool operator()(const event::CheckpointsReleased& change) const { return change.keep >= 0; }
+  bool operator()(const event::TrialPaused& change) const {
+    return is(change, TrialState::waiting);
+  }
+  bool operator()(const event::TrialPromoted& change) const {
+    return is(change, TrialState::paused) &&
+           (!change.donor ||
+            (change.params && change.donor != change.trial && experiment.has_trial(*change.donor)));
+  }
+  bool operator()(const event::TrialFinished& change) const {
+    return is_finished(change.record.state) &&
+           (is(change, TrialState::waiting) || is(change, TrialState::paused));
+  }
+  bool operator()(const event::TrialReopened& change) const {
+    return !is_finished(experiment.state) &&
+           (is(change, TrialState::failed) || trial(change).suspended_from);
+  }
+  bool operator()(const event::BestChanged& change) const {
+    return is(change, TrialState::completed) && !experiment.spec->is_batch();
+  }
+  template <class Change>
+  bool operator()(const Change& change) const {
+    if constexpr (requires { change.rank; }) return has_worker(change);
+    if constexpr (requires { change.trial; }) return is(change, TrialState::running);
+    return true;
+  }
+};
+
+}  // namespace
+
+Result<> admissible(const Experiment& experiment, const event::Entry& entry) {
+  const auto refuse = [&](const std::string& cause) {
+    return invalid("event " + std::to_string(entry.seq) + " " + cause);
+  };
+  if (entry.seq != experiment.seq + 1) {
+    return refuse("follows event " + std::to_string(experiment.seq));
+  }
+  if (std::holds_alternative<event::ExperimentCreated>(entry.change) != (entry.seq == 1)) {
+    return refuse("is out of place: a journal starts with its one experiment_created");
+  }
+  if (const auto trial = event::trial_of(entry.change)) {
+    const bool known = std::holds_alternative<event::TrialCreated>(entry.change)
+                           ? *trial == std::ssize(experiment.trials)
+                           : experiment.has_trial(*trial);
+    if (!known) return refuse("names trial " + std::to_string(*trial) + " out of turn");
+  }
+  if (!std::visit(Fits{experiment}, entry.change)) return refuse("does not fit those before it");
+  return {};
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "broker/core/experiment.hpp"
+
+namespace tunemq::broker {
+
+/// Whether `entry` can follow the entries that made `experiment`. These checks stand between a
+/// damaged or imported journal and `apply`, which relies on them.
+Result<> admissible(const Experiment& experiment, const event::Entry& entry);
+
+}  // namespace tunemq::broker

@@ -1,0 +1,146 @@
+/// An experiment, as its journal defines it. Only `apply` changes any of it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "schemas/events.hpp"
+#include "schemas/spec.hpp"
+#include "search/sampler.hpp"
+#include "search/stopping/policy.hpp"
+
+namespace tunemq::broker {
+
+struct Worker {
+  event::PlacedWorker placed;
+  std::int64_t acknowledged = 0;  ///< Its records in the journal.
+  std::optional<Placement> placement;
+  std::optional<Ending> ending;
+  std::optional<BlobRef> artifacts;
+};
+
+/// What only a running attempt needs.
+struct LiveAttempt {
+  std::int64_t seq = 0;  ///< Of the event that placed it.
+  Demand demand;
+  std::optional<Step> budget;
+  bool pauses = false;
+  bool queued = false;
+  std::optional<Checkpoint> resume;
+  std::optional<Rendezvous> rendezvous;
+  Verdict verdict = Verdict::proceed;
+  std::int64_t scores = 0;  ///< Reports of the first objective.
+  bool numbered = false;    ///< Some report gave its own step.
+  bool done = false;
+  std::vector<WorkerEnded> ends;  ///< In the order of their arrival.
+  Seconds first_end{};
+  std::string tell_key;
+};
+
+struct Attempt {
+  std::vector<Worker> workers;
+  Seconds started{};
+  std::optional<Seconds> ended;
+  std::optional<Ending> ending;
+  std::optional<TrialError> error;
+};
+
+struct Trial {
+  TrialNumber number = 0;
+  Params params;
+  std::int64_t seed = 0;
+  std::int64_t bracket = search::kFullRun;
+  TrialState state = TrialState::waiting;
+  std::optional<TrialState> suspended_from;  ///< Waiting or paused, when its experiment ended.
+  std::optional<std::string> reason;
+
+  std::vector<Attempt> attempts;
+  std::unique_ptr<LiveAttempt> live;  ///< Of the last attempt, while the trial is running.
+  std::int64_t own_errors = 0;        ///< Since it was created or reopened.
+  std::int64_t lost_agents = 0;
+
+  std::vector<Report> reports;
+  Metrics latest;  ///< The last value of each metric.
+  std::optional<double> score;
+  std::size_t scored_report = 0;
+  std::vector<Checkpoint> checkpoints;
+  std::vector<SchedulePhase> schedule;
+
+  Seconds seconds{};
+  Seconds cpu_seconds{};
+  std::int64_t peak_memory = 0;
+
+  /// Whether a worker of its last attempt has started.
+  [[nodiscard]] bool started() const;
+  /// The step of its latest score.
+  [[nodiscard]] std::optional<Step> step() const;
+  /// What it failed with, if it has failed.
+  [[nodiscard]] const TrialError* error() const;
+};
+
+struct Experiment {
+  ExperimentId id;
+  std::string name;
+  std::int64_t seq = 0;
+  ExperimentState state = ExperimentState::running;
+  std::optional<std::string> reason;
+  bool closed = false;
+
+  event::Submission submission;
+  std::int64_t revision = 0;  ///< The event that set `submission`.
+  std::shared_ptr<const Spec> spec;
+  search::SearchPlan plan;
+  std::vector<event::PriorResult> priors;
+  std::optional<search::StepPlan> steps;
+  std::unique_ptr<search::Policy> policy;
+
+  /// Set `n` is the `repeats` trials from number `n * repeats`.
+  std::vector<Trial> trials;
+  std::array<std::int64_t, enum_names(TrialState{}).size()> counts{};
+  std::set<TrialNumber> waiting;
+  std::set<TrialNumber> running;
+  std::set<TrialNumber> finished_with_checkpoints;
+  Demand in_use{.cpus = {}};
+
+  std::optional<event::BestChanged> best;
+  std::int64_t finished_at_best = 0;        ///< How many trials had finished when `best` was set.
+  std::map<std::string, TrialNumber> keys;  ///< Of requests that took effect, and their trials.
+  std::map<std::string, std::int64_t> checkpoint_holders;  ///< PBT lets trials share one.
+
+  Seconds created{};
+  Seconds last_event{};
+  Seconds last_failure{};
+  Seconds seconds{};        ///< With trials running, up to `last_event`.
+  Seconds recent_length{};  ///< A moving average of how long its workers ran.
+
+  [[nodiscard]] Trial& trial(TrialNumber number);
+  [[nodiscard]] const Trial& trial(TrialNumber number) const;
+  [[nodiscard]] bool has_trial(TrialNumber number) const;
+  [[nodiscard]] std::int64_t count(TrialState which) const;
+  [[nodiscard]] std::int64_t finished() const;
+  [[nodiscard]] std::int64_t sets() const;
+  /// How many parameter sets it may have in all; absent is unlimited.
+  [[nodiscard]] std::optional<std::int64_t> set_limit() const;
+  /// For how long it has had trials running, at the Unix time `now`.
+  [[nodiscard]] Seconds seconds_at(Seconds now) const;
+  /// The trial's score as a loss; infinite where it has no finite one.
+  [[nodiscard]] double loss(const Trial& of) const;
+  /// Where the blobs of the experiment, or of one worker, are stored.
+  [[nodiscard]] std::string blobs(TrialNumber number, const WorkerId& worker) const;
+};
+
+[[nodiscard]] std::string blobs_of(const ExperimentId& id);
+
+/// The only way in which an experiment changes, for live work and replay alike. An entry that does
+/// not fit the state, as from a damaged journal, is refused and changes nothing.
+/// Returns the keys of the blobs that the entry leaves without a holder.
+Result<std::vector<std::string>> apply(Experiment& experiment, const event::Entry& entry);
+
+}  // namespace tunemq::broker

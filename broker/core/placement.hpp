@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "broker/core/state.hpp"
+
+namespace tunemq::broker {
+
+/// One round of placement. Higher priorities go first; within one, the experiment that uses the
+/// smallest share of the fleet. A free slot takes a waiting trial, else a promotion, else a new
+/// trial, which is drawn only now so that the sampler knows all it can.
+/// Returns what to ask the samplers; place again when they have answered.
+[[nodiscard]] std::vector<SampleRequest> place(State& state);
+
+}  // namespace tunemq::broker

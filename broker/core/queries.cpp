@@ -1,0 +1,173 @@
+#include "broker/core/queries.hpp"
+
+#include <algorithm>
+
+#include "broker/core/commands.hpp"
+#include "broker/core/status.hpp"
+#include "broker/core/views.hpp"
+#include "schemas/codec.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/msgpack.hpp"
+#include "search/importance.hpp"
+#include "search/pareto.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// A page ends after this many bytes, which leaves room in a message for one large trial more.
+constexpr std::size_t kPageBytes = limits::kMessageBytes / 8;
+constexpr std::size_t kMostCurveValues = 100'000;
+constexpr std::size_t kMostOnFront = 5'000;
+constexpr std::int64_t kMostSetsForImportances = 10'000;
+
+/// The whole curve, or evenly spaced reports of a very long one. The events have them all.
+std::vector<Report> thinned(const Trial& trial) {
+  const std::size_t values = trial.reports.size() * (trial.latest.size() + 1);
+  const std::size_t stride = 1 + (values / kMostCurveValues);
+  std::vector<Report> reports;
+  for (std::size_t index = (trial.reports.size() + stride - 1) % stride;
+       index < trial.reports.size(); index += stride) {
+    reports.push_back(trial.reports[index]);
+  }
+  return reports;
+}
+
+}  // namespace
+
+request::ListExperiments::Reply list_experiments(const State& state) {
+  std::vector<ExperimentStatus> all;
+  for (const auto& [id, summary] : state.catalog) {
+    const auto loaded = state.loaded.find(id);
+    ExperimentStatus& status = all.emplace_back(
+        loaded == state.loaded.end() ? summary.status : make_status(state, loaded->second));
+    if (summary.damage) {
+      status.state = ExperimentState::failed;
+      status.reason = "it is set aside: " + *summary.damage;
+    }
+  }
+  std::ranges::stable_sort(all, {}, &ExperimentStatus::created);
+  return {std::move(all)};
+}
+
+request::ListAgents::Reply list_agents(const State& state) {
+  std::vector<AgentRecord> all;
+  for (const auto& [id, agent] : state.agents) {
+    if (!agent.heard || agent.gone()) continue;
+    const Status& status = agent.status;
+    AgentRecord& record = all.emplace_back(AgentRecord{
+        status.inventory, status.free, agent.draining || status.leaving, {}, status.note});
+    for (const auto& [worker, seat] : agent.seats) {
+      const Experiment& experiment = state.loaded.at(seat.experiment);
+      const auto& placement =
+          experiment.trial(seat.trial).attempts.back().workers[seat.rank].placement;
+      if (!placement) continue;
+      record.running.push_back(
+          {experiment.name, seat.trial, static_cast<std::int64_t>(seat.rank), *placement});
+    }
+  }
+  std::ranges::sort(all, {}, [](const AgentRecord& record) { return record.inventory.name; });
+  return {std::move(all)};
+}
+
+request::GetSpec::Reply query(const State& /*state*/, const Loaded& experiment,
+                              const request::GetSpec& /*get*/) {
+  const event::Submission& submission = experiment.submission;
+  Value spec = submission.spec;
+  spec.get_if<Map>()->set("name", experiment.name);
+  return {std::move(spec), submission.snapshot, submission.payload};
+}
+
+request::GetTrials::Reply query(const State& state, const Loaded& experiment,
+                                const request::GetTrials& get) {
+  std::vector<TrialDetail> page;
+  std::size_t bytes = 0;
+  for (TrialNumber number = std::max<TrialNumber>(0, get.from);
+       experiment.has_trial(number) && std::ssize(page) < get.limit && bytes < kPageBytes;
+       ++number) {
+    const Trial& trial = experiment.trial(number);
+    TrialDetail& detail = page.emplace_back(TrialDetail{live_record(state, experiment, trial)});
+    if (get.details) {
+      detail.reports = thinned(trial);
+      detail.attempts = attempt_records(experiment, trial);
+      detail.checkpoints = trial.checkpoints;
+    }
+    bytes += pack(to_value(detail)).size();
+  }
+  return {std::move(page)};
+}
+
+request::GetErrors::Reply query(const State& /*state*/, const Loaded& experiment,
+                                const request::GetErrors& /*get*/) {
+  return {group_errors(experiment)};
+}
+
+request::GetFront::Reply query(const State& /*state*/, const Loaded& experiment,
+                               const request::GetFront& /*get*/) {
+  if (experiment.spec->is_batch()) return {};
+  std::vector<std::int64_t> sets;
+  std::vector<std::vector<double>> losses;
+  for (std::int64_t set = 0; set < experiment.sets(); ++set) {
+    search::Observation seen = observe(experiment, set);
+    if (seen.outcome != search::Outcome::completed || seen.violation > 0) continue;
+    sets.push_back(set);
+    losses.push_back(std::move(seen.losses));
+  }
+  std::vector<TrialRecord> front;
+  for (const std::size_t index : search::pareto_front(losses)) {
+    if (front.size() == kMostOnFront) break;
+    front.push_back(make_record(experiment, representative(experiment, sets[index])));
+  }
+  return {std::move(front)};
+}
+
+request::GetImportances::Reply query(const State& /*state*/, const Loaded& experiment,
+                                     const request::GetImportances& /*get*/) {
+  if (experiment.spec->is_batch()) return {};
+  std::vector<search::Observation> history;
+  const std::int64_t stride = 1 + (experiment.sets() / kMostSetsForImportances);
+  for (std::int64_t set = 0; set < experiment.sets(); set += stride) {
+    history.push_back(observe(experiment, set));
+  }
+  return {search::importances(experiment.spec->params, history)};
+}
+
+Result<std::vector<std::string>> open_stack_queries(State& state, const request::GetStack& get) {
+  const auto experiment = find_experiment(state, get.experiment);
+  if (!experiment) return experiment.failure();
+  const auto found = find_trial(**experiment, get.trial);
+  if (!found) return found.failure();
+  const Trial& trial = **found;
+  if (!trial.live || trial.attempts.back().workers.empty()) {
+    return Failure{FailureCode::conflict, "trial " + std::to_string(get.trial) +
+                                              " is not running on an agent; its state is " +
+                                              std::string(name_of(trial.state))};
+  }
+  std::vector<std::string> queries;
+  for (const Worker& worker : trial.attempts.back().workers) {
+    StackQuery& query = state.stacks[queries.emplace_back(state.new_id())];
+    query.worker = worker.placed.worker;
+    if (worker.ending) {
+      query.text = "It has ended.\n";
+    } else {
+      state.agents.at(worker.placed.agent_id).stale = true;
+    }
+  }
+  return queries;
+}
+
+std::optional<request::GetStack::Reply> collect_stacks(State& state,
+                                                       const std::vector<std::string>& queries,
+                                                       bool overdue) {
+  const auto arrived = [&](const std::string& id) { return state.stacks.at(id).text.has_value(); };
+  if (!overdue && !std::ranges::all_of(queries, arrived)) return std::nullopt;
+  request::GetStack::Reply reply;
+  for (std::size_t rank = 0; rank < queries.size(); ++rank) {
+    if (queries.size() > 1) reply.text += "Rank " + std::to_string(rank) + ":\n";
+    reply.text += state.stacks.extract(queries[rank])
+                      .mapped()
+                      .text.value_or("Its agent did not answer, or it has just ended.\n");
+  }
+  return reply;
+}
+
+}  // namespace tunemq::broker

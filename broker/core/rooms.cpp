@@ -1,0 +1,189 @@
+#include "broker/core/rooms.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace tunemq::broker {
+namespace {
+
+/// Seats for each slot of an agent that lines trials up: one running, and enough behind it to
+/// cover a round trip to the broker and its commit.
+constexpr std::int64_t kQueueDepth = 4;
+constexpr std::int64_t kMostSlots = 1'000'000;
+constexpr Amount kAnyLoad{std::numeric_limits<std::int64_t>::min()};
+
+bool suits(const Agent& agent, const Experiment& experiment) {
+  return serves(agent, experiment) && !missing_trait(agent, *experiment.spec);
+}
+
+std::int64_t fits_in(Capacity room, const Demand& demand, std::int64_t enough) {
+  std::int64_t count = 0;
+  while (count < enough && take(room, demand)) ++count;
+  return count;
+}
+
+/// Empties each kind of resource of which there is too little for `demand`.
+void clear_shortages(Capacity& free, const Demand& demand) {
+  if (!choose_portions(free.cpus, demand.cpus)) free.cpus.clear();
+  if (!choose_portions(free.gpus, demand.gpus)) free.gpus.clear();
+  if (!choose_portions(free.xpus, demand.xpus)) free.xpus.clear();
+  if (free.memory < demand.memory) free.memory = 0;
+  for (const auto& [name, amount] : demand.custom) {
+    if (free.custom[name] < amount) free.custom[name] = {};
+  }
+}
+
+Needs least_needs(const Spec& spec) {
+  const auto least = [](const Quantity& quantity, Amount floor) {
+    return quantity.parameter.empty() ? Amount::of(quantity.number) : floor;
+  };
+  const Resources& asked = spec.resources;
+  return {{least(asked.cpus, Amount{1}), least(asked.gpus, {}), least(asked.xpus, {})}};
+}
+
+}  // namespace
+
+bool serves(const Agent& agent, const Experiment& experiment) {
+  const std::optional<std::string>& only = agent.status.inventory.experiment;
+  return agent.heard && !agent.draining && !agent.status.leaving &&
+         (!only || *only == experiment.name);
+}
+
+std::optional<std::string> missing_trait(const Agent& agent, const Spec& spec) {
+  const Inventory& has = agent.status.inventory;
+  for (const auto& [key, value] : spec.resources.labels) {
+    const auto label = has.labels.find(key);
+    if (label == has.labels.end() || label->second != value) {
+      return "the label " + key + "=" + value;
+    }
+  }
+  // An agent that is tied to an experiment was started by its client, whose Python it uses.
+  if (spec.function && !has.experiment &&
+      std::ranges::count(has.pythons, spec.function->python) == 0) {
+    return "Python " + spec.function->python + ", which the function was pickled with";
+  }
+  if (spec.sandbox.level == SandboxLevel::strict && !has.strict_sandbox) {
+    return "a strict sandbox (tunemq doctor shows what a machine can enforce)";
+  }
+  if (!spec.sandbox.network && !has.network_isolation) {
+    return "a way to cut off the network (tunemq doctor shows what a machine can enforce)";
+  }
+  return std::nullopt;
+}
+
+std::int64_t count_fits(const State& state, const Experiment& experiment, const Demand& demand,
+                        std::int64_t enough) {
+  std::int64_t count = 0;
+  for (const auto& [id, agent] : state.agents) {
+    if (count == enough) break;
+    if (suits(agent, experiment)) {
+      count += fits_in(agent.status.inventory.capacity, demand, enough - count);
+    }
+  }
+  return count;
+}
+
+bool has_fixed_needs(const Spec& spec) {
+  const auto fixed = [](const Quantity& quantity) { return quantity.parameter.empty(); };
+  const Resources& asked = spec.resources;
+  return fixed(asked.cpus) && fixed(asked.gpus) && fixed(asked.xpus) && fixed(asked.memory) &&
+         fixed(spec.workers) &&
+         std::ranges::all_of(asked.custom, [&](const auto& one) { return fixed(one.second); });
+}
+
+Result<Needs> needs_of(const State& state, const Experiment& experiment, const Params* params) {
+  const Spec& spec = *experiment.spec;
+  Result<Needs> needs = params != nullptr       ? resolve_needs(spec, *params)
+                        : has_fixed_needs(spec) ? resolve_needs(spec, {})
+                                                : least_needs(spec);
+  if (needs && spec.resources.fallback_to_cpu &&
+      count_fits(state, experiment, needs->demand, needs->workers) < needs->workers) {
+    needs->demand.gpus = needs->demand.xpus = {};
+  }
+  return needs;
+}
+
+std::int64_t count_slots(const State& state, const Experiment& experiment) {
+  auto needs = needs_of(state, experiment, nullptr);
+  if (!needs) return 0;
+  if (!experiment.spec->resources.cpus.parameter.empty()) needs->demand.cpus = Amount::whole(1);
+  return count_fits(state, experiment, needs->demand, kMostSlots) / needs->workers;
+}
+
+bool Rooms::Room::take(const Demand& demand) {
+  if (unseated < demand.cpus || !tunemq::take(free, demand)) return false;
+  unseated -= demand.cpus;
+  ++seats;
+  return true;
+}
+
+Rooms::Rooms(const State& state) {
+  for (const auto& [id, agent] : state.agents) {
+    Room& room = rooms_.emplace_back(Room{&agent, agent.status.free,
+                                          total(agent.status.inventory.capacity.cpus),
+                                          std::ssize(agent.seats)});
+    for (const auto& [worker, seat] : agent.seats) {
+      const Demand& demand = state.loaded.at(seat.experiment).trial(seat.trial).live->demand;
+      room.unseated -= demand.cpus;
+      // What the agent has not yet seen is not yet missing from what it calls free.
+      if (!agent.holds(worker) && !tunemq::take(room.free, demand)) {
+        clear_shortages(room.free, demand);
+      }
+    }
+  }
+}
+
+std::vector<Rooms::Room*> Rooms::suitable(const Experiment& experiment, Amount least_unseated) {
+  std::vector<Room*> found;
+  for (Room& room : rooms_) {
+    if (room.unseated >= least_unseated && suits(*room.agent, experiment)) found.push_back(&room);
+  }
+  std::ranges::stable_sort(found, std::greater{}, &Room::unseated);
+  return found;
+}
+
+std::optional<std::vector<const Agent*>> Rooms::take(const Experiment& experiment,
+                                                     const Needs& needs) {
+  std::vector<const Agent*> agents;
+  std::vector<std::pair<Room*, Room>> drafts;
+  for (Room* room : suitable(experiment, needs.demand.cpus)) {
+    Room& draft = drafts.emplace_back(room, *room).second;
+    while (std::ssize(agents) < needs.workers && draft.take(needs.demand)) {
+      agents.push_back(room->agent);
+    }
+    if (std::ssize(agents) < needs.workers) continue;
+    for (auto& [original, changed] : drafts) *original = std::move(changed);
+    return agents;
+  }
+  return std::nullopt;
+}
+
+void Rooms::hold(const Experiment& experiment, const Needs& needs) {
+  std::int64_t workers = needs.workers;
+  for (Room* room : suitable(experiment, kAnyLoad)) {
+    const std::int64_t here =
+        fits_in(room->agent->status.inventory.capacity, needs.demand, workers);
+    for (std::int64_t worker = 0; worker < here; ++worker) {
+      if (room->take(needs.demand)) continue;
+      clear_shortages(room->free, needs.demand);
+      if (room->unseated < needs.demand.cpus) room->free.cpus.clear();
+    }
+    workers -= here;
+    if (workers == 0) return;
+  }
+}
+
+const Agent* Rooms::queue(const Experiment& experiment, const Demand& demand) {
+  for (Room* room : suitable(experiment, kAnyLoad)) {
+    const Status& status = room->agent->status;
+    if (status.note) continue;  // Other agents hold its host's cores.
+    if (room->seats < kQueueDepth * fits_in(status.inventory.capacity, demand, room->seats + 1)) {
+      ++room->seats;
+      room->unseated -= demand.cpus;
+      return room->agent;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace tunemq::broker

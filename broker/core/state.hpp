@@ -1,0 +1,163 @@
+/// All that a broker knows. Experiments come from the journal; the rest is learnt again from
+/// agents and clients after a restart.
+///
+/// Decisions are free functions over State, in the files beside this one. They change an experiment
+/// only through `record`, and leave whatever must happen outside in the outbox.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/core/experiment.hpp"
+#include "schemas/agent_messages.hpp"
+#include "search/random.hpp"
+
+namespace tunemq::broker {
+
+struct Now {
+  Seconds monotonic{};
+  Seconds unix_time{};
+};
+
+struct Settings {
+  Seconds agent_timeout{15};  ///< A silent agent is lost after this long.
+};
+
+/// The state of the conversation with an experiment's sampler.
+struct Sampling {
+  std::int64_t request = 0;   ///< The one that is out, or 0.
+  std::int64_t expected = 0;  ///< How many sets it asks for.
+  bool synchronised = false;  ///< The sampler knows all sets but those in `changed`.
+  std::set<std::int64_t> changed;
+  bool exhausted = false;  ///< It has nothing more to propose.
+};
+
+/// An experiment in memory.
+struct Loaded : Experiment {
+  Sampling sampling;
+  std::deque<std::string> asks;  ///< The keys of clients that wait for a trial.
+  std::int64_t inherited = 0;    ///< Its events up to this one came before this broker.
+  std::int64_t last_placed = 0;  ///< Breaks ties between equal shares.
+  Seconds last_used{};
+};
+
+/// What is stored beside a journal, so that finished experiments need not be replayed at start.
+struct Summary {
+  ExperimentStatus status;
+  std::vector<std::string> shared_blobs;
+  std::optional<std::string> damage;  ///< Why it would not load. Not stored.
+
+  static void fields(auto& self, auto& field) {
+    field("status", self.status);
+    field("shared_blobs", self.shared_blobs);
+  }
+};
+
+/// Where a worker that is assigned to an agent belongs.
+struct Seat {
+  ExperimentId experiment;
+  TrialNumber trial = 0;
+  std::size_t rank = 0;
+  std::int64_t order = 0;
+};
+
+struct Agent {
+  Status status;       ///< Its latest, without the records.
+  bool heard = false;  ///< False for one that only the journal names so far.
+  Seconds last_heard{};
+  Seconds last_sent{};
+  bool stale = true;  ///< Its assignment has changed since it was sent.
+  bool draining = false;
+  std::map<WorkerId, Seat> seats;
+
+  [[nodiscard]] bool holds(const WorkerId& worker) const;
+  /// It has said goodbye, and is remembered only so that a late message cannot revive it.
+  [[nodiscard]] bool gone() const { return status.leaving && status.held.empty(); }
+};
+
+struct StackQuery {
+  WorkerId worker;
+  std::optional<std::string> text;
+};
+
+/// Asks an experiment's sampler for parameter sets.
+struct SampleRequest {
+  ExperimentId experiment;
+  std::int64_t request = 0;
+  std::shared_ptr<const Spec> spec;
+  bool learns = false;
+  bool from_scratch = false;  ///< Make a new sampler: `observations` is the whole history.
+  std::vector<search::Observation> observations;
+  std::int64_t first = 0;     ///< The number of the first set.
+  std::vector<Params> fixed;  ///< For each set wanted, what `initial` says of it.
+};
+
+struct Samples {
+  ExperimentId experiment;
+  std::int64_t request = 0;
+  std::int64_t first = 0;
+  std::vector<Params> sets;  ///< Fewer than were asked for when the space is used up.
+};
+
+/// New entries of one journal, as MessagePack.
+struct Append {
+  std::int64_t after = 0;
+  std::vector<std::string> entries;
+};
+
+struct FeedRecord {
+  std::int64_t id = 0;
+  std::string experiment;
+  std::string json;
+};
+
+/// What one turn wants done. All of it is committed before any of it is acted on.
+struct Outbox {
+  std::map<ExperimentId, Append> appends;
+  std::set<ExperimentId> summaries;  ///< To be stored again.
+  std::set<ExperimentId> deleted;
+  std::vector<FeedRecord> feed;
+  std::vector<std::string> released_blobs;
+  std::vector<std::string> notices;  ///< For the log.
+};
+
+struct State {
+  Settings settings;
+  std::string store;
+  std::int64_t epoch = 0;
+  std::int64_t last_result = 0;  ///< The id of the latest record of the results feed.
+  search::Random random{0};
+  Now now;
+  std::int64_t counter = 0;  ///< Numbers assignments, seats and sample requests.
+
+  std::map<ExperimentId, Summary> catalog;  ///< Every experiment.
+  std::map<ExperimentId, Loaded> loaded;    ///< The unfinished ones, and some that were asked for.
+  std::map<AgentId, Agent> agents;
+  std::map<std::string, StackQuery> stacks;
+  std::map<std::string, std::vector<event::Entry>> imports;  ///< Partly arrived, by key.
+  Outbox outbox;
+
+  /// 16 hex digits.
+  [[nodiscard]] std::string new_id();
+};
+
+/// Applies a change and queues it for the journal.
+void record(State& state, Loaded& experiment, event::Change change);
+
+/// Takes a replayed experiment into memory, and expects to hear from the agents that it names.
+Loaded& adopt(State& state, Experiment experiment);
+
+/// Drops an experiment that has no running trial, and queues the deletion of all that it stored.
+void discard(State& state, const ExperimentId& id);
+
+/// Finds an experiment by name or id; an empty one stands for the only experiment.
+Result<ExperimentId> identify(const State& state, const std::string& experiment);
+
+/// The same, for one that the caller has had loaded.
+Result<Loaded*> find_experiment(State& state, const std::string& experiment);
+
+}  // namespace tunemq::broker

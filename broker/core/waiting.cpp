@@ -1,0 +1,143 @@
+#include "broker/core/waiting.hpp"
+
+#include <algorithm>
+
+#include "broker/core/lifecycle.hpp"
+#include "broker/core/rooms.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// One resource of a demand, beside the most that any agent has of it.
+struct Line {
+  std::string key;
+  double needed = 0;
+  double largest = 0;
+
+  [[nodiscard]] std::string show(double amount) const {
+    return key == "memory" ? format_size(static_cast<std::int64_t>(amount)) : format_number(amount);
+  }
+};
+
+std::vector<Line> compare(const Demand& demand, const std::vector<const Agent*>& agents) {
+  std::vector<Line> lines;
+  const auto add = [&](const std::string& key, double needed, const auto& amount_in) {
+    if (needed == 0) return;
+    Line& line = lines.emplace_back(Line{key, needed});
+    for (const Agent* agent : agents) {
+      line.largest = std::max(line.largest, amount_in(agent->status.inventory.capacity));
+    }
+  };
+  add("cpus", demand.cpus.number(), [](const Capacity& has) { return total(has.cpus).number(); });
+  add("gpus", demand.gpus.number(), [](const Capacity& has) { return total(has.gpus).number(); });
+  add("xpus", demand.xpus.number(), [](const Capacity& has) { return total(has.xpus).number(); });
+  add("memory", static_cast<double>(demand.memory),
+      [](const Capacity& has) { return static_cast<double>(has.memory); });
+  for (const auto& entry : demand.custom) {
+    add(entry.first, entry.second.number(), [&](const Capacity& has) {
+      const auto found = has.custom.find(entry.first);
+      return found == has.custom.end() ? 0 : found->second.number();
+    });
+  }
+  return lines;
+}
+
+std::string describe(const Needs& needs) {
+  std::vector<std::string> parts;
+  for (const Line& line : compare(needs.demand, {})) {
+    parts.push_back(line.key + ": " + line.show(line.needed));
+  }
+  const std::string each = join(parts, ", ");
+  return needs.workers == 1 ? each : counted(needs.workers, "worker") + ", each with " + each;
+}
+
+std::vector<const Agent*> serving(const State& state, const Experiment& experiment) {
+  std::vector<const Agent*> agents;
+  for (const auto& [id, agent] : state.agents) {
+    if (serves(agent, experiment)) agents.push_back(&agent);
+  }
+  return agents;
+}
+
+/// Why the agents, of which there are some, could not run a trial even if they were idle.
+std::optional<std::string> why_impossible(const State& state, const Experiment& experiment,
+                                          const Needs& needs) {
+  const std::int64_t fits = count_fits(state, experiment, needs.demand, needs.workers);
+  if (fits == needs.workers) return std::nullopt;
+
+  std::vector<const Agent*> agents = serving(state, experiment);
+  const std::optional<std::string> trait = missing_trait(*agents.front(), *experiment.spec);
+  std::erase_if(agents, [&](const Agent* agent) {
+    return missing_trait(*agent, *experiment.spec).has_value();
+  });
+  if (agents.empty()) return "no agent has " + *trait;
+  for (const Line& line : compare(needs.demand, agents)) {
+    if (line.needed > line.largest) {
+      return "a trial needs " + line.key + ": " + line.show(line.needed) +
+             ", and the largest agent has " + line.show(line.largest);
+    }
+  }
+  return "a trial needs " + describe(needs) + ", and " +
+         (fits == 0 ? "no one agent has all of that"
+                    : "the agents have room for " + std::to_string(fits) + " in all");
+}
+
+std::string why_limited(const Experiment& experiment) {
+  const std::string limit = std::to_string(*experiment.plan.concurrency);
+  if (experiment.spec->concurrency) return "concurrency is " + limit;
+  return "at most " + limit + " trials run at once, so that the searcher can learn from results; " +
+         "set concurrency to change that";
+}
+
+}  // namespace
+
+std::string why_waiting(const State& state, const Loaded& experiment, const Trial* trial) {
+  const Spec& spec = *experiment.spec;
+  if (trial != nullptr && trial->live) return "it is next in line on its agent";
+  if (experiment.state == ExperimentState::paused) return "the experiment is paused";
+  if (trial == nullptr && experiment.plan.method == SearchMethod::external) {
+    return "no client has added more parameter sets";
+  }
+  if (!spec.runs_on_agents()) return "no client has asked for a trial";
+  if (trial == nullptr && !experiment.policy->admit()) return "the present bracket must end first";
+  const std::vector<const Agent*> agents = serving(state, experiment);
+  if (agents.empty()) return "no agent is connected";
+
+  const auto needs = needs_of(state, experiment, trial != nullptr ? &trial->params : nullptr);
+  if (!needs) return needs.failure().message;
+  if (auto reason = why_impossible(state, experiment, *needs)) return *std::move(reason);
+  if (experiment.plan.concurrency &&
+      std::ssize(experiment.running) >= *experiment.plan.concurrency) {
+    return why_limited(experiment);
+  }
+  if (trial == nullptr && experiment.sampling.request != 0) {
+    return "the searcher is choosing parameters";
+  }
+  const bool all_shut_out =
+      std::ranges::all_of(agents, [](const Agent* one) { return one->status.note.has_value(); });
+  const std::string busy = "no agent has room free for " + describe(*needs);
+  return all_shut_out ? busy + ": " + *agents.front()->status.note : busy;
+}
+
+bool is_unplaceable(const State& state, const Loaded& experiment) {
+  if (experiment.state != ExperimentState::running || !experiment.spec->runs_on_agents() ||
+      !experiment.running.empty() || experiment.sampling.request != 0 ||
+      serving(state, experiment).empty()) {
+    return false;
+  }
+  // Placement has passed over what it could, so the oldest waiting trial speaks for the rest.
+  const Params* params =
+      experiment.waiting.empty() ? nullptr : &experiment.trial(*experiment.waiting.begin()).params;
+  if (params == nullptr && sets_left(experiment) == 0) return false;
+  const auto needs = needs_of(state, experiment, params);
+  if (!needs || !why_impossible(state, experiment, *needs)) return false;
+  if (has_fixed_needs(*experiment.spec)) return true;
+  // Another may fit once other experiments, or other agents on the host, leave room.
+  return std::ranges::all_of(state.agents, [&](const auto& entry) {
+    const Status& status = entry.second.status;
+    return !serves(entry.second, experiment) || status.free == status.inventory.capacity;
+  });
+}
+
+}  // namespace tunemq::broker

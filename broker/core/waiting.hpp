@@ -1,0 +1,18 @@
+/// The one place that explains why work waits.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "broker/core/state.hpp"
+
+namespace tunemq::broker {
+
+/// Why a waiting trial has not started; with no `trial`, why no new one does.
+[[nodiscard]] std::string why_waiting(const State& state, const Loaded& experiment,
+                                      const Trial* trial);
+
+/// Whether there are agents, and yet nothing of the experiment runs or ever could on them.
+[[nodiscard]] bool is_unplaceable(const State& state, const Loaded& experiment);
+
+}  // namespace tunemq::broker
