@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tunemq ${sources})
 target_link_libraries(tunemq PRIVATE
   tunemq_agent
+  tunemq_broker
   tunemq_client
   tunemq_io
   tunemq_search

@@ -1,0 +1,231 @@
+#include "broker/desk.hpp"
+
+#include <algorithm>
+
+#include "broker/core/commands.hpp"
+#include "broker/core/queries.hpp"
+#include "broker/core/status.hpp"
+#include "schemas/codec.hpp"
+#include "schemas/limits.hpp"
+#include "schemas/msgpack.hpp"
+#include "schemas/spec_codec.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+constexpr Seconds kLongestWait{60};
+constexpr Seconds kStackPatience{8};
+constexpr std::size_t kMostWaitingCalls = 10'000;
+constexpr std::int64_t kStreamPage = 1'000;
+constexpr std::size_t kStreamPageBytes = limits::kMessageBytes / 8;
+
+template <class Request>
+concept Command = requires(State& state, const Request& request) { execute(state, request); };
+
+template <class Request>
+concept Query = requires(const State& state, const Loaded& experiment, const Request& request) {
+  query(state, experiment, request);
+};
+
+/// The experiments that must be in memory for a request.
+template <class Request>
+std::vector<std::string> named_by(const Request& request) {
+  if constexpr (std::same_as<Request, request::Submit>) {
+    const auto spec = parse_spec(request.spec);
+    if (spec) return {spec->name, spec->warm_start.value_or(spec->name)};
+  } else if constexpr (requires { request.experiment; }) {
+    return {request.experiment};
+  }
+  return {};
+}
+
+template <class Request>
+Seconds patience_of(const Request& request) {
+  if constexpr (requires { request.wait; }) return std::min(request.wait, kLongestWait);
+  return std::same_as<Request, request::GetStack> ? kStackPatience : kLongestWait;
+}
+
+Failure ahead_of_store(const std::string& what, std::int64_t last) {
+  return {FailureCode::conflict, "the cursor is past the last " + what + ", which is " +
+                                     std::to_string(last) +
+                                     "; was the store restored or replaced?"};
+}
+
+}  // namespace
+
+/// Gives a request's reply, or nothing while it has to wait.
+class Desk::Answerer {
+ public:
+  using Answer = std::optional<Result<Value>>;
+
+  Answerer(Desk& desk, Call& call)
+      : state_(desk.state_),
+        journal_(desk.store_.journal()),
+        facts_(desk.facts_),
+        call_(call),
+        overdue_(state_.now.monotonic >= call.deadline) {}
+
+  std::optional<Failure> store_failure;
+
+  template <Command Request>
+  Answer operator()(const Request& request) {
+    return written(execute(state_, request));
+  }
+
+  template <Query Request>
+  Answer operator()(const Request& request) {
+    const auto experiment = find_experiment(state_, request.experiment);
+    if (!experiment) return experiment.failure();
+    return to_value(query(state_, **experiment, request));
+  }
+
+  Answer operator()(const request::Hello& /*hello*/) {
+    request::Hello::Reply reply = facts_.hello;
+    reply.store = state_.store;
+    return to_value(reply);
+  }
+  Answer operator()(const request::GetLatencies& /*get*/) { return to_value(facts_.latencies); }
+  Answer operator()(const request::ListAgents& /*list*/) { return to_value(list_agents(state_)); }
+  Answer operator()(const request::ListExperiments& /*list*/) {
+    return to_value(list_experiments(state_));
+  }
+
+  Answer operator()(const request::Ask& ask) {
+    if (const auto reply = try_ask(state_, ask)) return written(*reply);
+    if (!overdue_) return std::nullopt;
+    std::erase((*find_experiment(state_, ask.experiment))->asks, ask.key);
+    return Failure{FailureCode::conflict,
+                   "no trial can be given: the experiment is paused, or at its concurrency"};
+  }
+
+  Answer operator()(const request::GetStatus& get) {
+    const auto experiment = find_experiment(state_, get.experiment);
+    if (!experiment) return experiment.failure();
+    if (!overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
+    return to_value(make_status(state_, **experiment));
+  }
+
+  Answer operator()(const request::GetStack& get) {
+    if (call_.stack_queries.empty()) {
+      auto queries = open_stack_queries(state_, get);
+      if (!queries) return queries.failure();
+      call_.stack_queries = *std::move(queries);
+    }
+    const auto reply = collect_stacks(state_, call_.stack_queries, overdue_);
+    return reply ? Answer(to_value(*reply)) : std::nullopt;
+  }
+
+  Answer operator()(const request::ReadEvents& read) {
+    const auto found = find_experiment(state_, read.experiment);
+    if (!found) return found.failure();
+    const Experiment& experiment = **found;
+    const std::int64_t after = std::max<std::int64_t>(0, read.after);
+    if (after > experiment.seq) return ahead_of_store("event", experiment.seq);
+    const bool ended = is_finished(experiment.state);
+    if (after == experiment.seq && !ended && !overdue_) return std::nullopt;
+
+    request::ReadEvents::Reply reply;
+    const auto entries = journal_.read_entries(experiment.id, after, kStreamPage);
+    if (!entries) return fail(entries.failure());
+    std::size_t bytes = 0;
+    for (const std::string& entry : *entries) {
+      auto event = unpack(entry);
+      if (!event || event->get_if<Map>() == nullptr) return invalid("the journal is damaged");
+      reply.events.push_back(std::move(*event->get_if<Map>()));
+      bytes += entry.size();
+      if (bytes > kStreamPageBytes) break;
+    }
+    reply.ended = ended && after + std::ssize(reply.events) == experiment.seq;
+    return to_value(reply);
+  }
+
+  Answer operator()(const request::ReadResults& read) {
+    if (read.after > state_.last_result) return ahead_of_store("result", state_.last_result);
+    if (read.after == state_.last_result && !overdue_) return std::nullopt;
+
+    request::ReadResults::Reply reply{.last = std::max<std::int64_t>(0, read.after)};
+    auto records = journal_.read_feed(reply.last, kStreamPage);
+    if (!records) return fail(records.failure());
+    if (records->empty() && !overdue_) return std::nullopt;
+    std::size_t bytes = 0;
+    for (FeedRecord& record : *records) {
+      reply.last = record.id;
+      bytes += reply.records.emplace_back(std::move(record.json)).size();
+      if (bytes > kStreamPageBytes) break;
+    }
+    return to_value(reply);
+  }
+
+ private:
+  template <class Reply>
+  static Answer written(const Result<Reply>& reply) {
+    return reply ? Answer(to_value(*reply)) : Answer(reply.failure());
+  }
+
+  Answer fail(const Failure& failure) {
+    store_failure = failure;
+    return std::nullopt;
+  }
+
+  State& state_;
+  Journal& journal_;
+  const Facts& facts_;
+  Call& call_;
+  bool overdue_;
+};
+
+Result<> Desk::receive(std::string peer, const Envelope& envelope) {
+  auto request = from_value<request::Any>(envelope.message);
+  if (request && waiting_.size() >= kMostWaitingCalls) {
+    request = Failure{FailureCode::unreachable, "the broker has too many requests waiting"};
+  }
+  if (!request) {
+    replies_.push_back({std::move(peer), seal_reply(envelope.id, request.failure())});
+    return {};
+  }
+  Call call{std::move(peer), envelope.id, *std::move(request)};
+  call.deadline = state_.now.monotonic +
+                  std::visit([](const auto& one) { return patience_of(one); }, call.request);
+
+  // An ask gets in line now, so that this turn's placement serves it.
+  const bool at_once = std::visit(
+      []<class T>(const T&) { return Command<T> || std::same_as<T, request::Ask>; }, call.request);
+  const Result<bool> done = at_once ? serve(call) : false;
+  if (!done) return done.failure();
+  if (!*done) waiting_.push_back(std::move(call));
+  return {};
+}
+
+Result<> Desk::serve_waiting() {
+  for (Call& call : std::exchange(waiting_, {})) {
+    const Result<bool> done = serve(call);
+    if (!done) return done.failure();
+    if (!*done) waiting_.push_back(std::move(call));
+  }
+  return {};
+}
+
+Result<bool> Desk::serve(Call& call) {
+  for (const std::string& name :
+       std::visit([](const auto& one) { return named_by(one); }, call.request)) {
+    if (auto loaded = store_.load(state_, name); !loaded) return loaded.failure();
+  }
+  Answerer answerer{*this, call};
+  Answerer::Answer answer = std::visit(answerer, call.request);
+  if (answerer.store_failure) return *answerer.store_failure;
+  if (!answer) return false;
+
+  std::string frame = seal_reply(call.id, *std::move(answer));
+  if (frame.size() > limits::kMessageBytes) {
+    frame = seal_reply(call.id, invalid("the reply would be larger than a message can be"));
+  }
+  replies_.push_back({std::move(call.peer), std::move(frame)});
+  return true;
+}
+
+std::optional<Seconds> Desk::next_deadline() const {
+  if (waiting_.empty()) return std::nullopt;
+  return std::ranges::min_element(waiting_, {}, &Call::deadline)->deadline;
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/store.hpp"
+#include "io/socket.hpp"
+#include "schemas/requests.hpp"
+#include "schemas/wire.hpp"
+
+namespace tunemq::broker {
+
+using Message = io::Listener::Message;
+
+/// What the process around the leader knows, and clients ask for.
+struct Facts {
+  request::Hello::Reply hello;
+  request::GetLatencies::Reply latencies;
+};
+
+/// Serves clients' requests. A failure from any method is the store's; a request's own failure is
+/// its reply.
+class Desk {
+ public:
+  Desk(State& state, Store& store, const Facts& facts)
+      : state_(state), store_(store), facts_(facts) {}
+
+  /// Executes a command at once, and keeps anything else for `serve_waiting`.
+  Result<> receive(std::string peer, const Envelope& envelope);
+
+  /// Answers the queries that can be answered now. Call it when all is committed.
+  Result<> serve_waiting();
+
+  /// To be sent only once all that came before them is committed.
+  [[nodiscard]] std::vector<Message> take_replies() { return std::exchange(replies_, {}); }
+
+  /// The monotonic time at which the next held reply is due.
+  [[nodiscard]] std::optional<Seconds> next_deadline() const;
+
+ private:
+  struct Call {
+    std::string peer;
+    std::int64_t id = 0;
+    request::Any request;
+    Seconds deadline{};
+    std::vector<std::string> stack_queries;
+  };
+  class Answerer;
+
+  /// Says whether the call is done with.
+  Result<bool> serve(Call& call);
+
+  State& state_;
+  Store& store_;
+  const Facts& facts_;
+  std::vector<Call> waiting_;
+  std::vector<Message> replies_;
+};
+
+}  // namespace tunemq::broker

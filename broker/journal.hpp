@@ -1,0 +1,65 @@
+/// The durable record of all experiments, and the lease on writing it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/core/state.hpp"
+
+namespace tunemq::broker {
+
+/// How long a lease lasts after a commit, and so how soon a standby can take over.
+inline constexpr Seconds kLeaseLength{5};
+
+/// Where a store stands.
+struct Lease {
+  std::string store;         ///< Changes when the store was wiped, or was seen to be rolled back.
+  std::int64_t epoch = 0;    ///< Grows each time that the lease is taken.
+  std::int64_t commits = 0;  ///< Those that wrote something, under any epoch.
+  std::int64_t last_result = 0;
+};
+
+struct Commit {
+  std::map<ExperimentId, Append> appends;
+  std::map<ExperimentId, std::string> summaries;
+  std::set<ExperimentId> deleted;
+  std::vector<FeedRecord> feed;
+
+  [[nodiscard]] bool empty() const {
+    return appends.empty() && summaries.empty() && deleted.empty() && feed.empty();
+  }
+};
+
+struct Claim {
+  std::string holder;         ///< One that holds the lease already takes it again at once.
+  std::string new_store;      ///< The id to give a store that is empty or was rolled back.
+  std::optional<Lease> seen;  ///< Where this broker last knew the store to stand.
+};
+
+/// A call that fails may have taken effect, or may do so later. The caller then forgets what it
+/// has in memory and acquires the lease again, which fences off any write still on its way.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  /// Starts a new epoch. Gives nothing while another broker holds the lease.
+  virtual Result<std::optional<Lease>> acquire(const Claim& claim) = 0;
+  /// Writes all or nothing, and renews the lease. It is refused unless the store stands where
+  /// `lease` says and each journal ends where its append starts. On success it advances `lease`.
+  virtual Result<> commit(Lease& lease, const Commit& commit) = 0;
+  /// Lets a standby take over without waiting.
+  virtual void release(const Lease& lease) = 0;
+
+  virtual Result<std::map<ExperimentId, std::string>> read_summaries() = 0;
+  /// Up to `limit` entries that follow number `after`.
+  virtual Result<std::vector<std::string>> read_entries(const ExperimentId& experiment,
+                                                        std::int64_t after, std::int64_t limit) = 0;
+  /// The same from the results feed, whose oldest records may be gone. `experiment` is left empty.
+  virtual Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) = 0;
+};
+
+}  // namespace tunemq::broker

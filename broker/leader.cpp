@@ -1,0 +1,149 @@
+#include "broker/leader.hpp"
+
+#include <algorithm>
+
+#include "broker/core/agents.hpp"
+#include "broker/core/lifecycle.hpp"
+#include "broker/core/placement.hpp"
+#include "broker/core/sampling.hpp"
+#include "schemas/msgpack.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// How often it looks at timeouts and heartbeats when nothing arrives.
+constexpr Seconds kTick{0.25};
+constexpr Seconds kRenewal = kLeaseLength / 5;
+/// After a gap this long between turns, silence may have been the broker's own.
+constexpr Seconds kStall = 2 * kHeartbeat;
+
+/// The id of a request that could not be opened, if it has one, so that its sender is told why.
+std::int64_t salvage_id(const std::string& frame) {
+  const auto message = unpack(frame);
+  const Map* fields = message ? message->get_if<Map>() : nullptr;
+  const Value* id = fields != nullptr ? fields->find("id") : nullptr;
+  return id != nullptr && id->get_if<std::int64_t>() != nullptr ? id->as<std::int64_t>() : 0;
+}
+
+std::optional<std::set<std::string>> shared_in_use(const State& state) {
+  std::set<std::string> keys;
+  for (const auto& [id, summary] : state.catalog) {
+    if (summary.damage) return std::nullopt;  // Nobody knows what it uses.
+    keys.insert(summary.shared_blobs.begin(), summary.shared_blobs.end());
+  }
+  return keys;
+}
+
+}  // namespace
+
+Leader::Leader(Journal& journal, const Lease& lease, const Facts& facts, Setup setup)
+    : state_{.settings = setup.settings, .random = search::Random{setup.seed, lease.epoch}},
+      store_(journal, lease),
+      desk_(state_, store_, facts),
+      samplers_(std::move(setup.samplers)) {}
+
+Result<std::unique_ptr<Leader>> Leader::take_over(Journal& journal, const Lease& lease,
+                                                  const Facts& facts, Setup setup, Now now) {
+  std::unique_ptr<Leader> leader{new Leader(journal, lease, facts, std::move(setup))};
+  leader->state_.now = now;
+  if (auto recovered = leader->store_.recover(leader->state_); !recovered) {
+    return recovered.failure();
+  }
+  return leader;
+}
+
+Result<Effects> Leader::turn(Now now, std::vector<Message> inbox) {
+  const bool stalled = !last_commit_ || now.monotonic - state_.now.monotonic > kStall;
+  state_.now = now;
+  if (stalled) restart_grace_periods(state_);
+
+  for (Message& message : inbox) {
+    if (auto received = receive(std::move(message)); !received) return received.failure();
+  }
+  decide();
+
+  Effects effects;
+  if (auto committed = commit(effects); !committed) return committed.failure();
+  if (auto served = desk_.serve_waiting(); !served) return served.failure();
+  send_assignments(effects);
+  for (std::vector<Message> replies : {desk_.take_replies(), std::exchange(refusals_, {})}) {
+    std::ranges::move(replies, std::back_inserter(effects.messages));
+  }
+  return effects;
+}
+
+Seconds Leader::next_turn() const {
+  const Seconds tick = state_.now.monotonic + kTick;
+  return std::min(tick, desk_.next_deadline().value_or(tick));
+}
+
+Result<> Leader::receive(Message message) {
+  const auto refuse = [&](const Failure& failure) {
+    refusals_.push_back({std::move(message.peer), seal_reply(salvage_id(message.frame), failure)});
+    return Result<>();
+  };
+  const auto envelope = open_envelope(message.frame);
+  if (!envelope) return refuse(envelope.failure());
+  if (envelope->type != Status::kType) return desk_.receive(std::move(message.peer), *envelope);
+
+  auto status = read_status(*envelope);
+  if (!status) return refuse(status.failure());
+  const AgentId id = status->agent;
+  const std::int64_t version = status->version;
+  on_status(state_, *std::move(status));
+  Agent& agent = state_.agents.at(id);
+  if (agent.status.version == version && peers_[id] != message.peer) {
+    peers_[id] = std::move(message.peer);
+    agent.stale = true;
+  }
+  return {};
+}
+
+void Leader::decide() {
+  expire_agents(state_);
+  // Samplers that answer at once are heard within the turn, which saves it a commit.
+  std::vector<Samples> answers = samplers_->collect();
+  do {
+    for (const Samples& samples : answers) on_samples(state_, samples);
+    for (auto& [id, experiment] : state_.loaded) settle(state_, experiment);
+    for (SampleRequest& request : place(state_)) samplers_->submit(std::move(request));
+    answers = samplers_->collect();
+  } while (!answers.empty());
+}
+
+Result<> Leader::commit(Effects& effects) {
+  const Outbox& pending = state_.outbox;
+  const bool writes = !pending.appends.empty() || !pending.deleted.empty();
+  if (!writes && last_commit_ && state_.now.monotonic - *last_commit_ < kRenewal) {
+    effects.committed.notices = std::exchange(state_.outbox.notices, {});
+    return {};
+  }
+  bool sweep = !pending.deleted.empty();
+  for (const ExperimentId& id : pending.deleted) samplers_->forget(id);
+  for (const ExperimentId& id : pending.summaries) {
+    const Loaded& experiment = state_.loaded.at(id);
+    if (is_finished(experiment.state)) samplers_->forget(id);
+    sweep |= experiment.revision > std::max<std::int64_t>(1, state_.catalog.at(id).status.seq);
+  }
+  auto outbox = store_.commit(state_);
+  if (!outbox) return outbox.failure();
+  last_commit_ = state_.now.monotonic;
+  effects.committed = *std::move(outbox);
+  if (sweep) effects.shared_in_use = shared_in_use(state_);
+  return {};
+}
+
+void Leader::send_assignments(Effects& effects) {
+  std::erase_if(peers_, [&](const auto& entry) { return !state_.agents.contains(entry.first); });
+  for (const auto& [id, peer] : peers_) {
+    Agent& agent = state_.agents.at(id);
+    if (!agent.stale && state_.now.monotonic - agent.last_sent < kHeartbeat - kTick) continue;
+    effects.dispatched |= std::exchange(agent.stale, false);
+    agent.last_sent = state_.now.monotonic;
+    Assignment assignment = desired(state_, agent);
+    assignment.version = ++state_.counter;
+    effects.messages.push_back({peer, seal(assignment)});
+  }
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,216 @@
+#include "broker/redis/redis_journal.hpp"
+
+#include <cmath>
+
+#include "schemas/msgpack.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+constexpr std::int64_t kStoreFormat = 1;
+/// Redis trims the feed to about this many records.
+constexpr std::int64_t kFeedLength = 100'000;
+
+const std::string kJournalPrefix = "tunemq:journal:";
+
+/// Each script takes one argument, a MessagePack map. Lua's numbers are exact up to 2^53.
+///
+/// The epoch is at least the time in milliseconds, so it grows even if the store is rolled back.
+constexpr std::string_view kAcquire = R"lua(
+local claim = cmsgpack.unpack(ARGV[1])
+local meta = redis.call('HMGET', 'tunemq:meta', 'format', 'store', 'epoch', 'commits', 'results')
+if tonumber(meta[1] or claim.format) > claim.format then return {'format', meta[1]} end
+local holder = redis.call('GET', 'tunemq:lease')
+if holder and holder ~= claim.holder then return {'held'} end
+
+local store, commits, results = meta[2], tonumber(meta[4] or 0), tonumber(meta[5] or 0)
+if not store or (store == claim.seen_store and commits < claim.seen_commits) then
+  store = claim.new_store
+end
+local time = redis.call('TIME')
+local epoch = math.max(tonumber(meta[3] or 0) + 1, time[1] * 1000 + math.floor(time[2] / 1000))
+local newest = redis.call('XREVRANGE', 'tunemq:results', '+', '-', 'COUNT', 1)[1]
+if newest then results = math.max(results, tonumber(string.match(newest[1], '%d+'))) end
+
+redis.call('HSET', 'tunemq:meta', 'format', claim.format, 'store', store, 'commits', commits,
+           'epoch', string.format('%d', epoch))
+redis.call('SET', 'tunemq:lease', claim.holder, 'PX', claim.lease)
+return {'taken', store, epoch, commits, results}
+)lua";
+
+/// Lua does not roll back, so every check comes before the first write. The feed, which other
+/// services can touch, is written first for the same reason.
+constexpr std::string_view kCommit = R"lua(
+local turn = cmsgpack.unpack(ARGV[1])
+local meta = redis.call('HMGET', 'tunemq:meta', 'store', 'epoch', 'commits')
+if meta[1] ~= turn.store then return redis.error_reply('the store was wiped or replaced') end
+if tonumber(meta[2]) ~= turn.epoch then return redis.error_reply('the lease has moved on') end
+if tonumber(meta[3]) ~= turn.commits then return redis.error_reply('the store was changed') end
+local function id(number) return string.format('%d-0', number) end
+for _, append in ipairs(turn.appends) do
+  local last = redis.call('XREVRANGE', append.key, '+', '-', 'COUNT', 1)[1]
+  if (last and last[1] or id(0)) ~= id(append.after) then
+    return redis.error_reply(append.key .. ' does not end at event ' .. append.after)
+  end
+end
+
+for index, json in ipairs(turn.feed) do
+  redis.call('XADD', 'tunemq:results', 'MAXLEN', '~', turn.feed_length,
+             id(turn.last_result + index), 'json', json)
+end
+for _, append in ipairs(turn.appends) do
+  for index, entry in ipairs(append.entries) do
+    redis.call('XADD', append.key, id(append.after + index), 'event', entry)
+  end
+end
+for experiment, summary in pairs(turn.summaries) do
+  redis.call('HSET', 'tunemq:experiments', experiment, summary)
+end
+for experiment, key in pairs(turn.deleted) do
+  redis.call('HDEL', 'tunemq:experiments', experiment)
+  redis.call('UNLINK', key)
+end
+if turn.writes then
+  redis.call('HSET', 'tunemq:meta', 'commits', string.format('%d', turn.commits + 1),
+             'results', string.format('%d', turn.last_result + #turn.feed))
+end
+return redis.call('SET', 'tunemq:lease', turn.holder, 'PX', turn.lease)
+)lua";
+
+constexpr std::string_view kRelease = R"lua(
+if redis.call('HGET', 'tunemq:meta', 'epoch') == ARGV[1] then redis.call('DEL', 'tunemq:lease') end
+)lua";
+
+std::int64_t lease_milliseconds() { return std::llround(kLeaseLength.count() * 1000); }
+
+}  // namespace
+
+Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
+  const auto hash = redis_.call({"SCRIPT", "LOAD", kCommit});
+  if (!hash) return hash.failure();
+  commit_script_ = hash->as<std::string>();
+  holder_ = claim.holder;
+
+  const Lease seen = claim.seen.value_or(Lease{});
+  const auto reply = redis_.call({"EVAL", kAcquire, "0",
+                                  pack(Map{{"format", kStoreFormat},
+                                           {"holder", holder_},
+                                           {"lease", lease_milliseconds()},
+                                           {"new_store", claim.new_store},
+                                           {"seen_store", seen.store},
+                                           {"seen_commits", seen.commits}})});
+  if (!reply) return reply.failure();
+  const List& fields = reply->as<List>();
+  if (fields.at(0) == "held") return std::optional<Lease>();
+  if (fields.at(0) == "format") {
+    return Failure{FailureCode::conflict,
+                   "the store in Redis at " + redis_.address().text() + " has format " +
+                       format_value(fields.at(1)) + ", and this tunemq reads up to format " +
+                       std::to_string(kStoreFormat) + "; use a newer tunemq"};
+  }
+  return std::optional(Lease{fields.at(1).as<std::string>(), fields.at(2).as<std::int64_t>(),
+                             fields.at(3).as<std::int64_t>(), fields.at(4).as<std::int64_t>()});
+}
+
+Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
+  List appends;
+  for (const auto& [id, append] : commit.appends) {
+    Map fields{{"key", kJournalPrefix + id.text}, {"after", append.after}};
+    fields.append("entries", List(append.entries.begin(), append.entries.end()));
+    appends.emplace_back(std::move(fields));
+  }
+  List feed;
+  for (const FeedRecord& record : commit.feed) feed.emplace_back(record.json);
+  Map summaries;
+  for (const auto& [id, summary] : commit.summaries) summaries.append(id.text, summary);
+  Map deleted;
+  for (const ExperimentId& id : commit.deleted) deleted.append(id.text, kJournalPrefix + id.text);
+
+  Map turn{{"store", lease.store},       {"epoch", lease.epoch},
+           {"commits", lease.commits},   {"last_result", lease.last_result},
+           {"holder", holder_},          {"lease", lease_milliseconds()},
+           {"feed_length", kFeedLength}, {"writes", !commit.empty()}};
+  turn.append("appends", std::move(appends));
+  turn.append("feed", std::move(feed));
+  turn.append("summaries", std::move(summaries));
+  turn.append("deleted", std::move(deleted));
+  const auto reply = redis_.call({"EVALSHA", commit_script_, "0", pack(std::move(turn))});
+  if (!reply) return reply.failure();
+  lease.commits += commit.empty() ? 0 : 1;
+  lease.last_result += std::ssize(commit.feed);
+  return {};
+}
+
+void RedisJournal::release(const Lease& lease) {
+  // If this fails, the lease expires instead.
+  static_cast<void>(redis_.call({"EVAL", kRelease, "0", std::to_string(lease.epoch)}));
+}
+
+Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
+  const auto reply = redis_.call({"HGETALL", "tunemq:experiments"});
+  if (!reply) return reply.failure();
+  std::map<ExperimentId, std::string> summaries;
+  const List& fields = reply->as<List>();
+  for (std::size_t index = 0; index + 1 < fields.size(); index += 2) {
+    summaries[{fields[index].as<std::string>()}] = fields[index + 1].as<std::string>();
+  }
+  return summaries;
+}
+
+Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& experiment,
+                                                            std::int64_t after,
+                                                            std::int64_t limit) {
+  auto records = read_stream(kJournalPrefix + experiment.text, after, limit);
+  if (!records) return records.failure();
+  std::vector<std::string> entries;
+  for (FeedRecord& record : *records) entries.push_back(std::move(record.json));
+  return entries;
+}
+
+Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std::int64_t limit) {
+  return read_stream("tunemq:results", after, limit);
+}
+
+Result<std::vector<FeedRecord>> RedisJournal::read_stream(const std::string& key,
+                                                          std::int64_t after, std::int64_t limit) {
+  const auto reply = redis_.call(
+      {"XRANGE", key, std::to_string(after) + "-1", "+", "COUNT", std::to_string(limit)});
+  if (!reply) return reply.failure();
+  std::vector<FeedRecord> records;
+  for (const Value& item : reply->as<List>()) {
+    const List& entry = item.as<List>();  // [id, [field, value]]
+    const std::string_view id = entry.at(0).as<std::string>();
+    records.push_back({.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
+                       .json = entry.at(1).as<List>().at(1).as<std::string>()});
+  }
+  return records;
+}
+
+std::vector<std::string> RedisJournal::check_settings() {
+  const auto setting = [&](std::string_view name) -> std::optional<std::string> {
+    const auto reply = redis_.call({"CONFIG", "GET", name});
+    const List* pair = reply ? reply->get_if<List>() : nullptr;
+    if (pair == nullptr || pair->size() != 2) return std::nullopt;
+    return format_value(pair->back());
+  };
+  const std::optional<std::string> append_only = setting("appendonly");
+  if (!append_only) {
+    return {
+        "Redis does not show its settings; to lose nothing it needs appendonly yes, "
+        "appendfsync always and maxmemory-policy noeviction"};
+  }
+  std::vector<std::string> risks;
+  if (append_only != "yes") {
+    risks.emplace_back("Redis loses recent results when it restarts; set appendonly yes");
+  }
+  if (setting("appendfsync") != "always") {
+    risks.emplace_back("Redis can lose the latest results in a crash; set appendfsync always");
+  }
+  if (setting("maxmemory-policy") != "noeviction") {
+    risks.emplace_back("Redis may evict whole experiments; set maxmemory-policy noeviction");
+  }
+  return risks;
+}
+
+}  // namespace tunemq::broker

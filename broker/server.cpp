@@ -1,0 +1,296 @@
+#include "broker/server.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "broker/blobs/blob_service.hpp"
+#include "broker/leader.hpp"
+#include "broker/redis/private_redis.hpp"
+#include "broker/redis/redis_journal.hpp"
+#include "broker/users_watch.hpp"
+#include "io/clock.hpp"
+#include "io/hash.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "schemas/version.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// What one turn reads at most, so that a flood cannot put off the commit.
+constexpr std::size_t kBatchMessages = 512;
+constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
+constexpr Seconds kLeaseRetry{0.25};
+/// For the broker that had the folder to finish dying.
+constexpr Seconds kFolderPatience{2};
+
+Now current_time() { return {io::monotonic_time(), io::unix_time()}; }
+
+void observe(request::Histogram& histogram, Seconds duration) {
+  if (histogram.bounds.empty()) {
+    histogram.bounds = {0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5};
+    histogram.counts.resize(histogram.bounds.size() + 1);
+  }
+  const auto bound = std::ranges::lower_bound(histogram.bounds, duration.count());
+  ++histogram.counts[static_cast<std::size_t>(bound - histogram.bounds.begin())];
+  histogram.sum += duration;
+}
+
+/// Times the commits that write something.
+class TimedJournal final : public RedisJournal {
+ public:
+  TimedJournal(RedisAddress address, request::Histogram& latency)
+      : RedisJournal(std::move(address)), latency_(latency) {}
+
+  Result<> commit(Lease& lease, const Commit& commit) override {
+    const Seconds start = io::monotonic_time();
+    Result<> result = RedisJournal::commit(lease, commit);
+    if (!commit.empty()) observe(latency_, io::monotonic_time() - start);
+    return result;
+  }
+
+ private:
+  request::Histogram& latency_;
+};
+
+class Server {
+ public:
+  Server(const ServerOptions& options, io::StateFolder folder)
+      : options_(options), folder_(std::move(folder)) {}
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() {
+    if (leader_ && !private_redis_) journal_->release(leader_->lease());
+  }
+
+  Result<> start() {
+    for (const auto step : {&Server::claim_folder, &Server::open_store, &Server::open_sockets}) {
+      if (auto done = (this->*step)(); !done) return done;
+    }
+    Result<> led = try_to_lead();
+    while (!led && led.failure().message.find("LOADING") != std::string::npos) {
+      io::poll({}, kLeaseRetry);
+      led = try_to_lead();
+    }
+    if (!led) return led;
+    if (!private_redis_) {
+      for (const std::string& risk : journal_->check_settings()) io::log_warning(risk);
+    }
+    return options_.on_demand ? announce_readiness() : Result<>();
+  }
+
+  Result<> run(const io::Signals& signals) {
+    while (!signals.take() && !(users_ && users_->deserted())) {
+      std::array waits{listener_->pollable(), io::Pollable{.fd = signals.fd()},
+                       io::Pollable{.fd = samples_ready_.fd()},
+                       io::Pollable{.fd = users_ ? users_->fd() : -1}};
+      const Seconds due = leader_ ? leader_->next_turn() : next_attempt_;
+      io::poll(waits, std::max(Seconds{}, due - io::monotonic_time()));
+      samples_ready_.clear();
+
+      if (!leader_ && io::monotonic_time() >= next_attempt_) {
+        Result<> led = try_to_lead();
+        if (!led && led.failure().code == FailureCode::conflict) return led;
+        if (!led) note_outage(led.failure());
+      }
+      if (leader_) {
+        take_turn();
+      } else {
+        turn_away(read_batch());
+      }
+    }
+    return {};
+  }
+
+ private:
+  /// A standby may share the folder of the leader, for its blobs. A private Redis needs it alone.
+  Result<> claim_folder() {
+    auto lock = io::lock_file(folder_.broker_lock(), io::Lock::exclusive,
+                              options_.redis ? Seconds{} : kFolderPatience);
+    if (!lock) return lock.failure();
+    folder_lock_ = *std::move(lock);
+    if (!folder_lock_ && !options_.redis) {
+      return Failure{FailureCode::conflict, "another broker is running in " + folder_.path() +
+                                                "; give this one its own --dir"};
+    }
+    // Whoever has the folder is the only one alive of that name, so it need not wait out the
+    // lease of its last life.
+    std::array<char, 256> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    holder_ = !options_.redis ? "private"
+              : folder_lock_  ? std::string(host.data()) + ":" + folder_.path()
+                              : io::random_id();
+    if (!options_.on_demand) return {};
+    auto users = UsersWatch::start(folder_);
+    if (!users) return users.failure();
+    users_.emplace(*std::move(users));
+    return {};
+  }
+
+  Result<> open_store() {
+    if (!options_.redis) private_redis_.emplace(folder_);
+    journal_.emplace(options_.redis ? *options_.redis : private_redis_->address(),
+                     facts_.latencies.commit);
+    return {};
+  }
+
+  Result<> open_sockets() {
+    std::vector<std::string> addresses;
+    BlobService::Options blobs{.store = options_.blobs.value_or(folder_.blobs()),
+                               .access = options_.access};
+    if (options_.listen) {
+      io::Address beside = *options_.listen;
+      addresses.push_back(beside.text());
+      beside.port = options_.blob_port;
+      if (beside.is_unix()) beside.path += ".blobs";
+      blobs.addresses.push_back(beside.text());
+    }
+    if (folder_lock_) {
+      addresses.push_back("ipc://" + folder_.socket("broker.sock"));
+      blobs.addresses.push_back("ipc://" + folder_.socket("blobs.sock"));
+    }
+
+    auto listener = io::Listener::open(options_.access);
+    if (!listener) return listener.failure();
+    listener_.emplace(*std::move(listener));
+    for (const std::string& address : addresses) {
+      const auto bound = listener_->bind(address);
+      if (!bound) return bound.failure();
+      io::log_info("listening on " + *bound);
+    }
+    auto service = BlobService::start(blobs);
+    if (!service) return service.failure();
+    blobs_.emplace(*std::move(service));
+    const std::vector<std::string>& bound = blobs_->addresses();
+    const bool all_unix = !options_.listen || options_.listen->is_unix();
+    facts_.hello = {.version = std::string(version()),
+                    .blobs = bound.front(),
+                    .local_blobs = all_unix ? bound.front() : bound.back()};
+
+    if (!options_.publish) return {};
+    auto publisher = io::Publisher::open(*options_.publish, options_.access);
+    if (!publisher) return publisher.failure();
+    publisher_.emplace(*std::move(publisher));
+    return {};
+  }
+
+  static Result<> announce_readiness() {
+    Result<> said = io::write_all(STDOUT_FILENO, "ready\n");
+    const io::Fd null{::open("/dev/null", O_WRONLY | O_CLOEXEC)};
+    ::dup2(null.get(), STDOUT_FILENO);
+    return said;
+  }
+
+  Result<> try_to_lead() {
+    next_attempt_ = io::monotonic_time() + kLeaseRetry;
+    if (private_redis_) {
+      if (auto running = private_redis_->ensure_running(); !running) return running;
+    }
+    const auto acquired = journal_->acquire({holder_, io::random_id(), seen_});
+    if (!acquired) return acquired.failure();
+    outage_.reset();
+    if (!*acquired) {
+      if (!std::exchange(standing_by_, true)) io::log_info("standing by: another broker leads");
+      return {};
+    }
+    const Lease& lease = **acquired;
+    if (seen_ && seen_->store != lease.store) {
+      io::log_error("the store was wiped or rolled back; going on from what it holds now");
+    }
+    seen_ = lease;
+    auto leader = Leader::take_over(
+        *journal_, lease, facts_,
+        {options_.settings, io::random_seed(), make_threaded_pool(samples_ready_)}, current_time());
+    if (!leader) return leader.failure();
+    leader_ = *std::move(leader);
+    standing_by_ = false;
+    io::log_info("leading, in epoch " + std::to_string(lease.epoch));
+    return {};
+  }
+
+  void note_outage(const Failure& failure) {
+    if (!outage_ || outage_->message != failure.message) io::log_error(failure.message);
+    outage_ = Failure{FailureCode::unreachable, failure.message};
+  }
+
+  std::vector<Message> read_batch() {
+    std::vector<Message> batch;
+    for (std::size_t bytes = 0; batch.size() < kBatchMessages && bytes < kBatchBytes;) {
+      std::optional<Message> message = listener_->receive();
+      if (!message) break;
+      bytes += batch.emplace_back(*std::move(message)).frame.size();
+    }
+    return batch;
+  }
+
+  /// A standby is silent, so that peers move on. With the store away, clients are told so.
+  void turn_away(const std::vector<Message>& batch) {
+    if (!outage_) return;
+    for (const Message& message : batch) {
+      const auto envelope = open_envelope(message.frame);
+      if (!envelope || envelope->id == 0) continue;
+      listener_->send(message.peer, seal_reply(envelope->id, *outage_));
+    }
+  }
+
+  void take_turn() {
+    const Now now = current_time();
+    auto effects = leader_->turn(now, read_batch());
+    seen_ = leader_->lease();
+    if (!effects) {
+      leader_.reset();
+      next_attempt_ = now.monotonic;
+      note_outage(effects.failure());
+      return;
+    }
+    for (const Message& message : effects->messages) listener_->send(message.peer, message.frame);
+    if (effects->dispatched) {
+      observe(facts_.latencies.dispatch, io::monotonic_time() - now.monotonic);
+    }
+
+    Outbox& committed = effects->committed;
+    for (const std::string& notice : committed.notices) io::log_info(notice);
+    for (const FeedRecord& record : committed.feed) {
+      if (publisher_) publisher_->publish(record.experiment, record.json);
+    }
+    for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
+    for (const ExperimentId& id : committed.deleted) blobs_->remove_prefix(blobs_of(id));
+    if (effects->shared_in_use) blobs_->sweep_shared(*std::move(effects->shared_in_use));
+  }
+
+  const ServerOptions& options_;
+  io::StateFolder folder_;
+  io::Fd folder_lock_;
+  std::optional<UsersWatch> users_;
+  std::string holder_;
+  Facts facts_;
+  std::optional<PrivateRedis> private_redis_;
+  std::optional<TimedJournal> journal_;
+  std::optional<io::Listener> listener_;
+  std::optional<io::Publisher> publisher_;
+  std::optional<BlobService> blobs_;
+  io::Wakeup samples_ready_;
+  std::unique_ptr<Leader> leader_;
+
+  std::optional<Lease> seen_;
+  std::optional<Failure> outage_;
+  bool standing_by_ = false;
+  Seconds next_attempt_{};
+};
+
+}  // namespace
+
+Result<> serve(const ServerOptions& options) {
+  const auto signals = io::Signals::watch();
+  if (!signals) return signals.failure();
+  auto folder = io::StateFolder::open(options.folder);
+  if (!folder) return folder.failure();
+  Server server{options, *std::move(folder)};
+  if (auto started = server.start(); !started) return started;
+  return server.run(*signals);
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,108 @@
+#include "broker/store.hpp"
+
+#include <algorithm>
+
+#include "broker/core/status.hpp"
+#include "schemas/codec.hpp"
+#include "schemas/msgpack.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+constexpr std::int64_t kPage = 2'000;
+/// A long replay must not outlast the lease, or two brokers would take it from each other for ever.
+constexpr std::int64_t kPagesPerRenewal = 10;
+constexpr std::size_t kFinishedInMemory = 8;
+
+Result<> replay_entry(Experiment& experiment, const std::string& bytes) {
+  const auto value = unpack(bytes);
+  if (!value) return invalid("event " + std::to_string(experiment.seq + 1) + " is unreadable");
+  const auto entry = event::read_entry(*value);
+  if (!entry) return entry.failure();
+  const auto applied = apply(experiment, *entry);
+  return applied ? Result<>() : applied.failure();
+}
+
+void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
+  Summary& summary = state.catalog.at(id);
+  summary.damage = cause;
+  state.outbox.notices.push_back("experiment " + summary.status.name + " is set aside: " + cause);
+}
+
+void evict_finished(State& state) {
+  std::vector<const Loaded*> finished;
+  for (const auto& [id, experiment] : state.loaded) {
+    if (is_finished(experiment.state)) finished.push_back(&experiment);
+  }
+  std::ranges::sort(finished, std::greater{}, &Loaded::last_used);
+  for (std::size_t index = kFinishedInMemory; index < finished.size(); ++index) {
+    state.loaded.erase(ExperimentId{finished[index]->id});
+  }
+}
+
+}  // namespace
+
+Result<> Store::recover(State& state) {
+  state.store = lease_.store;
+  state.epoch = lease_.epoch;
+  state.last_result = lease_.last_result;
+  const auto stored = journal_->read_summaries();
+  if (!stored) return stored.failure();
+  for (const auto& [id, bytes] : *stored) {
+    const auto value = unpack(bytes);
+    const auto summary = value ? from_value<Summary>(*value) : value.failure();
+    // The journal is the record, so an unreadable summary only costs a replay.
+    state.catalog[id] = summary ? *summary : Summary{{.name = id.text, .id = id}};
+    if (is_finished(state.catalog[id].status.state)) continue;
+    if (auto replayed = replay(state, id); !replayed) return replayed;
+  }
+  return {};
+}
+
+Result<> Store::load(State& state, const std::string& experiment) {
+  const auto id = identify(state, experiment);
+  if (!id || state.loaded.contains(*id) || state.catalog.at(*id).damage) return {};
+  return replay(state, *id);
+}
+
+Result<> Store::replay(State& state, const ExperimentId& id) {
+  Experiment experiment;
+  for (std::int64_t page = 1;; ++page) {
+    const auto entries = journal_->read_entries(id, experiment.seq, kPage);
+    if (!entries) return entries.failure();
+    for (const std::string& bytes : *entries) {
+      if (const auto applied = replay_entry(experiment, bytes); !applied) {
+        set_aside(state, id, applied.failure().message);
+        return {};
+      }
+    }
+    if (std::ssize(*entries) < kPage) break;
+    if (page % kPagesPerRenewal != 0) continue;
+    if (auto renewed = journal_->commit(lease_, {}); !renewed) return renewed;
+  }
+
+  ExperimentStatus& known = state.catalog.at(id).status;
+  if (experiment.id != id || experiment.seq < known.seq) {
+    set_aside(state, id, "its journal ends early, at event " + std::to_string(experiment.seq));
+    return {};
+  }
+  known.name = adopt(state, std::move(experiment)).name;
+  return {};
+}
+
+Result<Outbox> Store::commit(State& state) {
+  Outbox outbox = std::exchange(state.outbox, {});
+  Commit commit{.appends = std::move(outbox.appends),
+                .deleted = outbox.deleted,
+                .feed = std::move(outbox.feed)};
+  for (const ExperimentId& id : outbox.summaries) {
+    state.catalog[id] = make_summary(state, state.loaded.at(id));
+    commit.summaries[id] = pack(to_value(state.catalog[id]));
+  }
+  if (auto committed = journal_->commit(lease_, commit); !committed) return committed.failure();
+  outbox.feed = std::move(commit.feed);
+  evict_finished(state);
+  return outbox;
+}
+
+}  // namespace tunemq::broker
