@@ -1,7 +1,11 @@
 #include "cli/spec_arguments.hpp"
 
+#include <cstdlib>
+
 #include "client/spec_file.hpp"
 #include "schemas/formats/inline_values.hpp"
+#include "schemas/formats/nni.hpp"
+#include "schemas/formats/points.hpp"
 #include "schemas/formats/spec_document.hpp"
 #include "schemas/grammar/keys.hpp"
 #include "schemas/spec_text.hpp"
@@ -11,11 +15,16 @@ namespace {
 
 using grammar::Document;
 
+std::optional<std::string> variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
 Result<Document> read_document(const std::optional<std::string>& path) {
   if (!path) return Document{Map{}};
   const auto bytes = read_spec_bytes(*path);
   if (!bytes) return bytes.failure();
-  return formats::read_spec_document(*bytes, *path);
+  return formats::read_spec_document(*bytes, *path, variable);
 }
 
 /// Changes a spec before it is validated, so that flags can complete or mend a file.
@@ -24,9 +33,15 @@ class Overrides {
   explicit Overrides(Document& document) : document_(document) {}
 
   void set(const std::string& path, Value value, const std::string& flag) {
-    const auto done = grammar::set_key(document_.root, path, std::move(value));
+    const auto done = grammar::override_key(document_, path, std::move(value), flag);
     if (!done) refuse(flag, done.failure());
-    document_.origin.replace(path, flag);
+  }
+
+  /// `add` is add_points or add_nni_space.
+  void add_file(const std::optional<std::string>& path, decltype(formats::add_points)* add) {
+    if (!path || !outcome_) return;
+    const auto bytes = read_spec_bytes(*path);
+    outcome_ = bytes ? add(*bytes, *path, document_) : bytes.failure();
   }
 
   void set_text(const std::string& path, const std::optional<std::string>& text,
@@ -86,7 +101,9 @@ Result<> apply_flags(const SpecArguments& flags, Document& document) {
     overrides.set("minimize", list_or_null(flags.minimize), "--minimize");
     overrides.set("maximize", list_or_null(flags.maximize), "--maximize");
   }
+  overrides.add_file(flags.space_file, formats::add_nni_space);
   for (const std::string& word : flags.params) overrides.set_parameter(word);
+  overrides.add_file(flags.points_file, formats::add_points);
   if (flags.name) overrides.set("name", *flags.name, "--name");
   if (flags.fail_fast) overrides.set("fail_fast", true, "--fail-fast");
   overrides.set_text("trials", flags.trials, "--trials");
@@ -104,9 +121,12 @@ Result<> apply_flags(const SpecArguments& flags, Document& document) {
 }  // namespace
 
 void SpecArguments::describe(Arguments& arguments) {
-  arguments.option("SPEC", "FILE", file, "A spec in YAML or JSON; flags override it");
+  arguments.option("SPEC", "FILE", file,
+                   "A spec in YAML or JSON, or a W&B sweep; flags override it");
   arguments.option("-p,--param", "NAME=VALUES", params,
                    "A parameter: 'lr=loguniform(1e-5,0.1)', 'n=int(1,4)', opt=adam,sgd, epochs=27");
+  arguments.option("--space", "FILE", space_file, "Parameters from an NNI search_space.json");
+  arguments.option("--points", "FILE", points_file, "Parameter sets to run, in CSV or JSON Lines");
   arguments.option("--minimize", "METRIC", minimize, "A metric to make small");
   arguments.option("--maximize", "METRIC", maximize, "A metric to make large");
   arguments.option("--trials", "N", trials, "How many parameter sets to try, or unlimited");

@@ -120,7 +120,7 @@ class Expander {
       case Placeholder::params_file:
         return context_.params_file;
       case Placeholder::params_json:
-        return to_json(nest(params_, spec_.arguments.nested));
+        return params_text(spec_, params_);
       case Placeholder::workdir:
         return context_.workdir;
       case Placeholder::checkpoint:
@@ -178,6 +178,10 @@ std::vector<std::string> expand_command(const Spec& spec, const Params& params,
   Words words;
   for (const std::string& word : spec.command) expander.add_word(word, words);
   return words;
+}
+
+std::string params_text(const Spec& spec, const Params& params) {
+  return to_json(nest(params, spec.arguments.nested));
 }
 
 bool uses_placeholder(const Spec& spec, std::string_view name) {

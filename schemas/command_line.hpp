@@ -25,6 +25,9 @@ struct TrialContext {
 [[nodiscard]] std::vector<std::string> expand_command(const Spec& spec, const Params& params,
                                                       const TrialContext& context);
 
+/// The JSON of `{params_json}`, and of the file that `{params_file}` names.
+[[nodiscard]] std::string params_text(const Spec& spec, const Params& params);
+
 /// Whether the command has `{name}`, such as `params_file`.
 [[nodiscard]] bool uses_placeholder(const Spec& spec, std::string_view name);
 

@@ -8,7 +8,7 @@
 namespace tunemq {
 
 Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name) {
-  const auto document = formats::read_spec_document(bytes, file_name);
+  auto document = formats::read_spec_document(bytes, file_name);
   if (!document) return document.failure();
   return formats::spec_of(*document, file_name);
 }

@@ -1,5 +1,6 @@
 #include "schemas/formats/spec_document.hpp"
 
+#include "schemas/formats/nni.hpp"
 #include "schemas/formats/yaml.hpp"
 #include "schemas/grammar/keys.hpp"
 
@@ -7,7 +8,8 @@ namespace tunemq::formats {
 
 using grammar::Document;
 
-Result<Document> read_spec_document(std::string_view bytes, const std::string& file_name) {
+Result<Document> read_spec_document(std::string_view bytes, const std::string& file_name,
+                                    const Variables& variables) {
   auto document = read_yaml_file(bytes, file_name);
   if (!document) return document;
   const grammar::Field root(document->root, document->origin);
@@ -18,10 +20,16 @@ Result<Document> read_spec_document(std::string_view bytes, const std::string& f
   for (const auto& [key, value] : Map(*keys)) {
     if (key == "$schema" || key.starts_with("x-")) keys->erase(key);
   }
-  return document;
+  if (is_nni_space(*keys)) {
+    return root.fail("this is an NNI search space; pass it with --space, and a command after --");
+  }
+  return is_sweep(*keys) ? convert_sweep(*document, variables) : std::move(document);
 }
 
-Result<Spec> spec_of(const Document& document, const std::string& file_name) {
+Result<Spec> spec_of(Document& document, const std::string& file_name) {
+  // A sweep that is still without a command has no use for the format of its arguments.
+  if (document.gaps.contains("command")) document.root.get_if<Map>()->erase("arguments");
+  for (const auto& [key, warning] : document.gaps) document.warnings.push_back(warning);
   return grammar::read_spec({document.root, document.origin},
                             is_pipe_name(file_name) ? "" : grammar::stem_of(file_name));
 }

@@ -35,6 +35,8 @@ struct Document {
   Value root;
   Origin origin;
   std::vector<std::string> warnings;
+  /// By key: what another tool's file leaves open. It becomes a warning unless a flag sets the key.
+  std::map<std::string, std::string> gaps;
 };
 
 [[nodiscard]] std::string child_path(std::string_view path, std::string_view key);

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "schemas/grammar/params.hpp"
-#include "schemas/grammar/placeholders.hpp"
 
 namespace tunemq::grammar {
 namespace {
@@ -24,25 +23,6 @@ constexpr Scope<Spec> kWithFunction{
 constexpr Scope<EarlyStopping> kWithHyperband{
     [](const EarlyStopping& stopping) { return stopping.method == StoppingMethod::hyperband; },
     "applies only to the method hyperband"};
-
-Rule<std::vector<std::string>> command() {
-  Rule<std::vector<std::string>> rule = several(text());
-  rule.read = [read_list = rule.read](const Field& field,
-                                      std::vector<std::string>& words) -> Result<> {
-    if (field.value().get_if<List>() != nullptr) {
-      if (auto done = read_list(field, words); !done) return done;
-    } else {
-      const auto line = field.text();
-      if (!line) return line.failure();
-      if (auto done = store(split_words(*line), words); !done) {
-        return field.fail(done.failure().message);
-      }
-    }
-    if (words.empty() || words.front().empty()) return field.expected("a program to run");
-    return {};
-  };
-  return rule;
-}
 
 Rule<Spec> objectives(bool maximize) {
   const auto names = several(name());

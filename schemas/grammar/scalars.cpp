@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "schemas/grammar/placeholders.hpp"
 #include "schemas/quantities.hpp"
 #include "schemas/text.hpp"
 
@@ -80,6 +81,25 @@ Rule<std::string> name() {
   return {[](const Field& field, std::string& target) { return store(field.name(), target); },
           [](const std::string& value) { return value.empty() ? Value() : Value(value); },
           {{"type", "string"}, {"minLength", 1}}};
+}
+
+Rule<std::vector<std::string>> command() {
+  Rule<std::vector<std::string>> rule = several(text());
+  rule.read = [read_list = rule.read](const Field& field,
+                                      std::vector<std::string>& words) -> Result<> {
+    if (field.value().get_if<List>() != nullptr) {
+      if (auto done = read_list(field, words); !done) return done;
+    } else {
+      const auto line = field.text();
+      if (!line) return line.failure();
+      if (auto done = store(split_words(*line), words); !done) {
+        return field.fail(done.failure().message);
+      }
+    }
+    if (words.empty() || words.front().empty()) return field.expected("a program to run");
+    return {};
+  };
+  return rule;
 }
 
 Rule<Seconds> duration() {

@@ -20,6 +20,8 @@ inline constexpr std::int64_t kLargestCount = 1'000'000'000;
 [[nodiscard]] Rule<std::string> text();
 /// Short, not empty, and safe to print.
 [[nodiscard]] Rule<std::string> name();
+/// A list of words, or a line that is split into them.
+[[nodiscard]] Rule<std::vector<std::string>> command();
 [[nodiscard]] Rule<Seconds> duration();
 [[nodiscard]] Rule<Seconds> positive_duration();
 

@@ -85,4 +85,20 @@ Result<> set_key(Value& document, std::string_view path, Value value) {
   return Origin().blame(path, "unknown key; the one above it takes a value, and has no keys");
 }
 
+Result<> override_key(Document& spec, const std::string& path, Value value,
+                      const std::string& place) {
+  spec.origin.replace(path, place);
+  spec.gaps.erase(path);
+  return set_key(spec.root, path, std::move(value));
+}
+
+void add_parameter(Document& spec, const std::string& name, Value parameter,
+                   const std::string& place) {
+  Value& params = keyword_slot(*spec.root.get_if<Map>(), "params");
+  if (params.is_null()) params = Map{};
+  // Validation refuses anything else that stands there.
+  if (auto* map = params.get_if<Map>()) map->set(name, std::move(parameter));
+  spec.origin.replace("params." + name, place);
+}
+
 }  // namespace tunemq::grammar

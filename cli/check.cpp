@@ -1,0 +1,168 @@
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/spec_arguments.hpp"
+#include "cli/terminal.hpp"
+#include "io/files.hpp"
+#include "schemas/command_line.hpp"
+#include "schemas/enums.hpp"
+#include "schemas/json.hpp"
+#include "schemas/spec_codec.hpp"
+#include "schemas/spec_text.hpp"
+#include "schemas/text.hpp"
+#include "search/sampler.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+constexpr std::int64_t kMostSamples = 100'000;
+
+struct Sample {
+  Params params;
+  Lines command;
+};
+
+/// The first proposals, as they are while no result is in.
+std::vector<Sample> draw_samples(Spec spec, const search::SearchPlan& plan, std::int64_t count) {
+  if (plan.method == SearchMethod::external) return {};
+  spec.seed = spec.seed.value_or(0);
+  const auto sampler = search::make_sampler(spec);
+  TrialContext context{
+      .trial_dir = "TRIAL_DIR", .params_file = "PARAMS_FILE", .workdir = spec.workdir};
+  if (spec.early_stopping) context.budget = spec.early_stopping->max_step;
+  std::vector<Sample> samples;
+  for (std::int64_t number = 0; number < std::min(count, plan.sets.value_or(count)); ++number) {
+    const bool given = number < std::ssize(spec.initial);
+    const auto params = sampler->propose(number, given ? spec.initial[number] : Params{});
+    if (!params) break;
+    sampler->observe({.number = number, .params = *params});
+    context.trial = number * spec.repeats;
+    samples.push_back({*params, expand_command(spec, *params, context)});
+  }
+  return samples;
+}
+
+/// What is valid, and yet likely to go wrong.
+Lines doubts_about(const Spec& spec) {
+  Lines doubts;
+  if (!spec.runs_on_agents()) {
+    doubts.emplace_back("there is no command or script, so only a client library can run this");
+  }
+  if (spec.ship && !io::exists(spec.workdir)) {
+    doubts.push_back("workdir: " + spec.workdir + " does not exist");
+  }
+  if (spec.command.empty()) return doubts;
+  const auto used = [&](std::string_view name) { return uses_placeholder(spec, name); };
+  const auto has_brace = [](const std::string& word) {
+    return word.find('{') != std::string::npos;
+  };
+  if (!spec.params.empty() && !used("params_file") &&
+      std::ranges::none_of(spec.command, has_brace)) {
+    doubts.emplace_back(
+        "the command has no {args}, so it must read $TUNEMQ_PARAMS or $PARAM_<name>");
+  }
+  return doubts;
+}
+
+Lines describe_plan(const Spec& spec, const search::SearchPlan& plan) {
+  Lines lines{"Search: " + std::string(name_of(plan.method))};
+  if (plan.space_size)
+    lines.back() += ", in a space of " + counted(*plan.space_size, "parameter set");
+  lines.push_back("Trials: " + (plan.sets ? std::to_string(*plan.sets) : "unlimited"));
+  if (spec.repeats > 1)
+    lines.back() += " parameter sets, " + counted(spec.repeats, "run") + " of each";
+  lines.back() += plan.concurrency ? ", at most " + std::to_string(*plan.concurrency) + " at once"
+                                   : ", as many at once as fit";
+  return lines;
+}
+
+Value or_null(std::optional<std::int64_t> number) { return number ? Value(*number) : Value(); }
+Value as_list(const Lines& lines) { return List(lines.begin(), lines.end()); }
+
+struct Findings {
+  Spec spec;
+  search::SearchPlan plan;
+  Lines stopping;
+  std::vector<Sample> samples;
+  Lines warnings;
+};
+
+Value as_json(const Findings& found) {
+  List samples;
+  for (const auto& [params, command] : found.samples) {
+    samples.emplace_back(Map{{"params", params}, {"command", as_list(command)}});
+  }
+  return Map{{"spec", write_spec(found.spec)},
+             {"plan", Map{{"search", name_of(found.plan.method)},
+                          {"space_size", or_null(found.plan.space_size)},
+                          {"trials", or_null(found.plan.sets)},
+                          {"concurrency", or_null(found.plan.concurrency)},
+                          {"early_stopping", as_list(found.stopping)}}},
+             {"samples", std::move(samples)},
+             {"warnings", as_list(found.warnings)}};
+}
+
+/// All but the spec is comments, so that the output can be saved and run.
+void print_as_yaml(const Findings& found) {
+  print(write_spec_text(found.spec));
+  Lines lines = describe_plan(found.spec, found.plan);
+  lines.insert(lines.end(), found.stopping.begin(), found.stopping.end());
+  if (!found.samples.empty()) {
+    lines.emplace_back(found.spec.command.empty() ? "Sample parameters:" : "Sample commands:");
+  }
+  for (const auto& [params, command] : found.samples) {
+    lines.push_back("  " + (command.empty() ? to_json(params) : quote_words(command)));
+  }
+  for (const std::string& line : lines) print("# " + printable_line(line));
+}
+
+class Check final : public Command {
+ public:
+  void describe(Arguments& arguments) override {
+    arguments.summary("Validate a spec, and print it resolved, with its plan and sample commands");
+    spec_.describe(arguments);
+    arguments.option("--samples", "N", samples_, "How many sample commands to print (3)");
+    arguments.flag("--json", json_, "Print one JSON object");
+    arguments.flag("--schema", schema_, "Print the JSON Schema of specs, for an editor");
+    arguments.examples(
+        {"tunemq check digits.yaml",
+         "tunemq check -p 'lr=loguniform(1e-5,0.1)' --minimize loss -- ./train {args}",
+         "tunemq check sweep.yaml > tuned.yaml    # converts a W&B sweep"});
+  }
+
+  Result<int> run() override {
+    if (schema_) {
+      print_json(spec_schema(), 2);
+      return kExitSuccess;
+    }
+    const std::int64_t count = samples_.value_or(3);
+    if (count < 0 || count > kMostSamples) {
+      return invalid("--samples takes a number from 0 to " + std::to_string(kMostSamples));
+    }
+    const auto loaded = spec_.load();
+    if (!loaded) return loaded.failure();
+    Findings found{.spec = loaded->spec, .warnings = loaded->warnings};
+    for (std::string& doubt : doubts_about(found.spec)) found.warnings.push_back(std::move(doubt));
+    for (const std::string& warning : found.warnings) say("warning: " + warning);
+
+    const auto plan = search::plan_search(found.spec);
+    if (!plan) return invalid((spec_.file ? *spec_.file + ": " : "") + plan.failure().message);
+    found.plan = *plan;
+    found.samples = draw_samples(found.spec, *plan, count);
+    json_ ? print_json(as_json(found), 2) : print_as_yaml(found);
+    return kExitSuccess;
+  }
+
+ private:
+  SpecArguments spec_;
+  std::optional<std::int64_t> samples_;
+  bool json_ = false;
+  bool schema_ = false;
+};
+
+const Registration<Check> kCheck{"check"};
+
+}  // namespace
+}  // namespace tunemq::cli
