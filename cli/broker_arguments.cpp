@@ -33,16 +33,10 @@ BrokerLink BrokerArguments::connect(ClientOptions options, bool create) const {
     return {std::nullopt, Client{*address, std::move(options)}};
   }
 
-  const std::string path = folder.value_or(kDefaultFolder);
-  auto hold = LocalBroker::open(path, io::own_program(), create);
-  if (!hold && hold.failure().code == FailureCode::not_found && !io::exists(path)) {
-    throw NotFoundError("there is no state folder " + path +
-                        "; `tunemq run` makes one, or name another with --dir, or a broker with "
-                        "--broker or TUNEMQ_BROKER");
-  }
   // Nothing restarts the broker of a folder while it is held, so streams must give up too.
   options.stream_patience = options.patience;
-  LocalBroker held = value_or_throw(std::move(hold));
+  LocalBroker held =
+      value_or_throw(LocalBroker::open(folder.value_or(kDefaultFolder), io::own_program(), create));
   Client client{held.address(), std::move(options)};
   return {std::move(held), std::move(client)};
 }

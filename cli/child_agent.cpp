@@ -47,14 +47,16 @@ Result<> ChildAgent::keep_running() {
     deaths_.push_back(now);
     if (status->code == kExitBadUsage) return invalid("the agent refused to start");
     if (std::ssize(deaths_) > kMostDeaths) {
-      return Failure{FailureCode::system, "the agent ended " + counted(std::ssize(deaths_), "time") +
+      return Failure{FailureCode::system, "the agent ended " +
+                                              counted(std::ssize(deaths_), "time") +
                                               ", the last with " + status->describe()};
     }
   }
   auto pipe = io::make_pipe();
   if (!pipe) return pipe.failure();
-  auto child = io::Child::spawn(
-      {.argv = argv_, .descriptors = {pipe->read.get(), -1, STDERR_FILENO, -1}, .own_session = true});
+  auto child = io::Child::spawn({.argv = argv_,
+                                 .descriptors = {pipe->read.get(), -1, STDERR_FILENO, -1},
+                                 .own_session = true});
   if (!child) return child.failure();
   child_ = *std::move(child);
   lifeline_ = std::move(pipe->write);

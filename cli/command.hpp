@@ -15,6 +15,8 @@ inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitExperimentFailed = 1;
 inline constexpr int kExitBadUsage = 2;
 inline constexpr int kExitUnreachable = 3;
+/// Plus the number of the signal that interrupted the command.
+inline constexpr int kExitSignalBase = 128;
 
 /// Binds a subcommand's arguments to variables. `names` is `--dir`, `-p,--param`, or for a
 /// positional argument `NAME`. `kind` stands for the value in the help: `--dir DIR`.
@@ -45,7 +47,8 @@ class Command {
   virtual ~Command() = default;
 
   virtual void describe(Arguments& arguments) = 0;
-  /// The exit status. A failure is printed, and its code decides the status.
+  /// The exit status. A failure, or an exception of the client library, is printed, and its code
+  /// decides the status.
   virtual Result<int> run() = 0;
 };
 

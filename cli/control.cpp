@@ -44,7 +44,8 @@ class Cancel final : public ExperimentCommand {
     arguments.summary("End an experiment, or one of its trials, now; results are kept");
     arguments.option("TRIAL", "", trial_, "Cancel only the trial of this number");
     arguments.option("--trial", "N", trial_, "The same, where NAME is left out");
-    arguments.examples({"tunemq cancel digits", "tunemq cancel digits 7", "tunemq cancel --trial 7"});
+    arguments.examples(
+        {"tunemq cancel digits", "tunemq cancel digits 7", "tunemq cancel --trial 7"});
   }
 
   int run_on(const Experiment& experiment) override {

@@ -4,8 +4,10 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "schemas/text.hpp"
 #include "schemas/version.hpp"
+#include "tunemq/errors.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -26,7 +28,13 @@ class Binding final : public Arguments {
     } else if (!trailing.empty()) {
       return invalid("'" + app_->get_name() + "' takes nothing after --");
     }
-    return command_->run();
+    try {
+      return command_->run();
+    } catch (const Error& error) {
+      return error.failure();
+    } catch (const ReaderGone&) {
+      return kExitSignalBase + SIGPIPE;
+    }
   }
 
   void summary(const std::string& text) override { app_->description(text); }
@@ -81,7 +89,7 @@ class Binding final : public Arguments {
 };
 
 int report(const Failure& failure) {
-  std::cerr << "tunemq: " << failure.message << '\n';
+  say("tunemq: " + failure.message);
   const bool usage = failure.code == FailureCode::invalid ||
                      failure.code == FailureCode::not_found ||
                      failure.code == FailureCode::conflict;

@@ -24,7 +24,7 @@ std::string whole_seconds(Seconds duration) {
 }
 
 std::string describe_time(const ExperimentStatus& status) {
-  const std::string spent = whole_seconds(status.seconds);
+  std::string spent = whole_seconds(status.seconds);
   if (!status.seconds_left) return spent;
   return spent + ", about " + whole_seconds(*status.seconds_left) + " left";
 }
@@ -117,7 +117,7 @@ void ProgressDisplay::log(const ExperimentStatus& status) {
 }
 
 void announce_start(const Experiment& experiment, bool quiet) {
-  say(experiment.notes());
+  for (const std::string& note : experiment.notes()) say("Note: " + note);
   if (quiet) return;
   const ExperimentStatus status = experiment.status();
   if (!experiment.resumed()) {
@@ -125,7 +125,7 @@ void announce_start(const Experiment& experiment, bool quiet) {
         (status.trials ? counted(*status.trials, "trial") + ", " : "") + status.search + " search");
   } else if (!is_finished(status.state)) {
     say("Resuming " + status.name + " at " + describe_progress(status) + " trials");
-  } else {
+  } else if (status.state == ExperimentState::completed) {
     say(status.name + " has ended already. --trials N goes further, and --fresh starts anew.");
   }
 }

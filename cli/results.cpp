@@ -20,8 +20,8 @@ template <NamedEnum E>
 E read_choice(const std::string& flag, const std::string& word) {
   if (const auto named = enum_named<E>(word)) return *named;
   constexpr auto kNames = enum_names(E{});
-  throw InvalidError(flag + " is one of " + join({kNames.begin(), kNames.end()}, ", ") +
-                     "; got '" + word + "'");
+  throw InvalidError(flag + " is one of " + join({kNames.begin(), kNames.end()}, ", ") + "; got '" +
+                     word + "'");
 }
 
 class Results final : public ExperimentCommand {
@@ -32,14 +32,16 @@ class Results final : public ExperimentCommand {
     arguments.option("--state", "STATE", state_word_, "Only trials in this state, such as failed");
     arguments.option("--top", "N", top_, "Only the N best completed trials, the best first");
     arguments.flag("--front", front_, "Only the Pareto front of several objectives");
-    arguments.examples({"tunemq results --top 10", "tunemq results digits --format csv > digits.csv",
+    arguments.examples({"tunemq results --top 10",
+                        "tunemq results digits --format csv > digits.csv",
                         "tunemq results --front --format jsonl"});
   }
 
   void prepare() override {
     if (json_ && format_word_) throw InvalidError("give --json or --format, not both");
     if (top_ && *top_ < 1) throw InvalidError("--top needs a count of at least 1");
-    format_ = json_ ? Format::json : read_choice<Format>("--format", format_word_.value_or("table"));
+    format_ =
+        json_ ? Format::json : read_choice<Format>("--format", format_word_.value_or("table"));
     if (state_word_) state_ = read_choice<TrialState>("--state", *state_word_);
   }
 
@@ -77,8 +79,9 @@ class Results final : public ExperimentCommand {
       return (state_ && trial.state != *state_) || (top_ && !ranked);
     });
     if (top_) {
-      std::ranges::stable_sort(trials, {}, [&](const TrialRecord& trial) {
-        return spec.objectives.front().loss(trial.mean_score.value_or(*trial.score));
+      std::ranges::sort(trials, {}, [&](const TrialRecord& trial) {
+        const double score = trial.mean_score.value_or(*trial.score);
+        return std::pair{spec.objectives.front().loss(score), trial.trial};
       });
       trials.resize(std::min(trials.size(), static_cast<std::size_t>(*top_)));
     }
@@ -170,7 +173,8 @@ class Importances final : public ExperimentCommand {
   int run_on(const Experiment& experiment) override {
     const auto shares = experiment.importances();
     std::vector<std::pair<std::string, double>> ranked{shares.begin(), shares.end()};
-    std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return -entry.second; });
+    std::ranges::sort(ranked, {},
+                      [](const auto& one) { return std::pair{-one.second, one.first}; });
     if (ranked.empty()) say("There are too few results with different scores to tell.");
     Map json;
     std::vector<Row> rows;

@@ -27,7 +27,8 @@ class ShowStatus final : public ExperimentCommand {
     const Spec spec = experiment.spec();
     std::vector<Row> rows{
         {"Experiment", status.name},
-        {"State", std::string(name_of(status.state)) + (status.reason ? ": " + *status.reason : "")},
+        {"State",
+         std::string(name_of(status.state)) + (status.reason ? ": " + *status.reason : "")},
         {"Search", status.search + (spec.seed ? ", seed " + std::to_string(*spec.seed) : "")},
         {"Trials", describe_progress(status) + " (" + describe_counts(status) + ")"},
         {"Time", format_duration(status.seconds)}};
@@ -129,6 +130,7 @@ class ListAgents final : public Command {
                        in_use(amount, free == agent.free.custom.end() ? Amount{} : free->second));
     }
     std::vector<std::string> labels;
+    labels.reserve(agent.inventory.labels.size());
     for (const auto& [key, value] : agent.inventory.labels) labels.push_back(key + "=" + value);
     return {agent.inventory.name,
             agent.inventory.host,

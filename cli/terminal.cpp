@@ -9,6 +9,7 @@
 #include <clocale>
 #include <cstdio>
 #include <cwchar>
+#include <tuple>
 
 #include "io/fd.hpp"
 #include "io/process.hpp"

@@ -88,7 +88,8 @@ std::string note_of(const TrialRecord& trial) {
 
 std::string csv_field(const Value& value) {
   if (value.is_null()) return "";
-  if (const auto* real = value.get_if<double>(); real != nullptr && !std::isfinite(*real)) return "";
+  if (const auto* real = value.get_if<double>(); real != nullptr && !std::isfinite(*real))
+    return "";
   std::string text = printable(format_value(value));
   if (value.number()) return text;
   // Spreadsheets skip leading blanks before they look for a formula.
@@ -138,7 +139,8 @@ Lines csv_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
       {"agent", [](const auto& trial) { return cell(trial.agent); }},
       {"seconds", [](const auto& trial) { return trial.seconds.count(); }},
       {"trial_seed", [](const auto& trial) { return trial.seed; }},
-      {"error_kind", [](const auto& one) { return one.error ? name_of(one.error->kind) : Value(); }},
+      {"error_kind",
+       [](const auto& one) { return one.error ? name_of(one.error->kind) : Value(); }},
       {"error", [](const auto& one) { return one.error ? describe_error(*one.error) : Value(); }}};
   // They go in first to claim their names, and then move to the end.
   columns.insert(columns.end(), closing.begin(), closing.end());
@@ -150,7 +152,8 @@ Lines csv_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
     for (const auto& [name, value] : trial.metrics) metrics.insert(name);
   }
   for (const std::string& name : metrics) add_column(columns, "metrics", metric_column(name));
-  std::rotate(columns.begin() + fixed, columns.begin() + fixed + std::ssize(closing), columns.end());
+  std::rotate(columns.begin() + fixed, columns.begin() + fixed + std::ssize(closing),
+              columns.end());
 
   const auto line_of = [&](const auto& read) {
     std::vector<std::string> fields;

@@ -45,7 +45,9 @@ Lines schedule_lines(const std::vector<SchedulePhase>& schedule) {
   return align(std::move(rows));
 }
 
-void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
+void append(Lines& lines, const Lines& more) {
+  lines.insert(lines.end(), more.begin(), more.end());
+}
 
 }  // namespace
 
@@ -112,7 +114,7 @@ std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
 std::string describe_error(const TrialError& error) {
   const std::string message = without_colours(error.message);
   const bool type_is_label = error.kind == ErrorKind::exception || error.kind == ErrorKind::signal;
-  const std::string label =
+  std::string label =
       type_is_label && !error.type.empty() ? error.type : std::string(name_of(error.kind));
   if (message.empty()) return label;
   return message.starts_with(label) ? message : label + ": " + message;

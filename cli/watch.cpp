@@ -1,5 +1,6 @@
 #include <array>
 #include <ctime>
+#include <tuple>
 
 #include "cli/progress.hpp"
 #include "schemas/text.hpp"
@@ -24,8 +25,8 @@ std::string describe_event(const Event& event) {
     if (key == "seq" || key == "time" || key == "type" || value.is_null()) continue;
     const auto* map = value.get_if<Map>();
     if (map != nullptr && map->empty()) continue;
-    line += " " + key + "=" +
-            (map != nullptr ? "{" + describe_params(*map) + "}" : brief_value(value));
+    line +=
+        " " + key + "=" + (map != nullptr ? "{" + describe_params(*map) + "}" : brief_value(value));
   }
   return shorten(printable_line(line), kLongestLine);
 }
@@ -63,7 +64,8 @@ class Watch final : public Command {
     }});
     std::ignore = link.client.hello();  // A wrong address must fail, though a stream would wait.
     started = true;
-    return feed_ ? watch_feed(link.client) : watch_events(link.client.experiment(name_.value_or("")));
+    return feed_ ? watch_feed(link.client)
+                 : watch_events(link.client.experiment(name_.value_or("")));
   }
 
  private:
@@ -80,7 +82,8 @@ class Watch final : public Command {
 
   [[nodiscard]] int watch_feed(const Client& client) const {
     for (const FeedRecord& record : client.results({.after = after_.value_or(0)})) {
-      if (record.missed > 0) say("The feed no longer has " + counted(record.missed, "record") + ".");
+      if (record.missed > 0)
+        say("The feed no longer has " + counted(record.missed, "record") + ".");
       if (json_) {
         print_json_text(record.json);
       } else {

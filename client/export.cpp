@@ -153,7 +153,8 @@ class Unpacked {
   explicit Unpacked(std::string file)
       : file_(std::move(file)), folder_(value_or_throw(io::TemporaryFolder::make())) {
     if (!io::exists(file_)) throw NotFoundError(file_ + ": no such file");
-    check(io::unpack_folder(file_, folder_.path()));
+    const Result<> unpacked = io::unpack_folder(file_, folder_.path());
+    if (!unpacked) refuse(unpacked.failure().message);
   }
 
   [[nodiscard]] Manifest manifest() const {
@@ -200,7 +201,7 @@ class Unpacked {
   template <class T>
   T check(Result<T> result) const {
     if (!result) refuse(result.failure().message);
-    return value_or_throw(std::move(result));
+    return *std::move(result);
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {

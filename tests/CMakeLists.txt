@@ -18,3 +18,4 @@ add_library(fake_nvml MODULE EXCLUDE_FROM_ALL agent/host/fake_nvml/fake_nvml.cpp
 add_dependencies(agent_host_test fake_nvml)
 set_source_files_properties(agent/host/discovery_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS FAKE_NVML="$<TARGET_FILE:fake_nvml>")
+add_dependencies(client_test tunemq)

@@ -46,7 +46,10 @@ using SystemError = ErrorOf<FailureCode::system>;
 template <class T>
 T value_or_throw(Result<T> result) {
   if (!result) throw_failure(result.failure());
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
+  return *std::move(result);
+}
+inline void value_or_throw(const Result<>& result) {
+  if (!result) throw_failure(result.failure());
 }
 
 }  // namespace tunemq

@@ -1,0 +1,95 @@
+"""The results feed as other services read it, and who may reach a broker and its Redis."""
+
+import json
+
+import pytest
+import redis
+import zmq
+from processes import free_port, wait_until
+from trials import bowl, column, jobs
+
+
+def test_the_feed_has_the_same_bytes_on_every_stream(tunemq):
+    store = tunemq.redis()
+    tap = f"tcp://127.0.0.1:{free_port()}"
+    tunemq.broker("--publish", tap, redis=store)
+    tunemq.agent("a")
+    tunemq.write("bowl.yaml", bowl(trials=5))
+    with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
+        subscriber.subscribe("bowl")
+        with subscriber.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED) as monitor:
+            subscriber.connect(tap)
+            assert monitor.poll(60_000)
+        tunemq("submit", "bowl.yaml", "--wait")
+        with redis.Redis(port=store.port) as client:
+            stream = [fields[b"json"] for _, fields in client.xrange("tunemq:results")]
+        subscriber.rcvtimeo = 60_000
+        assert [subscriber.recv_multipart() for _ in stream] == [[b"bowl", one] for one in stream]
+
+    records = [json.loads(text) for text in stream]
+    assert column(records, "id") == list(range(1, len(records) + 1))
+    assert records[-1]["type"] == "experiment_finished"
+    finished = [one["trial"] for one in records if one["type"] == "trial_finished"]
+    assert sorted(finished, key=lambda trial: trial["trial"]) == tunemq.results()
+    best = [one["trial"] for one in records if one["type"] == "best_changed"][-1]
+    assert best == tunemq.json("best")
+    feed = tunemq.start("watch", "--feed", "--json", "--after", 2)
+    wait_until(lambda: feed.stdout.encode().splitlines() == stream[2:], "the feed")
+
+
+def test_streams_notice_a_wiped_store(tunemq):
+    store = tunemq.redis()
+    broker = tunemq.broker(redis=store)
+    tunemq.write("batch.yaml", jobs("true", 1))
+    tunemq("submit", "batch.yaml", "--name", "ended")
+    tunemq("cancel", "ended")
+    tunemq("submit", "batch.yaml")
+    streams = [tunemq.start("watch", "batch"), tunemq.start("watch", "--feed")]
+    wait_until(lambda: all(stream.stdout for stream in streams), "the first lines")
+    broker.kill()
+    with redis.Redis(port=store.port) as client:
+        client.flushall()
+    broker.start()
+    tunemq("submit", "batch.yaml")
+
+    assert "no experiment" in streams[0].wait(2).stderr
+    assert "wiped" in streams[1].wait(2).stderr
+
+
+ACL = ["--user", "default", "off", "--user", "tuner", "on", ">p@ss", "~tunemq:*", "+@all"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "user"), [(["--requirepass", "p@ss"], ""), (ACL, "tuner")], ids=["password", "acl"]
+)
+def test_redis_may_want_a_password(tunemq, settings, user):
+    port = tunemq.redis(*settings).port
+    refused = tunemq.broker(redis=f"redis://{user}:mistaken@127.0.0.1:{port}", wait=False)
+    message = refused.process.wait(3).stderr
+    assert "password" in message
+    assert "mistaken" not in message
+
+    broker = tunemq.broker(redis=f"redis://{user}:p%40ss@127.0.0.1:{port}")
+    tunemq.env["TUNEMQ_BROKER"] = broker.address
+    tunemq.agent("a")
+    tunemq.write("batch.yaml", jobs("true", 1))
+    tunemq("submit", "batch.yaml", "--wait")
+    assert "p%40ss" not in broker.process.stderr
+
+
+def test_only_the_right_key_gets_an_answer(tunemq):
+    ours, theirs = tunemq.root / "ours", tunemq.root / "theirs"
+    for folder in (ours, theirs):
+        tunemq("keygen", folder)
+    tunemq.broker("--keys", ours)
+    key = {"TUNEMQ_KEY": str(ours / "client.key")}
+    tunemq.agent("a", env=key)
+    tunemq.write("batch.yaml", jobs("echo ran", 1))
+    tunemq("submit", "batch.yaml", "--wait", env=key)
+
+    assert tunemq("logs", 0, "--key", ours / "client.key").stdout == "ran\n"
+    for flags in ([], ["--key", theirs / "client.key"]):
+        for command in (["results"], ["watch"], ["submit", "batch.yaml"]):
+            refused = tunemq(*command, *flags, expect=3)
+            assert refused.stdout == ""
+            assert "key" in refused.stderr
