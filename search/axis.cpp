@@ -87,11 +87,12 @@ void Axis::set_up(const RealRange& range) {
 void Axis::set_up(const IntRange& range) {
   integers_ = range;
   log_ = range.log;
-  const std::uint64_t steps =
-      (static_cast<std::uint64_t>(range.high) - static_cast<std::uint64_t>(range.low)) /
-      static_cast<std::uint64_t>(range.step);
-  set_up_cells(static_cast<std::int64_t>(std::min<std::uint64_t>(steps, kCountless - 1)) + 1,
-               log_ ? static_cast<double>(range.step) / static_cast<double>(range.low) : 0);
+  const auto width = static_cast<std::uint64_t>(range.high) - static_cast<std::uint64_t>(range.low);
+  // Only a range of nearly all integers has too many to count; it makes do with fewer.
+  std::int64_t& step = integers_->step;
+  while (width / static_cast<std::uint64_t>(step) >= kCountless) step *= 2;
+  set_up_cells(static_cast<std::int64_t>(width / static_cast<std::uint64_t>(step)) + 1,
+               log_ ? static_cast<double>(step) / static_cast<double>(range.low) : 0);
 }
 
 void Axis::set_up(const Normal& normal) {

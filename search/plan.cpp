@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "schemas/enums.hpp"
+#include "schemas/text.hpp"
 #include "search/grid.hpp"
 #include "search/sampler.hpp"
 #include "search/strategy.hpp"
@@ -12,6 +13,14 @@ namespace {
 
 /// A learner runs a quarter of its trials at once, or this many if that is more.
 constexpr std::int64_t kLeastLearnerConcurrency = 8;
+/// The cost of the expected hypervolume grows exponentially with the objectives.
+constexpr std::size_t kMostGpObjectives = 3;
+/// Beyond this, the few results that a model holds cannot tell its axes apart.
+constexpr std::size_t kMostAutomaticGpAxes = 64;
+/// Beyond this, trials are cheap and the milliseconds of a Gaussian process would show.
+constexpr std::int64_t kMostAutomaticGpTrials = 1000;
+/// For methods whose cost grows faster than the number of axes.
+constexpr std::size_t kMostModelAxes = 256;
 
 bool learns(SearchMethod method) {
   return method == SearchMethod::tpe || method == SearchMethod::gp ||
@@ -22,13 +31,17 @@ bool is_pbt(const Spec& spec) {
   return spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt;
 }
 
-SearchMethod choose_method(const Spec& spec, std::optional<std::int64_t> space_size) {
+SearchMethod choose_method(const Spec& spec, const Cube& cube,
+                           std::optional<std::int64_t> space_size) {
   if (spec.search.method != SearchMethod::automatic) return spec.search.method;
   if (spec.is_batch()) {
     return space_size && *space_size <= kLargestGrid ? SearchMethod::grid : SearchMethod::random;
   }
   if (is_pbt(spec)) return SearchMethod::random;
-  return SearchMethod::tpe;
+  const bool gp_serves =
+      cube.varying().size() <= kMostAutomaticGpAxes && spec.objectives.size() <= kMostGpObjectives;
+  const bool many_trials = spec.trials.count.value_or(0) > kMostAutomaticGpTrials;
+  return gp_serves && !many_trials ? SearchMethod::gp : SearchMethod::tpe;
 }
 
 Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {
@@ -43,18 +56,34 @@ Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {
 }
 
 Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
-  const std::string method(name_of(plan.method));
+  const std::string method = "search: " + std::string(name_of(plan.method));
+  const auto at_most = [&](std::size_t count, std::size_t limit, std::string_view noun,
+                           const std::string& instead) -> Result<> {
+    if (count <= limit) return {};
+    return invalid(method + " serves at most " + counted(static_cast<std::int64_t>(limit), noun) +
+                   ", and there are " + std::to_string(count) + "; use " + instead);
+  };
   if (plan.learns && spec.is_batch()) {
-    return invalid("search: " + method +
-                   " learns from scores, but there is no objective; add minimize or maximize, "
-                   "or use grid, random, sobol or lhs");
+    return invalid(method +
+                   " learns from scores, but there is no objective; add minimize or "
+                   "maximize, or use grid, random, sobol or lhs");
   }
+  const auto& axes = cube.varying();
   if (plan.method == SearchMethod::grid) return check_grid(cube, plan.space_size);
-  if (plan.method == SearchMethod::sobol && cube.varying().size() > kMostSobolAxes) {
-    return invalid("search: sobol serves at most " + std::to_string(kMostSobolAxes) +
-                   " parameters; use lhs or random");
+  if (plan.method == SearchMethod::sobol) {
+    return at_most(axes.size(), kMostSobolAxes, "parameter", "lhs or random");
   }
-  return {};
+  const bool is_cmaes = plan.method == SearchMethod::cmaes;
+  if (!is_cmaes && plan.method != SearchMethod::gp) return {};
+  if (is_cmaes &&
+      std::ranges::none_of(axes, [&](std::size_t axis) { return cube.axis(axis).ordered(); })) {
+    return invalid(method +
+                   " moves through numbers, but no parameter is a range or a choice of "
+                   "numbers; use auto, gp or tpe");
+  }
+  if (auto fits = at_most(axes.size(), kMostModelAxes, "parameter", "tpe"); !fits) return fits;
+  return at_most(spec.objectives.size(), is_cmaes ? 1 : kMostGpObjectives, "objective",
+                 "auto, tpe or nsga2");
 }
 
 /// How many of `initial` use up no set of a finite space: repeats, and those outside it.
@@ -90,7 +119,7 @@ std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const
 Result<SearchPlan> plan_search(const Spec& spec) {
   const Cube cube(spec.params);
   SearchPlan plan{.space_size = Grid(cube).size()};
-  plan.method = choose_method(spec, plan.space_size);
+  plan.method = choose_method(spec, cube, plan.space_size);
   plan.learns = learns(plan.method);
   if (auto served = check_method(spec, cube, plan); !served) return served.failure();
 

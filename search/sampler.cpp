@@ -20,9 +20,11 @@ std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan
     case SearchMethod::lhs:
       return make_latin_hypercube(*spec.seed, plan.sets.value_or(kDefaultTrials));
     case SearchMethod::tpe:
-    case SearchMethod::gp:
-    case SearchMethod::cmaes:
       return make_tpe(spec.search);
+    case SearchMethod::gp:
+      return make_bayesian(cube, *spec.seed, spec.search);
+    case SearchMethod::cmaes:
+      return make_cmaes(cube, spec.search);
     case SearchMethod::nsga2:
       return make_nsga2(spec.search);
     default:

@@ -57,6 +57,10 @@ inline constexpr std::size_t kMostSobolAxes = 3667;
 /// Each block of `sets` consecutive numbers is one Latin hypercube.
 [[nodiscard]] std::unique_ptr<Strategy> make_latin_hypercube(std::int64_t seed, std::int64_t sets);
 [[nodiscard]] std::unique_ptr<Strategy> make_tpe(const Search& options);
+[[nodiscard]] std::unique_ptr<Strategy> make_bayesian(const Cube& cube, std::int64_t seed,
+                                                      const Search& options);
+/// `cube` has a number that varies, and outlives the strategy.
+[[nodiscard]] std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Search& options);
 [[nodiscard]] std::unique_ptr<Strategy> make_nsga2(const Search& options);
 
 }  // namespace tunemq::search

@@ -12,10 +12,16 @@ namespace tunemq::search {
 namespace {
 
 constexpr std::int64_t kStartup = 10;
+constexpr double kGoodShare = 0.15;
 constexpr std::size_t kMostGood = 25;
 constexpr std::size_t kMostResults = 150;
 constexpr std::size_t kMostPending = 64;
 constexpr int kCandidates = 24;
+/// A kernel's least and greatest width, in mean gaps between members. Each proposal draws its
+/// least width from a range, so that coarse and fine steps alternate.
+constexpr double kFinestWidth = 0.33;
+constexpr double kCoarsestWidth = 1.3;
+constexpr double kGreatestWidth = 2;
 /// Draws to spend on finding the candidates, as a nearly used-up space rejects most.
 constexpr int kMostDraws = 8 * kCandidates;
 
@@ -23,10 +29,11 @@ constexpr int kMostDraws = 8 * kCandidates;
 /// product over the axes, which keeps the dependence between parameters.
 class Parzen {
  public:
-  Parzen(const Cube& cube, const EvidenceList& members, std::vector<double> weights)
+  Parzen(const Cube& cube, const EvidenceList& members, std::vector<double> weights,
+         double least_width)
       : cube_(cube), members_(members), weights_(std::move(weights)), kernels_(cube.size()) {
     for (const double weight : weights_) total_weight_ += weight;
-    for (const std::size_t axis : cube.varying()) fit(axis);
+    for (const std::size_t axis : cube.varying()) fit(axis, least_width);
   }
 
   [[nodiscard]] Point draw(Random& random) const {
@@ -72,7 +79,7 @@ class Parzen {
     return levels / (levels + static_cast<double>(members_.size()) + 1);
   }
 
-  void fit(std::size_t index) {
+  void fit(std::size_t index, double least_width) {
     const Axis& axis = cube_.axis(index);
     auto& kernels = kernels_[index];
     kernels.resize(members_.size());
@@ -91,13 +98,15 @@ class Parzen {
     }
     // A kernel is as wide as the larger gap to a neighbour, so it narrows as results gather.
     std::ranges::sort(centres);
-    double least = 1 / std::min(static_cast<double>(centres.size()) + 2, 100.0);
+    const double mean_gap = 1 / std::min(static_cast<double>(centres.size()) + 2, 100.0);
+    double least = least_width * mean_gap;
     if (axis.levels() > 0) least = std::max(least, 0.4 / static_cast<double>(axis.levels()));
     for (std::size_t place = 0; place < centres.size(); ++place) {
       const auto [centre, member] = centres[place];
-      double width = centres.size() == 1 ? std::max(centre, 1 - centre) : least;
+      double width = centres.size() == 1 ? 1 : 0;
       if (place > 0) width = std::max(width, centre - centres[place - 1].first);
       if (place + 1 < centres.size()) width = std::max(width, centres[place + 1].first - centre);
+      width = std::max(least, std::min(width, kGreatestWidth * mean_gap));
       kernels[member] = {centre, 1 / width,
                          std::log(normal_density(0) / (width * mass_inside(centre, width)))};
     }
@@ -137,11 +146,12 @@ class Parzen {
   std::vector<std::vector<Kernel>> kernels_;  ///< By axis, then member.
 };
 
-/// With one objective, better results weigh more; the mean weight is 1.
+/// With one objective, better results weigh more; the mean weight is about 1.
 std::vector<double> weights_of_good(std::size_t count, std::size_t objectives) {
   std::vector<double> weights(count, 1);
   for (std::size_t rank = 0; objectives == 1 && rank < count; ++rank) {
-    weights[rank] = 2 * static_cast<double>(count - rank) / static_cast<double>(count + 1);
+    weights[rank] =
+        3 * std::pow(static_cast<double>(count - rank) / static_cast<double>(count + 1), 2);
   }
   return weights;
 }
@@ -154,16 +164,20 @@ class Tpe final : public Strategy {
     if (!request.is_past(startup_)) return std::nullopt;
     const History& history = request.history;
     EvidenceList bad = history.digest(kMostResults);
+    const auto share = std::ceil(kGoodShare * static_cast<double>(history.result_count()));
     EvidenceList good =
-        best_of(bad, history.objectives(), std::min((history.result_count() + 9) / 10, kMostGood));
+        best_of(bad, history.objectives(), std::min(static_cast<std::size_t>(share), kMostGood));
     std::erase_if(good, [](const Evidence* result) { return result->outcome == Outcome::failed; });
     std::erase_if(bad,
                   [&](const Evidence* result) { return std::ranges::count(good, result) > 0; });
     // Running trials count as bad, which sends parallel slots to different places.
     for (const Evidence* running : history.pending(kMostPending)) bad.push_back(running);
 
-    const Parzen promising(request.cube, good, weights_of_good(good.size(), history.objectives()));
-    const Parzen rest(request.cube, bad, std::vector<double>(bad.size(), 1));
+    const double width =
+        kFinestWidth * std::pow(kCoarsestWidth / kFinestWidth, request.random.uniform());
+    const Parzen promising(request.cube, good, weights_of_good(good.size(), history.objectives()),
+                           width);
+    const Parzen rest(request.cube, bad, std::vector<double>(bad.size(), 1), width);
     std::optional<Point> best;
     double best_ratio = 0;
     for (int draws = 0, found = 0; draws < kMostDraws && found < kCandidates; ++draws) {
