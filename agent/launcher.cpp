@@ -157,7 +157,10 @@ Variables Launcher::shared_variables(const Spec& spec, const Confinement& confin
   for (const auto& [name, value] : spec.env) variables[name] = value;
   variables["TUNEMQ_EXPERIMENT"] = spec.name;
   variables["PWD"] = workdir;
-  if (spec.function) prepend_path(variables["PYTHONPATH"], workdir);
+  if (spec.function) {
+    variables["TUNEMQ_WORKDIR"] = workdir;
+    prepend_path(variables["PYTHONPATH"], workdir);
+  }
   prepend_path(variables["PYTHONPATH"], home_->runtime());
   return variables;
 }

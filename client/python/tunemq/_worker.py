@@ -1,0 +1,154 @@
+"""Runs a pickled function or class as a trial: `python -m tunemq._worker PAYLOAD`.
+
+A warm process calls `load` once, and its result for each trial, in a fork or in itself.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+import os
+import pickle
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from tunemq._outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
+from tunemq._payload import Header, Objects, rebuild_params
+from tunemq._trial import Reporter, TrialStopped, begin_trial
+
+PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
+# Well below the limit of a line on the report socket, however its characters are escaped.
+_MOST_STATED_CHARACTERS = 50_000
+
+
+class Function:
+    """An unpickled payload. Calling it runs one trial, and returns the exit status."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            self.header = Header.decode(file.readline())
+            _extend_import_path(self.header.imports)
+            unpickler = pickle.Unpickler(file)
+            self.objects: Objects = unpickler.load()
+            self.trainable: Any = unpickler.load()
+            self.script: dict[str, object]
+            self.script, sources = unpickler.load()
+        # A notebook's cells, and a script on another machine, have no file to quote in a traceback.
+        for name, lines in sources.items():
+            linecache.cache[name] = (0, None, lines, name)
+        if self.header.stepping:
+            import tunemq._stepping  # noqa: F401  # Once, and not in every fork.
+
+    def __call__(self) -> int:
+        reporter = begin_trial()
+        try:
+            self._finish(reporter, self._run(reporter))
+        except TrialStopped:
+            pass
+        except SystemExit as request:
+            if request.code not in (None, 0):
+                return _fail(reporter, request)
+        except BaseException as error:
+            return _fail(reporter, error)
+        return 0
+
+    def _run(self, reporter: Reporter) -> object:
+        params = rebuild_params(reporter.context.params, self.header.paths, self.objects)
+        if self.header.stepping:
+            from tunemq._stepping import Stepper
+
+            stepper = Stepper(reporter, self.header.objectives, **self.header.stepping)
+            return stepper.run(self.trainable(), params)
+        return self.trainable(params)
+
+    def _finish(self, reporter: Reporter, result: object) -> None:
+        # What a class's `result` returns is never a score: its steps have given those.
+        objectives = [] if self.header.stepping else self.header.objectives
+        metrics, holds_more = split_result(result, objectives)
+        if holds_more:
+            try:
+                save_object(result, _in_trial_folder(VALUE_FILE))
+            except (TypeError, AttributeError, pickle.PicklingError) as error:
+                raise TypeError(f"what the trial returned cannot be pickled: {error}") from None
+        # One score for a whole budget leaves the trial open, since it may be promoted.
+        done = reporter.context.budget is None or reporter.reports > 0
+        reporter.send(None, metrics, done=done)
+
+
+def _extend_import_path(folders: list[str]) -> None:
+    workdir = os.environ.get("TUNEMQ_WORKDIR", os.getcwd())
+    found = [os.path.normpath(os.path.join(workdir, folder)) for folder in folders]
+    sys.path[:] = dict.fromkeys([*filter(os.path.exists, found), *sys.path])
+
+
+def _in_trial_folder(name: str) -> str:
+    return os.path.join(os.environ.get("TUNEMQ_TRIAL_DIR", "."), name)
+
+
+def _fail(reporter: Reporter, error: BaseException) -> int:
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == "tunemq":
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    print(text, end="", file=sys.stderr, flush=True)
+    if not reporter.connected:
+        return 1
+    # Before the statement, after which the agent may end the trial. The text is enough without it.
+    with contextlib.suppress(Exception):
+        save_object(_pack_error(error), _in_trial_folder(ERROR_FILE))
+    reporter.write({"error": describe_error(error, text)})
+    return 1
+
+
+def describe_error(error: BaseException, traceback: str) -> dict[str, str]:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return {
+        "type": type(error).__name__,
+        "message": message[:_MOST_STATED_CHARACTERS],
+        "traceback": traceback[-_MOST_STATED_CHARACTERS:],
+    }
+
+
+def _pack_error(error: BaseException) -> tuple[str, list[bytes]]:
+    """Its text, and the ways to rebuild it: whole, or in parts if its `__init__` is unusual."""
+    import cloudpickle
+
+    forms = []
+    for form in (error, (type(error), error.args, vars(error)), (type(error), (str(error),), {})):
+        with contextlib.suppress(Exception):
+            forms.append(cloudpickle.dumps(form))
+    return str(error), forms
+
+
+def _become_the_script(names: dict[str, object]) -> None:
+    """`multiprocessing` pickles a script's functions by name, and looks them up in `__main__`."""
+    script = types.ModuleType("__main__")
+    # A child that is spawned, not forked, runs the module of this spec as `__mp_main__`.
+    script.__spec__ = __spec__
+    vars(script).update(names)
+    sys.modules["__main__"] = script
+
+
+def load(payload_path: str) -> Callable[[], int]:
+    """Unpickles once. If that fails, each trial states the error as its own."""
+    os.environ[PAYLOAD_VARIABLE] = payload_path = os.path.abspath(payload_path)
+    try:
+        function = Function(payload_path)
+    except Exception as error:
+        cause = error
+        return lambda: _fail(begin_trial(), cause)
+    _become_the_script(function.script)
+    return function
+
+
+if __name__ == "__main__":
+    sys.exit(load(sys.argv[1])())
+elif __name__ == "__mp_main__":
+    globals().update(Function(os.environ[PAYLOAD_VARIABLE]).script)
