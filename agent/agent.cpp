@@ -37,7 +37,8 @@ void allow_more_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Inventory take_inventory(const AgentOptions& options, const Host& host) {
+Inventory take_inventory(const AgentOptions& options, const Host& host,
+                         const Result<StrictSandbox>& sandbox) {
   // Containers can share a host name, and their pids are all alike.
   const std::string unique = host_name() + '-' + io::random_id().substr(0, 4);
   Inventory inventory{.name = options.name.value_or(unique),
@@ -45,11 +46,14 @@ Inventory take_inventory(const AgentOptions& options, const Host& host) {
                       .capacity = host.capacity(),
                       .ids = host.ids(),
                       .labels = options.labels,
+                      .strict_sandbox = static_cast<bool>(sandbox),
+                      .network_isolation = sandbox && sandbox->isolates_network,
                       .experiment = options.only};
   for (const std::string& warning : host.warnings) io::log_warning(warning);
   io::log_info("agent " + inventory.name + " has " + format_number(host.cpus.number()) + " CPUs, " +
                format_size(host.memory) + " of memory, " + counted(std::ssize(host.gpus), "GPU") +
                " and " + counted(std::ssize(host.xpus), "XPU"));
+  if (!sandbox) io::log_info(sandbox.failure().message);
   return inventory;
 }
 
@@ -64,10 +68,10 @@ class Loop {
         slots_(slots),
         background_(options.brokers, options.access),
         reservations_(std::move(pool), link, options.advertise),
-        launcher_(options, home, environment),
+        launcher_(options, home, environment, probe_strict_sandbox()),
         supplies_(home, background_, slots, launcher_, options.cache_bytes),
-        core_({io::random_id()}, take_inventory(options, reservations_.host()), reservations_,
-              io::monotonic_time(), options.idle_exit),
+        core_({io::random_id()}, take_inventory(options, reservations_.host(), launcher_.sandbox()),
+              reservations_, io::monotonic_time(), options.idle_exit),
         services_{core_, home, background_, slots, supplies_, launcher_, reservations_},
         watches_parent_(options.attached) {}
 

@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "agent/core/output_text.hpp"
-#include "io/archive.hpp"
 #include "io/files.hpp"
 #include "schemas/command_line.hpp"
 #include "schemas/json.hpp"
@@ -18,13 +17,6 @@ constexpr std::size_t kMostMessageBytes = 4096;
 
 TrialError error_of(ErrorKind kind, const std::string& type, const std::string& message) {
   return {kind, type, printable(message, kMostMessageBytes)};
-}
-
-Result<> capture_folder(const std::string& folder, const std::string& archive) {
-  struct stat status{};
-  if (::stat(folder.c_str(), &status) != 0) return io::system_failure("cannot read it");
-  if (!S_ISDIR(status.st_mode)) return invalid("it is a file; name the folder that holds it");
-  return io::pack_folder(folder, archive);
 }
 
 }  // namespace
@@ -125,7 +117,9 @@ Result<bool> Execution::launch(Seconds now) {
   if (supplies_.payload) paths_.payload = supplies_.payload->path;
   if (supplies_.python) paths_.python = supplies_.python->path;
   const Share& share = services_.reservations.share_of(wanted_.worker);
-  auto [launch, warmth] = services_.launcher.for_trial(*job_, wanted_, share, paths_);
+  auto prepared = services_.launcher.for_trial(*job_, wanted_, share, paths_);
+  if (!prepared) return prepared.failure();
+  auto& [launch, warmth] = *prepared;
   const bool has_devices = wanted_.demand.gpus + wanted_.demand.xpus > Amount{};
   if (has_devices && !services_.slots.vacate_devices(warmth.key)) return false;
 
@@ -134,6 +128,11 @@ Result<bool> Execution::launch(Seconds now) {
   if (made && uses_placeholder(job_->spec, "params_file")) {
     made = make_extras();
     if (made) made = io::replace_file(paths_.params_file(), to_json(wanted_.params) + '\n');
+  }
+  bounds_ = launch.bounds;
+  if (made && bounds_) {
+    made = make_extras();
+    if (made) made = services_.home.make_trial_folder(paths_.temporary());
   }
   if (!made) return made.failure();
   auto tree = SupervisedTree::start(services_.slots, warmth, std::move(launch), now);
@@ -226,8 +225,9 @@ void Execution::accept(const SocketReport& report, Seconds now) {
     capture_.task = services_.background.run<void>(
         Lane::disk,
         [made = make_extras(), folder = named.starts_with('/') ? named : base + '/' + named,
-         archive = capture_.archive](io::BlobClient& /*blobs*/) {
-          return made ? capture_folder(folder, archive) : made;
+         archive = capture_.archive, user = services_.home.user(),
+         bounds = bounds_](io::BlobClient& /*blobs*/) {
+          return made ? pack_for_trial(folder, archive, user, bounds) : made;
         });
   }
   awaits_answer_ = true;

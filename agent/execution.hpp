@@ -86,6 +86,7 @@ class Execution {
   bool cancelled_ = false;
 
   std::unique_ptr<SupervisedTree> tree_;
+  std::optional<supervisor::Bounds> bounds_;
   Seconds launched_at_{};
   bool keep_slot_ = true;
   OutputReader reader_;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "agent/core/watchdog.hpp"
+#include "io/files.hpp"
 #include "io/log.hpp"
 #include "schemas/command_line.hpp"
 #include "schemas/json.hpp"
@@ -134,8 +136,12 @@ std::optional<std::size_t> find_python_script(const Words& command) {
 
 }  // namespace
 
-Launcher::Launcher(const AgentOptions& options, const Home& home, const Variables& environment)
-    : home_(&home) {
+Launcher::Launcher(const AgentOptions& options, const Home& home, const Variables& environment,
+                   Result<StrictSandbox> sandbox)
+    : home_(&home), sandbox_(std::move(sandbox)), hidden_{home.root()} {
+  if (options.key_file) hidden_.push_back(io::absolute_path(*options.key_file));
+  // A parent keeps the agent's folder within that of its broker, which has every trial's files.
+  if (options.attached) hidden_.push_back(io::absolute_path(home.root() + "/.."));
   const bool within_trial = environment.contains("TUNEMQ_TRIAL");
   for (const auto& [name, value] : environment) {
     if (matches_any(kWithheld, name) || (within_trial && name.starts_with("PARAM_"))) continue;
@@ -165,8 +171,8 @@ Variables Launcher::shared_variables(const Spec& spec, const Confinement& confin
   return variables;
 }
 
-Launcher::Prepared Launcher::for_trial(const Job& job, const WantedWorker& wanted,
-                                       const Share& share, const TrialPaths& paths) {
+Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorker& wanted,
+                                               const Share& share, const TrialPaths& paths) {
   const Spec& spec = job.spec;
   const Confinement& confinement = share.reservation.confinement();
   const Placement& placement = confinement.placement;
@@ -188,13 +194,44 @@ Launcher::Prepared Launcher::for_trial(const Job& job, const WantedWorker& wante
   }
   variables["PWD"] = launch.command.folder;
   add_trial_variables(variables, wanted, share, paths);
+  const bool strict = spec.sandbox.level == SandboxLevel::strict;
+  if (strict) variables["TMPDIR"] = paths.temporary();
   launch.command.environment = as_entries(variables);
+  if (!strict) return prepared;
+
+  supervisor::Bounds bounds{.writable = {paths.trial_dir, paths.temporary()},
+                            .readable = {paths.workdir, paths.extras},
+                            .network = spec.sandbox.network};
+  if (!paths.payload.empty()) bounds.readable.push_back(paths.payload);
+  if (auto enclosed = enclose(launch, std::move(bounds)); !enclosed) return enclosed.failure();
   return prepared;
 }
 
-supervisor::Launch Launcher::for_setup(const Spec& spec, const std::string& workdir) const {
-  return {.command = {shell(*spec.setup), as_entries(shared_variables(spec, {}, workdir)), workdir},
-          .user = home_->user()};
+Result<supervisor::Launch> Launcher::for_setup(const Spec& spec, const std::string& workdir,
+                                               const std::string& temporary) const {
+  Variables variables = shared_variables(spec, {}, workdir);
+  const bool strict = spec.sandbox.level == SandboxLevel::strict;
+  if (strict) variables["TMPDIR"] = temporary;
+  supervisor::Launch launch{.command = {shell(*spec.setup), as_entries(variables), workdir},
+                            .user = home_->user()};
+  if (!strict) return launch;
+  // It has the network, since installing packages is what it is for.
+  if (auto enclosed = enclose(launch, {.writable = {workdir, temporary}}); !enclosed)
+    return enclosed.failure();
+  return launch;
+}
+
+Result<> Launcher::enclose(supervisor::Launch& launch, supervisor::Bounds bounds) const {
+  if (!sandbox_) return sandbox_.failure();
+  if (!bounds.network && !sandbox_->isolates_network) {
+    return invalid("this agent cannot enforce `network: false`");
+  }
+  bounds.hidden = hidden_;
+  bounds.tasks = kStrictTasks;
+  bounds.bubblewrap = sandbox_->bubblewrap;
+  bounds.readable.push_back(home_->runtime() + "/sitecustomize.py");
+  launch.bounds = std::move(bounds);
+  return {};
 }
 
 std::optional<Words> Launcher::server_words(const Job& job, const Words& command,
@@ -204,6 +241,10 @@ std::optional<Words> Launcher::server_words(const Job& job, const Words& command
   if (!wanted || cold_plans_.contains(job.plan.id)) return std::nullopt;
 
   Words words;
+  if (spec.sandbox.level == SandboxLevel::strict) {
+    go_cold(job, "the strict sandbox is made for one trial");
+    return std::nullopt;
+  }
   if (spec.function) {
     words = {paths.python, home_->fork_server(), std::string(name_of(spec.process)), paths.payload};
   } else if (const auto script = find_python_script(command)) {

@@ -8,6 +8,7 @@
 #include "agent/core/actions.hpp"
 #include "agent/home.hpp"
 #include "agent/reservations.hpp"
+#include "agent/sandbox.hpp"
 #include "agent/slots.hpp"
 #include "agent/supervisor/messages.hpp"
 
@@ -23,6 +24,8 @@ struct TrialPaths {
   std::string python;
 
   [[nodiscard]] std::string params_file() const { return extras + "/params.json"; }
+  /// A strict trial's $TMPDIR.
+  [[nodiscard]] std::string temporary() const { return extras + "/tmp"; }
 };
 
 /// Turns a spec and a worker into what a supervisor runs: words, environment and limits.
@@ -34,11 +37,16 @@ class Launcher {
   };
 
   /// `environment` is the agent's own, of which trials get a part.
-  Launcher(const AgentOptions& options, const Home& home, const Variables& environment);
+  Launcher(const AgentOptions& options, const Home& home, const Variables& environment,
+           Result<StrictSandbox> sandbox);
 
-  [[nodiscard]] Prepared for_trial(const Job& job, const WantedWorker& wanted, const Share& share,
-                                   const TrialPaths& paths);
-  [[nodiscard]] supervisor::Launch for_setup(const Spec& spec, const std::string& workdir) const;
+  /// Each fails if the spec asks for a sandbox that this machine cannot give.
+  Result<Prepared> for_trial(const Job& job, const WantedWorker& wanted, const Share& share,
+                             const TrialPaths& paths);
+  Result<supervisor::Launch> for_setup(const Spec& spec, const std::string& workdir,
+                                       const std::string& temporary) const;
+
+  [[nodiscard]] const Result<StrictSandbox>& sandbox() const { return sandbox_; }
 
   /// Starts this plan's trials afresh from now on, and says why, once.
   void go_cold(const Job& job, const std::string& reason);
@@ -49,7 +57,11 @@ class Launcher {
   [[nodiscard]] std::optional<std::vector<std::string>> server_words(
       const Job& job, const std::vector<std::string>& command, const TrialPaths& paths);
 
+  Result<> enclose(supervisor::Launch& launch, supervisor::Bounds bounds) const;
+
   const Home* home_;
+  Result<StrictSandbox> sandbox_;
+  std::vector<std::string> hidden_;  ///< From strict trials.
   Variables inherited_;
   std::set<std::string> cold_plans_;
 };

@@ -44,6 +44,7 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(Slots& slots, cons
   if (!slot) return slot.failure();
   launch.stack_file = slot->stack_file;
   tell_of_stack_file(launch.command, launch.stack_file);
+  if (launch.bounds) launch.bounds->writable.push_back(launch.stack_file);
   if (launch.warm) tell_of_stack_file(*launch.warm, launch.stack_file);
   const auto sent = slot->channel.send(encode(supervisor::Order{std::move(launch)}),
                                        std::array{output->write.get(), theirs.get()});

@@ -45,8 +45,8 @@ struct Supplies::Entry {
 
   std::shared_ptr<Supply> supply = std::make_shared<Supply>();
   Keep keep = Keep::in_memory;
-  std::string draft;                  ///< Where its folder is until it is whole.
-  Task<std::string> fetching;         ///< Gives the path, if that was not known before.
+  std::string scratch;         ///< Its folder until that is whole; then a strict setup's $TMPDIR.
+  Task<std::string> fetching;  ///< Gives the path, if that was not known before.
   std::shared_ptr<const Job> set_up;  ///< Whose `setup` is still to run.
   std::optional<Setup> setup;
   Task<std::int64_t> measuring;
@@ -92,10 +92,10 @@ std::shared_ptr<const Supply> Supplies::workdir(const std::shared_ptr<const Job>
   if (entry.supply->ready) return entry.supply;
   if (spec.setup) entry.set_up = job;
   if (snapshot) {
-    entry.draft = home_->new_scratch_path();
+    entry.scratch = home_->new_scratch_path();
     entry.fetching = background_->run<std::string>(
         Lane::downloads,
-        [blob = *snapshot, draft = entry.draft, path = entry.supply->path,
+        [blob = *snapshot, draft = entry.scratch, path = entry.supply->path,
          home = home_](io::BlobClient& blobs) -> Result<std::string> {
           if (auto fetched = fetch_folder(blobs, blob, draft, *home); !fetched) {
             return fetched.failure();
@@ -114,10 +114,10 @@ std::shared_ptr<const Supply> Supplies::payload(const BlobRef& blob) {
   entry.supply->path = cache_.path(name) + kPayloadFile;
   entry.supply->ready = cache_.use(name);
   if (entry.supply->ready) return entry.supply;
-  entry.draft = home_->new_scratch_path();
+  entry.scratch = home_->new_scratch_path();
   entry.fetching =
       background_->run<std::string>(Lane::downloads,
-                                    [blob, draft = entry.draft, path = entry.supply->path,
+                                    [blob, draft = entry.scratch, path = entry.supply->path,
                                      home = home_](io::BlobClient& blobs) -> Result<std::string> {
                                       Result<> result = io::make_folders(draft);
                                       if (result)
@@ -162,7 +162,7 @@ void Supplies::advance(Watchlist& watchlist, Seconds now) {
       continue;
     }
     if (cached && !supply.ready) cache_.remove(name);
-    if (!entry->draft.empty()) background_->discard(entry->draft);
+    if (!entry->scratch.empty()) background_->discard(entry->scratch);
     each = entries_.erase(each);
   }
   cache_.trim([this](const std::string& name) { return entries_.contains(name); });
@@ -172,12 +172,13 @@ void Supplies::advance(const std::string& name, Entry& entry, Watchlist& watchli
   Supply& supply = *entry.supply;
   if (auto path = entry.fetching.take()) {
     Result<> result = *path ? Result<>() : path->failure();
-    if (result && !entry.draft.empty()) result = move_into_place(entry.draft, cache_.path(name));
+    if (result && entry.keep == Entry::Keep::in_cache)
+      result = move_into_place(entry.scratch, cache_.path(name));
     if (!result) {
       supply.error = launch_error(result.failure().message);
       return;
     }
-    entry.draft.clear();
+    entry.scratch.clear();
     supply.path = **std::move(path);
   }
   if (entry.fetching.pending()) return;
@@ -201,8 +202,14 @@ void Supplies::advance(const std::string& name, Entry& entry, Watchlist& watchli
 void Supplies::start_setup(Entry& entry, Seconds now) {
   const std::shared_ptr<const Job> job = std::move(entry.set_up);
   io::log_info("running the setup of " + job->spec.name);
+  const std::string temporary = home_->new_scratch_path();
+  auto launch = launcher_->for_setup(job->spec, entry.supply->path, temporary);
+  if (launch && launch->bounds) {
+    entry.scratch = temporary;
+    if (auto made = home_->make_trial_folder(temporary); !made) launch = made.failure();
+  }
   auto tree =
-      SupervisedTree::start(*slots_, {}, launcher_->for_setup(job->spec, entry.supply->path), now);
+      launch ? SupervisedTree::start(*slots_, {}, *std::move(launch), now) : launch.failure();
   if (!tree) {
     entry.supply->error = launch_error(tree.failure().message);
     return;

@@ -12,6 +12,7 @@ namespace {
 /// Lines are gathered for this long, so that a short trial's log is one message.
 constexpr Seconds kLogDelay{0.2};
 constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
+/// No less than the broker keeps of either end of a log.
 constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
 constexpr Seconds kAbandonedPatience{5};
 

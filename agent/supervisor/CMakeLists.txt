@@ -1,5 +1,5 @@
 # What the agent shares with its supervisors.
-add_library(tunemq_supervision STATIC channel.cpp process_tree.cpp)
+add_library(tunemq_supervision STATIC channel.cpp confine.cpp process_tree.cpp)
 target_link_libraries(tunemq_supervision PUBLIC tunemq_io)
 
 # It uses only io's descriptors and files, so the linker drops ZeroMQ and the other libraries.

@@ -47,12 +47,16 @@ struct Bounds {
   std::vector<std::string> hidden;    ///< All else may be read.
   std::vector<std::string> readable;  ///< Exceptions within `hidden`.
   bool network = true;
+  std::int64_t tasks = 0;                 ///< The most processes and threads.
+  std::optional<std::string> bubblewrap;  ///< Its program. Absent: by Landlock.
 
   static void fields(auto& self, auto& field) {
     field("writable", self.writable);
     field("hidden", self.hidden);
     field("readable", self.readable);
     field("network", self.network);
+    field("tasks", self.tasks);
+    field("bubblewrap", self.bubblewrap);
   }
 };
 

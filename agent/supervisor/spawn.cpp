@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "agent/supervisor/confine.hpp"
 #include "io/fd.hpp"
 #include "io/files.hpp"
 
@@ -93,6 +94,9 @@ Failure execute(const Command& command, const Launch& launch, const Descriptors&
   if (::chdir(command.folder.c_str()) != 0) {
     return io::system_failure("cannot enter the working folder " + command.folder);
   }
+  if (launch.bounds) {
+    if (auto confined = confine(*launch.bounds); !confined) return confined.failure();
+  }
   // After the change of user, which clears it.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) return invalid("the supervisor is gone");
@@ -102,14 +106,17 @@ Failure execute(const Command& command, const Launch& launch, const Descriptors&
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   environ = environment;  // So that the search follows the trial's PATH.
   ::execvp(argv[0], argv);
-  return explain_exec(command.argv.front());
+  return explain_exec(argv[0]);
 }
 
 }  // namespace
 
 Result<int> spawn(const Command& command, const Launch& launch, const Descriptors& descriptors) {
   if (command.argv.empty()) return invalid("the command has no words left");
-  std::vector<char*> argv = pointers(command.argv);
+  std::vector<std::string> words;
+  if (launch.bounds && launch.bounds->bubblewrap) words = bubblewrap_words(*launch.bounds);
+  words.insert(words.end(), command.argv.begin(), command.argv.end());
+  std::vector<char*> argv = pointers(words);
   std::vector<char*> environment = pointers(command.environment);
   auto errors = io::make_pipe();
   if (!errors) return errors.failure();

@@ -18,7 +18,7 @@ namespace tunemq::supervisor {
 namespace {
 
 constexpr Seconds kUsagePeriod{0.25};
-/// Under a memory limit, short enough to catch a tree well before it fills the machine.
+/// Under a limit, short enough to catch a tree well before it fills the machine.
 constexpr Seconds kGuardPeriod{0.04};
 /// For what the first process leaves behind to end by itself: a `tee` may hold the last score.
 constexpr Seconds kLinger{0.25};
@@ -208,20 +208,21 @@ void Supervisor::sample(Seconds now) {
   if (limit > 0 && usage.memory > limit && processes.size() > 1) {
     usage.memory = proportional_memory(processes);
   }
-  const bool over = limit > 0 && usage.memory > limit;
+  for (const Process& process : processes) {
+    usage.cpu += process.cpu;
+    usage.tasks += process.threads;
+  }
+  const std::optional<Bounds>& bounds = run_->launch.bounds;
+  const bool over = (limit > 0 && usage.memory > limit) || (bounds && usage.tasks > bounds->tasks);
   run_->result.peak_memory = std::max(run_->result.peak_memory, usage.memory);
   if ((over || now >= run_->next_usage) && !agent_.congested()) {
-    for (const Process& process : processes) {
-      usage.cpu += process.cpu;
-      usage.tasks += process.threads;
-    }
     usage.transferred = transferred_bytes(processes);
     tell(usage);
     run_->next_usage = now + kUsagePeriod;
   }
   // However large the tree, measuring it takes no more than a tenth of a core.
   const Seconds cost = io::monotonic_time() - now;
-  const Seconds period = limit > 0 ? kGuardPeriod : kUsagePeriod;
+  const Seconds period = limit > 0 || bounds ? kGuardPeriod : kUsagePeriod;
   run_->next_sample = now + std::clamp(10 * cost, period, Seconds{2});
 }
 
