@@ -162,6 +162,7 @@ Variables Launcher::shared_variables(const Spec& spec, const Confinement& confin
   for (const auto& [name, value] : confinement.set) variables[name] = value;
   for (const auto& [name, value] : spec.env) variables[name] = value;
   variables["TUNEMQ_EXPERIMENT"] = spec.name;
+  variables["TUNEMQ_WORKDIR"] = workdir;
   variables["PWD"] = workdir;
   if (spec.function) {
     variables["TUNEMQ_WORKDIR"] = workdir;
