@@ -7,6 +7,7 @@
 #include "agent/host/claims.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "agent/host/system_files.hpp"
+#include "agent/sandbox.hpp"
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
@@ -93,6 +94,16 @@ Check check_supervisor() {
   if (io::find_program(path)) return {"supervisor", path};
   return {"supervisor", "there is no program " + path, Health::fault,
           "Every trial runs under it. Keep it beside tunemq, or install tunemq again."};
+}
+
+Check check_sandbox() {
+  const Result<agent::StrictSandbox> strict = agent::probe_strict_sandbox();
+  if (!strict) {
+    return {"sandbox", "standard only: " + strict.failure().message, Health::warning,
+            "Only experiments that ask for it are affected: apt install bubblewrap"};
+  }
+  return {"sandbox", "standard; strict by " + strict->describe() + ", " +
+                         (strict->isolates_network ? "with" : "without") + " `network: false`"};
 }
 
 Check check_redis(bool needed) {
@@ -196,15 +207,12 @@ class Doctor final : public Command {
     if (!broker_.broker) broker_.broker = io::environment_variable("TUNEMQ_BROKER");
     const bool local = !broker_.broker;
     const agent::Host host = agent::discover_host({});
-    std::vector<Check> checks{check_cpus(host),
-                              {"memory", format_size(host.memory)},
-                              check_gpus(host),
-                              {"xpus", list_devices(host.xpus)},
-                              check_claims(host),
-                              check_supervisor(),
-                              check_redis(local),
-                              check_python(),
-                              check_folder(folder_, local || folder_ != kDefaultFolder)};
+    std::vector<Check> checks{
+        check_cpus(host),   {"memory", format_size(host.memory)},
+        check_gpus(host),   {"xpus", list_devices(host.xpus)},
+        check_claims(host), check_supervisor(),
+        check_sandbox(),    check_redis(local),
+        check_python(),     check_folder(folder_, local || folder_ != kDefaultFolder)};
     if (!local) checks.push_back(check_broker(broker_));
 
     const bool can_run = std::ranges::count(checks, Health::fault, &Check::health) == 0;

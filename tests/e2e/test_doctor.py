@@ -39,6 +39,15 @@ def test_refuses_a_redis_that_is_old_or_broken(tunemq):
         assert cause in found["redis-server"]["found"]
 
 
+def test_only_warns_where_the_strict_sandbox_cannot_be_enforced(tunemq):
+    (tunemq.path / "redis-server").symlink_to(shutil.which("redis-server"))
+    no_bubblewrap = {"PATH": str(tunemq.path), "TUNEMQ_SANDBOX": "bubblewrap"}
+
+    found = checks(tunemq("doctor", "--json", env=no_bubblewrap))
+
+    assert found["sandbox"]["status"] == "warning"
+
+
 def test_misses_the_supervisor_beside_a_copied_binary(tunemq):
     copy = shutil.copy(BINARY, tunemq.path)
 
