@@ -38,7 +38,7 @@ class Local final : public Command {
       agent.emplace(ChildAgent::Options{link.hold->address(), folder_, *only_, host_.flags()});
       value_or_throw(agent->keep_running());
     }
-    print_raw(link.hold->address() + "\n");
+    print(link.hold->address());
 
     std::optional<int> signal;
     while (!(signal = signals.take())) {

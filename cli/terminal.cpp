@@ -88,6 +88,15 @@ bool locale_is_unicode() {
   return false;
 }
 
+void write_stdout(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() &&
+      std::fflush(stdout) == 0) {
+    return;
+  }
+  if (errno == EPIPE) throw ReaderGone{};
+  throw_failure(io::system_failure("cannot write the output"));
+}
+
 /// A terminal that has gone is no reason to stop an experiment.
 void write_stderr(std::string_view bytes) { std::ignore = io::write_all(STDERR_FILENO, bytes); }
 
@@ -104,18 +113,6 @@ winsize screen_size() {
 std::string printable(std::string_view text) { return spell_controls(text, "\n\t", false); }
 
 std::string printable_line(std::string_view text) { return spell_controls(text, "", false); }
-
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  for (std::size_t start = text.find("\x1b["); start != std::string_view::npos;
-       start = text.find("\x1b[")) {
-    const std::size_t end = text.find_first_not_of("0123456789;:", start + 2);
-    const bool colour = end != std::string_view::npos && (text[end] == 'm' || text[end] == 'K');
-    plain += text.substr(0, colour ? start : start + 2);
-    text.remove_prefix(colour ? end + 1 : start + 2);
-  }
-  return plain.append(text);
-}
 
 std::size_t display_width(std::string_view line) {
   std::size_t width = 0;
@@ -171,26 +168,17 @@ std::vector<std::string> align(std::vector<Row> rows, std::size_t headers) {
   return lines;
 }
 
-void print_raw(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() &&
-      std::fflush(stdout) == 0) {
-    return;
-  }
-  if (errno == EPIPE) throw ReaderGone{};
-  throw_failure(io::system_failure("cannot write the output"));
-}
-
-void print(std::string_view line) { print_raw(printable(line) + "\n"); }
+void print(std::string_view line) { write_stdout(printable(line) + "\n"); }
 
 void print(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) text += printable(line) + "\n";
-  print_raw(text);
+  write_stdout(text);
 }
 
 void print_json(const Value& value, int indent) { print_json_text(to_json(value, indent)); }
 
-void print_json_text(std::string_view json) { print_raw(spell_controls(json, "\n", true) + "\n"); }
+void print_json_text(std::string_view json) { write_stdout(spell_controls(json, "\n", true) + "\n"); }
 
 void say(std::string_view line) { write_stderr(printable(line) + "\n"); }
 

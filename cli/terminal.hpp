@@ -15,8 +15,6 @@ namespace tunemq::cli {
 [[nodiscard]] std::string printable(std::string_view text);
 /// The same, with newlines and tabs spelt out too.
 [[nodiscard]] std::string printable_line(std::string_view text);
-/// Removes the escapes that set colours, which programs write into their logs.
-[[nodiscard]] std::string without_colours(std::string_view text);
 
 /// The columns that a printable line takes.
 [[nodiscard]] std::size_t display_width(std::string_view line);
@@ -35,8 +33,6 @@ void print(const std::vector<std::string>& lines);
 void print_json(const Value& value, int indent = -1);
 /// The same for text that is JSON already.
 void print_json_text(std::string_view json);
-/// The bytes as they are, for a user who asked for that.
-void print_raw(std::string_view bytes);
 
 /// Progress and warnings go to stderr.
 void say(std::string_view line);

@@ -38,7 +38,6 @@ class Logs final : public ExperimentCommand {
     arguments.summary("Print a trial's stdout and stderr");
     arguments.option("TRIAL", "", trial_, kTrialHelp);
     arguments.flag("-f,--follow", follow_, "Keep printing until the trial has ended");
-    arguments.flag("--raw", raw_, "Print the bytes as they are, with colours and other escapes");
     worker_.describe(arguments);
     arguments.examples({"tunemq logs digits 7", "tunemq logs best", "tunemq logs 12 --follow"});
   }
@@ -51,20 +50,16 @@ class Logs final : public ExperimentCommand {
   int run_on(const Experiment& experiment) override {
     const TrialNumber number = find_trial(experiment, *trial_);
     bool silent = true;
-    std::string pending;  // A piece may end inside a character or an escape, and a line does not.
+    std::string pending;  // A piece may end inside a character, and a line does not.
     for (const std::string& piece : experiment.log(number, follow_, worker_.choice())) {
       silent = false;
-      if (raw_) {
-        print_raw(piece);
-        continue;
-      }
       pending += piece;
       const std::size_t whole =
           pending.size() > kLongestLine ? pending.size() : pending.rfind('\n') + 1;
-      print(split_lines(without_colours(pending.substr(0, whole))));
+      print(split_lines(pending.substr(0, whole)));
       pending.erase(0, whole);
     }
-    print(split_lines(without_colours(pending)));
+    print(split_lines(pending));
     if (silent) say("Trial " + std::to_string(number) + " has printed nothing.");
     return kExitSuccess;
   }
@@ -72,7 +67,6 @@ class Logs final : public ExperimentCommand {
   std::optional<std::string> trial_;
   WorkerArguments worker_;
   bool follow_ = false;
-  bool raw_ = false;
 };
 
 class Stack final : public ExperimentCommand {

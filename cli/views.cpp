@@ -24,8 +24,8 @@ Lines without_middle(Lines lines, std::size_t limit) {
 
 /// With no traceback, the end of the log is the best evidence, less what the message says already.
 Lines evidence(const TrialError& error) {
-  if (!error.traceback.empty()) return split_lines(without_colours(error.traceback));
-  Lines tail = split_lines(without_colours(error.log_tail));
+  if (!error.traceback.empty()) return split_lines(error.traceback);
+  Lines tail = split_lines(error.log_tail);
   std::erase_if(tail, [&](const std::string& line) {
     const bool repeats = !error.message.empty() && line.find(error.message) != std::string::npos;
     return line.empty() || repeats || error.message.ends_with(line);
@@ -112,7 +112,7 @@ std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
 }
 
 std::string describe_error(const TrialError& error) {
-  const std::string message = without_colours(error.message);
+  const std::string& message = error.message;
   const bool type_is_label = error.kind == ErrorKind::exception || error.kind == ErrorKind::signal;
   std::string label =
       type_is_label && !error.type.empty() ? error.type : std::string(name_of(error.kind));

@@ -65,23 +65,35 @@ void drop_null_metrics(Value& entry) {
   }
 }
 
-/// Moves `cursor` past the records that it returns.
-std::vector<FeedRecord> read_feed(Session& session, FeedCursor& cursor, Seconds wait,
-                                  Patience patience) {
-  auto page = session.call(request::ReadResults{cursor.after, wait}, patience);
-  // Asked second: a store that was wiped before the read is then never taken for the old one.
-  const std::string store = session.call(request::Hello{}, patience).store;
+/// Ties the cursor to the broker's store, unless it belongs to another.
+void check_store(Session& session, FeedCursor& cursor, Patience patience) {
+  std::string store = session.call(request::Hello{}, patience).store;
   if (!cursor.store.empty() && cursor.store != store) {
     throw NotFoundError("the broker's store was wiped or replaced; read its feed from the start");
   }
-  cursor.store = store;
+  cursor.store = std::move(store);
+}
+
+/// Moves `cursor` past the records that it returns.
+std::vector<FeedRecord> read_feed(Session& session, FeedCursor& cursor, Seconds wait,
+                                  Patience patience) {
+  request::ReadResults::Reply page;
+  try {
+    page = session.call(request::ReadResults{cursor.after, wait}, patience);
+  } catch (const Error& error) {
+    // A new store refuses a cursor that is past its end, but cannot know whose cursor it is.
+    if (error.code() != FailureCode::unreachable) check_store(session, cursor, patience);
+    throw;
+  }
+  // Asked second: a store that was wiped before the read is then never taken for the old one.
+  check_store(session, cursor, patience);
 
   std::vector<FeedRecord> records;
   for (std::string& json : page.records) {
     Value entry = value_or_throw(parse_json(json));
     drop_null_metrics(entry);
     FeedRecord record = value_or_throw(from_value<FeedEntry>(entry)).record;
-    record.cursor.store = store;
+    record.cursor.store = cursor.store;
     record.missed = record.cursor.after - cursor.after - 1;
     record.json = std::move(json);
     cursor = record.cursor;

@@ -126,7 +126,6 @@ def test_users_text_stays_text_everywhere(tunemq):
 
     assert [trial["params"]["t"] for trial in tunemq.results()] == HOSTILE
     assert tunemq("logs", 0).stdout == "red \\xff =1+1\nloss=-1.5\n"
-    assert tunemq("logs", 0, "--raw").stdout.startswith("\x1b[31mred")
     assert "\x1b" not in tunemq("status", "\x1b[2J", expect=2).stderr
     rows = list(csv.DictReader(io.StringIO(tunemq("results", "--format", "csv").stdout)))
     assert column(rows, "t")[:7] == ["'" + text for text in HOSTILE[:4]] + HOSTILE[4:7]
@@ -184,7 +183,7 @@ def test_logs_mark_each_retry_and_the_dropped_middle(tunemq):
     tunemq.write("loud.yaml", jobs(script, 1, retries=1))
     tunemq("run", "loud.yaml")
 
-    log = tunemq("logs", 0, "--raw").stdout
+    log = tunemq("logs", 0).stdout
     assert re.match(r"once\n\[tunemq: attempt 2 on .*\]\nhead\n", log)
     assert "dropped" in log
     assert log.endswith("tail\n")

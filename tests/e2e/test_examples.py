@@ -38,7 +38,8 @@ def test_seeds_saves_a_confusion_matrix_for_each_job(tunemq):
 def test_annealing_reports_on_the_socket_and_resumes_from_checkpoints(tunemq):
     shutil.copytree(EXAMPLES / "annealing", tunemq.path, dirs_exist_ok=True)
     headers = {"CPATH": str(ROOT / "client/include")}
-    tunemq("run", "annealing.yaml", "--set", "params.cities=40", "--seed", 1, env=headers)
+    flags = ["--set", "params.cities=40", "--trials", 17, "--seed", 1]
+    tunemq("run", "annealing.yaml", *flags, env=headers)
 
     trials = tunemq.results()
     assert set(states(trials)) == {"completed", "pruned"}

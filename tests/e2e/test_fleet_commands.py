@@ -105,7 +105,8 @@ def test_a_broker_that_is_gone_is_reported(tunemq, broker):
         assert f"no broker answered at {broker.address}" in command.wait(3).stderr
 
 
-def test_a_killed_agent_costs_no_result_and_doubles_none(tunemq, broker, gate):
+def test_a_killed_agent_costs_no_result_and_doubles_none(tunemq, gate):
+    tunemq.broker("--agent-timeout", "5s")
     doomed = tunemq.agent("doomed", "--cpus", 2)
     submit(tunemq, "batch", jobs(f'[ "$PARAM_n" -lt 4 ] || {wait_for_file(gate)}', 10))
     feed = tunemq.start("watch", "--feed", "--json")
