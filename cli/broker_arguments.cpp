@@ -33,10 +33,15 @@ BrokerLink BrokerArguments::connect(ClientOptions options, bool create) const {
     return {std::nullopt, Client{*address, std::move(options)}};
   }
 
-  // Nothing restarts the broker of a folder while it is held, so streams must give up too.
+  const auto open = [path = folder.value_or(kDefaultFolder)](bool may_create) {
+    return value_or_throw(LocalBroker::open(path, io::own_program(), may_create));
+  };
+  // Nobody else restarts a folder's broker when it dies. Opening does, and the hold keeps it.
+  options.on_connection = [open](bool connected) {
+    if (!connected) open(false);
+  };
   options.stream_patience = options.patience;
-  LocalBroker held =
-      value_or_throw(LocalBroker::open(folder.value_or(kDefaultFolder), io::own_program(), create));
+  LocalBroker held = open(create);
   Client client{held.address(), std::move(options)};
   return {std::move(held), std::move(client)};
 }

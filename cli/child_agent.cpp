@@ -1,16 +1,18 @@
 #include "cli/child_agent.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "io/clock.hpp"
 #include "io/files.hpp"
-#include "io/socket.hpp"
 #include "schemas/spec.hpp"
 #include "schemas/text.hpp"
+#include "tunemq/errors.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -34,7 +36,9 @@ ChildAgent::ChildAgent(const Options& options)
             "--name=" + host_name(),
             "--only=" + options.experiment,
             "--inherit-env",
-            "--attached"} {
+            "--attached"},
+      log_(value_or_throw(io::make_pipe())) {
+  fcntl(log_.read.get(), F_SETFL, O_NONBLOCK);
   argv_.insert(argv_.end(), options.host_flags.begin(), options.host_flags.end());
 }
 
@@ -55,7 +59,7 @@ Result<> ChildAgent::keep_running() {
   auto pipe = io::make_pipe();
   if (!pipe) return pipe.failure();
   auto child = io::Child::spawn({.argv = argv_,
-                                 .descriptors = {pipe->read.get(), -1, STDERR_FILENO, -1},
+                                 .descriptors = {pipe->read.get(), -1, log_.write.get(), -1},
                                  .own_session = true});
   if (!child) return child.failure();
   child_ = *std::move(child);
@@ -63,15 +67,33 @@ Result<> ChildAgent::keep_running() {
   return {};
 }
 
+std::vector<std::string> ChildAgent::take_warnings() const {
+  std::string text;
+  std::array<char, PIPE_BUF> buffer{};
+  for (ssize_t size = 0; (size = read(log_.read.get(), buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  return split_lines(text);
+}
+
+std::vector<io::Pollable> ChildAgent::pollables() const {
+  if (!child_) return {};
+  return {{.fd = child_->fd()}, {.fd = log_.read.get()}};
+}
+
 void ChildAgent::stop(const io::Signals& signals) {
   if (!child_) return;
   child_->signal(SIGTERM);
   while (!child_->wait(Seconds{0})) {
-    std::array items{io::Pollable{.fd = child_->fd()}, io::Pollable{.fd = signals.fd()}};
+    std::vector<io::Pollable> items = pollables();
+    items.push_back({.fd = signals.fd()});
     io::poll(items, Seconds{1});
+    say(take_warnings());
     if (signals.take()) child_->signal(SIGTERM);
   }
   child_.reset();
 }
+
+ChildAgent::~ChildAgent() { say(take_warnings()); }
 
 }  // namespace tunemq::cli

@@ -7,6 +7,7 @@
 #include "io/fd.hpp"
 #include "io/process.hpp"
 #include "io/signals.hpp"
+#include "io/socket.hpp"
 #include "schemas/result.hpp"
 
 namespace tunemq::cli {
@@ -23,17 +24,23 @@ class ChildAgent {
   };
 
   explicit ChildAgent(const Options& options);
+  /// Prints the warnings that nobody took, which say why an agent would not start.
+  ~ChildAgent();
 
   /// Starts the agent, or another if it has died. Fails once they keep dying.
   Result<> keep_running();
-  /// Readable once the agent has ended.
-  [[nodiscard]] int fd() const { return child_ ? child_->fd() : -1; }
+  /// The warnings that it has logged since the last call. They pass through here because, written
+  /// straight to the terminal, they would land inside the progress display.
+  [[nodiscard]] std::vector<std::string> take_warnings() const;
+  /// What to poll to learn that it has logged something or has ended.
+  [[nodiscard]] std::vector<io::Pollable> pollables() const;
   /// Has it end its trials with their grace, and waits. A further signal skips the grace.
   void stop(const io::Signals& signals);
 
  private:
   std::vector<std::string> argv_;
   io::Fd lifeline_;
+  io::Pipe log_;
   std::optional<io::Child> child_;
   std::vector<Seconds> deaths_;  ///< The times of recent ones.
 };

@@ -42,11 +42,15 @@ class Local final : public Command {
 
     std::optional<int> signal;
     while (!(signal = signals.take())) {
-      if (agent) value_or_throw(agent->keep_running());
-      std::array items{io::Pollable{.fd = STDIN_FILENO}, io::Pollable{.fd = signals.fd()},
-                       io::Pollable{.fd = agent ? agent->fd() : signals.fd()}};
+      std::vector<io::Pollable> items;
+      if (agent) {
+        say(agent->take_warnings());
+        value_or_throw(agent->keep_running());
+        items = agent->pollables();
+      }
+      items.insert(items.end(), {{.fd = signals.fd()}, {.fd = STDIN_FILENO}});
       io::poll(items, Seconds{60});
-      if (items[0].readable && stdin_has_closed()) break;
+      if (items.back().readable && stdin_has_closed()) break;
     }
     if (agent) agent->stop(signals);
     return signal ? kExitSignalBase + *signal : kExitSuccess;

@@ -35,7 +35,7 @@ void say_errors(const Experiment& experiment, const BrokerArguments& broker) {
   for (std::size_t index = 0; index < shown; ++index) {
     const ErrorGroup& group = groups[index];
     say(error_lines(group, kErrorLinesShown));
-    if (group.trials.empty()) continue;
+    if (group.trials.empty() || group.error.log_tail.empty()) continue;
     say("  Full output: " +
         broker.suggest({"logs", experiment.name(), std::to_string(group.trials.front())}));
   }

@@ -5,6 +5,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/trial_tables.hpp"
+#include "io/files.hpp"
 #include "schemas/codec.hpp"
 #include "schemas/text.hpp"
 
@@ -154,6 +155,9 @@ class Errors final : public ExperimentCommand {
       if (group.count > std::ssize(numbers)) numbers.emplace_back("and more");
       print((group.count == 1 ? "Trial " : "Trials ") + join(numbers, ", ") +
             ". Full output: " + broker_.suggest({"logs", experiment.name(), numbers.front()}));
+      const std::string command = rerun_command(
+          experiment.spec(), experiment.trial(group.trials.front()).record, io::absolute_path("."));
+      if (!command.empty()) print("Run trial " + numbers.front() + " again:\n  " + command);
     }
     return kExitSuccess;
   }

@@ -105,6 +105,10 @@ class Run final : public Command {
     following = true;
     const auto status = follow(display, interruption, [&](const ExperimentStatus& now) {
       running = count_of(now, TrialState::running);
+      if (const auto warnings = agent.take_warnings(); !warnings.empty()) {
+        display.clear();
+        say(warnings);
+      }
       if (now.unplaceable && running == 0) {
         throw InvalidError("this machine cannot run the trials: " + now.waiting.value_or(""));
       }
@@ -113,7 +117,7 @@ class Run final : public Command {
     following = false;
 
     if (!status && running > 0) {
-      say("\nStopping " + counted(running, "trial") + ", with up to " +
+      say("Stopping " + counted(running, "trial") + ", with up to " +
           format_duration(spec.watchdog.grace) + " of grace. Ctrl-C again skips that.");
     }
     agent.stop(interruption.signals());
@@ -161,7 +165,7 @@ class Submit final : public Command {
     display.emplace(experiment, submission_.quiet);
     const auto status = follow(*display, interruption.emplace(), [](const auto& /*status*/) {});
     if (!status) {
-      say("\nThe experiment goes on. To end it: " + broker_.suggest({"cancel", experiment.name()}));
+      say("The experiment goes on. To end it: " + broker_.suggest({"cancel", experiment.name()}));
       return interruption->exit_status();
     }
     if (!json_) return announce_end(experiment, *status, broker_, submission_.quiet);

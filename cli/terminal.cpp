@@ -178,7 +178,9 @@ void print(const std::vector<std::string>& lines) {
 
 void print_json(const Value& value, int indent) { print_json_text(to_json(value, indent)); }
 
-void print_json_text(std::string_view json) { write_stdout(spell_controls(json, "\n", true) + "\n"); }
+void print_json_text(std::string_view json) {
+  write_stdout(spell_controls(json, "\n", true) + "\n");
+}
 
 void say(std::string_view line) { write_stderr(printable(line) + "\n"); }
 

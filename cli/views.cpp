@@ -13,6 +13,22 @@ constexpr std::size_t kLongestValue = 40;
 constexpr std::size_t kLongestErrorLine = 400;
 constexpr std::size_t kLogTailLines = 5;
 
+/// Drops the frames of Python's own and of installed packages, each with its line of source.
+Lines without_library_frames(const Lines& lines) {
+  Lines kept;
+  std::size_t dropped_depth = std::string::npos;
+  for (const std::string& line : lines) {
+    const std::size_t depth = line.find_first_not_of(' ');
+    if (depth > std::exchange(dropped_depth, std::string::npos)) continue;
+    if (line.find("File \"/") == depth && line.find("/lib/python") != std::string::npos) {
+      dropped_depth = depth;
+    } else {
+      kept.push_back(line);
+    }
+  }
+  return kept;
+}
+
 /// Keeps both ends: a process tree starts with what matters, and a traceback ends with it.
 Lines without_middle(Lines lines, std::size_t limit) {
   if (lines.size() <= limit) return lines;
@@ -144,9 +160,13 @@ Lines error_lines(const ErrorGroup& group, std::size_t limit) {
   const std::string cause = lines.front();
   lines.erase(lines.begin());
   append(lines, evidence(group.error));
-  lines = without_middle(std::move(lines), limit);
+  if (lines.size() > limit) lines = without_middle(without_library_frames(lines), limit);
   for (std::string& line : lines) line.insert(0, "  ");
-  lines.insert(lines.begin(), counted(group.count, "trial") + " failed with " + cause);
+  const std::string kind{name_of(group.error.kind)};
+  const bool labelled = cause.starts_with(kind + ": ");
+  lines.insert(lines.begin(),
+               counted(group.count, "trial") + " failed " +
+                   (labelled ? "(" + kind + ")" + cause.substr(kind.size()) : "with " + cause));
   for (std::string& line : lines) line = shorten(printable(line), kLongestErrorLine);
   return lines;
 }

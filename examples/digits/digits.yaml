@@ -15,3 +15,5 @@ params:
   epochs: 27
 trials: 40
 early_stopping: {method: asha, min_step: 3, max_step: 27}
+# Importing takes longer than most of these trials, so it is done once for each core.
+preload: [sklearn.datasets, sklearn.metrics, sklearn.model_selection, sklearn.neural_network]

@@ -186,6 +186,34 @@ def test_a_killed_agent_is_replaced_and_its_trial_runs_again(tunemq):
     assert [(one["state"], one["attempts"]) for one in tunemq.results()] == [("completed", 2)]
 
 
+def test_a_killed_broker_is_replaced_and_its_trial_goes_on(tunemq):
+    tunemq.write("batch.yaml", jobs(wait_for_file("go"), 1))
+    run = tunemq.start("run", "batch.yaml")
+    tunemq.wait_for_trials("running")
+    (broker,) = [pid for pid, words in tunemq.living().items() if " broker " in words]
+    kill(broker)
+    tunemq.write("go", "")
+    run.wait()
+
+    assert [(one["state"], one["attempts"]) for one in tunemq.results()] == [("completed", 1)]
+
+
+def test_a_hang_is_shown_with_the_users_frames(tunemq):
+    code = """
+        import multiprocessing, time
+        child = multiprocessing.Process(target=time.sleep, args=(600,))
+        child.start()
+        child.join()
+    """
+    tunemq.write("hang.py", code)
+    run = tunemq("run", "--set", "watchdog.idle=2s", "--", PYTHON, "hang.py", expect=1)
+
+    assert "1 trial failed (hung): " in run.stderr
+    assert "child.join()" in run.stderr
+    assert "/lib/python" not in run.stderr
+    assert "/lib/python" in tunemq("errors").stdout
+
+
 def test_a_trial_that_always_takes_its_agent_down_fails_in_the_end(tunemq):
     tunemq.write("batch.yaml", jobs('touch "held-$TUNEMQ_ATTEMPT"; sleep 600', 1))
     run = tunemq.start("run", "batch.yaml")
