@@ -19,3 +19,5 @@ add_dependencies(agent_host_test fake_nvml)
 set_source_files_properties(agent/host/discovery_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(client_test tunemq)
+
+add_subdirectory(fuzz)

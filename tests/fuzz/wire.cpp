@@ -1,0 +1,44 @@
+/// Reads the input as a frame from a socket. JSON is packed first, so that seeds can be text.
+#include "schemas/wire.hpp"
+
+#include <tuple>
+
+#include "schemas/agent_messages.hpp"
+#include "schemas/codec.hpp"
+#include "schemas/json.hpp"
+#include "schemas/msgpack.hpp"
+#include "schemas/requests.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace tunemq {
+namespace {
+
+void read_frame(std::string_view frame) {
+  if (const auto value = unpack(frame)) {
+    ensure(pack(*unpack(pack(*value))) == pack(*value), "a value reads back the same");
+    ensure(static_cast<bool>(parse_json(to_json(*value))), "any value makes strict JSON");
+  }
+  const auto envelope = open_envelope(frame);
+  if (!envelope) return;
+  if (const auto status = read_status(*envelope)) {
+    ensure(static_cast<bool>(read_status(*open_envelope(seal(*status)))), "a status reads back");
+  }
+  if (const auto assignment = read_assignment(*envelope)) {
+    ensure(static_cast<bool>(read_assignment(*open_envelope(seal(*assignment)))),
+           "an assignment reads back");
+  }
+  if (const auto request = from_value<request::Any>(envelope->message)) {
+    ensure(static_cast<bool>(from_value<request::Any>(to_value(*request))), "a request reads back");
+  }
+  std::ignore = read_reply(*envelope);
+}
+
+}  // namespace
+}  // namespace tunemq
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes = tunemq::as_text(data, size);
+  tunemq::read_frame(bytes);
+  if (const auto json = tunemq::parse_json(bytes)) tunemq::read_frame(tunemq::pack(*json));
+  return 0;
+}
