@@ -127,7 +127,8 @@ Result<bool> Execution::launch(Seconds now) {
   has_trial_dir_ = static_cast<bool>(made);
   if (made && uses_placeholder(job_->spec, "params_file")) {
     made = make_extras();
-    if (made) made = io::replace_file(paths_.params_file(), to_json(wanted_.params) + '\n');
+    if (made)
+      made = io::replace_file(paths_.params_file(), params_text(job_->spec, wanted_.params) + '\n');
   }
   bounds_ = launch.bounds;
   if (made && bounds_) {

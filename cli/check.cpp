@@ -11,13 +11,15 @@
 #include "schemas/spec_text.hpp"
 #include "schemas/text.hpp"
 #include "search/sampler.hpp"
+#include "search/stopping/policy.hpp"
+#include "search/trial_seed.hpp"
 
 namespace tunemq::cli {
 namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::int64_t kMostSamples = 100'000;
+constexpr std::int64_t kLargestCount = 100'000;
 
 struct Sample {
   Params params;
@@ -31,7 +33,7 @@ std::vector<Sample> draw_samples(Spec spec, const search::SearchPlan& plan, std:
   const auto sampler = search::make_sampler(spec);
   TrialContext context{
       .trial_dir = "TRIAL_DIR", .params_file = "PARAMS_FILE", .workdir = spec.workdir};
-  if (spec.early_stopping) context.budget = spec.early_stopping->max_step;
+  const auto policy = search::make_policy(spec);
   std::vector<Sample> samples;
   for (std::int64_t number = 0; number < std::min(count, plan.sets.value_or(count)); ++number) {
     const bool given = number < std::ssize(spec.initial);
@@ -39,6 +41,9 @@ std::vector<Sample> draw_samples(Spec spec, const search::SearchPlan& plan, std:
     if (!params) break;
     sampler->observe({.number = number, .params = *params});
     context.trial = number * spec.repeats;
+    context.seed = search::trial_seed(*spec.seed, context.trial);
+    policy->on_created(context.trial, policy->admit().value_or(search::kFullRun), *params);
+    context.budget = policy->budget(context.trial);
     samples.push_back({*params, expand_command(spec, *params, context)});
   }
   return samples;
@@ -54,12 +59,11 @@ Lines doubts_about(const Spec& spec) {
     doubts.push_back("workdir: " + spec.workdir + " does not exist");
   }
   if (spec.command.empty()) return doubts;
-  const auto used = [&](std::string_view name) { return uses_placeholder(spec, name); };
+
   const auto has_brace = [](const std::string& word) {
     return word.find('{') != std::string::npos;
   };
-  if (!spec.params.empty() && !used("params_file") &&
-      std::ranges::none_of(spec.command, has_brace)) {
+  if (!spec.params.empty() && std::ranges::none_of(spec.command, has_brace)) {
     doubts.emplace_back(
         "the command has no {args}, so it must read $TUNEMQ_PARAMS or $PARAM_<name>");
   }
@@ -108,7 +112,8 @@ Value as_json(const Findings& found) {
 void print_as_yaml(const Findings& found) {
   print(write_spec_text(found.spec));
   Lines lines = describe_plan(found.spec, found.plan);
-  lines.insert(lines.end(), found.stopping.begin(), found.stopping.end());
+  if (!found.stopping.empty()) lines.emplace_back("Early stopping:");
+  for (const std::string& line : found.stopping) lines.push_back("  " + line);
   if (!found.samples.empty()) {
     lines.emplace_back(found.spec.command.empty() ? "Sample parameters:" : "Sample commands:");
   }
@@ -124,6 +129,7 @@ class Check final : public Command {
     arguments.summary("Validate a spec, and print it resolved, with its plan and sample commands");
     spec_.describe(arguments);
     arguments.option("--samples", "N", samples_, "How many sample commands to print (3)");
+    arguments.option("--slots", "N", slots_, "Plan hyperband for this many trials at once (1)");
     arguments.flag("--json", json_, "Print one JSON object");
     arguments.flag("--schema", schema_, "Print the JSON Schema of specs, for an editor");
     arguments.examples(
@@ -138,9 +144,12 @@ class Check final : public Command {
       return kExitSuccess;
     }
     const std::int64_t count = samples_.value_or(3);
-    if (count < 0 || count > kMostSamples) {
-      return invalid("--samples takes a number from 0 to " + std::to_string(kMostSamples));
+    if (count < 0 || count > kLargestCount) {
+      return invalid("--samples takes a number from 0 to " + std::to_string(kLargestCount));
     }
+    const std::int64_t slots = slots_.value_or(1);
+    if (slots < 1 || slots > kLargestCount)
+      return invalid("--slots takes a number from 1 to " + std::to_string(kLargestCount));
     const auto loaded = spec_.load();
     if (!loaded) return loaded.failure();
     Findings found{.spec = loaded->spec, .warnings = loaded->warnings};
@@ -150,6 +159,7 @@ class Check final : public Command {
     const auto plan = search::plan_search(found.spec);
     if (!plan) return invalid((spec_.file ? *spec_.file + ": " : "") + plan.failure().message);
     found.plan = *plan;
+    found.stopping = search::describe_stopping(found.spec, slots);
     found.samples = draw_samples(found.spec, *plan, count);
     json_ ? print_json(as_json(found), 2) : print_as_yaml(found);
     return kExitSuccess;
@@ -158,6 +168,7 @@ class Check final : public Command {
  private:
   SpecArguments spec_;
   std::optional<std::int64_t> samples_;
+  std::optional<std::int64_t> slots_;
   bool json_ = false;
   bool schema_ = false;
 };

@@ -33,8 +33,8 @@ Map meaning_of(const Spec& spec) {
   const Map written = write_spec(spec).as<Map>();
   Map meaning;
   for (const char* key :
-       {"command", "script", "arguments", "minimize", "maximize", "params", "initial", "repeats",
-        "constraints", "score", "pattern", "early_stopping"}) {
+       {"command", "script", "arguments", "minimize", "maximize", "params", "initial", "warm_start",
+        "repeats", "constraints", "score", "pattern", "early_stopping"}) {
     if (const Value* value = written.find(key)) meaning.append(key, *value);
   }
   if (spec.function) meaning.append("function", spec.function->name);

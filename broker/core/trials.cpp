@@ -5,6 +5,7 @@
 
 #include "broker/core/views.hpp"
 #include "schemas/text.hpp"
+#include "search/trial_seed.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -128,8 +129,7 @@ TrialNumber create_set(State& state, Loaded& experiment, const Params& params,
   const TrialNumber first = std::ssize(experiment.trials);
   for (TrialNumber number = first; number < first + experiment.spec->repeats; ++number) {
     // 31 bits, which every library takes. Negative streams are not the sampler's.
-    search::Random random{*experiment.spec->seed, -1 - number};
-    const auto seed = static_cast<std::int64_t>(random.bits() >> 33U);
+    const std::int64_t seed = search::trial_seed(*experiment.spec->seed, number);
     std::optional<std::int64_t> bracket = experiment.policy->admit();
     if (bracket == search::kFullRun) bracket.reset();
     record(state, experiment,

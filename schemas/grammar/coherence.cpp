@@ -183,7 +183,9 @@ class Coherence {
   Result<> check_preload() const {
     if (spec_.preload.empty()) return {};
     const auto& words = spec_.command;
-    const auto is_script = [](const std::string& word) { return word.ends_with(".py"); };
+    const auto is_script = [](const std::string& word) {
+      return word.ends_with(".py") || word == "-m";
+    };
     if (words.empty() || !is_python(words.front()) || std::ranges::none_of(words, is_script)) {
       return fail("preload", "needs a command such as `python3 train.py`");
     }

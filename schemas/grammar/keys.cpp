@@ -247,7 +247,7 @@ Rule<Spec> whole_spec() {
       {"resources", at(&S::resources, resources()), "What each worker reserves.", kWithProgram},
       {"workers", at(&S::workers, quantity(Measure::workers)),
        "Processes of one trial, started together.", kWithProgram},
-      {"watchdog", at(&S::watchdog, watchdog()), "When a trial counts as hung."},
+      {"watchdog", at(&S::watchdog, watchdog()), "When a trial counts as hung.", kWithProgram},
       {"sandbox", at(&S::sandbox, sandbox()), "What a trial may touch.", kWithProgram},
       {"setup", at(&S::setup, maybe(text())), "A script run once per agent and snapshot.",
        kWithProgram},

@@ -161,10 +161,11 @@ std::string suggest(std::string_view word, const Keywords& known) {
   std::string_view nearest;
   for (const std::string_view candidate : known) {
     const std::string other = lowercase(candidate);
-    // `num_trials` is many edits from `trials`, and yet plainly means it.
+    // `num_trials` and `retry` are many edits from the keys that they plainly mean.
     const bool overlaps =
         std::min(typed.size(), other.size()) >= 3 &&
-        (typed.find(other) != std::string::npos || other.find(typed) != std::string::npos);
+        (typed.substr(0, 4) == other.substr(0, 4) || typed.find(other) != std::string::npos ||
+         other.find(typed) != std::string::npos);
     const std::size_t distance =
         std::min(edit_distance(typed, other), overlaps ? too_far - 1 : too_far);
     if (distance < least && distance < std::max<std::size_t>(typed.size(), 2)) {

@@ -4,6 +4,7 @@
 #include "schemas/msgpack.hpp"
 #include "schemas/quantities.hpp"
 #include "search/random.hpp"
+#include "search/sampler.hpp"
 #include "tests/schemas/specs.hpp"
 
 namespace tunemq {
@@ -390,6 +391,20 @@ TEST(Spec, SurvivesStorageAndPrintingExactly) {
     }
   }
   EXPECT_GT(valid, 250);
+}
+
+TEST(Params, ThatASamplerDrawsPassTheCheck) {
+  for (std::int64_t seed = 0; seed < 100; ++seed) {
+    auto spec = parse_spec(SpecMaker(seed).spec());
+    if (!spec) continue;
+    spec->seed = seed;
+    spec->search = {SearchMethod::random};
+    const auto sampler = search::make_sampler(*spec);
+    for (std::int64_t number = 0; number < 5; ++number) {
+      const Params drawn = sampler->propose(number, {}).value();
+      EXPECT_EQ(must(check_params(spec->params, drawn, false)), drawn);
+    }
+  }
 }
 
 TEST(Command, QuotedWordsSplitBackIntoThemselves) {
