@@ -1,0 +1,165 @@
+#include "tests/broker/core/cluster.hpp"
+
+#include "broker/core/agents.hpp"
+#include "broker/core/lifecycle.hpp"
+#include "broker/core/placement.hpp"
+#include "broker/core/sampling.hpp"
+#include "broker/core/status.hpp"
+#include "schemas/spec_text.hpp"
+#include "tests/support/replay.hpp"
+
+namespace tunemq::broker {
+
+Inventory machine(const std::string& name, int cpus, int gpus) {
+  return {
+      .name = name,
+      .capacity = {.cpus = Shares(cpus, Amount::whole(1)), .gpus = Shares(gpus, Amount::whole(1))}};
+}
+
+Cluster::Cluster(const std::vector<Inventory>& agents) {
+  for (const Inventory& agent : agents) join(agent);
+}
+
+Cluster::~Cluster() {
+  for (const auto& [id, live] : state.loaded) {
+    EXPECT_EQ(portrait(replayed(journals.at(id))), portrait(live));
+  }
+}
+
+Result<request::Submit::Reply> Cluster::try_submit(const std::string& yaml,
+                                                   request::Submit options) {
+  Map spec = must(parse_value_text("{" + yaml + "}")).as<Map>();
+  for (const auto& [key, value] : Map{{"name", "x"}, {"command", "train"}, {"seed", 1}}) {
+    if (!spec.contains(key)) spec.set(key, value);
+  }
+  if (spec.at("command").is_null()) spec.erase("command");
+  options.spec = spec;
+  return send(options);
+}
+
+void Cluster::join(const Inventory& agent) {
+  send_status(hosts_[agent.name] = {agent, AgentId{state.new_id()}});
+  turn();
+}
+
+void Cluster::crash(const std::string& agent) { hosts_.erase(agent); }
+
+void Cluster::pass(Seconds time) {
+  state.now = {state.now.monotonic + time, state.now.unix_time + time};
+  for (const auto& [name, host] : hosts_) send_status(host);
+  turn();
+}
+
+void Cluster::restart_broker() {
+  state = {.random = state.random, .now = state.now};
+  for (const auto& [id, entries] : journals) {
+    state.catalog[id].status.name = adopt(state, replayed(entries)).name;
+  }
+  pass({});
+}
+
+void Cluster::turn() {
+  for (bool changed = true; changed;) {
+    changed = false;
+    expire_agents(state);
+    for (auto& [id, experiment] : state.loaded) settle(state, experiment);
+    for (const SampleRequest& request : place(state)) {
+      on_samples(state, draw_samples(samplers_[request.experiment], request));
+      changed = true;
+    }
+    commit();
+    for (auto& [name, host] : hosts_) changed |= follow_assignment(host);
+  }
+}
+
+void Cluster::commit() {
+  const Outbox outbox = std::exchange(state.outbox, {});
+  for (const auto& [id, append] : outbox.appends) {
+    std::ranges::copy(append.entries, std::back_inserter(journals[id]));
+  }
+  for (const ExperimentId& id : outbox.deleted) journals.erase(id);
+  std::ranges::copy(outbox.released_blobs, std::back_inserter(released_blobs));
+  std::ranges::copy(outbox.feed, std::back_inserter(feed));
+}
+
+bool Cluster::follow_assignment(Host& host) {
+  const Agent& agent = state.agents.at(host.id);
+  bool changed =
+      std::erase_if(host.held, [&](auto& held) { return !agent.seats.contains(held.first); }) > 0;
+  for (const WantedWorker& wanted : desired(state, agent).workers) {
+    if (!host.held.try_emplace(wanted.worker, wanted.demand, 1).second) continue;
+    const std::string name = state.loaded.at(agent.seats.at(wanted.worker).experiment).name;
+    started_.push_back({wanted, host.inventory.name, name});
+    send_status(host, HeldWorker{wanted.worker, 1, {WorkerStarted{}}});
+    changed = true;
+  }
+  if (changed) send_status(host);
+  return changed;
+}
+
+void Cluster::send_status(const Host& host, const std::optional<HeldWorker>& news) {
+  Status status{host.id, ++version_, host.inventory, host.inventory.capacity};
+  for (const auto& [worker, held] : host.held) {
+    EXPECT_TRUE(take(status.free, held.first)) << host.inventory.name << " is over-reserved";
+    status.held.push_back(news && news->worker == worker ? *news : HeldWorker{worker});
+  }
+  on_status(state, std::move(status));
+}
+
+Started Cluster::take_started() {
+  if (started_.empty()) throw std::runtime_error("no worker has started");
+  Started worker = std::move(started_.front());
+  started_.pop_front();
+  return worker;
+}
+
+void Cluster::tell(const Started& worker, const Progress& record) {
+  Host& host = hosts_.at(worker.agent);
+  const auto held = host.held.find(worker.worker);
+  if (held == host.held.end()) return;
+  const HeldWorker news{worker.worker, ++held->second.second, {record}};
+  send_status(host, news);
+  send_status(host, news);
+  turn();
+}
+
+Verdict Cluster::report(const Started& worker, double step, double loss) {
+  tell(worker, WorkerReported{{Step{step}, {{"loss", loss}}}});
+  const Agent& agent = state.agents.at(hosts_.at(worker.agent).id);
+  for (const WantedWorker& wanted : desired(state, agent).workers) {
+    if (wanted.worker == worker.worker) return wanted.verdict;
+  }
+  return Verdict::stop;
+}
+
+void Cluster::checkpoint(const Started& worker, double step) {
+  tell(worker,
+       WorkerCheckpointed{{Step{step}, {worker.blobs + "checkpoint-" + std::to_string(step)}}});
+}
+
+void Cluster::complete(const Started& worker, double loss) {
+  report(worker, worker.budget.value_or(Step{1}).value, loss);
+  tell(worker, WorkerEnded{.seconds = Seconds{60}});
+}
+
+void Cluster::fail(const Started& worker, const std::string& message) {
+  tell(worker, WorkerEnded{Ending::failed, TrialError{ErrorKind::exception, "Error", message}});
+}
+
+void Cluster::complete_all(const std::function<double(const Started&)>& loss) {
+  while (untaken() > 0) {
+    const Started worker = take_started();
+    complete(worker, loss(worker));
+  }
+}
+
+ExperimentStatus Cluster::status(const std::string& experiment) {
+  return make_status(state, *must(find_experiment(state, experiment)));
+}
+
+TrialRecord Cluster::trial(TrialNumber number, const std::string& experiment) {
+  const Loaded& loaded = *must(find_experiment(state, experiment));
+  return live_record(state, loaded, loaded.trial(number));
+}
+
+}  // namespace tunemq::broker

@@ -1,0 +1,91 @@
+/// The broker's core with scripted agents: a test plays each worker's part by hand.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <string>
+
+#include "broker/core/commands.hpp"
+#include "broker/core/state.hpp"
+#include "tests/support/printers.hpp"
+
+namespace tunemq::broker {
+
+/// An agent named `name` with so many cores and GPUs.
+Inventory machine(const std::string& name, int cpus, int gpus = 0);
+
+/// A worker as its agent was told of it.
+struct Started : WantedWorker {
+  std::string agent;
+  std::string experiment;
+};
+
+class Cluster {
+ public:
+  explicit Cluster(const std::vector<Inventory>& agents = {machine("a", 1)});
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  /// Checks that replaying the journal gives the live state.
+  ~Cluster();
+
+  /// `yaml` is a flow map's content. A name, a command and a seed are added if it has none.
+  Result<request::Submit::Reply> try_submit(const std::string& yaml, request::Submit options = {});
+  request::Submit::Reply submit(const std::string& yaml, request::Submit options = {}) {
+    return must(try_submit(yaml, std::move(options)));
+  }
+  template <class Request>
+  auto send(const Request& request) {
+    auto reply = execute(state, request);
+    turn();
+    return reply;
+  }
+
+  void join(const Inventory& agent);
+  /// The agent falls silent and forgets its workers.
+  void crash(const std::string& agent);
+  void pass(Seconds time);
+  /// Drops all that is in memory, and replays the journal.
+  void restart_broker();
+  void turn();
+
+  /// The oldest worker that was started and not yet taken.
+  Started take_started();
+  [[nodiscard]] std::size_t untaken() const { return started_.size(); }
+  void expect_nothing_else() const { EXPECT_EQ(started_.size(), 0) << "more workers started"; }
+
+  /// Sends one record, twice, as an agent does whose acknowledgement is slow.
+  void tell(const Started& worker, const Progress& record);
+  Verdict report(const Started& worker, double step, double loss);
+  void checkpoint(const Started& worker, double step);
+  void complete(const Started& worker, double loss);
+  void fail(const Started& worker, const std::string& message);
+  /// Completes each worker that starts, with the loss that `loss` gives, until none does.
+  void complete_all(const std::function<double(const Started&)>& loss);
+
+  ExperimentStatus status(const std::string& experiment = "x");
+  TrialRecord trial(TrialNumber number, const std::string& experiment = "x");
+
+  State state;
+  std::vector<std::string> released_blobs;
+  std::vector<FeedRecord> feed;
+  std::map<ExperimentId, std::vector<std::string>> journals;
+
+ private:
+  struct Host {
+    Inventory inventory;
+    AgentId id;
+    std::map<WorkerId, std::pair<Demand, std::int64_t>> held;  ///< And how many records it sent.
+  };
+
+  void send_status(const Host& host, const std::optional<HeldWorker>& news = {});
+  bool follow_assignment(Host& host);
+  void commit();
+
+  std::map<std::string, Host> hosts_;
+  std::deque<Started> started_;
+  std::map<ExperimentId, std::unique_ptr<search::Sampler>> samplers_;
+  std::int64_t version_ = 0;
+};
+
+}  // namespace tunemq::broker

@@ -1,0 +1,152 @@
+/// One contract for the journal in Redis and the one that the simulation uses.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "broker/redis/private_redis.hpp"
+#include "broker/redis/redis_journal.hpp"
+#include "io/files.hpp"
+#include "tests/support/memory_journal.hpp"
+#include "tests/support/printers.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const ExperimentId kOne{"one"};
+const ExperimentId kTwo{"two"};
+
+class RealRedis {
+ public:
+  RealRedis() {
+    std::signal(SIGPIPE, SIG_IGN);
+    must(server_.ensure_running());
+  }
+  std::unique_ptr<RedisJournal> connect() {
+    return std::make_unique<RedisJournal>(server_.address());
+  }
+  void wipe() { call({"FLUSHALL"}); }
+  void roll_back() { call({"HINCRBY", "tunemq:meta", "commits", "-1"}); }
+  Value call(std::initializer_list<std::string_view> words) {
+    return must(RedisConnection{server_.address()}.call(words));
+  }
+
+ private:
+  io::TemporaryFolder folder_ = must(io::TemporaryFolder::make());
+  PrivateRedis server_{must(io::StateFolder::open(folder_.path()))};
+};
+
+class InMemory {
+ public:
+  std::unique_ptr<Journal> connect() { return std::make_unique<MemoryJournal>(store_); }
+  void wipe() { store_ = {}; }
+  void roll_back() { --store_.lease.commits; }
+
+ private:
+  MemoryStore store_;
+};
+
+template <class Store>
+struct JournalContract : testing::Test {
+  Store store;
+  std::unique_ptr<Journal> journal = store.connect();
+  Lease lease = must(journal->acquire({"leader", "first-store"})).value();
+};
+using Stores = testing::Types<RealRedis, InMemory>;
+TYPED_TEST_SUITE(JournalContract, Stores, );
+
+TYPED_TEST(JournalContract, ReadsBackWhatWasCommittedInPages) {
+  const std::string binary("\0\xff\xc1", 3);
+  must(this->journal->commit(this->lease, {.appends = {{kOne, {0, {"a", binary, "c"}}}},
+                                           .summaries = {{kOne, binary}},
+                                           .feed = {{1, "x", "{}"}, {2, "x", "[]"}}}));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 1, 1)), ElementsAre(binary));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 3, 9)), ElementsAre());
+  EXPECT_EQ(must(this->journal->read_summaries()).at(kOne), binary);
+  const std::vector<FeedRecord> feed = must(this->journal->read_feed(1, 9));
+  ASSERT_EQ(feed.size(), 1);
+  EXPECT_EQ(feed[0].id, 2);
+  EXPECT_EQ(feed[0].json, "[]");
+
+  must(this->journal->commit(this->lease, {.deleted = {kOne}}));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 9)), ElementsAre());
+  EXPECT_TRUE(must(this->journal->read_summaries()).empty());
+  EXPECT_EQ(must(this->journal->acquire({"leader"}))->last_result, 2);
+}
+
+TYPED_TEST(JournalContract, WritesNothingIfAnyTailIsWrong) {
+  EXPECT_FALSE(this->journal->commit(
+      this->lease,
+      {.appends = {{kOne, {0, {"a"}}}, {kTwo, {5, {"b"}}}}, .feed = {{1, "x", "{}"}}}));
+  EXPECT_TRUE(must(this->journal->read_entries(kOne, 0, 9)).empty());
+  EXPECT_TRUE(must(this->journal->read_feed(0, 9)).empty());
+}
+
+TYPED_TEST(JournalContract, RefusesARepeatOfACommit) {
+  Lease before = this->lease;
+  must(this->journal->commit(this->lease, {.feed = {{1, "x", "{}"}}}));
+  EXPECT_FALSE(this->journal->commit(before, {.feed = {{1, "x", "{}"}}}));
+}
+
+TYPED_TEST(JournalContract, LetsAStandbyInOnlyAfterReleaseAndThenFencesTheOldLeader) {
+  const auto standby = this->store.connect();
+  EXPECT_FALSE(must(standby->acquire({"standby"})));
+  this->journal->release(this->lease);
+
+  const Lease taken = must(standby->acquire({"standby", "unused"})).value();
+  EXPECT_GT(taken.epoch, this->lease.epoch);
+  EXPECT_EQ(taken.store, "first-store");
+  EXPECT_FALSE(this->journal->commit(this->lease, {}));
+  this->journal->release(this->lease);
+  EXPECT_FALSE(must(this->journal->acquire({"leader"})));
+}
+
+TYPED_TEST(JournalContract, GivesAWipedOrRolledBackStoreANewId) {
+  must(this->journal->commit(this->lease, {.summaries = {{kOne, "s"}}}));
+  this->store.roll_back();
+  EXPECT_FALSE(this->journal->commit(this->lease, {}));
+  Lease next = must(this->journal->acquire({"leader", "second-store", this->lease})).value();
+  EXPECT_EQ(next.store, "second-store");
+
+  this->store.wipe();
+  EXPECT_FALSE(this->journal->commit(next, {}));
+  EXPECT_EQ(must(this->journal->acquire({"leader", "third-store", next}))->store, "third-store");
+}
+
+TEST(RedisJournal, RefusesANewerFormatByNameAndLeavesItUntouched) {
+  RealRedis redis;
+  redis.call({"HSET", "tunemq:meta", "format", "7"});
+  EXPECT_THAT(redis.connect()->acquire({"leader", "s"}).failure().message, HasSubstr("format 7"));
+  EXPECT_EQ(redis.call({"DBSIZE"}), Value(1));
+  EXPECT_EQ(redis.call({"HLEN", "tunemq:meta"}), Value(1));
+}
+
+TEST(RedisJournal, NamesSettingsThatCouldLoseResults) {
+  RealRedis redis;
+  EXPECT_THAT(redis.connect()->check_settings(), ElementsAre());
+  redis.call({"CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"});
+  EXPECT_THAT(redis.connect()->check_settings(),
+              ElementsAre(HasSubstr("appendfsync always"), HasSubstr("noeviction")));
+  redis.call({"ACL", "SETUSER", "default", "-config"});
+  EXPECT_THAT(redis.connect()->check_settings(), ElementsAre(HasSubstr("does not show")));
+}
+
+TEST(RedisAddress, ReadsEachFormAndNeverShowsThePassword) {
+  const RedisAddress full = must(parse_redis_address("redis://me:p%40ss:@x@db.example:7000/2"));
+  EXPECT_EQ(full.user, "me");
+  EXPECT_EQ(full.password, "p@ss:@x");
+  EXPECT_EQ(full.database, 2);
+  EXPECT_EQ(full.text(), "db.example:7000");
+  EXPECT_EQ(must(parse_redis_address("redis://:secret@[::1]")).text(), "::1:6379");
+  EXPECT_EQ(must(parse_redis_address("unix:///run/redis.sock")).text(), "/run/redis.sock");
+  EXPECT_EQ(must(parse_redis_address("redis+sentinel://a,b:1/main")).text(), "a:26379,b:1/main");
+  for (const char* wrong : {"", "http://a", "redis://", "redis://:secret@a:b", "redis://a/x"}) {
+    EXPECT_THAT(parse_redis_address(wrong).failure().message,
+                testing::AllOf(HasSubstr("Redis address"), testing::Not(HasSubstr("secret"))));
+  }
+}
+
+}  // namespace
+}  // namespace tunemq::broker

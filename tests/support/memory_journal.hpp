@@ -1,0 +1,99 @@
+/// The journal in memory, for the simulation. It passes the same contract suite as Redis.
+#pragma once
+
+#include <algorithm>
+
+#include "broker/journal.hpp"
+
+namespace tunemq::broker {
+
+/// What the Redis server would hold.
+struct MemoryStore {
+  Seconds now{};
+  Lease lease;
+  std::string holder;
+  Seconds held_until{};
+  std::map<ExperimentId, std::vector<std::string>> journals;
+  std::map<ExperimentId, std::string> summaries;
+  std::vector<FeedRecord> feed;
+};
+
+/// One broker's connection.
+class MemoryJournal : public Journal {
+ public:
+  explicit MemoryJournal(MemoryStore& store) : store_(store) {}
+
+  Result<std::optional<Lease>> acquire(const Claim& claim) override {
+    holder_ = claim.holder;
+    if (store_.now < store_.held_until && store_.holder != holder_) return std::optional<Lease>();
+    Lease& lease = store_.lease;
+    const bool rolled_back =
+        claim.seen && claim.seen->store == lease.store && lease.commits < claim.seen->commits;
+    if (lease.store.empty() || rolled_back) lease.store = claim.new_store;
+    lease.epoch = std::max(lease.epoch + 1, static_cast<std::int64_t>(store_.now.count() * 1000));
+    renew();
+    return std::optional(lease);
+  }
+
+  Result<> commit(Lease& lease, const Commit& commit) override {
+    const Lease& stands = store_.lease;
+    const bool tails_match = std::ranges::all_of(commit.appends, [&](const auto& append) {
+      const auto journal = store_.journals.find(append.first);
+      return append.second.after ==
+             (journal == store_.journals.end() ? 0 : std::ssize(journal->second));
+    });
+    if (lease.store != stands.store || lease.epoch != stands.epoch ||
+        lease.commits != stands.commits || !tails_match) {
+      return Failure{FailureCode::unreachable, "the commit was fenced off"};
+    }
+    for (const FeedRecord& record : commit.feed) {
+      store_.feed.push_back({.id = ++lease.last_result, .json = record.json});
+    }
+    for (const auto& [id, append] : commit.appends) {
+      std::ranges::copy(append.entries, std::back_inserter(store_.journals[id]));
+    }
+    for (const auto& [id, summary] : commit.summaries) store_.summaries[id] = summary;
+    for (const ExperimentId& id : commit.deleted) {
+      store_.journals.erase(id);
+      store_.summaries.erase(id);
+    }
+    lease.commits += commit.empty() ? 0 : 1;
+    store_.lease = lease;
+    renew();
+    return {};
+  }
+
+  void release(const Lease& lease) override {
+    if (lease.epoch == store_.lease.epoch) store_.held_until = {};
+  }
+
+  Result<std::map<ExperimentId, std::string>> read_summaries() override { return store_.summaries; }
+
+  Result<std::vector<std::string>> read_entries(const ExperimentId& experiment, std::int64_t after,
+                                                std::int64_t limit) override {
+    const auto journal = store_.journals.find(experiment);
+    if (journal == store_.journals.end()) return std::vector<std::string>();
+    return page(journal->second, after, limit);
+  }
+
+  Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) override {
+    return page(store_.feed, after, limit);
+  }
+
+ private:
+  template <class T>
+  static std::vector<T> page(const std::vector<T>& all, std::int64_t after, std::int64_t limit) {
+    return {all.begin() + std::min(after, std::ssize(all)),
+            all.begin() + std::min(after + limit, std::ssize(all))};
+  }
+
+  void renew() {
+    store_.holder = holder_;
+    store_.held_until = store_.now + kLeaseLength;
+  }
+
+  MemoryStore& store_;
+  std::string holder_;
+};
+
+}  // namespace tunemq::broker
