@@ -12,6 +12,9 @@ tunemq_test(agent tunemq_agent)
 tunemq_test(broker/core tunemq_broker_core)
 tunemq_test(broker/blobs tunemq_broker_blobs)
 tunemq_test(broker tunemq_broker)
+tunemq_test(simulation tunemq_agent_core tunemq_broker)
+# It runs a thousand seeds, which repays the optimiser.
+target_compile_options(simulation_test PRIVATE $<$<CONFIG:Release>:-O2>)
 tunemq_test(client tunemq_client)
 
 add_library(fake_nvml MODULE EXCLUDE_FROM_ALL agent/host/fake_nvml/fake_nvml.cpp)

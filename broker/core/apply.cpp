@@ -99,9 +99,10 @@ class Applier {
     experiment_.reason = change.reason;
   }
 
-  /// The policy starts over with the steps known, and is told of the curves so far.
   void operator()(const event::StepsPlanned& change) {
     experiment_.steps = {change.min_step, change.max_step, change.slots};
+    if (experiment_.policy->on_planned(*experiment_.steps)) return;
+    // Trials have run in full so far. The policy starts now, and is told of their curves.
     experiment_.policy = search::make_policy(*experiment_.spec, experiment_.steps);
     for (const Trial& trial : experiment_.trials) {
       experiment_.policy->on_created(trial.number, trial.bracket, trial.params);

@@ -29,6 +29,11 @@ class Asha final : public Policy {
     }
   }
 
+  bool on_planned(const StepPlan& plan) override {
+    steps_.last = plan.max_step;
+    return true;
+  }
+
   [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override {
     return steps_.budget;
   }
@@ -50,7 +55,7 @@ class Asha final : public Policy {
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
     std::vector<std::pair<double, double>> reached;
     for (const double loss : climb_of(trial).losses) {
-      reached.emplace_back(rung_step(reached.size())->value, loss);
+      reached.emplace_back(step_of(reached.size()).value, loss);
     }
     return reached;
   }
@@ -67,9 +72,13 @@ class Asha final : public Policy {
     return found == climbs_.end() ? unstarted_ : found->second;
   }
 
+  [[nodiscard]] Step step_of(std::size_t rung) const {
+    return tidy(Step{steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung))});
+  }
+
+  /// Nothing for a rung above the last.
   [[nodiscard]] std::optional<Step> rung_step(std::size_t rung) const {
-    const double exact = steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung));
-    const Step step = tidy(Step{exact});
+    const Step step = step_of(rung);
     if (rung == kMostRungs || (steps_.last && reaches(step, *steps_.last))) return std::nullopt;
     return step;
   }

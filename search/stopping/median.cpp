@@ -25,6 +25,11 @@ class Median final : public Policy {
     rungs_.try_emplace(interval, 2).first->second.add(trial, loss);
   }
 
+  bool on_planned(const StepPlan& plan) override {
+    steps_.last = plan.max_step;
+    return true;
+  }
+
   [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override {
     return steps_.budget;
   }

@@ -53,6 +53,8 @@ class Policy {
   virtual void on_report(TrialNumber /*trial*/, Step /*step*/, double /*loss*/) {}
   /// It has reached a budget at which it pauses, and its processes are gone.
   virtual void on_paused(TrialNumber /*trial*/, double /*loss*/) {}
+  /// Says whether it could take the plan as it is; otherwise the caller makes a new policy.
+  virtual bool on_planned(const StepPlan& /*plan*/) { return false; }
   virtual void on_promoted(const Promotion& /*promotion*/) {}
   /// `loss` is its last, or infinite if it failed or was cancelled.
   virtual void on_finished(TrialNumber /*trial*/, double /*loss*/) {}

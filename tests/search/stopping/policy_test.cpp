@@ -101,6 +101,14 @@ TEST(Asha, NeverStopsATrialAtItsLastStep) {
   EXPECT_THAT(verdicts(*policy, Step{9}, {1, 2}), ElementsAre(kGo, kGo));
 }
 
+TEST(Asha, KeepsItsRungsWhenItLearnsTheLastStep) {
+  const auto policy = make_policy(spec_with({}));
+  policy->on_report(0, Step{9}, 0.5);
+  ASSERT_TRUE(policy->on_planned({Step{1}, Step{9}}));
+  EXPECT_EQ(policy->rungs(0).size(), 3);
+  EXPECT_THAT(verdicts(*policy, Step{9}, {0.5, 0.9}), ElementsAre(kGo, kGo));
+}
+
 TEST(Asha, TakesFractionalSteps) {
   const auto policy = make_policy(spec_with({.min_step = Step{0.1}, .max_step = Step{1}}));
   policy->on_report(0, Step{0.1}, 1);

@@ -1,0 +1,110 @@
+#include "tests/simulation/broker_node.hpp"
+
+#include "schemas/msgpack.hpp"
+
+namespace tunemq::simulation {
+namespace {
+
+constexpr Seconds kAgentTimeout{4};
+
+/// Answers late, as samplers on other threads do.
+class SlowPool final : public broker::SamplerPool {
+ public:
+  explicit SlowPool(World& world) : world_(world) {}
+
+  void submit(broker::SampleRequest request) override {
+    if (request.learns) busy_until_ = world_.within(0.3);
+    samplers_->submit(std::move(request));
+  }
+  std::vector<broker::Samples> collect() override {
+    return world_.now() < busy_until_ ? std::vector<broker::Samples>() : samplers_->collect();
+  }
+  void forget(const ExperimentId& experiment) override { samplers_->forget(experiment); }
+
+ private:
+  World& world_;
+  std::unique_ptr<broker::SamplerPool> samplers_ = broker::make_inline_pool();
+  Seconds busy_until_{};
+};
+
+void corrupt_reports(broker::Commit& commit) {
+  for (auto& [id, append] : commit.appends) {
+    for (std::string& bytes : append.entries) {
+      event::Entry entry = *event::read_entry(*unpack(bytes));
+      if (auto* reported = std::get_if<event::TrialReported>(&entry.change)) {
+        reported->record.report.metrics["loss"] += 1;
+        bytes = pack(event::write_entry(entry));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Result<> FaultyJournal::commit(broker::Lease& lease, const broker::Commit& commit) {
+  if (!world_.fault(0.03)) return land(lease, commit);
+  broker::Lease unseen = lease;
+  const std::int64_t fate = world_.between(0, 2);
+  if (fate == 1) static_cast<void>(land(unseen, commit));
+  if (fate == 2) late_.emplace(world_.within(1), std::pair(lease, commit));
+  if (world_.plant == Plant::send_before_commit) return {};
+  return Failure{FailureCode::unreachable, "the commit timed out"};
+}
+
+void FaultyJournal::deliver_late() {
+  while (!late_.empty() && late_.begin()->first <= world_.now()) {
+    auto [lease, commit] = std::move(late_.extract(late_.begin()).mapped());
+    static_cast<void>(land(lease, std::move(commit)));
+  }
+}
+
+Result<> FaultyJournal::land(broker::Lease& lease, broker::Commit commit) {
+  const std::int64_t epoch = lease.epoch;
+  if (world_.plant == Plant::unfenced_commit) lease.epoch = world_.store.lease.epoch;
+  if (world_.plant == Plant::lossy_journal) corrupt_reports(commit);
+  Result<> result = MemoryJournal::commit(lease, commit);
+  if (result) checker_.on_commit(epoch, commit);
+  return result;
+}
+
+void BrokerNode::step() {
+  journal_.deliver_late();
+  if (world_.faulty && world_.now() < away_until_) return;
+  if (world_.fault(0.004)) {
+    // A frozen one wakes up believing that it leads, when a standby may have taken over.
+    if (world_.chance(0.5)) leader_.reset();
+    away_until_ = world_.within(9);
+    return;
+  }
+  if (world_.fault(0.003)) world_.partition(name_, world_.within(6));
+
+  const broker::Now now{world_.now(), world_.now()};
+  if (!leader_) try_to_lead(now);
+  std::vector<broker::Message> inbox;
+  for (Packet& packet : world_.receive(name_)) {
+    inbox.push_back({std::move(packet.from), std::move(packet.frame)});
+  }
+  if (!leader_ || (inbox.empty() && now.monotonic < leader_->next_turn())) return;
+
+  const auto effects = leader_->turn(now, std::move(inbox));
+  if (!effects) {
+    leader_.reset();
+    return;
+  }
+  for (const std::string& key : effects->committed.released_blobs) world_.blobs.erase(key);
+  checker_.on_turn(*leader_, *effects);
+  for (const broker::Message& message : effects->messages) {
+    world_.send(name_, message.peer, message.frame);
+  }
+}
+
+void BrokerNode::try_to_lead(broker::Now now) {
+  const std::optional<broker::Lease> lease = *journal_.acquire({name_, "store"});
+  if (!lease) return;
+  broker::Leader::Setup setup{
+      {kAgentTimeout}, world_.between(0, 1 << 30), std::make_unique<SlowPool>(world_)};
+  auto leader = broker::Leader::take_over(journal_, *lease, facts_, std::move(setup), now);
+  if (leader) leader_ = *std::move(leader);
+}
+
+}  // namespace tunemq::simulation

@@ -1,0 +1,177 @@
+#include "tests/simulation/checker.hpp"
+
+#include <cmath>
+
+#include "broker/core/status.hpp"
+#include "schemas/json.hpp"
+#include "tests/support/replay.hpp"
+
+namespace tunemq::simulation {
+
+using broker::Experiment;
+using broker::Trial;
+
+double true_loss(TrialNumber trial, Step step) {
+  return std::sin(static_cast<double>(trial)) + (1 / step.value);
+}
+
+void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
+  require(epoch == world_.store.lease.epoch, "2: an old epoch appended");
+  for (const auto& [id, append] : commit.appends) {
+    Experiment& experiment = committed_[id];
+    for (const std::string& bytes : append.entries) {
+      const event::Entry entry = *event::read_entry(*unpack(bytes));
+      require(entry.seq == experiment.seq + 1, "2: a journal has a gap");
+      count(experiment, entry.change);
+      require(static_cast<bool>(apply(experiment, entry)), "3: an event does not replay");
+      check_limits(experiment);
+    }
+  }
+  if (commit.appends.empty()) return;
+  check_reservations();
+  check_blobs();
+}
+
+void Checker::count(const Experiment& experiment, const event::Change& change) {
+  const auto trial = event::trial_of(change);
+  if (!trial) return;
+  Tally& tally = tallies_[{experiment.id, *trial}];
+  if (const auto* placed = std::get_if<event::AttemptPlaced>(&change)) {
+    require(++tally.attempts_open == 1 && tally.outcomes == 0, "4: an attempt too many");
+    require(tally.own_errors <= experiment.spec->retries && tally.losses <= kLostAgentRetries,
+            "8: a retry too many");
+    tally.last_report.reset();
+    for (const auto& worker : placed->workers) workers_[worker.worker] = {experiment.id, *trial};
+  } else if (const auto* ended = std::get_if<event::AttemptEnded>(&change)) {
+    --tally.attempts_open;
+    if (ended->error) ++(ended->error->kind == ErrorKind::lost ? tally.losses : tally.own_errors);
+  } else if (const auto* reported = std::get_if<event::TrialReported>(&change)) {
+    const Step step = reported->record.report.step;
+    require(!tally.last_report || step.value == tally.last_report->value + 1,
+            "5: a record was applied twice, or skipped");
+    tally.last_report = step;
+  } else if (std::holds_alternative<event::TrialJudged>(change)) {
+    require(tally.judged_at.insert(*tally.last_report).second, "5: a rung was entered twice");
+  } else if (std::holds_alternative<event::TrialFinished>(change)) {
+    require(++tally.outcomes == 1 && tally.attempts_open == 0, "4: an outcome too many");
+  } else if (std::holds_alternative<event::TrialReopened>(change)) {
+    tally = {.judged_at = tally.judged_at};
+  }
+}
+
+void Checker::check_limits(const Experiment& experiment) const {
+  const Spec& spec = *experiment.spec;
+  require(experiment.sets() <= spec.trials.count.value_or(kDefaultTrials), "8: a trial too many");
+  require(!spec.concurrency || std::ssize(experiment.running) <= *spec.concurrency,
+          "8: concurrency is exceeded");
+}
+
+void Checker::check_reservations() const {
+  std::map<AgentId, Demand> used;
+  for (const auto& [id, experiment] : committed_) {
+    for (const TrialNumber number : experiment.running) {
+      const Trial& trial = experiment.trial(number);
+      for (const broker::Worker& worker : trial.attempts.back().workers) {
+        if (worker.ending || trial.live->queued) continue;
+        Demand& sum = used.try_emplace(worker.placed.agent_id, Amount{}).first->second;
+        sum.cpus += trial.live->demand.cpus;
+        require(sum.cpus <= total(capacities_.at(worker.placed.agent_id).cpus),
+                "6: the broker gave out more cores than an agent has");
+      }
+    }
+  }
+}
+
+void Checker::check_blobs() const {
+  for (const auto& [id, experiment] : committed_) {
+    for (const Trial& trial : experiment.trials) {
+      for (const Checkpoint& checkpoint : trial.checkpoints) {
+        require(world_.blobs.contains(checkpoint.blob.key), "7: a referenced blob is missing");
+      }
+    }
+  }
+}
+
+void Checker::check_assignment(const Assignment& assignment) const {
+  for (const WantedWorker& wanted : assignment.workers) {
+    const auto place = workers_.find(wanted.worker);
+    require(place != workers_.end(), "1: an uncommitted attempt was sent");
+    const Trial& trial = committed_.at(place->second.first).trial(place->second.second);
+    if (trial.attempts.empty()) continue;
+    for (const broker::Worker& worker : trial.attempts.back().workers) {
+      require(worker.placed.worker != wanted.worker || worker.acknowledged >= wanted.acknowledged,
+              "1: an uncommitted record was acknowledged");
+    }
+  }
+}
+
+void Checker::on_turn(const broker::Leader& leader, const broker::Effects& effects) {
+  for (const broker::FeedRecord& record : effects.committed.feed) {
+    require(record.id <= std::ssize(world_.store.feed) &&
+                world_.store.feed.at(static_cast<std::size_t>(record.id - 1)).json == record.json,
+            "1: an uncommitted result was published");
+  }
+  if (!effects.committed.released_blobs.empty()) check_blobs();
+  if (effects.dispatched) {
+    for (const broker::Message& message : effects.messages) {
+      const Envelope envelope = *open_envelope(message.frame);
+      if (envelope.type == Assignment::kType) check_assignment(*read_assignment(envelope));
+    }
+  }
+
+  const broker::Lease& stands = world_.store.lease;
+  if (leader.lease().epoch != stands.epoch || commits_compared_ == stands.commits) return;
+  commits_compared_ = stands.commits;
+  for (const auto& [id, live] : leader.state().loaded) {
+    require(committed_.contains(id) && committed_.at(id).seq == live.seq,
+            "1: the leader is ahead of the journal");
+    for (const Trial& trial : live.trials) {
+      const Trial& stored = committed_.at(id).trial(trial.number);
+      require(trial.state == stored.state && trial.score == stored.score &&
+                  trial.attempts.size() == stored.attempts.size() &&
+                  trial.reports.size() == stored.reports.size(),
+              "3: replay differs from the live state");
+      require(is_finished(trial.state) || trial.live ||
+                  !live_record(leader.state(), live, trial).reason.value_or("").empty(),
+              "9: a trial waits for no stated reason");
+    }
+  }
+}
+
+void Checker::on_submitted(const ExperimentId& experiment) const {
+  require(committed_.contains(experiment), "1: an uncommitted experiment was acknowledged");
+}
+
+bool Checker::all_ended(std::size_t experiments) const {
+  require(committed_.size() <= experiments, "a repeated submit made a second experiment");
+  return committed_.size() == experiments && std::ranges::all_of(committed_, [](const auto& one) {
+           return is_finished(one.second.state);
+         });
+}
+
+void Checker::check_results(const broker::Leader& leader) const {
+  std::map<std::pair<std::string, TrialNumber>, int> fed;
+  for (const broker::FeedRecord& record : world_.store.feed) {
+    const Map fields = parse_json(record.json)->as<Map>();
+    require(fields.at("id") == Value(record.id), "the feed's ids have a gap");
+    if (fields.at("type") != "trial_finished") continue;
+    const Map& trial = fields.at("trial").as<Map>();
+    if (trial.at("state") == "cancelled") continue;
+    ++fed[{fields.at("experiment").as<std::string>(), trial.at("trial").as<std::int64_t>()}];
+  }
+  for (const auto& [id, experiment] : committed_) {
+    const auto live = leader.state().loaded.find(id);
+    require(live == leader.state().loaded.end() || portrait(live->second) == portrait(experiment),
+            "3: replay differs from the live state");
+    for (const Trial& trial : experiment.trials) {
+      require(tallies_.at({id, trial.number}).outcomes == 1, "4: a trial has no outcome");
+      require(trial.state == TrialState::cancelled || fed[{experiment.name, trial.number}] == 1,
+              "a result was lost or doubled in the feed");
+      require(trial.state != TrialState::completed || !trial.score || !trial.schedule.empty() ||
+                  trial.score == true_loss(trial.number, *trial.step()),
+              "a trial has another's score");
+    }
+  }
+}
+
+}  // namespace tunemq::simulation

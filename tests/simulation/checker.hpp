@@ -1,0 +1,54 @@
+#pragma once
+
+#include "broker/leader.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace tunemq::simulation {
+
+/// The score that a simulated trial reports, so that any stored score can be checked.
+[[nodiscard]] double true_loss(TrialNumber trial, Step step);
+
+/// Holds the invariants of docs/architecture.md, by their numbers, against what reaches the store
+/// and what leaves a broker. It throws Violation.
+class Checker {
+ public:
+  explicit Checker(World& world) : world_(world) {}
+
+  /// The store has taken `commit` from a broker in `epoch`.
+  void on_commit(std::int64_t epoch, const broker::Commit& commit);
+  /// A leader has finished a turn, and is about to act on it.
+  void on_turn(const broker::Leader& leader, const broker::Effects& effects);
+  /// A client was told that its experiment exists.
+  void on_submitted(const ExperimentId& experiment) const;
+  /// What an agent really has.
+  void on_agent(const AgentId& agent, const Capacity& capacity) { capacities_[agent] = capacity; }
+
+  [[nodiscard]] bool all_ended(std::size_t experiments) const;
+  void check_results(const broker::Leader& leader) const;
+
+ private:
+  /// Counted from the events, apart from `apply`.
+  struct Tally {
+    std::int64_t attempts_open = 0;
+    std::int64_t outcomes = 0;
+    std::int64_t own_errors = 0;
+    std::int64_t losses = 0;
+    std::optional<Step> last_report;
+    std::set<Step> judged_at;
+  };
+
+  void count(const broker::Experiment& experiment, const event::Change& change);
+  void check_limits(const broker::Experiment& experiment) const;
+  void check_reservations() const;
+  void check_blobs() const;
+  void check_assignment(const Assignment& assignment) const;
+
+  World& world_;
+  std::map<ExperimentId, broker::Experiment> committed_;
+  std::map<std::pair<ExperimentId, TrialNumber>, Tally> tallies_;
+  std::map<WorkerId, std::pair<ExperimentId, TrialNumber>> workers_;
+  std::map<AgentId, Capacity> capacities_;
+  std::int64_t commits_compared_ = 0;
+};
+
+}  // namespace tunemq::simulation
