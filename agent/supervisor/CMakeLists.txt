@@ -2,9 +2,13 @@
 add_library(tunemq_supervision STATIC channel.cpp confine.cpp process_tree.cpp)
 target_link_libraries(tunemq_supervision PUBLIC tunemq_io)
 
-# It uses only io's descriptors and files, so the linker drops ZeroMQ and the other libraries.
-# With the C++ runtime built in, it starts sooner and has fewer mappings to fork.
+# Each shared library adds to the start and to every fork, so it has the C++ runtime built in, and
+# takes our archives without the libraries that they bring along.
 add_executable(tunemq-supervisor fork_server.cpp main.cpp spawn.cpp stacks.cpp supervisor.cpp)
-target_link_libraries(tunemq-supervisor PRIVATE tunemq_supervision)
+target_include_directories(tunemq-supervisor PRIVATE "${PROJECT_SOURCE_DIR}")
+foreach(archive tunemq_supervision tunemq_io tunemq_schemas)
+  target_link_libraries(tunemq-supervisor PRIVATE "$<TARGET_FILE:${archive}>")
+  add_dependencies(tunemq-supervisor ${archive})
+endforeach()
 target_link_options(tunemq-supervisor PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 install(TARGETS tunemq-supervisor COMPONENT program)
