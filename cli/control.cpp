@@ -2,6 +2,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
+#include "io/files.hpp"
 #include "schemas/spec_text.hpp"
 #include "schemas/text.hpp"
 
@@ -137,6 +138,8 @@ class Import final : public Command {
   }
 
   Result<int> run() override {
+    // Before a state folder is made for nothing.
+    if (!io::exists(file_)) return invalid("there is no file " + file_);
     const BrokerLink link = broker_.connect({}, true);
     say_state(link.client.import_from(file_, name_).status());
     return kExitSuccess;

@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "schemas/grammar/words.hpp"
 #include "schemas/text.hpp"
 #include "schemas/version.hpp"
 #include "tunemq/errors.hpp"
@@ -96,10 +97,25 @@ int report(const Failure& failure) {
   return usage ? kExitBadUsage : kExitUnreachable;
 }
 
+/// CLI11 would only say that it did not expect the word.
+Result<> check_command(const std::string& word) {
+  grammar::Keywords names;
+  for (const CommandEntry& entry : command_table()) names.emplace_back(entry.name);
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return {};
+  const bool is_spec = word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
+  return invalid(
+      "there is no command '" + word + "'; " +
+      (is_spec ? "to run that spec: tunemq run " + word : grammar::suggest(word, names)));
+}
+
 int run_program(std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   std::vector<std::string> trailing{dashes == words.end() ? dashes : dashes + 1, words.end()};
   words.erase(dashes, words.end());
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   std::ranges::reverse(words);  // CLI11 takes them from the back.
 
   CLI::App program{"Hyperparameter search and batch jobs for any program.", "tunemq"};
@@ -113,6 +129,9 @@ int run_program(std::vector<std::string> words) {
     bindings.push_back(std::make_unique<Binding>(program, entry));
   }
 
+  if (const auto known = words.empty() ? Result<>() : check_command(words.back()); !known) {
+    return report(known.failure());
+  }
   try {
     program.parse(words);
   } catch (const CLI::ParseError& error) {

@@ -13,6 +13,7 @@
 
 #include "io/fd.hpp"
 #include "io/process.hpp"
+#include "schemas/grammar/words.hpp"
 #include "schemas/json.hpp"
 #include "tunemq/errors.hpp"
 
@@ -27,18 +28,13 @@ struct Character {
 
 /// Removes the first character of `text`, which is not empty, and returns it.
 Character take_character(std::string_view& text) {
-  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t size = lead < 0xc0 ? 1 : (lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4));
-  char32_t code = size == 1 ? lead : lead & (0x7fU >> size);
-  bool valid = lead < 0x80 || (size > 1 && lead < 0xf8 && size <= text.size());
-  for (std::size_t index = 1; valid && index < size; ++index) {
-    const auto next = static_cast<unsigned char>(text[index]);
-    valid = (next & 0xc0U) == 0x80;
-    code = (code << 6U) | (next & 0x3fU);
+  const std::size_t size = grammar::character_size(text);
+  Character character{text.substr(0, std::max<std::size_t>(size, 1)),
+                      static_cast<unsigned char>(text.front()), size > 0};
+  if (size > 1) character.code &= 0x7fU >> size;
+  for (const char next : character.bytes.substr(1)) {
+    character.code = (character.code << 6U) | (static_cast<unsigned char>(next) & 0x3fU);
   }
-  valid = valid && code >= kSmallest.at(size) && code <= 0x10ffff && (code >> 11U) != 0x1b;
-  const Character character{text.substr(0, valid ? size : 1), valid ? code : lead, valid};
   text.remove_prefix(character.bytes.size());
   return character;
 }

@@ -198,5 +198,7 @@ def test_the_help_of_every_command_has_examples(tunemq):
     commands = re.findall(r"^  ([a-z]+)", listing, re.MULTILINE)
 
     assert {"run", "submit", "watch"} <= set(commands)
+    assert tunemq("help", "run").stdout == tunemq("run", "--help").stdout
+    assert "did you mean 'results'?" in tunemq("reslts", expect=2).stderr
     for command in commands:
         assert f"tunemq {command}" in tunemq(command, "--help").stdout.partition("Examples:")[2]

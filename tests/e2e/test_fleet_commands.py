@@ -226,3 +226,18 @@ def test_an_export_holds_results_logs_files_and_code(tunemq, broker):
     tunemq("update", "--trials", 4)
     tunemq("watch")
     assert states(tunemq.results()) == {"completed": 4}
+
+
+def test_an_export_of_a_running_experiment_has_every_checkpoint_that_it_names(tunemq, broker):
+    save = 'd=$TUNEMQ_TRIAL_DIR/c; mkdir -p "$d"; s=$((${s:-0} + 1)); echo $s > "$d/step"'
+    tunemq.agent("a")
+    submit(
+        tunemq, "busy", jobs(f"while :; do {save}; {report('$s', 1, '$d')}; sleep 0.05; done", 1)
+    )
+    wait_until(lambda: tunemq("pull", 0, "early", "--checkpoint", expect=None).returncode == 0)
+    tunemq("export", "-o", "busy.tar.zst")
+
+    tunemq("import", "busy.tar.zst", "--dir", "elsewhere")
+    assert tunemq.json("status", "--dir", "elsewhere")["state"] == "paused"
+    pulled = tunemq("pull", 0, "out", "--checkpoint", "--dir", "elsewhere")
+    assert f"at step {int((tunemq.path / 'out/step').read_text())} " in pulled.stderr
