@@ -111,6 +111,7 @@ std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const
   if (!sets && is_pbt(spec)) sets = spec.early_stopping->population;
   if (!sets && !spec.trials.unlimited && plan.method != SearchMethod::grid) sets = kDefaultTrials;
   if (plan.space_size.value_or(kCountless) > kCountless - std::ssize(spec.initial) - 1) return sets;
+  if (sets && *sets <= *plan.space_size) return sets;
   return std::min(sets.value_or(kCountless), *plan.space_size + count_extra_sets(spec, cube));
 }
 

@@ -109,6 +109,16 @@ std::string with_plain_lines(std::string_view text) {
   return plain;
 }
 
+/// Empties the lines that fence text copied from Markdown, which keeps the numbers of the others.
+void remove_fence(std::string& text) {
+  constexpr std::string_view kFence = "```";
+  const std::string_view inner = grammar::trim(text);
+  if (!inner.starts_with(kFence) || !inner.ends_with("\n```")) return;
+  text.erase(text.rfind(kFence));
+  const std::size_t start = text.find(kFence);
+  text.erase(start, text.find('\n', start) - start);
+}
+
 }  // namespace
 
 Result<std::string> decode_text(std::string_view bytes, const std::string& file_name,
@@ -128,6 +138,7 @@ Result<std::string> decode_text(std::string_view bytes, const std::string& file_
   if (const auto encoding = wide_encoding(bytes)) decoded = from_wide(bytes, *encoding);
   if (!decoded) return refuse("the file is damaged UTF-16 or UTF-32, or is not text");
   std::string text = with_plain_lines(*decoded);
+  remove_fence(text);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
     return blame_line(file_name, line_at(text, zero), "the file has a NUL byte, so it is not text");
   }

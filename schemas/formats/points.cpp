@@ -27,6 +27,24 @@ struct Point {
 };
 using Points = std::vector<Point>;
 
+bool is_spreadsheet_error(std::string_view cell) {
+  const grammar::Keywords errors{"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                 "#NUM!",   "#REF!", "#VALUE!"};
+  return std::ranges::count(errors, cell) > 0;
+}
+
+/// Without the no-break spaces that some locales put between thousands.
+std::string without_spaces(std::string_view cell) {
+  std::string bare;
+  for (cell = grammar::trim(cell); !cell.empty();) {
+    const std::string_view next =
+        cell.substr(0, std::max<std::size_t>(grammar::character_size(cell), 1));
+    if (next != "\u00A0" && next != "\u202F") bare += next;
+    cell.remove_prefix(next.size());
+  }
+  return bare;
+}
+
 /// `0,5` as 0.5, if that is a number.
 std::optional<Value> with_decimal_comma(std::string cell) {
   if (std::ranges::count(cell, ',') != 1) return std::nullopt;
@@ -50,7 +68,7 @@ class CellReader {
     for (const Row& row : table.rows) {
       decimal_commas_ |=
           table.separator != ',' && std::ranges::any_of(row.cells, [](const std::string& cell) {
-            return with_decimal_comma(cell) && !may_group_thousands(cell, ',');
+            return with_decimal_comma(without_spaces(cell)) && !may_group_thousands(cell, ',');
           });
     }
   }
@@ -76,6 +94,7 @@ class CellReader {
       const auto blame = [&](const std::string& cause) {
         return blame_line(file_name_, row.line, name + ": " + show(cell) + cause);
       };
+      if (is_spreadsheet_error(cell)) return blame(" is a spreadsheet's error, not a value");
       if (may_group_thousands(cell, decimal_commas_ ? '.' : ',')) {
         return blame(" could be thousands or a decimal; write thousands with no separator, " +
                      std::string("and decimals in one way throughout"));
@@ -101,7 +120,7 @@ class CellReader {
     if (cell.starts_with('[') || cell.starts_with('{')) {
       if (auto json = parse_json(cell)) return *std::move(json);
     }
-    const std::string bare(grammar::trim(cell));
+    const std::string bare = without_spaces(cell);
     if (auto number = grammar::parse_decimal(bare)) return *std::move(number);
     const auto number = decimal_commas_ ? with_decimal_comma(bare) : std::nullopt;
     return number.value_or(grammar::resolve_plain(cell));
@@ -160,8 +179,9 @@ Result<Points> read_json_list(std::string_view text, const std::string& file_nam
   return points;
 }
 
+/// `columns` gets a table's names, which its first row does not show if it has an empty cell.
 Result<Points> read_points(std::string_view bytes, const std::string& file_name,
-                           std::vector<std::string>& warnings) {
+                           std::vector<std::string>& columns, std::vector<std::string>& warnings) {
   const auto text = decode_text(bytes, file_name, warnings);
   if (!text) return text.failure();
   const std::string_view start = grammar::trim(*text);
@@ -171,6 +191,7 @@ Result<Points> read_points(std::string_view bytes, const std::string& file_name,
   }
   const auto table = read_table(*text, file_name, warnings);
   if (!table) return table.failure();
+  columns = table->header.cells;
   return CellReader(*table, file_name, warnings).read();
 }
 
@@ -217,25 +238,27 @@ void define_column(const std::string& name, Points& points, Document& spec) {
   grammar::add_parameter(spec, name, std::move(values), points.front().place);
 }
 
-Result<> settle_names(Points& points, const Space& space, const std::string& file_name,
-                      Document& spec) {
+Result<> settle_names(Points& points, std::vector<std::string> names, const Space& space,
+                      const std::string& file_name, Document& spec) {
   const auto refuse = [&](const std::string& cause) {
     return invalid(grammar::displayable(file_name + ": " + cause));
   };
+  for (const Point& point : points) {
+    for (const auto& [name, value] : point.values) names.push_back(name);
+  }
   const grammar::Keywords defined = grammar::parameter_names(space);
   std::map<std::string, std::string> meanings;
   std::vector<std::string> added;
+  for (const std::string& name : names) {
+    if (meanings.contains(name)) continue;
+    const auto meaning = defined_name(name, defined);
+    meanings[name] = meaning.value_or(name);
+    if (!meaning) added.push_back(name);
+    if (meanings.size() > limits::kParameters) return refuse("there are too many parameters");
+  }
   for (Point& point : points) {
     Map renamed;
-    for (const auto& [name, value] : point.values) {
-      if (!meanings.contains(name)) {
-        const auto meaning = defined_name(name, defined);
-        meanings[name] = meaning.value_or(name);
-        if (!meaning) added.push_back(name);
-      }
-      if (meanings.size() > limits::kParameters) return refuse("there are too many parameters");
-      renamed.append(meanings[name], value);
-    }
+    for (const auto& [name, value] : point.values) renamed.append(meanings[name], value);
     point.values = std::move(renamed);
   }
   if (added.size() * points.size() > limits::kSpecValues) {
@@ -253,7 +276,8 @@ Result<> settle_names(Points& points, const Space& space, const std::string& fil
 }  // namespace
 
 Result<> add_points(std::string_view bytes, const std::string& file_name, Document& spec) {
-  auto points = read_points(bytes, file_name, spec.warnings);
+  std::vector<std::string> columns;
+  auto points = read_points(bytes, file_name, columns, spec.warnings);
   if (!points) return points.failure();
   if (points->empty() || points->size() > limits::kListItems) {
     return invalid(grammar::displayable(file_name) + ": expected from 1 to " +
@@ -261,7 +285,7 @@ Result<> add_points(std::string_view bytes, const std::string& file_name, Docume
   }
   const auto space = space_of(spec);
   if (!space) return space.failure();
-  if (auto done = settle_names(*points, *space, file_name, spec); !done) return done;
+  if (auto done = settle_names(*points, columns, *space, file_name, spec); !done) return done;
 
   if (spec.root.as<Map>().contains("initial")) {
     spec.warnings.push_back(spec.origin.blame("initial", "is replaced by " + file_name).message);

@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
 
+constexpr const char* kFalseSpace = "a no-break space stands where YAML needs a plain one";
+
+bool has_false_space(std::string_view text) {
+  return text.starts_with("\u00A0") || text.find(":\u00A0") != std::string_view::npos;
+}
+
 std::string_view view(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
@@ -54,6 +60,8 @@ Result<YamlEvent> YamlParser::next() {
   if (yaml_parser_parse(&parser_, &raw) == 0) return explain();
   YamlEvent event = copy_of(raw);
   yaml_event_delete(&raw);
+  if (event.plain && has_false_space(event.text))
+    return blame_line(file_name_, event.line, kFalseSpace);
   if (event.quoted && swallows_a_key(event)) return unclosed_quote(event.line);
   return event;
 }
@@ -94,7 +102,11 @@ Failure YamlParser::explain() {
   if (in_quotes && problem.starts_with("found unexpected")) return unclosed_quote(opened);
   const std::size_t number = context.ends_with("simple key") ? opened : parser_.problem_mark.line;
   const std::string_view line = line_numbered(number);
-  const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
+  // The line above runs on into this one if its own key is not seen as a key.
+  for (const std::size_t suspect : {number - std::min<std::size_t>(number, 1), number}) {
+    if (has_false_space(grammar::trim(line_numbered(suspect))))
+      return blame_line(file_name_, suspect, kFalseSpace);
+  }
   if (line.substr(indentation(line)).starts_with('\t')) {
     return blame_line(file_name_, number, "a tab is used for indentation; YAML needs spaces");
   }
@@ -106,10 +118,6 @@ Failure YamlParser::explain() {
   std::string advice;
   if (in_quotes) {
     advice = "; text with backslashes belongs in single quotes";
-  } else if (has("\u00A0")) {
-    advice = "; the line has a no-break space, which YAML takes for a letter";
-  } else if (grammar::trim(line).starts_with("//")) {
-    advice = "; a comment starts with #";
   } else if (problem.starts_with("mapping values") || problem.ends_with("expected key")) {
     advice = "; check the indentation, and quote text that starts with { or [ or holds ': '";
   }

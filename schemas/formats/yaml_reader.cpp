@@ -232,6 +232,18 @@ class Reader {
   std::size_t deepest_ = 0;
 };
 
+/// Turns the `//` comment lines that editors allow in JSON into YAML's. No JSON text spans lines.
+void allow_json_comments(std::string& text) {
+  const std::string_view start = grammar::trim(text);
+  if (!start.starts_with('{') && !start.starts_with("//")) return;
+  bool at_line_start = true;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (at_line_start && text.compare(index, 2, "//") == 0) text[index] = '#';
+    at_line_start =
+        text[index] == '\n' || (at_line_start && (text[index] == ' ' || text[index] == '\t'));
+  }
+}
+
 /// libyaml compares each %TAG directive with all before it.
 bool has_many_directives(std::string_view text) {
   std::size_t count = 0;
@@ -265,8 +277,9 @@ Result<Document> read_yaml(std::string_view text, const std::string& file_name) 
 
 Result<Document> read_yaml_file(std::string_view bytes, const std::string& file_name) {
   std::vector<std::string> warnings;
-  const auto text = decode_text(bytes, file_name, warnings);
+  auto text = decode_text(bytes, file_name, warnings);
   if (!text) return text.failure();
+  allow_json_comments(*text);
   auto document = read_yaml(*text, file_name);
   if (document) document->warnings = std::move(warnings);
   return document;

@@ -47,6 +47,13 @@ Keywords kind_names() {
   return names;
 }
 
+/// `uniform(0, 1)`, or `uniform:[0, 1]` with no space after its colon.
+bool is_mistaken_domain(std::string_view text) {
+  const std::size_t colon = text.find(":[");
+  return is_call(text) || (colon != std::string_view::npos &&
+                           kind_named(lowercase(text.substr(0, colon))) != nullptr);
+}
+
 /// A long form, taken apart.
 struct LongForm {
   Field whole;
@@ -274,7 +281,7 @@ Result<Domain> read_domain(const Field& field) {
   if (field.value().get_if<Map>() != nullptr) return read_long_form(field);
   if (field.value().get_if<List>() != nullptr) return read_choice(field, nullptr);
   const auto* text = field.value().get_if<std::string>();
-  if (text != nullptr && is_call(*text)) {
+  if (text != nullptr && is_mistaken_domain(*text)) {
     return field.fail(show(*text) + " would be constant text; write a range as " +
                       "{uniform: [0, 1]}, or such text as {value: ...}");
   }
@@ -309,7 +316,7 @@ Value abbreviate_domain(const Domain& domain) {
     const Value& value = constant->value;
     const auto* text = value.get_if<std::string>();
     const bool scalar = value.get_if<List>() == nullptr && value.get_if<Map>() == nullptr;
-    if (scalar && (text == nullptr || !is_call(*text))) return value;
+    if (scalar && (text == nullptr || !is_mistaken_domain(*text))) return value;
   }
   return write_domain(domain);
 }

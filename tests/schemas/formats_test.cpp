@@ -55,8 +55,9 @@ TEST(Yaml, GivesTheSameSpecHoweverTheFileWasSaved) {
   for (const std::string& text :
        {"\xEF\xBB\xBF" + clean, replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"),
         "---\n" + clean + "---\n", replaced(clean, "asha", "ASHA"),
-        replaced(clean, "params", "Params"), utf16(wide, false), utf16(wide, true),
-        utf16(wide.substr(1), false), json,
+        replaced(clean, "params", "Params"), "```yaml\n" + clean + "```\n",
+        replaced(replaced(json, "\n", "\n  // note\n"), "\\ud83d\\ude00", "😀"), utf16(wide, false),
+        utf16(wide, true), utf16(wide.substr(1), false), json,
         replaced(replaced(clean, "a: {", "a: &r {"), "int: [1, 4], step", "<<: *r, step"),
         "x-range: &r {int: [1, 4], step: 1}\n" +
             replaced(clean, "int: [1, 4], step: 3", "step: 3, <<: [*r]")}) {
@@ -82,6 +83,9 @@ TEST(Yaml, NamesTheLineAndTheCauseOfAMistake) {
           {"params: {a: [0,1, 0,5]}", "write decimals with a point"},
           {"resources:\n  gpus: 0,5",
            "s.yaml:3: resources.gpus: expected a number, got '0,5'; write decimals"},
+          {"name:\u00A0a\ntrials: 1", "s.yaml:2: a no-break space"},
+          {"params:\n  a:\n    int:\u00A0[1, 2]", "s.yaml:4: a no-break space"},
+          {"params:\n  a:\n    int:[1, 2]", "would be constant text"},
           {"resources: {gpus:1}", "space after the colon"},
           {"trial_name: {a}-{b}", "quote text that starts with {"},
           {"---\ncommand: y", "s.yaml:2: a second document"},
@@ -293,12 +297,18 @@ TEST(Points, FitTheParametersThatTheSpecDefines) {
               HasSubstr("f:3: initial[1].lr: expected a value of"));
 }
 
+TEST(Points, KeepTheOrderOfColumnsAndReadSpacedThousands) {
+  const Spec spec = must(with_file(formats::add_points, "a;b\n;1\u00A0234,5\n1;20\u202F000")).spec;
+  EXPECT_EQ(to_json(resolved(spec, "params")), R"({"a":[null,1],"b":[1234.5,20000]})");
+}
+
 TEST(Points, AreRefusedWhereTheFileIsAmbiguous) {
   for (const auto& [text, message] : std::vector<Refused>{
            {"a;b\n1,024;2", "f:2: a: '1,024' could be thousands or a decimal"},
            {"a;b\n0,5;1.024", "f:2: b: '1.024' could be thousands or a decimal"},
            {"a,b\n0,5,1\n0,25,2", "f:2: the first row as wide as the table holds numbers"},
            {"a,b\n1,2\n3,4\n5", "f:4: the row has 1 cell and the header on line 1 has 2"},
+           {"a,b\n#DIV/0!,2", "f:2: a: '#DIV/0!' is a spreadsheet's error"},
            {"a,a\n1,2", "two columns are named 'a'"},
            {"a,b\n\"1,2\n3,4", "f:2: a quote on this line is not closed"},
            {"a,b\n", "no rows follow the header"},
