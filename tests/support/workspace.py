@@ -99,6 +99,19 @@ class Workspace:
         lines = self("results", *arguments, "--format", "jsonl").stdout.splitlines()
         return [json.loads(line) for line in lines]
 
+    def run(self, spec, *flags, **options):
+        """Runs a spec to its end with `tunemq run`, and returns the trial records."""
+        self.write("spec.yaml", spec)
+        self("run", "spec.yaml", *flags, **options)
+        return self.results()
+
+    def run_on_agent(self, spec, *agent_flags, **options):
+        """Submits a spec that works in place to a new broker, and returns its one agent, `a`."""
+        self.broker()
+        self.write("spec.yaml", {"ship": False} | spec)
+        self("submit", "spec.yaml")
+        return self.agent("a", *agent_flags, **options)
+
     def wait_for_trials(self, state, count=1, *arguments):
         """Waits until at least `count` trials are in `state`, and returns the status."""
 

@@ -1,0 +1,366 @@
+#include "agent/core/reconciler.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "schemas/json.hpp"
+#include "tests/support/printers.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using namespace std::chrono_literals;
+
+constexpr Seconds kGrace = Watchdog{}.grace;
+
+class Seats final : public Room {
+ public:
+  std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override {
+    if (taken.size() == count) return std::nullopt;
+    taken.insert(wanted.worker.text);
+    return WorkerStarted{};
+  }
+  void release(const WorkerId& worker) override { EXPECT_EQ(taken.erase(worker.text), 1); }
+  Capacity free() override { return {Shares(count - taken.size(), Amount::whole(1))}; }
+  std::optional<std::string> note() override { return std::nullopt; }
+
+  std::size_t count = 1;
+  std::set<std::string> taken;
+};
+
+struct Describe {
+  std::string operator()(const StartWorker& start) { return "start " + start.wanted.worker.text; }
+  std::string operator()(const AnswerReport& answer) {
+    return std::string(name_of(answer.verdict));
+  }
+  std::string operator()(const EndWorker& end) {
+    return "end " + end.worker.text + (end.explain ? " with stacks" : "") +
+           (end.grace == 0s ? " now" : "");
+  }
+  std::string operator()(const AbandonWorker& action) { return "abandon " + action.worker.text; }
+  std::string operator()(const StackRequest& request) { return "inspect " + request.worker.text; }
+};
+
+/// A reconciler with the assignment that a test edits and sends.
+class Agent : public ::testing::Test {
+ protected:
+  Agent() { plan(""); }
+
+  void plan(const std::string& more_keys) {
+    const std::string spec =
+        R"({"name": "x", "command": "x", "minimize": "loss", "params": {"x": [1, 2]})";
+    assignment.plans = {{"plan", must(parse_json(spec + more_keys + "}"))}};
+  }
+  WantedWorker& want(const std::string& id) {
+    return assignment.workers.emplace_back(WantedWorker{.worker = {id}, .plan = "plan"});
+  }
+  WantedWorker& wanted() { return assignment.workers.front(); }
+  Worker& worker() { return *core.find({"a"}); }
+
+  /// Lets `time` pass, and describes each action.
+  std::vector<std::string> after(Seconds time = 0s) {
+    now += time;
+    std::vector<std::string> actions;
+    for (const Action& action : core.advance(now))
+      actions.push_back(std::visit(Describe{}, action));
+    return actions;
+  }
+  std::vector<std::string> send() {
+    ++assignment.version;
+    core.on_assignment(assignment, now);
+    return after();
+  }
+  void launch() {
+    ASSERT_THAT(send(), ElementsAre("start a"));
+    worker().on_launched(now);
+  }
+  std::vector<std::string> report(double step, ReportSource source = ReportSource::socket,
+                                  double loss = 1) {
+    worker().on_report({{Step{step}, {{"loss", loss}}}}, source, now);
+    return after();
+  }
+  Status status() { return core.take_status(now += kHeartbeat).value(); }
+  /// Acknowledges all that one Status holds of the first worker.
+  std::vector<std::string> acknowledge() {
+    const HeldWorker held = status().held.front();
+    wanted().acknowledged = held.first - 1 + std::ssize(held.records);
+    return send();
+  }
+  /// The process exits, and this is what the broker is told.
+  WorkerEnded exit(Ending ending = Ending::exited) {
+    worker().on_exit();
+    worker().on_stored({ending}, "stacks");
+    return last_record("a");
+  }
+  WorkerEnded last_record(const std::string& id) {
+    const Status sent = status();
+    const auto held = std::ranges::find(sent.held, WorkerId{id}, &HeldWorker::worker);
+    return std::get<WorkerEnded>(held->records.back());
+  }
+
+  Seconds now = 1000s;
+  Seats seats;
+  Reconciler core{{"agent"}, {}, seats, now, 1h};
+  Assignment assignment{.store = "store", .epoch = 1};
+};
+
+TEST_F(Agent, HoldsAWorkerUntilItsEndIsAcknowledgedAndNeverStartsItAgain) {
+  want("a");
+  launch();
+  const Assignment old = assignment;
+  EXPECT_EQ(exit().ending, Ending::exited);
+  EXPECT_THAT(after(), IsEmpty());
+  EXPECT_THAT(seats.taken, IsEmpty());
+  EXPECT_EQ(status().held.front().records.size(), 2);
+
+  EXPECT_THAT(acknowledge(), IsEmpty());
+  EXPECT_THAT(send(), IsEmpty());
+  core.on_assignment(old, now);
+  EXPECT_THAT(after(), IsEmpty());
+  EXPECT_THAT(status().held, IsEmpty());
+}
+
+TEST_F(Agent, ListensToAnotherStoreWhateverItsEpoch) {
+  send();
+  assignment = {.store = "wiped", .plans = assignment.plans};
+  want("a");
+
+  EXPECT_THAT(send(), ElementsAre("start a"));
+}
+
+TEST_F(Agent, KeepsTheRoomOfAnUnlistedWorkerUntilItsTreeIsGone) {
+  want("a");
+  launch();
+  assignment.workers.clear();
+  want("b").queued = true;
+
+  EXPECT_THAT(send(), ElementsAre("abandon a", "end a"));
+  EXPECT_THAT(status().held.front().records, IsEmpty());
+  EXPECT_THAT(after(1min), IsEmpty());
+  worker().on_exit();
+  EXPECT_THAT(after(), ElementsAre("start b"));
+  EXPECT_EQ(status().held.size(), 1);
+}
+
+TEST_F(Agent, ReturnsWhatDoesNotFitUnlessItIsQueued) {
+  want("a");
+  want("z").queued = true;
+  want("c");
+  want("d").queued = true;
+  launch();
+
+  EXPECT_EQ(last_record("c").ending, Ending::returned);
+  worker().on_exit();
+  EXPECT_THAT(after(), ElementsAre("start z"));
+}
+
+TEST_F(Agent, FailsAWorkerWhoseSpecItCannotRead) {
+  plan(R"(, "key_of_a_later_release": 1)");
+  want("a");
+
+  EXPECT_THAT(send(), IsEmpty());
+  EXPECT_EQ(last_record("a").error->kind, ErrorKind::launch);
+  EXPECT_THAT(seats.taken, IsEmpty());
+}
+
+TEST_F(Agent, ARankAboveZeroReservesAndWaitsForTheRendezvous) {
+  want("a").rank = 1;
+  EXPECT_THAT(send(), IsEmpty());
+  EXPECT_THAT(seats.taken, ElementsAre("a"));
+  wanted().rendezvous = {"host", 1};
+  launch();
+
+  EXPECT_THAT(report(1), ElementsAre("continue"));
+  EXPECT_EQ(status().held.front().records.size(), 1);
+}
+
+TEST_F(Agent, AReportAtTheRungWaitsForItsVerdictAndTheTrialHasItsGraceToExit) {
+  want("a").run_until = Step{3};
+  launch();
+  EXPECT_THAT(report(2), ElementsAre("continue"));
+  EXPECT_THAT(report(5), IsEmpty());
+  EXPECT_THAT(send(), IsEmpty());
+
+  wanted().verdict = Verdict::stop;
+  EXPECT_THAT(acknowledge(), ElementsAre("stop"));
+  EXPECT_THAT(after(kGrace), ElementsAre("end a"));
+  EXPECT_EQ(exit(Ending::failed).ending, Ending::stopped);
+}
+
+TEST_F(Agent, WaitsOnlyOnceForABrokerThatIsAway) {
+  want("a").run_until = Step{1};
+  launch();
+
+  EXPECT_THAT(report(1), IsEmpty());
+  EXPECT_THAT(after(kVerdictPatience), ElementsAre("continue"));
+  EXPECT_THAT(report(2), ElementsAre("continue"));
+  acknowledge();
+  EXPECT_THAT(report(3), IsEmpty());
+}
+
+TEST_F(Agent, SignalsATrialThatOnlyPrintsButNotAtItsBudget) {
+  seats.count = 2;
+  want("a").budget = Step{3};
+  want("b").budget = Step{3};
+  send();
+  report(3, ReportSource::printed);
+  for (WantedWorker& each : assignment.workers) each.verdict = Verdict::stop;
+
+  EXPECT_THAT(send(), ElementsAre("end b"));
+  EXPECT_THAT(after(1min), IsEmpty());
+  EXPECT_EQ(exit().ending, Ending::exited);
+}
+
+TEST_F(Agent, PausesATrialThatGoesPastItsBudget) {
+  want("a").budget = Step{3};
+  wanted().pause_at_budget = true;
+  launch();
+
+  EXPECT_THAT(report(4), ElementsAre("pause"));
+  EXPECT_THAT(report(4), ElementsAre("pause"));
+  EXPECT_THAT(after(1min), IsEmpty());
+  EXPECT_THAT(report(5), ElementsAre("pause", "end a"));
+  EXPECT_EQ(exit().ending, Ending::paused);
+}
+
+TEST_F(Agent, AnswersOnlyOnceTheCheckpointIsCapturedHoweverLongThatTakes) {
+  plan(R"(, "watchdog": {"silence": "1m"})");
+  want("a");
+  launch();
+
+  EXPECT_THAT(report(1, ReportSource::checkpoint), IsEmpty());
+  EXPECT_THAT(after(1h), IsEmpty());
+  worker().on_captured();
+  EXPECT_THAT(after(), ElementsAre("continue"));
+}
+
+TEST_F(Agent, AFinalResultStandsWhateverFollows) {
+  want("a");
+  launch();
+  worker().on_report({.report = {Step{1}, {{"loss", 1}}}, .done = true}, ReportSource::socket, now);
+
+  EXPECT_THAT(after(), ElementsAre("continue"));
+  EXPECT_THAT(after(kGrace), ElementsAre("end a"));
+  EXPECT_EQ(exit(Ending::failed).ending, Ending::exited);
+}
+
+TEST_F(Agent, PollingIsIdleAndSlowWorkIsNot) {
+  want("a");
+  launch();
+  TreeUsage usage;
+  const auto spend = [&](int minutes, Seconds cpu, std::int64_t bytes) {
+    std::vector<std::string> actions;
+    for (; minutes > 0 && actions.empty(); --minutes) {
+      usage.cpu += cpu;
+      usage.transferred += bytes;
+      worker().on_usage(usage, now + 1min);
+      actions = after(1min);
+    }
+    return actions;
+  };
+
+  EXPECT_THAT(spend(60, 2s, 0), IsEmpty());
+  EXPECT_THAT(spend(60, 0s, 1 << 20), IsEmpty());
+  EXPECT_THAT(spend(10, 0.1s, 1000), ElementsAre("end a with stacks"));
+  const TrialError error = *exit().error;
+  EXPECT_EQ(error.kind, ErrorKind::hung);
+  EXPECT_EQ(error.traceback, "stacks");
+}
+
+TEST_F(Agent, GivesNoGraceAboveTheMemoryLimit) {
+  want("a").demand.memory = 100 << 20;
+  launch();
+  worker().on_usage({.memory = 500 << 20}, now);
+
+  EXPECT_THAT(after(), ElementsAre("end a now"));
+  EXPECT_THAT(exit().error->message, ::testing::ContainsRegex("500MiB.*100MiB"));
+}
+
+TEST_F(Agent, LeavingInterruptsReturnsTheQueueAndEndsWithAGoodbye) {
+  want("a");
+  want("b").queued = true;
+  launch();
+  core.leave();
+  EXPECT_THAT(after(), ElementsAre("end a"));
+  EXPECT_THAT(report(1), ElementsAre("pause"));
+  core.leave(0s);
+  EXPECT_THAT(after(), ElementsAre("end a now"));
+
+  EXPECT_EQ(exit().ending, Ending::interrupted);
+  EXPECT_EQ(last_record("b").ending, Ending::returned);
+  EXPECT_FALSE(core.finished());
+  assignment.workers.clear();
+  send();
+  EXPECT_TRUE(status().leaving);
+  EXPECT_TRUE(core.finished());
+}
+
+TEST_F(Agent, LeavesWhenIdleForLongAndNotWhileItWorks) {
+  want("a");
+  launch();
+  after(2h);
+  exit();
+  acknowledge();
+  after(59min);
+  EXPECT_FALSE(core.leaving());
+  after(1min);
+  EXPECT_TRUE(core.leaving());
+}
+
+TEST_F(Agent, AsksForStacksOnceAndRepliesUntilTheRequestGoes) {
+  want("a");
+  launch();
+  assignment.stacks = {{"request", {"a"}}};
+  EXPECT_THAT(send(), ElementsAre("inspect a"));
+  EXPECT_THAT(send(), IsEmpty());
+  core.on_stacks("request", "text");
+
+  EXPECT_EQ(status().stacks.front().text, "text");
+  EXPECT_EQ(status().stacks.size(), 1);
+  assignment.stacks.clear();
+  send();
+  EXPECT_THAT(status().stacks, IsEmpty());
+}
+
+TEST_F(Agent, AShortTrialTakesOneStatus) {
+  status();
+  want("a");
+  launch();
+  report(1, ReportSource::printed);
+  EXPECT_FALSE(core.take_status(now));
+  worker().on_exit();
+  worker().on_stored({});
+
+  EXPECT_EQ(core.take_status(now)->held.front().records.size(), 3);
+}
+
+TEST_F(Agent, ThinsAFloodOfReportsButKeepsTheBestAndTheLastInOrder) {
+  constexpr int kReports = 80'001;
+  constexpr int kBest = 12'345;
+  want("a");
+  launch();
+  for (int step = 1; step <= kReports; ++step) {
+    worker().on_report({{Step{1.0 * step}, {{"loss", step == kBest ? 0 : 1}}}},
+                       ReportSource::printed, now);
+  }
+
+  std::vector<double> steps;
+  for (HeldWorker held; !(held = status().held.front()).records.empty(); acknowledge()) {
+    EXPECT_EQ(held.first, wanted().acknowledged + 1);
+    for (const Progress& record : held.records) {
+      const auto* reported = std::get_if<WorkerReported>(&record);
+      if (reported != nullptr) steps.push_back(reported->report.step.value);
+    }
+  }
+  EXPECT_LT(steps.size(), kReports / 3);
+  EXPECT_TRUE(std::ranges::is_sorted(steps));
+  EXPECT_TRUE(std::ranges::binary_search(steps, kBest));
+  EXPECT_EQ(steps.back(), kReports);
+}
+
+}  // namespace
+}  // namespace tunemq::agent

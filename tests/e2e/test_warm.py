@@ -1,0 +1,129 @@
+"""`preload`: an unmodified Python script, forked from a process that has done its imports."""
+
+import pytest
+from trials import PYTHON, column, states
+
+# Each import leaves a line, and the state that every fork starts from.
+HEAVY = """
+    import numpy.random
+
+    with open("imports", "a") as file:
+        file.write("x\\n")
+    calls = []
+"""
+
+
+def run(tunemq, program, count, *flags, command=("train.py",), expect=0, **keys):
+    if not (tunemq.path / "heavy.py").exists():
+        tunemq.write("heavy.py", HEAVY)
+    tunemq.write("train.py", program)
+    spec = {
+        "command": [PYTHON, *command, "{n}"],
+        "params": {"n": list(range(count))},
+        "search": "grid",
+        "preload": ["heavy"],
+    }
+    return tunemq.run(spec | keys, *(flags or ("--cpus", 1)), expect=expect)
+
+
+def imports(tunemq):
+    return (tunemq.path / "imports").read_text().count("x")
+
+
+@pytest.mark.parametrize("command", [("train.py",), ("-X", "utf8", "-m", "train")])
+def test_imports_happen_once_and_each_trial_starts_from_them(tunemq, command):
+    program = """
+        import atexit, os, random, sys
+        import heavy, numpy
+
+        assert __name__ == "__main__" and not heavy.calls and sys.argv[0].endswith("train.py")
+        assert sys.argv[1] == os.environ["PARAM_n"] == os.environ["TUNEMQ_TRIAL"]
+        heavy.calls.append(1)
+        never_closed = open("draws", "a")
+        never_closed.write(f"{random.random()} {numpy.random.random()} ")
+        atexit.register(print, f"loss={sys.argv[1]}")
+    """
+    trials = run(tunemq, program, 5, command=command, minimize="loss")
+
+    assert column(trials, "score") == [0, 1, 2, 3, 4]
+    assert imports(tunemq) == 1
+    assert len(set((tunemq.path / "draws").read_text().split())) == 10
+
+
+def test_failures_read_as_in_a_fresh_process_and_only_a_hang_costs_the_imports(tunemq):
+    program = """
+        import ctypes, subprocess, sys, time
+
+        n = int(sys.argv[1])
+        if n == 0:
+            print(epochs)
+        if n == 1:
+            ctypes.string_at(0)
+        if n == 2:
+            subprocess.Popen(["sleep", "600"], start_new_session=True)
+            sys.exit(7)
+        if n == 3:
+            time.sleep(600)
+    """
+    *failed, last = run(tunemq, program, 5, watchdog={"idle": "2s"}, expect=1)
+
+    errors = column(failed, "error")
+    assert column(errors, "kind") == ["exception", "signal", "exit", "hung"]
+    assert "print(epochs)" in errors[0]["traceback"]
+    assert "time.sleep(600)" in errors[3]["traceback"]
+    assert "sleep 600" not in errors[3]["traceback"]
+    assert not any('fork_server.py", line' in error["traceback"] for error in errors)
+    assert (last["state"], imports(tunemq)) == ("completed", 2)
+
+
+def test_early_stopping_spares_the_warm_process(tunemq):
+    program = """
+        import sys, time
+
+        print(f"step=1 loss={sys.argv[1]}")
+        time.sleep(600 if int(sys.argv[1]) > 2 else 0)
+    """
+    stopping = {"method": "asha", "max_step": 9}
+    trials = run(tunemq, program, 6, minimize="loss", early_stopping=stopping, concurrency=1)
+
+    assert column(trials[3:], "state") == ["pruned"] * 3
+    assert imports(tunemq) == 1
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_pools_work_within_a_trial(tunemq, method):
+    program = f"""
+        import multiprocessing
+
+        def square(x):
+            return x * x
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(2) as pool:
+                print("loss =", sum(pool.map(square, range(4))))
+    """
+    assert column(run(tunemq, program, 2, minimize="loss"), "score") == [14, 14]
+
+
+def test_a_failed_import_is_the_trials_error(tunemq):
+    tunemq.write("heavy.py", "import absent")
+    trials = run(tunemq, "", 2, expect=1)
+
+    assert [trial["error"]["type"] for trial in trials] == ["ModuleNotFoundError"] * 2
+
+
+def test_openmp_at_import_means_fresh_processes_and_one_notice(tunemq):
+    heavy = """
+        import ctypes
+
+        def in_parallel():
+            body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+            ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+
+        in_parallel()
+    """
+    tunemq.write("heavy.py", heavy)
+    trials = run(tunemq, "import heavy; heavy.in_parallel()", 4, "--cpus", 2)
+
+    assert states(trials) == {"completed": 4}
+    assert tunemq.processes[0].stderr.count("OpenMP") == 1
