@@ -6,7 +6,9 @@
 #include "search/climb.hpp"
 #include "search/improvement.hpp"
 #include "search/ranking.hpp"
+#include "search/scouting.hpp"
 #include "search/statistics.hpp"
+#include "search/surrogate.hpp"
 
 namespace tunemq::search {
 namespace {
@@ -31,20 +33,6 @@ std::vector<Point> points_of(const EvidenceList& list, bool (*keep)(const Eviden
     if (keep(evidence)) points.push_back(evidence->point);
   }
   return points;
-}
-
-/// Failures are left to the model of feasibility: a made-up loss would be a cliff to this one.
-GaussianProcess model_objective(Request& request, EvidenceList results, std::size_t objective) {
-  std::erase_if(results,
-                [&](const Evidence* result) { return result->losses.size() <= objective; });
-  std::vector<double> losses;
-  if (objective == 0 && std::ranges::any_of(results, is_partial)) {
-    // Losses at different steps cannot be compared, so the standings stand in for them.
-    for (const double standing : standings(results)) losses.push_back(normal_quantile(standing));
-  } else {
-    for (const Evidence* result : results) losses.push_back(result->losses[objective]);
-  }
-  return {request.cube, points_of(results), losses, request.random};
 }
 
 /// The chance that a trial neither fails nor misses a constraint, from a model of the violations.
@@ -88,9 +76,9 @@ class Acquisition {
     unscored.insert(unscored.end(), running.begin(), running.end());
     std::vector<double> reference;
     for (std::size_t objective = 0; objective < request.history.objectives(); ++objective) {
-      auto& model = models_.emplace_back(model_objective(request, results, objective));
+      auto& model = models_.emplace_back(request.cube, results, objective, request.random);
       model.believe(unscored);
-      reference.push_back(std::ranges::max(model.targets()) + kReferenceMargin);
+      reference.push_back(model.worst() + kReferenceMargin);
     }
 
     // The model's view of each result, not its noisy loss, is what a new trial has to beat.
@@ -100,7 +88,7 @@ class Acquisition {
       if (chances[index] > 0.5) reached.push_back(running[index]);
     }
     std::vector<std::vector<double>> losses(reached.size());
-    for (const GaussianProcess& model : models_) {
+    for (const Surrogate& model : models_) {
       const auto predictions = model.predict(reached);
       for (std::size_t row = 0; row < losses.size(); ++row) {
         losses[row].push_back(predictions[row].mean);
@@ -111,7 +99,7 @@ class Acquisition {
 
   [[nodiscard]] std::vector<double> merits(std::span<const Point> points) const {
     std::vector<std::vector<Prediction>> by_objective;
-    for (const GaussianProcess& model : models_) by_objective.push_back(model.predict(points));
+    for (const Surrogate& model : models_) by_objective.push_back(model.predict(points));
     std::vector<double> merits = feasibility_.chances(points);
     std::vector<Prediction> predictions(models_.size());
     for (std::size_t index = 0; index < points.size(); ++index) {
@@ -125,7 +113,7 @@ class Acquisition {
 
  private:
   Feasibility feasibility_;
-  std::vector<GaussianProcess> models_;
+  std::vector<Surrogate> models_;
   std::optional<Improvement> improvement_;
 };
 
@@ -135,13 +123,19 @@ class Bayesian final : public Strategy {
       : opening_(make_sobol(cube, seed)), startup_(options.startup.value_or(kStartup)) {}
 
   std::optional<Point> suggest(Request& request) override {
-    const EvidenceList results = request.history.digest(kMostResults);
+    EvidenceList results = request.history.digest(kMostResults);
+    // With early stopping, a result makes two points of the model.
+    if (std::ranges::any_of(results, is_partial))
+      results = request.history.digest(kMostResults / 2);
     const std::size_t objectives = request.history.objectives();
     const bool scored = std::ranges::any_of(
         results, [&](const Evidence* result) { return result->losses.size() >= objectives; });
     if (!request.is_past(startup_) || !scored) return opening_->suggest(request);
 
     const Acquisition acquisition(request, results);
+    if (const auto points = scouts(request, results); !points.empty()) {
+      return points[ascending_order(acquisition.merits(points)).back()];
+    }
     return climb([&](std::span<const Point> points) { return acquisition.merits(points); },
                  best_of(results, objectives, kLeaders * objectives * objectives), request);
   }

@@ -25,6 +25,7 @@ class Cube {
 
   explicit Cube(Space space);
 
+  [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] std::size_t size() const { return axes_.size(); }
   [[nodiscard]] const Axis& axis(std::size_t index) const { return axes_[index]; }
   [[nodiscard]] const std::string& name(std::size_t index) const { return space_[index].name; }

@@ -75,12 +75,12 @@ EvidenceList leading_fronts(EvidenceList results, std::size_t objectives, std::s
 
 }  // namespace
 
-std::vector<double> standings(const EvidenceList& results) {
-  std::vector<double> standings(results.size(), kAbsent);
+std::vector<std::vector<Standing>> standings_by_step(const EvidenceList& results) {
+  std::vector<std::vector<Standing>> trails(results.size());
   for (const auto& [step, heat] : heats_by_step(results)) {
     std::vector<double> places;
     for (const std::size_t member : heat.members) {
-      if (!is_absent(standings[member])) places.push_back(standings[member]);
+      if (!trails[member].empty()) places.push_back(trails[member].back().place);
     }
     const auto ranks = fractional_ranks(heat.losses);
     // Without two distinct places there is nothing to trade, as after a rung where all tied.
@@ -90,23 +90,30 @@ std::vector<double> standings(const EvidenceList& results) {
       std::ranges::sort(places);
     }
     for (std::size_t index = 0; index < ranks.size(); ++index) {
-      standings[heat.members[index]] = quantile(places, ranks[index]);
+      trails[heat.members[index]].push_back({step, quantile(places, ranks[index])});
     }
   }
 
   // Stopped before any rung: in the worse half, by the loss that they had.
   Heat unplaced;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (results[index]->outcome == Outcome::failed) standings[index] = 1;
-    if (!is_absent(standings[index])) continue;
+    if (results[index]->outcome == Outcome::failed) trails[index].push_back({kInfinity, 1});
+    if (!trails[index].empty()) continue;
     unplaced.members.push_back(index);
     unplaced.losses.push_back(results[index]->losses.front());
   }
   const auto ranks = fractional_ranks(unplaced.losses);
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    standings[unplaced.members[index]] = (1 + ranks[index]) / 2;
+    trails[unplaced.members[index]].push_back({kInfinity, (1 + ranks[index]) / 2});
   }
-  return standings;
+  return trails;
+}
+
+std::vector<double> standings(const EvidenceList& results) {
+  std::vector<double> places;
+  places.reserve(results.size());
+  for (const auto& trail : standings_by_step(results)) places.push_back(trail.back().place);
+  return places;
 }
 
 EvidenceList best_of(const EvidenceList& results, std::size_t objectives, std::size_t count) {

@@ -8,10 +8,17 @@
 
 namespace tunemq::search {
 
-/// For each result, its standing by the first objective: in (0, 1), lower is better, and 1 for a
-/// failure. Losses are compared only at the same step. All are ranked at the first rung; those
-/// that reached the next then trade their places according to their losses there, and so on up to
-/// the final losses. So a lucky early survivor does not outrank better trials that were stopped.
+struct Standing {
+  double step = 0;   ///< Of a rung; infinite for the end of a trial.
+  double place = 0;  ///< In (0, 1), where lower is better; 1 for a failure.
+};
+
+/// For each result, where it stood by the first objective at each rung and at its end; never empty.
+/// Losses are compared only at the same step. All are ranked at the first rung; those that reached
+/// the next then trade their places according to their losses there, and so on up to the final
+/// losses. So a lucky early survivor does not outrank better trials that were stopped.
+[[nodiscard]] std::vector<std::vector<Standing>> standings_by_step(const EvidenceList& results);
+/// The last place of each.
 [[nodiscard]] std::vector<double> standings(const EvidenceList& results);
 
 /// The best `count` results, best first: the feasible, then the others by their violation, then

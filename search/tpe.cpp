@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "search/ranking.hpp"
+#include "search/scouting.hpp"
 #include "search/statistics.hpp"
 #include "search/strategy.hpp"
 
@@ -16,14 +17,14 @@ constexpr double kGoodShare = 0.15;
 constexpr std::size_t kMostGood = 25;
 constexpr std::size_t kMostResults = 150;
 constexpr std::size_t kMostPending = 64;
-constexpr int kCandidates = 24;
+constexpr std::size_t kCandidates = 24;
 /// A kernel's least and greatest width, in mean gaps between members. Each proposal draws its
 /// least width from a range, so that coarse and fine steps alternate.
 constexpr double kFinestWidth = 0.33;
 constexpr double kCoarsestWidth = 1.3;
 constexpr double kGreatestWidth = 2;
 /// Draws to spend on finding the candidates, as a nearly used-up space rejects most.
-constexpr int kMostDraws = 8 * kCandidates;
+constexpr std::size_t kMostDraws = 8 * kCandidates;
 
 /// A mixture of the space's own distribution and one kernel around each member. A kernel is a
 /// product over the axes, which keeps the dependence between parameters.
@@ -156,6 +157,15 @@ std::vector<double> weights_of_good(std::size_t count, std::size_t objectives) {
   return weights;
 }
 
+std::vector<Point> draw_candidates(const Parzen& promising, Request& request) {
+  std::vector<Point> candidates;
+  for (std::size_t draws = 0; draws < kMostDraws && candidates.size() < kCandidates; ++draws) {
+    Point point = promising.draw(request.random);
+    if (request.admit(point)) candidates.push_back(std::move(point));
+  }
+  return candidates;
+}
+
 class Tpe final : public Strategy {
  public:
   explicit Tpe(const Search& options) : startup_(options.startup.value_or(kStartup)) {}
@@ -164,6 +174,7 @@ class Tpe final : public Strategy {
     if (!request.is_past(startup_)) return std::nullopt;
     const History& history = request.history;
     EvidenceList bad = history.digest(kMostResults);
+    std::vector<Point> candidates = scouts(request, bad);
     const auto share = std::ceil(kGoodShare * static_cast<double>(history.result_count()));
     EvidenceList good =
         best_of(bad, history.objectives(), std::min(static_cast<std::size_t>(share), kMostGood));
@@ -178,19 +189,13 @@ class Tpe final : public Strategy {
     const Parzen promising(request.cube, good, weights_of_good(good.size(), history.objectives()),
                            width);
     const Parzen rest(request.cube, bad, std::vector<double>(bad.size(), 1), width);
-    std::optional<Point> best;
-    double best_ratio = 0;
-    for (int draws = 0, found = 0; draws < kMostDraws && found < kCandidates; ++draws) {
-      Point point = promising.draw(request.random);
-      if (!request.admit(point)) continue;
-      ++found;
-      const double ratio = promising.log_density(point) - rest.log_density(point);
-      if (!best || ratio > best_ratio) {
-        best = std::move(point);
-        best_ratio = ratio;
-      }
-    }
-    return best;
+    if (candidates.empty()) candidates = draw_candidates(promising, request);
+    if (candidates.empty()) return std::nullopt;
+    std::vector<double> ratios(candidates.size());
+    std::ranges::transform(candidates, ratios.begin(), [&](const Point& point) {
+      return promising.log_density(point) - rest.log_density(point);
+    });
+    return candidates[ascending_order(ratios).back()];
   }
 
  private:

@@ -265,6 +265,38 @@ TEST_P(EveryLearner, KeepsImprovingOnAHistoryTooLongToModelWhole) {
 INSTANTIATE_TEST_SUITE_P(Samplers, EveryLearner, testing::Values(tpe, gp, cmaes, nsga2),
                          testing::PrintToStringParamName());
 
+TEST(EarlyStopping, ModelsTryMoreCheapGuessesWhereTrialsAreStoppedEarly) {
+  const auto far_share = [](SearchMethod method, double stopped_at) {
+    Study study(spec_of(method, unit_square()));
+    study.run(70, [&](Observation& set) {
+      scoring(bowl)(set);
+      set.step = 100;
+      set.rungs = {{stopped_at, bowl(set.params)}};
+      if (bowl(set.params) < 0.2) return;
+      set.outcome = Outcome::partial;
+      set.step = stopped_at;
+    });
+    return study.share(40, [](const Params& params) { return bowl(params) > 0.08; });
+  };
+  EXPECT_GT(far_share(gp, 1), far_share(gp, 99) + 0.2);
+  EXPECT_GT(far_share(tpe, 1), far_share(tpe, 99) + 0.2);
+}
+
+TEST(EarlyStopping, TheGaussianProcessSeeksTheBestEndWhereCurvesCross) {
+  Study study(spec_of(gp, unit_square()));
+  study.run(50, [](Observation& set) {
+    scoring(bowl)(set);
+    set.step = 2;
+    set.rungs = {{1, number(set.params, "x")}};
+    if (set.number % 2 == 0) return;
+    set.outcome = Outcome::partial;
+    set.step = 1;
+    set.losses = {set.rungs.front().second};
+  });
+
+  EXPECT_GT(study.share(20, [](const Params& params) { return bowl(params) < 0.2; }), 0.6);
+}
+
 class SeveralObjectives : public testing::TestWithParam<SearchMethod> {};
 
 TEST_P(SeveralObjectives, SpreadAlongTheFront) {
