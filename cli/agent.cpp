@@ -44,12 +44,14 @@ class Agent final : public Command {
     arguments.option("--only", "EXPERIMENT", options_.only, "Take trials of this experiment only");
     arguments.flag("--inherit-env", options_.inherit_env,
                    "Pass the whole environment on to trials, less tunemq's keys and addresses");
+    arguments.flag("--log-json", log_json_, "Log one JSON object a line");
     arguments.flag("--attached", options_.attached,
                    "Log warnings only, and exit when stdin closes; for a parent program");
   }
 
   Result<int> run() override {
-    if (options_.attached) io::configure_log(io::LogLevel::warning);
+    io::configure_log(options_.attached ? io::LogLevel::warning : io::LogLevel::info,
+                      log_json_ ? io::LogFormat::json : io::LogFormat::text);
     Result<> result = read_broker();
     if (result) result = read_quantities();
     if (result) result = read_lists();
@@ -117,6 +119,7 @@ class Agent final : public Command {
   std::optional<std::string> idle_exit_;
   std::vector<std::string> labels_;
   std::vector<std::string> pass_env_;
+  bool log_json_ = false;
 };
 
 const Registration<Agent> kAgent{"agent"};
