@@ -15,6 +15,7 @@ add_subdirectory(io)
 add_subdirectory(broker)
 add_subdirectory(agent)
 add_subdirectory(client)
+add_subdirectory(gateway)
 add_subdirectory(cli)
 
 if(TUNEMQ_TESTS)

@@ -52,9 +52,9 @@ constexpr auto kPassed = std::to_array<std::string_view>({"PATH",
                                                           "OCL_ICD_*"});
 
 /// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
-constexpr auto kWithheld =
-    std::to_array<std::string_view>({"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*",
-                                     "TUNEMQ_BUDGET", "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS"});
+constexpr auto kWithheld = std::to_array<std::string_view>(
+    {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
+     "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS"});
 
 bool matches_any(const auto& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {

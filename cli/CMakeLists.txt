@@ -4,6 +4,7 @@ target_link_libraries(tunemq PRIVATE
   tunemq_agent
   tunemq_broker
   tunemq_client
+  tunemq_gateway
   tunemq_io
   tunemq_search
 )

@@ -1,6 +1,7 @@
 /// `run` and `submit`: the same experiment, on this machine or on a fleet.
 
 #include "cli/child_agent.hpp"
+#include "cli/dashboard.hpp"
 #include "cli/host_arguments.hpp"
 #include "cli/progress.hpp"
 #include "cli/spec_arguments.hpp"
@@ -68,12 +69,20 @@ std::optional<ExperimentStatus> follow(ProgressDisplay& display, Interruption& i
   return std::nullopt;
 }
 
+/// Someone at a terminal wants to look at the results; a script wants the command to end.
+void linger(const Dashboard& dashboard, const io::Signals& signals, const BrokerArguments& broker) {
+  if (!LiveLines::available()) return say("For the dashboard again: " + broker.suggest({"ui"}));
+  say("The dashboard stays at " + dashboard.url() + " until Ctrl-C.");
+  wait_for_signal(signals);
+}
+
 class Run final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Run an experiment on this machine; the same command resumes it");
     submission_.describe(arguments);
     arguments.option("--dir", "DIR", folder_, "Where the results and all other state are kept");
+    arguments.flag("--ui", ui_, "Also serve the dashboard, on loopback");
     host_.describe(arguments);
     arguments.examples({"tunemq run digits.yaml", "tunemq run digits.yaml --trials 200",
                         "tunemq run -p 'lr=loguniform(1e-5,0.1)' -p opt=adam,sgd --minimize loss "
@@ -99,6 +108,8 @@ class Run final : public Command {
     ChildAgent agent{{link.hold->address(), folder_, experiment.name(), host_.flags()}};
     if (!is_finished(experiment.status().state)) value_or_throw(agent.keep_running());
     announce_start(experiment, submission_.quiet);
+    std::optional<Dashboard> dashboard;
+    if (ui_) say("Dashboard: " + dashboard.emplace(broker, gateway::GatewayOptions{}).url());
 
     ProgressDisplay display{experiment, submission_.quiet};
     std::int64_t running = 0;
@@ -121,7 +132,11 @@ class Run final : public Command {
           format_duration(spec.watchdog.grace) + " of grace. Ctrl-C again skips that.");
     }
     agent.stop(interruption.signals());
-    if (status) return announce_end(experiment, *status, broker, submission_.quiet);
+    if (status) {
+      const int exit_status = announce_end(experiment, *status, broker, submission_.quiet);
+      if (dashboard) linger(*dashboard, interruption.signals(), broker);
+      return exit_status;
+    }
     say("Interrupted at " + describe_progress(experiment.status()) +
         " trials. To resume, run the same command" +
         (submission_.fresh ? " without --fresh." : "."));
@@ -132,6 +147,7 @@ class Run final : public Command {
   Submission submission_;
   std::string folder_ = kDefaultFolder;
   HostArguments host_;
+  bool ui_ = false;
 };
 
 class Submit final : public Command {

@@ -98,6 +98,11 @@ Stream<TrialDetail> Experiment::trial_details(TrialNumber from) const {
   return stream_trials(session_, {id_.text, from, kDetailsPerPage, true});
 }
 
+std::vector<TrialDetail> Experiment::read_trials(TrialNumber from, std::int64_t limit,
+                                                 bool details) const {
+  return session_->call(request::GetTrials{id_.text, from, limit, details}).trials;
+}
+
 std::vector<ErrorGroup> Experiment::errors() const {
   return session_->call(request::GetErrors{id_.text}).errors;
 }

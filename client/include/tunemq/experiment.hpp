@@ -60,6 +60,9 @@ class Experiment {
   [[nodiscard]] Stream<TrialRecord> trials(TrialNumber from = 0) const;
   /// The same, with their reports, attempts and checkpoints.
   [[nodiscard]] Stream<TrialDetail> trial_details(TrialNumber from = 0) const;
+  /// One step of either, for callers that page. It may be short of `limit`; empty is the end.
+  [[nodiscard]] std::vector<TrialDetail> read_trials(TrialNumber from, std::int64_t limit,
+                                                     bool details) const;
   [[nodiscard]] TrialDetail trial(TrialNumber number) const;
   /// Failures grouped by cause, the most frequent first.
   [[nodiscard]] std::vector<ErrorGroup> errors() const;

@@ -1,0 +1,36 @@
+/// The gateway as `ui` and `run --ui` start it.
+#pragma once
+
+#include <atomic>
+
+#include "cli/broker_arguments.hpp"
+#include "gateway/gateway.hpp"
+#include "io/signals.hpp"
+
+namespace tunemq::cli {
+
+/// Serves for as long as this object lives, through a link to the broker of its own.
+class Dashboard {
+ public:
+  Dashboard(const BrokerArguments& broker, gateway::GatewayOptions options)
+      : link_(broker.connect(
+            {.patience = kPatience, .cancelled = [this] { return stopping_.load(); }})),
+        gateway_(link_.client, std::move(options)) {}
+  Dashboard(const Dashboard&) = delete;
+  Dashboard& operator=(const Dashboard&) = delete;
+  ~Dashboard() { stopping_ = true; }
+
+  [[nodiscard]] const std::string& url() const { return gateway_.url(); }
+
+ private:
+  /// A page says that the broker is away after this long, within a scraper's usual 10 s.
+  static constexpr Seconds kPatience{5};
+
+  std::atomic<bool> stopping_ = false;
+  BrokerLink link_;
+  gateway::Gateway gateway_;
+};
+
+void wait_for_signal(const io::Signals& signals);
+
+}  // namespace tunemq::cli

@@ -1,0 +1,17 @@
+find_package(Boost 1.74 REQUIRED)
+find_file(TUNEMQ_D3 d3.min.js PATHS /usr/share/javascript/d3 REQUIRED
+          DOC "D3 version 3, which is built into the dashboard (Debian: libjs-d3)")
+
+file(GLOB assets CONFIGURE_DEPENDS web/*)
+list(APPEND assets "${TUNEMQ_D3}")
+add_custom_command(
+  OUTPUT embedded_assets.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DFILES=${assets}" -DOUTPUT=embedded_assets.cpp
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
+  DEPENDS ${assets} embed.cmake
+  COMMENT "Embedding the dashboard"
+  VERBATIM
+)
+
+tunemq_library(gateway PUBLIC tunemq_client PRIVATE Boost::headers)
+target_sources(tunemq_gateway PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded_assets.cpp")

@@ -1,0 +1,84 @@
+#include "gateway/access.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+
+#include "io/hash.hpp"
+#include "schemas/grammar/words.hpp"
+
+namespace tunemq::gateway {
+namespace {
+
+std::string without_port(const std::string& host) {
+  if (host.starts_with('[')) return host.substr(1, host.find(']') - 1);
+  return host.substr(0, host.find(':'));
+}
+
+bool is_ip_address(const std::string& host) {
+  in6_addr parsed{};
+  return ::inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
+         ::inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
+}
+
+/// Compares hashes, so that the time taken says nothing about the token.
+bool matches(std::string_view given, std::string_view token) {
+  return io::sha256(given) == io::sha256(token);
+}
+
+std::string cookie_value(const Request& request, const std::string& name) {
+  const std::string cookies = "; " + request.header("cookie");
+  const std::string key = "; " + name + "=";
+  const std::size_t found = cookies.find(key);
+  if (found == std::string::npos) return "";
+  const std::string rest = cookies.substr(found + key.size());
+  return rest.substr(0, rest.find(';'));
+}
+
+std::string bearer_token(const Request& request) {
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string value = request.header("authorization");
+  return grammar::lowercase(value).starts_with(kScheme) ? value.substr(kScheme.size()) : "";
+}
+
+Response refuse(Status status, const std::string& message) {
+  return error_response(status, {FailureCode::denied, message});
+}
+
+}  // namespace
+
+std::optional<Response> Access::intercept(const Request& request) const {
+  const std::string host = grammar::lowercase(without_port(request.header("host")));
+  const auto is_host = [&](const std::string& name) {
+    return grammar::lowercase(without_port(name)) == host;
+  };
+  if (host != "localhost" && !is_ip_address(host) && std::ranges::none_of(hosts, is_host)) {
+    return refuse(Status::forbidden, "this server does not answer to the name '" + host +
+                                         "'; use its IP address, or start it with --allow-host");
+  }
+  if (request.method != "GET" && request.method != "HEAD") {
+    Response response = refuse(Status::method_not_allowed, "this server only reads; use GET");
+    response.headers["Allow"] = "GET, HEAD";
+    return response;
+  }
+  if (!token || request.path == std::vector<std::string>{"healthz"}) return std::nullopt;
+
+  const auto in_url = request.query.find("token");
+  if (in_url != request.query.end() && matches(in_url->second, *token)) {
+    if (!request.path.empty()) return std::nullopt;
+    const std::string setting = cookie + "=" + percent_encode(*token) + "; HttpOnly; SameSite=Lax";
+    return Response{.status = Status::see_other,
+                    .headers = {{"Location", "./"}, {"Set-Cookie", setting}}};
+  }
+  if (matches(bearer_token(request), *token) ||
+      matches(cookie_value(request, cookie), percent_encode(*token))) {
+    return std::nullopt;
+  }
+  Response response = refuse(Status::unauthorized,
+                             "this server needs its token: open /?token=TOKEN, or send the header "
+                             "'Authorization: Bearer TOKEN'");
+  response.headers["WWW-Authenticate"] = "Bearer";
+  return response;
+}
+
+}  // namespace tunemq::gateway

@@ -1,0 +1,19 @@
+/// The files that a trial left. Each request unpacks them into a folder that goes with it.
+#pragma once
+
+#include <string>
+
+#include "gateway/http.hpp"
+#include "tunemq/client.hpp"
+
+namespace tunemq::gateway {
+
+/// `[{"path", "size"}]`, of plain files only.
+[[nodiscard]] Value list_artifacts(const Experiment& experiment, TrialNumber number,
+                                   const WorkerChoice& worker);
+
+/// One of the listed files, always as a download: a trial's HTML must not run as our page.
+[[nodiscard]] Response download_artifact(const Experiment& experiment, TrialNumber number,
+                                         const WorkerChoice& worker, const std::string& path);
+
+}  // namespace tunemq::gateway

@@ -1,0 +1,170 @@
+#include "gateway/connection.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/chunk_encode.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/write.hpp>
+#include <cerrno>
+#include <sstream>
+
+#include "io/clock.hpp"
+#include "schemas/grammar/words.hpp"
+
+namespace tunemq::gateway {
+namespace {
+
+namespace http = boost::beast::http;
+
+/// For the whole head of a request, so that a slow sender cannot keep a thread for long.
+constexpr Seconds kRequestPatience{30};
+constexpr Seconds kWritePatience{60};
+/// Browsers send the cookies of every server on localhost, whatever its port.
+constexpr std::uint32_t kLargestHead = 64 * 1024;
+constexpr std::size_t kReadBytes = 4096;
+constexpr unsigned kHttp11 = 11;
+
+using Parser = http::request_parser<http::empty_body>;
+
+class Connection {
+ public:
+  Connection(int socket, int stop) : socket_(socket), stop_(stop) {}
+
+  /// False when the connection is over.
+  bool serve_one(const Handler& handler) {
+    Parser parser;
+    parser.header_limit(kLargestHead);
+    const Result<> read = read_head(parser);
+    if (!read && read.failure().code != FailureCode::invalid) return false;
+
+    const auto& head = parser.get();
+    Request request{.method = std::string(head.method_string()),
+                    .target = std::string(head.target())};
+    for (const auto& field : head) {
+      request.headers[grammar::lowercase(std::string(field.name_string()))] =
+          std::string(field.value());
+    }
+    const Result<> valid = read ? parse_target(request) : read;
+    const Response response = valid ? handler(request) : error_response(valid.failure());
+    // No route takes a body, so one that follows is never read.
+    const bool again = read && parser.is_done() && head.version() == kHttp11 && head.keep_alive();
+    return write(response, request.method != "HEAD", again) && again;
+  }
+
+ private:
+  /// Fails as `invalid` for what is not HTTP, and as `unreachable` when no request comes.
+  Result<> read_head(Parser& parser) {
+    const Seconds deadline = io::monotonic_time() + kRequestPatience;
+    while (true) {
+      if (input_.size() > 0) {
+        boost::beast::error_code error;
+        input_.consume(parser.put(input_.data(), error));
+        if (parser.is_header_done()) return {};
+        if (error && error != http::error::need_more) {
+          return invalid("this is no valid HTTP request: " + error.message());
+        }
+      }
+      if (!receive(deadline - io::monotonic_time())) return Failure{FailureCode::unreachable};
+    }
+  }
+
+  /// With `again`, the end of a stream is marked by a last chunk; else by closing.
+  bool write(const Response& response, bool with_body, bool again) {
+    http::response<http::empty_body> head;
+    head.result(static_cast<unsigned>(response.status));
+    head.keep_alive(again);
+    if (!response.content_type.empty()) head.set(http::field::content_type, response.content_type);
+    for (const auto& [name, value] : response.headers) head.set(name, value);
+    if (response.stream) {
+      head.chunked(again);
+    } else if (response.status != Status::no_content) {
+      head.content_length(response.body.size());
+    }
+    std::ostringstream text;
+    text << head.base();
+    if (!send(text.str())) return false;
+    if (!with_body) return true;
+    return response.stream ? write_stream(response, again) : send(response.body);
+  }
+
+  bool write_stream(const Response& response, bool chunked) {
+    bool open = true;
+    try {
+      response.stream([&](std::string_view part) {
+        const boost::asio::const_buffer bytes{part.data(), part.size()};
+        if (part.empty()) {
+          open = open && !has_gone();
+        } else {
+          open = open && (chunked ? send_buffers(http::make_chunk(bytes)) : send(part));
+        }
+        return open;
+      });
+    } catch (const std::exception&) {
+      return false;
+    }
+    return open && (!chunked || send_buffers(http::make_chunk_last()));
+  }
+
+  bool send_buffers(const auto& buffers) {
+    std::string bytes;
+    for (const boost::asio::const_buffer buffer : buffers) {
+      bytes.append(static_cast<const char*>(buffer.data()), buffer.size());
+    }
+    return send(bytes);
+  }
+
+  [[nodiscard]] bool send(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      if (!wait_for(POLLOUT, kWritePatience)) return false;
+      const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      if (sent < 0 && errno != EAGAIN) return false;
+      if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
+    }
+    return true;
+  }
+
+  bool receive(Seconds patience) {
+    if (!wait_for(POLLIN, patience)) return false;
+    const ssize_t count = ::recv(socket_, input_.prepare(kReadBytes).data(), kReadBytes, 0);
+    if (count > 0) input_.commit(static_cast<std::size_t>(count));
+    return count > 0 || (count < 0 && errno == EAGAIN);
+  }
+
+  /// What happened to the socket, and to `stop_`.
+  [[nodiscard]] std::pair<bool, bool> poll(short events, Seconds patience) const {
+    std::array<pollfd, 2> items{{{socket_, events, 0}, {stop_, POLLIN, 0}}};
+    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::max(patience, Seconds{}));
+    while (::poll(items.data(), items.size(), static_cast<int>(limit.count())) < 0 &&
+           errno == EINTR) {
+    }
+    return {items[0].revents != 0, items[1].revents != 0};
+  }
+
+  [[nodiscard]] bool wait_for(short events, Seconds patience) const {
+    const auto [ready, stopped] = poll(events, patience);
+    return ready && !stopped;
+  }
+
+  [[nodiscard]] bool has_gone() const {
+    const auto [closed, stopped] = poll(POLLRDHUP, {});
+    return closed || stopped;
+  }
+
+  int socket_;
+  int stop_;
+  boost::beast::flat_buffer input_;
+};
+
+}  // namespace
+
+void serve_connection(int socket, int stop, const Handler& handler) {
+  Connection connection{socket, stop};
+  while (connection.serve_one(handler)) {
+  }
+}
+
+}  // namespace tunemq::gateway

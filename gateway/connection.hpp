@@ -1,0 +1,17 @@
+/// HTTP/1.1 on one socket. Boost.Beast stays behind this header, since it is slow to compile.
+#pragma once
+
+#include <functional>
+
+#include "gateway/http.hpp"
+
+namespace tunemq::gateway {
+
+/// Called from many threads at once. It may block, and must not throw.
+using Handler = std::function<Response(const Request&)>;
+
+/// Answers requests on a non-blocking socket until its peer leaves or stalls, or until `stop`
+/// becomes readable.
+void serve_connection(int socket, int stop, const Handler& handler);
+
+}  // namespace tunemq::gateway

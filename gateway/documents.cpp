@@ -1,0 +1,77 @@
+#include "gateway/documents.hpp"
+
+#include <algorithm>
+
+#include "schemas/codec.hpp"
+#include "schemas/text.hpp"
+
+namespace tunemq::gateway {
+namespace {
+
+constexpr std::size_t kMostReportsListed = 100;
+
+std::optional<Map> axis_of(const Constant& /*constant*/) { return std::nullopt; }
+
+std::optional<Map> axis_of(const Choice& choice) {
+  List values = choice.values;
+  if (choice.ordered()) std::ranges::sort(values, {}, &Value::number);
+  return Map{{"scale", "choice"}, {"values", std::move(values)}};
+}
+
+template <class Range>
+std::optional<Map> axis_of(const Range& range) {
+  return Map{{"scale", range.log ? "log" : "linear"}, {"integer", std::same_as<Range, IntRange>}};
+}
+
+}  // namespace
+
+Value axes_document(const Spec& spec) {
+  List objectives;
+  for (const Objective& objective : spec.objectives) {
+    objectives.emplace_back(Map{{"metric", objective.metric}, {"maximize", objective.maximize}});
+  }
+  List parameters;
+  for (const Parameter& parameter : spec.params) {
+    auto axis = std::visit([](const auto& domain) { return axis_of(domain); }, parameter.domain);
+    if (!axis) continue;
+    axis->append("name", parameter.name);
+    parameters.emplace_back(*std::move(axis));
+  }
+  return Map{{"objectives", std::move(objectives)}, {"parameters", std::move(parameters)}};
+}
+
+void thin_reports(TrialDetail& trial) {
+  const std::size_t count = trial.reports.size();
+  if (count <= kMostReportsListed) return;
+  std::vector<Report> kept;
+  kept.reserve(kMostReportsListed);
+  for (std::size_t place = 0; place < kMostReportsListed; ++place) {
+    kept.push_back(std::move(trial.reports[place * (count - 1) / (kMostReportsListed - 1)]));
+  }
+  trial.reports = std::move(kept);
+}
+
+Value listed_trial_document(TrialDetail trial) {
+  thin_reports(trial);
+  return to_value(trial);
+}
+
+Value trial_document(const Spec& spec, const TrialDetail& trial) {
+  return Codec<TrialDetail>::write(trial, {{"command", rerun_command(spec, trial.record)}});
+}
+
+std::string read_log(const Experiment& experiment, TrialNumber number, const WorkerChoice& worker,
+                     std::optional<std::size_t> tail) {
+  std::string text;
+  for (const std::string& piece : experiment.log(number, false, worker)) text += piece;
+  if (!tail || text.size() <= *tail) return text;
+
+  // Start at a line, unless that would leave nothing.
+  std::size_t start = text.size() - *tail;
+  const std::size_t line_end = text.find('\n', start - 1);
+  if (line_end < text.size() - 1) start = line_end + 1;
+  return "[tunemq: the first " + format_size(static_cast<std::int64_t>(start)) +
+         " are left out]\n" + text.substr(start);
+}
+
+}  // namespace tunemq::gateway

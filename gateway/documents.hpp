@@ -1,0 +1,28 @@
+/// What the pages read, in the form that the API serves and a report embeds.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "tunemq/client.hpp"
+
+namespace tunemq::gateway {
+
+/// The objectives, and for each parameter that varies, the scale that it is drawn on.
+[[nodiscard]] Value axes_document(const Spec& spec);
+
+/// A trial for a list of many: its curve is thinned to what a small chart can show.
+[[nodiscard]] Value listed_trial_document(TrialDetail trial);
+
+/// All of one trial, with the command that runs it again.
+[[nodiscard]] Value trial_document(const Spec& spec, const TrialDetail& trial);
+
+/// A trial's output. With `tail`, about that many of its last bytes, after a line that says so.
+[[nodiscard]] std::string read_log(const Experiment& experiment, TrialNumber number,
+                                   const WorkerChoice& worker, std::optional<std::size_t> tail);
+
+/// Keeps the first and the last report, and evenly spaced ones between them.
+void thin_reports(TrialDetail& trial);
+
+}  // namespace tunemq::gateway

@@ -1,0 +1,41 @@
+/// The HTTP server of `tunemq ui`: the dashboard, the JSON API, streams, metrics and health.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/address.hpp"
+#include "tunemq/client.hpp"
+
+namespace tunemq::gateway {
+
+inline constexpr int kDefaultPort = 7780;
+
+struct GatewayOptions {
+  /// By default kDefaultPort on loopback, or any port there if that one is taken.
+  std::optional<io::Address> listen;
+  /// Off loopback, a random one stands in for none.
+  std::optional<std::string> token;
+  /// Names by which it is reached, beside those of this machine.
+  std::vector<std::string> hosts;
+};
+
+class Gateway {
+ public:
+  /// Serves on threads of its own from now on. Throws as the client library does.
+  Gateway(const Client& client, GatewayOptions options);
+  /// Waits for calls to the broker, so first make the client's `cancelled` true.
+  ~Gateway();
+
+  /// What to open in a browser. It holds the token only if that was made up here.
+  [[nodiscard]] const std::string& url() const { return url_; }
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+  std::string url_;
+};
+
+}  // namespace tunemq::gateway

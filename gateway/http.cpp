@@ -1,0 +1,122 @@
+#include "gateway/http.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "schemas/enums.hpp"
+#include "schemas/json.hpp"
+#include "schemas/text.hpp"
+#include "tunemq/errors.hpp"
+
+namespace tunemq::gateway {
+namespace {
+
+constexpr int kHexadecimal = 16;
+
+/// Removes the text up to the first `separator`, and that too, and returns the text.
+std::string_view cut(std::string_view& text, char separator) {
+  const std::string_view first = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(first.size() + 1, text.size()));
+  return first;
+}
+
+std::optional<std::string> percent_decode(std::string_view text) {
+  std::string decoded;
+  while (text.find('%') != std::string_view::npos) {
+    decoded += cut(text, '%');
+    if (text.size() < 2) return std::nullopt;
+    unsigned char byte = 0;
+    const char* end = text.data() + 2;
+    if (std::from_chars(end - 2, end, byte, kHexadecimal).ptr != end) return std::nullopt;
+    decoded += static_cast<char>(byte);
+    text.remove_prefix(2);
+  }
+  return decoded.append(text);
+}
+
+Status status_of(FailureCode code) {
+  switch (code) {
+    case FailureCode::invalid:
+      return Status::bad_request;
+    case FailureCode::not_found:
+      return Status::not_found;
+    case FailureCode::conflict:
+      return Status::conflict;
+    case FailureCode::unreachable:
+      return Status::unavailable;
+    case FailureCode::denied:  // The broker refused the gateway's key, not the reader's token.
+      return Status::bad_gateway;
+    case FailureCode::system:
+      break;
+  }
+  return Status::internal_error;
+}
+
+}  // namespace
+
+std::string Request::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::optional<std::int64_t> Request::number(const std::string& name) const {
+  const auto found = query.find(name);
+  if (found == query.end()) return std::nullopt;
+  return whole_number(name, found->second);
+}
+
+Result<> parse_target(Request& request) {
+  const Failure bad_escape = invalid("the URL has a % without two hex digits; write it as %25");
+  std::string_view query = request.target;
+  std::string_view path = cut(query, '?');
+  if (!path.starts_with('/')) return invalid("the request's path must start with /");
+  for (path.remove_prefix(1); !path.empty();) {
+    auto segment = percent_decode(cut(path, '/'));
+    if (!segment) return bad_escape;
+    request.path.push_back(*std::move(segment));
+  }
+  while (!query.empty()) {
+    std::string_view pair = cut(query, '&');
+    const auto name = percent_decode(cut(pair, '='));
+    const auto value = percent_decode(pair);
+    if (!name || !value) return bad_escape;
+    if (!name->empty()) request.query[*name] = *value;
+  }
+  return {};
+}
+
+std::int64_t whole_number(std::string_view what, std::string_view text) {
+  if (const auto number = parse_integer(text); number && *number >= 0) return *number;
+  throw InvalidError(std::string(what) + " must be a whole number from 0, got '" +
+                     std::string(text) + "'");
+}
+
+std::string percent_encode(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != std::string::npos) {
+      encoded += letter;
+    } else {
+      encoded += {'%', kDigits[byte / kHexadecimal], kDigits[byte % kHexadecimal]};
+    }
+  }
+  return encoded;
+}
+
+Response json_response(const Value& value, Status status) {
+  return {status, "application/json", to_json(value) + "\n"};
+}
+
+Response error_response(Status status, const Failure& failure) {
+  const Map error{{"code", name_of(failure.code)}, {"message", failure.message}};
+  return json_response(Map{{"error", error}}, status);
+}
+
+Response error_response(const Failure& failure) {
+  return error_response(status_of(failure.code), failure);
+}
+
+}  // namespace tunemq::gateway

@@ -1,0 +1,93 @@
+#include "gateway/streams.hpp"
+
+#include "io/clock.hpp"
+#include "schemas/json.hpp"
+
+namespace tunemq::gateway {
+namespace {
+
+constexpr const char* kEventStream = "text/event-stream";
+constexpr std::string_view kOpening = "retry: 1000\n\n";
+constexpr std::string_view kBrokerAway = ": the broker does not answer\n\n";
+/// How long the broker holds a read, and so how soon a stream notices that its reader has gone.
+constexpr Seconds kHold{2};
+/// Proxies close a connection that is silent for long.
+constexpr Seconds kKeepAliveInterval{15};
+
+std::string frame(std::int64_t id, const std::string& json) {
+  return "id: " + std::to_string(id) + "\ndata: " + json + "\n\n";
+}
+
+/// A browser that reconnects sends the header with the URL it started from, so the header wins.
+FeedCursor cursor_of(const Request& request) {
+  const std::string last = request.header("last-event-id");
+  if (!last.empty()) return {whole_number("Last-Event-ID", last)};
+  return {request.number("after").value_or(0)};
+}
+
+std::string key_of(const std::string& source, const FeedCursor& cursor) {
+  return source + " " + cursor.store + " " + std::to_string(cursor.after);
+}
+
+}  // namespace
+
+Response Streams::events(const Request& request, const std::string& name) {
+  const auto experiment = lookups_.get(name, [&] { return client_.experiment(name); });
+  return open(request, experiment->id().text, [experiment](const FeedCursor& from, Seconds wait) {
+    const EventPage read = experiment->read_events(from.after, wait);
+    Page page{.next = from, .ended = read.ended};
+    for (const Event& event : read.events) {
+      page.frames += frame(event.seq, to_json(event.data));
+      page.next.after = event.seq;
+    }
+    return page;
+  });
+}
+
+Response Streams::results(const Request& request) {
+  return open(request, "results", [this](const FeedCursor& from, Seconds wait) {
+    Page page{.next = from};
+    for (const FeedRecord& record : client_.read_results(from, wait)) {
+      page.frames += frame(record.cursor.after, record.json);
+      page.next = record.cursor;
+    }
+    return page;
+  });
+}
+
+Response Streams::open(const Request& request, const std::string& source, Read read) {
+  // Read before the status is sent, so that a wrong cursor is an error and no empty stream.
+  const FeedCursor from = cursor_of(request);
+  auto first = first_pages_.get(key_of(source, from), [&] { return read(from, {}); });
+  if (first->ended && first->frames.empty()) return {Status::no_content};
+
+  return {.content_type = kEventStream,
+          .headers = {{"X-Accel-Buffering", "no"}},
+          .stream = [this, source, read = std::move(read), first](const Sink& send) {
+            if (send(kOpening)) follow(source, read, first, send);
+          }};
+}
+
+void Streams::follow(const std::string& source, const Read& read, std::shared_ptr<const Page> page,
+                     const Sink& send) {
+  Seconds last_sent = io::monotonic_time();
+  while (send(page->frames) && !page->ended) {
+    const Seconds now = io::monotonic_time();
+    const bool overdue = page->frames.empty() && now - last_sent > kKeepAliveInterval;
+    if (overdue) send(":\n\n");
+    if (overdue || !page->frames.empty()) last_sent = now;
+
+    const FeedCursor from = page->next;
+    try {
+      page = pages_.get(key_of(source, from), [&] { return read(from, kHold); });
+    } catch (const UnreachableError&) {
+      page = std::make_shared<const Page>(Page{std::string(kBrokerAway), from});
+    }
+  }
+}
+
+Response postpone_stream() {
+  return {Status::ok, kEventStream, std::string(kOpening).append(kBrokerAway)};
+}
+
+}  // namespace tunemq::gateway

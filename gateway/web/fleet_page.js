@@ -1,0 +1,144 @@
+// The agents, what ran on them, and what waits for them.
+
+import { h, patch } from "./dom.js";
+import { counted, number, own, size } from "./format.js";
+import { Plot } from "./plot.js";
+import { poll } from "./polling.js";
+import { hasEnded, readTrials, source, trialCount } from "./source.js";
+import { timeline, timelineHeight, timelineRows } from "./timeline.js";
+import {
+  card,
+  code,
+  emptyState,
+  experimentLink,
+  facts,
+  failureState,
+  meter,
+  notice,
+  select,
+  swatch,
+  trialLink,
+} from "./widgets.js";
+
+const EXPERIMENTS_IN_TIMELINE = 8;
+const TRIALS_IN_TIMELINE = 500;
+const SPANS = new Map([
+  ["all", Infinity],
+  ["last day", 86400],
+  ["last hour", 3600],
+  ["last 5 minutes", 300],
+]);
+
+function devices(agent, title, kind, idKind) {
+  const all = agent.capacity[kind];
+  if (all.length === 0) return null;
+  const used = all.map((amount, index) => amount - (agent.free[kind][index] ?? 0));
+  const cell = (amount, index) => {
+    const percent = Math.round(100 * amount);
+    const text = `${agent.ids[idKind][index]}: ${percent}% reserved`;
+    return h("span.device", { title: text }, h("span", { style: `height: ${percent}%` }));
+  };
+  const usage = `${number(d3.sum(used), 3)} of ${number(d3.sum(all), 3)}`;
+  return [title, h("div.row.devices", used.map(cell), h("span.faint", usage))];
+}
+
+function reserved(title, all, free, format) {
+  const usage = `${format(all - free)} of ${format(all)}`;
+  return all > 0 && [title, [h("span.faint", usage), meter(1 - free / all, usage)]];
+}
+
+function agentCard(agent) {
+  const { capacity, free } = agent;
+  const labels = Object.entries(agent.labels).map((pair) => h("span.chip", pair.join("=")));
+  const running = agent.running.map(({ experiment, trial }) =>
+    h("a", { href: trialLink(experiment, trial) }, `${experiment} #${trial}`),
+  );
+  return card(
+    agent.name,
+    [agent.draining && swatch("paused", "draining"), agent.host],
+    facts([
+      devices(agent, "CPUs", "cpus", "cores"),
+      devices(agent, "GPUs", "gpus", "gpus"),
+      devices(agent, "XPUs", "xpus", "xpus"),
+      reserved("Memory", capacity.memory, free.memory, size),
+      ...Object.entries(capacity.custom).map(([name, all]) =>
+        reserved(name, all, own(free.custom, name) ?? 0, number),
+      ),
+      labels.length > 0 && ["Labels", h("div.row", labels)],
+      ["Running", running.length > 0 ? h("div.row", running) : h("span.faint", "nothing")],
+    ]),
+    agent.note && notice("Note", agent.note),
+  );
+}
+
+function agentCards(agents) {
+  if (agents.length > 0) return h("div.gallery", agents.map(agentCard));
+  if (!source.live) return null;
+  return emptyState(
+    "No agent is connected",
+    h("p", "To run trials on a machine, start one there:"),
+    code("tunemq agent --broker tcp://HOST:PORT"),
+  );
+}
+
+function waitingCard(experiments) {
+  const rows = experiments
+    .filter(({ waiting }) => waiting)
+    .map(({ name, waiting }) => [h("a", { href: experimentLink(name) }, name), waiting]);
+  return rows.length > 0 && card("Why trials wait", null, facts(rows));
+}
+
+/** Reads the latest trials of the experiments that are active or recent, if they have changed. */
+async function readHistories(experiments, before) {
+  const histories = new Map();
+  const byActivity = experiments.toSorted((a, b) => hasEnded(b.state) - hasEnded(a.state));
+  for (const status of byActivity.slice(-EXPERIMENTS_IN_TIMELINE)) {
+    const { id, name, seq } = status;
+    const count = trialCount(status);
+    const from = Math.max(0, count - TRIALS_IN_TIMELINE);
+    const isSame = before.get(id)?.seq === seq;
+    const trials = isSame ? before.get(id).trials : await readTrials(id, from, count, true);
+    histories.set(id, { name, seq, trials });
+  }
+  return histories;
+}
+
+export function fleetPage(signal) {
+  const total = h("span.faint");
+  const agentsPart = h("div.stack", h("p.empty", "Loading"));
+  const plot = new Plot("Timeline", 80, signal);
+  let histories = new Map();
+  let span = Infinity;
+
+  const draw = () => {
+    const named = [...histories.values()].map(({ name, trials }) => [name, trials]);
+    const rows = timelineRows(named, source.now());
+    plot.height = timelineHeight(rows);
+    plot.show((frame) => timeline(frame, rows, span));
+  };
+  const refresh = async () => {
+    const [agents, experiments] = await Promise.all([source.agents(), source.experiments()]);
+    const workers = d3.sum(agents, ({ running }) => running.length);
+    patch(total, `${counted(agents.length, "agent")}, ${counted(workers, "worker")} running`);
+    patch(agentsPart, agentCards(agents), waitingCard(experiments));
+    histories = await readHistories(experiments, histories);
+    draw();
+    return 2000;
+  };
+  poll(signal, refresh, (error) => patch(agentsPart, failureState(error)));
+
+  const chooseSpan = (text) => {
+    span = SPANS.get(text);
+    draw();
+  };
+  const controls = [
+    ["running", "completed", "pruned", "paused", "failed"].map((state) => swatch(state, state)),
+    select("Span", [...SPANS.keys()], "all", chooseSpan),
+  ];
+  return h(
+    "div.stack",
+    h("div.heading", h("h1", "Fleet"), total),
+    agentsPart,
+    card("What ran where", controls, plot.element),
+  );
+}

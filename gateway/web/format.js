@@ -1,0 +1,53 @@
+// How numbers, times and parameters are written.
+
+export const NOTHING = "–";
+
+export const count = (whole) => whole.toLocaleString("en-US");
+export const counted = (whole, noun) => `${count(whole)} ${noun}${whole === 1 ? "" : "s"}`;
+
+export function number(value, digits = 4) {
+  if (!Number.isFinite(value)) return NOTHING;
+  if (Number.isSafeInteger(value)) return String(value);
+  const magnitude = Math.abs(value);
+  if (magnitude < 1e-3 || magnitude >= 1e7)
+    return Number(value.toPrecision(digits)).toExponential();
+  return String(magnitude >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+}
+
+/** A parameter in full. */
+export const exact = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** A parameter where room is short. */
+export function brief(value) {
+  if (value === undefined) return NOTHING;
+  return typeof value === "number" ? number(value) : exact(value);
+}
+
+export function duration(seconds) {
+  if (!Number.isFinite(seconds)) return NOTHING;
+  if (seconds === 0) return "0s";
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 59.95) return `${Number(seconds.toFixed(1))}s`;
+  const whole = Math.round(seconds);
+  const parts = [
+    [Math.floor(whole / 86400), "d"],
+    [Math.floor(whole / 3600) % 24, "h"],
+    [Math.floor(whole / 60) % 60, "m"],
+    [whole % 60, "s"],
+  ];
+  const first = parts.findIndex(([amount]) => amount > 0);
+  const shown = parts.slice(first, first + 2).filter(([amount]) => amount > 0);
+  return shown.map((part) => part.join("")).join(" ");
+}
+
+export function size(bytes) {
+  if (!Number.isFinite(bytes)) return NOTHING;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+export const moment = (unixTime) =>
+  new Date(unixTime * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+/** `object[key]` for a user's key, which may well be `constructor`. */
+export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);

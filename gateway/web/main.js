@@ -1,0 +1,73 @@
+// Shows the page that the URL's fragment names.
+
+import { experimentPage } from "./experiment_page.js";
+import { experimentsPage } from "./experiments_page.js";
+import { fleetPage } from "./fleet_page.js";
+import { Model } from "./model.js";
+import { source } from "./source.js";
+import { startTheme } from "./theme.js";
+import { TrialPage } from "./trial_page.js";
+import { experimentLink } from "./widgets.js";
+
+const main = document.getElementById("page");
+let pageLife = null;
+let kept = null;
+
+/** The model outlives its page, so that the way back from a trial keeps the filter and the data. */
+function keepModel(name) {
+  if (kept?.model.name === name) return kept.model;
+  kept?.life.abort();
+  const life = new AbortController();
+  kept = name === undefined ? null : { life, model: new Model(name, life.signal) };
+  return kept?.model;
+}
+
+function segments() {
+  try {
+    return location.hash.split("/").slice(1).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
+/** The title and the element. */
+function pageFor([section, name, part = "", trial], signal) {
+  if (section !== "experiments" || !name) {
+    keepModel(undefined);
+    if (section === "fleet") return ["Fleet", fleetPage(signal)];
+    return ["Experiments", experimentsPage(signal)];
+  }
+  if (part !== "trials" || !/^\d+$/.test(trial)) {
+    return [name, experimentPage(keepModel(name), part, signal)];
+  }
+  if (kept?.model.name !== name) keepModel(undefined);
+  return [`Trial ${trial} of ${name}`, new TrialPage(name, Number(trial), signal).element];
+}
+
+function navigate() {
+  pageLife?.abort();
+  pageLife = new AbortController();
+  const path = segments();
+  const [title, element] = pageFor(path, pageLife.signal);
+  document.title = `${title} · tunemq`;
+  document.getElementById("to-fleet").ariaCurrent = path[0] === "fleet" ? "page" : null;
+  document.getElementById("to-experiments").ariaCurrent = path[0] === "fleet" ? null : "page";
+
+  const wasOnTabs = document.activeElement?.closest(".tabs");
+  main.replaceChildren(element);
+  const focused = (wasOnTabs && main.querySelector(".tabs [aria-current]")) || main;
+  focused.focus({ preventScroll: true });
+  if (!wasOnTabs) scrollTo(0, 0);
+}
+
+document.addEventListener("keydown", (event) => {
+  const filter = document.getElementById("filter");
+  if (event.key !== "/" || !filter || event.target === filter) return;
+  event.preventDefault();
+  filter.focus();
+});
+
+startTheme(document.getElementById("theme"));
+if (!source.live && !location.hash) history.replaceState(null, "", experimentLink(source.name));
+addEventListener("hashchange", navigate);
+navigate();

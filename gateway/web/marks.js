@@ -1,0 +1,64 @@
+// How a trial looks in every chart, and what the pointer tells of it.
+
+import { h } from "./dom.js";
+import { brief, number } from "./format.js";
+import { thinned } from "./scales.js";
+import { badge, facts, trialLink } from "./widgets.js";
+
+const PARAMETERS_IN_A_TIP = 10;
+
+export function trialTip(experiment, trial, ...extra) {
+  const content = () => {
+    const params = Object.entries(trial.params).slice(0, PARAMETERS_IN_A_TIP);
+    return [
+      h("div.row", h("strong", `Trial ${trial.trial}`), badge(trial.state)),
+      facts([
+        trial.score !== null && ["score", number(trial.score, 6)],
+        ...extra,
+        ...params.map(([name, value]) => [name, brief(value)]),
+      ]),
+    ];
+  };
+  return { href: trialLink(experiment, trial.trial), content };
+}
+
+/**
+ * Up to `limit` of `trials` as `{trial, style, tip}`, in the order to draw them: those that the
+ * filter hides first and faint, the best last. Colour follows rank, so one outlier spoils nothing.
+ */
+export function markTrials(model, trials, limit, colours) {
+  const { dimensions, status } = model;
+  const isFiltered = model.shown !== model.trials;
+  const shown = isFiltered ? new Set(model.shown) : { has: () => true };
+  const hidden = isFiltered
+    ? thinned(
+        trials.filter((trial) => !shown.has(trial)),
+        limit / 4,
+      )
+    : [];
+  const visible = trials.filter((trial) => shown.has(trial));
+  const best = visible.find((trial) => trial.trial === status.best?.trial);
+
+  const loss = (trial) => dimensions.loss(trial) ?? Number.MAX_VALUE;
+  const ranked = thinned(visible, limit).filter((trial) => trial !== best);
+  const completed = ranked.filter((trial) => trial.state === "completed");
+  completed.sort((a, b) => loss(b) - loss(a));
+  const ramp = d3.interpolateHcl(d3.rgb(colours.worse), d3.rgb(colours.better));
+  const crowded = ranked.length > 600;
+  const [radius, opacity] = crowded ? [2, 0.6] : [3.2, 0.85];
+
+  const mark = (trial, style) => ({ trial, style, tip: trialTip(model.name, trial) });
+  return [
+    ...hidden.map((trial) => ({ trial, style: { colour: colours.line, opacity: 0.45, radius } })),
+    ...ranked
+      .filter(({ state }) => state !== "completed")
+      .map((trial) => {
+        const shape = ["pruned", "failed"].includes(trial.state) ? "cross" : "dot";
+        return mark(trial, { shape, colour: colours[trial.state], opacity: opacity * 0.8, radius });
+      }),
+    ...completed.map((trial, rank) =>
+      mark(trial, { colour: ramp((rank + 1) / completed.length), opacity, radius }),
+    ),
+    ...(best ? [mark(best, { shape: "ring", colour: colours.best, opacity: 1 })] : []),
+  ];
+}

@@ -1,0 +1,177 @@
+// One experiment, kept up to date. Events say which trials changed, and those are read again, so
+// the broker's rules for what an event means are not repeated here.
+
+import { Dimensions } from "./dimensions.js";
+import { Filter } from "./filter.js";
+import { poll } from "./polling.js";
+import { hasEnded, readTrials, source, trialCount } from "./source.js";
+
+/** Curves and attempts are kept for this many of the latest trials, and for the best. */
+const DETAILED = 2000;
+const OLDER_PER_READ = 10000;
+/** Changed trials this close together are read in one request. */
+const NEARBY = 16;
+
+/** Sorted numbers as ranges of [first, end). */
+function ranges(numbers) {
+  const found = [];
+  for (const number of numbers) {
+    const last = found.at(-1);
+    if (last && number < last[1] + NEARBY) last[1] = number + 1;
+    else found.push([number, number + 1]);
+  }
+  return found;
+}
+
+/** Fires `change` whenever anything that a view shows may differ. */
+export class Model extends EventTarget {
+  status = null;
+  failure = null;
+  filter = new Filter(() => this.#publish(true));
+  /** Sorting and the like, which outlive a view. */
+  choices = {};
+  /** Goes up when `trials`, `shown` or a summary changes, so that idle views need not redraw. */
+  version = 0;
+
+  #stream = null;
+
+  constructor(name, signal) {
+    super();
+    this.name = name;
+    this.signal = signal;
+    // A browser keeps only six connections to a server, so a hidden tab gives its stream up.
+    document.addEventListener("visibilitychange", () => this.#hangUp(), { signal });
+    signal.addEventListener("abort", () => this.#hangUp());
+    poll(
+      signal,
+      () => this.#refresh(),
+      (error) => {
+        this.failure = error;
+        this.#publish(false);
+      },
+    );
+  }
+
+  #records;
+  #changed;
+  #seq;
+  #summaries;
+
+  async #start(status) {
+    this.#hangUp();
+    const [axes, spec] = await Promise.all(["axes", "spec"].map((p) => source.read(status.id, p)));
+    const count = trialCount(status);
+    this.#records = new Array(count);
+    this.#seq = status.seq;
+    this.#summaries = { outcomes: null, due: 0 };
+    /** Trials below this number have yet to be read. */
+    this.unread = Math.max(0, count - DETAILED);
+    this.#changed = new Set(d3.range(this.unread, count));
+    Object.assign(this, { spec, errors: [], front: [], importances: {}, trials: [], shown: [] });
+    this.details = new Map();
+    this.dimensions = new Dimensions(axes);
+  }
+
+  async #refresh() {
+    const seen = this.#seq;
+    const status = await source.status(this.name);
+    // The name has passed to a new experiment, or the store was rolled back.
+    const isNew = status.id !== this.status?.id || status.seq < seen;
+    if (isNew) await this.#start(status);
+    this.status = status;
+    this.failure = null;
+    this.#listen();
+
+    for (const record of status.running) this.#records[record.trial] = record;
+    if (status.best && !this.details.has(status.best.trial)) this.#changed.add(status.best.trial);
+    const updates = [
+      isNew || status.running.length > 0,
+      await this.#readChanged(),
+      !isNew && (await this.#readOlder()),
+      await this.#readSummaries(),
+    ];
+    this.#publish(updates.some(Boolean));
+    if (this.unread > 0) return 0;
+    return hasEnded(status.state) && !this.#stream ? 2000 : 700;
+  }
+
+  #listen() {
+    const isOver = hasEnded(this.status.state) && this.#seq >= this.status.seq;
+    if (this.#stream || isOver || !source.live || this.signal.aborted || document.hidden) return;
+    this.#stream = source.events(this.status.id, this.#seq);
+    this.#stream.onmessage = (message) => this.#note(JSON.parse(message.data));
+    this.#stream.onerror = () => this.#hangUp();
+  }
+
+  #hangUp() {
+    this.#stream?.close();
+    this.#stream = null;
+  }
+
+  #note(event) {
+    this.#seq = event.seq;
+    if (event.type === "experiment_updated") this.#summaries.outcomes = null;
+    if (event.trial === undefined) return;
+    this.#changed.add(event.trial);
+    // The last run of a parameter set gives all of them their mean.
+    const set = event.record?.set;
+    if (set === undefined) return;
+    for (let run = 0; run < this.spec.repeats; run++) {
+      this.#changed.add(set * this.spec.repeats + run);
+    }
+  }
+
+  async #readChanged() {
+    const numbers = [...this.#changed].sort(d3.ascending);
+    this.#changed.clear();
+    try {
+      for (const [from, end] of ranges(numbers)) {
+        for (const detail of await readTrials(this.status.id, from, end, true)) {
+          this.#records[detail.record.trial] = detail.record;
+          this.details.set(detail.record.trial, detail);
+        }
+      }
+    } catch (error) {
+      for (const number of numbers) this.#changed.add(number);
+      throw error;
+    }
+    for (const [number, { record }] of this.details) {
+      const isOld = number < this.#records.length - DETAILED && hasEnded(record.state);
+      if (isOld && number !== this.status.best?.trial) this.details.delete(number);
+    }
+    return numbers.length > 0;
+  }
+
+  async #readOlder() {
+    if (this.unread === 0) return false;
+    const from = Math.max(0, this.unread - OLDER_PER_READ);
+    for (const record of await readTrials(this.status.id, from, this.unread, false)) {
+      this.#records[record.trial] = record;
+    }
+    this.unread = from;
+    return true;
+  }
+
+  /** These cost the broker a pass over all trials, so they take a small part of its time. */
+  async #readSummaries() {
+    const { id, state, counts } = this.status;
+    const outcomes = [state, counts.completed, counts.pruned, counts.failed].join();
+    const started = performance.now();
+    if (outcomes === this.#summaries.outcomes || started < this.#summaries.due) return false;
+    const parts = ["spec", "errors", "importances"];
+    if (this.dimensions.objectives.length > 1) parts.push("front");
+    await Promise.all(parts.map(async (part) => (this[part] = await source.read(id, part))));
+    const ended = performance.now();
+    this.#summaries = { outcomes, due: ended + 20 * (ended - started) };
+    return true;
+  }
+
+  #publish(trialsChanged) {
+    if (trialsChanged) {
+      this.trials = this.#records.filter(Boolean);
+      this.shown = this.filter.apply(this.trials);
+      this.version++;
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+}

@@ -1,0 +1,114 @@
+// Parallel coordinates. Dragging along an axis filters the trials; a click on it lets them back.
+
+import { markTrials } from "./marks.js";
+import { Plot } from "./plot.js";
+import { axisFor } from "./scales.js";
+
+const MOST_LINES = 1200;
+const MOST_PARAMETERS = 12;
+const HEIGHT = 300;
+const [TOP, BOTTOM] = [28, HEIGHT - 22];
+/** Where a line passes an axis that its trial has no value for. */
+const ABSENT = HEIGHT - 8;
+const MARGIN = 64;
+const GRIP = 30;
+
+const toY = d3.scale.linear().range([BOTTOM, TOP]).clamp(true);
+
+export class ParallelPlot extends Plot {
+  #columns = [];
+  #drag = null;
+
+  constructor(model, signal) {
+    super("Parallel coordinates", HEIGHT, signal);
+    this.model = model;
+    this.canvas.classList.add("brushable");
+    this.canvas.onpointerdown = (event) => this.#press(event);
+    this.canvas.addEventListener("pointermove", (event) => this.#move(event));
+    this.canvas.onpointerup = () => this.#release();
+    this.canvas.onpointercancel = () => (this.#drag = null);
+  }
+
+  update() {
+    this.show((frame) => this.#paint(frame));
+  }
+
+  #press({ offsetX, offsetY, pointerId }) {
+    const column = this.#columns.find(({ x }) => Math.abs(x - offsetX) < GRIP);
+    if (!column) return;
+    this.canvas.setPointerCapture(pointerId);
+    this.#drag = { column, from: offsetY, moved: false };
+  }
+
+  #move({ offsetY }) {
+    if (!this.#drag || (!this.#drag.moved && Math.abs(offsetY - this.#drag.from) < 4)) return;
+    this.#drag.moved = true;
+    const { column, from } = this.#drag;
+    const range = [from, offsetY].map((y) => column.axis.invert(toY.invert(y)));
+    this.model.filter.brush(column.dimension, d3.extent(range));
+  }
+
+  #release() {
+    if (this.#drag?.moved === false) this.model.filter.brush(this.#drag.column.dimension, null);
+    this.#drag = null;
+  }
+
+  #paint(frame) {
+    const { dimensions, importances, trials } = this.model;
+    if (trials.length === 0) return "No trials yet";
+    const results = [...dimensions.objectives.slice(1), dimensions.result];
+    const all = [...dimensions.leading(importances, MOST_PARAMETERS), ...results];
+    const gap = (frame.width - 2 * MARGIN) / Math.max(1, all.length - 1);
+    this.#columns = all.map((dimension, index) => ({
+      dimension,
+      axis: axisFor(dimension, d3.extent(trials, dimension.read)),
+      x: Math.round(MARGIN + index * gap) + 0.5,
+    }));
+
+    for (const { trial, style } of markTrials(this.model, trials, MOST_LINES, frame.colours)) {
+      const values = this.#columns.map(({ dimension }) => dimension.read(trial));
+      // A trial with no result yet stops short, rather than dive to the foot of that axis.
+      const known = this.#columns.slice(0, values.findLastIndex((one) => one !== undefined) + 1);
+      const points = known.map(({ axis, x }, index) => [
+        x,
+        values[index] === undefined ? ABSENT : toY(axis.place(values[index])),
+      ]);
+      const isBest = style.shape === "ring";
+      const opacity = isBest ? 1 : style.opacity * (style.shape === "cross" ? 0.4 : 0.7);
+      frame.line(points, { ...style, opacity, width: isBest ? 2.5 : 1.2, curved: true });
+    }
+    for (const column of this.#columns) this.#paintAxis(frame, column, gap);
+    return undefined;
+  }
+
+  #paintAxis(frame, { dimension, axis, x }, gap) {
+    const { colours } = frame;
+    frame.line(
+      [
+        [x, TOP],
+        [x, BOTTOM],
+      ],
+      { colour: colours.faint },
+    );
+    frame.text(dimension.title, x, 9, { room: Math.min(gap - 8, 200), colour: colours.text });
+    const brush = this.model.filter.brushes.get(dimension.key);
+    if (brush) {
+      const [top, bottom] = [brush.high, brush.low].map((value) => toY(axis.place(value)));
+      frame.box(x - 7, top, 14, bottom - top, { colour: colours.accent, opacity: 0.4 });
+    }
+    const isLast = x > frame.width - MARGIN - 1;
+    const room = x < MARGIN + 1 || isLast ? MARGIN - 8 : gap - 16;
+    for (const { at, label } of axis.ticks(5)) {
+      const side = isLast ? 1 : -1;
+      frame.line(
+        [
+          [x, toY(at)],
+          [x + 3 * side, toY(at)],
+        ],
+        { colour: colours.faint },
+      );
+      const align = isLast ? "left" : "right";
+      frame.text(label, x + 8 * side, toY(at), { align, room, halo: true, colour: colours.text });
+    }
+  }
+}

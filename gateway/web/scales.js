@@ -1,0 +1,83 @@
+// An axis maps numbers to places from 0 to 1: `{place, invert, ticks(count), title}`.
+
+import { duration, number } from "./format.js";
+
+/** Results that span more than this factor are drawn on a logarithmic axis. */
+const WIDE = 50;
+const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
+
+function axis(scale, title, tickValues, label) {
+  const ticks = (count) =>
+    tickValues(Math.max(2, count)).map((value) => ({ at: scale(value), label: label(value) }));
+  return { place: scale, invert: scale.invert, ticks, title };
+}
+
+function choiceAxis({ labels, title }) {
+  const scale = d3.scale.linear().domain([-0.5, labels.length - 0.5]);
+  const values = (count) => d3.range(0, labels.length, Math.ceil(labels.length / (2 * count)));
+  return axis(scale, title, values, (index) => labels[index]);
+}
+
+function logAxis(low, high, title) {
+  const margin = (high / low) ** 0.04;
+  const scale = d3.scale.log().domain([low / margin, high * margin]);
+  const values = (count) => {
+    const all = scale.ticks().map((value) => Number(value.toPrecision(1)));
+    const round = all.filter((value) => /^[125]/.test(value.toExponential()));
+    if (round.length < 3) return d3.scale.linear().domain([low, high]).ticks(count);
+    if (round.length <= count + 1) return round;
+    const powers = round.filter((value) => value.toExponential().startsWith("1"));
+    return powers.filter((_, index) => index % Math.ceil(powers.length / (count + 1)) === 0);
+  };
+  return axis(scale, title, values, number);
+}
+
+function linearAxis(low, high, { title, integer }) {
+  const margin = (high - low) * 0.04 || Math.abs(low) * 0.1 || 1;
+  const scale = d3.scale.linear().domain([low - margin, high + margin]);
+  const values = (count) =>
+    scale
+      .ticks(count)
+      .map((value) => Number(value.toPrecision(12)))
+      .filter((value) => !integer || Number.isInteger(value));
+  return axis(scale, title, values, (value) => number(value, 7));
+}
+
+/** The axis of a dimension that holds all of `values`. */
+export function axisFor(dimension, values) {
+  if (dimension.kind === "choice") return choiceAxis(dimension);
+  const [low = 0, high = 1] = d3.extent(values);
+  const log = dimension.kind === "log" || (dimension.kind === "auto" && high > WIDE * low);
+  if (log && low > 0 && high > low) return logAxis(low, high, dimension.title);
+  return linearAxis(low, high, dimension);
+}
+
+/** Seconds since a start. */
+export function elapsedAxis(span) {
+  const end = Math.max(span, 0.1);
+  const scale = d3.scale.linear().domain([-0.02 * end, 1.02 * end]);
+  const values = (count) => {
+    const step = TIME_STEPS.find((one) => end / one <= count);
+    return d3.range(0, end, step ?? 43200 * Math.ceil(end / count / 43200));
+  };
+  return axis(scale, "time", values, duration);
+}
+
+/** Unix times, as the reader's clock shows them. */
+export function clockAxis(from, to) {
+  const dates = d3.time.scale().domain([from * 1000, to * 1000]);
+  const form = to - from > 86400 ? "%b %d %H:%M" : to - from > 1200 ? "%H:%M" : "%H:%M:%S";
+  const values = (count) =>
+    dates
+      .ticks(count)
+      .map((date) => date / 1000)
+      .filter(Number.isInteger);
+  const label = (time) => d3.time.format(form)(new Date(time * 1000));
+  return axis(d3.scale.linear().domain([from, to]), "", values, label);
+}
+
+/** At most `limit` items, evenly spaced. More marks than that would only hide each other. */
+export function thinned(items, limit) {
+  const stride = Math.ceil(items.length / limit);
+  return stride > 1 ? items.filter((_, index) => index % stride === 0) : items;
+}

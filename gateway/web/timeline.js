@@ -1,0 +1,105 @@
+// What ran where: a row for each device or core that was used, and a bar for each worker.
+
+import { duration } from "./format.js";
+import { trialTip } from "./marks.js";
+import { clockAxis } from "./scales.js";
+
+const LABELS = 190;
+const AXIS = 24;
+
+function deviceOf({ cores, gpus, xpus }) {
+  if (gpus.length > 0) return gpus.map((id) => `GPU ${id}`);
+  if (xpus.length > 0) return xpus.map((id) => `XPU ${id}`);
+  return cores.map((id) => `core ${id}`);
+}
+
+function barsOf(experiment, { record, attempts }, now) {
+  return attempts.flatMap(({ started, ended, error, workers }, index) => {
+    const earlier = error ? "failed" : "paused";
+    const state =
+      index === attempts.length - 1 && record.state !== "waiting" ? record.state : earlier;
+    const end = ended ?? Math.max(now, started);
+    const tip = trialTip(
+      experiment,
+      record,
+      ["experiment", experiment],
+      ["time", duration(end - started)],
+    );
+    return workers.flatMap(({ agent, placement }) =>
+      deviceOf(placement).map((device) => ({ agent, device, started, end, state, tip })),
+    );
+  });
+}
+
+/** `histories` has trials with their attempts, by experiment. Shares of a device get a row each. */
+export function timelineRows(histories, now) {
+  const bars = [...histories].flatMap(([name, trials]) =>
+    trials.flatMap((t) => barsOf(name, t, now)),
+  );
+  const devices = new Map();
+  for (const bar of bars.sort((a, b) => a.started - b.started)) {
+    const label = `${bar.agent} · ${bar.device}`;
+    if (!devices.has(label)) devices.set(label, []);
+    const rows = devices.get(label);
+    const row = rows.find((one) => one.at(-1).end <= bar.started + (bar.end - bar.started) / 10);
+    if (row) row.push(bar);
+    else rows.push([bar]);
+  }
+  const labels = [...devices.keys()].sort(new Intl.Collator([], { numeric: true }).compare);
+  return labels.flatMap((label) =>
+    devices.get(label).map((row, index) => ({ label: index === 0 ? label : "", bars: row })),
+  );
+}
+
+const rowHeight = (rows) => Math.max(3, Math.min(24, Math.floor(720 / rows.length)));
+export const timelineHeight = (rows) => Math.max(80, AXIS + rows.length * rowHeight(rows));
+
+/** With `span`, only the last so many seconds of activity. */
+export function timeline(frame, rows, span) {
+  if (rows.length === 0) return "Nothing has run yet";
+  const to = d3.max(rows, ({ bars }) => d3.max(bars, ({ end }) => end));
+  const first = d3.min(rows, ({ bars }) => bars[0].started);
+  const from = Math.min(to - 1, Math.max(first, to - span));
+  const axis = clockAxis(from, to);
+  const left = Math.min(
+    LABELS,
+    frame.width / 3,
+    12 + d3.max(rows, ({ label }) => frame.measure(label)),
+  );
+  const toX = d3.interpolateNumber(left, frame.width - 2);
+  const height = rowHeight(rows);
+  const bottom = rows.length * height;
+  for (const { at, label } of axis.ticks(Math.floor((frame.width - left) / 130))) {
+    frame.line(
+      [
+        [toX(at), 0],
+        [toX(at), bottom],
+      ],
+      { colour: frame.colours.grid },
+    );
+    frame.text(label, toX(at), bottom + AXIS / 2);
+  }
+
+  let labelled = -Infinity;
+  rows.forEach(({ label, bars }, index) => {
+    const top = index * height;
+    if (label && top - labelled >= 12) {
+      frame.text(label, 0, top + Math.max(6, height / 2), { align: "left", room: left - 8 });
+      labelled = top;
+    }
+    const gap = Math.ceil(height / 8);
+    for (const { started, end, state, tip } of bars.filter((bar) => bar.end > from)) {
+      const x = toX(axis.place(Math.max(started, from)));
+      const width = Math.max(1, toX(axis.place(end)) - x - 1);
+      frame.box(
+        x,
+        top + gap / 2,
+        width,
+        height - gap,
+        { colour: frame.colours[state], opacity: 0.85 },
+        tip,
+      );
+    }
+  });
+  return undefined;
+}

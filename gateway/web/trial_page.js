@@ -1,0 +1,237 @@
+// One trial: what it was given, what it did, and what it left.
+
+import { curve } from "./charts.js";
+import { h, patch } from "./dom.js";
+import { NOTHING, counted, duration, exact, moment, number, size } from "./format.js";
+import { Plot } from "./plot.js";
+import { poll } from "./polling.js";
+import { hasEnded, source } from "./source.js";
+import {
+  badge,
+  card,
+  code,
+  copyButton,
+  errorReport,
+  experimentLink,
+  facts,
+  failureState,
+  notice,
+  select,
+  table,
+  tile,
+} from "./widgets.js";
+
+/** Listing files means fetching them all, so above this size it waits to be asked. */
+const LISTED_UNASKED = 16 * 1024 * 1024;
+const MOST_FILES = 500;
+
+function summary(name, { record }) {
+  const cores = record.cpu_seconds / record.seconds;
+  return [
+    h(
+      "div.heading",
+      h("a.parent", { href: experimentLink(name) }, name),
+      h("h1", `Trial ${record.trial}`),
+      badge(record.state),
+      h("span.faint", record.name),
+    ),
+    h(
+      "div.tiles.even",
+      tile("Score", number(record.score, 6), record.step !== null && `at step ${record.step}`),
+      tile("Time", duration(record.seconds), counted(record.attempts, "attempt")),
+      tile(
+        "CPU time",
+        duration(record.cpu_seconds),
+        cores > 0 && `${number(cores, 2)} cores on average`,
+      ),
+      tile("Peak memory", size(record.peak_memory), record.agent && `on ${record.agent}`),
+    ),
+    record.reason && notice("Why", record.reason),
+    record.feasible === false && notice("Not ranked", "it breaks a constraint"),
+    record.error && card("Error", null, errorReport(record.error, !source.live)),
+  ];
+}
+
+function placeOf({ agent, placement: { cores, gpus, xpus } }) {
+  const kinds = Object.entries({ core: cores, GPU: gpus, XPU: xpus });
+  const used = kinds.filter(([, ids]) => ids.length > 0).map(([kind, ids]) => `${kind} ${ids}`);
+  return h("div", agent, " ", h("span.faint", used.join(" · ")));
+}
+
+function attemptsCard({ attempts, checkpoints }) {
+  const head = ["Attempt", "Started", "Time", "Where", "Ending"].map((title) => h("th", title));
+  const row = ({ attempt, started, ended, ending, error, workers }) => {
+    const outcome = error ? `${error.kind}: ${error.message}` : (ending ?? "running");
+    const cells = [attempt, moment(started), duration((ended ?? source.now()) - started)];
+    cells.push(workers.length > 0 ? workers.map(placeOf) : NOTHING, outcome);
+    return h(
+      "tr",
+      cells.map((cell) => h("td", cell)),
+    );
+  };
+  const kept = checkpoints.map(({ step, blob }) => `step ${step} (${size(blob.size)})`).join(", ");
+  return card(
+    "Attempts",
+    kept && `Checkpoints: ${kept}`,
+    table("Attempts", head, attempts.map(row)),
+  );
+}
+
+function particulars(trial) {
+  const { record, command, attempts } = trial;
+  const params = Object.entries(record.params).map(([name, value]) => [name, exact(value)]);
+  const metrics = Object.entries(record.metrics).map(([name, value]) => [name, number(value, 8)]);
+  const listed = (pairs) => (pairs.length > 0 ? facts(pairs) : h("p.faint", "None"));
+  return [
+    h(
+      "div.charts",
+      card("Parameters", `seed ${record.seed}`, listed(params)),
+      card("Metrics", null, listed(metrics)),
+    ),
+    command && card("Run it again", copyButton(), h("pre.wrapped", { tabindex: 0 }, command)),
+    attempts.length > 0 && attemptsCard(trial),
+  ];
+}
+
+export class TrialPage {
+  #summary = h("div.stack", h("p.empty", "Loading"));
+  #particulars = h("div.stack");
+  #metricChoice = h("div");
+  #output = h("div.stack");
+  #trial = null;
+  #metric = null;
+  #rank = 0;
+  #log = null;
+  #stacks = null;
+  #files = null;
+
+  constructor(name, trialNumber, signal) {
+    Object.assign(this, { name, number: trialNumber });
+    this.plot = new Plot("Learning curve", 220, signal);
+    this.curveCard = card("Learning curve", this.#metricChoice, this.plot.element);
+    this.curveCard.hidden = true;
+    this.element = h("div.stack", this.#summary, this.curveCard, this.#particulars, this.#output);
+    poll(
+      signal,
+      () => this.#refresh(),
+      (error) => patch(this.#summary, failureState(error)),
+    );
+  }
+
+  get #workers() {
+    return this.#trial.attempts.at(-1)?.workers ?? [];
+  }
+
+  get #archive() {
+    const archives = this.#trial.attempts.map(({ workers }) => workers[this.#rank]?.artifacts);
+    return archives.findLast(Boolean);
+  }
+
+  async #refresh() {
+    const before = this.#trial?.record;
+    this.#trial = await source.trial(this.name, this.number);
+    const { state, attempts } = this.#trial.record;
+    if (
+      hasEnded(state) &&
+      state === before?.state &&
+      attempts === before.attempts &&
+      this.#log !== null
+    ) {
+      return 3000;
+    }
+    patch(this.#summary, summary(this.name, this.#trial));
+    patch(this.#particulars, particulars(this.#trial));
+    this.#showCurve();
+    await this.#readOutput();
+    return 1000;
+  }
+
+  async #readOutput() {
+    if (this.#workers.length === 0) return;
+    this.#log = await source.log(this.name, this.number, this.#rank);
+    this.#files = null;
+    if (source.live && this.#archive?.size < LISTED_UNASKED) await this.#listFiles();
+    this.#showOutput();
+  }
+
+  async #listFiles() {
+    this.#files = await source.artifacts(this.name, this.number, this.#rank);
+  }
+
+  async #takeStacks() {
+    this.#stacks = await source.stack(this.name, this.number);
+  }
+
+  /** A button whose failure is told in the page. */
+  #action(text, work) {
+    const onclick = async ({ target }) => {
+      target.textContent = "Working";
+      const failure = await work().catch((error) => error);
+      this.#showOutput(failure);
+    };
+    return h("button", { type: "button", onclick }, text);
+  }
+
+  #showCurve() {
+    const { reports, record } = this.#trial;
+    this.curveCard.hidden = reports.length < 2;
+    const metrics = Object.keys(record.metrics);
+    const scored = metrics.find((name) => record.metrics[name] === record.score);
+    const metric = this.#metric ?? scored ?? metrics[0];
+    const choose = (name) => {
+      this.#metric = name;
+      this.#showCurve();
+    };
+    patch(this.#metricChoice, metrics.length > 1 && select("Metric", metrics, metric, choose));
+    this.plot.show((frame) => curve(frame, reports, metric));
+  }
+
+  #showOutput(failure) {
+    const before = this.#output.querySelector(".log");
+    const follows = !before || before.scrollTop + before.clientHeight >= before.scrollHeight - 8;
+    patch(
+      this.#output,
+      this.#logCard(),
+      this.#stacks && card("Stacks", null, code(this.#stacks)),
+      this.#archive && this.#filesCard(),
+      failure && notice("Failed", failure.message),
+    );
+    const log = this.#output.querySelector(".log");
+    if (log && follows) log.scrollTop = log.scrollHeight;
+  }
+
+  #logCard() {
+    const ranks = this.#workers.map((_, rank) => `rank ${rank}`);
+    const chooseRank = (text) => {
+      this.#rank = ranks.indexOf(text);
+      this.#readOutput().catch((error) => this.#showOutput(error));
+    };
+    const controls = source.live && [
+      ranks.length > 1 && select("Worker", ranks, ranks[this.#rank], chooseRank),
+      this.#trial.record.state === "running" &&
+        this.#action("Show stacks", () => this.#takeStacks()),
+      h("a", { href: source.logUrl(this.name, this.number, this.#rank) }, "Whole log"),
+    ];
+    const none = this.#log === null ? "This report leaves it out" : "No output";
+    const text = this.#log ? h("pre.log", { tabindex: 0 }, this.#log) : h("p.faint", none);
+    return card("Log", controls, text);
+  }
+
+  #filesCard() {
+    const packed = `${size(this.#archive.size)} packed`;
+    if (!source.live) return card("Artifacts", packed, h("p.faint", "tunemq pull fetches them"));
+    if (!this.#files)
+      return card(
+        "Artifacts",
+        packed,
+        this.#action("List files", () => this.#listFiles()),
+      );
+    const file = ({ path, size: bytes }) => [
+      h("a", { href: source.artifactUrl(this.name, this.number, this.#rank, path) }, path),
+      size(bytes),
+    ];
+    const more = this.#files.length > MOST_FILES && h("p.faint", "tunemq pull fetches the rest");
+    const listed = facts(this.#files.slice(0, MOST_FILES).map(file));
+    return card("Artifacts", counted(this.#files.length, "file"), listed, more);
+  }
+}

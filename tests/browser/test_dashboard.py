@@ -1,0 +1,245 @@
+"""The dashboard and the report, as a person uses them."""
+
+import re
+
+import pytest
+from dashboard import MARKUP, Dashboard
+from playwright.sync_api import expect
+from processes import wait_until
+from trials import PYTHON, jobs, wait_for_file
+
+# Trial n waits for the file gates/n. Trial 2 raises.
+TRAIN = """
+import os, sys, time
+n, gates = int(sys.argv[1]), sys.argv[2]
+while not os.path.exists(f"{gates}/{n}"):
+    time.sleep(0.05)
+for epoch in range(1, 4):
+    print(f"epoch={epoch} loss={abs(n - 6.25) + 3 - epoch}")
+if n == 2:
+    raise ValueError("the batch does not fit")
+"""
+
+NOTE_EVENTS = """
+window.seen = [];
+window.EventSource = class extends EventSource {
+  constructor(url) {
+    super(url);
+    this.addEventListener("message", (message) => seen.push(JSON.parse(message.data).seq));
+  }
+};
+"""
+
+
+def rows(page):
+    return page.get_by_role("table", name="Trials").locator("tbody tr")
+
+
+def expect_trials(page, numbers):
+    expect(rows(page).get_by_role("link")).to_have_text([f"#{number}" for number in numbers])
+
+
+def chart(page, name):
+    """Waits until the chart has been drawn on."""
+    canvas = page.get_by_role("img", name=name, exact=True)
+    pixels = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
+    wait_until(lambda: canvas.evaluate(pixels), f"the chart {name}")
+    return canvas
+
+
+def brush(page, axis, start, end):
+    """Drags along the first (0) or last (1) axis, between fractions of the height from the top."""
+    canvas = chart(page, "Parallel coordinates")
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
+    x = box["x"] + (box["width"] - 64 if axis else 64)
+    page.mouse.move(x, box["y"] + start * box["height"])
+    page.mouse.down()
+    page.mouse.move(x, box["y"] + end * box["height"], steps=3)
+    page.mouse.up()
+
+
+def test_follows_an_experiment_through_a_restart_of_the_broker(tunemq, page):
+    gates = tunemq.folder("gates")
+
+    def finish(numbers):
+        for number in numbers:
+            (gates / str(number)).touch()
+
+    broker = tunemq.broker(redis=tunemq.redis())
+    tunemq.agent("one", "--cpus", "1")
+    ui = Dashboard(tunemq)
+    page.add_init_script(NOTE_EVENTS)
+    page.goto(ui.address)
+    expect(page.get_by_text("No experiments yet")).to_be_visible()
+
+    tunemq.write("train.py", TRAIN)
+    spec = {"command": [PYTHON, "train.py", "{n}", str(gates)], "minimize": "loss"}
+    spec |= {"params": {"n": list(range(10))}, "search": "grid"}
+    tunemq("submit", tunemq.write("sweep.json", spec))
+    page.get_by_role("link", name="sweep").click()
+    expect(rows(page).filter(has_text="running")).to_have_count(1)
+
+    finish(range(5))
+    expect(rows(page).filter(has_text="completed")).to_have_count(4)
+    expect(page.locator(".tile", has_text="Lowest loss")).to_contain_text("2.25")
+    chart(page, "Best score")
+    chart(page, "Learning curves")
+
+    brush(page, axis=1, start=0.02, end=0.42)
+    expect_trials(page, [1, 0])
+    page.locator("button.chip").click()
+    page.get_by_role("searchbox").fill("failed")
+    expect_trials(page, [2])
+    rows(page).click()
+    error = page.locator(".error")
+    expect(error).to_contain_text("ValueError")
+    expect(error).to_contain_text("the batch does not fit")
+    expect(error.locator("pre")).to_contain_text("train.py")
+    expect(page.locator(".log")).to_contain_text("epoch=3 loss=4.25")
+    page.go_back()
+    expect_trials(page, [2])
+    page.get_by_role("searchbox").clear()
+
+    broker.kill()
+    finish([5, 6])
+    expect(page.get_by_role("alert")).to_contain_text("The broker does not answer")
+    broker.start()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(rows(page).filter(has_text="completed")).to_have_count(6)
+
+    ui.kill()
+    expect(page.get_by_role("alert")).to_contain_text("tunemq ui does not answer")
+    finish([7, 8, 9])
+    last = tunemq.wait_for_trials("completed", 9)["seq"]
+    ui.start()
+    expect(rows(page).filter(has_text="completed")).to_have_count(9)
+    expect(rows(page).filter(has_text="best")).to_contain_text("#6")
+    wait_until(lambda: page.evaluate("seen.at(-1)") == last, "the last event")
+    seen = page.evaluate("seen")
+    assert seen == list(range(seen[0], last + 1))
+
+
+@pytest.mark.parametrize("medium", ["dashboard", "report"])
+def test_every_view_shows_users_text_as_text(tunemq, page, medium):
+    script = """
+        echo "$PARAM_text"; echo "loss=$PARAM_x size=$((9 - PARAM_x))"
+        echo kept > "$TUNEMQ_TRIAL_DIR/<b>.txt"
+        [ "$PARAM_x" != 3 ] || { echo "ValueError: $PARAM_text" >&2; exit 1; }
+    """
+    params = {"text": [MARKUP, "plain"], "x": [1, 2, 3]}
+    params["constructor"] = {"choice": [5, 6], "when": {"text": "plain"}}
+    spec = {"script": script, "params": params, "minimize": ["loss", "size"], "search": "grid"}
+    tunemq("run", tunemq.write("texts.json", spec))
+    if medium == "report":
+        tunemq("report", "-o", "report.html")
+        page.goto((tunemq.path / "report.html").as_uri())
+    else:
+        page.goto(f"{Dashboard(tunemq).address}/#/experiments/texts")
+
+    expect(rows(page)).to_have_count(9)
+    expect(rows(page).last).to_contain_text(MARKUP)
+    expect(rows(page).last).not_to_contain_text("native code")
+    chart(page, "Pareto front")
+    page.get_by_role("link", name="Parameters").click()
+    chart(page, "text")
+    page.get_by_role("link", name="Spec").click()
+    expect(page.locator("pre")).to_contain_text("</script><img")
+    page.get_by_role("link", name="Errors").click()
+    expect(page.locator(".cause", has_text=MARKUP)).to_be_visible()
+    page.get_by_role("link", name="#2").click()
+    expect(page.locator(".log")).to_contain_text(MARKUP)
+    expect(page.locator(".card", has_text="Run it again")).to_contain_text("PARAM_x=3")
+    if medium == "dashboard":
+        with page.expect_download() as download:
+            page.get_by_role("link", name="<b>.txt").click()
+        assert download.value.path().read_text() == "kept\n"
+    page.get_by_role("link", name="Fleet").click()
+    chart(page, "Timeline")
+    page.get_by_role("link", name="Experiments").click()
+    expect(page.get_by_role("row", name="texts")).to_contain_text("9 / 9")
+
+
+def test_works_by_keyboard_and_in_both_themes(tunemq, page):
+    spec = jobs("echo gain=$((PARAM_n * 7 % 30))", 30, maximize="gain", search="grid")
+    tunemq("run", tunemq.write("gains.json", spec))
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"{Dashboard(tunemq).address}/#/experiments/gains")
+    expect_trials(page, range(29, 4, -1))
+    page.get_by_role("button", name="Next").press("Enter")
+    expect_trials(page, range(4, -1, -1))
+
+    page.keyboard.press("/")
+    page.keyboard.type("gain >= 27")
+    expect_trials(page, [21, 17, 4])
+    for key in ["Tab", "Tab", "Tab", "Enter"]:
+        page.keyboard.press(key)
+    expect_trials(page, [17, 4, 21])
+    expect(page.get_by_role("button", name="gain")).to_be_focused()
+    rows(page).first.get_by_role("link").press("Enter")
+    expect(page.get_by_role("heading", name="Trial 17")).to_be_visible()
+
+    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 16, 23)")
+    page.get_by_role("button", name="Light theme").press("Space")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 251)")
+
+
+def test_shows_the_fleet_why_trials_wait_and_a_hang(tunemq, page):
+    tunemq.broker()
+    ui = Dashboard(tunemq, env={"TUNEMQ_UI_TOKEN": "a-long-token"})
+    page.goto(f"{ui.address}/?token=a-long-token#/fleet")
+    expect(page.get_by_text("No agent is connected")).to_be_visible()
+    assert "token" not in page.url
+
+    tunemq.agent("one", "--cpus", "2", "--gpus", "g0,g1", "--label", f"note={MARKUP}")
+    tunemq("submit", tunemq.write("large.json", jobs("true", 1, resources={"gpus": 4})))
+    held = jobs(wait_for_file("never"), 1, resources={"gpus": 0.5})
+    tunemq("submit", tunemq.write("held.json", held))
+    expect(page.get_by_title("g0: 50% reserved")).to_be_visible()
+    expect(page.get_by_text(f"note={MARKUP}")).to_be_visible()
+    reason = tunemq.json("status", "large")["waiting"]
+    expect(page.locator(".card", has_text="Why trials wait")).to_contain_text(reason)
+
+    timeline = chart(page, "Timeline")
+    timeline.hover(position={"x": timeline.bounding_box()["width"] - 6, "y": 12})
+    expect(page.locator(".tip")).to_contain_text("held")
+    page.mouse.down()
+    page.mouse.up()
+    page.get_by_role("button", name="Show stacks").click()
+    expect(page.locator(".card", has=page.get_by_text("Stacks", exact=True))).to_contain_text("sh")
+
+    tunemq.write("hang.py", "import threading\nthreading.Event().wait()  # for ever\n")
+    hang = {"command": [PYTHON, "hang.py"], "watchdog": {"idle": "2s"}}
+    tunemq("submit", tunemq.write("hang.json", hang))
+    page.goto(f"{ui.address}/#/experiments/hang/trials/0")
+    expect(page.locator(".error pre")).to_contain_text(re.compile(r"hang\.py.*2"))
+    page.goto(f"{ui.address}/#/experiments/absent")
+    expect(page.get_by_role("heading", name="Not found")).to_be_visible()
+
+
+def test_holds_one_page_of_100000_trials(tunemq, page):
+    """Running so many would take minutes, so a report's five trials are multiplied."""
+    tunemq("run", tunemq.write("many.json", jobs("echo y=$PARAM_n", 5, minimize="y")))
+    multiply = """
+        const parse = JSON.parse;
+        JSON.parse = (text) => {
+          const data = parse(text);
+          data.records = Array.from({ length: 100000 }, (_, trial) => (
+            { ...data.records[trial % 5], trial, score: (trial * 7919 + 1) % 100000 }));
+          data.details = {};
+          data.status.trials = data.status.counts.completed = 100000;
+          return data;
+        };
+    """
+    tunemq("report")
+    page.add_init_script(multiply)
+    page.goto((tunemq.path / "many.html").as_uri())
+
+    expect(page.locator(".total")).to_have_text("100,000 trials")
+    expect(rows(page)).to_have_count(25)
+    page.get_by_role("button", name="y", exact=True).click()
+    ranked = sorted(range(100_000), key=lambda trial: (trial * 7919 + 1) % 100_000)
+    expect_trials(page, ranked[:25])
+    page.get_by_role("searchbox").fill("score<1000")
+    expect(page.locator(".total")).to_have_text("1,000 of 100,000 trials")
