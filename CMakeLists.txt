@@ -17,6 +17,7 @@ add_subdirectory(agent)
 add_subdirectory(client)
 add_subdirectory(gateway)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 if(TUNEMQ_TESTS)
   enable_testing()

@@ -100,7 +100,7 @@ Result<> check_snapshot_size(const std::string& folder, std::vector<FolderEntry>
 
   std::string message = folder + " holds " + format_size(total) + " to ship, and the limit is " +
                         format_size(limits::kSnapshotBytes) + ". The largest files:\n";
-  std::ranges::stable_sort(entries, std::greater{}, &FolderEntry::size);
+  std::ranges::sort(entries, std::greater{}, &FolderEntry::size);
   for (const FolderEntry& entry : entries | std::views::take(kNamed)) {
     if (entry.size > 0) message += "  " + format_size(entry.size) + "  " + entry.path + "\n";
   }

@@ -129,6 +129,8 @@ struct Connection::State {
       }
       read_events();
       if (handshake == Handshake::cut_off) handshake = Handshake::other_broker;
+    } else {
+      handshake = Handshake::fine;  // Nothing more can be learnt until the next hang-up.
     }
   }
 

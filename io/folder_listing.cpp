@@ -1,6 +1,5 @@
 #include "io/folder_listing.hpp"
 
-#include <iconv.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,29 +7,13 @@
 
 #include "io/files.hpp"
 #include "io/ignore_rules.hpp"
+#include "schemas/formats/encoding.hpp"
 #include "schemas/limits.hpp"
 
 namespace tunemq::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Windows tools save text with a byte order mark, and some of them as UTF-16.
-std::string as_utf8(std::string text) {
-  if (text.starts_with("\xef\xbb\xbf")) return text.substr(3);
-  if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) return text;
-  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return text;
-  std::string converted(2 * text.size(), '\0');
-  char* input = text.data();
-  char* output = converted.data();
-  std::size_t input_left = text.size();
-  std::size_t output_left = converted.size();
-  ::iconv(converter, &input, &input_left, &output, &output_left);
-  ::iconv_close(converter);
-  converted.resize(converted.size() - output_left);
-  return converted;
-}
 
 /// The rules in force in one folder of a snapshot.
 class Filter {
@@ -86,9 +69,11 @@ class Filter {
   Result<> read(IgnoreRules& rules, const fs::path& file) const {
     std::error_code absent;
     if (!fs::is_regular_file(file, absent)) return {};
+    std::vector<std::string> warnings;
     auto text = read_file(file);
+    if (text) text = formats::decode_text(*text, file, warnings);
     if (!text) return text.failure();
-    rules.add(as_utf8(*std::move(text)), path_);
+    rules.add(*text, path_);
     return {};
   }
 

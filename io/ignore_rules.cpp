@@ -51,9 +51,7 @@ bool matches(std::span<const std::string> pattern, std::span<const std::string> 
 
 void IgnoreRules::add(std::string_view text, const Path& folder) {
   for (const auto range : std::views::split(text, '\n')) {
-    std::string_view line{range.begin(), range.end()};
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    line = without_trailing_spaces(line);
+    std::string_view line = without_trailing_spaces({range.begin(), range.end()});
     if (line.empty() || line.starts_with('#')) continue;
 
     Rule rule{.depth = folder.size(), .negated = line.starts_with('!')};

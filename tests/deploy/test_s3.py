@@ -1,6 +1,9 @@
 """Blobs on a real S3 server, which checks every signature. scripts/test-s3 runs these."""
 
+import hashlib
 import json
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -66,3 +69,46 @@ def test_keeps_the_contract_of_a_blob_store(tunemq, s3):
     ).wait(timeout=280)
 
     assert "[       OK ] Any/Store.HoldsABlobOfSeveralParts/s3" in suite.stdout
+
+
+def test_brokers_that_share_only_a_bucket_lose_no_file(tunemq, s3):
+    tunemq.env |= s3
+    store = tunemq.redis()
+    first = tunemq.broker("--blobs", f"s3://{BUCKET}/fleet", redis=store)
+    tunemq.agent("a")
+    tunemq.write("data", "shipped")
+    script = 'cat data; head -c 20000000 /dev/urandom | tee "$TUNEMQ_TRIAL_DIR/model" | sha256sum'
+    tunemq("submit", tunemq.write("job.json", {"script": script, "trials": 1}), "--wait")
+    first.stop()
+    shutil.rmtree(tunemq.folder("broker"))
+
+    second = tunemq.broker("--blobs", f"s3://{BUCKET}/fleet", redis=store)
+    tunemq.env["TUNEMQ_BROKER"] = second.address
+    tunemq("pull", "job", 0, "out")
+
+    digest = hashlib.sha256((tunemq.path / "out/model").read_bytes()).hexdigest()
+    assert tunemq("logs", "job", 0).stdout == f"shipped{digest}  -\n"
+    assert not (tunemq.folder("broker") / "blobs").exists()
+
+    def listing():
+        return signed(s3["AWS_ENDPOINT_URL_S3"], "GET", f"{BUCKET}?prefix=fleet%2Fexperiments")
+
+    assert "artifacts</Key>" in listing()
+    tunemq("delete", "job")
+    wait_until(lambda: not re.search(r"[^/]</Key>", listing()), "the blobs to be removed")
+
+
+@pytest.mark.parametrize(
+    ("bucket", "secret", "status", "cause"),
+    [
+        (BUCKET, "mistaken", 3, "SignatureDoesNotMatch"),
+        (BUCKET, "", 2, "needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"),
+        ("absent", CREDENTIALS["AWS_SECRET_ACCESS_KEY"], 3, "NoSuchBucket"),
+    ],
+)
+def test_a_broker_says_why_it_cannot_use_a_bucket(tunemq, s3, bucket, secret, status, cause):
+    tunemq.env |= s3 | {"AWS_SECRET_ACCESS_KEY": secret}
+
+    broker = tunemq.broker("--blobs", f"s3://{bucket}", wait=False)
+
+    assert cause in broker.process.wait(status).stderr

@@ -1,0 +1,156 @@
+"""The compose stack on a Docker engine, used from the host. scripts/test-compose runs these."""
+
+import itertools
+import shutil
+
+import pytest
+from containers import DOCKER_PATIENCE, Stack, build_images, docker, inspect, output_of
+from processes import wait_until
+from workspace import ROOT
+
+pytestmark = pytest.mark.timeout(2 * DOCKER_PATIENCE)
+
+# Says on which core it ran, and when.
+OCCUPY = """
+    began=$(date +%s.%N)
+    core=$(awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status)
+    sleep 0.5
+    echo "core=$core began=$began ended=$(date +%s.%N)"
+"""
+
+
+@pytest.fixture(scope="module")
+def running_stack(packages):
+    build_images(packages["tunemq"])
+    stack = Stack()
+    try:
+        stack.up()
+        yield stack
+    finally:
+        stack("down", "--volumes", "--remove-orphans", "--timeout", "1")
+
+
+@pytest.fixture
+def stack(running_stack, tunemq):
+    """The stack, with the host's `tunemq` set up as the manual says."""
+    key = tunemq.folder("secrets") / "client.key"
+    key.write_text(running_stack("exec", "-T", "broker", "cat", "/keys/client.key"))
+    tunemq.env |= {"TUNEMQ_BROKER": running_stack.broker, "TUNEMQ_KEY": str(key)}
+    yield running_stack
+    print(running_stack("logs", "--no-color", "--tail", "15"))
+
+
+def submit_endless(tunemq, name):
+    tunemq.write("occupy.sh", OCCUPY)
+    spec = {"command": "sh occupy.sh", "params": {"x": {"uniform": [0, 1]}}, "search": "random"}
+    spec |= {"metrics": ["core", "began", "ended"], "trials": "unlimited"}
+    tunemq("submit", tunemq.write(f"{name}.json", spec))
+
+
+def finish(tunemq, name):
+    """Lets an endless experiment end after a few more trials, and returns them all."""
+    tunemq("pause", name)
+    tunemq("update", name, "--trials", len(tunemq.results(name)) + 4)
+    tunemq("resume", name)
+    tunemq("watch", name)
+    return tunemq.results(name)
+
+
+def agents_that_completed(tunemq, name):
+    return {trial["agent"] for trial in tunemq.results(name) if trial["state"] == "completed"}
+
+
+def assert_consumed_once(stack, name, trials):
+    def records():
+        feed = stack.consumed()
+        mine = [record for record in feed if record["experiment"] == name]
+        return mine and mine[-1]["type"] == "experiment_finished" and (feed, mine)
+
+    feed, mine = wait_until(records, "the consumer")
+    first = feed[0]["id"]
+    assert [record["id"] for record in feed] == list(range(first, first + len(feed)))
+    finished = [record["trial"] for record in mine if record["type"] == "trial_finished"]
+    assert sorted(finished, key=lambda trial: trial["trial"]) == trials
+    assert {trial["state"] for trial in trials} == {"completed"}
+
+
+def test_scales_up_loses_an_agent_and_scales_down_with_every_result_kept(stack, tunemq):
+    submit_endless(tunemq, "sweep")
+    tunemq.wait_for_trials("completed", 2, "sweep")
+    (first,) = stack.containers("agent")
+    # Its first attempt holds every core until its agent is killed.
+    victim = {"script": '[ "$TUNEMQ_ATTEMPT" != 1 ] || sleep 1000', "trials": 1, "priority": 1}
+    victim["resources"] = {"cpus": sum(tunemq.json("agents")[0]["capacity"]["cpus"])}
+    tunemq("submit", tunemq.write("victim.json", victim))
+    tunemq.wait_for_trials("running", 1, "victim")
+
+    stack.up(agents=3)
+    wait_until(lambda: sum("note" in agent for agent in tunemq.json("agents")) == 2, "two to wait")
+    docker("rm", "--force", first)
+    wait_until(lambda: len(agents_that_completed(tunemq, "sweep")) == 3, "both to take over")
+    stack.up(agents=1)
+    tunemq.wait_for_agents(1)
+    tunemq("watch", "victim")
+    trials = finish(tunemq, "sweep")
+
+    assert_consumed_once(stack, "sweep", trials)
+    (retried,) = tunemq.results("victim")
+    assert (retried["state"], retried["attempts"]) == ("completed", 2)
+    spans = sorted(
+        [trial["metrics"][key] for key in ("core", "began", "ended")] for trial in trials
+    )
+    for (core, _, ended), (next_core, began, _) in itertools.pairwise(spans):
+        assert core != next_core or ended <= began, "two trials shared a core"
+
+
+def test_a_program_built_against_the_installed_library_runs_an_experiment(stack, tunemq, packages):
+    prefix, build = tunemq.folder("installed"), tunemq.folder("build")
+    source = shutil.copytree(ROOT / "examples/own_searcher", tunemq.path / "program")
+    output_of("dpkg-deb", "--extract", packages["libtunemq-dev"], prefix)
+    output_of("cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}/usr")
+    output_of("cmake", "--build", build)
+
+    search = tunemq.spawn(build / "own_searcher", stack.broker, source).wait()
+
+    assert float(search.stdout.rpartition("error=")[2]) == pytest.approx(
+        tunemq.json("best", "cooling")["score"], rel=1e-4
+    )
+    assert_consumed_once(stack, "cooling", tunemq.results("cooling"))
+
+
+def test_is_healthy_unprivileged_and_closed_to_strangers(stack, tunemq):
+    stack.wait_until_healthy()
+    redis, agent = (inspect(stack.containers(name)[0]) for name in ("redis", "agent"))
+
+    assert {inspect(name)["Config"]["User"] for name in stack.containers()} == {"10001"}
+    assert not redis["HostConfig"]["PortBindings"]
+    assert not set(redis["NetworkSettings"]["Networks"]) & set(agent["NetworkSettings"]["Networks"])
+    assert "/keys" not in {mount["Destination"] for mount in agent["Mounts"]}
+    assert "needs a key" in tunemq("list", env={"TUNEMQ_KEY": ""}, expect=3).stderr
+
+
+def test_the_gpu_override_is_valid():
+    stack = Stack()
+    stack.files.append("gpu.yaml")
+
+    assert "driver: nvidia" in stack("config")
+
+
+def test_keeps_its_state_when_recreated_and_a_standby_takes_over(stack, tunemq):
+    tunemq("submit", tunemq.write("before.json", {"command": "echo kept", "trials": 1}), "--wait")
+    stack("down")
+    stack.files.append("standby.yaml")
+    stack.up()
+    tunemq.env["TUNEMQ_BROKER"] = f"{stack.broker},{stack.standby}"
+    wait_until(lambda: tunemq("list", expect=None).returncode == 0, "a leader")
+    submit_endless(tunemq, "failover")
+    tunemq.wait_for_trials("completed", 2, "failover")
+
+    standby_leads = "leading" in stack("logs", "standby")
+    docker("kill", *stack.containers("standby" if standby_leads else "broker"))
+    wait_until(lambda: tunemq("list", expect=None).returncode == 0, "the other broker")
+    trials = finish(tunemq, "failover")
+
+    assert_consumed_once(stack, "failover", trials)
+    assert {trial["attempts"] for trial in trials} == {1}
+    assert tunemq("logs", "before", "0").stdout == "kept\n"
