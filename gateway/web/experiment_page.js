@@ -46,7 +46,7 @@ function summary(model) {
         [progressText(status), progressBar(status)],
         h("div.row", stateCounts(status)),
       ),
-      tile("Running for", duration(status.seconds), status.reason ?? left),
+      tile("Run time", duration(status.seconds), status.reason ?? left),
     ),
     status.waiting && status.counts.running === 0 && notice("Waiting", status.waiting),
     status.hints.map((hint) => notice("Hint", hint)),

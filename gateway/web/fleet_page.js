@@ -5,7 +5,7 @@ import { counted, number, own, size } from "./format.js";
 import { Plot } from "./plot.js";
 import { poll } from "./polling.js";
 import { hasEnded, readTrials, source, trialCount } from "./source.js";
-import { timeline, timelineHeight, timelineRows } from "./timeline.js";
+import { layOutTimeline, timeline } from "./timeline.js";
 import {
   card,
   code,
@@ -23,6 +23,7 @@ import {
 const EXPERIMENTS_IN_TIMELINE = 8;
 const TRIALS_IN_TIMELINE = 500;
 const SPANS = new Map([
+  ["latest work", null],
   ["all", Infinity],
   ["last day", 86400],
   ["last hour", 3600],
@@ -108,13 +109,13 @@ export function fleetPage(signal) {
   const agentsPart = h("div.stack", h("p.empty", "Loading"));
   const plot = new Plot("Timeline", 80, signal);
   let histories = new Map();
-  let span = Infinity;
+  let span = null;
 
   const draw = () => {
     const named = [...histories.values()].map(({ name, trials }) => [name, trials]);
-    const rows = timelineRows(named, source.now());
-    plot.height = timelineHeight(rows);
-    plot.show((frame) => timeline(frame, rows, span));
+    const layout = layOutTimeline(named, source.now(), span);
+    plot.height = layout.height;
+    plot.show((frame) => timeline(frame, layout));
   };
   const refresh = async () => {
     const [agents, experiments] = await Promise.all([source.agents(), source.experiments()]);
@@ -133,7 +134,7 @@ export function fleetPage(signal) {
   };
   const controls = [
     ["running", "completed", "pruned", "paused", "failed"].map((state) => swatch(state, state)),
-    select("Span", [...SPANS.keys()], "all", chooseSpan),
+    select("Span", [...SPANS.keys()], "latest work", chooseSpan),
   ];
   return h(
     "div.stack",

@@ -15,7 +15,7 @@ let kept = null;
 
 /** The model outlives its page, so that the way back from a trial keeps the filter and the data. */
 function keepModel(name) {
-  if (kept?.model.name === name) return kept.model;
+  if (kept?.model.name === name) return kept?.model;
   kept?.life.abort();
   const life = new AbortController();
   kept = name === undefined ? null : { life, model: new Model(name, life.signal) };

@@ -22,9 +22,17 @@ export function trialTip(experiment, trial, ...extra) {
   return { href: trialLink(experiment, trial.trial), content };
 }
 
+/** Colour follows rank among all trials, so one outlier spoils nothing and all charts agree. */
+function rampOf(model, loss, colours) {
+  const completed = model.trials.filter(({ state }) => state === "completed");
+  const losses = thinned(completed, 1000).map(loss).sort(d3.ascending);
+  const blend = d3.interpolateHcl(d3.rgb(colours.better), d3.rgb(colours.worse));
+  return (trial) => blend(d3.bisectLeft(losses, loss(trial)) / losses.length);
+}
+
 /**
  * Up to `limit` of `trials` as `{trial, style, tip}`, in the order to draw them: those that the
- * filter hides first and faint, the best last. Colour follows rank, so one outlier spoils nothing.
+ * filter hides first and faint, the best last.
  */
 export function markTrials(model, trials, limit, colours) {
   const { dimensions, status } = model;
@@ -43,7 +51,7 @@ export function markTrials(model, trials, limit, colours) {
   const ranked = thinned(visible, limit).filter((trial) => trial !== best);
   const completed = ranked.filter((trial) => trial.state === "completed");
   completed.sort((a, b) => loss(b) - loss(a));
-  const ramp = d3.interpolateHcl(d3.rgb(colours.worse), d3.rgb(colours.better));
+  const ramp = rampOf(model, loss, colours);
   const crowded = ranked.length > 600;
   const [radius, opacity] = crowded ? [2, 0.6] : [3.2, 0.85];
 
@@ -56,9 +64,7 @@ export function markTrials(model, trials, limit, colours) {
         const shape = ["pruned", "failed"].includes(trial.state) ? "cross" : "dot";
         return mark(trial, { shape, colour: colours[trial.state], opacity: opacity * 0.8, radius });
       }),
-    ...completed.map((trial, rank) =>
-      mark(trial, { colour: ramp((rank + 1) / completed.length), opacity, radius }),
-    ),
+    ...completed.map((trial) => mark(trial, { colour: ramp(trial), opacity, radius })),
     ...(best ? [mark(best, { shape: "ring", colour: colours.best, opacity: 1 })] : []),
   ];
 }

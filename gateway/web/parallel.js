@@ -7,7 +7,7 @@ import { axisFor } from "./scales.js";
 const MOST_LINES = 1200;
 const MOST_PARAMETERS = 12;
 const HEIGHT = 300;
-const [TOP, BOTTOM] = [28, HEIGHT - 22];
+const [TOP, BOTTOM] = [28, HEIGHT - 26];
 /** Where a line passes an axis that its trial has no value for. */
 const ABSENT = HEIGHT - 8;
 const MARGIN = 64;
@@ -61,7 +61,7 @@ export class ParallelPlot extends Plot {
     const gap = (frame.width - 2 * MARGIN) / Math.max(1, all.length - 1);
     this.#columns = all.map((dimension, index) => ({
       dimension,
-      axis: axisFor(dimension, d3.extent(trials, dimension.read)),
+      axis: axisFor(dimension, trials.map(dimension.read)),
       x: Math.round(MARGIN + index * gap) + 0.5,
     }));
 
@@ -95,6 +95,10 @@ export class ParallelPlot extends Plot {
     if (brush) {
       const [top, bottom] = [brush.high, brush.low].map((value) => toY(axis.place(value)));
       frame.box(x - 7, top, 14, bottom - top, { colour: colours.accent, opacity: 0.4 });
+    }
+    const isParameter = this.model.dimensions.parameters.includes(dimension);
+    if (isParameter && this.model.trials.some((trial) => dimension.read(trial) === undefined)) {
+      frame.text("none", x, ABSENT, { halo: true });
     }
     const isLast = x > frame.width - MARGIN - 1;
     const room = x < MARGIN + 1 || isLast ? MARGIN - 8 : gap - 16;

@@ -2,8 +2,6 @@
 
 import { duration, number } from "./format.js";
 
-/** Results that span more than this factor are drawn on a logarithmic axis. */
-const WIDE = 50;
 const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
 
 function axis(scale, title, tickValues, label) {
@@ -25,7 +23,7 @@ function logAxis(low, high, title) {
     const all = scale.ticks().map((value) => Number(value.toPrecision(1)));
     const round = all.filter((value) => /^[125]/.test(value.toExponential()));
     if (round.length < 3) return d3.scale.linear().domain([low, high]).ticks(count);
-    if (round.length <= count + 1) return round;
+    if (round.length <= count + 3) return round;
     const powers = round.filter((value) => value.toExponential().startsWith("1"));
     return powers.filter((_, index) => index % Math.ceil(powers.length / (count + 1)) === 0);
   };
@@ -43,11 +41,17 @@ function linearAxis(low, high, { title, integer }) {
   return axis(scale, title, values, (value) => number(value, 7));
 }
 
+/** Whether most values would crowd at the foot of a linear axis, as losses do. */
+function isSkewed(values, low, high) {
+  return high > 5 * low && d3.median(thinned(values, 500)) < low + (high - low) / 4;
+}
+
 /** The axis of a dimension that holds all of `values`. */
 export function axisFor(dimension, values) {
   if (dimension.kind === "choice") return choiceAxis(dimension);
   const [low = 0, high = 1] = d3.extent(values);
-  const log = dimension.kind === "log" || (dimension.kind === "auto" && high > WIDE * low);
+  const log =
+    dimension.kind === "log" || (dimension.kind === "auto" && isSkewed(values, low, high));
   if (log && low > 0 && high > low) return logAxis(low, high, dimension.title);
   return linearAxis(low, high, dimension);
 }

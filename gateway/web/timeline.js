@@ -6,6 +6,7 @@ import { clockAxis } from "./scales.js";
 
 const LABELS = 190;
 const AXIS = 24;
+const SHORTEST_BREAK = 60;
 
 function deviceOf({ cores, gpus, xpus }) {
   if (gpus.length > 0) return gpus.map((id) => `GPU ${id}`);
@@ -31,11 +32,32 @@ function barsOf(experiment, { record, attempts }, now) {
   });
 }
 
-/** `histories` has trials with their attempts, by experiment. Shares of a device get a row each. */
-export function timelineRows(histories, now) {
-  const bars = [...histories].flatMap(([name, trials]) =>
-    trials.flatMap((t) => barsOf(name, t, now)),
-  );
+/** When the latest stretch of work began: after the last break that is longer than that stretch. */
+function startOfLatest(bars, to) {
+  let from = to;
+  for (const { started, end } of bars.toSorted((a, b) => b.end - a.end)) {
+    if (from - end > Math.max(SHORTEST_BREAK, to - from)) break;
+    from = Math.min(from, started);
+  }
+  return from;
+}
+
+/**
+ * `histories` has trials with their attempts, by experiment. It lays out the last `span` seconds of
+ * activity, or with no span the latest stretch.
+ */
+export function layOutTimeline(histories, now, span) {
+  const bars = histories.flatMap(([name, trials]) => trials.flatMap((t) => barsOf(name, t, now)));
+  const to = d3.max(bars, ({ end }) => end);
+  const first = d3.min(bars, ({ started }) => started);
+  const from = Math.min(to - 1, span ? Math.max(first, to - span) : startOfLatest(bars, to));
+  const rows = rowsOf(bars.filter(({ end }) => end > from));
+  const rowHeight = Math.max(3, Math.min(24, Math.floor(720 / rows.length)));
+  return { from, to, rows, rowHeight, height: Math.max(80, AXIS + rows.length * rowHeight) };
+}
+
+/** Workers that share a device get a row each. */
+function rowsOf(bars) {
   const devices = new Map();
   for (const bar of bars.sort((a, b) => a.started - b.started)) {
     const label = `${bar.agent} · ${bar.device}`;
@@ -51,15 +73,8 @@ export function timelineRows(histories, now) {
   );
 }
 
-const rowHeight = (rows) => Math.max(3, Math.min(24, Math.floor(720 / rows.length)));
-export const timelineHeight = (rows) => Math.max(80, AXIS + rows.length * rowHeight(rows));
-
-/** With `span`, only the last so many seconds of activity. */
-export function timeline(frame, rows, span) {
+export function timeline(frame, { from, to, rows, rowHeight: height }) {
   if (rows.length === 0) return "Nothing has run yet";
-  const to = d3.max(rows, ({ bars }) => d3.max(bars, ({ end }) => end));
-  const first = d3.min(rows, ({ bars }) => bars[0].started);
-  const from = Math.min(to - 1, Math.max(first, to - span));
   const axis = clockAxis(from, to);
   const left = Math.min(
     LABELS,
@@ -67,7 +82,6 @@ export function timeline(frame, rows, span) {
     12 + d3.max(rows, ({ label }) => frame.measure(label)),
   );
   const toX = d3.interpolateNumber(left, frame.width - 2);
-  const height = rowHeight(rows);
   const bottom = rows.length * height;
   for (const { at, label } of axis.ticks(Math.floor((frame.width - left) / 130))) {
     frame.line(
@@ -88,7 +102,7 @@ export function timeline(frame, rows, span) {
       labelled = top;
     }
     const gap = Math.ceil(height / 8);
-    for (const { started, end, state, tip } of bars.filter((bar) => bar.end > from)) {
+    for (const { started, end, state, tip } of bars) {
       const x = toX(axis.place(Math.max(started, from)));
       const width = Math.max(1, toX(axis.place(end)) - x - 1);
       frame.box(

@@ -99,6 +99,7 @@ export class TrialPage {
   #metricChoice = h("div");
   #output = h("div.stack");
   #trial = null;
+  #shown = null;
   #metric = null;
   #rank = 0;
   #log = null;
@@ -111,11 +112,11 @@ export class TrialPage {
     this.curveCard = card("Learning curve", this.#metricChoice, this.plot.element);
     this.curveCard.hidden = true;
     this.element = h("div.stack", this.#summary, this.curveCard, this.#particulars, this.#output);
-    poll(
-      signal,
-      () => this.#refresh(),
-      (error) => patch(this.#summary, failureState(error)),
-    );
+    const showFailure = (error) => {
+      this.#shown = null;
+      patch(this.#summary, failureState(error));
+    };
+    poll(signal, () => this.#refresh(), showFailure);
   }
 
   get #workers() {
@@ -128,21 +129,15 @@ export class TrialPage {
   }
 
   async #refresh() {
-    const before = this.#trial?.record;
     this.#trial = await source.trial(this.name, this.number);
     const { state, attempts } = this.#trial.record;
-    if (
-      hasEnded(state) &&
-      state === before?.state &&
-      attempts === before.attempts &&
-      this.#log !== null
-    ) {
-      return 3000;
-    }
+    const outcome = `${state} ${attempts}`;
+    if (hasEnded(state) && outcome === this.#shown) return 3000;
     patch(this.#summary, summary(this.name, this.#trial));
     patch(this.#particulars, particulars(this.#trial));
     this.#showCurve();
     await this.#readOutput();
+    this.#shown = outcome;
     return 1000;
   }
 

@@ -73,7 +73,8 @@ export class TrialTable {
       id: "filter",
       value: model.filter.query,
       "aria-label": "Filter trials",
-      placeholder: "Filter, as in: completed score<0.5   ( / )",
+      placeholder: "Filter, as in: completed score<0.5",
+      "aria-keyshortcuts": "/",
       spellcheck: "false",
       oninput: () => {
         this.view.page = 0;

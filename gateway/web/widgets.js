@@ -71,8 +71,9 @@ export function progressBar(status) {
   const total = Math.max(status.trials ?? 0, trialCount(status));
   const part = (state) =>
     h("span", { "data-state": state, style: `width: ${(100 * status.counts[state]) / total}%` });
+  const started = occurring(status).filter((state) => state !== "waiting");
   const label = `${progressText(status)} trials done`;
-  return h("div.progress", { role: "img", "aria-label": label }, occurring(status).map(part));
+  return h("div.progress", { role: "img", "aria-label": label }, started.map(part));
 }
 
 /** With `repeats`, trials are ranked by the mean of their set. */
