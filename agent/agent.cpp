@@ -22,6 +22,8 @@ namespace {
 constexpr Seconds kOrphanGrace{1};
 /// How long an agent in a hurry waits for the broker, once its trials are gone.
 constexpr Seconds kHurriedGoodbye{1};
+/// And for processes that SIGKILL does not end, as within a driver or a dead network mount.
+constexpr Seconds kUnkillable{20};
 
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
@@ -123,7 +125,7 @@ class Loop {
   }
 
   void hurry(Seconds grace) {
-    hurried_ = true;
+    if (!hurried_at_) hurried_at_ = io::monotonic_time();
     core_.leave(grace);
   }
 
@@ -134,15 +136,15 @@ class Loop {
       supplies_.advance(watchlist_, now);
       for (auto& [id, execution] : executions_) execution.advance(watchlist_, now);
       std::erase_if(executions_, [](const auto& entry) { return entry.second.finished(); });
-      Actions actions = core_.advance(now);
-      for (Action& action : actions) {
-        std::visit([this, now](auto& one) { perform(std::move(one), now); }, action);
+      const Actions actions = core_.advance(now);
+      for (const Action& action : actions) {
+        std::visit([this, now](const auto& one) { perform(one, now); }, action);
       }
       again = !actions.empty();
     }
   }
 
-  void perform(StartWorker start, Seconds /*now*/) {
+  void perform(const StartWorker& start, Seconds /*now*/) {
     std::erase_if(rules_, [this](const auto& entry) { return !core_.has_plan(entry.first); });
     const Job& job = *start.job;
     if (!rules_.contains(job.plan.id)) rules_.emplace(job.plan.id, OutputRules::compile(job.spec));
@@ -150,7 +152,7 @@ class Loop {
     const WorkerId id = start.wanted.worker;
     if (rules) {
       executions_.erase(id);  // After a store was rolled back, an abandoned worker can return.
-      executions_.try_emplace(id, services_, std::move(start), *rules);
+      executions_.try_emplace(id, services_, start, *rules);
     } else {
       core_.find(id)->on_stored(
           {Ending::failed, TrialError{ErrorKind::launch, "", rules.failure().message}});
@@ -179,9 +181,9 @@ class Loop {
     if (core_.finished() && executions_.empty()) return true;
     if (std::ranges::any_of(executions_,
                             [](const auto& entry) { return entry.second.has_processes(); })) {
-      return false;
+      return hurried_at_ && now - *hurried_at_ > kUnkillable;
     }
-    if (hurried_ && !give_up_at_) give_up_at_ = now + kHurriedGoodbye;
+    if (hurried_at_ && !give_up_at_) give_up_at_ = now + kHurriedGoodbye;
     return link_.away(now) || (give_up_at_ && now >= *give_up_at_);
   }
 
@@ -200,7 +202,7 @@ class Loop {
   Task<std::vector<std::string>> finding_pythons_;
   Watchlist watchlist_;
   bool watches_parent_;
-  bool hurried_ = false;
+  std::optional<Seconds> hurried_at_;
   std::optional<Seconds> give_up_at_;
 };
 

@@ -5,26 +5,16 @@
 
 #include <cerrno>
 
-#include "agent/core/output_text.hpp"
 #include "io/files.hpp"
 #include "schemas/command_line.hpp"
 #include "schemas/json.hpp"
 
 namespace tunemq::agent {
-namespace {
 
-constexpr std::size_t kMostMessageBytes = 4096;
-
-TrialError error_of(ErrorKind kind, const std::string& type, const std::string& message) {
-  return {kind, type, printable(message, kMostMessageBytes)};
-}
-
-}  // namespace
-
-Execution::Execution(const Services& services, StartWorker start, const OutputRules& rules)
+Execution::Execution(const Services& services, const StartWorker& start, const OutputRules& rules)
     : services_(services),
-      wanted_(std::move(start.wanted)),
-      job_(std::move(start.job)),
+      wanted_(start.wanted),
+      job_(start.job),
       paths_{.trial_dir = services.home.new_scratch_path(),
              .extras = services.home.new_scratch_path()},
       supplies_(services.supplies.request(job_)),
@@ -48,6 +38,17 @@ void Execution::end(const EndWorker& action) {
   if (tree_) tree_->order(supervisor::End{action.grace, action.explain});
 }
 
+void Execution::abandon(Seconds now) {
+  abandoned_ = true;
+  uploads_.abandon(now);
+}
+
+Worker* Execution::worker() const {
+  // After a store was rolled back, the core may hold a new worker of the same id.
+  if (abandoned_ && stage_ > Stage::running) return nullptr;
+  return services_.core.find(wanted_.worker);
+}
+
 void Execution::inspect(const std::string& request) {
   if (tree_) return tree_->order(supervisor::Inspect{request});
   services_.core.on_stacks(request,
@@ -61,7 +62,11 @@ void Execution::watch(Watchlist& watchlist) const {
 
 void Execution::advance(Watchlist& watchlist, Seconds now) {
   if (stage_ == Stage::preparing) prepare(now);
-  if (stage_ == Stage::running) hear_supervisor(watchlist, now);
+  while (stage_ == Stage::running) {
+    auto notice = tree_->next_notice(watchlist, now);
+    if (!notice) break;
+    hear_supervisor(*notice, now);
+  }
   if (stage_ == Stage::running || stage_ == Stage::draining) {
     read_output(watchlist, now);
     follow_capture();
@@ -83,11 +88,11 @@ Result<> Execution::make_extras() {
 
 void Execution::prepare(Seconds now) {
   if (cancelled_) return skip_launch(std::nullopt, now);
-  const auto fail = [this, now](const std::string& message) {
-    skip_launch(error_of(ErrorKind::launch, "", message), now);
+  const auto fail = [this, now](const Failure& failure, const std::string& prefix = "") {
+    skip_launch(as_trial_error(failure, ErrorKind::launch, "", prefix), now);
   };
   if (wanted_.checkpoint && !paths_.checkpoint) {
-    if (const auto made = make_extras(); !made) return fail(made.failure().message);
+    if (const auto made = make_extras(); !made) return fail(made.failure());
     paths_.checkpoint = paths_.extras + "/checkpoint";
     fetching_checkpoint_ = services_.background.run<void>(
         Lane::downloads,
@@ -95,7 +100,7 @@ void Execution::prepare(Seconds now) {
             io::BlobClient& blobs) { return fetch_folder(blobs, blob, folder, *home); });
   }
   if (const auto fetched = fetching_checkpoint_.take(); fetched && !*fetched) {
-    return fail("cannot fetch the checkpoint: " + fetched->failure().message);
+    return fail(fetched->failure(), "cannot fetch the checkpoint: ");
   }
   bool ready = !fetching_checkpoint_.pending();
   for (const Supply* supply :
@@ -105,7 +110,7 @@ void Execution::prepare(Seconds now) {
   }
   if (!ready) return;
   const Result<bool> launched = launch(now);
-  if (!launched) return fail(launched.failure().message);
+  if (!launched) return fail(launched.failure());
   if (!*launched) return;
   stage_ = Stage::running;
   launched_at_ = now;
@@ -144,6 +149,7 @@ Result<bool> Execution::launch(Seconds now) {
 
 void Execution::skip_launch(std::optional<TrialError> error, Seconds now) {
   if (error && !error->log_tail.empty()) uploads_.log(error->log_tail + '\n', now);
+  spare_others(error);
   ended_.error = std::move(error);
   supplies_ = {};
   fetching_checkpoint_ = {};
@@ -152,21 +158,21 @@ void Execution::skip_launch(std::optional<TrialError> error, Seconds now) {
   stage_ = Stage::storing;
 }
 
-void Execution::hear_supervisor(Watchlist& watchlist, Seconds now) {
-  auto notice = tree_->next_notice(watchlist, now);
-  if (!notice) return;
-  if (const auto* usage = std::get_if<supervisor::Usage>(&*notice)) {
+void Execution::hear_supervisor(supervisor::Notice& notice, Seconds now) {
+  if (const auto* usage = std::get_if<supervisor::Usage>(&notice)) {
     worker()->on_usage(as_tree_usage(*usage), now);
-  } else if (auto* stacks = std::get_if<supervisor::Stacks>(&*notice)) {
+  } else if (auto* stacks = std::get_if<supervisor::Stacks>(&notice)) {
     services_.core.on_stacks(stacks->request, tidy_stacks(std::move(stacks->text), paths_.workdir));
-  } else if (const auto* cold = std::get_if<supervisor::WentCold>(&*notice)) {
+  } else if (const auto* cold = std::get_if<supervisor::WentCold>(&notice)) {
     services_.launcher.go_cold(*job_, cold->reason);
     keep_slot_ = false;
   } else {
-    exited_ = std::get<supervisor::Exited>(std::move(*notice));
+    exited_ = std::get<supervisor::Exited>(std::move(notice));
     ended_.seconds = now - launched_at_;
     const bool reused = job_->spec.function && job_->spec.process == ProcessMode::reuse;
-    if (keep_slot_ && !(reused && exited_.status != 0)) tree_->recycle(now);
+    if (keep_slot_ && (!reused || exited_.status == 0)) tree_->recycle(now);
+    if (exited_.launch_error)
+      spare_others(as_trial_error(*exited_.launch_error, ErrorKind::launch));
     worker()->on_exit();
     stage_ = Stage::draining;
   }
@@ -203,12 +209,13 @@ void Execution::read_reports(Watchlist& watchlist, Seconds now) {
     Result<SocketMessage> message = std::move(messages_.front());
     messages_.pop_front();
     if (!message) {
-      fault("report", message.failure().message);
+      fault(as_trial_error(message.failure(), ErrorKind::exit, "report"));
       tree_->answer("stop\n");
     } else if (const auto* report = std::get_if<SocketReport>(&*message)) {
       accept(*report, now);
     } else if (!stated_error_) {
       stated_error_ = std::get<StatedError>(*std::move(message));
+      if (Worker* core = worker()) core->on_error_stated(now);
     }
   }
 }
@@ -241,14 +248,19 @@ void Execution::follow_capture() {
   if (*captured) {
     uploads_.add_checkpoint(capture_.step, capture_.archive);
   } else {
-    fault("checkpoint",
-          "cannot save the checkpoint that it reported: " + captured->failure().message);
+    fault(as_trial_error(captured->failure(), ErrorKind::exit, "checkpoint",
+                         "cannot save the checkpoint that it reported: "));
   }
   if (Worker* core = worker()) core->on_captured();
 }
 
-void Execution::fault(const std::string& type, const std::string& message) {
-  if (Worker* core = worker()) core->on_fault(error_of(ErrorKind::exit, type, message));
+void Execution::fault(TrialError error) {
+  spare_others(error);
+  if (Worker* core = worker()) core->on_fault(std::move(error));
+}
+
+void Execution::spare_others(const std::optional<TrialError>& error) {
+  if (error && error->kind == ErrorKind::lost) services_.reservations.rest(error->message);
 }
 
 void Execution::conclude(Seconds now) {
@@ -279,9 +291,9 @@ void Execution::finish() {
   if (const auto& artifacts = uploads_.artifacts(); artifacts && *artifacts) {
     ended_.artifacts = **artifacts;
   } else if (artifacts && !ended_.error) {
-    ended_.error =
-        error_of(ErrorKind::exit, "artifacts",
-                 "cannot store what it left in its folder: " + artifacts->failure().message);
+    ended_.error = as_trial_error(artifacts->failure(), ErrorKind::exit, "artifacts",
+                                  "cannot store what it left in its folder: ");
+    spare_others(ended_.error);
   }
   ended_.ending = ended_.error ? Ending::failed : Ending::exited;
   Worker* core = worker();

@@ -23,14 +23,14 @@ struct Services {
   Slots& slots;
   Supplies& supplies;
   Launcher& launcher;
-  const Reservations& reservations;
+  Reservations& reservations;
 };
 
 /// Carries out the core's actions for one worker, and tells the core what happens to it: it
 /// prepares the files, launches, reads, and stores what is left.
 class Execution {
  public:
-  Execution(const Services& services, StartWorker start, const OutputRules& rules);
+  Execution(const Services& services, const StartWorker& start, const OutputRules& rules);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   /// Removes its files.
@@ -38,7 +38,7 @@ class Execution {
 
   void answer(Verdict verdict);
   void end(const EndWorker& action);
-  void abandon(Seconds now) { uploads_.abandon(now); }
+  void abandon(Seconds now);
   void inspect(const std::string& request);
 
   void watch(Watchlist& watchlist) const;
@@ -60,7 +60,7 @@ class Execution {
   /// False while it waits for a device to be vacated.
   Result<bool> launch(Seconds now);
   void skip_launch(std::optional<TrialError> error, Seconds now);
-  void hear_supervisor(Watchlist& watchlist, Seconds now);
+  void hear_supervisor(supervisor::Notice& notice, Seconds now);
   void read_output(Watchlist& watchlist, Seconds now);
   void pass_on(Output output, Seconds now);
   void read_reports(Watchlist& watchlist, Seconds now);
@@ -68,10 +68,12 @@ class Execution {
   void follow_capture();
   void conclude(Seconds now);
   void finish();
-  void fault(const std::string& type, const std::string& message);
+  void fault(TrialError error);
+  /// If the error is the machine's fault, keeps further trials away for a while.
+  void spare_others(const std::optional<TrialError>& error);
   Result<> make_extras();
   /// Null once the core has forgotten it.
-  [[nodiscard]] Worker* worker() const { return services_.core.find(wanted_.worker); }
+  [[nodiscard]] Worker* worker() const;
 
   Services services_;
   WantedWorker wanted_;
@@ -84,6 +86,7 @@ class Execution {
   Supplies::Needed supplies_;
   Task<> fetching_checkpoint_;
   bool cancelled_ = false;
+  bool abandoned_ = false;
 
   std::unique_ptr<SupervisedTree> tree_;
   std::optional<supervisor::Bounds> bounds_;

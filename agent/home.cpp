@@ -90,7 +90,7 @@ Result<> Home::find_user(const std::string& name) {
 
 Result<> Home::lock_a_folder() {
   for (int number = 0;; ++number) {
-    path_ = root_ + '/' + std::to_string(number);
+    path_ = root_ + "/agent-" + std::to_string(number);
     if (auto made = io::make_folders(path_); !made) return made;
     io::Fd lock{::open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {

@@ -13,9 +13,9 @@ namespace tunemq::agent {
 /// An agent's files. Agents that are given one folder each lock a numbered one within it, which
 /// the next to start takes over with its cache.
 ///
-///     N/cache/      snapshots and pickled functions
-///     N/runtime/    Python helpers, and the files that stacks are written to
-///     N/scratch/    the folders of running trials, and blobs on their way
+///     agent-N/cache/      snapshots and pickled functions
+///     agent-N/runtime/    Python helpers, and the files that stacks are written to
+///     agent-N/scratch/    the folders of running trials, and blobs on their way
 class Home {
  public:
   /// With no `folder`, one for this user under $TMPDIR or /var/tmp.

@@ -8,10 +8,14 @@
 #include <array>
 #include <memory>
 
+#include "io/clock.hpp"
 #include "io/fd.hpp"
+#include "io/log.hpp"
 
 namespace tunemq::agent {
 namespace {
+
+constexpr Seconds kRest{5};
 
 struct Endpoint {
   std::string host = "127.0.0.1";
@@ -59,7 +63,7 @@ std::int64_t free_port() {
 }  // namespace
 
 std::optional<WorkerStarted> Reservations::reserve(const WantedWorker& wanted) {
-  auto reservation = pool_.reserve(wanted.demand);
+  auto reservation = resting() ? std::nullopt : pool_.reserve(wanted.demand);
   if (!reservation) return std::nullopt;
   Share share{*std::move(reservation)};
   const Placement placement = share.reservation.confinement().placement;
@@ -80,5 +84,23 @@ std::optional<WorkerStarted> Reservations::reserve(const WantedWorker& wanted) {
   shares_.emplace(wanted.worker, std::move(share));
   return started;
 }
+
+Capacity Reservations::free() {
+  Capacity free = pool_.free();
+  if (resting()) std::ranges::fill(free.cpus, Amount{});
+  return free;
+}
+
+std::optional<std::string> Reservations::note() {
+  return resting() ? "takes no trials for now: " + rest_reason_ : pool_.note();
+}
+
+void Reservations::rest(const std::string& reason) {
+  if (!resting()) io::log_warning(reason);
+  rest_until_ = io::monotonic_time() + kRest;
+  rest_reason_ = reason;
+}
+
+bool Reservations::resting() const { return io::monotonic_time() < rest_until_; }
 
 }  // namespace tunemq::agent

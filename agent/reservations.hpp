@@ -27,17 +27,25 @@ class Reservations final : public Room {
 
   std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override;
   void release(const WorkerId& worker) override { shares_.erase(worker); }
-  Capacity free() override { return pool_.free(); }
-  std::optional<std::string> note() override { return pool_.note(); }
+  Capacity free() override;
+  std::optional<std::string> note() override;
+
+  /// Offers nothing for a while, since this machine has failed a trial, as with a full disk. It
+  /// would otherwise use up every trial's attempts in a moment.
+  void rest(const std::string& reason);
 
   [[nodiscard]] const Share& share_of(const WorkerId& worker) const { return shares_.at(worker); }
   [[nodiscard]] const Host& host() const { return pool_.host(); }
 
  private:
+  [[nodiscard]] bool resting() const;
+
   ResourcePool pool_;
   const BrokerLink* link_;
   std::optional<std::string> advertise_;
   std::map<WorkerId, Share> shares_;
+  Seconds rest_until_{};
+  std::string rest_reason_;
 };
 
 }  // namespace tunemq::agent

@@ -60,7 +60,8 @@ Result<> pack_for_trial(const std::string& folder, const std::string& archive,
                         std::optional<supervisor::Bounds> bounds) {
   const std::string path = io::absolute_path(folder);
   struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) return io::system_failure("cannot read it");
+  if (::stat(path.c_str(), &status) != 0)
+    return invalid(io::system_failure("cannot read " + folder).message);
   if (!S_ISDIR(status.st_mode)) return invalid("it is a file; name the folder that holds it");
   if (user && status.st_uid != user->uid) return invalid("the folder is not the trial's own");
   if (!bounds) return io::pack_folder(path, archive);

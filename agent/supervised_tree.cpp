@@ -17,6 +17,7 @@ namespace {
 /// A supervisor speaks several times a second. One that does not is woken, and at last killed.
 constexpr Seconds kSilenceBeforeWaking{5};
 constexpr Seconds kSilenceBeforeKilling{120};
+constexpr std::size_t kMostMessageBytes = 4096;
 constexpr std::size_t kMostStackBytes = std::size_t{64} << 10U;
 
 void tell_of_stack_file(supervisor::Command& command, const std::string& stack_file) {
@@ -75,13 +76,16 @@ void SupervisedTree::watch(Watchlist& watchlist, bool reports_too) const {
 
 std::optional<supervisor::Notice> SupervisedTree::next_notice(Watchlist& watchlist, Seconds now) {
   if (exited_) return std::nullopt;
-  if (!supervisor_lost_ && watchlist.take(slot_->channel.fd())) {
+  // All at once: after a pause of the agent's, a stale measurement must not be judged by itself.
+  readable_ = !supervisor_lost_ && (watchlist.take(slot_->channel.fd()) || readable_);
+  if (readable_) {
     if (const auto packet = slot_->channel.receive()) {
       heard_at_ = now;
       supervisor::Notice notice = *supervisor::decode_notice(packet->bytes);
       exited_ = std::holds_alternative<supervisor::Exited>(notice);
       return notice;
     }
+    readable_ = false;
     supervisor_lost_ = slot_->channel.closed();
   }
   if (supervisor_lost_) {
@@ -131,13 +135,19 @@ std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exit
                       log_tail(output)};
   }
   if (exited.launch_error) {
-    return TrialError{ErrorKind::launch, "", printable(*exited.launch_error, kMostStackBytes)};
+    return as_trial_error(*exited.launch_error, ErrorKind::launch);
   }
   const auto status = static_cast<int>(exited.status);
   if (status == 0) return std::nullopt;
   return explain_exit(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
                                           : ExitStatus{WEXITSTATUS(status)},
                       output, workdir);
+}
+
+TrialError as_trial_error(const Failure& failure, ErrorKind kind, const std::string& type,
+                          const std::string& prefix) {
+  return {failure.code == FailureCode::system ? ErrorKind::lost : kind, type,
+          printable(prefix + failure.message, kMostMessageBytes)};
 }
 
 TreeUsage as_tree_usage(const supervisor::Usage& usage) {

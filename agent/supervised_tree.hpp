@@ -50,9 +50,16 @@ class SupervisedTree {
   io::Fd output_;
   io::Fd reports_;
   Seconds heard_at_;
+  bool readable_ = false;
   bool exited_ = false;
   bool supervisor_lost_ = false;
 };
+
+/// The error of a trial for which the agent could not do something. If the machine is at fault,
+/// its kind is `lost` in place of `kind`, so that the trial is tried again.
+[[nodiscard]] TrialError as_trial_error(const Failure& failure, ErrorKind kind,
+                                        const std::string& type = "",
+                                        const std::string& prefix = "");
 
 [[nodiscard]] TreeUsage as_tree_usage(const supervisor::Usage& usage);
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "agent/core/output_text.hpp"
 #include "agent/pythons.hpp"
 #include "agent/supervised_tree.hpp"
 #include "io/archive.hpp"
@@ -21,10 +20,6 @@ constexpr std::size_t kSetupOutputBytes = std::size_t{32} << 10U;
 constexpr const char* kPayloadFile = "/payload";
 
 std::string name_for(const std::string& identity) { return io::sha256(identity).substr(0, 24); }
-
-TrialError launch_error(const std::string& message) {
-  return {ErrorKind::launch, "", printable(message, kSetupOutputBytes)};
-}
 
 Result<> move_into_place(const std::string& draft, const std::string& path) {
   if (::rename(draft.c_str(), path.c_str()) != 0) return io::system_failure("cannot make " + path);
@@ -175,7 +170,7 @@ void Supplies::advance(const std::string& name, Entry& entry, Watchlist& watchli
     if (result && entry.keep == Entry::Keep::in_cache)
       result = move_into_place(entry.scratch, cache_.path(name));
     if (!result) {
-      supply.error = launch_error(result.failure().message);
+      supply.error = as_trial_error(result.failure(), ErrorKind::launch);
       return;
     }
     entry.scratch.clear();
@@ -211,7 +206,7 @@ void Supplies::start_setup(Entry& entry, Seconds now) {
   auto tree =
       launch ? SupervisedTree::start(*slots_, {}, *std::move(launch), now) : launch.failure();
   if (!tree) {
-    entry.supply->error = launch_error(tree.failure().message);
+    entry.supply->error = as_trial_error(tree.failure(), ErrorKind::launch);
     return;
   }
   // The other watchdogs are set for the length of a trial, which says nothing of its setup.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/archive.hpp"
+#include "io/clock.hpp"
 #include "io/log.hpp"
 #include "schemas/text.hpp"
 
@@ -15,6 +16,27 @@ constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
 /// No less than the broker keeps of either end of a log.
 constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
 constexpr Seconds kAbandonedPatience{5};
+constexpr Seconds kFailingStorePatience{30};
+
+/// An upload that is repeated for a while if the store fails, as with a full disk: that costs less
+/// than running the trial again.
+class PatientUpload {
+ public:
+  PatientUpload(std::string key, std::string file) : key_(std::move(key)), file_(std::move(file)) {}
+
+  Result<BlobRef> operator()(io::BlobClient& blobs) {
+    Result<BlobRef> stored = blobs.upload(key_, file_);
+    if (stored || stored.failure().code != FailureCode::system) return stored;
+    const Seconds now = io::monotonic_time();
+    if (!deadline_) deadline_ = now + kFailingStorePatience;
+    return now < *deadline_ ? Failure{FailureCode::unreachable} : stored.failure();
+  }
+
+ private:
+  std::string key_;
+  std::string file_;
+  std::optional<Seconds> deadline_;
+};
 
 }  // namespace
 
@@ -41,16 +63,15 @@ void Uploads::add_checkpoint(Step step, std::string archive) {
 
 void Uploads::add_artifacts(const std::string& trial_dir, const std::string& archive) {
   if (give_up_at_) return;
-  storing_artifacts_ =
-      background_->run<BlobRef>(Lane::uploads,
-                                [trial_dir, archive, key = prefix_ + "artifacts",
-                                 packed = false](io::BlobClient& blobs) mutable -> Result<BlobRef> {
-                                  if (!std::exchange(packed, true)) {
-                                    if (auto made = io::pack_folder(trial_dir, archive); !made)
-                                      return made.failure();
-                                  }
-                                  return blobs.upload(key, archive);
-                                });
+  storing_artifacts_ = background_->run<BlobRef>(
+      Lane::uploads,
+      [trial_dir, archive, upload = PatientUpload{prefix_ + "artifacts", archive},
+       packed = false](io::BlobClient& blobs) mutable -> Result<BlobRef> {
+        if (!std::exchange(packed, true)) {
+          if (auto made = io::pack_folder(trial_dir, archive); !made) return made.failure();
+        }
+        return upload(blobs);
+      });
 }
 
 void Uploads::abandon(Seconds now) {
@@ -107,8 +128,7 @@ std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
     waiting_.pop_front();
     storing_checkpoint_ = background_->run<BlobRef>(
         Lane::uploads,
-        [key = prefix_ + "checkpoint-" + std::to_string(++checkpoints_),
-         file = sending_->file](io::BlobClient& blobs) { return blobs.upload(key, file); });
+        PatientUpload{prefix_ + "checkpoint-" + std::to_string(++checkpoints_), sending_->file});
   }
   return checkpoint;
 }

@@ -144,7 +144,7 @@ Actions Reconciler::advance(Seconds now) {
     note(News::minor);
   }
   const bool idle_too_long = idle_exit_ && now - busy_at_ >= *idle_exit_;
-  if (workers_.empty() && (leaving_ || draining_ || idle_too_long)) leave();
+  if (!finished_ && workers_.empty() && (leaving_ || draining_ || idle_too_long)) leave();
   return actions;
 }
 

@@ -69,14 +69,20 @@ void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
 
 void Worker::on_fault(TrialError error) { fail(std::move(error)); }
 
+void Worker::on_error_stated(Seconds now) {
+  if (fate_) return;
+  fate_ = Ending::failed;
+  exit_by_ = now + grace();
+}
+
 void Worker::on_stored(WorkerEnded ended, std::string stacks, std::string log_tail) {
-  if (done_ || fate_) {
-    ended.ending = done_ ? Ending::exited : *fate_;
-    ended.error = ended.ending == Ending::failed ? error_ : std::nullopt;
-    if (ended.error) {
-      ended.error->traceback = std::move(stacks);
-      ended.error->log_tail = std::move(log_tail);
-    }
+  ended.ending = done_ ? Ending::exited : fate_.value_or(ended.ending);
+  if (ended.ending != Ending::failed) {
+    ended.error.reset();
+  } else if (error_) {
+    ended.error = error_;
+    ended.error->traceback = std::move(stacks);
+    ended.error->log_tail = std::move(log_tail);
   }
   phase_ = Phase::ended;
   records_.push(std::move(ended), /*awaited=*/true);

@@ -41,6 +41,8 @@ class Worker {
   void on_checkpoint_stored(Checkpoint checkpoint);
   /// It broke a rule, as with a report that cannot be read, and is ended with this error.
   void on_fault(TrialError error);
+  /// It has said why it fails, and has its grace to exit. The error comes with `on_stored`.
+  void on_error_stated(Seconds now);
   /// No process of it is left, so its room is free.
   void on_exit() { phase_ = Phase::storing; }
   /// `ended` tells how the process ended, `exited` or `failed`, whatever the reason. `stacks` are

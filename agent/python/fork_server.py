@@ -260,7 +260,7 @@ def serve(mode: str, target: str, *modules: str) -> int:
     detach()
     if mode != "reuse" and (hazard := fork_hazard()):
         server.reply("cold", hazard)
-        os._exit(0)
+        os._exit(1)
     # A collection in a child would otherwise touch, and so copy, every page of the imports.
     gc.freeze()
     with contextlib.suppress(ConnectionError):

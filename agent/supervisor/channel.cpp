@@ -71,14 +71,21 @@ Result<> Channel::send(std::string_view bytes, std::span<const int> descriptors)
 }
 
 std::optional<Channel::Packet> Channel::receive() {
-  const ssize_t size = ::recv(fd(), nullptr, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC);
+  // A peer that closes with messages unread causes one error, which comes before its last words.
+  const auto past_reset = [](const auto& call) {
+    const ssize_t result = call();
+    return result < 0 && errno == ECONNRESET ? call() : result;
+  };
+  const ssize_t size =
+      past_reset([this] { return ::recv(fd(), nullptr, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC); });
   if (size <= 0) {
     closed_ = size == 0 || (errno != EAGAIN && errno != EINTR);
     return std::nullopt;
   }
   Packet packet{std::string(static_cast<std::size_t>(size), '\0')};
   Header header{packet.bytes.data(), packet.bytes.size()};
-  if (::recvmsg(fd(), &header.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0) return std::nullopt;
+  const int flags = MSG_DONTWAIT | MSG_CMSG_CLOEXEC;
+  if (past_reset([&] { return ::recvmsg(fd(), &header.message, flags); }) < 0) return std::nullopt;
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&header.message)) {
     for (std::size_t at = 0; at < rights->cmsg_len - CMSG_LEN(0); at += sizeof(int)) {
       int descriptor = -1;

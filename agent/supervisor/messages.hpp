@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "schemas/result.hpp"
 #include "schemas/units.hpp"
 
 namespace tunemq::supervisor {
@@ -143,8 +144,8 @@ struct WentCold {
 /// The whole tree is gone.
 struct Exited {
   static constexpr std::string_view kType = "exited";
-  std::int64_t status = 0;                  ///< Of the first process, as waitpid gives it.
-  std::optional<std::string> launch_error;  ///< It never ran.
+  std::int64_t status = 0;              ///< Of the first process, as waitpid gives it.
+  std::optional<Failure> launch_error;  ///< It never ran.
   std::string stacks;
   Seconds cpu{};
   std::int64_t peak_memory = 0;

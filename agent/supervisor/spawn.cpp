@@ -97,6 +97,8 @@ Failure execute(const Command& command, const Launch& launch, const Descriptors&
   if (launch.bounds) {
     if (auto confined = confine(*launch.bounds); !confined) return confined.failure();
   }
+  // Many systems let only a process's ancestors read its native stacks, and eu-stack is none.
+  if (!launch.bounds) ::prctl(PR_SET_PTRACER, supervisor);
   // After the change of user, which clears it.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) return invalid("the supervisor is gone");
@@ -131,6 +133,7 @@ Result<int> spawn(const Command& command, const Launch& launch, const Descriptor
   }
   errors->write.reset();
   const auto message = io::read_to_end(errors->read.get());
+  // What fails in the child would fail again: the program, its folder or its sandbox.
   if (message && !message->empty()) return invalid(*message);
   return pid;
 }

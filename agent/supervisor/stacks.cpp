@@ -1,6 +1,7 @@
 #include "agent/supervisor/stacks.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 
 #include "io/clock.hpp"
 #include "io/files.hpp"
+#include "io/process.hpp"
 
 namespace tunemq::supervisor {
 namespace {
@@ -32,6 +34,13 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
+/// Such a trial could point the supervisor at files that only the supervisor may read.
+bool is_confined(const Launch& launch) { return launch.user || launch.bounds; }
+
+std::string heading(const std::string& indent, bool first) {
+  return indent + (first ? "Main thread" : "Thread") + " (most recent call last):\n";
+}
+
 std::string activity(const Process& process) {
   if (process.state == 'R') return "running";
   if (process.state == 'Z') return "ended, not waited for";
@@ -40,13 +49,13 @@ std::string activity(const Process& process) {
   return where.size() > 1 ? "waiting in " + where : "waiting";
 }
 
-std::string command_line(const Process& process, Commands commands) {
+std::string command_line(const Process& process, Occasion occasion) {
   std::istringstream words{process.read("cmdline")};
   std::string line;
   int operands = 0;
   for (std::string word; std::getline(words, word, '\0');) {
     const bool parameter = word.starts_with("--") || word.find('=') != std::string::npos;
-    if (commands == Commands::brief && (parameter || operands == 2)) break;
+    if (occasion == Occasion::error && (parameter || operands == 2)) break;
     operands += word.starts_with('-') ? 0 : 1;
     line += word + ' ';
   }
@@ -114,8 +123,7 @@ std::string source_of(const std::string& frame, const std::string& folder) {
 /// Puts the main thread first and each innermost frame last, as in a traceback.
 std::string as_tracebacks(const std::string& dump, const std::string& indent,
                           const Launch& launch) {
-  // A confined trial could name a file that only the supervisor may read.
-  const bool quote = !launch.user && !launch.bounds;
+  const bool quote = !is_confined(launch);
   const std::string own_files = "File \"" + fs::path(launch.stack_file).parent_path().string();
   const std::vector<std::string> lines = lines_of(dump);
   std::string text;
@@ -127,16 +135,54 @@ std::string as_tracebacks(const std::string& dump, const std::string& indent,
       const std::string source = quote ? source_of(*line, launch.command.folder) : "";
       if (!source.empty()) frames += indent + "    " + source + '\n';
     } else if (line->ends_with("(most recent call first):") && !frames.empty()) {
-      text += indent + (text.empty() ? "Main thread" : "Thread") + " (most recent call last):\n" +
-              std::exchange(frames, {});
+      text += heading(indent, text.empty()) + std::exchange(frames, {});
     }
+  }
+  return text;
+}
+
+/// What elfutils says, where it is installed. It attaches as a debugger, which can interrupt a
+/// system call. The system's own programs have no symbols, and are left alone.
+std::string ask_for_native_stacks(const Process& process) {
+  std::error_code error;
+  const std::string pid = std::to_string(process.pid);
+  const std::string program = fs::read_symlink("/proc/" + pid + "/exe", error);
+  if (error || program.starts_with("/usr/bin/") || program.starts_with("/bin/")) return {};
+  const io::Fd file{::memfd_create("stacks", MFD_CLOEXEC)};
+  auto child = io::Child::spawn({.argv = {"/usr/bin/eu-stack", "--source", "-n", "40", "-p", pid},
+                                 .descriptors = {-1, file.get(), -1, -1}});
+  if (!child || !child->wait(kPatienceForOne)) return {};
+  ::lseek(file.get(), 0, SEEK_SET);
+  auto dump = io::read_to_end(file.get());
+  return dump ? *std::move(dump) : std::string();
+}
+
+/// From `TID 7:`, then `#0  0x7f1234 name` with its file and line below, innermost first.
+std::string as_native_tracebacks(const std::string& dump, const std::string& indent) {
+  std::vector<std::vector<std::string>> threads;
+  for (const std::string& line : lines_of(dump)) {
+    const std::size_t name = line.find(' ', line.find("0x"));
+    if (line.starts_with("TID ")) {
+      threads.emplace_back();
+    } else if (!threads.empty() && line.starts_with('#')) {
+      threads.back().push_back(
+          name == std::string::npos ? "?" : line.substr(name + 1, kMostCommandBytes));
+    } else if (!threads.empty() && !threads.back().empty() && line.starts_with("    ")) {
+      threads.back().back() += " at " + line.substr(4);
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& frames : threads) {
+    if (!frames.empty()) text += heading(indent, text.empty());
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+      text += indent + "  " + *frame + '\n';
   }
   return text;
 }
 
 }  // namespace
 
-std::string describe_tree(std::span<const Process> tree, const Launch& launch, Commands commands) {
+std::string describe_tree(std::span<const Process> tree, const Launch& launch, Occasion occasion) {
   const Seconds deadline = io::monotonic_time() + kPatienceForAll;
   std::string text;
   for (std::size_t index = 0; index < tree.size(); ++index) {
@@ -144,11 +190,13 @@ std::string describe_tree(std::span<const Process> tree, const Launch& launch, C
     const int depth = std::clamp(process.depth - tree.front().depth, 0, 16);
     const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
     std::string entry =
-        indent + command_line(process, commands) + "  [" + activity(process) + "]\n";
+        indent + command_line(process, occasion) + "  [" + activity(process) + "]\n";
     const Seconds now = io::monotonic_time();
     if (now < deadline && answers_with_stacks(process, launch.stack_file)) {
       const std::string dump = ask_for_stacks(process, launch.stack_file, now + kPatienceForOne);
       entry += as_tracebacks(dump, indent + "  ", launch);
+    } else if (now < deadline && occasion == Occasion::error && !is_confined(launch)) {
+      entry += as_native_tracebacks(ask_for_native_stacks(process), indent + "  ");
     }
     if (text.size() + entry.size() > kMostBytes) {
       if (text.empty()) text = entry.substr(0, kMostBytes) + '\n';

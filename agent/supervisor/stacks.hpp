@@ -8,13 +8,14 @@
 
 namespace tunemq::supervisor {
 
-/// A brief command ends before its options, which hold the parameters.
-enum class Commands : std::uint8_t { whole, brief };
+enum class Occasion : std::uint8_t {
+  inspection,  ///< The tree goes on, and must not be harmed.
+  error,       ///< It is about to be ended. Commands stop short of their options, the parameters.
+};
 
-/// Draws the tree, with what each process waits for and the stacks of those that run Python.
-/// It harms none of them, and takes a few seconds at most. The text holds no pid or address, so
-/// that two hangs at one place read alike.
+/// Draws the tree, with what each process waits for and the stacks that can be had, within a few
+/// seconds. The text holds no pid or address, so that two hangs at one place read alike.
 [[nodiscard]] std::string describe_tree(std::span<const Process> tree, const Launch& launch,
-                                        Commands commands);
+                                        Occasion occasion);
 
 }  // namespace tunemq::supervisor

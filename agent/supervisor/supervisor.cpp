@@ -42,7 +42,7 @@ void Supervisor::serve() {
   // The fork server exits on the end of file, and what its imports started is ended as a tree.
   server_.reset();
   if (!run_) run_.emplace();
-  run_->forked = false;
+  if (std::exchange(run_->forked, false)) run_->first = 0;
   run_->ended = true;
   end({.grace = kShortGrace});
   for (advance(); run_; advance()) wait();
@@ -71,7 +71,7 @@ void Supervisor::obey(Channel::Packet packet) {
   if (auto* launch = std::get_if<Launch>(&*order)) {
     begin(std::move(*launch), std::move(packet.descriptors));
   } else if (const auto* inspect = std::get_if<Inspect>(&*order); inspect != nullptr && run_) {
-    tell(Stacks{inspect->request, describe_tree(tree(), run_->launch, Commands::whole)});
+    tell(Stacks{inspect->request, describe_tree(tree(), run_->launch, Occasion::inspection)});
   } else if (run_) {  // Otherwise the order has crossed our `Exited`.
     end(std::get<End>(*order));
   }
@@ -91,7 +91,7 @@ void Supervisor::start(bool warm) {
   const Launch& launch = run_->launch;
   const Descriptors descriptors{run_->descriptors[0].get(), run_->descriptors[1].get()};
   const auto fail = [this](const Failure& failure) {
-    run_->result.launch_error = failure.message;
+    run_->result.launch_error = failure;
     note_first_exit(0);
   };
   if (!warm) {
@@ -116,7 +116,7 @@ void Supervisor::start(bool warm) {
 
 void Supervisor::end(const End& order) {
   hear_fork_server();
-  if (order.explain) run_->result.stacks = describe_tree(tree(), run_->launch, Commands::brief);
+  if (order.explain) run_->result.stacks = describe_tree(tree(), run_->launch, Occasion::error);
   const Seconds deadline = io::monotonic_time() + order.grace;
   if (!run_->kill_at || run_->terminate_at) {
     signal_tree(SIGTERM);

@@ -72,6 +72,17 @@ def test_200_trials_on_half_gpus_of_which_every_tenth_hangs(tunemq):
     tunemq.assert_nothing_left()
 
 
+@pytest.mark.skipif(not os.path.exists("/usr/bin/eu-stack"), reason="needs elfutils")
+def test_a_compiled_program_shows_where_it_hung(tunemq):
+    tunemq.write(
+        "stuck.c", "#include <unistd.h>\nvoid load(void) { pause(); }\nint main() { load(); }"
+    )
+    tunemq.spawn("cc", "-g", "stuck.c", "-o", "stuck").wait()
+    [trial] = tunemq.run({"command": "./stuck", "watchdog": {"idle": "0.5s"}}, expect=1)
+
+    assert "load at stuck.c:2" in trial["error"]["traceback"]
+
+
 def test_silence_is_a_hang_however_busy(tunemq):
     spec = jobs("while :; do echo working; sleep 0.05; done", 1, watchdog={"silence": "0.5s"})
     [trial] = tunemq.run(spec, expect=1)

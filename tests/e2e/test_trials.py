@@ -78,7 +78,7 @@ def test_isolate_cwd_starts_each_trial_in_its_own_folder_and_a_failure_keeps_it(
         ("echo loss=1 >&3; sleep 600", "exit", "loss=1"),
         (report(1, 1, "absent") + "; sleep 600", "exit", "checkpoint"),
         (
-            """echo '{"error": {"type": "Oops", "message": "no data"}}' >&3""",
+            """echo '{"error": {"type": "Oops", "message": "no data"}}' >&3; sleep 600""",
             "exception",
             "no data",
         ),
@@ -86,7 +86,7 @@ def test_isolate_cwd_starts_each_trial_in_its_own_folder_and_a_failure_keeps_it(
     ids=["no JSON", "no folder", "stated"],
 )
 def test_a_line_on_the_socket_can_fail_a_trial(tunemq, script, kind, cause):
-    [trial] = tunemq.run(jobs(script, 1), expect=1)
+    [trial] = tunemq.run(jobs(script, 1, watchdog={"grace": "0.5s"}), expect=1)
 
     assert trial["error"]["kind"] == kind
     assert cause in trial["error"]["message"]
@@ -226,6 +226,22 @@ def test_workers_meet_across_agents_and_fail_together(tunemq):
     assert column(trials, "score") == [1 + 2, None]
     assert trials[1]["error"]["message"] == "rank 2 has no data"
     wait_until(lambda: not any("train.py" in line for line in tunemq.living().values()))
+
+
+def test_an_agent_that_cannot_write_says_so_and_fails_no_trial(tunemq):
+    tunemq.broker()
+    tunemq.agent("a", "--cpus", 1)
+    tunemq.wait_for_agents(1)
+    [scratch] = tunemq.root.glob("agent-a/*/scratch")
+    scratch.rmdir()
+    scratch.touch()
+    tunemq.write("spec.yaml", jobs("true", 8, ship=False))
+    tunemq("submit", "spec.yaml")
+    wait_until(lambda: "cannot create" in tunemq("agents").stdout, "the agent's note")
+    scratch.unlink()
+    scratch.mkdir()
+
+    tunemq.wait_for_trials("completed", 8)
 
 
 def test_many_short_trials_each_run_once(tunemq):
