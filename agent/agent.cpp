@@ -9,6 +9,7 @@
 #include "agent/broker_link.hpp"
 #include "agent/execution.hpp"
 #include "agent/pythons.hpp"
+#include "io/address.hpp"
 #include "io/clock.hpp"
 #include "io/hash.hpp"
 #include "io/log.hpp"
@@ -25,11 +26,6 @@ constexpr Seconds kHurriedGoodbye{1};
 /// And for processes that SIGKILL does not end, as within a driver or a dead network mount.
 constexpr Seconds kUnkillable{20};
 
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
-}
-
 /// Each worker takes several descriptors, and the usual limit is reached at about 200.
 void allow_more_descriptors() {
   constexpr rlim_t kWanted = 16'384;
@@ -42,9 +38,9 @@ void allow_more_descriptors() {
 Inventory take_inventory(const AgentOptions& options, const Host& host,
                          const Result<StrictSandbox>& sandbox) {
   // Containers can share a host name, and their pids are all alike.
-  const std::string unique = host_name() + '-' + io::random_id().substr(0, 4);
+  const std::string unique = io::host_name() + '-' + io::random_id().substr(0, 4);
   Inventory inventory{.name = options.name.value_or(unique),
-                      .host = host_name(),
+                      .host = io::host_name(),
                       .capacity = host.capacity(),
                       .ids = host.ids(),
                       .labels = options.labels,

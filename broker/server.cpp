@@ -11,6 +11,7 @@
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
 #include "broker/users_watch.hpp"
+#include "io/address.hpp"
 #include "io/clock.hpp"
 #include "io/hash.hpp"
 #include "io/log.hpp"
@@ -118,10 +119,8 @@ class Server {
     }
     // Whoever has the folder is the only one alive of that name, so it need not wait out the
     // lease of its last life.
-    std::array<char, 256> host{};
-    ::gethostname(host.data(), host.size() - 1);
     holder_ = !options_.redis ? "private"
-              : folder_lock_  ? std::string(host.data()) + ":" + folder_.path()
+              : folder_lock_  ? io::host_name() + ":" + folder_.path()
                               : io::random_id();
     if (!options_.on_demand) return {};
     auto users = UsersWatch::start(folder_);

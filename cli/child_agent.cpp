@@ -8,6 +8,7 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "io/address.hpp"
 #include "io/clock.hpp"
 #include "io/files.hpp"
 #include "schemas/spec.hpp"
@@ -21,11 +22,6 @@ namespace {
 constexpr std::int64_t kMostDeaths = 2 * (kLostAgentRetries + 1);
 constexpr Seconds kDeathWindow{600};
 
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
-}
-
 }  // namespace
 
 ChildAgent::ChildAgent(const Options& options)
@@ -33,7 +29,7 @@ ChildAgent::ChildAgent(const Options& options)
             "agent",
             "--broker=" + options.broker,
             "--dir=" + io::absolute_path(options.state_folder) + "/agent",
-            "--name=" + host_name(),
+            "--name=" + io::host_name(),
             "--only=" + options.experiment,
             "--inherit-env",
             "--attached"},

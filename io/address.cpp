@@ -1,9 +1,12 @@
 #include "io/address.hpp"
 
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <climits>
 
 #include "schemas/text.hpp"
 
@@ -99,6 +102,11 @@ Result<std::vector<std::string>> split_addresses(std::string_view list) {
   }
   if (addresses.empty()) return invalid("the broker's address is empty; write tcp://HOST:PORT");
   return addresses;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
 }
 
 }  // namespace tunemq::io

@@ -26,4 +26,7 @@ Result<Address> parse_address(std::string_view text);
 /// full. The list is never empty.
 Result<std::vector<std::string>> split_addresses(std::string_view list);
 
+/// The name of this machine.
+[[nodiscard]] std::string host_name();
+
 }  // namespace tunemq::io
