@@ -36,6 +36,8 @@ class ChildAgent {
   [[nodiscard]] std::vector<io::Pollable> pollables() const;
   /// Has it end its trials with their grace, and waits. A further signal skips the grace.
   void stop(const io::Signals& signals);
+  /// Has it end its trials within seconds, as if this process had been killed.
+  void cut_lifeline() { lifeline_.reset(); }
 
  private:
   std::vector<std::string> argv_;

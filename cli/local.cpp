@@ -52,6 +52,8 @@ class Local final : public Command {
       io::poll(items, Seconds{60});
       if (items.back().readable && stdin_has_closed()) break;
     }
+    // Our parent may have been killed, and then nobody can cut a long grace short.
+    if (agent && !signal) agent->cut_lifeline();
     if (agent) agent->stop(signals);
     return signal ? kExitSignalBase + *signal : kExitSuccess;
   }
