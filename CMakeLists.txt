@@ -6,6 +6,10 @@ option(TUNEMQ_TESTS "Define the targets `tests` and `benchmarks`" ON)
 option(TUNEMQ_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(GNUInstallDirs)
+if(SKBUILD)
+  # From a wheel, pip puts the programs beside the interpreter, and so on PATH.
+  set(CMAKE_INSTALL_BINDIR "${SKBUILD_SCRIPTS_DIR}")
+endif()
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 

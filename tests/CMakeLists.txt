@@ -3,6 +3,7 @@ include(GoogleTest)
 add_custom_target(tests)
 
 tunemq_test(schemas tunemq_schemas tunemq_search)
+tunemq_test(golden tunemq_io)
 tunemq_test(search tunemq_search)
 tunemq_test(search/stopping tunemq_search)
 tunemq_test(io tunemq_io)

@@ -6,6 +6,93 @@ package inside a trial costs next to nothing.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from tunemq._trial import TrialContext, TrialStopped, context, load_checkpoint, report
 
-__all__ = ["TrialContext", "TrialStopped", "context", "load_checkpoint", "report"]
+if TYPE_CHECKING:
+    from tunemq._callbacks import Callback, Searcher
+    from tunemq._errors import (
+        ConflictError,
+        DeniedError,
+        ErrorGroup,
+        InvalidError,
+        NoMoreTrials,
+        NotFoundError,
+        SetupError,
+        TrialError,
+        TrialFailed,
+        TunemqError,
+        UnreachableError,
+    )
+    from tunemq._experiment import Experiment
+    from tunemq._results import Report, Results, Trial
+    from tunemq._space import (
+        Domain,
+        choice,
+        constant,
+        group,
+        integer,
+        loginteger,
+        lognormal,
+        loguniform,
+        normal,
+        uniform,
+    )
+    from tunemq._study import Study, Verdict
+    from tunemq._tuner import Tuner
+
+__all__ = [
+    "Callback",
+    "ConflictError",
+    "DeniedError",
+    "Domain",
+    "ErrorGroup",
+    "Experiment",
+    "InvalidError",
+    "NoMoreTrials",
+    "NotFoundError",
+    "Report",
+    "Results",
+    "Searcher",
+    "SetupError",
+    "Study",
+    "Trial",
+    "TrialContext",
+    "TrialError",
+    "TrialFailed",
+    "TrialStopped",
+    "TunemqError",
+    "Tuner",
+    "UnreachableError",
+    "Verdict",
+    "choice",
+    "constant",
+    "context",
+    "group",
+    "integer",
+    "load_checkpoint",
+    "loginteger",
+    "lognormal",
+    "loguniform",
+    "normal",
+    "report",
+    "uniform",
+]
+
+# The lightest first: a module that defines a space is imported by its trials too.
+_MODULES = ("_space", "_errors", "_results", "_callbacks", "_study", "_tuner")
+
+if not TYPE_CHECKING:  # A type checker would take any name for valid.
+
+    def __getattr__(name):
+        import importlib
+
+        for module in _MODULES if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"tunemq.{module}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'tunemq' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

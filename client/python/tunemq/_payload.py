@@ -12,6 +12,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 FORMAT = 1
+# Set while a trial unpickles its function, and so imports the modules of that.
+LOADING_VARIABLE = "TUNEMQ_LOADING"
 
 # For each parameter that has them, the objects that its stored values stand for, by `identity`.
 Objects = dict[str, dict[str, Any]]

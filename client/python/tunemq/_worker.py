@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tunemq._outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
-from tunemq._payload import Header, Objects, rebuild_params
+from tunemq._payload import LOADING_VARIABLE, Header, Objects, rebuild_params
 from tunemq._trial import Reporter, TrialStopped, begin_trial
 
 PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
@@ -139,11 +139,14 @@ def _become_the_script(names: dict[str, object]) -> None:
 def load(payload_path: str) -> Callable[[], int]:
     """Unpickles once. If that fails, each trial states the error as its own."""
     os.environ[PAYLOAD_VARIABLE] = payload_path = os.path.abspath(payload_path)
+    os.environ[LOADING_VARIABLE] = "1"
     try:
         function = Function(payload_path)
     except Exception as error:
         cause = error
         return lambda: _fail(begin_trial(), cause)
+    finally:
+        del os.environ[LOADING_VARIABLE]
     _become_the_script(function.script)
     return function
 

@@ -1,0 +1,85 @@
+"""Files to and from the broker's blob socket."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from typing import IO
+
+from tunemq._errors import NotFoundError, TunemqError, UnreachableError
+from tunemq._session import Session, blob_address, new_key
+from tunemq._wire import Fields
+
+_CHUNK_BYTES = 1 << 20
+_TRIES = 4
+
+
+class Blobs:
+    def __init__(self, broker: Session) -> None:
+        self._broker = broker
+        self._session: Session | None = None
+
+    def share(self, file: IO[bytes]) -> Fields:
+        """Stores a file under its hash, unless it is there already. Returns the reference."""
+        digest = hashlib.sha256()
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+        size, sha256 = file.tell(), digest.hexdigest()
+        key, upload, offset = f"shared/{sha256}", new_key(), 0
+        stored = self._call("blob_find", key=key)["found"]
+        while not stored:
+            file.seek(offset)
+            data = file.read(_CHUNK_BYTES)
+            last = {"sha256": sha256} if offset + len(data) == size else {}
+            reply = self._call("blob_put", upload=upload, key=key, offset=offset, data=data, **last)
+            stored, offset = reply["stored"], reply["received"]
+        return {"key": key, "size": size, "sha256": sha256}
+
+    def chunks(self, blob: Fields) -> Iterator[bytes]:
+        """A blob's bytes. They are verified once the last has been read."""
+        digest, offset = hashlib.sha256(), 0
+        while offset < blob["size"]:
+            if not (data := self._call("blob_get", key=blob["key"], offset=offset)["data"]):
+                break
+            digest.update(data)
+            offset += len(data)
+            yield data
+        if digest.hexdigest() != blob["sha256"]:
+            raise TunemqError(f"the blob {blob['key']} is damaged in the broker's store")
+
+    def log(self, key: str) -> str:
+        parts, offset = [], 0
+        try:
+            while (piece := self._call("log_read", key=key, offset=offset))["data"]:
+                if dropped := piece["offset"] - offset:
+                    parts.append(f"\n[tunemq: {dropped} bytes dropped here]\n".encode())
+                parts.append(piece["data"])
+                offset = piece["offset"] + len(piece["data"])
+        except NotFoundError:
+            pass  # It has printed nothing.
+        return b"".join(parts).decode(errors="replace")
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._session.close()
+        self._session = None
+
+    def _call(self, kind: str, /, **fields: object) -> Fields:
+        """After a failover the blob socket is elsewhere, so each try asks where it is."""
+        for tries_left in reversed(range(_TRIES)):
+            if self._session is None:
+                hello = self._broker.call("hello")
+                address = blob_address(self._broker.address, hello)
+                self._session = Session([address], self._broker.keys, probes=False)
+                self._session.patience /= _TRIES
+            try:
+                return self._session.call(kind, **fields)
+            except UnreachableError as error:
+                self.close()
+                if not tries_left:
+                    raise UnreachableError(
+                        f"cannot use the broker's blob socket: {error}. If a firewall or a "
+                        "container is in between, give the broker a fixed --blob-port and open it"
+                    ) from None
+        raise AssertionError("the last try returns or raises")

@@ -1,0 +1,174 @@
+"""Turns a failed experiment into one exception that reads as if the trial had run here."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import linecache
+import os
+import pickle
+import re
+from collections.abc import Iterator
+from types import TracebackType
+
+from tunemq._errors import ErrorGroup, TrialFailed, TunemqError
+from tunemq._experiment import Experiment
+from tunemq._outcome import ERROR_FILE, load_object
+from tunemq._progress import counted, printable
+from tunemq._results import Results
+
+# With the agent's six frames, the caller's own and the notes, an error fills at most 30 lines.
+_MOST_MESSAGE_LINES = 6
+_MOST_DETAIL_LINES = 16
+_FRAME = re.compile(
+    r"^(?P<file>\S.*):(?P<line>\d+)(?: in (?P<name>.+))?(?:\n  (?P<code>.*))?$", re.M
+)
+_LIBRARY_FRAME = re.compile(
+    r'^( *)File "[^"\n]*(?:/lib(?:64)?/python3|-packages/|/tunemq/_|<frozen ).*\n(?:\1    .*\n)?',
+    re.M,
+)
+_EMPTY_THREAD = re.compile(r"^.*\(most recent call last\):\n(?! *File )", re.M)
+
+
+def describe_group(group: ErrorGroup) -> str:
+    return f"{counted(group.count, 'trial')} failed with {_in_full(group)}"
+
+
+def explain(experiment: Experiment, results: Results, workdir: str) -> Exception:
+    """Its `__traceback__` holds the user's frames in the trial."""
+    ending = f"'{results.name}' failed: {results.reason}"
+    if not results.errors:
+        return TrialFailed(ending)
+    group = results.errors[0]
+    others = sum(other.count for other in results.errors[1:])
+    also = f", and {others} otherwise" if others else ""
+    notes = [
+        f"{counted(group.count, 'trial')} failed this way{also}. {ending}",
+        f"Full output: {experiment.link.suggest('logs', results.name, group.trials[0])}",
+    ]
+    own, _, cause = group.traceback.partition("\ncaused by ")
+    error = _rebuild(experiment, group) if group.kind == "exception" else None
+    if error is None:
+        return TrialFailed("\n".join([_in_full(group), *notes]), group)
+    if cause:
+        reason = group.message.rpartition("(caused by ")[2].removesuffix(")")
+        where = _indented(cause.partition("\n")[2])
+        notes.insert(0, f"Caused by {_shortened(reason, 1)}\n{where}")
+    earlier = getattr(error, "__notes__", [])[:2]
+    vars(error)["__notes__"] = [*(_shortened(str(n), 1) for n in earlier), *map(printable, notes)]
+    return error.with_traceback(_as_traceback(own, workdir))
+
+
+def _in_full(group: ErrorGroup) -> str:
+    text = _shortened(str(group), _MOST_MESSAGE_LINES)
+    if detail := group.traceback or (group.log_tail if group.kind == "exit" else ""):
+        text += "\n" + _indented(_shortened(_users_stacks(detail), _MOST_DETAIL_LINES))
+    return printable(text)
+
+
+def _users_stacks(stacks: str) -> str:
+    """A hung process tree, less the frames of libraries and the threads that have no others."""
+    kept = _LIBRARY_FRAME.sub("", stacks + "\n")
+    return _EMPTY_THREAD.sub("", kept).rstrip() if 'File "' in kept else stacks
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {line}" for line in text.splitlines())
+
+
+def _shortened(text: str, most: int) -> str:
+    lines = text.splitlines()
+    if len(lines) <= most:
+        return "\n".join(lines)
+    if most == 1:
+        return f"{lines[0]} ..."
+    return "\n".join([*lines[: most - 1], f"... and {counted(len(lines) - most + 1, 'more line')}"])
+
+
+def _rebuild(experiment: Experiment, group: ErrorGroup) -> Exception | None:
+    for error in _candidates(experiment, group):
+        with contextlib.suppress(Exception):
+            if type(error).__name__ != group.type.rpartition(".")[2]:
+                continue
+            if len(str(error).splitlines()) > _MOST_MESSAGE_LINES:
+                error.args = (_shortened(str(error), _MOST_MESSAGE_LINES),)
+            if len(str(error).splitlines()) <= _MOST_MESSAGE_LINES:
+                return error
+    return None
+
+
+def _candidates(experiment: Experiment, group: ErrorGroup) -> Iterator[Exception]:
+    number = group.trials[0]
+    attempts = experiment.detail(number)["attempts"]
+    for rank, worker in enumerate(attempts[-1]["workers"] if attempts else []):
+        try:
+            if "artifacts" in worker:
+                folder = experiment.pull(number, f"--rank={rank}")
+                yield from _unpickled(*load_object(folder / ERROR_FILE))
+        except (OSError, TunemqError):
+            continue
+    # A script's error, or one from a worker that was ended before it could store its own.
+    kind = getattr(builtins, group.type, None)
+    if isinstance(kind, type) and issubclass(kind, Exception):
+        error = kind.__new__(kind)
+        error.args = (_Verbatim(group.message) if kind is KeyError else group.message,)
+        if str(error) == group.message:
+            yield error
+
+
+class _Verbatim(str):
+    """A KeyError shows the `repr` of its argument, which this text already is."""
+
+    __repr__ = str.__str__
+
+
+def _unpickled(text: str, forms: list[bytes]) -> Iterator[Exception]:
+    for form in forms:
+        try:
+            error = pickle.loads(form)
+            if isinstance(error, tuple):
+                kind, arguments, attributes = error
+                error = kind.__new__(kind)
+                error.args = arguments
+                vars(error).update(attributes)
+            is_faithful = isinstance(error, Exception) and str(error) == text
+        except Exception:
+            continue
+        if is_faithful:
+            yield error
+
+
+def _as_traceback(text: str, workdir: str) -> TracebackType | None:
+    """Real frames, so that debuggers, notebooks and test runners show them as they do any."""
+    frames = None
+    for place in reversed(list(_FRAME.finditer(text))):
+        file, line = os.path.join(workdir, place["file"]), int(place["line"])
+        if linecache.getline(file, line).strip() != place["code"]:
+            file = place["file"]  # It is not here, or not as the trial had it.
+            if linecache.getline(file, line).strip() != place["code"]:
+                file = f"{file} (on the agent)"
+                lines = linecache.getlines(file)
+                lines += ["\n"] * (line - len(lines))
+                lines[line - 1] = f"{place['code'] or ''}\n"
+                linecache.cache[file] = (0, None, lines, file)
+        frames = _frame_at(file, line, place["name"] or "<module>", frames)
+    return frames
+
+
+def _frame_at(file: str, line: int, name: str, inner: TracebackType | None) -> TracebackType:
+    # The failing expression is as wide as the line, so that Python marks no part of it.
+    source = linecache.getline(file, line).rstrip().encode()
+    indent = len(source) - len(source.lstrip())
+    tree = ast.parse("raise RuntimeError")
+    for node in ast.walk(tree.body[0]):
+        vars(node).update(
+            lineno=line, end_lineno=line, col_offset=indent, end_col_offset=len(source)
+        )
+    try:
+        exec(compile(tree, file, "exec").replace(co_name=name), {})
+    except RuntimeError as error:
+        raised = error.__traceback__ and error.__traceback__.tb_next
+        assert raised is not None
+        return TracebackType(inner, raised.tb_frame, raised.tb_lasti, line)
+    raise AssertionError("the code raises")
