@@ -28,7 +28,11 @@ class PatientUpload {
     Result<BlobRef> stored = blobs.upload(key_, file_);
     if (stored || stored.failure().code != FailureCode::system) return stored;
     const Seconds now = io::monotonic_time();
-    if (!deadline_) deadline_ = now + kFailingStorePatience;
+    if (!deadline_) {
+      deadline_ = now + kFailingStorePatience;
+      io::log_warning("cannot store a trial's files, and will try for " +
+                      format_duration(kFailingStorePatience) + ": " + stored.failure().message);
+    }
     return now < *deadline_ ? Failure{FailureCode::unreachable} : stored.failure();
   }
 

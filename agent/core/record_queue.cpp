@@ -7,6 +7,9 @@
 namespace tunemq::agent {
 namespace {
 
+/// Reports set aside at once, which differ in their names or tie for the best.
+constexpr std::size_t kMostAside = 16;
+
 /// Roughly, as a message.
 std::size_t size_of(const Progress& record) {
   std::size_t bytes = 48;
@@ -41,6 +44,41 @@ std::optional<double> loss_of(const Progress& record, const Spec& spec) {
 }  // namespace
 
 void RecordQueue::push(Progress record, bool awaited) {
+  const auto* reported = std::get_if<WorkerReported>(&record);
+  if (reported != nullptr && !awaited && !reported->done) {
+    set_aside(std::move(record));
+    if (++reports_aside_ > reports_++ / kAllReports || aside_.size() >= kMostAside) queue_aside();
+    return;
+  }
+  queue_aside();
+  append(std::move(record), awaited);
+}
+
+void RecordQueue::set_aside(Progress report) {
+  const Metrics& metrics = std::get<WorkerReported>(report).report.metrics;
+  std::optional<double> best = loss_of(report, *spec_);
+  bool best_is_older = false;
+  for (const Progress& older : aside_) {
+    const auto loss = loss_of(older, *spec_);
+    if (!loss || (best && *best <= *loss)) continue;
+    best = loss;
+    best_is_older = true;
+  }
+  std::erase_if(aside_, [&](const Progress& older) {
+    const auto is_repeated = [&](const auto& metric) { return metrics.contains(metric.first); };
+    return std::ranges::all_of(std::get<WorkerReported>(older).report.metrics, is_repeated) &&
+           !(best_is_older && loss_of(older, *spec_) == best);
+  });
+  aside_.push_back(std::move(report));
+}
+
+void RecordQueue::queue_aside() {
+  for (Progress& report : aside_) append(std::move(report), false);
+  aside_.clear();
+  reports_aside_ = 0;
+}
+
+void RecordQueue::append(Progress record, bool awaited) {
   const std::size_t bytes = size_of(record);
   entries_.push_back({std::move(record), bytes, awaited});
   bytes_ += bytes;

@@ -15,11 +15,17 @@ namespace tunemq::agent {
 /// A record gets its number when it is first sent, and never changes after that. When those not
 /// yet sent outgrow `kMostBytes`, every second report among them is dropped, except those that
 /// decide a score: the best, the last of each metric that the spec names, and an awaited one.
+///
+/// The store must not fill up either. Past `kAllReports`, only every second report is queued, then
+/// every third, and so on: a worker that makes 100 million has under 200,000 recorded. The last
+/// and the best of those left out are queued with the next record.
 class RecordQueue {
  public:
   static constexpr std::size_t kMostBytes = std::size_t{3} << 19U;
   /// Of one worker in one Status, which always has room for its first record.
   static constexpr std::size_t kWindowBytes = std::size_t{32} << 10U;
+
+  static constexpr std::size_t kAllReports = 10'000;
 
   explicit RecordQueue(std::shared_ptr<const Spec> spec) : spec_(std::move(spec)) {}
 
@@ -42,10 +48,16 @@ class RecordQueue {
     bool awaited = false;
   };
 
+  void append(Progress record, bool awaited);
+  void set_aside(Progress report);
+  void queue_aside();
   void thin();
 
   std::shared_ptr<const Spec> spec_;
   std::deque<Entry> entries_;
+  std::deque<Progress> aside_;  ///< Reports that are left out unless they stay the last or best.
+  std::size_t reports_ = 0;
+  std::size_t reports_aside_ = 0;  ///< Since a record was last queued.
   std::int64_t first_ = 1;
   std::size_t sent_ = 0;  ///< How many of `entries_` have their numbers.
   std::size_t sent_bytes_ = 0;

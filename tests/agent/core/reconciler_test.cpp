@@ -338,6 +338,33 @@ TEST_F(Agent, AShortTrialTakesOneStatus) {
   EXPECT_EQ(core.take_status(now)->held.front().records.size(), 3);
 }
 
+TEST(RecordQueue, RecordsEverFewerOfEndlessReportsButAlwaysTheBestAndTheLast) {
+  RecordQueue queue{std::make_shared<const Spec>(Spec{.objectives = {{"loss"}}})};
+  std::vector<double> steps;
+  const auto deliver = [&] {
+    HeldWorker held;
+    std::size_t room = 1;
+    queue.write(held, room);
+    for (const Progress& record : held.records) {
+      const auto* reported = std::get_if<WorkerReported>(&record);
+      if (reported != nullptr) steps.push_back(reported->report.step.value);
+    }
+    queue.acknowledge(held.first + std::ssize(held.records) - 1);
+  };
+  for (int step = 1; step <= 100'003; ++step) {
+    queue.push(WorkerReported{{Step{1.0 * step}, {{"loss", std::abs(step - 99'991)}}}});
+    if (step % 100 == 0) deliver();
+  }
+  queue.push(WorkerEnded{});
+  deliver();
+
+  EXPECT_LT(steps.size(), 30'000);
+  EXPECT_EQ(steps.at(RecordQueue::kAllReports - 1), RecordQueue::kAllReports);
+  EXPECT_TRUE(std::ranges::is_sorted(steps));
+  EXPECT_TRUE(std::ranges::binary_search(steps, 99'991));
+  EXPECT_EQ(steps.back(), 100'003);
+}
+
 TEST_F(Agent, ThinsAFloodOfReportsButKeepsTheBestAndTheLastInOrder) {
   constexpr int kReports = 80'001;
   constexpr int kBest = 12'345;
@@ -347,6 +374,7 @@ TEST_F(Agent, ThinsAFloodOfReportsButKeepsTheBestAndTheLastInOrder) {
     worker().on_report({{Step{1.0 * step}, {{"loss", step == kBest ? 0 : 1}}}},
                        ReportSource::printed, now);
   }
+  worker().on_checkpoint_stored({});
 
   std::vector<double> steps;
   for (HeldWorker held; !(held = status().held.front()).records.empty(); acknowledge()) {
