@@ -4,7 +4,6 @@
 
 #include "broker/core/commands.hpp"
 #include "broker/core/queries.hpp"
-#include "broker/core/status.hpp"
 #include "schemas/codec.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/msgpack.hpp"
@@ -99,10 +98,11 @@ class Desk::Answerer {
   }
 
   Answer operator()(const request::GetStatus& get) {
-    const auto experiment = find_experiment(state_, get.experiment);
-    if (!experiment) return experiment.failure();
-    if (!overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
-    return to_value(make_status(state_, **experiment));
+    const auto id = identify(state_, get.experiment);
+    if (!id) return id.failure();
+    const auto experiment = find_experiment(state_, id->text);
+    if (experiment && !overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
+    return to_value(status_of(state_, *id));
   }
 
   Answer operator()(const request::GetStack& get) {

@@ -65,7 +65,9 @@ std::string why_no_more(const Loaded& experiment) {
   const std::string trials = counted(std::ssize(experiment.trials), "trial");
   const std::optional<std::int64_t> size = experiment.plan.space_size;
   if (experiment.closed) return "it was closed after " + trials;
-  if (experiment.sampling.exhausted || (size && experiment.sets() >= *size)) {
+  const TrialLimit& asked = experiment.spec->trials;
+  const bool whole_grid = experiment.plan.method == SearchMethod::grid && !asked.count;
+  if (!whole_grid && (experiment.sampling.exhausted || (size && experiment.sets() >= *size))) {
     return "the space is used up: it has " + counted(experiment.sets(), "parameter set");
   }
   if (experiment.set_limit() != experiment.plan.sets) return "its budget is spent, on " + trials;

@@ -34,17 +34,21 @@ std::vector<Report> thinned(const Trial& trial) {
 
 }  // namespace
 
+ExperimentStatus status_of(const State& state, const ExperimentId& id) {
+  const auto loaded = state.loaded.find(id);
+  if (loaded != state.loaded.end()) return make_status(state, loaded->second);
+  const Summary& summary = state.catalog.at(id);
+  ExperimentStatus status = summary.status;
+  if (summary.damage) {
+    status.state = ExperimentState::failed;
+    status.reason = "it is set aside: " + *summary.damage;
+  }
+  return status;
+}
+
 request::ListExperiments::Reply list_experiments(const State& state) {
   std::vector<ExperimentStatus> all;
-  for (const auto& [id, summary] : state.catalog) {
-    const auto loaded = state.loaded.find(id);
-    ExperimentStatus& status = all.emplace_back(
-        loaded == state.loaded.end() ? summary.status : make_status(state, loaded->second));
-    if (summary.damage) {
-      status.state = ExperimentState::failed;
-      status.reason = "it is set aside: " + *summary.damage;
-    }
-  }
+  for (const auto& [id, summary] : state.catalog) all.push_back(status_of(state, id));
   std::ranges::stable_sort(all, {}, &ExperimentStatus::created);
   return {std::move(all)};
 }

@@ -9,6 +9,8 @@
 
 namespace tunemq::broker {
 
+/// Of any experiment in the catalog, also one that is set aside or not in memory.
+[[nodiscard]] ExperimentStatus status_of(const State& state, const ExperimentId& id);
 [[nodiscard]] request::ListExperiments::Reply list_experiments(const State& state);
 [[nodiscard]] request::ListAgents::Reply list_agents(const State& state);
 

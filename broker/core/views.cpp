@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kTrialsListedPerError = 100;
 constexpr std::size_t kErrorGroupsListed = 200;
 
+Seconds to_microseconds(Seconds time) { return Seconds{std::round(time.count() * 1e6) / 1e6}; }
+
 std::span<const Trial> runs_of(const Experiment& experiment, std::int64_t set) {
   const auto repeats = static_cast<std::size_t>(experiment.spec->repeats);
   return std::span(experiment.trials).subspan(static_cast<std::size_t>(set) * repeats, repeats);
@@ -93,7 +95,7 @@ TrialRecord make_record(const Experiment& experiment, const Trial& trial) {
       .metrics = final_metrics(spec, trial),
       .step = trial.step(),
       .attempts = std::ssize(trial.attempts),
-      .seconds = trial.seconds,
+      .seconds = to_microseconds(trial.seconds),
       .seed = trial.seed,
       .name = expand_trial_name(spec, trial.params, {.trial = trial.number, .seed = trial.seed}),
       .reason = trial.reason,
@@ -105,7 +107,7 @@ TrialRecord make_record(const Experiment& experiment, const Trial& trial) {
   if (!spec.constraints.empty() && trial.score)
     record.feasible = violation(spec, record.metrics) == 0;
   if (trial.peak_memory > 0) record.peak_memory = trial.peak_memory;
-  if (trial.cpu_seconds > Seconds{}) record.cpu_seconds = trial.cpu_seconds;
+  if (trial.cpu_seconds > Seconds{}) record.cpu_seconds = to_microseconds(trial.cpu_seconds);
   if (!trial.schedule.empty()) record.schedule = trial.schedule;
   if (spec.repeats > 1) {
     record.set = trial.number / spec.repeats;
