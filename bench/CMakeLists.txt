@@ -1,2 +1,3 @@
 add_custom_target(benchmarks)
 add_subdirectory(agent)
+add_subdirectory(scale)

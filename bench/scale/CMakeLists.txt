@@ -1,0 +1,3 @@
+add_executable(bench_agents EXCLUDE_FROM_ALL agents.cpp)
+target_link_libraries(bench_agents PRIVATE tunemq_io)
+add_dependencies(benchmarks bench_agents)

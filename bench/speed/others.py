@@ -1,0 +1,65 @@
+"""Bare xargs, HyperQueue and Optuna. Their rates leave out their start."""
+
+import multiprocessing
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import workloads
+from workloads import DIGITS_TRIALS, REDUCTION, SLOTS
+
+
+def xargs_commands() -> float:
+    words = ["xargs", "-n1", f"-P{SLOTS}", "/bin/true"]
+    return workloads.rate(4000, lambda: subprocess.run(words, input=b"0\n" * 4000, check=True))
+
+
+def hyperqueue_commands() -> float:
+    from hyperqueue import Job, LocalCluster
+    from hyperqueue.cluster import WorkerConfig
+
+    with LocalCluster(Path.cwd(), WorkerConfig(cores=SLOTS)) as cluster:
+        client, job = cluster.client(), Job()
+        for _ in range(4000):
+            job.program(["/bin/true"], stdout=None, stderr=None)
+        return workloads.rate(4000, lambda: client.wait_for_jobs([client.submit(job)]))
+
+
+def journal_study() -> Any:
+    import optuna
+    from optuna.storages.journal import JournalFileBackend, JournalStorage
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    return optuna.create_study(
+        study_name="bench",
+        storage=JournalStorage(JournalFileBackend("journal")),
+        sampler=optuna.samplers.RandomSampler(),
+        load_if_exists=True,
+    )
+
+
+def run_journal_trials(count: int) -> None:
+    journal_study().optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=count)
+
+
+def optuna_functions() -> float:
+    journal_study()
+    with multiprocessing.get_context("fork").Pool(SLOTS) as pool:
+        return workloads.rate(600, lambda: pool.map(run_journal_trials, [600 // SLOTS] * SLOTS))
+
+
+def optuna_digits() -> float:
+    """In one process and in memory, which is its quickest way."""
+    import optuna
+
+    def objective(trial: Any) -> float:
+        for epoch, loss in enumerate(workloads.digits(trial.number), 1):
+            trial.report(loss, epoch)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return loss
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION)
+    optuna.create_study(pruner=pruner).optimize(objective, n_trials=DIGITS_TRIALS)
+    return workloads.seconds_since_launch()

@@ -1,0 +1,64 @@
+"""Ray Tune with reused actors, no dashboard and no loggers. Its rates leave out `ray.init`."""
+
+import os
+import time
+from typing import Any
+
+import ray
+import workloads
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SLOTS
+
+
+def start() -> None:
+    os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
+    ray.init(num_cpus=SLOTS, include_dashboard=False, log_to_driver=False)
+
+
+def best_loss(function: Any, space: dict[str, Any], **options: Any) -> float:
+    results = tune.Tuner(
+        function,
+        param_space=space,
+        tune_config=tune.TuneConfig(metric="loss", mode="min", reuse_actors=True, **options),
+        run_config=tune.RunConfig(verbose=0, storage_path=os.getcwd()),
+    ).fit()
+    return float(results.get_best_result().metrics["loss"])
+
+
+def functions() -> float:
+    start()
+    space = {"x": tune.uniform(0, 1)}
+    return workloads.rate(
+        100, lambda: best_loss(lambda params: {"loss": params["x"]}, space, num_samples=100)
+    )
+
+
+def report() -> float:
+    def trial(_: object) -> dict[str, float]:
+        return {"loss": workloads.median_milliseconds(200, lambda _: tune.report({"loss": 1e9}))}
+
+    start()
+    return best_loss(trial, {})
+
+
+def first_trial() -> float:
+    start()
+    return best_loss(lambda _: {"loss": workloads.seconds_since_launch()}, {})
+
+
+def idle_memory() -> float:
+    start()
+    time.sleep(2)  # Its workers start in the background.
+    return workloads.memory_below(os.getpid())
+
+
+def digits() -> float:
+    def train(params: dict[str, int]) -> None:
+        for loss in workloads.digits(params["n"]):
+            tune.report({"loss": loss})
+
+    start()
+    scheduler = ASHAScheduler(max_t=EPOCHS, reduction_factor=REDUCTION)
+    best_loss(train, {"n": tune.grid_search(list(range(DIGITS_TRIALS)))}, scheduler=scheduler)
+    return workloads.seconds_since_launch()
