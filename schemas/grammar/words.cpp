@@ -72,7 +72,7 @@ bool is_word_character(char character) {
 std::optional<Value> parse_decimal(std::string_view text) {
   const bool has_sign = text.starts_with('+') || text.starts_with('-');
   const std::string_view digits = text.substr(has_sign ? 1 : 0);
-  if (digits.empty() || !(is_digit(digits.front()) || digits.front() == '.')) return std::nullopt;
+  if (digits.empty() || (!is_digit(digits.front()) && digits.front() != '.')) return std::nullopt;
   if (text.starts_with('+')) text = digits;
   if (std::ranges::all_of(digits, is_digit)) return parse_integer(text);
   double number = 0;
