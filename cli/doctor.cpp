@@ -27,7 +27,7 @@ constexpr auto enum_names(Health /*tag*/) {
   return std::to_array<std::string_view>({"ok", "warning", "fault"});
 }
 
-struct Check {
+struct Finding {
   std::string name;
   std::string found;
   Health health = Health::ok;
@@ -62,19 +62,19 @@ std::string list_devices(const std::vector<agent::Device>& devices) {
   return names.empty() ? "none" : join(names, ", ");
 }
 
-Check check_cpus(const agent::Host& host) {
+Finding check_cpus(const agent::Host& host) {
   const std::string cores = counted(std::ssize(host.cores), "core");
   if (host.cpus == Amount::whole(std::ssize(host.cores))) return {"cpus", cores};
   return {"cpus", "a quota of " + format_number(host.cpus.number()) + " on " + cores};
 }
 
-Check check_gpus(const agent::Host& host) {
+Finding check_gpus(const agent::Host& host) {
   if (host.warnings.empty()) return {"gpus", list_devices(host.gpus)};
   return {"gpus", join(host.warnings, "; "), Health::warning,
           "Repair the driver, or name the devices with --gpus."};
 }
 
-Check check_claims(const agent::Host& host) {
+Finding check_claims(const agent::Host& host) {
   const agent::HostFolder folder = agent::HostFolder::from_environment();
   const Result<agent::Claims> claims = agent::Claims::open(folder.path);
   if (!claims) {
@@ -88,7 +88,7 @@ Check check_claims(const agent::Host& host) {
                         counted(std::ssize(host.cores), "core")};
 }
 
-Check check_supervisor() {
+Finding check_supervisor() {
   const std::string own = io::own_program();
   const std::string path = own.substr(0, own.rfind('/') + 1) + "tunemq-supervisor";
   if (io::find_program(path)) return {"supervisor", path};
@@ -96,7 +96,7 @@ Check check_supervisor() {
           "Every trial runs under it. Keep it beside tunemq, or install tunemq again."};
 }
 
-Check check_sandbox() {
+Finding check_sandbox() {
   const Result<agent::StrictSandbox> strict = agent::probe_strict_sandbox();
   if (!strict) {
     return {"sandbox", "standard only: " + strict.failure().message, Health::warning,
@@ -106,11 +106,11 @@ Check check_sandbox() {
                          (strict->isolates_network ? "with" : "without") + " `network: false`"};
 }
 
-Check check_redis(bool needed) {
+Finding check_redis(bool needed) {
   const auto problem = [&](const std::string& found) {
-    return Check{"redis-server", found, needed ? Health::fault : Health::warning,
-                 "`tunemq run` needs Redis " + std::to_string(kOldestRedis) +
-                     " or later on PATH: apt install redis-server"};
+    return Finding{"redis-server", found, needed ? Health::fault : Health::warning,
+                   "`tunemq run` needs Redis " + std::to_string(kOldestRedis) +
+                       " or later on PATH: apt install redis-server"};
   };
   const std::optional<std::string> path = io::find_program("redis-server");
   if (!path) return problem("not found");
@@ -124,7 +124,7 @@ Check check_redis(bool needed) {
   return {"redis-server", found};
 }
 
-Check check_python() {
+Finding check_python() {
   const std::optional<std::string> path = io::find_program("python3");
   const auto words = path ? ask_version(*path) : invalid("not found");
   if (words) return {"python3", join(*words, " ") + " at " + *path};
@@ -133,7 +133,7 @@ Check check_python() {
 }
 
 /// Writes in the nearest folder that exists, so that it leaves no state folder behind.
-Check check_folder(const std::string& folder, bool needed) {
+Finding check_folder(const std::string& folder, bool needed) {
   const std::string path = io::absolute_path(folder);
   std::string nearest = path;
   while (nearest.size() > 1 && !io::exists(nearest)) {
@@ -147,7 +147,7 @@ Check check_folder(const std::string& folder, bool needed) {
           "Give --dir a folder that you can write to, on a disk with room."};
 }
 
-Check check_broker(const BrokerArguments& arguments) {
+Finding check_broker(const BrokerArguments& arguments) {
   try {
     const std::string theirs = arguments.connect().client.hello().version;
     const std::string found = *arguments.broker + " answers, with tunemq " + theirs;
@@ -158,13 +158,13 @@ Check check_broker(const BrokerArguments& arguments) {
     return {"broker", error.what(), Health::fault,
             error.code() == FailureCode::denied
                 ? "Give --key or TUNEMQ_KEY a key that the broker accepts."
-                : "Check the address, and that `tunemq broker` listens there."};
+                : "Finding the address, and that `tunemq broker` listens there."};
   }
 }
 
-Value as_json(const std::vector<Check>& checks, const agent::Host& host, bool can_run) {
+Value findings_as_json(const std::vector<Finding>& checks, const agent::Host& host, bool can_run) {
   List entries;
-  for (const Check& check : checks) {
+  for (const Finding& check : checks) {
     entries.emplace_back(Map{{"name", check.name},
                              {"status", name_of(check.health)},
                              {"found", check.found},
@@ -181,9 +181,9 @@ Value as_json(const std::vector<Check>& checks, const agent::Host& host, bool ca
              {"checks", std::move(entries)}};
 }
 
-std::vector<std::string> as_lines(const std::vector<Check>& checks) {
+std::vector<std::string> as_lines(const std::vector<Finding>& checks) {
   std::vector<Row> rows;
-  for (const Check& check : checks) {
+  for (const Finding& check : checks) {
     rows.push_back({std::string(name_of(check.health)), check.name, check.found});
     if (!check.advice.empty()) rows.push_back({"", "", check.advice});
   }
@@ -207,7 +207,7 @@ class Doctor final : public Command {
     if (!broker_.broker) broker_.broker = io::environment_variable("TUNEMQ_BROKER");
     const bool local = !broker_.broker;
     const agent::Host host = agent::discover_host({});
-    std::vector<Check> checks{
+    std::vector<Finding> checks{
         check_cpus(host),   {"memory", format_size(host.memory)},
         check_gpus(host),   {"xpus", list_devices(host.xpus)},
         check_claims(host), check_supervisor(),
@@ -215,9 +215,9 @@ class Doctor final : public Command {
         check_python(),     check_folder(folder_, local || folder_ != kDefaultFolder)};
     if (!local) checks.push_back(check_broker(broker_));
 
-    const bool can_run = std::ranges::count(checks, Health::fault, &Check::health) == 0;
+    const bool can_run = std::ranges::count(checks, Health::fault, &Finding::health) == 0;
     if (json_) {
-      print_json(as_json(checks, host, can_run));
+      print_json(findings_as_json(checks, host, can_run));
     } else {
       print(as_lines(checks));
     }

@@ -15,7 +15,7 @@ constexpr Seconds kLongestLineInterval{600};
 /// Every start has a moment with no agent, which is not worth a message.
 constexpr Seconds kStallPatience{3};
 constexpr std::size_t kBarWidth = 24;
-constexpr std::size_t kRunningShown = 8;
+constexpr std::size_t kRunningOnScreen = 8;
 constexpr std::size_t kErrorGroupsShown = 3;
 constexpr std::size_t kErrorLinesShown = 14;
 
@@ -96,7 +96,7 @@ void ProgressDisplay::draw(const ExperimentStatus& status) {
   }
   if (!commonest_failure_.empty()) lines.push_back(commonest_failure_);
   if (const auto reason = stall(status)) lines.push_back("Waiting: " + *reason);
-  for (std::string& line : running_lines(spec_, status, kRunningShown)) {
+  for (std::string& line : running_lines(spec_, status, kRunningOnScreen)) {
     lines.push_back(std::move(line));
   }
   live_.draw(lines);

@@ -13,6 +13,15 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# A release compiles each target as one file, which parses and optimises the headers once rather
+# than once for each source. So private names must be unique within a target.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/="
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 # Without fused multiply-adds, a seed gives the same trials on every processor.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -fno-semantic-interposition -ffp-contract=off)

@@ -24,7 +24,7 @@ constexpr double kNameRate = 0.3;
 constexpr double kNameExploration = 0.1;
 /// A late result replays the generations since; one older than this many replays them all.
 constexpr std::size_t kKeptGenerations = 64;
-constexpr int kMostDraws = 48;
+constexpr int kMostCmaDraws = 48;
 
 struct Rates {
   Rates(double axes, std::size_t population) : weights(std::max<std::size_t>(population / 2, 1)) {
@@ -146,7 +146,7 @@ class Cmaes final : public Strategy {
     catch_up(request.history);
     // A narrow search of discrete values keeps hitting tried sets, so each draw reaches further.
     double reach = 1;
-    for (int draws = 0; draws < kMostDraws; ++draws, reach *= 1.2) {
+    for (int draws = 0; draws < kMostCmaDraws; ++draws, reach *= 1.2) {
       Point point = draw(generations_.back(), reach, request.random);
       if (request.admit(point)) return point;
     }

@@ -12,7 +12,7 @@ namespace tunemq::search {
 namespace {
 
 constexpr std::size_t kLeastResults = 4;
-constexpr std::size_t kMostResults = 1000;
+constexpr std::size_t kMostExplained = 1000;
 /// Results times parameters times trees, which bounds the time.
 constexpr std::size_t kWork = 200'000;
 constexpr std::size_t kMostTrees = 64;
@@ -108,7 +108,7 @@ std::map<std::string, double> importances(const Space& space,
       scored.push_back(&observation);
     }
   }
-  const std::size_t count = std::min({scored.size(), kMostResults, kWork / 4 / axes});
+  const std::size_t count = std::min({scored.size(), kMostExplained, kWork / 4 / axes});
   std::vector<Evidence> kept;
   kept.reserve(count);
   EvidenceList results;

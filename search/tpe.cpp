@@ -12,11 +12,11 @@
 namespace tunemq::search {
 namespace {
 
-constexpr std::int64_t kStartup = 10;
+constexpr std::int64_t kTpeStartup = 10;
 constexpr double kGoodShare = 0.15;
 constexpr std::size_t kMostGood = 25;
-constexpr std::size_t kMostResults = 150;
-constexpr std::size_t kMostPending = 64;
+constexpr std::size_t kMostTpeResults = 150;
+constexpr std::size_t kMostTpePending = 64;
 constexpr std::size_t kCandidates = 24;
 /// A kernel's least and greatest width, in mean gaps between members. Each proposal draws its
 /// least width from a range, so that coarse and fine steps alternate.
@@ -24,7 +24,7 @@ constexpr double kFinestWidth = 0.33;
 constexpr double kCoarsestWidth = 1.3;
 constexpr double kGreatestWidth = 2;
 /// Draws to spend on finding the candidates, as a nearly used-up space rejects most.
-constexpr std::size_t kMostDraws = 8 * kCandidates;
+constexpr std::size_t kMostTpeDraws = 8 * kCandidates;
 
 /// A mixture of the space's own distribution and one kernel around each member. A kernel is a
 /// product over the axes, which keeps the dependence between parameters.
@@ -159,7 +159,7 @@ std::vector<double> weights_of_good(std::size_t count, std::size_t objectives) {
 
 std::vector<Point> draw_candidates(const Parzen& promising, Request& request) {
   std::vector<Point> candidates;
-  for (std::size_t draws = 0; draws < kMostDraws && candidates.size() < kCandidates; ++draws) {
+  for (std::size_t draws = 0; draws < kMostTpeDraws && candidates.size() < kCandidates; ++draws) {
     Point point = promising.draw(request.random);
     if (request.admit(point)) candidates.push_back(std::move(point));
   }
@@ -168,12 +168,12 @@ std::vector<Point> draw_candidates(const Parzen& promising, Request& request) {
 
 class Tpe final : public Strategy {
  public:
-  explicit Tpe(const Search& options) : startup_(options.startup.value_or(kStartup)) {}
+  explicit Tpe(const Search& options) : startup_(options.startup.value_or(kTpeStartup)) {}
 
   std::optional<Point> suggest(Request& request) override {
     if (!request.is_past(startup_)) return std::nullopt;
     const History& history = request.history;
-    EvidenceList bad = history.digest(kMostResults);
+    EvidenceList bad = history.digest(kMostTpeResults);
     std::vector<Point> candidates = scouts(request, bad);
     const auto share = std::ceil(kGoodShare * static_cast<double>(history.result_count()));
     EvidenceList good =
@@ -182,7 +182,7 @@ class Tpe final : public Strategy {
     std::erase_if(bad,
                   [&](const Evidence* result) { return std::ranges::count(good, result) > 0; });
     // Running trials count as bad, which sends parallel slots to different places.
-    for (const Evidence* running : history.pending(kMostPending)) bad.push_back(running);
+    for (const Evidence* running : history.pending(kMostTpePending)) bad.push_back(running);
 
     const double width =
         kFinestWidth * std::pow(kCoarsestWidth / kFinestWidth, request.random.uniform());

@@ -10,26 +10,26 @@ namespace tunemq::formats {
 namespace {
 
 using grammar::Field;
-using Shape = Distribution::Shape;
+using WandbShape = Distribution::WandbShape;
 
 /// What `min` and `max` hold.
 enum class Bounds : std::uint8_t { values, exponents, negated_exponents };
 
 struct Numeric {
   std::string_view name;
-  Shape shape;
+  WandbShape shape;
   Bounds bounds = Bounds::values;
 };
 
 /// Each name also exists with `q_` before it, but for the `inv_` ones.
 constexpr auto kNumeric = std::to_array<Numeric>({
-    {"uniform", Shape::uniform},
-    {"log_uniform", Shape::loguniform, Bounds::exponents},
-    {"log_uniform_values", Shape::loguniform},
-    {"inv_log_uniform", Shape::loguniform, Bounds::negated_exponents},
-    {"inv_log_uniform_values", Shape::loguniform},
-    {"normal", Shape::normal},
-    {"log_normal", Shape::lognormal},
+    {"uniform", WandbShape::uniform},
+    {"log_uniform", WandbShape::loguniform, Bounds::exponents},
+    {"log_uniform_values", WandbShape::loguniform},
+    {"inv_log_uniform", WandbShape::loguniform, Bounds::negated_exponents},
+    {"inv_log_uniform_values", WandbShape::loguniform},
+    {"normal", WandbShape::normal},
+    {"log_normal", WandbShape::lognormal},
 });
 
 class ParameterConverter {
@@ -143,7 +143,8 @@ class ParameterConverter {
   }
 
   Result<Distribution> read_distribution(const Numeric& numeric) {
-    const bool normal = numeric.shape == Shape::normal || numeric.shape == Shape::lognormal;
+    const bool normal =
+        numeric.shape == WandbShape::normal || numeric.shape == WandbShape::lognormal;
     const auto first = normal ? number("mu", 0) : number("min");
     if (!first) return first.failure();
     const auto second = normal ? number("sigma", 1) : number("max");

@@ -42,7 +42,8 @@ std::vector<BracketShape> scaled(std::vector<BracketShape> shapes, double factor
   return shapes;
 }
 
-std::vector<BracketShape> fit(std::vector<BracketShape> shapes, double steps, double reduction) {
+std::vector<BracketShape> fit_to_steps(std::vector<BracketShape> shapes, double steps,
+                                       double reduction) {
   while (shapes.size() > 1 && total_cost(shapes, reduction) > steps) shapes.erase(shapes.begin());
   double fits = 0;
   double too_large = kMostTrials;
@@ -86,7 +87,7 @@ std::vector<BracketShape> shape_brackets(const EarlyStopping& rules, const StepP
   }
   if (!rules.budget) return shapes;
   const double steps = *rules.budget * plan.max_step.value * static_cast<double>(plan.slots);
-  return fit(std::move(shapes), steps, rules.reduction);
+  return fit_to_steps(std::move(shapes), steps, rules.reduction);
 }
 
 Step tidy(Step step) {

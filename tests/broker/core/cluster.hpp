@@ -21,6 +21,11 @@ struct Started : WantedWorker {
   std::string experiment;
 };
 
+/// The start of a spec with one parameter, which `x_of` reads.
+inline const std::string kSearch =
+    "minimize: loss, search: random, params: {x: {uniform: [0, 1]}}, ";
+inline double x_of(const Started& worker) { return worker.params.at("x").as<double>(); }
+
 class Cluster {
  public:
   explicit Cluster(const std::vector<Inventory>& agents = {machine("a", 1)});

@@ -10,10 +10,6 @@ using request::Action;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string kSearch = "minimize: loss, search: random, params: {x: {uniform: [0, 1]}}, ";
-
-double x_of(const Started& worker) { return worker.params.at("x").as<double>(); }
-
 TEST(Experiments, StopAfterExactlyTenTrialsThatFailAlike) {
   Cluster cluster{{machine("a", 2)}};
   cluster.submit(kSearch + "trials: 100");

@@ -9,10 +9,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::string kSearch = "minimize: loss, search: random, params: {x: {uniform: [0, 1]}}, ";
 constexpr Seconds kPastTimeout{16};
-
-double x_of(const Started& worker) { return worker.params.at("x").as<double>(); }
 
 TEST(Broker, RetriesTheTrialOfALostAgentWithTheSameParameters) {
   Cluster cluster{{machine("a", 1), machine("b", 1)}};
