@@ -186,7 +186,12 @@ class Coherence {
     const auto is_script = [](const std::string& word) {
       return word.ends_with(".py") || word == "-m";
     };
-    if (words.empty() || !is_python(words.front()) || std::ranges::none_of(words, is_script)) {
+    if (spec_.function) {
+      if (spec_.process == ProcessMode::fresh) {
+        return fail("preload", "has no effect with `process: fresh`");
+      }
+    } else if (words.empty() || !is_python(words.front()) ||
+               std::ranges::none_of(words, is_script)) {
       return fail("preload", "needs a command such as `python3 train.py`");
     }
     const auto allowed = [](char next) { return is_word_character(next) || next == '.'; };
