@@ -309,3 +309,29 @@ def test_pools_can_run_the_functions_of_a_script_and_its_modules(here, script, p
         print([trial.value for trial in results])
     """
     assert script(source, process, name="code/main.py").wait().stdout == "[14, 14, 14]\n"
+
+
+def test_a_returned_model_is_of_the_scripts_own_class_which_stays_as_it_was(script):
+    source = """
+        import tunemq
+
+        SCALE = 1
+
+        class Model:
+            def predict(self):
+                return SCALE
+
+        model = tunemq.Tuner(lambda params: Model(), {"x": [1]}).fit()[0].value
+        SCALE = 2
+        print(type(model) is Model, Model().predict())
+    """
+    assert script(source).wait().stdout == "True 2\n"
+
+
+def test_preload_imports_for_a_function():
+    def probe(params):
+        return "wave" in sys.modules
+
+    assert tunemq.Tuner(probe, {"x": [1]}, preload=["wave"]).fit()[0].value is True
+    with pytest.raises(tunemq.InvalidError, match="preload: has no effect"):
+        tunemq.Tuner(probe, {"x": [1]}, preload=["wave"], process="fresh").fit()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import functools
 import os
-import pickle
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -19,6 +18,7 @@ from tunemq._program import run_command
 from tunemq._results import Results, Trial
 from tunemq._session import new_key
 from tunemq._space import Space
+from tunemq._unpickling import Unpickler
 from tunemq._wire import Fields
 
 _LONGEST_WAIT = 5.0
@@ -160,7 +160,7 @@ class Experiment:
             file.seek(0)
             file.readline()
             try:
-                self.space.objects = pickle.load(file)
+                self.space.objects = Unpickler(file).load()
             except Exception as error:
                 raise InvalidError(
                     f"the objects in the space of '{self.name}' cannot be loaded ({error!r}); "

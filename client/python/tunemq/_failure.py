@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import io
 import linecache
 import os
-import pickle
 import re
 from collections.abc import Iterator
 from types import TracebackType
@@ -17,6 +17,7 @@ from tunemq._experiment import Experiment
 from tunemq._outcome import ERROR_FILE, load_object
 from tunemq._progress import counted, printable
 from tunemq._results import Results
+from tunemq._unpickling import Unpickler
 
 # With the agent's six frames, the caller's own and the notes, an error fills at most 30 lines.
 _MOST_MESSAGE_LINES = 6
@@ -62,7 +63,8 @@ def explain(experiment: Experiment, results: Results, workdir: str) -> Exception
 
 def _in_full(group: ErrorGroup) -> str:
     text = _shortened(str(group), _MOST_MESSAGE_LINES)
-    if detail := group.traceback or (group.log_tail if group.kind == "exit" else ""):
+    last_words = "\n".join(group.log_tail.splitlines()[-_MOST_MESSAGE_LINES:])
+    if detail := group.traceback or (last_words if group.kind == "exit" else ""):
         text += "\n" + _indented(_shortened(_users_stacks(detail), _MOST_DETAIL_LINES))
     return printable(text)
 
@@ -126,7 +128,7 @@ class _Verbatim(str):
 def _unpickled(text: str, forms: list[bytes]) -> Iterator[Exception]:
     for form in forms:
         try:
-            error = pickle.loads(form)
+            error = Unpickler(io.BytesIO(form)).load()
             if isinstance(error, tuple):
                 kind, arguments, attributes = error
                 error = kind.__new__(kind)

@@ -66,10 +66,10 @@ def save_object(value: object, path: str) -> None:
 
 
 def load_object(path: str | os.PathLike[str]) -> Any:
-    import pickle
+    from tunemq._unpickling import Unpickler
 
     with open(path, "rb") as file:
-        return pickle.load(file)
+        return Unpickler(file).load()
 
 
 def open_checkpoint(folder: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,26 @@
+"""Loads what a trial has pickled, and leaves this process's own classes as they are."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from typing import Any
+
+
+class Unpickler(pickle.Unpickler):
+    """A class of the script comes back from a trial as that same class.
+
+    cloudpickle would then replace its methods with the trial's copies, which see the script's
+    globals as they were, so that later changes to those would silently have no effect.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if not module.startswith("cloudpickle") or name != "_class_setstate":
+            return found
+
+        def fill_in_if_new(kind: type, state: object) -> Any:
+            is_ours = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
+            return kind if is_ours else found(kind, state)
+
+        return fill_in_if_new
