@@ -185,6 +185,7 @@ std::string as_native_tracebacks(const std::string& dump, const std::string& ind
 std::string describe_tree(std::span<const Process> tree, const Launch& launch, Occasion occasion) {
   const Seconds deadline = io::monotonic_time() + kPatienceForAll;
   std::string text;
+  std::string previous;
   for (std::size_t index = 0; index < tree.size(); ++index) {
     const Process& process = tree[index];
     const int depth = std::clamp(process.depth - tree.front().depth, 0, 16);
@@ -197,6 +198,10 @@ std::string describe_tree(std::span<const Process> tree, const Launch& launch, O
       entry += as_tracebacks(dump, indent + "  ", launch);
     } else if (now < deadline && occasion == Occasion::error && !is_confined(launch)) {
       entry += as_native_tracebacks(ask_for_native_stacks(process), indent + "  ");
+    }
+    // The workers of a pool are mostly at one place.
+    if (std::exchange(previous, entry) == entry && entry.find('\n') + 1 < entry.size()) {
+      entry = entry.substr(0, entry.find('\n')) + "  with the same stacks\n";
     }
     if (text.size() + entry.size() > kMostBytes) {
       if (text.empty()) text = entry.substr(0, kMostBytes) + '\n';
