@@ -226,7 +226,9 @@ bool Supplies::follow_setup(Entry& entry, Watchlist& watchlist, Seconds now) {
   }
   const auto* exited = notice ? std::get_if<supervisor::Exited>(&*notice) : nullptr;
   if (exited == nullptr) {
-    if (!alarm && (alarm = watchdog.alarm(now))) tree->order(supervisor::End{Seconds{1}, true});
+    if (alarm) return false;
+    alarm = watchdog.alarm(now);
+    if (alarm) tree->order(supervisor::End{.grace = Seconds{1}, .explain = true});
     return false;
   }
 

@@ -17,6 +17,17 @@ Result<> checked(const std::error_code& error, const std::string& action) {
   return Failure{FailureCode::system, action + ": " + error.message()};
 }
 
+/// Even their owner cannot empty folders that are read-only, as a copied data set's may be.
+void open_up_folders(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(fs::symlink_status(path, error))) return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+  for (fs::directory_iterator entry{path, error}, end; !error && entry != end;
+       entry.increment(error)) {
+    open_up_folders(entry->path());
+  }
+}
+
 }  // namespace
 
 Result<std::string> read_file(const std::string& path) {
@@ -57,6 +68,10 @@ Result<> make_folders(const std::string& path) {
 Result<> remove_tree(const std::string& path) {
   std::error_code error;
   fs::remove_all(path, error);
+  if (error == std::errc::permission_denied) {
+    open_up_folders(path);
+    fs::remove_all(path, error);
+  }
   return checked(error, "cannot remove " + path);
 }
 

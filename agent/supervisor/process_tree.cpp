@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <sstream>
 
 #include "io/files.hpp"
@@ -136,9 +137,9 @@ std::vector<Process> descendants(int root, std::span<const int> spared) {
     unvisited.pop_back();
     if (parent.pid != root) found.push_back(parent);
     const std::vector<int> children = family.children(parent.pid);
-    for (auto pid = children.rbegin(); pid != children.rend(); ++pid) {
-      if (std::ranges::find(spared, *pid) != spared.end()) continue;
-      auto child = look_up(*pid);
+    for (const int pid : std::views::reverse(children)) {
+      if (std::ranges::find(spared, pid) != spared.end()) continue;
+      auto child = look_up(pid);
       if (!child || child->parent != parent.pid) continue;
       child->depth = parent.depth + 1;
       unvisited.push_back(*child);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -128,13 +129,13 @@ std::string as_tracebacks(const std::string& dump, const std::string& indent,
   const std::vector<std::string> lines = lines_of(dump);
   std::string text;
   std::string frames;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    if (line->starts_with("  File ")) {
-      if (line->find(own_files) != std::string::npos) continue;
-      frames += indent + *line + '\n';
-      const std::string source = quote ? source_of(*line, launch.command.folder) : "";
+  for (const std::string& line : std::views::reverse(lines)) {
+    if (line.starts_with("  File ")) {
+      if (line.find(own_files) != std::string::npos) continue;
+      frames += indent + line + '\n';
+      const std::string source = quote ? source_of(line, launch.command.folder) : "";
       if (!source.empty()) frames += indent + "    " + source + '\n';
-    } else if (line->ends_with("(most recent call first):") && !frames.empty()) {
+    } else if (line.ends_with("(most recent call first):") && !frames.empty()) {
       text += heading(indent, text.empty()) + std::exchange(frames, {});
     }
   }
@@ -174,8 +175,9 @@ std::string as_native_tracebacks(const std::string& dump, const std::string& ind
   std::string text;
   for (const std::vector<std::string>& frames : threads) {
     if (!frames.empty()) text += heading(indent, text.empty());
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-      text += indent + "  " + *frame + '\n';
+    for (const std::string& frame : std::views::reverse(frames)) {
+      text += indent + "  " + frame + '\n';
+    }
   }
   return text;
 }

@@ -41,7 +41,7 @@ void Supervisor::serve() {
   }
   // The fork server exits on the end of file, and what its imports started is ended as a tree.
   server_.reset();
-  if (!run_) run_.emplace();
+  if (!run_) run_ = Run{};
   if (std::exchange(run_->forked, false)) run_->first = 0;
   run_->ended = true;
   end({.grace = kShortGrace});

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from processes import wait_until
 from trials import PYTHON, column, jobs, report
+from workspace import BINARY
 
 PROBE = """
     import json, multiprocessing, os, socket, sys, tempfile
@@ -171,3 +173,20 @@ def test_a_root_agent_runs_trials_as_another_user(tunemq, sandbox):
         agent.stop()
 
     assert column(tunemq.results(), "score") == [65534]
+
+
+def test_an_unprivileged_agent_removes_read_only_folders_that_a_trial_left(tunemq):
+    tunemq.broker()
+    script = 'cd "$TUNEMQ_TRIAL_DIR"; mkdir data; touch data/file; chmod 500 data'
+    tunemq.write("spec.yaml", jobs(script, 1))
+    with tempfile.TemporaryDirectory() as home:
+        Path(home).chmod(0o777)
+        for name in ("tunemq", "tunemq-supervisor"):
+            shutil.copy(BINARY.with_name(name), home)
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}
+        claims = {"TUNEMQ_HOST_DIR": f"{home}/host"}
+        agent = tunemq.spawn(f"{home}/tunemq", "agent", "--dir", home, env=claims, cwd=home, **user)
+        tunemq("submit", "spec.yaml", "--wait")
+        agent.stop()
+
+        assert not list(Path(home).glob("*/scratch"))

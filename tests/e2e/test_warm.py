@@ -1,7 +1,8 @@
-"""`preload`: an unmodified Python script, forked from a process that has done its imports."""
+"""Python trials that start from a process which has done its imports."""
 
 import pytest
 from trials import PYTHON, column, states
+from workspace import BINARY, ROOT
 
 # Each import leaves a line, and the state that every fork starts from.
 HEAVY = """
@@ -127,3 +128,31 @@ def test_openmp_at_import_means_fresh_processes_and_one_notice(tunemq):
 
     assert states(trials) == {"completed": 4}
     assert tunemq.processes[0].stderr.count("OpenMP") == 1
+
+
+@pytest.mark.parametrize(
+    ("process", "calls"),
+    [("fork", [1, 1, None, 1, 1, None, 1]), ("reuse", [1, 2, None, 1, 2, None, 1])],
+)
+def test_only_reuse_keeps_state_and_not_past_a_failure_or_a_hang(tunemq, process, calls):
+    program = f"""
+        import time
+        import tunemq
+
+        calls = []
+
+        def count(params):
+            calls.append(params)
+            assert params["n"] != 2
+            time.sleep(600 if params["n"] == 5 else 0)
+            return len(calls)
+
+        keys = dict(search="grid", concurrency=1, watchdog=dict(idle="2s"), process="{process}")
+        tunemq.Tuner(count, dict(n=list(range(7))), minimize="calls", **keys).fit()
+    """
+    package = {"TUNEMQ_BINARY": str(BINARY), "PYTHONPATH": str(ROOT / "client/python")}
+    tunemq.spawn(PYTHON, tunemq.write("main.py", program), env=package).wait()
+
+    trials = tunemq.results()
+    assert column(trials, "score") == calls
+    assert "time.sleep(600" in trials[5]["error"]["traceback"]
