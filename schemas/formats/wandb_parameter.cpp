@@ -10,26 +10,25 @@ namespace tunemq::formats {
 namespace {
 
 using grammar::Field;
-using WandbShape = Distribution::WandbShape;
 
 /// What `min` and `max` hold.
 enum class Bounds : std::uint8_t { values, exponents, negated_exponents };
 
 struct Numeric {
   std::string_view name;
-  WandbShape shape;
+  Distribution::Shape shape;
   Bounds bounds = Bounds::values;
 };
 
 /// Each name also exists with `q_` before it, but for the `inv_` ones.
 constexpr auto kNumeric = std::to_array<Numeric>({
-    {"uniform", WandbShape::uniform},
-    {"log_uniform", WandbShape::loguniform, Bounds::exponents},
-    {"log_uniform_values", WandbShape::loguniform},
-    {"inv_log_uniform", WandbShape::loguniform, Bounds::negated_exponents},
-    {"inv_log_uniform_values", WandbShape::loguniform},
-    {"normal", WandbShape::normal},
-    {"log_normal", WandbShape::lognormal},
+    {"uniform", Distribution::Shape::uniform},
+    {"log_uniform", Distribution::Shape::loguniform, Bounds::exponents},
+    {"log_uniform_values", Distribution::Shape::loguniform},
+    {"inv_log_uniform", Distribution::Shape::loguniform, Bounds::negated_exponents},
+    {"inv_log_uniform_values", Distribution::Shape::loguniform},
+    {"normal", Distribution::Shape::normal},
+    {"log_normal", Distribution::Shape::lognormal},
 });
 
 class ParameterConverter {
@@ -143,8 +142,8 @@ class ParameterConverter {
   }
 
   Result<Distribution> read_distribution(const Numeric& numeric) {
-    const bool normal =
-        numeric.shape == WandbShape::normal || numeric.shape == WandbShape::lognormal;
+    const bool normal = numeric.shape == Distribution::Shape::normal ||
+                        numeric.shape == Distribution::Shape::lognormal;
     const auto first = normal ? number("mu", 0) : number("min");
     if (!first) return first.failure();
     const auto second = normal ? number("sigma", 1) : number("max");
