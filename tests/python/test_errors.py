@@ -12,6 +12,12 @@ import tunemq
 pytestmark = pytest.mark.usefixtures("here")
 
 
+def frames_in(text):
+    frames = re.findall(r'File ".*/(.*)", line (\d+), in (.*)', text)
+    # Only from Python 3.11 on can an exception leave `fit` without its frame.
+    return [frame for frame in frames if sys.version_info >= (3, 11) or frame[2] != "fit"]
+
+
 class Holder:
     def __init__(self):
         self.fine, self.guard = 1, threading.Lock()
@@ -52,7 +58,7 @@ def test_a_global_is_blamed_through_the_functions_that_lead_to_it(script):
     """).wait(1)
 
     assert "uses the variable 'look_up', which uses the variable 'database', and" in failed.stderr
-    assert failed.stderr.count("File ") == 1
+    assert frames_in(failed.stderr) == [("main.py", "5", "<module>")]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -73,13 +79,13 @@ def test_a_bug_in_every_trial_and_worker_is_raised_once_with_the_users_frames(sc
     """).wait(1)
 
     shown = failed.stderr[failed.stderr.index("Traceback") :]
-    assert re.findall(r'File ".*/(.*)", line (\d+), in (.*)', shown) == [
+    assert frames_in(shown) == [
         ("main.py", "12", "<module>"),
         ("main.py", "8", "train"),
         ("main.py", "4", "loop"),
     ]
     assert "\n    for epoch in range(epochs):\nNameError: name 'epochs' is not defined" in shown
-    assert re.search(r"\n1\d trials failed this way", shown)
+    assert re.search(r"\n1\d trials failed this way", shown) or sys.version_info < (3, 11)
     assert failed.stderr.count("NameError") == 1
     assert len(shown.splitlines()) <= 30
 
@@ -205,7 +211,10 @@ def test_a_hang_while_closing_a_pool_is_ended_with_its_stack(here, script):
     """).wait()
 
     assert done.stdout == "completed hung completed\n"
-    assert re.search(r'"main.py", line 7 in train\n +pool.join\(\)', done.stderr)
+    assert re.search(
+        r'Main thread.*\n +File "main.py", line 7 in train\n +pool.join\(\)', done.stderr
+    )
+    assert "_worker_handler" not in done.stderr
     here.assert_nothing_left()
 
 

@@ -38,7 +38,7 @@ def test_a_trial_goes_on_from_its_checkpoint_when_its_agent_is_killed(here):
             tunemq.report(step=step, y=start, checkpoint=step)
             time.sleep(200 * (step == 2))
 
-    address = here.broker().address
+    address = here.broker("--agent-timeout", "6s").address
     first = here.agent("first")
     tuner = tunemq.Tuner(train, {"x": [1]}, minimize="y", broker=address)
     experiment = tuner.submit()

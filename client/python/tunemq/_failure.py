@@ -26,7 +26,7 @@ _FRAME = re.compile(
     r"^(?P<file>\S.*):(?P<line>\d+)(?: in (?P<name>.+))?(?:\n  (?P<code>.*))?$", re.M
 )
 _LIBRARY_FRAME = re.compile(
-    r'^( *)File "[^"\n]*(?:/lib(?:64)?/python3|-packages/|/tunemq/_|<frozen ).*\n(?:\1    .*\n)?',
+    r'^( *)File "[^"\n]*(?:/lib(?:64)?/python3|-packages/|/tunemq/_|<frozen ).*\n(?:\1 +.*\n)?',
     re.M,
 )
 _EMPTY_THREAD = re.compile(r"^.*\(most recent call last\):\n(?! *File )", re.M)

@@ -163,7 +163,7 @@ class Tuner:
         except TunemqError as refusal:
             failure, frames = refusal, None
         try:
-            raise failure
+            raise failure.with_traceback(frames)
         except Exception:
             # A bare `raise` adds no frame, so the caller's are followed at once by the trial's.
             failure.__traceback__ = frames
