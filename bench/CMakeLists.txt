@@ -1,3 +1,4 @@
 add_custom_target(benchmarks)
 add_subdirectory(agent)
 add_subdirectory(scale)
+add_subdirectory(search)

@@ -1,0 +1,3 @@
+add_library(search_driver MODULE EXCLUDE_FROM_ALL driver.cpp)
+target_link_libraries(search_driver PRIVATE tunemq_search)
+add_dependencies(benchmarks search_driver)

@@ -1,0 +1,177 @@
+/// Runs the shipped searchers on tasks that Python evaluates, loaded through ctypes. The slots and
+/// the clock are simulated, so a run depends only on its seed.
+#include <cmath>
+#include <deque>
+#include <map>
+
+#include "schemas/enums.hpp"
+#include "schemas/json.hpp"
+#include "search/random.hpp"
+#include "search/sampler.hpp"
+#include "search/stopping/policy.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// Writes a loss for each objective; one that is not finite is a failure.
+using Evaluate = void (*)(const char* params, double* losses);
+/// Trains one more step, and returns the loss after it.
+using Train = double (*)(TrialNumber trial, const char* params, std::int64_t step);
+/// Gives a trial the donor's checkpoint.
+using Inherit = void (*)(TrialNumber trial, TrialNumber donor);
+
+Parameter parameter_from(const Map& fields) {
+  Parameter parameter{.name = fields.at("name").as<std::string>()};
+  const auto& kind = fields.at("kind").as<std::string>();
+  const double low = *fields.at("low").number();
+  const double high = *fields.at("high").number();
+  const bool log = fields.at("log").as<bool>();
+  if (kind == "real") parameter.domain = RealRange{low, high, log};
+  if (kind == "int") parameter.domain = IntRange{std::llround(low), std::llround(high), log};
+  if (kind == "choice") parameter.domain = Choice{fields.at("values").as<List>()};
+  if (const auto* when = fields.at("when").get_if<List>()) {
+    parameter.when.push_back({when->front().as<std::string>(), {when->back()}});
+  }
+  return parameter;
+}
+
+Spec spec_from(const Map& job) {
+  Spec spec;
+  for (const Value& fields : job.at("space").as<List>()) {
+    spec.params.push_back(parameter_from(fields.as<Map>()));
+  }
+  spec.objectives.resize(job.at("objectives").as<std::int64_t>());
+  spec.search.method = enum_named<SearchMethod>(job.at("method").as<std::string>()).value();
+  spec.seed = job.at("seed").as<std::int64_t>();
+  return spec;
+}
+
+/// Trials take log-normal times, so they finish out of order.
+void run_trials(const Spec& spec, std::size_t slots, Evaluate evaluate) {
+  const auto sampler = make_sampler(spec);
+  Random random(~*spec.seed);
+  std::multimap<double, Observation> running;
+  double now = 0;
+  for (std::int64_t number = 0; number < *spec.trials.count; ++number) {
+    if (running.size() == slots) {
+      const auto first = running.extract(running.begin());
+      now = first.key();
+      sampler->observe(first.mapped());
+    }
+    Observation trial{.number = number, .params = sampler->propose(number, {}).value()};
+    sampler->observe(trial);
+    trial.losses.resize(spec.objectives.size());
+    evaluate(to_json(trial.params).c_str(), trial.losses.data());
+    trial.outcome = std::isfinite(trial.losses.front()) ? Outcome::completed : Outcome::failed;
+    running.emplace(now + std::exp(0.3 * random.normal()), std::move(trial));
+  }
+}
+
+/// Plays the broker's part between a sampler and an early-stopping policy, with one slot.
+class Training {
+ public:
+  Training(const Spec& spec, Train train, Inherit inherit)
+      : sets_(plan_search(spec)->sets),
+        sampler_(make_sampler(spec)),
+        policy_(make_policy(spec)),
+        train_(train),
+        inherit_(inherit) {}
+
+  void run(std::int64_t steps) {
+    while (spent_ < steps) {
+      const bool closed = std::ssize(trials_) == sets_;
+      const Rulings rulings = policy_->settle(closed);
+      for (const Promotion& promotion : rulings.promote) promote(promotion);
+      for (const TrialNumber trial : rulings.prune) {
+        policy_->on_finished(trial, trials_[trial].losses.front());
+      }
+      if (!rulings.empty()) continue;
+      if (ready_.empty()) {
+        if (const auto promotion = policy_->promote_early()) {
+          promote(*promotion);
+        } else if (const auto bracket = policy_->admit(); bracket && !closed) {
+          create(*bracket);
+        } else {
+          return;
+        }
+      }
+      attempt(trials_[ready_.front()]);
+      ready_.pop_front();
+    }
+  }
+
+ private:
+  void create(std::int64_t bracket) {
+    const TrialNumber number = std::ssize(trials_);
+    trials_.push_back({.number = number, .params = sampler_->propose(number, {}).value()});
+    sampler_->observe(trials_.back());
+    policy_->on_created(number, bracket, trials_.back().params);
+    ready_.push_back(number);
+  }
+
+  void promote(const Promotion& promotion) {
+    policy_->on_promoted(promotion);
+    if (promotion.donor) inherit_(promotion.trial, *promotion.donor);
+    if (promotion.params) trials_[promotion.trial].params = *promotion.params;
+    ready_.push_back(promotion.trial);
+  }
+
+  void attempt(Observation& trial) {
+    const std::string params = to_json(trial.params);
+    const double budget = policy_->budget(trial.number).value().value;
+    double loss = 0;
+    do {
+      ++spent_;
+      trial.step += 1;
+      loss = train_(trial.number, params.c_str(), std::llround(trial.step));
+      policy_->on_report(trial.number, Step{trial.step}, loss);
+    } while (std::isfinite(loss) && trial.step < budget &&
+             policy_->judge(trial.number) == Verdict::proceed);
+
+    const bool arrived = std::isfinite(loss) && trial.step >= budget;
+    const bool pauses = arrived && policy_->pauses(trial.number);
+    if (pauses) {
+      policy_->on_paused(trial.number, loss);
+    } else {
+      policy_->on_finished(trial.number, loss);
+    }
+    trial.outcome = arrived && !pauses ? Outcome::completed : Outcome::partial;
+    if (!std::isfinite(loss)) trial.outcome = Outcome::failed;
+    trial.losses = {loss};
+    trial.rungs = policy_->rungs(trial.number);
+    sampler_->observe(trial);
+  }
+
+  std::optional<std::int64_t> sets_;
+  std::unique_ptr<Sampler> sampler_;
+  std::unique_ptr<Policy> policy_;
+  Train train_;
+  Inherit inherit_;
+  std::vector<Observation> trials_;
+  std::deque<TrialNumber> ready_;
+  std::int64_t spent_ = 0;
+};
+
+}  // namespace
+
+extern "C" void tunemq_run_training(const char* job_json, Train train, Inherit inherit) {
+  const Map job = parse_json(job_json)->as<Map>();
+  Spec spec = spec_from(job);
+  spec.early_stopping = {
+      .method = enum_named<StoppingMethod>(job.at("stopping").as<std::string>()).value(),
+      .min_step = Step{*job.at("min_step").number()},
+      .max_step = Step{*job.at("max_step").number()}};
+  spec.trials.unlimited = spec.early_stopping->method != StoppingMethod::pbt;
+  Training(spec, train, inherit).run(job.at("steps").as<std::int64_t>());
+}
+
+extern "C" void tunemq_run_trials(const char* job_json, Evaluate evaluate) {
+  const Map job = parse_json(job_json)->as<Map>();
+  Spec spec = spec_from(job);
+  spec.trials.count = job.at("trials").as<std::int64_t>();
+  if (const auto* startup = job.at("startup").get_if<std::int64_t>())
+    spec.search.startup = *startup;
+  run_trials(spec, job.at("slots").as<std::int64_t>(), evaluate);
+}
+
+}  // namespace tunemq::search

@@ -1,0 +1,68 @@
+"""Runs Optuna on a task, one trial at a time."""
+
+import math
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+import optuna
+import rustuna
+
+from .tasks import Evaluator, Params, Task, Trace
+
+VERSION = version("optuna")
+RELEASES = f"Optuna {VERSION}, Rustuna {version('rustuna')}"
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+warnings.filterwarnings("ignore", module="optuna")
+
+
+def suggest(task: Task, trial: Any) -> Params:
+    params: Params = {}
+    for p in task.space:
+        if p.when and params.get(p.when[0]) != p.when[1]:
+            continue
+        if p.kind == "choice":
+            params[p.name] = trial.suggest_categorical(p.name, list(p.values))
+        elif p.kind == "int":
+            params[p.name] = trial.suggest_int(p.name, int(p.low), int(p.high), log=p.log)
+        else:
+            params[p.name] = trial.suggest_float(p.name, p.low, p.high, log=p.log)
+    return params
+
+
+def run_trials(task: Task, seed: int, trials: int, method: str, startup: int = 10) -> Trace:
+    """`method` is "tpe", Optuna's default, "gp" or "rustuna". The default startup is theirs."""
+    library = rustuna if method == "rustuna" else optuna
+    kind = library.samplers.GPSampler if method == "gp" else library.samplers.TPESampler
+    study = library.create_study(
+        directions=["minimize"] * len(task.best), sampler=kind(seed=seed, n_startup_trials=startup)
+    )
+    evaluate = Evaluator(task, seed)
+    study.optimize(lambda trial: evaluate(suggest(task, trial)), n_trials=trials)
+    return evaluate.trace
+
+
+def run_curves(task: Task, seed: int, steps: int) -> Trace:
+    """TPE with the Hyperband pruner, until `steps` steps of training are spent."""
+    study = optuna.create_study(
+        study_name=f"seed {seed}",  # It decides which bracket a trial joins.
+        sampler=optuna.samplers.TPESampler(seed=seed),
+        pruner=optuna.pruners.HyperbandPruner(min_resource=1, max_resource=task.steps),
+    )
+    trace: Trace = []
+    spent = 0
+    while spent < steps:
+        trial = study.ask()
+        for step, loss in enumerate(task.evaluate(suggest(task, trial)), 1):
+            spent += 1
+            if not math.isfinite(loss):
+                study.tell(trial, math.inf)
+                break
+            trial.report(loss, step)
+            if step == task.steps:
+                study.tell(trial, loss)
+                trace.append((spent, [loss], loss))
+            elif trial.should_prune():
+                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                break
+    return trace

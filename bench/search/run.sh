@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Compares tunemq's searchers with Optuna's. Installs and builds what it needs; see --help.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+venv=$root/build/search-venv
+
+"$root/scripts/install-packages" test
+TUNEMQ_PRESET=release "$root/scripts/build" search_driver
+[[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+"$venv/bin/pip" install --quiet --disable-pip-version-check --upgrade \
+  --requirement "$root/bench/search/requirements.txt"
+OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root exec "$venv/bin/python" -m bench.search "$@"

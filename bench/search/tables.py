@@ -1,0 +1,80 @@
+"""Tasks made of real measurements: a folder of CSV files that its index.json describes."""
+
+import csv
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .tasks import Losses, Parameter, Params, Task, Tasks
+
+Entry = dict[str, Any]
+Rows = list[dict[str, str]]
+
+
+def grid_task(entry: Entry, rows: Rows, columns: list[str]) -> Task:
+    """Ordered parameters become integer indices, and a set that is absent is a failed trial."""
+    space = []
+    labels = []
+    for parameter in entry["parameters"]:
+        name, levels = parameter["name"], parameter["levels"]
+        if parameter["kind"] == "ordered":
+            space.append(Parameter(name, "int", 0, len(levels) - 1))
+            labels.append({text: levels.index(float(text)) for text in {row[name] for row in rows}})
+        else:
+            space.append(Parameter(name, "choice", values=[str(level) for level in levels]))
+            labels.append({str(level): str(level) for level in levels})
+    table = {
+        tuple(label[row[p.name]] for p, label in zip(space, labels, strict=True)): [
+            float(row[column]) for column in columns
+        ]
+        for row in rows
+    }
+
+    def look_up(params: Params) -> Losses:
+        return table.get(tuple(params[p.name] for p in space), [math.nan] * len(columns))
+
+    if len(columns) == 1:
+        return Task(space, look_up, [entry["best_value"]], [entry["median_value"]])
+    # The reference point is each objective's 90th percentile, so that a few wrecks do not set it.
+    ranked = [sorted(values) for values in zip(*table.values(), strict=True)]
+    return Task(space, look_up, [r[0] for r in ranked], [r[len(r) * 9 // 10] for r in ranked])
+
+
+def curve_task(entry: Entry, rows: Rows) -> Task:
+    """A parameter set gets the curve of the nearest row, in logarithms scaled to the ranges."""
+    space = [Parameter(p["name"], "real", p["low"], p["high"], True) for p in entry["parameters"]]
+
+    def place(params: Params) -> list[float]:
+        return [math.log(float(params[p.name])) / math.log(p.high / p.low) for p in space]
+
+    places = [place(row) for row in rows]
+    curves = [[float(row[f"step_{i + 1}"]) for i in range(entry["steps"])] for row in rows]
+
+    def nearest(params: Params) -> Losses:
+        target = place(params)
+        distances = [math.dist(target, other) for other in places]
+        return curves[distances.index(min(distances))]
+
+    best, median = entry["best_value"], entry["median_value"]
+    return Task(space, nearest, [best], [median], steps=entry["steps"])
+
+
+def for_every_seed(task: Task) -> Callable[[int], Task]:
+    return lambda _seed: task
+
+
+def load_tables(folder: Path) -> tuple[Tasks, Tasks, Tasks]:
+    """The tasks with one objective, those with two, and the learning curves."""
+    grids, fronts, curves = {}, {}, {}
+    for name, entry in json.loads((folder / "index.json").read_text()).items():
+        with (folder / entry["file"]).open(newline="") as file:
+            rows = list(csv.DictReader(file))
+        if entry["steps"]:
+            curves[name] = for_every_seed(curve_task(entry, rows))
+            continue
+        grids[name] = for_every_seed(grid_task(entry, rows, ["value"]))
+        if "value2" in entry["extra_columns"]:
+            fronts[f"{name}_and_cost"] = for_every_seed(grid_task(entry, rows, ["value", "value2"]))
+    return grids, fronts, curves
