@@ -33,6 +33,20 @@ double round_to_scale(double number, double scale) {
   return scale == 0 ? number : (std::round(number * scale) / scale) + 0.0;
 }
 
+/// Equal for equal numbers of either kind, and for maps in any order.
+std::size_t hash_of(const Value& value) {
+  if (const auto number = value.number()) return std::hash<double>{}(*number);
+  if (const auto* text = value.get_if<std::string>()) return std::hash<std::string>{}(*text);
+  std::size_t hash = 0;
+  if (const auto* list = value.get_if<List>()) {
+    for (const Value& item : *list) hash = (31 * hash) + hash_of(item);
+  }
+  if (const auto* map = value.get_if<Map>()) {
+    for (const auto& [key, item] : *map) hash += hash_of(item);
+  }
+  return hash;
+}
+
 double number_at_deviations(const Normal& normal, double deviations) {
   constexpr double kLargestExponent = 700;
   const double number = normal.mean + (deviations * normal.deviation);
@@ -59,6 +73,7 @@ void Axis::set_up(const Choice& choice) {
   cell_of_level_.resize(written.size());
   for (const std::size_t level : ascending_order(sizes)) {
     cell_of_level_[level] = std::ssize(values_);
+    cells_by_hash_.emplace(hash_of(choice.values[written[level]]), std::ssize(values_));
     level_of_cell_.push_back(static_cast<std::int64_t>(level));
     values_.push_back(choice.values[written[level]]);
     if (!choice.weights.empty()) cumulative_weights_.push_back(choice.weights[written[level]]);
@@ -152,15 +167,22 @@ double Axis::position_of_number(double number) const {
   return position_of_cell(std::abs(cell - nearest) < 1e-6 ? nearest : cell);
 }
 
-double Axis::position_of(const Value& value) const {
-  const auto number = value.number();
-  if (!values_.empty()) {
-    auto found = std::ranges::find(values_, value);
-    if (found == values_.end() && number)
-      found = std::ranges::find(values_, number, &Value::number);
-    if (found == values_.end()) return kAbsent;
-    return position_of_cell(static_cast<double>(found - values_.begin()));
+double Axis::position_of_choice(const Value& value) const {
+  double position = kAbsent;
+  const auto [first, end] = cells_by_hash_.equal_range(hash_of(value));
+  for (const auto& [hash, cell] : std::ranges::subrange(first, end)) {
+    if (values_[cell] == value) return position_of_cell(static_cast<double>(cell));
+    // Short of an exact match, 1.0 stands for 1.
+    if (value.number() && value.number() == values_[cell].number()) {
+      position = position_of_cell(static_cast<double>(cell));
+    }
   }
+  return position;
+}
+
+double Axis::position_of(const Value& value) const {
+  if (!values_.empty()) return position_of_choice(value);
+  const auto number = value.number();
   const auto* integer = value.get_if<std::int64_t>();
   if (integers_ && integer != nullptr && *integer >= integers_->low &&
       *integer <= integers_->high) {

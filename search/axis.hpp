@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "schemas/space.hpp"
@@ -60,6 +61,7 @@ class Axis {
   /// Cells count in the order of size. A fractional cell lies between two values.
   [[nodiscard]] double position_of_cell(double cell) const;
   [[nodiscard]] std::int64_t cell_at(double position) const;
+  [[nodiscard]] double position_of_choice(const Value& value) const;
   [[nodiscard]] double position_of_number(double number) const;
   [[nodiscard]] double real_in_cell(std::int64_t cell) const;
 
@@ -74,6 +76,8 @@ class Axis {
   std::vector<std::int64_t> cell_of_level_;  ///< Of a choice.
   std::vector<std::int64_t> level_of_cell_;  ///< Of a choice.
   std::vector<double> cumulative_weights_;   ///< Of a weighted choice, by cell.
+  /// Of a choice, which in a batch may list many thousands of files.
+  std::unordered_multimap<std::size_t, std::int64_t> cells_by_hash_;
   std::optional<IntRange> integers_;
   RealRange reals_;
   double decimal_scale_ = 0;  ///< The power of ten that makes each stepped real whole, if any.

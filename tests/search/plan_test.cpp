@@ -126,6 +126,16 @@ TEST(Grid, IsNeverListed) {
   EXPECT_EQ(Study(spec).run(13).params().back().at("7"), Value(1));
 }
 
+TEST(Grid, WalksALongListOfAnyValues) {
+  List values{1, 1.0, true, false, Value{}, List{1, 2}, Map{{"a", 1}}, Map{{"b", 1}}};
+  for (int file = 0; file < 20'000; ++file) values.emplace_back(std::to_string(file) + ".csv");
+  Study study(spec_of(grid, {{"input", Choice{values}}}));
+
+  List walked;
+  for (const Params& params : study.run(30'000).params()) walked.push_back(params.at("input"));
+  EXPECT_TRUE(walked == values);
+}
+
 TEST(Grid, SkipsInitialSetsAndMakesRoomForThoseOutsideIt) {
   Spec spec = spec_of(grid, {{"a", IntRange{1, 3}}});
   spec.initial = {{{"a", 2}}, {{"a", 9}}, {{"a", 2}}};
