@@ -229,6 +229,11 @@ double Axis::draw(double fraction) const {
   return position_of_cell(static_cast<double>(std::min<std::int64_t>(cell, levels_ - 1)));
 }
 
+double Axis::stepped(double position, std::int64_t cells) const {
+  const std::int64_t cell = std::clamp<std::int64_t>(cell_at(position) + cells, 0, levels_ - 1);
+  return position_of_cell(static_cast<double>(cell));
+}
+
 double Axis::neighbour(double position, Random& random) const {
   std::int64_t cell = cell_at(position);
   if (!varies()) return position_of_cell(0);

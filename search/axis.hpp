@@ -47,6 +47,8 @@ class Axis {
   [[nodiscard]] double snap(double position) const;
   /// The position at this quantile of the domain's own distribution, weights included.
   [[nodiscard]] double draw(double fraction) const;
+  /// That many values further up in size, stopping at the ends. Discrete axes only.
+  [[nodiscard]] double stepped(double position, std::int64_t cells) const;
   /// The next value up or down, turning round at an end; of names, any other. Discrete axes only.
   [[nodiscard]] double neighbour(double position, Random& random) const;
 

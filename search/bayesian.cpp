@@ -117,6 +117,33 @@ class Acquisition {
   std::optional<Improvement> improvement_;
 };
 
+/// On a rugged grid, one unlucky result can turn the model against a whole value of a parameter.
+/// So once the best set has stood for a while, every other trial is one step away from it, until
+/// all of those have been tried.
+std::vector<Point> overlooked_neighbours(Request& request, const Evidence& best) {
+  constexpr std::int64_t kPatience = 5;
+  constexpr std::int64_t kMostLevels = 64;
+  const auto& axes = request.cube.varying();
+  const bool is_coarse_grid = std::ranges::all_of(axes, [&](std::size_t index) {
+    const std::int64_t levels = request.cube.axis(index).levels();
+    return levels > 0 && levels <= kMostLevels;
+  });
+  const bool is_due = request.number - best.number >= kPatience && request.number % 2 == 0;
+  if (!is_coarse_grid || !is_due || request.history.objectives() > 1) return {};
+
+  std::vector<Point> neighbours;
+  for (const std::size_t index : axes) {
+    const Axis& axis = request.cube.axis(index);
+    if (!axis.ordered() || is_absent(best.point[index])) continue;
+    for (const std::int64_t cells : {-1, 1}) {
+      Point point = best.point;
+      point[index] = axis.stepped(point[index], cells);
+      if (request.admit(point)) neighbours.push_back(std::move(point));
+    }
+  }
+  return neighbours;
+}
+
 class Bayesian final : public Strategy {
  public:
   Bayesian(const Cube& cube, std::int64_t seed, const Search& options)
@@ -133,11 +160,12 @@ class Bayesian final : public Strategy {
     if (!request.is_past(startup_) || !scored) return opening_->suggest(request);
 
     const Acquisition acquisition(request, results);
-    if (const auto points = scouts(request, results); !points.empty()) {
-      return points[ascending_order(acquisition.merits(points)).back()];
-    }
-    return climb([&](std::span<const Point> points) { return acquisition.merits(points); },
-                 best_of(results, objectives, kLeaders * objectives * objectives), request);
+    const EvidenceList leaders = best_of(results, objectives, kLeaders * objectives * objectives);
+    std::vector<Point> shortlist = scouts(request, results);
+    if (shortlist.empty()) shortlist = overlooked_neighbours(request, *leaders.front());
+    if (!shortlist.empty()) return shortlist[ascending_order(acquisition.merits(shortlist)).back()];
+    return climb([&](std::span<const Point> points) { return acquisition.merits(points); }, leaders,
+                 request);
   }
 
  private:

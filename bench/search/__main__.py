@@ -65,7 +65,7 @@ def sections(arguments: argparse.Namespace, panels: dict[str, Panel]) -> Iterato
         yield f"Gaussian processes: regret, {seeds} seeds", comparisons.against_gp(fewer, suite)
     fronts, curves = fronts | functions.FRONTS, curves | functions.CURVES
     yield "Two objectives: hypervolume at 100 trials", comparisons.two_objectives(bench, fronts)
-    yield "Early stopping: regret", comparisons.early_stopping(bench, curves)
+    yield "Early stopping: regret by steps", comparisons.early_stopping(bench, curves)
     yield "Population-based training", comparisons.population(bench)
     yield "Milliseconds a suggestion, 10 parameters", comparisons.suggestion_cost(bench)
 

@@ -114,11 +114,11 @@ def early_stopping(bench: Bench, suite: Tasks) -> str:
     rules = ("asha", "hyperband", "median")
     for name, tasks in bench.instances(suite).items():
         optuna = bench.optuna(name, tasks, "hyperband", 2000)
-        ours = [bench.ours(name, tasks, rule, 1000) for rule in rules]
-        for steps in (500, 1000):
-            bar = optuna.at(2 * steps)
-            rows.append([name, steps, bar, *(marked(runs.at(steps), bar) for runs in ours)])
-    return table(["Task", "Steps", "Optuna, twice the steps", *(f"`{r}`" for r in rules)], rows)
+        bar = optuna.at(1000)
+        ours = [marked(bench.ours(name, tasks, rule, 500).at(500), bar) for rule in rules]
+        rows.append([name, optuna.at(500), bar, optuna.at(2000), *ours])
+    heading = [f"Optuna, {steps:,}" for steps in (500, 1000, 2000)]
+    return table(["Task", *heading, *(f"`{rule}`, 500" for rule in rules)], rows)
 
 
 def population(bench: Bench) -> str:

@@ -265,6 +265,25 @@ TEST_P(EveryLearner, KeepsImprovingOnAHistoryTooLongToModelWhole) {
 INSTANTIATE_TEST_SUITE_P(Samplers, EveryLearner, testing::Values(tpe, gp, cmaes, nsga2),
                          testing::PrintToStringParamName());
 
+TEST(RuggedGrid, TheGaussianProcessTriesEveryStepFromABestSetThatLasts) {
+  Study study(
+      spec_of(gp, {{"a", IntRange{0, 20}}, {"b", IntRange{0, 20}}, {"c", IntRange{0, 20}}}));
+  const Params lucky{{"a", 3}, {"b", 3}, {"c", 3}};
+  const Judge judge = scoring([&](const Params& p) {
+    return p == lucky ? -60.5 : -number(p, "a") - number(p, "b") - number(p, "c");
+  });
+  study.try_one(judge, lucky);
+  const auto tried = study.run(20, judge).params();
+
+  for (const char* name : {"a", "b", "c"}) {
+    for (const int value : {2, 4}) {
+      Params step = lucky;
+      step.set(name, value);
+      EXPECT_THAT(tried, testing::Contains(step));
+    }
+  }
+}
+
 TEST(EarlyStopping, ModelsTryMoreCheapGuessesWhereTrialsAreStoppedEarly) {
   const auto far_share = [](SearchMethod method, double stopped_at) {
     Study study(spec_of(method, unit_square()));
