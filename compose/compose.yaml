@@ -79,6 +79,32 @@ services:
       interval: 15s
       start_period: 1m
 
+  ui:
+    <<: *service
+    image: ${TUNEMQ_IMAGE}
+    # It logs its URL, so its port is the same inside and outside.
+    command: >-
+      tunemq ui --listen 0.0.0.0:${TUNEMQ_UI_PORT} --allow-host ${TUNEMQ_UI_HOST} --allow-host ui
+    environment:
+      - TUNEMQ_BROKER=tcp://broker:7700
+      - TUNEMQ_KEY=/client-key/client.key
+      - TUNEMQ_UI_TOKEN=${TUNEMQ_UI_TOKEN}
+    ports: ["${TUNEMQ_BIND}:${TUNEMQ_UI_PORT}:${TUNEMQ_UI_PORT}"]
+    volumes: ["client-key:/client-key:ro"]
+    depends_on:
+      broker: {condition: service_healthy}
+    healthcheck:
+      test:
+        - CMD
+        - bash
+        - -c
+        - >-
+          exec 3<>/dev/tcp/127.0.0.1/${TUNEMQ_UI_PORT}
+          && printf 'GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3
+          && grep --quiet '"ok"' <&3
+      interval: 15s
+      start_period: 1m
+
   consumer:
     <<: *service
     image: ${TUNEMQ_IMAGE}-consumer

@@ -42,5 +42,8 @@ services:
       redis: {condition: service_healthy}
     healthcheck: *healthcheck
 
+  ui:
+    environment: [*brokers]
+
   agent:
     environment: [*brokers]

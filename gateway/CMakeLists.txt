@@ -1,9 +1,14 @@
 find_package(Boost 1.74 REQUIRED)
 find_file(TUNEMQ_D3 d3.min.js PATHS /usr/share/javascript/d3 REQUIRED
           DOC "D3 version 3, which is built into the dashboard (Debian: libjs-d3)")
+find_file(TUNEMQ_D3_LICENSE copyright PATHS /usr/share/doc/libjs-d3 NO_DEFAULT_PATH
+          DOC "The licence of D3, which goes wherever D3 does")
 
 file(GLOB assets CONFIGURE_DEPENDS web/*)
 list(APPEND assets "${TUNEMQ_D3}")
+if(TUNEMQ_D3_LICENSE)
+  list(APPEND assets "${TUNEMQ_D3_LICENSE}")
+endif()
 add_custom_command(
   OUTPUT embedded_assets.cpp
   COMMAND "${CMAKE_COMMAND}" "-DFILES=${assets}" -DOUTPUT=embedded_assets.cpp

@@ -57,14 +57,14 @@ struct Gateway::Parts {
 Gateway::Gateway(const Client& client, GatewayOptions options) {
   ListeningSocket socket = listen(options.listen);
   const std::string port = std::to_string(socket.address.port);
-  const std::string host = socket.everywhere ? own_name() : socket.address.host;
+  options.hosts.push_back(socket.everywhere ? own_name() : socket.address.host);
+  const std::string host = socket.everywhere ? options.hosts.front() : options.hosts.back();
   url_ = "http://" + (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + port;
   url_ += '/';
   if (!options.token && !socket.loopback) {
     options.token = io::random_id() + io::random_id();
     url_ += "?token=" + *options.token;
   }
-  options.hosts.push_back(host);
   Access access{std::move(options.hosts), std::move(options.token), "tunemq_" + port};
   parts_ = std::make_unique<Parts>(client, std::move(access), std::move(socket.fd));
 }

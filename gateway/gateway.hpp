@@ -18,7 +18,7 @@ struct GatewayOptions {
   std::optional<io::Address> listen;
   /// Off loopback, a random one stands in for none.
   std::optional<std::string> token;
-  /// Names by which it is reached, beside those of this machine.
+  /// Names by which it is reached, beside those of this machine. The first is preferred.
   std::vector<std::string> hosts;
 };
 

@@ -119,6 +119,7 @@ std::string inlined_assets(const Map& data) {
   head += "\">\n";
   for (const Asset& asset : assets()) {
     if (asset.name.ends_with(".css")) head += element("style", "text/css", asset.content);
+    if (asset.name == "copyright") head += element("script", "text/plain", asset.content);
   }
   // With no `<` in it, no text of a user's can end the element.
   head += element("script", "application/json", replaced(to_json(data), "<", "\\u003c"));

@@ -36,10 +36,11 @@ bool is(Path path, std::initializer_list<std::string_view> pattern) {
 }
 
 Response asset_response(const Asset& asset) {
-  const char* type = asset.name.ends_with(".js")    ? "text/javascript; charset=utf-8"
-                     : asset.name.ends_with(".css") ? "text/css; charset=utf-8"
-                     : asset.name.ends_with(".svg") ? "image/svg+xml"
-                                                    : "text/html; charset=utf-8";
+  const char* type = kPlainText;
+  if (asset.name.ends_with(".html")) type = "text/html; charset=utf-8";
+  if (asset.name.ends_with(".js")) type = "text/javascript; charset=utf-8";
+  if (asset.name.ends_with(".css")) type = "text/css; charset=utf-8";
+  if (asset.name.ends_with(".svg")) type = "image/svg+xml";
   return {Status::ok, type, std::string(asset.content)};
 }
 

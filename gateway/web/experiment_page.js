@@ -16,10 +16,11 @@ import {
   trialLink,
 } from "./widgets.js";
 
-function bestTile({ name, status: { best }, dimensions }) {
+function bestTile({ name, status: { best }, dimensions, spec }) {
   const [objective] = dimensions.objectives;
   if (!objective) return null;
-  const label = `${objective.maximize ? "Highest" : "Lowest"} ${objective.title}`;
+  const what = spec.repeats > 1 ? `mean ${objective.title}` : objective.title;
+  const label = `${objective.maximize ? "Highest" : "Lowest"} ${what}`;
   if (!best) return tile(label, NOTHING, "No trial qualifies yet");
   const params = Object.entries(best.params).map(([key, value]) => `${key}=${brief(value)}`);
   const link = h("a", { href: trialLink(name, best.trial) }, `Trial ${best.trial}`);

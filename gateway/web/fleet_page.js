@@ -95,10 +95,11 @@ async function readHistories(experiments, before) {
   const byActivity = experiments.toSorted((a, b) => hasEnded(b.state) - hasEnded(a.state));
   for (const status of byActivity.slice(-EXPERIMENTS_IN_TIMELINE)) {
     const { id, name, seq } = status;
-    const count = trialCount(status);
-    const from = Math.max(0, count - TRIALS_IN_TIMELINE);
+    // A long queue at the end would leave no trial that has run.
+    const from = Math.max(0, trialCount(status) - status.counts.waiting - TRIALS_IN_TIMELINE);
+    const end = Math.min(trialCount(status), from + 2 * TRIALS_IN_TIMELINE);
     const isSame = before.get(id)?.seq === seq;
-    const trials = isSame ? before.get(id).trials : await readTrials(id, from, count, true);
+    const trials = isSame ? before.get(id).trials : await readTrials(id, from, end, true);
     histories.set(id, { name, seq, trials });
   }
   return histories;

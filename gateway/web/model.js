@@ -6,7 +6,7 @@ import { Filter } from "./filter.js";
 import { poll } from "./polling.js";
 import { hasEnded, readTrials, source, trialCount } from "./source.js";
 
-/** Curves and attempts are kept for this many of the latest trials, and for the best. */
+/** Curves and attempts are kept for this many trials that changed last, and for the best. */
 const DETAILED = 2000;
 const OLDER_PER_READ = 10000;
 /** Changed trials this close together are read in one request. */
@@ -92,7 +92,8 @@ export class Model extends EventTarget {
     ];
     this.#publish(updates.some(Boolean));
     if (this.unread > 0) return 0;
-    return hasEnded(status.state) && !this.#stream ? 2000 : 700;
+    // Redrawing takes longer with more trials, and must leave the page time to answer its reader.
+    return hasEnded(status.state) && !this.#stream ? 2000 : 700 + this.trials.length / 40;
   }
 
   #listen() {
@@ -128,6 +129,7 @@ export class Model extends EventTarget {
       for (const [from, end] of ranges(numbers)) {
         for (const detail of await readTrials(this.status.id, from, end, true)) {
           this.#records[detail.record.trial] = detail.record;
+          this.details.delete(detail.record.trial); // A Map keeps the order of insertion.
           this.details.set(detail.record.trial, detail);
         }
       }
@@ -135,9 +137,9 @@ export class Model extends EventTarget {
       for (const number of numbers) this.#changed.add(number);
       throw error;
     }
-    for (const [number, { record }] of this.details) {
-      const isOld = number < this.#records.length - DETAILED && hasEnded(record.state);
-      if (isOld && number !== this.status.best?.trial) this.details.delete(number);
+    for (const number of this.details.keys()) {
+      if (this.details.size <= DETAILED + 1) break;
+      if (number !== this.status.best?.trial) this.details.delete(number);
     }
     return numbers.length > 0;
   }

@@ -80,8 +80,8 @@ export function clockAxis(from, to) {
   return axis(d3.scale.linear().domain([from, to]), "", values, label);
 }
 
-/** At most `limit` items, evenly spaced. More marks than that would only hide each other. */
+/** About `limit` items, evenly spread. A whole stride would fall in step with a grid's values. */
 export function thinned(items, limit) {
-  const stride = Math.ceil(items.length / limit);
-  return stride > 1 ? items.filter((_, index) => index % stride === 0) : items;
+  const share = limit / items.length;
+  return share < 1 ? items.filter((_, index) => (index * Math.SQRT2) % 1 < share) : items;
 }

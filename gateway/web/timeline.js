@@ -6,6 +6,7 @@ import { clockAxis } from "./scales.js";
 
 const LABELS = 190;
 const AXIS = 24;
+const LATE_END = 0.02;
 const SHORTEST_BREAK = 60;
 
 function deviceOf({ cores, gpus, xpus }) {
@@ -63,7 +64,9 @@ function rowsOf(bars) {
     const label = `${bar.agent} · ${bar.device}`;
     if (!devices.has(label)) devices.set(label, []);
     const rows = devices.get(label);
-    const row = rows.find((one) => one.at(-1).end <= bar.started + (bar.end - bar.started) / 10);
+    // The broker stamps an end when it hears of it, which may be just after the next start.
+    const freeAt = (time) => rows.find((one) => one.at(-1).end <= time);
+    const row = freeAt(bar.started) ?? freeAt(bar.started + LATE_END);
     if (row) row.push(bar);
     else rows.push([bar]);
   }

@@ -8,10 +8,10 @@ import { badge, card, linkedRow, table, trialLink } from "./widgets.js";
 const PAGE_ROWS = 25;
 const MOST_PARAMETERS = 30;
 
-const remark = ({ error, reason, feasible }) =>
-  error
-    ? `${error.type || error.kind}: ${error.message}`
-    : (reason ?? (feasible === false ? "breaks a constraint" : undefined));
+function remark({ error, reason, feasible }) {
+  if (error) return error.type ? `${error.type}: ${error.message}` : error.message;
+  return feasible === false ? "breaks a constraint" : reason;
+}
 
 /** A column has a `key`, a `title`, `read` to sort by, and `show`, which defaults to that. */
 function columnsOf(model) {

@@ -243,3 +243,15 @@ def test_holds_one_page_of_100000_trials(tunemq, page):
     expect_trials(page, ranked[:25])
     page.get_by_role("searchbox").fill("score<1000")
     expect(page.locator(".total")).to_have_text("1,000 of 100,000 trials")
+
+
+def test_follows_a_name_to_a_fresh_experiment_and_says_when_it_is_deleted(tunemq, page):
+    tunemq("run", tunemq.write("jobs.json", jobs("true", 3)))
+    page.goto(f"{Dashboard(tunemq).address}/#/experiments/jobs")
+    expect_trials(page, [2, 1, 0])
+    chart(page, "Time taken")
+
+    tunemq("run", "--fresh", tunemq.write("jobs.json", jobs("true", 2)))
+    expect_trials(page, [1, 0])
+    tunemq("delete", "jobs")
+    expect(page.get_by_role("heading", name="Not found")).to_be_visible()

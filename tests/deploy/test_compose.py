@@ -1,10 +1,12 @@
 """The compose stack on a Docker engine, used from the host. scripts/test-compose runs these."""
 
 import itertools
+import re
 import shutil
 
 import pytest
 from containers import DOCKER_PATIENCE, Stack, build_images, docker, inspect, output_of
+from dashboard import Reader
 from processes import wait_until
 from workspace import ROOT
 
@@ -127,6 +129,17 @@ def test_is_healthy_unprivileged_and_closed_to_strangers(stack, tunemq):
     assert not set(redis["NetworkSettings"]["Networks"]) & set(agent["NetworkSettings"]["Networks"])
     assert "/keys" not in {mount["Destination"] for mount in agent["Mounts"]}
     assert "needs a key" in tunemq("list", env={"TUNEMQ_KEY": ""}, expect=3).stderr
+
+
+def test_serves_the_dashboard_to_those_who_have_its_token(stack, tunemq):
+    port = stack.env["TUNEMQ_UI_PORT"]
+    logged = rf"http://localhost:{port}/\?token=(\w+)"
+    token = wait_until(lambda: re.search(logged, stack("logs", "--no-color", "ui")))[1]
+    ui = Reader(int(port))
+
+    assert ui.get("/api/agents").status == 401
+    tunemq.wait_for_agents(1)
+    assert len(ui.json(f"/api/agents?token={token}")) == 1
 
 
 def test_the_gpu_override_is_valid():

@@ -43,9 +43,9 @@ class Stack:
     def __init__(self):
         self.files = ["compose.yaml"]
         ports = set()
-        while len(ports) < 4:
+        while len(ports) < 5:
             ports.add(free_port())
-        names = ("PORT", "BLOB_PORT", "STANDBY_PORT", "STANDBY_BLOB_PORT")
+        names = ("PORT", "BLOB_PORT", "STANDBY_PORT", "STANDBY_BLOB_PORT", "UI_PORT")
         self.env = {name: text for name, text in os.environ.items() if "TUNEMQ_" not in name}
         self.env |= {f"TUNEMQ_{name}": str(ports.pop()) for name in names}
         self.env |= {"TUNEMQ_IMAGE": IMAGE, "COMPOSE_PROJECT_NAME": f"{IMAGE}-{os.getpid()}"}

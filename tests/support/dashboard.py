@@ -17,12 +17,9 @@ class Reply(NamedTuple):
     text: str
 
 
-class Dashboard(Server):
-    def __init__(self, tunemq, *arguments, env=None):
-        port = free_port()
-        words = ["ui", "--listen", f"127.0.0.1:{port}", *arguments]
-        super().__init__(lambda: tunemq.start(*words, env=env), port, f"http://127.0.0.1:{port}")
-        self.start()
+class Reader:
+    def __init__(self, port):
+        self.port = port
 
     def open(self, path, headers=None, method="GET"):
         """The response, with its body still to be read."""
@@ -38,6 +35,14 @@ class Dashboard(Server):
         reply = self.get(path)
         assert reply.status == 200, reply.text
         return json.loads(reply.text)
+
+
+class Dashboard(Server, Reader):
+    def __init__(self, tunemq, *arguments, env=None):
+        port = free_port()
+        words = ["ui", "--listen", f"127.0.0.1:{port}", *arguments]
+        super().__init__(lambda: tunemq.start(*words, env=env), port, f"http://127.0.0.1:{port}")
+        self.start()
 
 
 def messages(response):
