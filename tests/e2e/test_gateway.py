@@ -1,14 +1,16 @@
 """The JSON API, the streams and the metrics of `tunemq ui`."""
 
+import fcntl
 import http.client
 import itertools
 import json
+import os
 import re
 import signal
-import urllib.request
+import termios
 from urllib.parse import quote
 
-from dashboard import Dashboard, messages
+from dashboard import Dashboard, Reader, messages
 from processes import wait_until
 from prometheus_client.parser import text_string_to_metric_families
 from trials import bowl, jobs, wait_for_file
@@ -170,13 +172,31 @@ def test_keeps_a_connection_and_stops_with_streams_open(tunemq):
 def test_run_serves_the_dashboard_until_it_ends(tunemq):
     gate = tunemq.root / "gate"
     run = tunemq.start("run", tunemq.write("jobs.json", jobs(wait_for_file(gate), 1)), "--ui")
-    url = wait_until(lambda: re.search(r"Dashboard: (http://127.0.0.1:\d+/)", run.stderr))[1]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert json.load(direct.open(f"{url}api/experiments/jobs"))["state"] == "running"
+    port = wait_until(lambda: re.search(r"Dashboard: http://127.0.0.1:(\d+)/", run.stderr))[1]
+    assert Reader(int(port)).json("/api/experiments/jobs")["state"] == "running"
 
     gate.touch()
     assert "For the dashboard again: tunemq ui" in run.wait().stderr
     tunemq.assert_nothing_left()
+
+
+def test_on_a_terminal_the_dashboard_outlasts_the_run(tunemq):
+    keyboard, terminal = os.openpty()
+    run = tunemq.start(
+        *["run", "--ui", "--quiet", "--", "false"],
+        stdin=terminal,
+        stderr=terminal,
+        env={"TERM": "xterm"},
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(terminal)
+    with open(keyboard, "r+b", buffering=0) as screen:
+        last_words = next(line for line in screen if b"until Ctrl-C" in line)
+        ui = Reader(int(re.search(rb":(\d+)/", last_words)[1]))
+        assert ui.json("/api/experiments/false")["state"] == "failed"
+
+        screen.write(b"\x03")
+        run.wait(expect=1)
 
 
 def test_brokers_and_agents_log_json(tunemq):
