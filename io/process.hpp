@@ -68,6 +68,9 @@ class Child {
 /// The executable file that a shell would run for `name`: on PATH, unless it has a slash.
 [[nodiscard]] std::optional<std::string> find_program(const std::string& name);
 
+/// The null-terminated list that exec takes. It points into `words`.
+[[nodiscard]] std::vector<char*> pointers_to(const std::vector<std::string>& words);
+
 /// The `NAME=value` entries of this process.
 [[nodiscard]] std::vector<std::string> own_environment();
 

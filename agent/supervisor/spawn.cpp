@@ -15,17 +15,10 @@
 #include "agent/supervisor/confine.hpp"
 #include "io/fd.hpp"
 #include "io/files.hpp"
+#include "io/process.hpp"
 
 namespace tunemq::supervisor {
 namespace {
-
-std::vector<char*> pointers(const std::vector<std::string>& strings) {
-  std::vector<char*> list;
-  list.reserve(strings.size() + 1);
-  for (const std::string& text : strings) list.push_back(const_cast<char*>(text.c_str()));
-  list.push_back(nullptr);
-  return list;
-}
 
 /// Every descriptor of the supervisor closes on exec, so these are the only ones left.
 Result<> arrange(const Descriptors& descriptors) {
@@ -118,8 +111,8 @@ Result<int> spawn(const Command& command, const Launch& launch, const Descriptor
   std::vector<std::string> words;
   if (launch.bounds && launch.bounds->bubblewrap) words = bubblewrap_words(*launch.bounds);
   words.insert(words.end(), command.argv.begin(), command.argv.end());
-  std::vector<char*> argv = pointers(words);
-  std::vector<char*> environment = pointers(command.environment);
+  std::vector<char*> argv = io::pointers_to(words);
+  std::vector<char*> environment = io::pointers_to(command.environment);
   auto errors = io::make_pipe();
   if (!errors) return errors.failure();
 
