@@ -207,3 +207,12 @@ def test_brokers_and_agents_log_json(tunemq):
         lines = [json.loads(line) for line in process.stderr.splitlines()]
         assert lines
         assert all(line.keys() == {"time", "level", "message"} for line in lines)
+
+
+def test_hints_when_trials_reserve_far_more_than_they_use(tunemq):
+    spec = jobs("sleep 2.2", 4, resources={"cpus": 2, "memory": "256MiB"})
+    tunemq("run", tunemq.write("idle.json", spec), "--cpus", "8")
+
+    cpus, memory = Dashboard(tunemq).json("/api/experiments/idle")["hints"][-2:]
+    assert cpus.startswith("trials reserve 2 CPUs")
+    assert memory.startswith("trials reserve 256MiB")
