@@ -161,7 +161,7 @@ def test_a_flood_keeps_memory_bounded_and_loses_no_score(tunemq, flood):
     tunemq.wait_for_trials("completed")
 
     assert column(tunemq.results(), "score") == [0.5]
-    log = tunemq("logs", "--raw", 0).stdout
+    log = tunemq("logs", 0).stdout
     assert log.startswith("first\n")
     assert log.endswith("last\n")
     assert len(log) < 16 << 20
