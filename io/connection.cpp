@@ -1,6 +1,7 @@
 /// Connection, and how it tells why a handshake failed.
 #include <atomic>
 #include <cstring>
+#include <mutex>
 
 #include "io/clock.hpp"
 #include "io/socket.hpp"
@@ -26,6 +27,17 @@ enum class Handshake : std::uint8_t {
   other_broker,   ///< The broker cannot read what we encrypt for it.
   other_security  ///< Only one side uses keys.
 };
+
+/// One for all connections, since each context costs two threads. It ends with its last holder,
+/// who waits there for the last messages to leave.
+std::shared_ptr<zmq::context_t> common_context() {
+  static std::mutex mutex;
+  static std::weak_ptr<zmq::context_t> current;
+  const std::scoped_lock lock{mutex};
+  auto context = current.lock();
+  if (!context) current = context = std::make_shared<zmq::context_t>();
+  return context;
+}
 
 void connect(zmq::socket_t& socket, const Address& address) {
   socket.set(zmq::sockopt::ipv6, address.host.find(':') != std::string::npos);
@@ -158,7 +170,7 @@ struct Connection::State {
 
   Address address;
   bool keyed;
-  SharedContext context = common_context();
+  std::shared_ptr<zmq::context_t> context = common_context();
   zmq::socket_t socket;
   zmq::socket_t events;
   Handshake handshake = Handshake::fine;

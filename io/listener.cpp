@@ -21,13 +21,13 @@ constexpr int kBacklog = 1024;
 constexpr int kReceiveQueue = 64;
 
 /// Answers libzmq's question "may this key in?" (ZAP, RFC 27). Without it CURVE admits any key.
-/// A context has one such handler, so each socket with keys has its own context.
+/// A context has one such handler.
 class Gatekeeper {
  public:
-  Gatekeeper(SharedContext context, std::vector<std::string> admitted)
-      : context_(std::move(context)),
+  Gatekeeper(zmq::context_t& context, std::vector<std::string> admitted)
+      : context_(&context),
         admitted_(std::move(admitted)),
-        socket_(*context_, zmq::socket_type::rep) {
+        socket_(context, zmq::socket_type::rep) {
     socket_.set(zmq::sockopt::linger, 0);
     socket_.bind("inproc://zeromq.zap.01");
     thread_ = std::jthread([this] { serve(); });
@@ -68,7 +68,7 @@ class Gatekeeper {
     return std::ranges::find(admitted_, text.data()) != admitted_.end();
   }
 
-  SharedContext context_;
+  zmq::context_t* context_;
   std::vector<std::string> admitted_;
   zmq::socket_t socket_;
   std::jthread thread_;
@@ -113,11 +113,9 @@ Result<> check_vacant(const std::string& path) {
 class ServerSocket {
  public:
   /// Throws zmq::error_t.
-  ServerSocket(zmq::socket_type type, const ServerAccess& access)
-      : access_(access),
-        context_(access.keys ? std::make_shared<zmq::context_t>() : common_context()) {
+  ServerSocket(zmq::socket_type type, const ServerAccess& access) : access_(access) {
     if (access.keys) gatekeeper_.emplace(context_, access.keys->clients);
-    socket_ = make_socket(*context_, type);
+    socket_ = make_socket(context_, type);
     socket_.set(zmq::sockopt::backlog, kBacklog);
   }
 
@@ -169,7 +167,9 @@ class ServerSocket {
   }
 
   ServerAccess access_;
-  SharedContext context_;
+  /// Its own: blobs then have another I/O thread than verdicts, and since only a context's end
+  /// waits for a socket to close, the address is free again once this object is gone.
+  zmq::context_t context_;
   std::optional<Gatekeeper> gatekeeper_;
   zmq::socket_t socket_;
 };

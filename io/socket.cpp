@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <vector>
 
 #include "io/zmq_support.hpp"
@@ -23,15 +22,6 @@ long to_milliseconds(Seconds timeout) {
 }
 
 }  // namespace
-
-SharedContext common_context() {
-  static std::mutex mutex;
-  static std::weak_ptr<zmq::context_t> current;
-  const std::scoped_lock lock{mutex};
-  SharedContext context = current.lock();
-  if (!context) current = context = std::make_shared<zmq::context_t>();
-  return context;
-}
 
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
   zmq::socket_t socket{context, type};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cerrno>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <zmq.hpp>
@@ -10,12 +9,6 @@
 #include "schemas/units.hpp"
 
 namespace tunemq::io {
-
-using SharedContext = std::shared_ptr<zmq::context_t>;
-
-/// The one context of all sockets that check no keys, since each context costs two threads.
-/// It ends with its last holder, who waits there for the last messages to leave.
-[[nodiscard]] SharedContext common_context();
 
 /// A socket with the options that every kind needs. Throws zmq::error_t.
 [[nodiscard]] zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);

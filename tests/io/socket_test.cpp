@@ -189,6 +189,13 @@ TEST_F(Sockets, NeverTakeOverAnAddressOrAFile) {
   EXPECT_EQ(must(read_file(path("notes"))), "mine");
 }
 
+TEST_F(Sockets, FreeTheirAddressAsTheyGo) {
+  const Connection bystander = must(Connection::open("ipc://" + path("other"), {}));
+  for (int round = 0; round < 50; ++round) {
+    must(must(Listener::open({})).bind("ipc://" + path("socket")));
+  }
+}
+
 TEST_F(Sockets, QueueNothingForAnAbsentBrokerAndFindItLater) {
   const std::string address = "ipc://" + path("socket");
   Connection connection = must(Connection::open(address, {}));
