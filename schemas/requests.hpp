@@ -134,8 +134,8 @@ struct StopTrial {
   }
 };
 
-/// Adds parameter sets, which run before the searcher's own. With `search: external` they must
-/// be complete, and the experiment ends at `trials`, or on `close`.
+/// Adds complete parameter sets, which run before the searcher's own and count toward `trials`.
+/// With `search: external`, the experiment ends at `trials`, or on `close`.
 struct AddTrials {
   static constexpr std::string_view kType = "add_trials";
   std::string key;

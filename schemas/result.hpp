@@ -53,7 +53,8 @@ class [[nodiscard]] Result {
   explicit operator bool() const { return value_.has_value(); }
   T& operator*() & { return checked(value_); }
   const T& operator*() const& { return checked(value_); }
-  T&& operator*() && { return std::move(checked(value_)); }
+  /// By value, so that `for (auto& item : *make())` does not dangle.
+  T operator*() && { return std::move(checked(value_)); }
   T* operator->() { return &checked(value_); }
   const T* operator->() const { return &checked(value_); }
   [[nodiscard]] const Failure& failure() const { return failure_; }

@@ -94,8 +94,8 @@ struct EarlyStopping {
   double reduction = 3;                     ///< One in this many goes on; for pbt, is replaced.
   RungMode rungs = RungMode::asynchronous;  ///< hyperband only.
   BracketOrder brackets = BracketOrder::parallel;  ///< hyperband only.
-  std::optional<double> budget;  ///< hyperband only: all steps, in full trainings.
-  std::int64_t population = 8;   ///< pbt only: how many trials train side by side.
+  std::optional<double> budget;                    ///< hyperband only: its time, in full trainings.
+  std::int64_t population = 8;  ///< pbt only: how many trials train side by side.
 };
 
 struct StopRules {

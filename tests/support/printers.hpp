@@ -21,7 +21,11 @@ std::ostream& operator<<(std::ostream& out, E value) {
 template <class T>
 T must(Result<T> result) {
   if (!result) throw std::runtime_error(result.failure().message);
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
+  return *std::move(result);
+}
+
+inline void must(const Result<>& result) {
+  if (!result) throw std::runtime_error(result.failure().message);
 }
 
 }  // namespace tunemq
