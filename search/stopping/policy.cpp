@@ -14,9 +14,26 @@ namespace {
 constexpr double kAutoReductions = 3;
 constexpr double kAutoGenerations = 10;
 
+/// Stands in until the steps are known.
+class FullRuns final : public Policy {
+ public:
+  explicit FullRuns(std::optional<Step> max_step) : max_step_(max_step) {}
+  [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override {
+    return max_step_;
+  }
+
+ private:
+  std::optional<Step> max_step_;
+};
+
 /// The plan that the spec gives by itself.
 std::optional<StepPlan> stated_plan(const Spec& spec, std::int64_t slots) {
   const EarlyStopping& rules = *spec.early_stopping;
+  if (rules.method == StoppingMethod::pbt && rules.max_step) {
+    // Its whole population may start at once, so it cannot wait for a trial to show the steps.
+    const Step last = *rules.max_step;
+    return plan_steps(rules, Step{last > Step{1} ? 1 : last.value / kAutoGenerations}, last, slots);
+  }
   if (!rules.min_step || !rules.max_step) return std::nullopt;
   return StepPlan{*rules.min_step, *rules.max_step, spec.concurrency.value_or(slots)};
 }
@@ -67,14 +84,14 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
   const EarlyStopping& rules = *spec.early_stopping;
 
   if (rules.method == StoppingMethod::asha || rules.method == StoppingMethod::median) {
-    if (!plan && !rules.min_step) return std::make_unique<Policy>();
+    if (!plan && !rules.min_step) return std::make_unique<FullRuns>(rules.max_step);
     const StoppingSteps steps{plan ? plan->min_step : *rules.min_step,
                               plan ? plan->max_step : rules.max_step, rules.max_step};
     return rules.method == StoppingMethod::asha ? make_asha(steps, rules.reduction)
                                                 : make_median(steps);
   }
   const std::optional<StepPlan> known = plan ? plan : stated_plan(spec, 1);
-  if (!known) return std::make_unique<Policy>();
+  if (!known) return std::make_unique<FullRuns>(rules.max_step);
   return rules.method == StoppingMethod::pbt ? make_pbt(spec, *known)
                                              : make_hyperband(spec, *known);
 }

@@ -211,9 +211,18 @@ TEST(Pbt, ReplacesTheWorstByTheBestOnceAllHavePaused) {
   EXPECT_EQ(promotions[2].budget, Step{6});
 }
 
+TEST(Pbt, TakesATenthOfMaxStepForAnIntervalOnAuto) {
+  const auto policy = make_policy(
+      spec_with({.method = StoppingMethod::pbt, .min_step = std::nullopt, .max_step = Step{45}}));
+  policy->on_created(0, *policy->admit(), {});
+  EXPECT_EQ(policy->budget(0), Step{4});
+}
+
 TEST(AutoSteps, ComeFromACompletedTrial) {
   const EarlyStopping rules{.method = StoppingMethod::hyperband, .min_step = std::nullopt};
   EXPECT_EQ(make_policy(spec_with(rules))->budget(0), std::nullopt);
+  EXPECT_EQ(make_policy(spec_with({.min_step = std::nullopt, .max_step = Step{9}}))->budget(0),
+            Step{9});
   const StepPlan plan = plan_steps(rules, Step{100}, Step{10'000}, 1);
   EXPECT_EQ(plan.min_step, Step{300});
   EXPECT_EQ(plan.max_step, Step{10'000});
