@@ -123,7 +123,8 @@ struct Status {
   std::vector<HeldWorker> held;
   std::vector<std::string> plans;  ///< The ids of those it has, and need not be sent again.
   std::vector<StackReply> stacks;  ///< For as long as the assignment asks for them.
-  bool leaving = false;  ///< It takes no more work. With nothing held, this is its goodbye.
+  bool leaving = false;   ///< It takes no more work. With nothing held, this is its goodbye.
+  bool draining = false;  ///< It was told to drain, which a new broker would not know.
   std::optional<std::string> note;
 
   static void fields(auto& self, auto& field) {
@@ -135,6 +136,7 @@ struct Status {
     field("plans", self.plans);
     field("stacks", self.stacks);
     field("leaving", self.leaving);
+    field("draining", self.draining);
     field("note", self.note);
   }
 };

@@ -46,7 +46,7 @@ void Reconciler::on_assignment(const Assignment& assignment, Seconds now) {
   if (assignment.store == store_ && version <= assignment_version_) return;
   store_ = assignment.store;
   assignment_version_ = version;
-  draining_ = assignment.drain;
+  draining_ |= assignment.drain;
   learn_plans(assignment, now);
   learn_workers(assignment);
   learn_stack_requests(assignment);
@@ -219,6 +219,7 @@ std::optional<Status> Reconciler::take_status(Seconds now) {
                 .inventory = inventory_,
                 .free = free_,
                 .leaving = leaving_,
+                .draining = draining_,
                 .note = room_->note()};
   std::size_t bytes_left = kStatusBytes;
   for (auto& [id, held] : workers_) {

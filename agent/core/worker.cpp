@@ -43,8 +43,9 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   const Step step = reported.report.step;
   const bool scored =
       !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
-  // Other printed metrics may count their steps on another scale, such as batches.
-  if (wanted_.budget && step >= *wanted_.budget && (scored || from_socket)) {
+  // Other metrics may come before the score of their step, or count steps on another scale.
+  const bool bare = from_socket && reported.report.metrics.empty();
+  if (wanted_.budget && step >= *wanted_.budget && (scored || bare)) {
     if (!reached_budget_at_) reached_budget_at_ = step;
     if (wanted_.pause_at_budget && step > *reached_budget_at_ && !reported.done) {
       return end(Ending::paused);

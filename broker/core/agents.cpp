@@ -144,6 +144,7 @@ void on_status(State& state, Status status) {
   const bool was_gone = agent.gone();
   agent.stale |= !agent.heard;
   agent.heard = true;
+  agent.draining |= status.draining;
   agent.last_heard = state.now.monotonic;
 
   for (HeldWorker& held : status.held) {

@@ -215,6 +215,25 @@ TEST_F(Agent, SignalsATrialThatOnlyPrintsButNotAtItsBudget) {
   EXPECT_EQ(exit().ending, Ending::exited);
 }
 
+TEST_F(Agent, PausesAtTheScoreOfItsLastStepAndNotAtAnotherMetricBeforeIt) {
+  want("a").budget = Step{3};
+  wanted().pause_at_budget = true;
+  launch();
+  worker().on_report({{Step{3}, {{"train_loss", 1}}}}, ReportSource::socket, now);
+  EXPECT_THAT(after(), ElementsAre("continue"));
+  EXPECT_THAT(report(3), ElementsAre("pause"));
+}
+
+TEST_F(Agent, TellsANewBrokerThatItIsDraining) {
+  want("a");
+  assignment.drain = true;
+  launch();
+  ++assignment.epoch;
+  assignment.drain = false;
+  send();
+  EXPECT_TRUE(status().draining);
+}
+
 TEST_F(Agent, PausesATrialThatGoesPastItsBudget) {
   want("a").budget = Step{3};
   wanted().pause_at_budget = true;
