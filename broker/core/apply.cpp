@@ -15,6 +15,7 @@ constexpr double kRecentWeight = 0.2;
 
 /// Adds a report to the trial's curve, and says whether it holds the first objective.
 bool absorb(const Spec& spec, Trial& trial, const Report& report) {
+  if (report.metrics.empty()) return false;
   if (trial.reports.empty() || trial.reports.back().step != report.step) {
     trial.reports.push_back({report.step});
   }
@@ -155,7 +156,7 @@ class Applier {
     LiveAttempt& live = *trial.live;
     live.numbered |= change.record.numbered;
     live.done |= change.record.done;
-    live.tell_key = change.key.value_or("");
+    trial.tell_key = change.key.value_or("");
     if (add_report(trial, change.record.report)) ++live.scores;
   }
 
@@ -261,7 +262,7 @@ class Applier {
 
   void operator()(const event::BestChanged& change) {
     experiment_.best = change;
-    experiment_.finished_at_best = experiment_.finished();
+    experiment_.results_at_best = experiment_.results();
   }
 
  private:

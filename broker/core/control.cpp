@@ -159,16 +159,17 @@ Result<request::Tell::Reply> execute(State& state, const request::Tell& tell) {
     return Failure{FailureCode::conflict,
                    "trial " + std::to_string(tell.trial) + " has not been asked for"};
   }
-  if (!trial.live) record(state, experiment, event::AttemptPlaced{trial.number});
-  if (!tell.key.empty() && trial.live->tell_key == tell.key) return request::Tell::Reply{};
-
-  if (!tell.metrics.empty()) {
-    const Step last = trial.step().value_or(Step{});
-    const bool sums_up = tell.done && !trial.reports.empty();
-    const Step step = tell.step.value_or(sums_up ? last : Step{last.value + 1});
-    on_report(state, experiment, trial.number,
-              {{step, tell.metrics}, tell.step.has_value(), tell.done && !tell.error}, tell.key);
+  if (!tell.key.empty() && trial.tell_key == tell.key) {
+    return request::Tell::Reply{trial.live ? Verdict::proceed : Verdict::stop};
   }
+  if (!trial.live) record(state, experiment, event::AttemptPlaced{trial.number});
+
+  // Even with no metrics there is a report, since that is what keeps the key.
+  const Step last = trial.step().value_or(Step{});
+  const bool sums_up = tell.done && !trial.reports.empty();
+  const Step step = tell.step.value_or(sums_up ? last : Step{last.value + 1});
+  on_report(state, experiment, trial.number,
+            {{step, tell.metrics}, tell.step.has_value(), tell.done && !tell.error}, tell.key);
   const LiveAttempt& live = *trial.live;
   const bool at_budget = live.budget && trial.step() >= live.budget;
   if (!tell.done && !tell.error && !at_budget && live.verdict == Verdict::proceed) {

@@ -35,9 +35,10 @@ std::int64_t Experiment::count(TrialState which) const {
   return counts.at(static_cast<std::size_t>(which));
 }
 
-std::int64_t Experiment::finished() const {
-  return count(TrialState::completed) + count(TrialState::pruned) + count(TrialState::failed) +
-         count(TrialState::cancelled);
+std::int64_t Experiment::finished() const { return results() + count(TrialState::cancelled); }
+
+std::int64_t Experiment::results() const {
+  return count(TrialState::completed) + count(TrialState::pruned) + count(TrialState::failed);
 }
 
 std::int64_t Experiment::sets() const { return std::ssize(trials) / spec->repeats; }

@@ -41,7 +41,6 @@ struct LiveAttempt {
   bool done = false;
   std::vector<WorkerEnded> ends;  ///< In the order of their arrival.
   Seconds first_end{};
-  std::string tell_key;
 };
 
 struct Attempt {
@@ -65,6 +64,7 @@ struct Trial {
   std::unique_ptr<LiveAttempt> live;  ///< Of the last attempt, while the trial is running.
   std::int64_t own_errors = 0;        ///< Since it was created or reopened.
   std::int64_t lost_agents = 0;
+  std::string tell_key;  ///< Of the latest `tell` that took effect.
 
   std::vector<Report> reports;
   Metrics latest;  ///< The last value of each metric.
@@ -110,7 +110,7 @@ struct Experiment {
   Demand in_use{.cpus = {}};
 
   std::optional<event::BestChanged> best;
-  std::int64_t finished_at_best = 0;        ///< How many trials had finished when `best` was set.
+  std::int64_t results_at_best = 0;         ///< How many results there were when `best` was set.
   std::map<std::string, TrialNumber> keys;  ///< Of requests that took effect, and their trials.
   std::map<std::string, std::int64_t> checkpoint_holders;  ///< PBT lets trials share one.
 
@@ -125,6 +125,8 @@ struct Experiment {
   [[nodiscard]] bool has_trial(TrialNumber number) const;
   [[nodiscard]] std::int64_t count(TrialState which) const;
   [[nodiscard]] std::int64_t finished() const;
+  /// Trials that have finished, other than by being cancelled.
+  [[nodiscard]] std::int64_t results() const;
   [[nodiscard]] std::int64_t sets() const;
   /// How many parameter sets it may have in all; absent is unlimited.
   [[nodiscard]] std::optional<std::int64_t> set_limit() const;

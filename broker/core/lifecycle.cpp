@@ -37,17 +37,6 @@ bool first_trials_failed_alike(const Experiment& experiment) {
   return causes.size() == 1;
 }
 
-std::optional<std::string> tripped_failure_rule(const Experiment& experiment) {
-  const Spec& spec = *experiment.spec;
-  const std::int64_t failed = experiment.count(TrialState::failed);
-  if (spec.fail_fast && failed > 0) return "a trial failed, and fail_fast is set";
-  if (spec.stop.failures && failed >= std::max<std::int64_t>(1, *spec.stop.failures)) {
-    return counted(failed, "trial") + " failed, which is the limit in stop.failures";
-  }
-  if (first_trials_failed_alike(experiment)) return "every trial so far failed the same way";
-  return std::nullopt;
-}
-
 /// An end that is no failure in itself, though the results may make it one.
 event::ExperimentFinished ordinary_end(const Experiment& experiment, const std::string& reason) {
   const std::int64_t failed = experiment.count(TrialState::failed);
@@ -126,6 +115,17 @@ bool awaits_first_failures(const Experiment& experiment, Seconds now) {
          std::chrono::abs(now - experiment.last_failure) < kFirstFailuresPatience;
 }
 
+std::optional<std::string> tripped_failure_rule(const Experiment& experiment) {
+  const Spec& spec = *experiment.spec;
+  const std::int64_t failed = experiment.count(TrialState::failed);
+  if (spec.fail_fast && failed > 0) return "a trial failed, and fail_fast is set";
+  if (spec.stop.failures && failed >= std::max<std::int64_t>(1, *spec.stop.failures)) {
+    return counted(failed, "trial") + " failed, which is the limit in stop.failures";
+  }
+  if (first_trials_failed_alike(experiment)) return "every trial so far failed the same way";
+  return std::nullopt;
+}
+
 std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experiment, Seconds now,
                                                       bool forgiven) {
   if (const auto reason = forgiven ? std::nullopt : tripped_failure_rule(experiment)) {
@@ -141,7 +141,7 @@ std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experime
     return ordinary_end(experiment, "it reached its target of " + format_number(*stop.target));
   }
   const std::int64_t since_best =
-      (experiment.finished() - experiment.finished_at_best) / experiment.spec->repeats;
+      (experiment.results() - experiment.results_at_best) / experiment.spec->repeats;
   if (stop.plateau && since_best >= *stop.plateau) {
     return ordinary_end(experiment,
                         "the last " + counted(*stop.plateau, "trial") + " brought no gain");

@@ -21,6 +21,9 @@ void settle(State& state, Loaded& experiment);
 /// Ends the experiment now. Its unfinished trials are suspended.
 void finish_experiment(State& state, Loaded& experiment, event::ExperimentFinished end);
 
+/// Why its failures end the experiment, if they do.
+[[nodiscard]] std::optional<std::string> tripped_failure_rule(const Experiment& experiment);
+
 /// The stop rule that holds, if any. With `forgiven`, failed trials are about to run again.
 [[nodiscard]] std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experiment,
                                                                     Seconds now, bool forgiven);

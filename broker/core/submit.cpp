@@ -96,9 +96,14 @@ std::string shelve(State& state, Loaded& old) {
   return name;
 }
 
+/// One that was cut short by time or by hand, with trials well on their way, is worth resuming.
 bool only_failed(const Experiment& experiment) {
-  return is_finished(experiment.state) && experiment.count(TrialState::failed) > 0 &&
-         experiment.count(TrialState::completed) + experiment.count(TrialState::pruned) == 0;
+  const std::int64_t failed = experiment.count(TrialState::failed);
+  if (!is_finished(experiment.state) || failed == 0 || failed < experiment.results()) return false;
+  return tripped_failure_rule(experiment) ||
+         std::ranges::none_of(experiment.trials, [](const Trial& trial) {
+           return trial.suspended_from && (trial.score || !trial.checkpoints.empty());
+         });
 }
 
 Failure refuse_changes(const std::string& name, const std::vector<std::string>& changes) {
@@ -163,6 +168,8 @@ Notes resubmit(State& state, Loaded& experiment, const request::Submit& submit, 
     resume(state, experiment);
     rerun_unfinished(state, experiment, submit.unfinished);
     if (retries) rerun_failed(state, experiment, submit.failed);
+  } else if (const auto rule = tripped_rule(experiment, now, true)) {
+    notes.push_back("nothing more runs while a rule under `stop` holds: " + rule->reason);
   } else if (experiment.state == ExperimentState::failed) {
     notes.push_back("'" + experiment.name + "' has ended: " + *experiment.reason +
                     "; --retry-failed runs the failed trials again, and --fresh starts anew");

@@ -77,15 +77,37 @@ std::optional<TrialError> score_error(const Spec& spec, const Trial& trial, cons
   return std::nullopt;
 }
 
-void update_best(State& state, Loaded& experiment, std::int64_t set) {
-  if (experiment.spec->is_batch()) return;
+/// The loss of a set that could be the best: all its runs have ended, and it is feasible.
+std::optional<double> contending_loss(const Experiment& experiment, std::int64_t set) {
+  const std::int64_t repeats = experiment.spec->repeats;
+  for (TrialNumber run = set * repeats; run < (set + 1) * repeats; ++run) {
+    if (!experiment.has_trial(run) || !is_finished(experiment.trial(run).state)) return {};
+  }
   const search::Observation seen = observe(experiment, set);
-  if (seen.outcome != search::Outcome::completed || seen.violation > 0) return;
+  if (seen.outcome != search::Outcome::completed || seen.violation > 0) return {};
+  return seen.losses.front();
+}
+
+void update_best(State& state, Loaded& experiment, std::int64_t changed) {
+  if (experiment.spec->is_batch()) return;
   const Objective& objective = experiment.spec->objectives.front();
-  if (experiment.best && objective.loss(experiment.best->score) <= seen.losses.front()) return;
+  const std::optional<event::BestChanged>& best = experiment.best;
+  // The best set's own mean can get worse, when a failed run of it is tried again.
+  const bool rank_all = best && best->trial / experiment.spec->repeats == changed;
+  std::optional<double> to_beat;
+  if (best && !rank_all) to_beat = objective.loss(best->score);
+
+  std::optional<std::int64_t> winner;
+  const std::int64_t end = rank_all ? experiment.sets() : changed + 1;
+  for (std::int64_t set = rank_all ? 0 : changed; set < end; ++set) {
+    const std::optional<double> loss = contending_loss(experiment, set);
+    if (!loss || (to_beat && *to_beat <= *loss)) continue;
+    to_beat = loss;
+    winner = set;
+  }
+  if (!winner) return;
   record(state, experiment,
-         event::BestChanged{representative(experiment, set).number,
-                            objective.loss(seen.losses.front())});
+         event::BestChanged{representative(experiment, *winner).number, objective.loss(*to_beat)});
 }
 
 void keep_best_checkpoints(State& state, Loaded& experiment) {
@@ -206,6 +228,11 @@ void finish_trial(State& state, Loaded& experiment, TrialNumber number, TrialSta
 void cancel_trial(State& state, Loaded& experiment, TrialNumber number, const std::string& reason,
                   bool suspended) {
   const Trial& trial = experiment.trial(number);
+  if (trial.live && !takes_reports(trial)) {
+    // Its final result, or the verdict on it, was committed first.
+    conclude(state, experiment, number, {Ending::stopped});
+    if (is_finished(trial.state)) return;
+  }
   if (trial.live) {
     const bool unstarted = trial.live->queued && !trial.started();
     record(state, experiment,

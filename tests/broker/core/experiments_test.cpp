@@ -97,6 +97,37 @@ TEST(Submitting, StartsAnewAfterNothingButFailures) {
   EXPECT_EQ(cluster.take_started().attempt, 1);
 }
 
+TEST(Submitting, ResumesTrialsOnTheirWayThoughTheOnlyResultIsAFailure) {
+  Cluster cluster;
+  cluster.submit(kSearch + "stop: {time: 1s}");
+  cluster.fail(cluster.take_started(), "flaky");
+  cluster.checkpoint(cluster.take_started(), 5);
+  cluster.pass(Seconds{2});
+  EXPECT_THAT(cluster.submit(kSearch + "stop: {time: 1s}").notes, ElementsAre(HasSubstr("`stop`")));
+  cluster.submit(kSearch + "stop: {time: 1h}");
+  EXPECT_EQ(cluster.take_started().checkpoint->step, Step{5});
+}
+
+TEST(Control, CancelledTrialsMakeNoPlateau) {
+  Cluster cluster{{machine("a", 4)}};
+  cluster.submit(kSearch + "stop: {plateau: 2}");
+  cluster.complete(cluster.take_started(), 1);
+  must(cluster.send(request::Control{"x", Action::cancel}));
+  must(cluster.send(request::Control{"x", Action::resume}));
+  EXPECT_EQ(cluster.status().counts.at("running"), 4);
+}
+
+TEST(Control, ARepeatedErrorFromAClientCostsOneRetry) {
+  Cluster cluster{std::vector<Inventory>{}};
+  cluster.submit(kSearch + "command: null, trials: 1, retries: 1");
+  EXPECT_FALSE(try_ask(cluster.state, {"ask", "x"}));
+  cluster.turn();
+  const request::Tell error{.key = "1", .experiment = "x", .error = TrialError{}};
+  must(cluster.send(error));
+  must(cluster.send(error));
+  EXPECT_EQ(cluster.trial(0).state, TrialState::waiting);
+}
+
 TEST(Submitting, RetriesFailedTrialsOnlyWhenAskedAndWarnsOfAChangedProgram) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 2", {.programs = {{"train.py", "old"}}});

@@ -99,6 +99,25 @@ TEST(Broker, KeepsAFinalResultWhenTheAgentIsLostAfterIt) {
   EXPECT_EQ(cluster.trial(0).state, TrialState::completed);
 }
 
+TEST(Broker, KeepsAFinalResultWhenTheExperimentIsCancelledAfterIt) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 2");
+  cluster.tell(cluster.take_started(), WorkerReported{{Step{1}, {{"loss", 0.2}}}, true, true});
+  must(cluster.send(request::Control{"x", request::Action::cancel}));
+  EXPECT_EQ(cluster.status().best->score, 0.2);
+}
+
+TEST(Broker, DemotesTheBestSetWhenARetriedRunWorsensItsMean) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 2, repeats: 2");
+  cluster.complete(cluster.take_started(), 0.1);
+  cluster.fail(cluster.take_started(), "flaky");
+  cluster.complete_all([](const Started&) { return 0.3; });
+  cluster.submit(kSearch + "trials: 2, repeats: 2", {.failed = request::Rerun::resume});
+  cluster.complete(cluster.take_started(), 0.9);
+  EXPECT_EQ(cluster.status().best->mean_score, 0.3);
+}
+
 TEST(Broker, PrunesAtTheRungWhateverIsReportedBeforeTheVerdictArrives) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 2, early_stopping: {method: asha, max_step: 9}");
@@ -114,6 +133,17 @@ TEST(Broker, PrunesAtTheRungWhateverIsReportedBeforeTheVerdictArrives) {
   EXPECT_EQ(cluster.trial(1).state, TrialState::pruned);
   EXPECT_EQ(cluster.trial(1).step, Step{1});
   EXPECT_EQ(cluster.status().best->trial, 0);
+}
+
+TEST(Broker, StopsEarlyByTheFirstOfSeveralObjectives) {
+  Cluster cluster{{machine("a", 2)}};
+  cluster.submit("minimize: [loss, size], params: {x: [1, 2]}, early_stopping: asha");
+  const Started accurate = cluster.take_started();
+  const Started small = cluster.take_started();
+  cluster.tell(accurate, WorkerReported{{Step{1}, {{"loss", 1}, {"size", 9}}}});
+  cluster.tell(small, WorkerReported{{Step{1}, {{"loss", 2}, {"size", 1}}}});
+  EXPECT_EQ(cluster.report(accurate, 2, 1), Verdict::proceed);
+  EXPECT_EQ(cluster.report(small, 2, 1), Verdict::stop);
 }
 
 TEST(Broker, HyperbandResumesFromCheckpointsAndEndsWithNothingPaused) {
