@@ -10,6 +10,13 @@ function(tunemq_library name)
   target_link_libraries(tunemq_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# tunemq_light_sources(NAME file...): those of a library that need no third-party one. Each stays
+# an object of its own, for the supervisor to take.
+function(tunemq_light_sources name)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_property(TARGET tunemq_${name} PROPERTY LIGHT_SOURCES ${ARGN})
+endfunction()
+
 # tunemq_test(FOLDER target...): one GoogleTest program from the .cpp files in tests/FOLDER.
 # Test code is not optimised, which halves the time to compile it.
 function(tunemq_test folder)

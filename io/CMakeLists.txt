@@ -7,5 +7,4 @@ find_library(ZMQ_LIBRARY zmq HINTS ${zmq_LIBRARY_DIRS} REQUIRED)
 
 tunemq_library(io PUBLIC tunemq_schemas Threads::Threads
                   PRIVATE "${ZMQ_LIBRARY}" LibArchive::LibArchive PkgConfig::sodium spdlog::spdlog)
-# The supervisor takes these, and must not get the libraries above with them.
-set_source_files_properties(fd.cpp files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+tunemq_light_sources(io fd.cpp files.cpp process.cpp)
