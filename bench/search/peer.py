@@ -1,6 +1,7 @@
 """Runs Optuna on a task, one trial at a time."""
 
 import math
+import random
 import warnings
 from importlib.metadata import version
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import optuna
 import rustuna
 
+from .functions import draw
 from .tasks import Evaluator, Params, Task, Trace
 
 VERSION = version("optuna")
@@ -30,15 +32,24 @@ def suggest(task: Task, trial: Any) -> Params:
     return params
 
 
-def run_trials(task: Task, seed: int, trials: int, method: str, startup: int = 10) -> Trace:
-    """`method` is "tpe", Optuna's default, "gp" or "rustuna". The default startup is theirs."""
+def run_trials(task: Task, seed: int, trials: int, method: str, history: int = 0) -> Trace:
+    """`method` is "tpe", Optuna's default, "gp" or "rustuna".
+
+    The first `history` trials are drawn here, from a space of reals. Optuna's own random start
+    takes time quadratic in their number.
+    """
     library = rustuna if method == "rustuna" else optuna
     kind = library.samplers.GPSampler if method == "gp" else library.samplers.TPESampler
-    study = library.create_study(
-        directions=["minimize"] * len(task.best), sampler=kind(seed=seed, n_startup_trials=startup)
-    )
+    study = library.create_study(directions=["minimize"] * len(task.best), sampler=kind(seed=seed))
     evaluate = Evaluator(task, seed)
-    study.optimize(lambda trial: evaluate(suggest(task, trial)), n_trials=trials)
+    chance = random.Random(seed)
+    for _ in range(history):
+        params = draw(task.space, chance)
+        space = {p.name: library.distributions.FloatDistribution(p.low, p.high) for p in task.space}
+        study.add_trial(
+            library.create_trial(params=params, distributions=space, values=evaluate(params))
+        )
+    study.optimize(lambda trial: evaluate(suggest(task, trial)), n_trials=trials - history)
     return evaluate.trace
 
 
