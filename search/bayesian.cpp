@@ -99,6 +99,7 @@ class Acquisition {
 
   [[nodiscard]] std::vector<double> merits(std::span<const Point> points) const {
     std::vector<std::vector<Prediction>> by_objective;
+    by_objective.reserve(models_.size());
     for (const Surrogate& model : models_) by_objective.push_back(model.predict(points));
     std::vector<double> merits = feasibility_.chances(points);
     std::vector<Prediction> predictions(models_.size());

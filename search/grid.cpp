@@ -125,15 +125,15 @@ Point Grid::at(std::int64_t index) const {
 
 std::int64_t shuffled(std::int64_t index, std::int64_t size, std::int64_t key) {
   // A Feistel network permutes the next power of four; repeating it walks back into range.
-  constexpr std::uint64_t kRounds = 6;
+  constexpr std::uint64_t kFeistelRounds = 6;
   const auto half = (std::bit_width(static_cast<std::uint64_t>(size)) + 1U) / 2U;
   const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
   auto word = static_cast<std::uint64_t>(index);
   do {
-    for (std::uint64_t round = 0; round < kRounds; ++round) {
+    for (std::uint64_t round = 0; round < kFeistelRounds; ++round) {
       const std::uint64_t low = word & mask;
       const std::uint64_t noise =
-          Random(key, static_cast<std::int64_t>((low * kRounds) + round)).bits();
+          Random(key, static_cast<std::int64_t>((low * kFeistelRounds) + round)).bits();
       word = (low << half) | (((word >> half) ^ noise) & mask);
     }
   } while (word >= static_cast<std::uint64_t>(size));

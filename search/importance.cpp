@@ -83,7 +83,7 @@ class Forest {
     if (best.gain == 0) return;
     gains_[best.axis] += best.gain;
     const auto right =
-        std::ranges::stable_partition(rows, [&](std::size_t row) { return is_left(best, row); });
+        std::ranges::partition(rows, [&](std::size_t row) { return is_left(best, row); });
     grow(rows.first(rows.size() - right.size()), depth - 1);
     grow(rows.last(right.size()), depth - 1);
   }
