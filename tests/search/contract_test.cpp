@@ -1,6 +1,7 @@
 /// What every sampler promises, and what every one that learns promises besides.
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include <set>
 
 #include "search/random.hpp"
@@ -130,9 +131,7 @@ TEST_P(EverySampler, ProposesTheSameAfterARestartWhateverTheOrderOfResults) {
   }
 
   Study restarted(spec(every_kind()));
-  for (auto set = study.sets.rbegin(); set != study.sets.rend(); ++set) {
-    restarted.sampler->observe(*set);
-  }
+  for (const Observation& set : std::views::reverse(study.sets)) restarted.sampler->observe(set);
   restarted.sets = study.sets;
 
   EXPECT_EQ(restarted.run(3, judge_by_chance).params(), study.run(3, judge_by_chance).params());
