@@ -86,9 +86,7 @@ def many_agents(port: int, count: int) -> None:
         floor = site.redis_alone()
         with site.agents(count, 0):
             top = site.rate(8)
-    print(
-        f"{count} agents: {top:.0f} trials/s, one for {floor / top:.0f} of Redis's {floor:.0f} events/s"
-    )
+    print(f"{count} agents: {top:.0f} trials/s; Redis alone stores {floor:.0f} events/s")
     with tempfile.TemporaryDirectory() as folder, running(*(site := Site(folder, port)).broker):
         site.submit()
         with site.agents(count, 1000 * count * SLOTS / (top / 2)) as agents:

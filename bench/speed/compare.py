@@ -37,8 +37,10 @@ MEASURES = {
 
 def measure(contender: str) -> float:
     module = contender.partition(".")[0]
-    code = f"import pathlib, {module}; pathlib.Path('result').write_text(str({contender}()))"
-    path = os.pathsep.join([str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH", "")])
+    code = f"from speed import {module}; print({contender}(), file=open('result', 'w'), flush=True)"
+    path = os.pathsep.join(
+        [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH", "")]
+    )
     with tempfile.TemporaryDirectory() as folder:
         variables = {
             "PYTHONPATH": path,

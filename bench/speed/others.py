@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import workloads
-from workloads import DIGITS_TRIALS, REDUCTION, SLOTS
+from . import workloads
+from .workloads import DIGITS_TRIALS, REDUCTION, SLOTS
 
 
 def xargs_commands() -> float:

@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-import workloads
-from workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SKLEARN
+from . import workloads
+from .workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SKLEARN
 
 ASHA = {"method": "asha", "max_step": EPOCHS, "reduction": REDUCTION}
 NETWORKS = {"n": {"int": [0, DIGITS_TRIALS - 1]}}
@@ -96,6 +96,7 @@ def digits_function() -> float:
 
 
 def digits_script() -> float:
-    spec = {"command": [sys.executable, workloads.__file__], "minimize": "loss", "search": "grid"}
+    command = [sys.executable, workloads.__file__, "{n}"]
+    spec: dict[str, Any] = {"command": command, "minimize": "loss", "search": "grid"}
     run(spec | {"params": NETWORKS, "early_stopping": ASHA, "preload": SKLEARN})
     return workloads.seconds_since_launch()

@@ -5,10 +5,11 @@ import time
 from typing import Any
 
 import ray
-import workloads
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
-from workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SLOTS
+
+from . import workloads
+from .workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SLOTS
 
 
 def start() -> None:

@@ -3,6 +3,7 @@
 import os
 import random
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -64,5 +65,5 @@ def memory_below(pid: int) -> float:
 
 
 if __name__ == "__main__":
-    for epoch, loss in enumerate(digits(int(os.environ["PARAM_n"])), 1):
+    for epoch, loss in enumerate(digits(int(sys.argv[1])), 1):
         print(f"epoch={epoch} loss={loss}")
