@@ -98,6 +98,7 @@ void run(const std::string& address, std::int64_t count, std::size_t slots, Seco
   const io::Signals signals = *io::Signals::watch();
   std::vector<FakeAgent> agents;
   std::vector<io::Pollable> sockets;
+  sockets.reserve(static_cast<std::size_t>(count));
   for (std::int64_t index = 0; index < count; ++index) {
     sockets.push_back(
         agents.emplace_back(*io::Connection::open(address, {}), slots, length).pollable());

@@ -210,6 +210,15 @@ std::vector<std::string> RedisJournal::check_settings() {
   if (setting("maxmemory-policy") != "noeviction") {
     risks.emplace_back("Redis may evict whole experiments; set maxmemory-policy noeviction");
   }
+  // Redis 7.0 replays its append-only file with the rights of the default user, even one turned
+  // off.
+  const auto replay =
+      redis_.call({"ACL", "DRYRUN", "default", "XADD", "tunemq:results", "*", "f", "v"});
+  if (replay && *replay != "OK") {
+    risks.emplace_back(
+        "Redis may skip every commit when it restarts, as its default user cannot "
+        "write; to turn that user off safely, use: user default off ~* +@all");
+  }
   return risks;
 }
 

@@ -129,6 +129,8 @@ TEST(RedisJournal, NamesSettingsThatCouldLoseResults) {
   redis.call({"CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"});
   EXPECT_THAT(redis.connect()->check_settings(),
               ElementsAre(HasSubstr("appendfsync always"), HasSubstr("noeviction")));
+  redis.call({"ACL", "SETUSER", "default", "-xadd"});
+  EXPECT_THAT(redis.connect()->check_settings().back(), HasSubstr("default user cannot write"));
   redis.call({"ACL", "SETUSER", "default", "-config"});
   EXPECT_THAT(redis.connect()->check_settings(), ElementsAre(HasSubstr("does not show")));
 }

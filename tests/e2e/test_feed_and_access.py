@@ -56,7 +56,8 @@ def test_streams_notice_a_wiped_store(tunemq):
     assert "wiped" in streams[1].wait(2).stderr
 
 
-ACL = ["--user", "default", "off", "--user", "tuner", "on", ">p@ss", "~tunemq:*", "+@all"]
+ACL = ["--user", "default", "off", "~*", "+@all"]
+ACL += ["--user", "tuner", "on", ">p@ss", "~tunemq:*", "+@all"]
 
 
 @pytest.mark.parametrize(
