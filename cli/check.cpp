@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/spec_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "cli/views.hpp"
 #include "io/files.hpp"
 #include "schemas/command_line.hpp"
 #include "schemas/enums.hpp"
@@ -16,8 +17,6 @@
 
 namespace tunemq::cli {
 namespace {
-
-using Lines = std::vector<std::string>;
 
 constexpr std::int64_t kLargestCount = 100'000;
 

@@ -5,9 +5,14 @@ def test_finds_the_smallest(tunemq):
     assert tunemq.json("best")["params"] == {"x": 1}
 """
 
+import signal
+
 import pytest
 from processes import adopt_orphans
 from workspace import Workspace
+
+# A shell starts a background job with SIGINT ignored, which programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -196,6 +196,7 @@ void expire_agents(State& state) {
 
 Assignment desired(const State& state, const Agent& agent) {
   std::vector<const Seat*> seats;
+  seats.reserve(agent.seats.size());
   for (const auto& [worker, seat] : agent.seats) seats.push_back(&seat);
   std::ranges::sort(seats, {}, &Seat::order);
 

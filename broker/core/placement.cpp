@@ -51,6 +51,7 @@ class Round {
 
   void serve_all(std::vector<Claimant>& claimants) {
     std::vector<Claimant*> hungry;
+    hungry.reserve(claimants.size());
     for (Claimant& claimant : claimants) hungry.push_back(&claimant);
     while (!hungry.empty()) {
       const auto next = std::ranges::min_element(hungry, {}, [&](const Claimant* claimant) {

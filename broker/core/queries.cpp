@@ -48,6 +48,7 @@ ExperimentStatus status_of(const State& state, const ExperimentId& id) {
 
 request::ListExperiments::Reply list_experiments(const State& state) {
   std::vector<ExperimentStatus> all;
+  all.reserve(state.catalog.size());
   for (const auto& [id, summary] : state.catalog) all.push_back(status_of(state, id));
   std::ranges::stable_sort(all, {}, &ExperimentStatus::created);
   return {std::move(all)};

@@ -15,6 +15,7 @@ constexpr std::int64_t kLearnedBatch = 4;
 
 std::vector<search::Observation> whole_history(const Experiment& experiment) {
   std::vector<search::Observation> history;
+  history.reserve(experiment.priors.size() + static_cast<std::size_t>(experiment.sets()));
   std::int64_t number = -std::ssize(experiment.priors);
   for (const event::PriorResult& prior : experiment.priors) {
     history.push_back(

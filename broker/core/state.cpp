@@ -47,7 +47,7 @@ void disturb_workers(State& state, const Trial& trial, const event::Change& chan
   }
 }
 
-void feed(State& state, const Experiment& experiment, std::string_view type, Map fields) {
+void feed(State& state, const Experiment& experiment, std::string_view type, const Map& fields) {
   Map line{{"id", ++state.last_result}, {"type", type}, {"experiment", experiment.name}};
   for (const auto& [key, value] : fields) line.append(key, value);
   state.outbox.feed.push_back({state.last_result, experiment.name, to_json(std::move(line))});
@@ -78,6 +78,7 @@ void note_for_sampler(Loaded& experiment, TrialNumber trial, const event::Change
 
 std::string list_names(const State& state) {
   std::vector<std::string> names;
+  names.reserve(state.catalog.size());
   for (const auto& [id, summary] : state.catalog) names.push_back(summary.status.name);
   std::ranges::sort(names);
   if (names.size() > kNamesListed) {

@@ -38,6 +38,7 @@ Failure malformed(const std::string& cause) {
 
 std::string RedisAddress::text() const {
   std::vector<std::string> places;
+  places.reserve(servers.size());
   for (const io::Address& server : servers) {
     places.push_back(server.is_unix() ? server.path
                                       : server.host + ":" + std::to_string(server.port));

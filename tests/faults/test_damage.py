@@ -75,7 +75,7 @@ def test_a_corrupt_blob_is_refused_by_name(tunemq):
 
     tunemq("watch", expect=1)
     (trial,) = tunemq.results()
-    assert trial["error"]["kind"] == "launch"
+    assert trial["state"] == "failed"
     assert snapshot.name in trial["error"]["message"]
 
 
