@@ -62,6 +62,7 @@ std::vector<std::string> describe_brackets(const EarlyStopping& rules, const Ste
     for (const std::size_t size : shape.sizes(rules.reduction)) {
       sizes.push_back(std::to_string(size));
     }
+    steps.reserve(shape.rungs.size());
     for (const Step rung : shape.rungs) steps.push_back(format_number(rung.value));
     lines.push_back("bracket " + std::to_string(lines.size() + 1) + ": " + join(sizes, "-") +
                     " trials at steps " + join(steps, ", "));
