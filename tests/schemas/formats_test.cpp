@@ -268,6 +268,11 @@ TEST(Points, AreTheSameHoweverTheFileWasSaved) {
             yaml(R"([{lr: 0.5, opt: "a, b", n: 1}, {lr: 0.25, opt: sgd, n: 20}])"));
   EXPECT_EQ(expected.spec.trials.count, 2);
   EXPECT_THAT(expected.warnings, IsEmpty());
+  const std::string json_lines = R"({"lr": 0.5, "opt": "a, b", "n": 1}
+
+{"trial": 1, "params": {"n": 20, "lr": 0.25, "opt": "sgd"}})";
+  const std::string json_list = R"([{"lr": 0.5, "opt": "a, b", "n": 1},
+ {"lr": 0.25, "opt": "sgd", "n": 20}])";
   for (const std::string& text :
        std::vector<std::string>{"\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n\r\n"),
                                 "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean,
@@ -276,10 +281,7 @@ TEST(Points, AreTheSameHoweverTheFileWasSaved) {
                                 utf16(u"\uFEFFlr\topt\tn\n0.5\ta, b\t1\n.25\tsgd\t20", false),
                                 ",lr,opt,n,\n0,0.5,\"a, b\",1,\n1,0.25,sgd,20,",
                                 " lr , opt, n\n\"5E-01\", \"a, b\", 1\nlr,opt,n\n0.25 ,sgd, 20",
-                                "{\"lr\": 0.5, \"opt\": \"a, b\", \"n\": 1}\n\n{\"trial\": 1, "
-                                "\"params\": {\"n\": 20, \"lr\": 0.25, \"opt\": \"sgd\"}}",
-                                "[{\"lr\": 0.5, \"opt\": \"a, b\", \"n\": 1},\n {\"lr\": 0.25, "
-                                "\"opt\": \"sgd\", \"n\": 20}]"}) {
+                                json_lines, json_list}) {
     EXPECT_EQ(write_spec(must(with_file(formats::add_points, text)).spec),
               write_spec(expected.spec))
         << text;
