@@ -5,6 +5,7 @@ addresses by default.
 """
 
 import argparse
+import math
 import os
 import socket
 import statistics
@@ -58,7 +59,9 @@ def measure(contender: str) -> float:
                 check=False,
             )
         if done.returncode != 0:
-            sys.exit(f"{contender} failed:\n{Path(folder, 'log').read_text()[-3000:]}")
+            log_end = Path(folder, "log").read_text()[-1500:]
+            print(f"{contender} failed:\n{log_end}", file=sys.stderr)
+            return math.nan
         return float(Path(folder, "result").read_text())
 
 

@@ -18,7 +18,7 @@ def hyperqueue_commands() -> float:
     from hyperqueue import Job, LocalCluster
     from hyperqueue.cluster import WorkerConfig
 
-    with LocalCluster(Path.cwd(), WorkerConfig(cores=SLOTS)) as cluster:
+    with LocalCluster(str(Path.cwd()), WorkerConfig(cores=SLOTS)) as cluster:
         client, job = cluster.client(), Job()
         for _ in range(4000):
             job.program(["/bin/true"], stdout=None, stderr=None)
