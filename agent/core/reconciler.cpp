@@ -11,6 +11,8 @@ namespace {
 /// How long news that nothing waits for is held back. A short trial's start, reports and end
 /// then share one message and one commit.
 constexpr Seconds kMinorNewsDelay{0.02};
+/// Queued workers for each core.
+constexpr std::int64_t kPlentyLinedUp = 4;
 /// The precision of watchdogs and other timers.
 constexpr Seconds kBusyTick{0.05};
 /// Nothing announces that another agent on the host has freed a core, so we look this often.
@@ -192,10 +194,16 @@ void Reconciler::ask_for_stacks(Actions& actions) {
 }
 
 bool Reconciler::status_due(Seconds now) {
+  // With plenty lined up, no slot waits for the broker to hear of an end.
+  const auto lined_up = std::ranges::count_if(workers_, [](const auto& held) {
+    return held.second.worker.phase() == Worker::Phase::queued;
+  });
+  const bool well_supplied = lined_up > kPlentyLinedUp * std::ssize(inventory_.capacity.cpus);
   for (const auto& [id, held] : workers_) {
     const RecordQueue& records = held.worker.records();
     if (held.worker.abandoned() || !records.has_news()) continue;
-    note(records.has_awaited() ? News::urgent : News::minor);
+    const bool can_wait = well_supplied && held.worker.phase() == Worker::Phase::ended;
+    note(records.has_awaited() && !can_wait ? News::urgent : News::minor);
   }
   if (news_ == News::none && now - looked_at_room_ >= kRoomTick) {
     looked_at_room_ = now;

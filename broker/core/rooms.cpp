@@ -6,9 +6,11 @@
 namespace tunemq::broker {
 namespace {
 
-/// Seats for each slot of an agent that lines trials up: one running, and enough behind it to
-/// cover a round trip to the broker and its commit.
-constexpr std::int64_t kQueueDepth = 4;
+/// An agent that lines trials up gets about this much work for each slot, within these bounds.
+/// It can then report many ends in one message, and they share one commit.
+constexpr Seconds kQueuedWork{0.1};
+constexpr double kShortestQueue = 4;
+constexpr double kLongestQueue = 16;
 constexpr std::int64_t kMostSlots = 1'000'000;
 constexpr Amount kAnyLoad{std::numeric_limits<std::int64_t>::min()};
 
@@ -174,10 +176,13 @@ void Rooms::hold(const Experiment& experiment, const Needs& needs) {
 }
 
 const Agent* Rooms::queue(const Experiment& experiment, const Demand& demand) {
+  const auto depth = static_cast<std::int64_t>(
+      std::clamp(kQueuedWork / std::max(experiment.recent_length, Seconds{1e-6}), kShortestQueue,
+                 kLongestQueue));
   for (Room* room : suitable(experiment, kAnyLoad)) {
     const Status& status = room->agent->status;
     if (status.note) continue;  // Other agents hold its host's cores.
-    if (room->seats < kQueueDepth * fits_in(status.inventory.capacity, demand, room->seats + 1)) {
+    if (room->seats < depth * fits_in(status.inventory.capacity, demand, room->seats + 1)) {
       ++room->seats;
       room->unseated -= demand.cpus;
       return room->agent;
