@@ -42,8 +42,8 @@ void BrokerLink::flush(Seconds now) {
 }
 
 std::optional<Assignment> BrokerLink::receive(Seconds now) {
-  while (const auto frame = connection_.receive()) {
-    auto envelope = open_envelope(*frame);
+  while (auto frame = connection_.receive()) {
+    auto envelope = open_envelope(*std::move(frame));
     if (envelope && envelope->type != Assignment::kType) {
       // A standby says that it does not lead, which counts as silence.
       const auto reply = read_reply(*std::move(envelope));

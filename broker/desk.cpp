@@ -52,10 +52,10 @@ Failure ahead_of_store(const std::string& what, std::int64_t last) {
 
 }  // namespace
 
-/// Gives a request's reply, or nothing while it has to wait.
+/// Gives the frame of a request's reply, or nothing while it has to wait.
 class Desk::Answerer {
  public:
-  using Answer = std::optional<Result<Value>>;
+  using Answer = std::optional<std::string>;
 
   Answerer(Desk& desk, Call& call)
       : state_(desk.state_),
@@ -68,59 +68,59 @@ class Desk::Answerer {
 
   template <Command Request>
   Answer operator()(const Request& request) {
-    return written(execute(state_, request));
+    return sealed(execute(state_, request));
   }
 
   template <Query Request>
   Answer operator()(const Request& request) {
     const auto experiment = find_experiment(state_, request.experiment);
-    if (!experiment) return experiment.failure();
-    return to_value(query(state_, **experiment, request));
+    if (!experiment) return sealed(experiment.failure());
+    return sealed(query(state_, **experiment, request));
   }
 
   Answer operator()(const request::Hello& /*hello*/) {
     request::Hello::Reply reply = facts_.hello;
     reply.store = state_.store;
-    return to_value(reply);
+    return sealed(reply);
   }
-  Answer operator()(const request::GetLatencies& /*get*/) { return to_value(facts_.latencies); }
-  Answer operator()(const request::ListAgents& /*list*/) { return to_value(list_agents(state_)); }
+  Answer operator()(const request::GetLatencies& /*get*/) { return sealed(facts_.latencies); }
+  Answer operator()(const request::ListAgents& /*list*/) { return sealed(list_agents(state_)); }
   Answer operator()(const request::ListExperiments& /*list*/) {
-    return to_value(list_experiments(state_));
+    return sealed(list_experiments(state_));
   }
 
   Answer operator()(const request::Ask& ask) {
-    if (const auto reply = try_ask(state_, ask)) return written(*reply);
+    if (const auto reply = try_ask(state_, ask)) return sealed(*reply);
     if (!overdue_) return std::nullopt;
     std::erase((*find_experiment(state_, ask.experiment))->asks, ask.key);
-    return Failure{FailureCode::conflict,
-                   "no trial can be given: the experiment is paused, or at its concurrency"};
+    return sealed(Failure{FailureCode::conflict,
+                   "no trial can be given: the experiment is paused, or at its concurrency"});
   }
 
   Answer operator()(const request::GetStatus& get) {
     const auto id = identify(state_, get.experiment);
-    if (!id) return id.failure();
+    if (!id) return sealed(id.failure());
     const auto experiment = find_experiment(state_, id->text);
     if (experiment && !overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
-    return to_value(status_of(state_, *id));
+    return sealed(status_of(state_, *id));
   }
 
   Answer operator()(const request::GetStack& get) {
     if (call_.stack_queries.empty()) {
       auto queries = open_stack_queries(state_, get);
-      if (!queries) return queries.failure();
+      if (!queries) return sealed(queries.failure());
       call_.stack_queries = *std::move(queries);
     }
     const auto reply = collect_stacks(state_, call_.stack_queries, overdue_);
-    return reply ? Answer(to_value(*reply)) : std::nullopt;
+    return reply ? sealed(*reply) : std::nullopt;
   }
 
   Answer operator()(const request::ReadEvents& read) {
     const auto found = find_experiment(state_, read.experiment);
-    if (!found) return found.failure();
+    if (!found) return sealed(found.failure());
     const Experiment& experiment = **found;
     const std::int64_t after = std::max<std::int64_t>(0, read.after);
-    if (after > experiment.seq) return ahead_of_store("event", experiment.seq);
+    if (after > experiment.seq) return sealed(ahead_of_store("event", experiment.seq));
     const bool ended = is_finished(experiment.state);
     if (after == experiment.seq && !ended && !overdue_) return std::nullopt;
 
@@ -130,17 +130,17 @@ class Desk::Answerer {
     std::size_t bytes = 0;
     for (const std::string& entry : *entries) {
       auto event = unpack(entry);
-      if (!event || event->get_if<Map>() == nullptr) return invalid("the journal is damaged");
+      if (!event || event->get_if<Map>() == nullptr) return sealed(invalid("the journal is damaged"));
       reply.events.push_back(std::move(*event->get_if<Map>()));
       bytes += entry.size();
       if (bytes > kStreamPageBytes) break;
     }
     reply.ended = ended && after + std::ssize(reply.events) == experiment.seq;
-    return to_value(reply);
+    return sealed(reply);
   }
 
   Answer operator()(const request::ReadResults& read) {
-    if (read.after > state_.last_result) return ahead_of_store("result", state_.last_result);
+    if (read.after > state_.last_result) return sealed(ahead_of_store("result", state_.last_result));
     if (read.after == state_.last_result && !overdue_) return std::nullopt;
 
     request::ReadResults::Reply reply{.last = std::max<std::int64_t>(0, read.after)};
@@ -153,14 +153,11 @@ class Desk::Answerer {
       bytes += reply.records.emplace_back(std::move(record.json)).size();
       if (bytes > kStreamPageBytes) break;
     }
-    return to_value(reply);
+    return sealed(reply);
   }
 
  private:
-  template <class Reply>
-  static Answer written(const Result<Reply>& reply) {
-    return reply ? Answer(to_value(*reply)) : Answer(reply.failure());
-  }
+  [[nodiscard]] Answer sealed(const auto& reply) const { return seal_reply(call_.id, reply); }
 
   Answer fail(const Failure& failure) {
     store_failure = failure;
@@ -175,7 +172,7 @@ class Desk::Answerer {
 };
 
 Result<> Desk::receive(std::string peer, const Envelope& envelope) {
-  auto request = from_value<request::Any>(envelope.message);
+  auto request = decode<request::Any>(envelope.message.root());
   if (request && waiting_.size() >= kMostWaitingCalls) {
     request = Failure{FailureCode::unreachable, "the broker has too many requests waiting"};
   }
@@ -215,7 +212,7 @@ Result<bool> Desk::serve(Call& call) {
   if (answerer.store_failure) return *answerer.store_failure;
   if (!answer) return false;
 
-  std::string frame = seal_reply(call.id, *std::move(answer));
+  std::string frame = *std::move(answer);
   if (frame.size() > limits::kMessageBytes) {
     frame = seal_reply(call.id, invalid("the reply would be larger than a message can be"));
   }

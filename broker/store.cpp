@@ -4,7 +4,6 @@
 
 #include "broker/core/status.hpp"
 #include "schemas/codec.hpp"
-#include "schemas/msgpack.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -14,11 +13,12 @@ constexpr std::int64_t kPage = 2'000;
 constexpr std::int64_t kPagesPerRenewal = 10;
 constexpr std::size_t kFinishedInMemory = 8;
 
-Result<> replay_entry(Experiment& experiment, const std::string& bytes) {
-  const auto value = unpack(bytes);
-  if (!value) return invalid("event " + std::to_string(experiment.seq + 1) + " is unreadable");
-  const auto entry = event::read_entry(*value);
-  if (!entry) return entry.failure();
+Result<> replay_entry(Experiment& experiment, std::string bytes) {
+  const auto entry = event::read_entry(std::move(bytes));
+  if (!entry) {
+    return invalid("event " + std::to_string(experiment.seq + 1) +
+                   " is unreadable: " + entry.failure().message);
+  }
   const auto applied = apply(experiment, *entry);
   return applied ? Result<>() : applied.failure();
 }
@@ -49,8 +49,7 @@ Result<> Store::recover(State& state) {
   const auto stored = journal_->read_summaries();
   if (!stored) return stored.failure();
   for (const auto& [id, bytes] : *stored) {
-    const auto value = unpack(bytes);
-    const auto summary = value ? from_value<Summary>(*value) : value.failure();
+    const auto summary = decode<Summary>(Document::parse(bytes));
     // The journal is the record, so an unreadable summary only costs a replay.
     state.catalog[id] = summary ? *summary : Summary{{.name = id.text, .id = id}};
     if (is_finished(state.catalog[id].status.state)) continue;
@@ -68,10 +67,10 @@ Result<> Store::load(State& state, const std::string& experiment) {
 Result<> Store::replay(State& state, const ExperimentId& id) {
   Experiment experiment;
   for (std::int64_t page = 1;; ++page) {
-    const auto entries = journal_->read_entries(id, experiment.seq, kPage);
+    auto entries = journal_->read_entries(id, experiment.seq, kPage);
     if (!entries) return entries.failure();
-    for (const std::string& bytes : *entries) {
-      if (const auto applied = replay_entry(experiment, bytes); !applied) {
+    for (std::string& bytes : *entries) {
+      if (const auto applied = replay_entry(experiment, std::move(bytes)); !applied) {
         set_aside(state, id, applied.failure().message);
         return {};
       }
@@ -97,7 +96,7 @@ Result<Outbox> Store::commit(State& state) {
                 .feed = std::move(outbox.feed)};
   for (const ExperimentId& id : outbox.summaries) {
     state.catalog[id] = make_summary(state, state.loaded.at(id));
-    commit.summaries[id] = pack(to_value(state.catalog[id]));
+    commit.summaries[id] = encode(state.catalog[id]);
   }
   if (auto committed = journal_->commit(lease_, commit); !committed) return committed.failure();
   outbox.feed = std::move(commit.feed);

@@ -8,7 +8,6 @@
 #include "io/clock.hpp"
 #include "schemas/limits.hpp"
 #include "schemas/text.hpp"
-#include "schemas/wire.hpp"
 
 namespace tunemq {
 namespace {
@@ -28,17 +27,16 @@ constexpr Seconds kForEver{1e9};
 /// One request, from its first sending to its reply.
 class Session::Exchange {
  public:
-  Exchange(Session& session, Channel& channel, Patience patience)
-      : session_(session), channel_(channel), patience_(patience), id_(session.next_id_++) {}
+  Exchange(Session& session, Channel& channel, Patience patience, std::int64_t id, std::string frame)
+      : session_(session), channel_(channel), patience_(patience), id_(id), frame_(std::move(frame)) {}
 
-  Result<Value> run(std::string_view type, Value fields) {
-    frame_ = seal(type, id_, std::move(fields));
+  Result<Document> run() {
     if (frame_.size() > limits::kMessageBytes) {
       return invalid("the request is larger than " + format_size(limits::kMessageBytes) +
                      "; send it in parts");
     }
     for (std::size_t tries = 1;; ++tries) {
-      std::optional<Result<Value>> answer = try_broker();
+      std::optional<Result<Document>> answer = try_broker();
       if (answer && (*answer || answer->failure().code != FailureCode::unreachable)) {
         set_connected(true);
         return *std::move(answer);
@@ -55,7 +53,7 @@ class Session::Exchange {
 
  private:
   /// Empty if this broker is absent or has gone silent.
-  std::optional<Result<Value>> try_broker() {
+  std::optional<Result<Document>> try_broker() {
     if (!channel_.connection) {
       channel_.connection.emplace(value_or_throw(
           io::Connection::open(session_.brokers_[channel_.broker], session_.access_)));
@@ -68,7 +66,7 @@ class Session::Exchange {
     }
   }
 
-  std::optional<Result<Value>> await_reply() {
+  std::optional<Result<Document>> await_reply() {
     io::Connection& connection = *channel_.connection;
     const Seconds first_sent = io::monotonic_time();
     Seconds probed = first_sent;
@@ -83,7 +81,7 @@ class Session::Exchange {
       const Seconds now = io::monotonic_time();
       if (now - std::max(alive_, first_sent) > silence_) return std::nullopt;
       if (now - probed > kProbeAfter &&
-          connection.send(seal(request::Hello::kType, session_.next_id_++, Map{}))) {
+          connection.send(seal(request::Hello{}, session_.next_id_++))) {
         probed = now;
       }
       // The broker that answers the probes may have started after the request was sent.
@@ -94,11 +92,11 @@ class Session::Exchange {
     }
   }
 
-  std::optional<Result<Value>> take_reply() {
-    while (const auto frame = channel_.connection->receive()) {
-      Envelope envelope = value_or_throw(open_envelope(*frame));
+  std::optional<Result<Document>> take_reply() {
+    while (auto frame = channel_.connection->receive()) {
+      Envelope envelope = value_or_throw(open_envelope(*std::move(frame)));
       const bool ours = envelope.id == id_;
-      Result<Value> reply = read_reply(std::move(envelope));
+      Result<Document> reply = read_reply(std::move(envelope));
       if (ours) return reply;
       if (reply) alive_ = io::monotonic_time();
     }
@@ -146,14 +144,14 @@ Session::Session(const std::string& brokers, ClientOptions options)
       options_(std::move(options)),
       access_(value_or_throw(io::load_client_access(options_.key_file))) {}
 
-Value Session::exchange(std::string_view type, Value fields, Patience patience) {
+Document Session::exchange(std::int64_t id, std::string frame, Patience patience) {
   Channel channel{.broker = leader_};
   if (const std::scoped_lock lock{mutex_}; !idle_.empty()) {
     channel = std::move(idle_.back());
     idle_.pop_back();
   }
   // A call that throws takes its connection with it, so nothing that it queued is sent later.
-  Result<Value> answer = Exchange{*this, channel, patience}.run(type, std::move(fields));
+  Result<Document> answer = Exchange{*this, channel, patience, id, std::move(frame)}.run();
   leader_ = channel.broker;
   const std::scoped_lock lock{mutex_};
   idle_.push_back(std::move(channel));

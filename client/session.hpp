@@ -12,7 +12,7 @@
 
 #include "io/blob_client.hpp"
 #include "io/socket.hpp"
-#include "schemas/codec.hpp"
+#include "schemas/wire.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq {
@@ -30,8 +30,9 @@ class Session {
 
   template <class Request>
   typename Request::Reply call(const Request& request, Patience patience = Patience::call) {
-    const Value reply = exchange(Request::kType, to_value(request), patience);
-    return value_or_throw(from_value<typename Request::Reply>(reply));
+    const std::int64_t id = next_id_++;
+    const Document reply = exchange(id, seal(request, id), patience);
+    return value_or_throw(decode<typename Request::Reply>(reply.root()));
   }
 
   [[nodiscard]] io::BlobClient blobs(Patience patience = Patience::call) const;
@@ -47,7 +48,7 @@ class Session {
     std::optional<io::Connection> connection;
   };
 
-  Value exchange(std::string_view type, Value fields, Patience patience);
+  Document exchange(std::int64_t id, std::string frame, Patience patience);
   [[nodiscard]] Seconds limit_of(Patience patience) const;
   void check_cancelled() const;
 

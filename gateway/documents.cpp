@@ -57,7 +57,9 @@ Value listed_trial_document(TrialDetail trial) {
 }
 
 Value trial_document(const Spec& spec, const TrialDetail& trial) {
-  return Codec<TrialDetail>::write(trial, {{"command", rerun_command(spec, trial.record)}});
+  Value document = to_value(trial);
+  document.get_if<Map>()->append("command", rerun_command(spec, trial.record));
+  return document;
 }
 
 std::string read_log(const Experiment& experiment, TrialNumber number, const WorkerChoice& worker,

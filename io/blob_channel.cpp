@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "io/clock.hpp"
-#include "schemas/codec.hpp"
 #include "schemas/requests.hpp"
 #include "schemas/text.hpp"
-#include "schemas/wire.hpp"
 
 namespace tunemq::io {
 namespace {
@@ -26,8 +24,8 @@ struct Candidate {
   Connection connection;
   bool asked = false;
 
-  std::optional<Result<Value>> hello() {
-    if (!asked) asked = connection.send(seal(request::Hello::kType, 1, Map{}), kSlice);
+  std::optional<Result<Document>> hello() {
+    if (!asked) asked = connection.send(seal(request::Hello{}, 1), kSlice);
     const auto frame = connection.receive();
     if (!frame) return std::nullopt;
     auto envelope = open_envelope(*frame);
@@ -55,21 +53,16 @@ BlobChannel::BlobChannel(std::vector<std::string> brokers, ClientAccess access, 
       cancelled_(std::move(cancelled)),
       silence_(kFirstSilence) {}
 
-void BlobChannel::post(std::string_view type, Value fields) {
-  ++last_id_;
-  requests_.push_back({.id = last_id_, .frame = seal(type, last_id_, std::move(fields))});
-}
-
 void BlobChannel::reset() {
   requests_.clear();
   silence_ = kFirstSilence;
 }
 
-Result<Value> BlobChannel::take() {
+Result<Document> BlobChannel::take() {
   ensure(!requests_.empty(), "a request is pending");
   const Seconds deadline = monotonic_time() + patience_;
   while (true) {
-    Result<Value> answer = try_until(std::min(deadline, monotonic_time() + silence_));
+    Result<Document> answer = try_until(std::min(deadline, monotonic_time() + silence_));
     if (answer || answer.failure().code != FailureCode::unreachable) {
       requests_.pop_front();
       return answer;
@@ -83,7 +76,7 @@ Result<Value> BlobChannel::take() {
   }
 }
 
-Result<Value> BlobChannel::try_until(Seconds deadline) {
+Result<Document> BlobChannel::try_until(Seconds deadline) {
   if (!socket_) {
     if (auto connected = connect(deadline); !connected) return connected.failure();
     for (Request& request : requests_) request.sent = request.answer.has_value();
@@ -113,8 +106,8 @@ void BlobChannel::exchange() {
   }
   std::array items{socket_->pollable()};
   poll(items, requests_.front().sent ? kSlice : 0s);
-  while (const auto frame = socket_->receive()) {
-    auto envelope = open_envelope(*frame);
+  while (auto frame = socket_->receive()) {
+    auto envelope = open_envelope(*std::move(frame));
     if (!envelope) continue;
     const auto request = std::ranges::find(requests_, envelope->id, &Request::id);
     if (request != requests_.end()) request->answer = read_reply(*std::move(envelope));
@@ -146,8 +139,8 @@ Result<> BlobChannel::connect(Seconds deadline) {
   return failure;
 }
 
-Result<> BlobChannel::follow(const std::string& broker, const Value& hello) {
-  const auto reply = from_value<request::Hello::Reply>(hello);
+Result<> BlobChannel::follow(const std::string& broker, const Document& hello) {
+  const auto reply = decode<request::Hello::Reply>(hello.root());
   if (!reply) return reply.failure();
   const Address reached = *parse_address(broker);
   const bool local = (reached.is_unix() && !reply->local_blobs.empty()) || reply->blobs.empty();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/socket.hpp"
-#include "schemas/value.hpp"
+#include "schemas/wire.hpp"
 
 namespace tunemq::io {
 
@@ -18,9 +18,12 @@ class BlobChannel {
   BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
               std::function<bool()> cancelled);
 
-  void post(std::string_view type, Value fields);
+  void post(const auto& request) {
+    ++last_id_;
+    requests_.push_back({.id = last_id_, .frame = seal(request, last_id_)});
+  }
   /// Waits for the answer to the oldest request.
-  Result<Value> take();
+  Result<Document> take();
   [[nodiscard]] std::size_t pending() const { return requests_.size(); }
   /// Drops the requests that are pending, and their answers.
   void reset();
@@ -30,13 +33,13 @@ class BlobChannel {
     std::int64_t id = 0;
     std::string frame;
     bool sent = false;
-    std::optional<Result<Value>> answer;
+    std::optional<Result<Document>> answer;
   };
 
   /// One try, from finding the socket if need be to the oldest request's answer.
-  Result<Value> try_until(Seconds deadline);
+  Result<Document> try_until(Seconds deadline);
   Result<> connect(Seconds deadline);
-  Result<> follow(const std::string& broker, const Value& hello);
+  Result<> follow(const std::string& broker, const Document& hello);
   void exchange();
   [[nodiscard]] bool cancelled() const { return cancelled_ && cancelled_(); }
 

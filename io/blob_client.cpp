@@ -23,15 +23,13 @@ constexpr int kMostSetbacks = 5;
 
 template <class Request>
 Result<typename Request::Reply> take(BlobChannel& channel) {
-  const auto answer = channel.take();
-  if (!answer) return answer.failure();
-  return from_value<typename Request::Reply>(*answer);
+  return decode<typename Request::Reply>(channel.take());
 }
 
 template <class Request>
 Result<typename Request::Reply> call(BlobChannel& channel, const Request& request) {
   channel.reset();
-  channel.post(Request::kType, to_value(request));
+  channel.post(request);
   return take<Request>(channel);
 }
 
@@ -109,7 +107,7 @@ Result<BlobRef> BlobClient::upload(const std::string& key, const std::string& fi
     for (; next < chunker->chunks() && channel.pending() < kWindow; ++next) {
       const auto put = chunker->chunk(next);
       if (!put) return put.failure();
-      channel.post(blob_request::Put::kType, to_value(*put));
+      channel.post(*put);
     }
     const std::int64_t oldest = next - static_cast<std::int64_t>(channel.pending());
     const auto reply = take<blob_request::Put>(channel);
@@ -154,7 +152,7 @@ Result<> BlobClient::download(const BlobRef& blob, const std::string& file) {
   std::int64_t next = 0;
   do {
     for (; (next < blob.size || next == 0) && channel.pending() < kWindow; next += kChunkBytes) {
-      channel.post(blob_request::Get::kType, to_value(blob_request::Get{blob.key, next}));
+      channel.post(blob_request::Get{blob.key, next});
     }
     const auto piece = take<blob_request::Get>(channel);
     if (!piece) return piece.failure();

@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 /// The first retry is quick, for a local broker that is about to bind.
 constexpr int kFirstRetryMilliseconds = 10;
 constexpr int kLastRetryMilliseconds = 500;
+/// A connection over TCP takes three, so libzmq's default would allow a program only 341.
+constexpr int kMostSockets = 8192;
 constexpr Seconds kProbePatience = 1s;
 constexpr Seconds kRefusalCheckInterval = 50ms;
 
@@ -35,7 +37,7 @@ std::shared_ptr<zmq::context_t> common_context() {
   static std::weak_ptr<zmq::context_t> current;
   const std::scoped_lock lock{mutex};
   auto context = current.lock();
-  if (!context) current = context = std::make_shared<zmq::context_t>();
+  if (!context) current = context = std::make_shared<zmq::context_t>(1, kMostSockets);
   return context;
 }
 

@@ -4,5 +4,5 @@ tunemq_library(schemas FOLDERS formats grammar PRIVATE PkgConfig::RE2 PkgConfig:
 target_compile_definitions(tunemq_schemas PRIVATE MSGPACK_NO_BOOST)
 set_source_files_properties(version.cpp PROPERTIES
                             COMPILE_DEFINITIONS TUNEMQ_VERSION="${PROJECT_VERSION}")
-tunemq_light_sources(schemas codec.cpp json.cpp msgpack.cpp result.cpp text.cpp tree_builder.cpp
-                     value.cpp)
+tunemq_light_sources(schemas codec.cpp document.cpp json.cpp packer.cpp result.cpp text.cpp
+                     tree_builder.cpp value.cpp)

@@ -1,4 +1,4 @@
-/// Converts structs to and from a Value, and so to MessagePack and JSON, by their one field list:
+/// Converts structs to and from MessagePack, and so a Value and JSON, by their one field list:
 ///
 ///     static void fields(auto& self, auto& field) {
 ///       field("step", self.step);             // an empty optional is left out
@@ -6,7 +6,7 @@
 ///     }
 ///
 /// Reading ignores unknown keys and leaves absent ones at their defaults, so fields may be added.
-/// A variant is its alternative's map plus `"type": T::kType`. Include this from .cpp files only.
+/// A variant is its alternative's map plus `"type": T::kType`.
 #pragma once
 
 #include <concepts>
@@ -16,77 +16,84 @@
 #include <variant>
 #include <vector>
 
+#include "document.hpp"
 #include "enums.hpp"
+#include "msgpack.hpp"
+#include "packer.hpp"
 #include "result.hpp"
 #include "units.hpp"
 #include "value.hpp"
 
 namespace tunemq {
 
-/// Specialised for each kind of type, with `Value write(const T&)` and
-/// `Result<> read(const Value&, T&)`.
+/// Specialised for each kind of type, with `void write(Packer&, const T&)` and
+/// `bool read(const Node&, T&, codec::Mismatch&)`.
 template <class T>
 struct Codec;
 
-template <class T>
-[[nodiscard]] Value to_value(const T& object) {
-  return Codec<T>::write(object);
-}
-
-template <class T>
-Result<T> from_value(const Value& value) {
-  T object{};
-  if (auto read = Codec<T>::read(value, object); !read) return read.failure();
-  return object;
-}
-
 namespace codec {
 
-[[nodiscard]] Failure mismatch(std::string_view expected, const Value& found);
-[[nodiscard]] Failure inside(std::string_view key, const Failure& failure);
-[[nodiscard]] Failure unknown_name(const Value& found);
+/// Why a read failed. Each method returns false, for the reader to pass on.
+struct Mismatch {
+  std::string message;
 
+  bool expected(std::string_view what, const Node& found);
+  bool unknown_name(const Node& found);
+  bool inside(std::string_view key);
+};
+
+/// Writes one map, which ends with this object's life.
 class FieldWriter {
  public:
-  explicit FieldWriter(Map& map) : map_(&map) {}
+  explicit FieldWriter(Packer& packer) : packer_(packer), start_(packer.open_map()) {}
+  FieldWriter(const FieldWriter&) = delete;
+  FieldWriter& operator=(const FieldWriter&) = delete;
+  ~FieldWriter() { packer_.close_map(start_, size_); }
 
   template <class T>
-  void operator()(const char* key, const T& member) {
-    map_->append(key, to_value(member));
+  void operator()(std::string_view key, const T& member) {
+    Codec<T>::write(entry(key), member);
   }
   template <class T>
-  void operator()(const char* key, const std::optional<T>& member) {
+  void operator()(std::string_view key, const std::optional<T>& member) {
     if (member) (*this)(key, *member);
   }
   template <class T>
-  void nullable(const char* key, const std::optional<T>& member) {
-    map_->append(key, to_value(member));
+  void nullable(std::string_view key, const std::optional<T>& member) {
+    Codec<std::optional<T>>::write(entry(key), member);
   }
+  /// Writes a key. The caller writes its value.
+  Packer& entry(std::string_view key);
 
  private:
-  Map* map_;
+  Packer& packer_;
+  std::size_t start_;
+  std::size_t size_ = 0;
 };
 
 class FieldReader {
  public:
-  explicit FieldReader(const Map& map) : map_(&map) {}
+  FieldReader(const Node& map, Mismatch& mismatch);
 
   template <class T>
-  void operator()(const char* key, T& member) {
-    if (const Value* value = map_->find(key)) keep(key, Codec<T>::read(*value, member));
+  void operator()(std::string_view key, T& member) {
+    const Node* value = find(key);
+    if (value != nullptr && !Codec<T>::read(*value, member, mismatch_)) ok_ = mismatch_.inside(key);
   }
   template <class T>
-  void nullable(const char* key, T& member) {
+  void nullable(std::string_view key, T& member) {
     (*this)(key, member);
   }
-  /// The first failure, if any.
-  Result<> finish() { return std::move(result_); }
+  [[nodiscard]] bool ok() const { return ok_; }
 
  private:
-  void keep(const char* key, const Result<>& result);
+  /// Nothing is found after a failure, so the first one stands.
+  const Node* find(std::string_view key);
 
-  const Map* map_;
-  Result<> result_;
+  const Node& map_;
+  Mismatch& mismatch_;
+  const Node* cursor_;  ///< The key after the last one found: most come in the order of the list.
+  bool ok_;
 };
 
 template <class T>
@@ -100,114 +107,155 @@ concept Leaf = std::same_as<T, bool> || std::same_as<T, std::int64_t> || std::sa
 
 }  // namespace codec
 
+template <class T>
+[[nodiscard]] std::string encode(const T& object) {
+  Packer packer;
+  Codec<T>::write(packer, object);
+  return std::move(packer).finish();
+}
+
+/// One map, of what `write` gives to the FieldWriter that it is called with.
+[[nodiscard]] std::string encode_map(const auto& write) {
+  Packer packer;
+  {
+    codec::FieldWriter field{packer};
+    write(field);
+  }
+  return std::move(packer).finish();
+}
+
+template <class T>
+Result<T> decode(const Node& node) {
+  T object{};
+  codec::Mismatch mismatch;
+  if (!Codec<T>::read(node, object, mismatch)) return invalid(std::move(mismatch.message));
+  return object;
+}
+
+template <class T>
+Result<T> decode(const Result<Document>& document) {
+  return document ? decode<T>(document->root()) : document.failure();
+}
+
+template <class T>
+[[nodiscard]] Value to_value(const T& object) {
+  return Document::of_own(encode(object)).root().tree();
+}
+
+template <class T>
+Result<T> from_value(const Value& value) {
+  return decode<T>(Document::of_own(pack(value)).root());
+}
+
 /// Defined in codec.cpp.
 template <codec::Leaf T>
 struct Codec<T> {
-  static Value write(const T& object);
-  static Result<> read(const Value& value, T& object);
+  static void write(Packer& packer, const T& object);
+  static bool read(const Node& node, T& object, codec::Mismatch& mismatch);
 };
 
 template <class Tag>
 struct Codec<Id<Tag>> {
-  static Value write(const Id<Tag>& id) { return id.text; }
-  static Result<> read(const Value& value, Id<Tag>& id) {
-    return Codec<std::string>::read(value, id.text);
+  static void write(Packer& packer, const Id<Tag>& id) { packer.text(id.text); }
+  static bool read(const Node& node, Id<Tag>& id, codec::Mismatch& mismatch) {
+    return Codec<std::string>::read(node, id.text, mismatch);
   }
 };
 
 template <NamedEnum E>
 struct Codec<E> {
-  static Value write(E choice) { return name_of(choice); }
-  static Result<> read(const Value& value, E& choice) {
-    const auto* name = value.get_if<std::string>();
-    const auto named = name != nullptr ? enum_named<E>(*name) : std::nullopt;
-    if (!named) return codec::unknown_name(value);
+  static void write(Packer& packer, E choice) { packer.text(name_of(choice)); }
+  static bool read(const Node& node, E& choice, codec::Mismatch& mismatch) {
+    const auto named = node.kind == Node::Kind::text ? enum_named<E>(node.content()) : std::nullopt;
+    if (!named) return mismatch.unknown_name(node);
     choice = *named;
-    return {};
+    return true;
   }
 };
 
 template <class T>
 struct Codec<std::optional<T>> {
-  static Value write(const std::optional<T>& maybe) { return maybe ? to_value(*maybe) : Value(); }
-  static Result<> read(const Value& value, std::optional<T>& maybe) {
+  static void write(Packer& packer, const std::optional<T>& maybe) {
+    maybe ? Codec<T>::write(packer, *maybe) : packer.null();
+  }
+  static bool read(const Node& node, std::optional<T>& maybe, codec::Mismatch& mismatch) {
     maybe.reset();
-    return value.is_null() ? Result<>() : Codec<T>::read(value, maybe.emplace());
+    return node.kind == Node::Kind::null || Codec<T>::read(node, maybe.emplace(), mismatch);
   }
 };
 
 template <class T>
 struct Codec<std::vector<T>> {
-  static Value write(const std::vector<T>& items) {
-    List list;
-    list.reserve(items.size());
-    for (const T& item : items) list.push_back(to_value(item));
-    return list;
+  /// Past this, items must prove to be what they should before there is room for more.
+  static constexpr std::uint32_t kMostReserved = 1024;
+
+  static void write(Packer& packer, const std::vector<T>& items) {
+    packer.list(items.size());
+    for (const T& item : items) Codec<T>::write(packer, item);
   }
-  static Result<> read(const Value& value, std::vector<T>& items) {
-    const auto* list = value.get_if<List>();
-    if (list == nullptr) return codec::mismatch("a list", value);
+  static bool read(const Node& node, std::vector<T>& items, codec::Mismatch& mismatch) {
+    if (node.kind != Node::Kind::list) return mismatch.expected("a list", node);
     items.clear();
-    for (const Value& item : *list) {
-      if (auto read = Codec<T>::read(item, items.emplace_back()); !read) return read;
+    items.reserve(std::min(node.size, kMostReserved));
+    for (const Node* item = node.first(); item != node.next(); item = item->next()) {
+      if (!Codec<T>::read(*item, items.emplace_back(), mismatch)) return false;
     }
-    return {};
+    return true;
   }
 };
 
 template <class T>
 struct Codec<std::map<std::string, T>> {
-  static Value write(const std::map<std::string, T>& items) {
-    Map map;
-    for (const auto& [key, item] : items) map.append(key, to_value(item));
-    return map;
+  static void write(Packer& packer, const std::map<std::string, T>& items) {
+    codec::FieldWriter field{packer};
+    for (const auto& [key, item] : items) field(key, item);
   }
-  static Result<> read(const Value& value, std::map<std::string, T>& items) {
-    const auto* map = value.get_if<Map>();
-    if (map == nullptr) return codec::mismatch("a map", value);
+  static bool read(const Node& node, std::map<std::string, T>& items, codec::Mismatch& mismatch) {
+    if (node.kind != Node::Kind::map) return mismatch.expected("a map", node);
     items.clear();
-    for (const auto& [key, item] : *map) {
-      if (auto read = Codec<T>::read(item, items[key]); !read) {
-        return codec::inside(key, read.failure());
+    for (const Node* key = node.first(); key != node.next(); key = key->next()->next()) {
+      if (!Codec<T>::read(*key->next(), items[std::string(key->content())], mismatch)) {
+        return mismatch.inside(key->content());
       }
     }
-    return {};
+    return true;
   }
 };
 
 template <codec::HasFields T>
 struct Codec<T> {
-  /// Adds the fields to those already in `map`.
-  static Value write(const T& object, Map map = {}) {
-    codec::FieldWriter writer{map};
-    T::fields(object, writer);
-    return map;
+  static void write(Packer& packer, const T& object) {
+    codec::FieldWriter field{packer};
+    T::fields(object, field);
   }
-  static Result<> read(const Value& value, T& object) {
-    const auto* map = value.get_if<Map>();
-    if (map == nullptr) return codec::mismatch("a map", value);
-    codec::FieldReader reader{*map};
-    T::fields(object, reader);
-    return reader.finish();
+  static bool read(const Node& node, T& object, codec::Mismatch& mismatch) {
+    codec::FieldReader field{node, mismatch};
+    T::fields(object, field);
+    return field.ok();
   }
 };
 
 template <class... Ts>
 struct Codec<std::variant<Ts...>> {
-  static Value write(const std::variant<Ts...>& any) {
-    return std::visit(
-        []<class T>(const T& one) { return Codec<T>::write(one, {{"type", T::kType}}); }, any);
+  static void write(Packer& packer, const std::variant<Ts...>& any) {
+    codec::FieldWriter field{packer};
+    std::visit(
+        [&field]<class T>(const T& one) {
+          field.entry("type").text(T::kType);
+          T::fields(one, field);
+        },
+        any);
   }
-  static Result<> read(const Value& value, std::variant<Ts...>& any) {
-    const auto* map = value.get_if<Map>();
-    const Value* type = map != nullptr ? map->find("type") : nullptr;
-    const auto* name = type != nullptr ? type->get_if<std::string>() : nullptr;
-    if (name == nullptr) return codec::mismatch("a map with a type", value);
-    Result<> result;
-    const bool known = ((*name == Ts::kType &&
-                         (result = Codec<Ts>::read(value, any.template emplace<Ts>()), true)) ||
+  static bool read(const Node& node, std::variant<Ts...>& any, codec::Mismatch& mismatch) {
+    const Node* type = node.find("type");
+    if (type == nullptr || type->kind != Node::Kind::text) {
+      return mismatch.expected("a map with a type", node);
+    }
+    bool ok = false;
+    const bool known = ((type->content() == Ts::kType &&
+                         (ok = Codec<Ts>::read(node, any.template emplace<Ts>(), mismatch), true)) ||
                         ...);
-    return known ? result : codec::inside("type", codec::unknown_name(*type));
+    return known ? ok : mismatch.unknown_name(*type) || mismatch.inside("type");
   }
 };
 

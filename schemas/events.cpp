@@ -28,17 +28,22 @@ std::optional<TrialNumber> trial_of(const Change& change) {
       change);
 }
 
-Value write_entry(const Entry& entry) {
-  return std::visit(
-      [&]<class T>(const T& change) {
-        return Codec<T>::write(
-            change, {{"seq", entry.seq}, {"type", T::kType}, {"time", entry.time.count()}});
-      },
-      entry.change);
+std::string write_entry(const Entry& entry) {
+  return encode_map([&entry](codec::FieldWriter& field) {
+    std::visit(
+        [&]<class T>(const T& change) {
+          field("seq", entry.seq);
+          field.entry("type").text(T::kType);
+          field("time", entry.time);
+          T::fields(change, field);
+        },
+        entry.change);
+  });
 }
 
-Result<Entry> read_entry(const Value& value) {
-  const auto stamp = from_value<Stamp>(value);
+Result<Entry> read_entry(std::string bytes) {
+  const auto document = Document::parse(std::move(bytes));
+  const auto stamp = decode<Stamp>(document);
   if (!stamp) return stamp.failure();
   if (stamp->format > kJournalFormat) {
     return invalid("its journal has format " + std::to_string(stamp->format) +
@@ -46,7 +51,10 @@ Result<Entry> read_entry(const Value& value) {
                    "; use a newer tunemq");
   }
   Entry entry{stamp->seq, stamp->time};
-  if (auto read = Codec<Change>::read(value, entry.change); !read) return read.failure();
+  codec::Mismatch mismatch;
+  if (!Codec<Change>::read(document->root(), entry.change, mismatch)) {
+    return invalid(mismatch.message);
+  }
   return entry;
 }
 

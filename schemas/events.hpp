@@ -341,9 +341,9 @@ struct Entry {
   Change change;
 };
 
-/// One map, with `seq`, `time`, `type` and the change's fields.
-[[nodiscard]] Value write_entry(const Entry& entry);
+/// One MessagePack map, with `seq`, `time`, `type` and the change's fields.
+[[nodiscard]] std::string write_entry(const Entry& entry);
 /// Refuses a journal of a newer format by name.
-Result<Entry> read_entry(const Value& value);
+Result<Entry> read_entry(std::string bytes);
 
 }  // namespace tunemq::event

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace tunemq::limits {
 
@@ -37,5 +38,13 @@ inline constexpr std::size_t kNameBytes = 200;
 inline constexpr std::int64_t kSnapshotBytes = std::int64_t{1} << 30U;
 /// Files and folders in a snapshot, a checkpoint or a trial's artifacts.
 inline constexpr std::size_t kArchiveEntries = 500'000;
+
+inline std::string too_deep() {
+  return "nested more than " + std::to_string(kNesting) + " levels deep";
+}
+inline std::string too_many_entries() {
+  return "a map has more than " + std::to_string(kMapEntries) + " entries";
+}
+inline std::string too_many_values() { return "more than " + std::to_string(kValues) + " values"; }
 
 }  // namespace tunemq::limits

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "result.hpp"
 #include "value.hpp"
@@ -13,5 +14,8 @@ namespace tunemq {
 
 /// Reads exactly one value, within the bounds of limits.hpp.
 Result<Value> unpack(std::string_view bytes);
+
+/// Cuts apart values that were packed one after another. What cannot be cut is the last piece.
+[[nodiscard]] std::vector<std::string_view> split_packed(std::string_view bytes);
 
 }  // namespace tunemq

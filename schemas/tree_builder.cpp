@@ -5,9 +5,7 @@
 namespace tunemq {
 
 bool TreeBuilder::add(Value value) {
-  if (++values_ > limits::kValues) {
-    return refuse("more than " + std::to_string(limits::kValues) + " values");
-  }
+  if (++values_ > limits::kValues) return refuse(limits::too_many_values());
   if (levels_.empty()) {
     root_ = std::move(value);
     return true;
@@ -26,14 +24,11 @@ bool TreeBuilder::add(Value value) {
   Map& map = *container.get_if<Map>();
   map.set(*key, std::move(value));
   key.reset();
-  return map.size() <= limits::kMapEntries ||
-         refuse("a map has more than " + std::to_string(limits::kMapEntries) + " entries");
+  return map.size() <= limits::kMapEntries || refuse(limits::too_many_entries());
 }
 
 bool TreeBuilder::open(Value container) {
-  if (levels_.size() == limits::kNesting) {
-    return refuse("nested more than " + std::to_string(limits::kNesting) + " levels deep");
-  }
+  if (levels_.size() == limits::kNesting) return refuse(limits::too_deep());
   levels_.push_back({std::move(container), std::nullopt});
   return true;
 }

@@ -11,7 +11,7 @@
 namespace tunemq {
 
 /// Builds a Value from a streaming parser's events, within the bounds of limits.hpp. Each method
-/// returns whether parsing should go on. Nothing is allocated on the word of a length prefix.
+/// returns whether parsing should go on.
 class TreeBuilder {
  public:
   /// Adds an item to the open list, or a key or then its value to the open map.

@@ -1,8 +1,6 @@
 #include "schemas/wire.hpp"
 
 #include "schemas/agent_messages.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/msgpack.hpp"
 
 namespace tunemq {
 namespace {
@@ -21,35 +19,25 @@ struct Header {
 
 }  // namespace
 
-std::string seal(std::string_view type, std::int64_t id, Value fields) {
-  Map* map = fields.get_if<Map>();
-  ensure(map != nullptr, "a message is a map");
-  map->append("v", kWireVersion);
-  if (id != 0) map->append("id", id);
-  map->append("type", type);
-  return pack(fields);
+void write_header(codec::FieldWriter& field, std::string_view type, std::int64_t id) {
+  field("v", kWireVersion);
+  if (id != 0) field("id", id);
+  field.entry("type").text(type);
 }
 
-std::string seal_reply(std::int64_t id, Result<Value> answer) {
-  Map fields;
-  if (answer) {
-    fields.append("ok", *std::move(answer));
-  } else {
-    fields.append("error", to_value(answer.failure()));
-  }
-  return seal("reply", id, std::move(fields));
+std::string seal(const Status& status) { return seal(status, 0); }
+std::string seal(const Assignment& assignment) { return seal(assignment, 0); }
+
+std::string seal_reply(std::int64_t id, const Failure& refusal) {
+  return encode_map([&](codec::FieldWriter& field) {
+    write_header(field, "reply", id);
+    field("error", refusal);
+  });
 }
 
-std::string seal(const Status& status) { return seal(Status::kType, 0, to_value(status)); }
-
-std::string seal(const Assignment& assignment) {
-  return seal(Assignment::kType, 0, to_value(assignment));
-}
-
-Result<Envelope> open_envelope(std::string_view frame) {
-  auto message = unpack(frame);
-  if (!message) return message.failure();
-  auto header = from_value<Header>(*message);
+Result<Envelope> open_envelope(std::string frame) {
+  auto message = Document::parse(std::move(frame));
+  auto header = decode<Header>(message);
   if (!header) return header.failure();
   if (header->version != kWireVersion) {
     return invalid("the message has wire format " + std::to_string(header->version) +
@@ -58,22 +46,25 @@ Result<Envelope> open_envelope(std::string_view frame) {
   return Envelope{header->id, std::move(header->type), *std::move(message)};
 }
 
-Result<Value> read_reply(Envelope envelope) {
-  Map& fields = *envelope.message.get_if<Map>();
-  if (Value* answer = fields.find("ok")) return std::move(*answer);
-  const Value* error = fields.find("error");
+Result<Document> read_reply(Envelope envelope) {
+  Document& message = envelope.message;
+  if (const Node* answer = message.root().find("ok")) {
+    message.narrow_to(*answer);
+    return std::move(message);
+  }
+  const Node* error = message.root().find("error");
   if (error == nullptr) return invalid("the reply has neither 'ok' nor 'error'");
   Failure refusal;
-  const Result<> read = Codec<Failure>::read(*error, refusal);
-  return read ? refusal : read.failure();
+  codec::Mismatch mismatch;
+  return Codec<Failure>::read(*error, refusal, mismatch) ? refusal : invalid(mismatch.message);
 }
 
 Result<Status> read_status(const Envelope& envelope) {
-  return from_value<Status>(envelope.message);
+  return decode<Status>(envelope.message.root());
 }
 
 Result<Assignment> read_assignment(const Envelope& envelope) {
-  return from_value<Assignment>(envelope.message);
+  return decode<Assignment>(envelope.message.root());
 }
 
 }  // namespace tunemq

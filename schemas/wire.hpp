@@ -10,8 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "result.hpp"
-#include "value.hpp"
+#include "codec.hpp"
 
 namespace tunemq {
 
@@ -23,19 +22,38 @@ inline constexpr std::int64_t kWireVersion = 1;
 struct Envelope {
   std::int64_t id = 0;  ///< Pairs a reply with its request; 0 in other messages.
   std::string type;
-  Value message;  ///< The whole map, to be read with from_value.
+  Document message;  ///< The whole map.
 };
 
-/// `fields` is the map that to_value makes of a message.
-[[nodiscard]] std::string seal(std::string_view type, std::int64_t id, Value fields);
-[[nodiscard]] std::string seal_reply(std::int64_t id, Result<Value> answer);
+void write_header(codec::FieldWriter& field, std::string_view type, std::int64_t id);
+
+template <class Message>
+[[nodiscard]] std::string seal(const Message& message, std::int64_t id) {
+  return encode_map([&](codec::FieldWriter& field) {
+    write_header(field, Message::kType, id);
+    Message::fields(message, field);
+  });
+}
 [[nodiscard]] std::string seal(const Status& status);
 [[nodiscard]] std::string seal(const Assignment& assignment);
 
+[[nodiscard]] std::string seal_reply(std::int64_t id, const Failure& refusal);
+template <class Reply>
+[[nodiscard]] std::string seal_reply(std::int64_t id, const Reply& reply) {
+  return encode_map([&](codec::FieldWriter& field) {
+    write_header(field, "reply", id);
+    field("ok", reply);
+  });
+}
+template <class Reply>
+[[nodiscard]] std::string seal_reply(std::int64_t id, const Result<Reply>& answer) {
+  return answer ? seal_reply(id, *answer) : seal_reply(id, answer.failure());
+}
+
 /// Refuses what is malformed or of another version.
-Result<Envelope> open_envelope(std::string_view frame);
+Result<Envelope> open_envelope(std::string frame);
 /// The `ok` of a reply, or its `error`.
-Result<Value> read_reply(Envelope envelope);
+Result<Document> read_reply(Envelope envelope);
 Result<Status> read_status(const Envelope& envelope);
 Result<Assignment> read_assignment(const Envelope& envelope);
 

@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "schemas/codec.hpp"
-#include "schemas/msgpack.hpp"
 
 namespace tunemq::supervisor {
 namespace {
@@ -30,13 +29,6 @@ struct Header {
   msghdr message{};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(kMostDescriptors * sizeof(int))> control{};
 };
-
-template <class T>
-Result<T> decode(std::string_view bytes) {
-  const auto value = unpack(bytes);
-  if (!value) return value.failure();
-  return from_value<T>(*value);
-}
 
 }  // namespace
 
@@ -101,9 +93,15 @@ bool Channel::congested() const {
   return ::poll(&item, 1, 0) <= 0;
 }
 
-std::string encode(const Order& order) { return pack(to_value(order)); }
-std::string encode(const Notice& notice) { return pack(to_value(notice)); }
-Result<Order> decode_order(std::string_view bytes) { return decode<Order>(bytes); }
-Result<Notice> decode_notice(std::string_view bytes) { return decode<Notice>(bytes); }
+std::string encode(const Order& order) { return tunemq::encode(order); }
+std::string encode(const Notice& notice) { return tunemq::encode(notice); }
+
+Result<Order> decode_order(std::string bytes) {
+  return decode<Order>(Document::parse(std::move(bytes)));
+}
+
+Result<Notice> decode_notice(std::string bytes) {
+  return decode<Notice>(Document::parse(std::move(bytes)));
+}
 
 }  // namespace tunemq::supervisor

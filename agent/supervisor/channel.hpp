@@ -42,7 +42,7 @@ class Channel {
 
 [[nodiscard]] std::string encode(const Order& order);
 [[nodiscard]] std::string encode(const Notice& notice);
-Result<Order> decode_order(std::string_view bytes);
-Result<Notice> decode_notice(std::string_view bytes);
+Result<Order> decode_order(std::string bytes);
+Result<Notice> decode_notice(std::string bytes);
 
 }  // namespace tunemq::supervisor

@@ -67,7 +67,7 @@ void Supervisor::wait() {
 }
 
 void Supervisor::obey(Channel::Packet packet) {
-  auto order = decode_order(packet.bytes);
+  auto order = decode_order(std::move(packet.bytes));
   if (auto* launch = std::get_if<Launch>(&*order)) {
     begin(std::move(*launch), std::move(packet.descriptors));
   } else if (const auto* inspect = std::get_if<Inspect>(&*order); inspect != nullptr && run_) {

@@ -10,7 +10,6 @@
 #include "io/fd.hpp"
 #include "io/log.hpp"
 #include "io/socket.hpp"
-#include "schemas/codec.hpp"
 #include "schemas/wire.hpp"
 
 namespace tunemq::broker {
@@ -142,7 +141,7 @@ class BlobService::Server {
   }
 
   void dispatch(io::Listener::Message message) {
-    const auto envelope = open_envelope(message.frame);
+    const auto envelope = open_envelope(std::move(message.frame));
     const Caller caller{std::move(message.peer), envelope ? envelope->id : 0};
     const Result<> accepted =
         envelope ? accept_one_of<Put, Find, Get, WriteLog, ReadLog>(caller, *envelope)
@@ -153,7 +152,7 @@ class BlobService::Server {
   template <class Request, class... Others>
   Result<> accept_one_of(const Caller& caller, const Envelope& envelope) {
     if (envelope.type == Request::kType) {
-      auto request = from_value<Request>(envelope.message);
+      auto request = decode<Request>(envelope.message.root());
       if (!request) return request.failure();
       if (auto checked = check_bounds(*request); !checked) return checked;
       if (is_being_removed(request->key)) return try_later(request->key + " is being removed");
@@ -216,13 +215,12 @@ class BlobService::Server {
     ++unanswered_;
     lanes_.add(lane, [this, caller, work = std::move(work)] {
       const auto reply = work();
-      deliver(caller, reply ? Result<Value>(to_value(*reply)) : reply.failure());
+      if (!reply && reply.failure().code != FailureCode::invalid) warn_of(reply.failure());
+      deliver(caller, seal_reply(caller.id, reply));
     });
   }
 
-  void deliver(const Caller& caller, Result<Value> reply) {
-    if (!reply && reply.failure().code != FailureCode::invalid) warn_of(reply.failure());
-    std::string frame = seal_reply(caller.id, std::move(reply));
+  void deliver(const Caller& caller, std::string frame) {
     const std::scoped_lock lock{mutex_};
     answers_.emplace_back(caller.peer, std::move(frame));
     wakeup_.signal();

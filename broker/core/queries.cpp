@@ -7,7 +7,6 @@
 #include "broker/core/views.hpp"
 #include "schemas/codec.hpp"
 #include "schemas/limits.hpp"
-#include "schemas/msgpack.hpp"
 #include "search/importance.hpp"
 #include "search/pareto.hpp"
 
@@ -96,7 +95,7 @@ request::GetTrials::Reply query(const State& state, const Loaded& experiment,
       detail.attempts = attempt_records(experiment, trial);
       detail.checkpoints = trial.checkpoints;
     }
-    bytes += pack(to_value(detail)).size();
+    bytes += encode(detail).size();
   }
   return {std::move(page)};
 }

@@ -5,7 +5,6 @@
 #include "broker/core/views.hpp"
 #include "schemas/codec.hpp"
 #include "schemas/json.hpp"
-#include "schemas/msgpack.hpp"
 #include "schemas/text.hpp"
 
 namespace tunemq::broker {
@@ -26,7 +25,8 @@ void seat_workers(State& state, const Experiment& experiment, const Trial& trial
       agent.status.inventory.name = placed.agent;
       agent.last_heard = state.now.monotonic;
     }
-    agent.seats[placed.worker] = {experiment.id, trial.number, rank, ++state.counter};
+    const Seat seat{experiment.id, trial.number, rank, ++state.counter, trial.live->demand.cpus};
+    if (agent.seats.emplace(placed.worker, seat).second) agent.seated += seat.cpus;
     agent.stale = true;
   }
 }
@@ -41,7 +41,7 @@ void disturb_workers(State& state, const Trial& trial, const event::Change& chan
                       (finished != nullptr && finished->rank == rank);
     if (const auto agent = state.agents.find(worker.placed.agent_id); agent != state.agents.end()) {
       agent->second.stale = true;
-      if (ends) agent->second.seats.erase(worker.placed.worker);
+      if (ends) agent->second.unseat(worker.placed.worker);
     }
     ++rank;
   }
@@ -94,6 +94,10 @@ bool Agent::holds(const WorkerId& worker) const {
   return std::ranges::find(status.held, worker, &HeldWorker::worker) != status.held.end();
 }
 
+void Agent::unseat(const WorkerId& worker) {
+  if (const auto seat = seats.extract(worker)) seated -= seat.mapped().cpus;
+}
+
 std::string State::new_id() {
   std::string digits(16, '0');
   std::uint64_t bits = random.bits();
@@ -114,7 +118,7 @@ void record(State& state, Loaded& experiment, event::Change change) {
   auto released = apply(experiment, entry);
   for (std::string& key : *released) state.outbox.released_blobs.push_back(std::move(key));
   Append& append = state.outbox.appends.try_emplace(experiment.id, entry.seq - 1).first->second;
-  append.entries.push_back(pack(event::write_entry(entry)));
+  append.entries.push_back(event::write_entry(entry));
   publish(state, experiment, entry.change);
 
   if (trial) note_for_sampler(experiment, *trial, entry.change);

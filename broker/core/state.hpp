@@ -63,6 +63,7 @@ struct Seat {
   TrialNumber trial = 0;
   std::size_t rank = 0;
   std::int64_t order = 0;
+  Amount cpus;
 };
 
 struct Agent {
@@ -73,7 +74,9 @@ struct Agent {
   bool stale = true;  ///< Its assignment has changed since it was sent.
   bool draining = false;
   std::map<WorkerId, Seat> seats;
+  Amount seated;  ///< The cores of all its seats.
 
+  void unseat(const WorkerId& worker);
   [[nodiscard]] bool holds(const WorkerId& worker) const;
   /// It has said goodbye, and is remembered only so that a late message cannot revive it.
   [[nodiscard]] bool gone() const { return status.leaving && status.held.empty(); }

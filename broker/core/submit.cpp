@@ -206,7 +206,7 @@ Result<request::Done> finish_import(State& state, const request::Import& import,
   }
 
   Append& append = state.outbox.appends[replayed->id];
-  for (const event::Entry& entry : entries) append.entries.push_back(pack(write_entry(entry)));
+  for (const event::Entry& entry : entries) append.entries.push_back(write_entry(entry));
   Loaded& experiment = adopt(state, *std::move(replayed));
   record(state, experiment, event::ExperimentRenamed{name});
   // Importing is not submitting: it runs no code until someone resumes it.
@@ -291,7 +291,7 @@ Result<request::Done> execute(State& state, const request::Import& import) {
   std::vector<event::Entry> entries = std::move(state.imports[import.key]);
   state.imports.erase(import.key);
   for (const Map& fields : import.events) {
-    auto entry = event::read_entry(fields);
+    auto entry = event::read_entry(pack(fields));
     if (!entry) return invalid("the export cannot be read: " + entry.failure().message);
     if (entry->seq > std::ssize(entries) + 1) {
       return conflict("events before number " + std::to_string(entry->seq) +

@@ -18,7 +18,7 @@ void read_frame(std::string_view frame) {
     ensure(pack(*unpack(pack(*value))) == pack(*value), "a value reads back the same");
     ensure(static_cast<bool>(parse_json(to_json(*value))), "any value makes strict JSON");
   }
-  const auto envelope = open_envelope(frame);
+  const auto envelope = open_envelope(std::string(frame));
   if (!envelope) return;
   if (const auto status = read_status(*envelope)) {
     ensure(static_cast<bool>(read_status(*open_envelope(seal(*status)))), "a status reads back");
@@ -27,7 +27,7 @@ void read_frame(std::string_view frame) {
     ensure(static_cast<bool>(read_assignment(*open_envelope(seal(*assignment)))),
            "an assignment reads back");
   }
-  if (const auto request = from_value<request::Any>(envelope->message)) {
+  if (const auto request = decode<request::Any>(envelope->message.root())) {
     ensure(static_cast<bool>(from_value<request::Any>(to_value(*request))), "a request reads back");
   }
   std::ignore = read_reply(*envelope);

@@ -59,13 +59,12 @@ std::size_t count_round_trips() {
   const std::vector<Exchange> exchanges = recorded(Request::kType);
   EXPECT_FALSE(exchanges.empty()) << Request::kType;
   for (const auto& [request, reply] : exchanges) {
-    const auto read = must(from_value<Request>(request.message));
-    const std::string frame = seal(Request::kType, request.id, to_value(read));
-    expect_within(request.message, must(unpack(frame)), request.type);
+    const auto read = must(decode<Request>(request.message.root()));
+    const std::string frame = seal(read, request.id);
+    expect_within(request.message.root().tree(), must(unpack(frame)), request.type);
 
-    Result<Value> answer = read_reply(reply);
-    if (answer) answer = to_value(must(from_value<typename Request::Reply>(*answer)));
-    expect_within(reply.message, must(unpack(seal_reply(reply.id, answer))), request.type);
+    const auto answer = decode<typename Request::Reply>(read_reply(reply));
+    expect_within(reply.message.root().tree(), must(unpack(seal_reply(reply.id, answer))), request.type);
   }
   return exchanges.size();
 }
@@ -86,7 +85,7 @@ TEST(Golden, EveryFieldOfEveryMessageKeepsItsNameTypeAndValue) {
 }
 
 TEST(Golden, TheSpecThatPythonWritesMeansWhatItsUserWrote) {
-  const Spec spec = must(parse_spec(recorded("submit").at(0).request.message.as<Map>().at("spec")));
+  const Spec spec = must(parse_spec(recorded("submit").at(0).request.message.root().find("spec")->tree()));
 
   ASSERT_EQ(spec.params.size(), 3U);
   EXPECT_EQ(spec.params[0].name, "opt.lr");
@@ -96,12 +95,11 @@ TEST(Golden, TheSpecThatPythonWritesMeansWhatItsUserWrote) {
 }
 
 TEST(Golden, EveryEventIsStillRead) {
-  const Value reply = must(read_reply(recorded("events").at(0).reply));
-  const auto page = must(from_value<request::ReadEvents::Reply>(reply));
+  const auto page = must(decode<request::ReadEvents::Reply>(read_reply(recorded("events").at(0).reply)));
 
   ASSERT_FALSE(page.events.empty());
   for (const Map& fields : page.events) {
-    expect_within(fields, event::write_entry(must(event::read_entry(fields))), "event");
+    expect_within(fields, must(unpack(event::write_entry(must(event::read_entry(pack(fields)))))), "event");
   }
 }
 

@@ -56,6 +56,7 @@ TEST(Codec, RefusesMalformedMessagePackWithoutAllocatingForIt) {
   EXPECT_THAT(unpack("\xdd\xff\xff\xff\xff").failure().message, HasSubstr("cut short"));
   EXPECT_THAT(unpack("\x01\x01").failure().message, HasSubstr("follow the end"));
   EXPECT_THAT(unpack("\x81\x01\x01").failure().message, HasSubstr("not text"));
+  EXPECT_THAT(unpack("\x81\x81\xa1k\x01\x01").failure().message, HasSubstr("not text"));
   EXPECT_THAT(unpack(std::string(1000, '\x91')).failure().message, HasSubstr("nested"));
   EXPECT_FALSE(unpack(""));
 }
@@ -71,6 +72,27 @@ TEST(Codec, IgnoresUnknownKeysAndNamesAWrongOne) {
   EXPECT_EQ(must(from_value<Demand>(Map{{"gpus", 0.15}, {"later", 1}})).gpus, Amount{1500});
   EXPECT_EQ(from_value<TrialDetail>(Map{{"record", Map{{"trial", "x"}}}}).failure().message,
             "record: trial: expected an integer, got text");
+}
+
+TEST(Codec, WritesMapsOfAnySizeAsTheirTreesAre) {
+  for (const int size : {0, 15, 16, 70'000}) {
+    Metrics metrics;
+    for (int index = 0; index < size; ++index) metrics[std::to_string(index)] = index;
+    Map tree;
+    for (const auto& [name, value] : metrics) tree.append(name, value);
+    EXPECT_EQ(encode(Report{Step{1}, metrics}), pack(Map{{"step", 1}, {"metrics", tree}})) << size;
+  }
+}
+
+TEST(Codec, ReadsFieldsInAnyOrder) {
+  const auto blob = must(from_value<BlobRef>(Map{{"sha256", "ab"}, {"size", 3}, {"key", "k"}}));
+  EXPECT_EQ(blob.key + blob.sha256 + std::to_string(blob.size), "kab3");
+}
+
+TEST(MessagePack, SplitsValuesAndKeepsADamagedRest) {
+  const std::string first = pack(Map{{"a", List{1, "x"}}});
+  const std::string run = first + pack(7) + first.substr(0, 4);
+  EXPECT_THAT(split_packed(run), testing::ElementsAre(first, pack(7), first.substr(0, 4)));
 }
 
 TEST(Wire, CarriesAStatusWithItsRecords) {

@@ -1,6 +1,5 @@
 #include "tests/simulation/broker_node.hpp"
 
-#include "schemas/msgpack.hpp"
 
 namespace tunemq::simulation {
 namespace {
@@ -30,10 +29,10 @@ class SlowPool final : public broker::SamplerPool {
 void corrupt_reports(broker::Commit& commit) {
   for (auto& [id, append] : commit.appends) {
     for (std::string& bytes : append.entries) {
-      event::Entry entry = *event::read_entry(*unpack(bytes));
+      event::Entry entry = *event::read_entry(bytes);
       if (auto* reported = std::get_if<event::TrialReported>(&entry.change)) {
         reported->record.report.metrics["loss"] += 1;
-        bytes = pack(event::write_entry(entry));
+        bytes = event::write_entry(entry);
       }
     }
   }

@@ -20,7 +20,7 @@ void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
   for (const auto& [id, append] : commit.appends) {
     Experiment& experiment = committed_[id];
     for (const std::string& bytes : append.entries) {
-      const event::Entry entry = *event::read_entry(*unpack(bytes));
+      const event::Entry entry = *event::read_entry(bytes);
       require(entry.seq == experiment.seq + 1, "2: a journal has a gap");
       count(experiment, entry.change);
       require(static_cast<bool>(apply(experiment, entry)), "3: an event does not replay");

@@ -58,9 +58,9 @@ class ClientNode {
       link_.on_heard(world_);
       Envelope envelope = *open_envelope(packet.frame);
       if (envelope.id != answered_ + 1) continue;
-      const Result<Value> reply = read_reply(std::move(envelope));
+      const Result<Document> reply = read_reply(std::move(envelope));
       if (answered_ == 0) {
-        checker_.on_submitted(from_value<request::Submit::Reply>(*reply)->status.id);
+        checker_.on_submitted(decode<request::Submit::Reply>(reply)->status.id);
       }
       ++answered_;
       due_ = world_.within(3);
@@ -75,7 +75,7 @@ class ClientNode {
  private:
   template <class Request>
   void add(const Request& request) {
-    frames_.push_back(seal(Request::kType, std::ssize(frames_) + 1, to_value(request)));
+    frames_.push_back(seal(request, std::ssize(frames_) + 1));
   }
 
   World& world_;

@@ -13,7 +13,7 @@ namespace tunemq::broker {
 inline Experiment replayed(const std::vector<std::string>& journal) {
   Experiment experiment;
   for (const std::string& bytes : journal) {
-    const auto applied = apply(experiment, *event::read_entry(*unpack(bytes)));
+    const auto applied = apply(experiment, *event::read_entry(bytes));
     ensure(static_cast<bool>(applied), applied.failure().message);
   }
   return experiment;
