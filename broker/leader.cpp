@@ -92,8 +92,8 @@ Result<> Leader::receive(Message message) {
   const std::int64_t version = status->version;
   on_status(state_, *std::move(status));
   Agent& agent = state_.agents.at(id);
-  if (agent.status.version == version && peers_[id] != message.peer) {
-    peers_[id] = std::move(message.peer);
+  if (agent.status.version == version && agent.peer != message.peer) {
+    agent.peer = std::move(message.peer);
     agent.stale = true;
   }
   return {};
@@ -134,15 +134,14 @@ Result<> Leader::commit(Effects& effects) {
 }
 
 void Leader::send_assignments(Effects& effects) {
-  std::erase_if(peers_, [&](const auto& entry) { return !state_.agents.contains(entry.first); });
-  for (const auto& [id, peer] : peers_) {
-    Agent& agent = state_.agents.at(id);
+  for (auto& [id, agent] : state_.agents) {
+    if (!agent.heard) continue;
     if (!agent.stale && state_.now.monotonic - agent.last_sent < kHeartbeat - kTick) continue;
     effects.dispatched |= std::exchange(agent.stale, false);
     agent.last_sent = state_.now.monotonic;
     Assignment assignment = desired(state_, agent);
     assignment.version = ++state_.counter;
-    effects.messages.push_back({peer, seal(assignment)});
+    effects.messages.push_back({agent.peer, seal(assignment)});
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -57,7 +56,6 @@ class Leader {
   Store store_;
   Desk desk_;
   std::unique_ptr<SamplerPool> samplers_;
-  std::map<AgentId, std::string> peers_;
   std::vector<Message> refusals_;
   std::optional<Seconds> last_commit_;
 };

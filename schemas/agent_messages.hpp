@@ -186,7 +186,7 @@ struct WantedWorker {
   /// Once it is not `continue`, it never changes.
   Verdict verdict = Verdict::proceed;
   /// How many of its records are committed. One above 0 that the agent does not hold must not be
-  /// started again.
+  /// started again, so `params`, `blobs` and `checkpoint` are then left empty.
   std::int64_t acknowledged = 0;
 
   static void fields(auto& self, auto& field) {

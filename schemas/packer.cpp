@@ -19,8 +19,8 @@ class Packer::Output {
  public:
   explicit Output(Packer& packer) : buffer_(packer.buffer_), size_(packer.size_) {}
 
-  void write(const char* data, std::size_t size) {
-    if (size > buffer_.size() - size_) buffer_.resize(size_ + size + std::max(size_, kFirstBuffer));
+  [[gnu::always_inline]] void write(const char* data, std::size_t size) {
+    if (size > buffer_.size() - size_) grow(size);
     std::copy_n(data, size, buffer_.data() + size_);
     size_ += size;
   }
@@ -28,6 +28,11 @@ class Packer::Output {
   msgpack::packer<Output>* operator->() { return &library_; }
 
  private:
+  /// Out of line, so that `write` is small enough to be inlined.
+  [[gnu::noinline]] void grow(std::size_t size) {
+    buffer_.resize(size_ + size + std::max(size_, kFirstBuffer));
+  }
+
   std::string& buffer_;
   std::size_t& size_;
   msgpack::packer<Output> library_{*this};

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -13,6 +14,9 @@ using Seconds = std::chrono::duration<double>;
 
 /// Counts from 0 within an experiment.
 using TrialNumber = std::int64_t;
+
+/// Hex digits in an Id: the most that a std::string holds without allocating.
+inline constexpr std::size_t kIdDigits = 15;
 
 /// A random, opaque identifier. Random ones stay distinct after a store was wiped or rolled back.
 template <class Tag>

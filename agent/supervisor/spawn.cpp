@@ -20,6 +20,9 @@
 namespace tunemq::supervisor {
 namespace {
 
+/// `execvp` copies the words of a script's command onto the stack. Untouched pages cost nothing.
+constexpr std::size_t kChildStackBytes = std::size_t{8} << 20U;
+
 /// Every descriptor of the supervisor closes on exec, so these are the only ones left.
 Result<> arrange(const Descriptors& descriptors) {
   const std::array sources{descriptors.output, descriptors.output, descriptors.reports,
@@ -113,21 +116,22 @@ Result<int> spawn(const Command& command, const Launch& launch, const Descriptor
   words.insert(words.end(), command.argv.begin(), command.argv.end());
   std::vector<char*> argv = io::pointers_to(words);
   std::vector<char*> environment = io::pointers_to(command.environment);
-  auto errors = io::make_pipe();
-  if (!errors) return errors.failure();
 
-  // The supervisor is small and has one thread, so fork is quick and the child may do anything.
-  const int pid = ::fork();
-  if (pid < 0) return io::system_failure("cannot start a process");
-  if (pid == 0) {
-    const Failure failure = execute(command, launch, descriptors, argv.data(), environment.data());
-    static_cast<void>(io::write_all(errors->write.get(), failure.message));
+  // As in posix_spawn, the child borrows our memory until it execs, which saves copying it. We
+  // have one thread and it waits, so the child may allocate.
+  std::optional<Failure> failure;
+  auto child = [&] { failure = execute(command, launch, descriptors, argv.data(), environment.data()); };
+  const auto enter = [](void* call) -> int {
+    (*static_cast<decltype(child)*>(call))();
     ::_exit(127);
-  }
-  errors->write.reset();
-  const auto message = io::read_to_end(errors->read.get());
+  };
+  alignas(std::max_align_t) static std::array<char, kChildStackBytes> stack;
+  char** const own_environment = environ;
+  const int pid = ::clone(enter, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+  environ = own_environment;
+  if (pid < 0) return io::system_failure("cannot start a process");
   // What fails in the child would fail again: the program, its folder or its sandbox.
-  if (message && !message->empty()) return invalid(*message);
+  if (failure) return invalid(failure->message);
   return pid;
 }
 

@@ -2,7 +2,8 @@
 ///
 ///     bench_agents ADDRESS AGENTS SLOTS TRIAL_MILLISECONDS
 ///
-/// On SIGTERM it prints, as JSON, how soon freed slots were given new trials.
+/// An agent sends its status when a trial ends, and on the heartbeat. On SIGTERM the program prints,
+/// as JSON, how soon freed slots were given new trials, leaving out its first seconds.
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -22,26 +23,34 @@ namespace tunemq {
 namespace {
 
 constexpr Seconds kTick{0.002};
+/// For all agents to connect and get their first trials.
+constexpr Seconds kWarmUp{3};
 
 class FakeAgent {
  public:
   FakeAgent(io::Connection connection, std::size_t slots, Seconds length)
       : connection_(std::move(connection)), length_(length) {
-    status_.agent = {io::random_id()};
+    status_.agent = {io::random_id().substr(0, kIdDigits)};
     status_.inventory = {.name = status_.agent.text, .capacity = {Shares(slots, Amount::whole(1))}};
   }
 
-  [[nodiscard]] io::Pollable pollable() const { return connection_.pollable(); }
-
+  /// Looking at a socket costs two system calls, so a full agent does it once a heartbeat.
   void receive(Seconds now, std::vector<double>& refills) {
-    while (const auto frame = connection_.receive()) {
-      const Assignment assignment = *read_assignment(*open_envelope(*frame));
+    const bool full = trials_.size() == status_.inventory.capacity.cpus.size() && freed_at_.empty();
+    if (full && now - looked_at_ < kHeartbeat) return;
+    looked_at_ = now;
+    while (auto frame = connection_.receive()) {
+      const Assignment assignment = *read_assignment(*open_envelope(*std::move(frame)));
       for (const Plan& plan : assignment.plans) status_.plans = {plan.id};
       std::erase_if(trials_, [&](const Trial& trial) {
         return std::ranges::count(assignment.workers, trial.worker, &WantedWorker::worker) == 0;
       });
       for (const WantedWorker& wanted : assignment.workers) {
-        if (std::ranges::count(trials_, wanted.worker, &Trial::worker) > 0) continue;
+        const auto known = std::ranges::find(trials_, wanted.worker, &Trial::worker);
+        if (known != trials_.end()) {
+          known->acknowledged = wanted.acknowledged;
+          continue;
+        }
         // From half its length to one and a half, so that slots do not end in step.
         const double spread = 0.5 + (static_cast<double>(wanted.seed % 1000) / 1000);
         trials_.push_back({wanted.worker, now + (length_ * spread)});
@@ -67,6 +76,7 @@ class FakeAgent {
     WorkerId worker;
     Seconds ends_at{};
     bool ended = false;
+    std::int64_t acknowledged = 0;
   };
 
   const Status& status() {
@@ -75,13 +85,15 @@ class FakeAgent {
     status_.held.clear();
     for (const Trial& trial : trials_) {
       HeldWorker& held = status_.held.emplace_back(HeldWorker{trial.worker});
+      held.first = trial.acknowledged > 0 ? 2 : 1;
+      if (held.first == 1) held.records.emplace_back(WorkerStarted{});
       if (!trial.ended) {
         static_cast<void>(take(status_.free, {}));
         continue;
       }
       // It claims a long time, so that the broker refills slots rather than queueing ahead.
-      held.records = {WorkerStarted{}, WorkerReported{{Step{1}, {{"loss", 1}}}},
-                      WorkerEnded{.seconds = Seconds{1}}};
+      held.records.emplace_back(WorkerReported{{Step{1}, {{"loss", 1}}}});
+      held.records.emplace_back(WorkerEnded{.seconds = Seconds{1}});
     }
     return status_;
   }
@@ -92,25 +104,25 @@ class FakeAgent {
   std::vector<Trial> trials_;
   std::deque<Seconds> freed_at_;
   Seconds sent_at_{};
+  Seconds looked_at_{};
 };
 
 void run(const std::string& address, std::int64_t count, std::size_t slots, Seconds length) {
   const io::Signals signals = *io::Signals::watch();
   std::vector<FakeAgent> agents;
-  std::vector<io::Pollable> sockets;
-  sockets.reserve(static_cast<std::size_t>(count));
+  agents.reserve(static_cast<std::size_t>(count));
   for (std::int64_t index = 0; index < count; ++index) {
-    sockets.push_back(
-        agents.emplace_back(*io::Connection::open(address, {}), slots, length).pollable());
+    agents.emplace_back(*io::Connection::open(address, {}), slots, length);
   }
   std::vector<double> refills;
+  const Seconds warm_at = io::monotonic_time() + kWarmUp;
   while (!signals.take()) {
+    if (io::monotonic_time() < warm_at) refills.clear();
     io::poll({}, kTick);
-    io::poll(sockets, Seconds{});
-    const Seconds now = io::monotonic_time();
-    for (std::size_t index = 0; index < agents.size(); ++index) {
-      if (sockets[index].readable) agents[index].receive(now, refills);
-      agents[index].advance(now);
+    for (FakeAgent& agent : agents) {
+      const Seconds now = io::monotonic_time();
+      agent.receive(now, refills);
+      agent.advance(now);
     }
   }
   std::ranges::sort(refills);

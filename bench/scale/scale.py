@@ -58,7 +58,7 @@ class Site:
         return running(BIN / "bench_agents", self.address, count, SLOTS, round(milliseconds))
 
     def rate(self, seconds: float) -> float:
-        time.sleep(2)  # For the agents to connect and fill up.
+        time.sleep(3)  # For the agents to connect and fill up.
         before, start = self.completed(), time.monotonic()
         time.sleep(seconds)
         return (self.completed() - before) / (time.monotonic() - start)
@@ -76,7 +76,7 @@ class Site:
 def resident_kib(pid: int) -> int:
     """Of a process and its children: the broker and its Redis."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    own = Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]
+    own = Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss_Anon:")[2].split()[0]
     return int(own) + sum(resident_kib(int(child)) for child in children)
 
 

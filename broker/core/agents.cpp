@@ -60,10 +60,12 @@ void abandon(State& state, const Seat& seat, const std::optional<std::string>& c
   conclude(state, experiment, trial.number, std::move(end));
 }
 
-/// Calls `visit` for each seat that is still there when its turn comes.
+/// Calls `visit` for each seat, which may free that one and others.
 void for_each_seat(Agent& agent, const auto& visit) {
-  for (const auto& [worker, seat] : std::map(agent.seats)) {
-    if (agent.seats.contains(worker)) visit(worker, seat);
+  for (auto next = agent.seats.begin(); next != agent.seats.end();) {
+    const auto [worker, seat] = *next;
+    visit(worker, seat);
+    next = agent.seats.upper_bound(worker);
   }
 }
 
@@ -113,18 +115,15 @@ WantedWorker wanted(const Experiment& experiment, const Seat& seat) {
   const LiveAttempt& live = *trial.live;
   const std::vector<Worker>& workers = trial.attempts.back().workers;
   const Worker& worker = workers[seat.rank];
-  return {
+  WantedWorker one{
       .worker = worker.placed.worker,
       .plan = plan_id(experiment),
       .trial = trial.number,
       .attempt = std::ssize(trial.attempts),
       .rank = static_cast<std::int64_t>(seat.rank),
       .world_size = std::ssize(workers),
-      .params = trial.params,
       .seed = trial.seed,
       .demand = live.demand,
-      .blobs = experiment.blobs(trial.number, worker.placed.worker),
-      .checkpoint = live.resume,
       .rendezvous = live.rendezvous,
       .queued = live.queued,
       .budget = live.budget,
@@ -133,6 +132,12 @@ WantedWorker wanted(const Experiment& experiment, const Seat& seat) {
       .verdict = live.verdict,
       .acknowledged = worker.acknowledged,
   };
+  if (worker.acknowledged == 0) {
+    one.params = trial.params;
+    one.blobs = experiment.blobs(trial.number, worker.placed.worker);
+    one.checkpoint = live.resume;
+  }
+  return one;
 }
 
 }  // namespace
@@ -156,6 +161,8 @@ void on_status(State& state, Status status) {
     if (query != state.stacks.end()) query->second.text = std::move(reply.text);
   }
   agent.status = std::move(status);
+  const Capacity& capacity = agent.status.inventory.capacity;
+  agent.size = {total(capacity.cpus), total(capacity.gpus), total(capacity.xpus)};
 
   const std::string& name = agent.status.inventory.name;
   for_each_seat(agent, [&](const WorkerId& worker, const Seat& seat) {
@@ -201,6 +208,7 @@ Assignment desired(const State& state, const Agent& agent) {
   std::ranges::sort(seats, {}, &Seat::order);
 
   Assignment assignment{.store = state.store, .epoch = state.epoch, .drain = agent.draining};
+  assignment.workers.reserve(seats.size());
   for (const Seat* seat : seats) {
     const Experiment& experiment = state.loaded.at(seat->experiment);
     const std::string& plan = assignment.workers.emplace_back(wanted(experiment, *seat)).plan;

@@ -42,10 +42,9 @@ class Round {
  public:
   explicit Round(State& state) : state_(state), rooms_(state) {
     for (const auto& [id, agent] : state.agents) {
-      const Capacity& capacity = agent.status.inventory.capacity;
-      fleet_.cpus += total(capacity.cpus);
-      fleet_.gpus += total(capacity.gpus);
-      fleet_.xpus += total(capacity.xpus);
+      fleet_.cpus += agent.size.cpus;
+      fleet_.gpus += agent.size.gpus;
+      fleet_.xpus += agent.size.xpus;
     }
   }
 

@@ -1,7 +1,6 @@
 #include "broker/core/rooms.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace tunemq::broker {
 namespace {
@@ -12,7 +11,6 @@ constexpr Seconds kQueuedWork{0.1};
 constexpr double kShortestQueue = 4;
 constexpr double kLongestQueue = 16;
 constexpr std::int64_t kMostSlots = 1'000'000;
-constexpr Amount kAnyLoad{std::numeric_limits<std::int64_t>::min()};
 
 bool suits(const Agent& agent, const Experiment& experiment) {
   return serves(agent, experiment) && !missing_trait(agent, *experiment.spec);
@@ -113,80 +111,101 @@ std::int64_t count_slots(const State& state, const Experiment& experiment) {
 }
 
 bool Rooms::Room::take(const Demand& demand) {
-  if (unseated < demand.cpus || !tunemq::take(free, demand)) return false;
+  if (unseated < demand.cpus || !tunemq::take(*free, demand)) return false;
   unseated -= demand.cpus;
   ++seats;
   return true;
 }
 
-Rooms::Rooms(const State& state) {
+Rooms::Rooms(const State& state) : state_(state) {
+  rooms_.reserve(state.agents.size());
   for (const auto& [id, agent] : state.agents) {
-    Room& room = rooms_.emplace_back(Room{&agent, agent.status.free,
-                                          total(agent.status.inventory.capacity.cpus),
-                                          std::ssize(agent.seats)});
-    for (const auto& [worker, seat] : agent.seats) {
-      const Demand& demand = state.loaded.at(seat.experiment).trial(seat.trial).live->demand;
-      room.unseated -= demand.cpus;
-      // What the agent has not yet seen is not yet missing from what it calls free.
-      if (!agent.holds(worker) && !tunemq::take(room.free, demand)) {
-        clear_shortages(room.free, demand);
-      }
-    }
+    const Amount unseated = agent.size.cpus - agent.seated;
+    emptiest_first_.push_back(&rooms_.emplace_back(Room{&agent, unseated, std::ssize(agent.seats)}));
   }
+  std::ranges::stable_sort(emptiest_first_, std::greater{}, &Room::unseated);
 }
 
-std::vector<Rooms::Room*> Rooms::suitable(const Experiment& experiment, Amount least_unseated) {
-  std::vector<Room*> found;
-  for (Room& room : rooms_) {
-    if (room.unseated >= least_unseated && suits(*room.agent, experiment)) found.push_back(&room);
+bool Rooms::is_emptier(const Room* one, const Room* other) {
+  return one->unseated != other->unseated ? one->unseated > other->unseated : one < other;
+}
+
+Rooms::Room& Rooms::survey(Room& room) const {
+  if (room.free) return room;
+  room.free = room.agent->status.free;
+  for (const auto& [worker, seat] : room.agent->seats) {
+    // What the agent has not yet seen is not yet missing from what it calls free.
+    if (room.agent->holds(worker)) continue;
+    const Demand& demand = state_.loaded.at(seat.experiment).trial(seat.trial).live->demand;
+    if (!tunemq::take(*room.free, demand)) clear_shortages(*room.free, demand);
   }
-  std::ranges::stable_sort(found, std::greater{}, &Room::unseated);
-  return found;
+  return room;
+}
+
+void Rooms::reorder(const std::vector<std::size_t>& places) {
+  for (auto place = places.rbegin(); place != places.rend(); ++place) {
+    const auto room = emptiest_first_.begin() + static_cast<std::ptrdiff_t>(*place);
+    std::rotate(room, room + 1, std::lower_bound(room + 1, emptiest_first_.end(), *room, is_emptier));
+  }
 }
 
 std::optional<std::vector<const Agent*>> Rooms::take(const Experiment& experiment,
                                                      const Needs& needs) {
   std::vector<const Agent*> agents;
-  std::vector<std::pair<Room*, Room>> drafts;
-  for (Room* room : suitable(experiment, needs.demand.cpus)) {
-    Room& draft = drafts.emplace_back(room, *room).second;
+  std::vector<std::size_t> places;
+  std::vector<Room> drafts;
+  for (std::size_t place = 0; std::ssize(agents) < needs.workers; ++place) {
+    if (place == rooms_.size() || emptiest_first_[place]->unseated < needs.demand.cpus) return {};
+    if (!suits(*emptiest_first_[place]->agent, experiment)) continue;
+    Room draft = survey(*emptiest_first_[place]);
+    const std::size_t before = agents.size();
     while (std::ssize(agents) < needs.workers && draft.take(needs.demand)) {
-      agents.push_back(room->agent);
+      agents.push_back(draft.agent);
     }
-    if (std::ssize(agents) < needs.workers) continue;
-    for (auto& [original, changed] : drafts) *original = std::move(changed);
-    return agents;
+    if (agents.size() == before) continue;
+    places.push_back(place);
+    drafts.push_back(std::move(draft));
   }
-  return std::nullopt;
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    *emptiest_first_[places[index]] = std::move(drafts[index]);
+  }
+  reorder(places);
+  return agents;
 }
 
 void Rooms::hold(const Experiment& experiment, const Needs& needs) {
+  std::vector<std::size_t> places;
   std::int64_t workers = needs.workers;
-  for (Room* room : suitable(experiment, kAnyLoad)) {
-    const std::int64_t here =
-        fits_in(room->agent->status.inventory.capacity, needs.demand, workers);
+  for (std::size_t place = 0; place < rooms_.size() && workers > 0; ++place) {
+    if (!suits(*emptiest_first_[place]->agent, experiment)) continue;
+    Room& room = survey(*emptiest_first_[place]);
+    const std::int64_t here = fits_in(room.agent->status.inventory.capacity, needs.demand, workers);
     for (std::int64_t worker = 0; worker < here; ++worker) {
-      if (room->take(needs.demand)) continue;
-      clear_shortages(room->free, needs.demand);
-      if (room->unseated < needs.demand.cpus) room->free.cpus.clear();
+      if (room.take(needs.demand)) continue;
+      clear_shortages(*room.free, needs.demand);
+      if (room.unseated < needs.demand.cpus) room.free->cpus.clear();
     }
+    if (here > 0) places.push_back(place);
     workers -= here;
-    if (workers == 0) return;
   }
+  reorder(places);
 }
 
 const Agent* Rooms::queue(const Experiment& experiment, const Demand& demand) {
   const auto depth = static_cast<std::int64_t>(
       std::clamp(kQueuedWork / std::max(experiment.recent_length, Seconds{1e-6}), kShortestQueue,
                  kLongestQueue));
-  for (Room* room : suitable(experiment, kAnyLoad)) {
-    const Status& status = room->agent->status;
-    if (status.note) continue;  // Other agents hold its host's cores.
-    if (room->seats < depth * fits_in(status.inventory.capacity, demand, room->seats + 1)) {
-      ++room->seats;
-      room->unseated -= demand.cpus;
-      return room->agent;
-    }
+  for (std::size_t place = 0; place < rooms_.size(); ++place) {
+    Room& room = *emptiest_first_[place];
+    const Status& status = room.agent->status;
+    // With a note, other agents hold its host's cores.
+    if (!suits(*room.agent, experiment) || status.note) continue;
+    if (room.seats >= depth * fits_in(status.inventory.capacity, demand, 1 + (room.seats / depth))) continue;
+    // Before its new seat is recorded, which this round must not count as unseen.
+    ++survey(room).seats;
+    room.unseated -= demand.cpus;
+    reorder({place});
+    return room.agent;
   }
   return nullptr;
 }

@@ -49,19 +49,24 @@ class Rooms {
  private:
   struct Room {
     const Agent* agent = nullptr;
-    Capacity free;
     /// Its cores less those of its seats. An agent frees a worker's cores before it reports the
     /// end; going by `free` alone, a serial search would draw a trial without the last result.
     Amount unseated;
     std::int64_t seats = 0;
+    std::optional<Capacity> free;  ///< Worked out when first needed; most rounds need few.
 
     bool take(const Demand& demand);
   };
 
-  /// Those of agents that suit the experiment, the emptiest first.
-  std::vector<Room*> suitable(const Experiment& experiment, Amount least_unseated);
+  /// Works out `free`.
+  Room& survey(Room& room) const;
+  /// Restores the order after the rooms at these places, in ascending order, have been taken from.
+  void reorder(const std::vector<std::size_t>& places);
+  static bool is_emptier(const Room* one, const Room* other);
 
+  const State& state_;
   std::vector<Room> rooms_;
+  std::vector<Room*> emptiest_first_;
 };
 
 }  // namespace tunemq::broker

@@ -99,7 +99,7 @@ void Agent::unseat(const WorkerId& worker) {
 }
 
 std::string State::new_id() {
-  std::string digits(16, '0');
+  std::string digits(kIdDigits, '0');
   std::uint64_t bits = random.bits();
   for (char& digit : digits) {
     digit = "0123456789abcdef"[bits % 16];

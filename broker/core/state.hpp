@@ -75,6 +75,8 @@ struct Agent {
   bool draining = false;
   std::map<WorkerId, Seat> seats;
   Amount seated;  ///< The cores of all its seats.
+  Demand size{.cpus = {}};  ///< The sums of its cores and devices.
+  std::string peer;  ///< Where its messages go; empty until it is heard.
 
   void unseat(const WorkerId& worker);
   [[nodiscard]] bool holds(const WorkerId& worker) const;
@@ -144,7 +146,6 @@ struct State {
   std::map<std::string, std::vector<event::Entry>> imports;  ///< Partly arrived, by key.
   Outbox outbox;
 
-  /// 16 hex digits.
   [[nodiscard]] std::string new_id();
 };
 

@@ -1,5 +1,6 @@
 #include "broker/redis/redis_journal.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "schemas/msgpack.hpp"
@@ -11,6 +12,10 @@ namespace {
 constexpr std::int64_t kStoreFormat = 1;
 /// Redis trims the feed to about this many records.
 constexpr std::int64_t kFeedLength = 100'000;
+
+/// Events share a stream entry, since Redis spends far more on an entry than on its bytes.
+constexpr std::int64_t kRunEvents = 128;
+constexpr std::size_t kRunBytes = std::size_t{32} << 10U;
 
 const std::string kJournalPrefix = "tunemq:journal:";
 
@@ -60,8 +65,8 @@ for index, json in ipairs(turn.feed) do
              id(turn.last_result + index), 'json', json)
 end
 for _, append in ipairs(turn.appends) do
-  for index, entry in ipairs(append.entries) do
-    redis.call('XADD', append.key, id(append.after + index), 'event', entry)
+  for _, run in ipairs(append.runs) do
+    redis.call('XADD', append.key, id(run.last), 'event', run.events)
   end
 end
 for experiment, summary in pairs(turn.summaries) do
@@ -83,6 +88,22 @@ if redis.call('HGET', 'tunemq:meta', 'epoch') == ARGV[1] then redis.call('DEL', 
 )lua";
 
 std::int64_t lease_milliseconds() { return std::llround(kLeaseLength.count() * 1000); }
+
+List as_runs(const Append& append) {
+  List runs;
+  std::int64_t last = append.after;
+  for (auto entry = append.entries.begin(); entry != append.entries.end();) {
+    const std::int64_t most = last + kRunEvents;
+    std::string events;
+    for (; entry != append.entries.end() && last < most && events.size() < kRunBytes; ++last) {
+      events += *entry++;
+    }
+    Map run{{"last", last}};
+    run.append("events", std::move(events));
+    runs.emplace_back(std::move(run));
+  }
+  return runs;
+}
 
 }  // namespace
 
@@ -117,7 +138,7 @@ Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
   List appends;
   for (const auto& [id, append] : commit.appends) {
     Map fields{{"key", kJournalPrefix + id.text}, {"after", append.after}};
-    fields.append("entries", List(append.entries.begin(), append.entries.end()));
+    fields.append("runs", as_runs(append));
     appends.emplace_back(std::move(fields));
   }
   List feed;
@@ -161,10 +182,22 @@ Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
 Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& experiment,
                                                             std::int64_t after,
                                                             std::int64_t limit) {
-  auto records = read_stream(kJournalPrefix + experiment.text, after, limit);
-  if (!records) return records.failure();
   std::vector<std::string> entries;
-  for (FeedRecord& record : *records) entries.push_back(std::move(record.json));
+  for (std::int64_t run_length = kRunEvents; std::ssize(entries) < limit;) {
+    const std::int64_t had = std::ssize(entries);
+    const std::int64_t wanted = 1 + ((limit - had) / run_length);
+    const auto runs = read_stream(kJournalPrefix + experiment.text, after, wanted);
+    if (!runs) return runs.failure();
+    for (const FeedRecord& run : *runs) {
+      const std::vector<std::string_view> events = split_packed(run.json);
+      const std::int64_t unread = std::min(run.id - after, std::ssize(events));
+      entries.insert(entries.end(), events.end() - unread, events.end());
+      after = run.id;
+    }
+    if (std::ssize(*runs) < wanted) break;
+    run_length = std::max<std::int64_t>(1, (std::ssize(entries) - had) / wanted);
+  }
+  if (std::ssize(entries) > limit) entries.resize(static_cast<std::size_t>(limit));
   return entries;
 }
 
@@ -174,15 +207,15 @@ Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std:
 
 Result<std::vector<FeedRecord>> RedisJournal::read_stream(const std::string& key,
                                                           std::int64_t after, std::int64_t limit) {
-  const auto reply = redis_.call(
+  auto reply = redis_.call(
       {"XRANGE", key, std::to_string(after) + "-1", "+", "COUNT", std::to_string(limit)});
   if (!reply) return reply.failure();
   std::vector<FeedRecord> records;
-  for (const Value& item : reply->as<List>()) {
-    const List& entry = item.as<List>();  // [id, [field, value]]
+  for (Value& item : *reply->get_if<List>()) {
+    List& entry = *item.get_if<List>();  // [id, [field, value]]
     const std::string_view id = entry.at(0).as<std::string>();
     records.push_back({.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
-                       .json = entry.at(1).as<List>().at(1).as<std::string>()});
+                       .json = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
   }
   return records;
 }

@@ -10,7 +10,8 @@ namespace tunemq::broker {
 ///     tunemq:meta          hash: format, store, epoch, commits, results
 ///     tunemq:lease         the holder's name, with an expiry
 ///     tunemq:experiments   hash: each experiment's summary, by id
-///     tunemq:journal:<id>  stream: entry `<seq>-0` has the event in field `event`
+///     tunemq:journal:<id>  stream: field `event` of entry `<seq>-0` has the events that follow
+///                          the entry before it, up to `seq`, packed one after another
 ///     tunemq:results       stream: entry `<id>-0` has the record in field `json`; capped
 class RedisJournal : public Journal {
  public:

@@ -6,6 +6,7 @@
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
 #include "io/files.hpp"
+#include "schemas/msgpack.hpp"
 #include "tests/support/memory_journal.hpp"
 #include "tests/support/printers.hpp"
 
@@ -58,7 +59,7 @@ using Stores = testing::Types<RealRedis, InMemory>;
 TYPED_TEST_SUITE(JournalContract, Stores, );
 
 TYPED_TEST(JournalContract, ReadsBackWhatWasCommittedInPages) {
-  const std::string binary("\0\xff\xc1", 3);
+  const std::string binary = pack(Bytes{std::string("\0\xff\xc1", 3)});
   must(this->journal->commit(this->lease, {.appends = {{kOne, {0, {"a", binary, "c"}}}},
                                            .summaries = {{kOne, binary}},
                                            .feed = {{1, "x", "{}"}, {2, "x", "[]"}}}));
@@ -74,6 +75,26 @@ TYPED_TEST(JournalContract, ReadsBackWhatWasCommittedInPages) {
   EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 9)), ElementsAre());
   EXPECT_TRUE(must(this->journal->read_summaries()).empty());
   EXPECT_EQ(must(this->journal->acquire({"leader"}))->last_result, 2);
+}
+
+TYPED_TEST(JournalContract, ReadsAnyPageHoweverEventsWereCommitted) {
+  std::vector<std::string> all;
+  for (const int count : {1, 700, 2, 1, 1, 128, 129, 3}) {
+    Append append{std::ssize(all)};
+    while (std::ssize(append.entries) < count) {
+      all.push_back(pack(List{all.size(), std::string(all.size() % 97 == 0 ? 40'000 : 9, 'x')}));
+      append.entries.push_back(all.back());
+    }
+    must(this->journal->commit(this->lease, {.appends = {{kOne, append}}}));
+  }
+  for (const std::int64_t after : {0, 1, 128, 129, 700, 702, 964}) {
+    for (const std::int64_t limit : {1, 127, 300, 2000}) {
+      const auto first = all.begin() + after;
+      const std::vector page(first, first + std::min(limit, all.end() - first));
+      EXPECT_TRUE(must(this->journal->read_entries(kOne, after, limit)) == page)
+          << after << ' ' << limit;
+    }
+  }
 }
 
 TYPED_TEST(JournalContract, WritesNothingIfAnyTailIsWrong) {

@@ -54,7 +54,8 @@ def test_an_experiment_that_will_not_load_is_set_aside_and_the_rest_run(tunemq, 
     journal = "tunemq:journal:" + tunemq.json("status", "damaged")["id"]
     broker.stop()
     with redis.Redis(port=store.port) as client:
-        client.xadd(journal, {"event": event}, id=f"{client.xlen(journal) + 1}-0")
+        last = int(client.xinfo_stream(journal)["last-generated-id"].partition(b"-")[0])
+        client.xadd(journal, {"event": event}, id=f"{last + 1}-0")
         before = client.xrange(journal)
         broker.start()
         tunemq.agent("a")
