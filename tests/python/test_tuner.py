@@ -335,3 +335,11 @@ def test_preload_imports_for_a_function():
     assert tunemq.Tuner(probe, {"x": [1]}, preload=["wave"]).fit()[0].value is True
     with pytest.raises(tunemq.InvalidError, match="preload: has no effect"):
         tunemq.Tuner(probe, {"x": [1]}, preload=["wave"], process="fresh").fit()
+
+
+def test_an_equal_copy_stands_for_a_labelled_object():
+    space = {"sizes": tunemq.choice({"small": (8, 4), "large": (64, 32)})}
+    initial = [{"sizes": tuple(range(64, 0, -32))}]
+    results = tunemq.Tuner(repr, space, initial=initial).fit()
+
+    assert [trial.labels["sizes"] for trial in results] == ["large", "small"]

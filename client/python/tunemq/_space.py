@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import enum
 import json
@@ -115,10 +116,19 @@ class Space:
         return stored
 
     def _store_value(self, name: str, value: object) -> object:
-        for key, known in self.objects.get(name, {}).items():
+        objects = self.objects.get(name, {})
+        for key, known in objects.items():
             if known is value:
                 return json.loads(key)
-        return _stand_in(value)[0]
+        stored = _stand_in(value)[0]
+        # An equal copy, such as a tuple that is written out again. Arrays do not compare by ==.
+        if stored is not None and identity(stored) not in objects:
+            for key, known in objects.items():
+                if type(known) is type(value) and _stand_in(known)[0] == stored:
+                    with contextlib.suppress(TypeError, ValueError):
+                        if known == value:
+                            return json.loads(key)
+        return stored
 
     def _write_group(self, params: Mapping[str, object], path: list[str]) -> dict[str, object]:
         for key in params:
