@@ -343,3 +343,19 @@ def test_an_equal_copy_stands_for_a_labelled_object():
     results = tunemq.Tuner(repr, space, initial=initial).fit()
 
     assert [trial.labels["sizes"] for trial in results] == ["large", "small"]
+
+
+@pytest.mark.parametrize(
+    ("values", "listed", "active"),
+    [
+        ([1, 2, 3], range(2, 4), [2, 3]),
+        (["a", "b", "c"], ("a", "c"), ["a", "c"]),
+        (["a", "b", "c"], {"c", "a"}, ["a", "c"]),
+        ([1, 2, (1, 2)], (1, 2), [(1, 2)]),
+    ],
+)
+def test_a_condition_lists_its_values_in_any_collection(values, listed, active):
+    space = {"parent": values, "child": tunemq.constant(1, when={"parent": listed})}
+    results = tunemq.Tuner(repr, space).fit()
+
+    assert [trial.params["parent"] for trial in results if "child" in trial.params] == active

@@ -183,9 +183,20 @@ class Space:
         written: dict[str, object] = {}
         for parent, values in when.items():
             name = prefix + parent if prefix + parent in self.objects else parent
-            listed = values if isinstance(values, list) else [values]
-            written[parent] = [self._store_value(name, value) for value in listed]
+            written[parent] = self._store_values(name, values)
         return written
+
+    def _store_values(self, name: str, values: object) -> list[object]:
+        """A collection lists values, unless it is itself one of the parameter's."""
+        if not isinstance(values, (list, tuple, range, set, frozenset)):
+            return [self._store_value(name, values)]
+        if not isinstance(values, list):
+            whole = self._store_value(name, values)
+            if identity(whole) in self.objects.get(name, {}):
+                return [whole]
+        stored = [self._store_value(name, value) for value in values]
+        # A set's order differs between runs, and a changed spec would not resume.
+        return sorted(stored, key=identity) if isinstance(values, (set, frozenset)) else stored
 
 
 def _as_domain(value: object) -> Domain:
