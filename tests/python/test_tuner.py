@@ -359,3 +359,15 @@ def test_a_condition_lists_its_values_in_any_collection(values, listed, active):
     results = tunemq.Tuner(repr, space).fit()
 
     assert [trial.params["parent"] for trial in results if "child" in trial.params] == active
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ({"grid_search": [1, 2]}, "give the list itself"),
+        ([sum, numpy.sum], "both be recorded as 'sum'; label the values"),
+    ],
+)
+def test_a_space_that_would_be_misread_is_refused_with_advice(values, advice):
+    with pytest.raises(tunemq.InvalidError, match=advice):
+        tunemq.Tuner(repr, {"x": values})

@@ -143,6 +143,11 @@ class Space:
         name = ".".join(path)
         argument = domain.argument
         if domain.kind == "params":
+            if isinstance(argument, Mapping) and argument.keys() == {"grid_search"}:
+                raise InvalidError(
+                    f"params.{name}: grid_search is Ray Tune's; "
+                    'give the list itself, and pass search="grid"'
+                )
             argument = self._write_group(argument, path)
         elif domain.kind == "value":
             argument = self._label_constant(name, argument)
@@ -176,7 +181,12 @@ class Space:
                     f"params.{name}: a {type(value).__name__} has no name to record it by; "
                     'label the values, as in tunemq.choice({"first": ..., "second": ...})'
                 )
-            self.objects.setdefault(name, {})[identity(stored)] = value
+            known = self.objects.setdefault(name, {}).setdefault(identity(stored), value)
+            if known is not value:
+                raise InvalidError(
+                    f"params.{name}: two values would both be recorded as {stored!r}; "
+                    'label the values, as in tunemq.choice({"first": ..., "second": ...})'
+                )
         return stored
 
     def _write_condition(self, when: Mapping[str, object], prefix: str) -> dict[str, object]:
