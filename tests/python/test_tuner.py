@@ -371,3 +371,23 @@ def test_a_condition_lists_its_values_in_any_collection(values, listed, active):
 def test_a_space_that_would_be_misread_is_refused_with_advice(values, advice):
     with pytest.raises(tunemq.InvalidError, match=advice):
         tunemq.Tuner(repr, {"x": values})
+
+
+def test_every_rule_in_a_list_of_stops_holds():
+    rules = [{"target": 1}, {"time": "1h"}]
+    tuner = tunemq.Tuner(lambda p: 0, {"x": range(9)}, minimize="y", stop=rules, concurrency=1)
+
+    assert "target" in tuner.fit().reason
+    with pytest.raises(tunemq.InvalidError, match=r"stop\.time is given twice"):
+        tunemq.Tuner(repr, stop=[{"time": 1}, {"time": 2}])
+
+
+def test_one_callback_needs_no_list():
+    ended = []
+
+    class Note(tunemq.Callback):
+        def on_trial_end(self, trial):
+            ended.append(trial.number)
+
+    tunemq.Tuner(repr, {"x": [1]}, callbacks=Note()).fit()
+    assert ended == [0]

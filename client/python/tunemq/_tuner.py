@@ -61,7 +61,7 @@ class Tuner:
         machine: Mapping[str, object] | None = None,
         search: str | Mapping[str, object] | Searcher | None = None,
         stop: Stop | Sequence[Stop] | None = None,
-        callbacks: Sequence[Callback] = (),
+        callbacks: Callback | Sequence[Callback] = (),
         progress: bool = True,
         fresh: bool = False,
         steps: int | None = None,
@@ -75,7 +75,7 @@ class Tuner:
             raise InvalidError("machine is for trials that run here; a fleet's agents have flags")
         self._progress = progress
         self._experiment: Experiment | None = None
-        self._callbacks = list(callbacks)
+        self._callbacks = [callbacks] if isinstance(callbacks, Callback) else list(callbacks)
         for callback in self._callbacks:
             if not isinstance(callback, Callback):
                 raise InvalidError(f"a callback is a tunemq.Callback instance, not {callback!r}")
@@ -218,12 +218,18 @@ class Tuner:
         return {"search": "external"}
 
     def _take_stop(self, stop: Any) -> Fields:
-        keys = {}
+        keys: Fields = {}
         for rule in stop if isinstance(stop, (list, tuple)) else [stop]:
             if callable(rule):
                 # First, so that a searcher adds nothing after the trial that ends the search.
                 self._callbacks.insert(0, StopWhen(rule))
-            else:
+            elif isinstance(rule, Mapping) and isinstance(keys.get("stop"), Mapping):
+                if twice := rule.keys() & keys["stop"].keys():
+                    raise InvalidError(f"stop.{min(twice)} is given twice")
+                keys["stop"] = {**keys["stop"], **rule}
+            elif rule is not None:
+                if "stop" in keys:
+                    raise InvalidError("stop takes functions, and dicts such as {'time': '1h'}")
                 keys["stop"] = rule
         return keys
 
