@@ -335,3 +335,59 @@ def test_preload_imports_for_a_function():
     assert tunemq.Tuner(probe, {"x": [1]}, preload=["wave"]).fit()[0].value is True
     with pytest.raises(tunemq.InvalidError, match="preload: has no effect"):
         tunemq.Tuner(probe, {"x": [1]}, preload=["wave"], process="fresh").fit()
+
+
+def test_an_equal_copy_stands_for_a_labelled_object():
+    space = {"sizes": tunemq.choice({"small": (8, 4), "large": (64, 32)})}
+    initial = [{"sizes": tuple(range(64, 0, -32))}]
+    results = tunemq.Tuner(repr, space, initial=initial).fit()
+
+    assert [trial.labels["sizes"] for trial in results] == ["large", "small"]
+
+
+@pytest.mark.parametrize(
+    ("values", "listed", "active"),
+    [
+        ([1, 2, 3], range(2, 4), [2, 3]),
+        (["a", "b", "c"], ("a", "c"), ["a", "c"]),
+        (["a", "b", "c"], {"c", "a"}, ["a", "c"]),
+        ([1, 2, (1, 2)], (1, 2), [(1, 2)]),
+    ],
+)
+def test_a_condition_lists_its_values_in_any_collection(values, listed, active):
+    space = {"parent": values, "child": tunemq.constant(1, when={"parent": listed})}
+    results = tunemq.Tuner(repr, space).fit()
+
+    assert [trial.params["parent"] for trial in results if "child" in trial.params] == active
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ({"grid_search": [1, 2]}, "give the list itself"),
+        ([sum, numpy.sum], "both be recorded as 'sum'; label the values"),
+    ],
+)
+def test_a_space_that_would_be_misread_is_refused_with_advice(values, advice):
+    with pytest.raises(tunemq.InvalidError, match=advice):
+        tunemq.Tuner(repr, {"x": values})
+
+
+def test_every_rule_in_a_list_of_stops_holds():
+    rules = [{"target": 1}, {"time": "1h"}]
+    tuner = tunemq.Tuner(lambda p: 0, {"x": range(9)}, minimize="y", stop=rules, concurrency=1)
+
+    assert "target" in tuner.fit().reason
+    with pytest.raises(tunemq.InvalidError, match=r"stop\.time is given twice"):
+        tunemq.Tuner(repr, stop=[{"time": 1}, {"time": 2}])
+
+
+def test_one_callback_needs_no_list():
+    ended = []
+
+    class Note(tunemq.Callback):
+        def on_trial_end(self, trial):
+            ended.append(trial.number)
+
+    tunemq.Tuner(repr, {"x": [1]}, callbacks=Note()).fit()
+    assert ended == [0]

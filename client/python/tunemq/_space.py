@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import enum
 import json
@@ -115,10 +116,19 @@ class Space:
         return stored
 
     def _store_value(self, name: str, value: object) -> object:
-        for key, known in self.objects.get(name, {}).items():
+        objects = self.objects.get(name, {})
+        for key, known in objects.items():
             if known is value:
                 return json.loads(key)
-        return _stand_in(value)[0]
+        stored = _stand_in(value)[0]
+        # An equal copy, such as a tuple that is written out again. Arrays do not compare by ==.
+        if stored is not None and identity(stored) not in objects:
+            for key, known in objects.items():
+                if type(known) is type(value) and _stand_in(known)[0] == stored:
+                    with contextlib.suppress(TypeError, ValueError):
+                        if known == value:
+                            return json.loads(key)
+        return stored
 
     def _write_group(self, params: Mapping[str, object], path: list[str]) -> dict[str, object]:
         for key in params:
@@ -133,6 +143,11 @@ class Space:
         name = ".".join(path)
         argument = domain.argument
         if domain.kind == "params":
+            if isinstance(argument, Mapping) and argument.keys() == {"grid_search"}:
+                raise InvalidError(
+                    f"params.{name}: grid_search is Ray Tune's; "
+                    'give the list itself, and pass search="grid"'
+                )
             argument = self._write_group(argument, path)
         elif domain.kind == "value":
             argument = self._label_constant(name, argument)
@@ -166,16 +181,32 @@ class Space:
                     f"params.{name}: a {type(value).__name__} has no name to record it by; "
                     'label the values, as in tunemq.choice({"first": ..., "second": ...})'
                 )
-            self.objects.setdefault(name, {})[identity(stored)] = value
+            known = self.objects.setdefault(name, {}).setdefault(identity(stored), value)
+            if known is not value:
+                raise InvalidError(
+                    f"params.{name}: two values would both be recorded as {stored!r}; "
+                    'label the values, as in tunemq.choice({"first": ..., "second": ...})'
+                )
         return stored
 
     def _write_condition(self, when: Mapping[str, object], prefix: str) -> dict[str, object]:
         written: dict[str, object] = {}
         for parent, values in when.items():
             name = prefix + parent if prefix + parent in self.objects else parent
-            listed = values if isinstance(values, list) else [values]
-            written[parent] = [self._store_value(name, value) for value in listed]
+            written[parent] = self._store_values(name, values)
         return written
+
+    def _store_values(self, name: str, values: object) -> list[object]:
+        """A collection lists values, unless it is itself one of the parameter's."""
+        if not isinstance(values, (list, tuple, range, set, frozenset)):
+            return [self._store_value(name, values)]
+        if not isinstance(values, list):
+            whole = self._store_value(name, values)
+            if identity(whole) in self.objects.get(name, {}):
+                return [whole]
+        stored = [self._store_value(name, value) for value in values]
+        # A set's order differs between runs, and a changed spec would not resume.
+        return sorted(stored, key=identity) if isinstance(values, (set, frozenset)) else stored
 
 
 def _as_domain(value: object) -> Domain:
