@@ -1,6 +1,8 @@
 #include "broker/store.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <future>
 
 #include "broker/core/status.hpp"
 #include "schemas/codec.hpp"
@@ -8,19 +10,34 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr std::int64_t kPage = 2'000;
+constexpr std::int64_t kPage = 4'000;
 /// A long replay must not outlast the lease, or two brokers would take it from each other for ever.
 constexpr std::int64_t kPagesPerRenewal = 10;
+constexpr std::size_t kPagesAhead = 2;
 constexpr std::size_t kFinishedInMemory = 8;
 
-Result<> replay_entry(Experiment& experiment, std::string bytes) {
-  const auto entry = event::read_entry(std::move(bytes));
-  if (!entry) {
-    return invalid("event " + std::to_string(experiment.seq + 1) +
-                   " is unreadable: " + entry.failure().message);
+using Page = std::vector<Result<event::Entry>>;
+
+/// Decoding is half of a replay's work, so a full page gets a thread of its own.
+std::future<Page> decode_page(std::vector<std::string> entries) {
+  const auto policy = std::ssize(entries) == kPage ? std::launch::async : std::launch::deferred;
+  return std::async(policy, [entries = std::move(entries)]() mutable {
+    Page page;
+    page.reserve(entries.size());
+    for (std::string& bytes : entries) page.push_back(event::read_entry(std::move(bytes)));
+    return page;
+  });
+}
+
+Result<> apply_page(Experiment& experiment, const Page& page) {
+  for (const Result<event::Entry>& entry : page) {
+    if (!entry) {
+      return invalid("event " + std::to_string(experiment.seq + 1) +
+                     " is unreadable: " + entry.failure().message);
+    }
+    if (const auto applied = apply(experiment, *entry); !applied) return applied.failure();
   }
-  const auto applied = apply(experiment, *entry);
-  return applied ? Result<>() : applied.failure();
+  return {};
 }
 
 void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
@@ -66,17 +83,20 @@ Result<> Store::load(State& state, const std::string& experiment) {
 
 Result<> Store::replay(State& state, const ExperimentId& id) {
   Experiment experiment;
-  for (std::int64_t page = 1;; ++page) {
-    auto entries = journal_->read_entries(id, experiment.seq, kPage);
+  std::deque<std::future<Page>> decoding;
+  bool more = true;
+  for (std::int64_t pages = 0; more; ++pages) {
+    auto entries = journal_->read_entries(id, pages * kPage, kPage);
     if (!entries) return entries.failure();
-    for (std::string& bytes : *entries) {
-      if (const auto applied = replay_entry(experiment, std::move(bytes)); !applied) {
+    more = std::ssize(*entries) == kPage;
+    decoding.push_back(decode_page(*std::move(entries)));
+    for (; decoding.size() > (more ? kPagesAhead : 0); decoding.pop_front()) {
+      if (const auto applied = apply_page(experiment, decoding.front().get()); !applied) {
         set_aside(state, id, applied.failure().message);
         return {};
       }
     }
-    if (std::ssize(*entries) < kPage) break;
-    if (page % kPagesPerRenewal != 0) continue;
+    if ((pages + 1) % kPagesPerRenewal != 0) continue;
     if (auto renewed = journal_->commit(lease_, {}); !renewed) return renewed;
   }
 
