@@ -276,8 +276,10 @@ void Execution::conclude(Seconds now) {
   ended_.peak_memory = exited_.peak_memory;
   tree_.reset();
 
-  // Only an empty folder can be removed, and most are.
-  has_trial_dir_ = ::rmdir(paths_.trial_dir.c_str()) != 0;
+  // Only an empty folder can be removed, and most are. A strict trial could hand something on in
+  // its folder's attributes.
+  const bool taken_back = !bounds_ && services_.home.take_back(paths_.trial_dir);
+  has_trial_dir_ = !taken_back && ::rmdir(paths_.trial_dir.c_str()) != 0;
   if (has_trial_dir_ && errno == ENOTEMPTY) {
     static_cast<void>(make_extras());  // If it fails, so does packing, which is reported.
     uploads_.add_artifacts(paths_.trial_dir, paths_.extras + "/artifacts");

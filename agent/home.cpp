@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 /// Others may pass through, as trials of another user must, but not list.
 constexpr mode_t kPassable = 0711;
 constexpr mode_t kPrivate = 0700;
+constexpr std::size_t kMostSpareFolders = 16;
 
 /// Anyone could have made a folder of this name first, and would then choose what trials run.
 Result<std::string> default_root() {
@@ -136,7 +137,24 @@ Result<> Home::hand_over(const std::string& path) const {
   return {};
 }
 
-Result<> Home::make_trial_folder(const std::string& path) const {
+bool Home::take_back(const std::string& path) {
+  struct stat status{};
+  const auto owner = user_ ? static_cast<uid_t>(user_->uid) : ::geteuid();
+  std::error_code error;
+  const bool as_new = spare_folders_.size() < kMostSpareFolders &&
+                      ::lstat(path.c_str(), &status) == 0 && status.st_uid == owner &&
+                      status.st_mode == (S_IFDIR | kPrivate) &&
+                      fs::directory_iterator{path, error} == fs::directory_iterator{} && !error;
+  if (as_new) spare_folders_.push_back(path);
+  return as_new;
+}
+
+Result<> Home::make_trial_folder(const std::string& path) {
+  if (!spare_folders_.empty()) {
+    const std::string spare = std::move(spare_folders_.back());
+    spare_folders_.pop_back();
+    if (::rename(spare.c_str(), path.c_str()) == 0) return {};
+  }
   if (::mkdir(path.c_str(), kPrivate) != 0) {
     return io::system_failure("cannot create the folder " + path);
   }

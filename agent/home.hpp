@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/supervisor/messages.hpp"
 #include "io/fd.hpp"
@@ -41,7 +42,10 @@ class Home {
   /// Gives a file, or a folder with all in it, to that user. For any thread.
   Result<> hand_over(const std::string& path) const;
   /// Makes one folder, which belongs to that user.
-  Result<> make_trial_folder(const std::string& path) const;
+  Result<> make_trial_folder(const std::string& path);
+  /// Takes back a folder that a trial has left as it got it, and says whether it did. Renaming it
+  /// for another trial costs a fraction of removing it and making one.
+  bool take_back(const std::string& path);
 
  private:
   Home() = default;
@@ -53,6 +57,7 @@ class Home {
   std::string path_;
   io::Fd lock_;
   std::int64_t scratch_paths_ = 0;
+  std::vector<std::string> spare_folders_;
   std::optional<supervisor::User> user_;
   std::map<std::string, std::string> user_variables_;
 };

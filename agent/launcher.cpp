@@ -16,6 +16,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr std::size_t kMostEnvironments = 1024;
+
 /// What a fleet's agent passes on. docs/trials.md has the same list.
 constexpr auto kPassed = std::to_array<std::string_view>({"PATH",
                                                           "HOME",
@@ -68,6 +70,20 @@ Words as_entries(const Variables& variables) {
   entries.reserve(variables.size() + 1);
   for (const auto& [name, value] : variables) entries.push_back(name + '=' + value);
   return entries;
+}
+
+std::string as_block(const Variables& variables) {
+  std::string block;
+  for (const std::string& entry : as_entries(variables)) block.append(entry.c_str()) += '\0';
+  return block;
+}
+
+/// Equal for trials whose shared variables and cores are equal.
+std::string setting_of(const Job& job, const Confinement& confinement, const std::string& workdir) {
+  std::string key = job.plan.id + '\n' + workdir;
+  for (const auto& [name, value] : confinement.set) key.append("\n").append(name).append(value);
+  for (const std::int64_t core : confinement.placement.cores) key += ' ' + std::to_string(core);
+  return key;
 }
 
 void prepend_path(std::string& list, const std::string& folder) {
@@ -164,10 +180,7 @@ Variables Launcher::shared_variables(const Spec& spec, const Confinement& confin
   variables["TUNEMQ_EXPERIMENT"] = spec.name;
   variables["TUNEMQ_WORKDIR"] = workdir;
   variables["PWD"] = workdir;
-  if (spec.function) {
-    variables["TUNEMQ_WORKDIR"] = workdir;
-    prepend_path(variables["PYTHONPATH"], workdir);
-  }
+  if (spec.function) prepend_path(variables["PYTHONPATH"], workdir);
   prepend_path(variables["PYTHONPATH"], home_->runtime());
   return variables;
 }
@@ -183,21 +196,23 @@ Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorke
   launch.command.argv = command_words(spec, wanted, paths);
   launch.command.folder = spec.isolate_cwd ? paths.trial_dir : paths.workdir;
 
-  Variables variables = shared_variables(spec, confinement, paths.workdir);
+  const std::string setting = setting_of(job, confinement, paths.workdir);
+  if (environments_.size() == kMostEnvironments) environments_.clear();
+  std::string& environment = environments_[setting];
+  if (environment.empty()) environment = as_block(shared_variables(spec, confinement, paths.workdir));
+  launch.environment = environment;
   if (auto words = server_words(job, launch.command.argv, paths)) {
     // Libraries read their thread and device settings once, so a server serves one placement.
-    launch.warm = {*std::move(words), as_entries(variables), paths.workdir};
-    std::string& key = prepared.warmth.key;
-    key = job.plan.id + join(launch.warm->argv, "\n") + join(launch.warm->environment, "\n");
-    for (const std::int64_t core : placement.cores) key += ' ' + std::to_string(core);
+    launch.warm = {*std::move(words), {}, paths.workdir};
+    prepared.warmth.key = setting + '\n' + join(launch.warm->argv, "\n");
     prepared.warmth.holds_devices = spec.function && spec.process == ProcessMode::reuse &&
                                     !(placement.gpus.empty() && placement.xpus.empty());
   }
-  variables["PWD"] = launch.command.folder;
+  Variables variables{{"PWD", launch.command.folder}};
   add_trial_variables(variables, wanted, share, paths);
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = paths.temporary();
-  launch.command.environment = as_entries(variables);
+  launch.command.variables = as_entries(variables);
   if (!strict) return prepared;
 
   supervisor::Bounds bounds{.writable = {paths.trial_dir, paths.temporary()},
@@ -213,7 +228,8 @@ Result<supervisor::Launch> Launcher::for_setup(const Spec& spec, const std::stri
   Variables variables = shared_variables(spec, {}, workdir);
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = temporary;
-  supervisor::Launch launch{.command = {shell(*spec.setup), as_entries(variables), workdir},
+  supervisor::Launch launch{.command = {shell(*spec.setup), {}, workdir},
+ .environment = as_block(variables),
                             .user = home_->user()};
   if (!strict) return launch;
   // It has the network, since installing packages is what it is for.

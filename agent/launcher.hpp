@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -63,6 +64,7 @@ class Launcher {
   Result<StrictSandbox> sandbox_;
   std::vector<std::string> hidden_;  ///< From strict trials.
   Variables inherited_;
+  std::map<std::string, std::string> environments_;  ///< Of recent trials, ready to send.
   std::set<std::string> cold_plans_;
 };
 

@@ -5,10 +5,10 @@
 
 Descriptor 4 is a packet socket. A request comes with the trial's output and report socket, and
 holds these fields between NUL bytes: the folder, the number of words, the words of the command
-that would start the trial afresh, and its environment. The replies are lines of text:
+that would start the trial afresh, and the variables that are its own. The replies are lines of text:
 
     forked PID
-    exited WAIT_STATUS CPU_SECONDS PEAK_BYTES
+    exited PID WAIT_STATUS CPU_SECONDS PEAK_BYTES
     cold REASON     forking is unsafe, so the supervisor must run the command itself
 
 Only a pickled function needs the tunemq package.
@@ -36,15 +36,18 @@ from typing import NoReturn
 
 REPORTS = 3
 SUPERVISOR = 4
+REHEARSALS = 32
 OPENMP_RUNTIMES = ("/libgomp", "/libomp", "/libiomp")
+# What all files derive from; asking the abstract `io.IOBase` runs far more code.
+FILE = io.IOBase.__base__
 GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
 
 
 class Request:
     def __init__(self, packet: bytes, descriptors: list[int]) -> None:
-        self.folder, count, *rest = (os.fsdecode(field) for field in packet.split(b"\0"))
+        self.folder, count, *rest = os.fsdecode(packet).split("\0")
         self.words = rest[: int(count)]
-        self.environment = dict(entry.partition("=")[::2] for entry in rest[int(count) :])
+        self.variables = dict(entry.partition("=")[::2] for entry in rest[int(count) :])
         self.descriptors = descriptors
 
 
@@ -61,8 +64,10 @@ def receive(channel: socket.socket) -> Request | None:
 
 def flush_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(AttributeError, OSError, ValueError):
+        try:  # noqa: SIM105  # Far cheaper in a fork.
             stream.flush()
+        except (AttributeError, OSError, ValueError):
+            pass
 
 
 def detach() -> None:
@@ -75,17 +80,14 @@ def detach() -> None:
         os.close(null)
 
 
-def enter(request: Request, previous: dict[str, str]) -> None:
-    """Takes on a trial's surroundings. Variables that the imports have set stay as they are."""
+def enter(request: Request) -> None:
+    """Takes on a trial's descriptors and folder."""
     output, reports = request.descriptors
     for source, target in ((output, 1), (output, 2), (reports, REPORTS)):
         os.dup2(source, target)
     os.close(output)
     os.close(reports)
     os.chdir(request.folder)
-    for name in previous.keys() - request.environment.keys():
-        os.environ.pop(name, None)
-    os.environ.update(request.environment.items() - previous.items())
 
 
 def reseed() -> None:
@@ -96,6 +98,8 @@ def reseed() -> None:
 
 
 def fork() -> int:
+    if sys.version_info < (3, 12):
+        return os.fork()
     with warnings.catch_warnings():
         # Python 3.12 warns of any thread; `fork_hazard` has looked at which they are.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -170,15 +174,16 @@ def exit_status(trial: Callable[[], int]) -> int:
 def leave(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
     """The parts of Python's exit that a trial relies on.
 
-    The rest, tearing down every preloaded module, takes many times as long as a fork.
+    The rest, tearing down every preloaded module, takes many times as long as a fork. Even here,
+    each page of memory that is touched must first be copied.
     """
     try:
-        if threading := sys.modules.get("threading"):
+        if len(sys._current_frames()) > 1 and (threading := sys.modules.get("threading")):
             threading._shutdown()
         atexit._run_exitfuncs()
         # Frozen objects are not listed, so these are the files that the trial left open.
         for thing in gc.get_objects():
-            if issubclass(type(thing), io.IOBase):
+            if issubclass(type(thing), FILE):
                 with contextlib.suppress(Exception):
                     thing.flush()
         # Finalisers complete archives and the like, and may use the script's other globals.
@@ -208,7 +213,7 @@ class Server:
         self.channel = socket.socket(fileno=SUPERVISOR)
         self.channel.set_inheritable(False)
         self.channel.setblocking(True)
-        self.environment = dict(os.environ)
+        self.hidden: dict[str, str | None] = {}
         self.flush_c_streams = find_c_flush()
         self.target = target
         self.function: Callable[[], int] | None = None
@@ -226,12 +231,34 @@ class Server:
     def reply(self, *words: object) -> None:
         self.channel.send(" ".join(map(str, words)).encode())
 
+    def set_variables(self, variables: dict[str, str]) -> None:
+        """Sets a trial's own, and brings back those that only the last trial's had hidden."""
+        for name in self.hidden.keys() - variables.keys():
+            if (value := self.hidden.pop(name)) is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        for name, value in variables.items():
+            if name not in self.hidden:
+                self.hidden[name] = os.environ.get(name)
+            os.environ[name] = value
+
     def run(self, request: Request) -> int:
-        enter(request, self.environment)
-        self.environment = request.environment
+        enter(request)
+        self.set_variables(request.variables)
         if self.function:
             return self.function()
         return run_script(request.words[request.words.index(self.target, 1) :])
+
+    def rehearse(self) -> None:
+        """Python specialises code as it first runs it. Each fork would pay for that anew."""
+        rehearse_function = getattr(self.function, "rehearse", lambda: None)
+        for _ in range(REHEARSALS):
+            self.set_variables(Request(b"/\x001\x00python\x00TUNEMQ_FD=", []).variables)
+            self.set_variables({})
+            flush_streams()
+            self.flush_c_streams()
+            rehearse_function()
 
     def run_here(self, request: Request) -> None:
         before = sum(os.times()[:4])
@@ -239,19 +266,25 @@ class Server:
         self.flush_c_streams()
         detach()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-        self.reply("exited", (status & 0xFF) << 8, sum(os.times()[:4]) - before, peak)
+        self.reply("exited", os.getpid(), (status & 0xFF) << 8, sum(os.times()[:4]) - before, peak)
 
-    def run_forked(self, request: Request) -> None:
+    def run_forked(self) -> None:
+        """Forks ahead of the request, so that this process touches few pages that it shares.
+
+        Raises `ConnectionError` once the supervisor is gone.
+        """
         if (child := fork()) == 0:
-            self.channel.close()
-            os.setpgid(0, 0)
-            reseed()
-            leave(exit_status(lambda: self.run(request)), self.flush_c_streams)
-        for descriptor in request.descriptors:
-            os.close(descriptor)
-        self.reply("forked", child)
+            try:
+                os.setpgid(0, 0)
+                reseed()
+                if request := receive(self.channel):
+                    self.reply("forked", os.getpid())
+                    self.channel.close()
+                    leave(exit_status(lambda: self.run(request)), self.flush_c_streams)
+            finally:
+                os._exit(1)
         _, status, usage = os.wait4(child, 0)
-        self.reply("exited", status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+        self.reply("exited", child, status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
 def serve(mode: str, target: str, *modules: str) -> int:
@@ -261,11 +294,14 @@ def serve(mode: str, target: str, *modules: str) -> int:
     if mode != "reuse" and (hazard := fork_hazard()):
         server.reply("cold", hazard)
         os._exit(1)
+    server.rehearse()
     # A collection in a child would otherwise touch, and so copy, every page of the imports.
     gc.freeze()
     with contextlib.suppress(ConnectionError):
+        while mode != "reuse":
+            server.run_forked()
         while request := receive(server.channel):
-            (server.run_here if mode == "reuse" else server.run_forked)(request)
+            server.run_here(request)
     return 0
 
 

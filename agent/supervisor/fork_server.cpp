@@ -1,7 +1,7 @@
 #include "agent/supervisor/fork_server.hpp"
 
 #include <array>
-#include <sstream>
+#include <cstdlib>
 
 namespace tunemq::supervisor {
 
@@ -17,26 +17,21 @@ Result<ForkServer> ForkServer::start(const Launch& launch, Descriptors descripto
 Result<> ForkServer::request(const Command& command, const Descriptors& descriptors) const {
   std::string fields = command.folder + '\0' + std::to_string(command.argv.size());
   for (const std::string& word : command.argv) fields += '\0' + word;
-  for (const std::string& entry : command.environment) fields += '\0' + entry;
+  for (const std::string& entry : command.variables) fields += '\0' + entry;
   return channel_.send(fields, std::array{descriptors.output, descriptors.reports});
 }
 
 std::optional<ForkServer::Reply> ForkServer::receive() {
-  const auto packet = channel_.receive();
+  auto packet = channel_.receive();
   if (!packet) return std::nullopt;
-  std::istringstream words{packet->bytes};
-  std::string kind;
-  words >> kind >> std::ws;
-  Reply reply;
-  if (kind == "cold") {
-    std::getline(words, reply.reason);
-    return reply;
-  }
-  reply.kind = kind == "forked" ? Reply::Kind::forked : Reply::Kind::exited;
-  double cpu = 0;
-  words >> reply.number >> cpu >> reply.peak_memory;
-  reply.cpu = Seconds{cpu};
-  return reply;
+  std::string& words = packet->bytes;
+  char* rest = words.data() + (words.find(' ') + 1);
+  if (words.starts_with("cold ")) return Reply{.reason = rest};
+  return Reply{.kind = words.starts_with("forked ") ? Reply::Kind::forked : Reply::Kind::exited,
+               .pid = static_cast<int>(std::strtol(rest, &rest, 10)),
+.status = static_cast<int>(std::strtol(rest, &rest, 10)),
+               .cpu = Seconds{std::strtod(rest, &rest)},
+               .peak_memory = std::strtoll(rest, &rest, 10)};
 }
 
 }  // namespace tunemq::supervisor

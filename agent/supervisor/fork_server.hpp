@@ -14,7 +14,8 @@ class ForkServer {
   struct Reply {
     enum class Kind : std::uint8_t { forked, exited, cold };
     Kind kind = Kind::cold;
-    int number = 0;  ///< The pid that was forked, or the status of the exit.
+    int pid = 0;
+    int status = 0;
     Seconds cpu{};   ///< Of the trial that exited.
     std::int64_t peak_memory = 0;
     std::string reason;  ///< Why it will not fork.

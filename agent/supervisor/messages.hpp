@@ -20,12 +20,12 @@ inline constexpr int kStackSignal = 59;
 
 struct Command {
   std::vector<std::string> argv;
-  std::vector<std::string> environment;  ///< `NAME=value` entries.
+  std::vector<std::string> variables;  ///< `NAME=value` entries, which outrank the launch's.
   std::string folder;
 
   static void fields(auto& self, auto& field) {
     field("argv", self.argv);
-    field("environment", self.environment);
+    field("variables", self.variables);
     field("folder", self.folder);
   }
 };
@@ -65,6 +65,9 @@ struct Bounds {
 struct Launch {
   static constexpr std::string_view kType = "launch";
   Command command;
+  /// `NAME=value` entries, each ended by NUL. They are many and seldom differ, so they are one
+  /// block, which a running fork server never needs.
+  std::string environment;
   /// A fork server that runs `command` in its stead, and is kept for the next launch.
   std::optional<Command> warm;
   std::vector<std::int64_t> cores;  ///< Empty: all of the agent's.
@@ -75,6 +78,7 @@ struct Launch {
 
   static void fields(auto& self, auto& field) {
     field("command", self.command);
+    field("environment", self.environment);
     field("warm", self.warm);
     field("cores", self.cores);
     field("memory", self.memory);

@@ -148,6 +148,10 @@ std::vector<Process> descendants(int root, std::span<const int> spared) {
   return found;
 }
 
+bool is_only_child(int pid) {
+  return read_or_empty("/proc/thread-self/children") == std::to_string(pid) + ' ';
+}
+
 std::int64_t resident_memory(std::span<const Process> processes) {
   std::int64_t total = 0;
   for (const Process& process : processes) total += resident_memory(process);

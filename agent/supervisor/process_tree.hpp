@@ -31,6 +31,9 @@ struct Process {
 /// Parents come before their children. Those in `spared` are left out, with all below them.
 [[nodiscard]] std::vector<Process> descendants(int root, std::span<const int> spared = {});
 
+/// Whether the kernel confirms that the calling thread has no other child. Quicker than a walk.
+[[nodiscard]] bool is_only_child(int pid);
+
 /// Bytes that no file backs. Pages that several of them share count once for each.
 [[nodiscard]] std::int64_t resident_memory(std::span<const Process> processes);
 /// The same with shared pages counted once, which takes milliseconds for each gigabyte.

@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "agent/supervisor/confine.hpp"
 #include "io/fd.hpp"
@@ -56,6 +57,18 @@ Result<> become(const User& user) {
     return io::system_failure("cannot become user " + std::to_string(user.uid));
   }
   return {};
+}
+
+std::vector<char*> environment_of(const Command& command, const Launch& launch) {
+  std::vector<char*> entries;
+  const char* const end = launch.environment.data() + launch.environment.size();
+  for (const char* entry = launch.environment.data(); entry < end; entry += std::strlen(entry) + 1) {
+    const std::string_view name{entry, std::strcspn(entry, "=") + 1};
+    const auto outranks = [name](const std::string& own) { return own.starts_with(name); };
+    if (std::ranges::none_of(command.variables, outranks)) entries.push_back(const_cast<char*>(entry));
+  }
+  std::ranges::copy(io::pointers_to(command.variables), std::back_inserter(entries));
+  return entries;
 }
 
 /// Why exec failed, with the usual ways out.
@@ -115,7 +128,7 @@ Result<int> spawn(const Command& command, const Launch& launch, const Descriptor
   if (launch.bounds && launch.bounds->bubblewrap) words = bubblewrap_words(*launch.bounds);
   words.insert(words.end(), command.argv.begin(), command.argv.end());
   std::vector<char*> argv = io::pointers_to(words);
-  std::vector<char*> environment = io::pointers_to(command.environment);
+  std::vector<char*> environment = environment_of(command, launch);
 
   // As in posix_spawn, the child borrows our memory until it execs, which saves copying it. We
   // have one thread and it waits, so the child may allocate.

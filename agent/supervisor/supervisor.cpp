@@ -133,14 +133,15 @@ void Supervisor::hear_fork_server() {
     if (!run_) continue;
     switch (reply->kind) {
       case ForkServer::Reply::Kind::forked:
-        run_->first = reply->number;
+        run_->first = reply->pid;
         run_->forked = true;
         run_->descriptors.clear();
         break;
       case ForkServer::Reply::Kind::exited:
+        if (reply->pid != run_->first) break;  // A fork that was killed before it had a trial.
         run_->result.cpu += reply->cpu;
         run_->result.peak_memory = std::max(run_->result.peak_memory, reply->peak_memory);
-        note_first_exit(reply->number);
+        note_first_exit(reply->status);
         break;
       case ForkServer::Reply::Kind::cold:
         tell(WentCold{reply->reason});
@@ -189,7 +190,9 @@ void Supervisor::advance() {
   const bool has_children = reap();
   if (!run_) return;
   // Without a fork server the kernel has said all, which spares short trials a walk of /proc.
-  if (!has_children || (run_->ended && server_ && tree().empty())) {
+  const bool left_nothing =
+      run_->ended && server_ && (is_only_child(server_->pid()) || tree().empty());
+  if (!has_children || left_nothing) {
     run_->descriptors.clear();
     tell(run_->result);
     run_.reset();

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tunemq._errors import ErrorGroup, NotFoundError, SetupError, read_error
 from tunemq._link import AnyPath, Link
-from tunemq._outcome import VALUE_FILE, load_object, open_checkpoint
+from tunemq._outcome import ERROR_FILE, VALUE_FILE, load_object, open_checkpoint
 from tunemq._wire import Fields
 
 if TYPE_CHECKING:
@@ -72,9 +72,9 @@ class Trial:
     @cached_property
     def artifacts(self) -> Path | None:
         """A copy of what it left in its folder. The copy lasts as long as this program."""
-        if not any("artifacts" in worker for worker in self._first_workers()):
-            return None
-        return self._experiment.pull(self.number)
+        folder = self._files
+        own = {VALUE_FILE, ERROR_FILE}
+        return folder if folder and any(file.name not in own for file in folder.iterdir()) else None
 
     @cached_property
     def checkpoint(self) -> Path | None:
@@ -86,7 +86,7 @@ class Trial:
     @cached_property
     def value(self) -> Any:
         """What the function returned. None if that was only scores, which are in `metrics`."""
-        folder = self.artifacts
+        folder = self._files
         if folder is None or not (folder / VALUE_FILE).exists():
             return None
         return load_object(folder / VALUE_FILE)
@@ -96,6 +96,12 @@ class Trial:
         if self.checkpoint is None:
             raise NotFoundError(f"no checkpoint of trial {self.number} is kept")
         return open_checkpoint(self.checkpoint)
+
+    @cached_property
+    def _files(self) -> Path | None:
+        if not any("artifacts" in worker for worker in self._first_workers()):
+            return None
+        return self._experiment.pull(self.number)
 
     @property
     def _detail(self) -> Fields:

@@ -14,6 +14,8 @@ from tunemq._outcome import STATE_FILE, Metrics, as_metrics, open_checkpoint, sa
 if TYPE_CHECKING:
     from pathlib import Path
 
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class TrialStopped(SystemExit):
     """Raised by `report` in a trial that is stopped or paused. It is an exit with status 0."""
@@ -100,10 +102,13 @@ class Reporter:
             save_object(checkpoint, os.path.join(folder, STATE_FILE))
             return self._exchange(message | {"checkpoint": folder})
 
+    @staticmethod
+    def encode(message: Mapping[str, object]) -> bytes:
+        return _to_json(message).encode(errors="replace") + b"\n"
+
     def write(self, message: Mapping[str, object]) -> None:
         assert self._socket is not None
-        text = json.dumps(message, ensure_ascii=False)
-        line = text.encode(errors="replace") + b"\n"
+        line = self.encode(message)
         while line:
             line = line[os.write(self._socket, line) :]
 
@@ -111,6 +116,8 @@ class Reporter:
         assert self._socket is not None
         with self._lock:
             self.write(message)
+            if message["done"] and "checkpoint" not in message:
+                return "stop"  # No verdict can change a final result.
             answer = b""
             while not answer.endswith(b"\n"):
                 if not (more := os.read(self._socket, 16)):

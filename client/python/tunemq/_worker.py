@@ -54,6 +54,12 @@ class Function:
             return _fail(reporter, error)
         return 0
 
+    def rehearse(self) -> None:
+        """Goes through what surrounds a trial, with no effect."""
+        params = rebuild_params({"x": 0.5}, {}, {})
+        metrics, _ = split_result(params["x"], self.header.objectives)
+        Reporter().encode({"step": None, "metrics": metrics, "done": True})
+
     def _run(self, reporter: Reporter) -> object:
         params = rebuild_params(reporter.context.params, self.header.paths, self.objects)
         if self.header.stepping:
