@@ -68,8 +68,9 @@ class Loop {
         reservations_(std::move(pool), link, options.advertise),
         launcher_(options, home, environment, probe_strict_sandbox()),
         supplies_(home, background_, slots, launcher_, options.cache_bytes),
-        core_({io::random_id().substr(0, kIdDigits)}, take_inventory(options, reservations_.host(), launcher_.sandbox()),
-              reservations_, io::monotonic_time(), options.idle_exit),
+        core_({io::random_id().substr(0, kIdDigits)},
+              take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
+              io::monotonic_time(), options.idle_exit),
         services_{core_, home, background_, slots, supplies_, launcher_, reservations_},
         watches_parent_(options.attached) {}
 

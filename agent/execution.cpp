@@ -141,6 +141,9 @@ Result<bool> Execution::launch(Seconds now) {
     if (made) made = services_.home.make_trial_folder(paths_.temporary());
   }
   if (!made) return made.failure();
+  if (auto group = bounds_ ? services_.launcher.make_cgroup(launch.memory) : std::nullopt) {
+    launch.bounds->cgroup = cgroup_.emplace(*std::move(group)).path();
+  }
   auto tree = SupervisedTree::start(services_.slots, warmth, std::move(launch), now);
   if (!tree) return tree.failure();
   tree_ = *std::move(tree);
@@ -265,7 +268,10 @@ void Execution::spare_others(const std::optional<TrialError>& error) {
 
 void Execution::conclude(Seconds now) {
   pass_on(reader_.finish(), now);
-  if (stated_error_) {
+  if (cgroup_ && cgroup_->ran_out_of_memory()) {
+    ended_.error = killed_for_memory(wanted_.demand.memory);
+    ended_.error->log_tail = log_tail(reader_.recent());
+  } else if (stated_error_) {
     ended_.error = explain_stated_error(*stated_error_, reader_.recent(), paths_.workdir);
   } else {
     ended_.error = tree_->explain(exited_, reader_.recent(), paths_.workdir);
@@ -275,6 +281,7 @@ void Execution::conclude(Seconds now) {
   ended_.cpu_seconds = exited_.cpu;
   ended_.peak_memory = exited_.peak_memory;
   tree_.reset();
+  cgroup_.reset();
 
   // Only an empty folder can be removed, and most are. A strict trial could hand something on in
   // its folder's attributes.

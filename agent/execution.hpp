@@ -88,6 +88,7 @@ class Execution {
   bool cancelled_ = false;
   bool abandoned_ = false;
 
+  std::optional<Cgroup> cgroup_;
   std::unique_ptr<SupervisedTree> tree_;
   std::optional<supervisor::Bounds> bounds_;
   Seconds launched_at_{};

@@ -16,6 +16,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr std::int64_t kKernelMemory = std::int64_t{16} << 20U;
 constexpr std::size_t kMostEnvironments = 1024;
 
 /// What a fleet's agent passes on. docs/trials.md has the same list.
@@ -199,7 +200,8 @@ Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorke
   const std::string setting = setting_of(job, confinement, paths.workdir);
   if (environments_.size() == kMostEnvironments) environments_.clear();
   std::string& environment = environments_[setting];
-  if (environment.empty()) environment = as_block(shared_variables(spec, confinement, paths.workdir));
+  if (environment.empty())
+    environment = as_block(shared_variables(spec, confinement, paths.workdir));
   launch.environment = environment;
   if (auto words = server_words(job, launch.command.argv, paths)) {
     // Libraries read their thread and device settings once, so a server serves one placement.
@@ -229,7 +231,7 @@ Result<supervisor::Launch> Launcher::for_setup(const Spec& spec, const std::stri
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = temporary;
   supervisor::Launch launch{.command = {shell(*spec.setup), {}, workdir},
- .environment = as_block(variables),
+                            .environment = as_block(variables),
                             .user = home_->user()};
   if (!strict) return launch;
   // It has the network, since installing packages is what it is for.
@@ -249,6 +251,18 @@ Result<> Launcher::enclose(supervisor::Launch& launch, supervisor::Bounds bounds
   bounds.readable.push_back(home_->runtime() + "/sitecustomize.py");
   launch.bounds = std::move(bounds);
   return {};
+}
+
+std::optional<Cgroup> Launcher::make_cgroup(std::int64_t memory) {
+  if (!cgroups_) return std::nullopt;
+  // The kernel's limits lie an eighth above the watchdogs', which give better errors. It also
+  // counts its own memory for the trial.
+  auto group = cgroups_->make(kStrictTasks + (kStrictTasks / 8),
+                              memory == 0 ? 0 : memory + (memory / 8) + kKernelMemory);
+  if (group) return *std::move(group);
+  io::log_warning("strict trials get no control groups: " + group.failure().message);
+  cgroups_.reset();
+  return std::nullopt;
 }
 
 std::optional<Words> Launcher::server_words(const Job& job, const Words& command,

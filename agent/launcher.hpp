@@ -8,6 +8,7 @@
 #include "agent/agent.hpp"
 #include "agent/core/actions.hpp"
 #include "agent/home.hpp"
+#include "agent/host/cgroups.hpp"
 #include "agent/reservations.hpp"
 #include "agent/sandbox.hpp"
 #include "agent/slots.hpp"
@@ -47,6 +48,9 @@ class Launcher {
   Result<supervisor::Launch> for_setup(const Spec& spec, const std::string& workdir,
                                        const std::string& temporary) const;
 
+  /// A control group for a strict trial with this limit on memory, if the agent can make one.
+  [[nodiscard]] std::optional<Cgroup> make_cgroup(std::int64_t memory);
+
   [[nodiscard]] const Result<StrictSandbox>& sandbox() const { return sandbox_; }
 
   /// Starts this plan's trials afresh from now on, and says why, once.
@@ -62,6 +66,7 @@ class Launcher {
 
   const Home* home_;
   Result<StrictSandbox> sandbox_;
+  std::optional<Cgroups> cgroups_ = Cgroups::find();
   std::vector<std::string> hidden_;  ///< From strict trials.
   Variables inherited_;
   std::map<std::string, std::string> environments_;  ///< Of recent trials, ready to send.

@@ -22,7 +22,7 @@ constexpr std::size_t kMostStackBytes = std::size_t{64} << 10U;
 
 void tell_of_stack_file(supervisor::Command& command, const std::string& stack_file) {
   command.variables.push_back("TUNEMQ_STACKS=" + std::to_string(supervisor::kStackSignal) + ':' +
-                                stack_file);
+                              stack_file);
 }
 
 }  // namespace

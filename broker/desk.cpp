@@ -93,8 +93,9 @@ class Desk::Answerer {
     if (const auto reply = try_ask(state_, ask)) return sealed(*reply);
     if (!overdue_) return std::nullopt;
     std::erase((*find_experiment(state_, ask.experiment))->asks, ask.key);
-    return sealed(Failure{FailureCode::conflict,
-                   "no trial can be given: the experiment is paused, or at its concurrency"});
+    return sealed(
+        Failure{FailureCode::conflict,
+                "no trial can be given: the experiment is paused, or at its concurrency"});
   }
 
   Answer operator()(const request::GetStatus& get) {
@@ -130,7 +131,8 @@ class Desk::Answerer {
     std::size_t bytes = 0;
     for (const std::string& entry : *entries) {
       auto event = unpack(entry);
-      if (!event || event->get_if<Map>() == nullptr) return sealed(invalid("the journal is damaged"));
+      if (!event || event->get_if<Map>() == nullptr)
+        return sealed(invalid("the journal is damaged"));
       reply.events.push_back(std::move(*event->get_if<Map>()));
       bytes += entry.size();
       if (bytes > kStreamPageBytes) break;
@@ -140,7 +142,8 @@ class Desk::Answerer {
   }
 
   Answer operator()(const request::ReadResults& read) {
-    if (read.after > state_.last_result) return sealed(ahead_of_store("result", state_.last_result));
+    if (read.after > state_.last_result)
+      return sealed(ahead_of_store("result", state_.last_result));
     if (read.after == state_.last_result && !overdue_) return std::nullopt;
 
     request::ReadResults::Reply reply{.last = std::max<std::int64_t>(0, read.after)};

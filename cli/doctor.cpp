@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/host/cgroups.hpp"
 #include "agent/host/claims.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "agent/host/system_files.hpp"
@@ -102,8 +103,10 @@ Finding check_sandbox() {
     return {"sandbox", "standard only: " + strict.failure().message, Health::warning,
             "Only experiments that ask for it are affected: apt install bubblewrap"};
   }
+  const auto cgroups = agent::Cgroups::find();
   return {"sandbox", "standard; strict by " + strict->describe() + ", " +
-                         (strict->isolates_network ? "with" : "without") + " `network: false`"};
+                         (strict->isolates_network ? "with" : "without") + " `network: false`; " +
+                         (cgroups ? "cgroups in " + cgroups->path() : "no delegated cgroup")};
 }
 
 Finding check_redis(bool needed) {

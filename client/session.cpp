@@ -27,8 +27,13 @@ constexpr Seconds kForEver{1e9};
 /// One request, from its first sending to its reply.
 class Session::Exchange {
  public:
-  Exchange(Session& session, Channel& channel, Patience patience, std::int64_t id, std::string frame)
-      : session_(session), channel_(channel), patience_(patience), id_(id), frame_(std::move(frame)) {}
+  Exchange(Session& session, Channel& channel, Patience patience, std::int64_t id,
+           std::string frame)
+      : session_(session),
+        channel_(channel),
+        patience_(patience),
+        id_(id),
+        frame_(std::move(frame)) {}
 
   Result<Document> run() {
     if (frame_.size() > limits::kMessageBytes) {

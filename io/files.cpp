@@ -53,6 +53,12 @@ Result<> replace_file(const std::string& path, std::string_view content, Durabil
   return synced ? sync_folder(fs::path(absolute_path(path)).parent_path()) : Result<>();
 }
 
+Result<> write_control(const std::string& path, std::string_view content) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+  if (file && write_all(file.get(), content)) return {};
+  return system_failure("cannot write " + path);
+}
+
 Result<> sync_folder(const std::string& path) {
   const Fd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (!folder || ::fsync(folder.get()) != 0) return system_failure("cannot sync " + path);

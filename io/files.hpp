@@ -18,6 +18,9 @@ enum class Durability : std::uint8_t { cached, synced };
 Result<> replace_file(const std::string& path, std::string_view content,
                       Durability durability = Durability::cached, unsigned mode = 0644);
 
+/// Writes to a file of the kernel's, such as one of a control group.
+Result<> write_control(const std::string& path, std::string_view content);
+
 /// Makes a rename or a new entry in the folder durable.
 Result<> sync_folder(const std::string& path);
 

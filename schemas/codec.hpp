@@ -252,9 +252,10 @@ struct Codec<std::variant<Ts...>> {
       return mismatch.expected("a map with a type", node);
     }
     bool ok = false;
-    const bool known = ((type->content() == Ts::kType &&
-                         (ok = Codec<Ts>::read(node, any.template emplace<Ts>(), mismatch), true)) ||
-                        ...);
+    const bool known =
+        ((type->content() == Ts::kType &&
+          (ok = Codec<Ts>::read(node, any.template emplace<Ts>(), mismatch), true)) ||
+         ...);
     return known ? ok : mismatch.unknown_name(*type) || mismatch.inside("type");
   }
 };

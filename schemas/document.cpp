@@ -23,7 +23,9 @@ class Indexer : public msgpack::null_visitor {
 
   bool visit_nil() { return add(Node::Kind::null); }
   bool visit_boolean(bool value) { return add_integer(Node::Kind::flag, value ? 1 : 0); }
-  bool visit_negative_integer(std::int64_t value) { return add_integer(Node::Kind::integer, value); }
+  bool visit_negative_integer(std::int64_t value) {
+    return add_integer(Node::Kind::integer, value);
+  }
   bool visit_positive_integer(std::uint64_t value) {
     if (value > std::numeric_limits<std::int64_t>::max()) {
       return refuse("an integer is above 2^63 - 1");

@@ -16,6 +16,13 @@ constexpr double kIdleBytesPerSecond = 1024;
 
 }  // namespace
 
+TrialError killed_for_memory(std::int64_t limit) {
+  if (limit == 0) return {ErrorKind::oom, "memory", "the kernel killed it, as memory had run out"};
+  return {ErrorKind::oom, "memory",
+          "the kernel killed it for lack of memory; its limit is " + format_size(limit) +
+              ", with its files in memory; raise resources.memory"};
+}
+
 void WatchdogTimers::on_output(Seconds now) {
   active_ = now;
   usage_when_active_ = usage_;

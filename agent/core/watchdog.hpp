@@ -48,4 +48,7 @@ class WatchdogTimers {
   TreeUsage usage_when_active_;
 };
 
+/// For a tree that the kernel has killed within its control group. `limit` is 0 if it had none.
+[[nodiscard]] TrialError killed_for_memory(std::int64_t limit);
+
 }  // namespace tunemq::agent

@@ -59,37 +59,45 @@ std::optional<double> ratio(std::optional<std::int64_t> quota, std::optional<std
   return static_cast<double>(*quota) / static_cast<double>(*period);
 }
 
+/// The folders of this process's group and its ancestors, in each hierarchy that has `controller`.
+/// With none, in that of v2.
+std::vector<std::string> group_folders(const std::string& root, std::string_view controller) {
+  const auto group = group_of(read_parts(root + "/proc/self/cgroup", "\n"), controller);
+  std::vector<std::string> folders;
+  for (const std::string& mount : read_parts(root + "/proc/self/mountinfo", "\n")) {
+    if (!group || mount.find(" - cgroup") == std::string::npos) continue;
+    // id parent device root mount-point options [tags...] - type source super-options
+    const std::vector<std::string> fields = split_at(mount, " ");
+    const bool unified = mount.find(" - cgroup2 ") != std::string::npos;
+    if (fields.size() < 9 || unified != controller.empty()) continue;
+    if (!unified && !lists(fields.back(), controller)) continue;
+    std::ranges::copy(lineage(root + fields[4], fields[3], *group), std::back_inserter(folders));
+  }
+  return folders;
+}
+
 }  // namespace
 
 Quotas read_quotas(const std::string& root) {
-  const std::vector<std::string> memberships = read_parts(root + "/proc/self/cgroup", "\n");
   Quotas quotas;
-  for (const std::string& mount : read_parts(root + "/proc/self/mountinfo", "\n")) {
-    if (mount.find(" - cgroup") == std::string::npos) continue;
-    // id parent device root mount-point options [tags...] - type source super-options
-    const std::vector<std::string> fields = split_at(mount, " ");
-    if (fields.size() < 9) continue;
-    const bool unified = mount.find(" - cgroup2 ") != std::string::npos;
-    const auto folders = [&](std::string_view controller) {
-      const bool here =
-          unified == controller.empty() && (unified || lists(fields.back(), controller));
-      const auto group = here ? group_of(memberships, controller) : std::nullopt;
-      return group ? lineage(root + fields[4], fields[3], *group) : std::vector<std::string>{};
-    };
-    for (const std::string& folder : folders("")) {
-      tighten(quotas.cpus,
-              ratio(read_limit(folder + "/cpu.max"), read_limit(folder + "/cpu.max", 1)));
-      tighten(quotas.memory, read_limit(folder + "/memory.max"));
-    }
-    for (const std::string& folder : folders("cpu")) {
-      tighten(quotas.cpus, ratio(read_limit(folder + "/cpu.cfs_quota_us"),
-                                 read_limit(folder + "/cpu.cfs_period_us")));
-    }
-    for (const std::string& folder : folders("memory")) {
-      tighten(quotas.memory, read_limit(folder + "/memory.limit_in_bytes"));
-    }
+  for (const std::string& folder : group_folders(root, "")) {
+    tighten(quotas.cpus,
+            ratio(read_limit(folder + "/cpu.max"), read_limit(folder + "/cpu.max", 1)));
+    tighten(quotas.memory, read_limit(folder + "/memory.max"));
+  }
+  for (const std::string& folder : group_folders(root, "cpu")) {
+    tighten(quotas.cpus, ratio(read_limit(folder + "/cpu.cfs_quota_us"),
+                               read_limit(folder + "/cpu.cfs_period_us")));
+  }
+  for (const std::string& folder : group_folders(root, "memory")) {
+    tighten(quotas.memory, read_limit(folder + "/memory.limit_in_bytes"));
   }
   return quotas;
+}
+
+std::string own_cgroup() {
+  const std::vector<std::string> folders = group_folders("", "");
+  return folders.empty() ? "" : folders.back();
 }
 
 }  // namespace tunemq::agent

@@ -14,4 +14,7 @@ struct Quotas {
 /// The tightest limits of this process's control groups and their ancestors, under v1 or v2.
 [[nodiscard]] Quotas read_quotas(const std::string& root);
 
+/// The folder of this process's group under v2; empty if there is none.
+[[nodiscard]] std::string own_cgroup();
+
 }  // namespace tunemq::agent

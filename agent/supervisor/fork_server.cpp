@@ -29,7 +29,7 @@ std::optional<ForkServer::Reply> ForkServer::receive() {
   if (words.starts_with("cold ")) return Reply{.reason = rest};
   return Reply{.kind = words.starts_with("forked ") ? Reply::Kind::forked : Reply::Kind::exited,
                .pid = static_cast<int>(std::strtol(rest, &rest, 10)),
-.status = static_cast<int>(std::strtol(rest, &rest, 10)),
+               .status = static_cast<int>(std::strtol(rest, &rest, 10)),
                .cpu = Seconds{std::strtod(rest, &rest)},
                .peak_memory = std::strtoll(rest, &rest, 10)};
 }

@@ -16,7 +16,7 @@ class ForkServer {
     Kind kind = Kind::cold;
     int pid = 0;
     int status = 0;
-    Seconds cpu{};   ///< Of the trial that exited.
+    Seconds cpu{};  ///< Of the trial that exited.
     std::int64_t peak_memory = 0;
     std::string reason;  ///< Why it will not fork.
   };

@@ -50,6 +50,7 @@ struct Bounds {
   bool network = true;
   std::int64_t tasks = 0;                 ///< The most processes and threads.
   std::optional<std::string> bubblewrap;  ///< Its program. Absent: by Landlock.
+  std::optional<std::string> cgroup;  ///< The folder of a control group that is the tree's alone.
 
   static void fields(auto& self, auto& field) {
     field("writable", self.writable);
@@ -58,6 +59,7 @@ struct Bounds {
     field("network", self.network);
     field("tasks", self.tasks);
     field("bubblewrap", self.bubblewrap);
+    field("cgroup", self.cgroup);
   }
 };
 

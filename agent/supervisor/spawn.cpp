@@ -62,10 +62,12 @@ Result<> become(const User& user) {
 std::vector<char*> environment_of(const Command& command, const Launch& launch) {
   std::vector<char*> entries;
   const char* const end = launch.environment.data() + launch.environment.size();
-  for (const char* entry = launch.environment.data(); entry < end; entry += std::strlen(entry) + 1) {
+  for (const char* entry = launch.environment.data(); entry < end;
+       entry += std::strlen(entry) + 1) {
     const std::string_view name{entry, std::strcspn(entry, "=") + 1};
     const auto outranks = [name](const std::string& own) { return own.starts_with(name); };
-    if (std::ranges::none_of(command.variables, outranks)) entries.push_back(const_cast<char*>(entry));
+    if (std::ranges::none_of(command.variables, outranks))
+      entries.push_back(const_cast<char*>(entry));
   }
   std::ranges::copy(io::pointers_to(command.variables), std::back_inserter(entries));
   return entries;
@@ -95,6 +97,10 @@ Failure execute(const Command& command, const Launch& launch, const Descriptors&
                 char** argv, char** environment) {
   const int supervisor = ::getppid();
   ::setpgid(0, 0);
+  if (launch.bounds && launch.bounds->cgroup) {
+    Result<> joined = io::write_control(*launch.bounds->cgroup + "/cgroup.procs", "0");
+    if (!joined) return joined.failure();
+  }
   pin(launch.cores);
   if (auto arranged = arrange(descriptors); !arranged) return arranged.failure();
   if (launch.user) {
@@ -133,7 +139,9 @@ Result<int> spawn(const Command& command, const Launch& launch, const Descriptor
   // As in posix_spawn, the child borrows our memory until it execs, which saves copying it. We
   // have one thread and it waits, so the child may allocate.
   std::optional<Failure> failure;
-  auto child = [&] { failure = execute(command, launch, descriptors, argv.data(), environment.data()); };
+  auto child = [&] {
+    failure = execute(command, launch, descriptors, argv.data(), environment.data());
+  };
   const auto enter = [](void* call) -> int {
     (*static_cast<decltype(child)*>(call))();
     ::_exit(127);

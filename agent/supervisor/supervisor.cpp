@@ -13,6 +13,7 @@
 
 #include "agent/supervisor/stacks.hpp"
 #include "io/clock.hpp"
+#include "io/files.hpp"
 
 namespace tunemq::supervisor {
 namespace {
@@ -232,6 +233,10 @@ void Supervisor::sample(Seconds now) {
 void Supervisor::signal_tree(int number) const {
   // While the first process is our unreaped child its group is ours, and no fork outruns this.
   if (number == SIGKILL && run_->first != 0 && !run_->forked) ::killpg(run_->first, SIGKILL);
+  if (const auto& bounds = run_->launch.bounds; number == SIGKILL && bounds && bounds->cgroup) {
+    // Nor this, which kernels before 5.14 lack.
+    static_cast<void>(io::write_control(*bounds->cgroup + "/cgroup.kill", "1"));
+  }
   for (const Process& process : tree()) process.signal(number);
 }
 

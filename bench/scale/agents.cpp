@@ -2,8 +2,8 @@
 ///
 ///     bench_agents ADDRESS AGENTS SLOTS TRIAL_MILLISECONDS
 ///
-/// An agent sends its status when a trial ends, and on the heartbeat. On SIGTERM the program prints,
-/// as JSON, how soon freed slots were given new trials, leaving out its first seconds.
+/// An agent sends its status when a trial ends, and on the heartbeat. On SIGTERM the program
+/// prints, as JSON, how soon freed slots were given new trials, leaving out its first seconds.
 #include <sys/resource.h>
 
 #include <algorithm>

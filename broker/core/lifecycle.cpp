@@ -143,8 +143,7 @@ std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experime
   const std::int64_t since_best =
       (experiment.results() - experiment.results_at_best) / experiment.spec->repeats;
   if (stop.plateau && since_best >= *stop.plateau) {
-    return ordinary_end(experiment,
-                        "the last " + counted(*stop.plateau, "trial") + " brought no gain");
+    return ordinary_end(experiment, counted(*stop.plateau, "trial") + " in a row brought no gain");
   }
   return std::nullopt;
 }

@@ -121,7 +121,8 @@ Rooms::Rooms(const State& state) : state_(state) {
   rooms_.reserve(state.agents.size());
   for (const auto& [id, agent] : state.agents) {
     const Amount unseated = agent.size.cpus - agent.seated;
-    emptiest_first_.push_back(&rooms_.emplace_back(Room{&agent, unseated, std::ssize(agent.seats)}));
+    emptiest_first_.push_back(
+        &rooms_.emplace_back(Room{&agent, unseated, std::ssize(agent.seats)}));
   }
   std::ranges::stable_sort(emptiest_first_, std::greater{}, &Room::unseated);
 }
@@ -145,7 +146,8 @@ Rooms::Room& Rooms::survey(Room& room) const {
 void Rooms::reorder(const std::vector<std::size_t>& places) {
   for (auto place = places.rbegin(); place != places.rend(); ++place) {
     const auto room = emptiest_first_.begin() + static_cast<std::ptrdiff_t>(*place);
-    std::rotate(room, room + 1, std::lower_bound(room + 1, emptiest_first_.end(), *room, is_emptier));
+    std::rotate(room, room + 1,
+                std::lower_bound(room + 1, emptiest_first_.end(), *room, is_emptier));
   }
 }
 
@@ -200,7 +202,8 @@ const Agent* Rooms::queue(const Experiment& experiment, const Demand& demand) {
     const Status& status = room.agent->status;
     // With a note, other agents hold its host's cores.
     if (!suits(*room.agent, experiment) || status.note) continue;
-    if (room.seats >= depth * fits_in(status.inventory.capacity, demand, 1 + (room.seats / depth))) continue;
+    if (room.seats >= depth * fits_in(status.inventory.capacity, demand, 1 + (room.seats / depth)))
+      continue;
     // Before its new seat is recorded, which this round must not count as unseen.
     ++survey(room).seats;
     room.unseated -= demand.cpus;

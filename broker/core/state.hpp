@@ -74,9 +74,9 @@ struct Agent {
   bool stale = true;  ///< Its assignment has changed since it was sent.
   bool draining = false;
   std::map<WorkerId, Seat> seats;
-  Amount seated;  ///< The cores of all its seats.
+  Amount seated;            ///< The cores of all its seats.
   Demand size{.cpus = {}};  ///< The sums of its cores and devices.
-  std::string peer;  ///< Where its messages go; empty until it is heard.
+  std::string peer;         ///< Where its messages go; empty until it is heard.
 
   void unseat(const WorkerId& worker);
   [[nodiscard]] bool holds(const WorkerId& worker) const;

@@ -214,8 +214,9 @@ Result<std::vector<FeedRecord>> RedisJournal::read_stream(const std::string& key
   for (Value& item : *reply->get_if<List>()) {
     List& entry = *item.get_if<List>();  // [id, [field, value]]
     const std::string_view id = entry.at(0).as<std::string>();
-    records.push_back({.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
-                       .json = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
+    records.push_back(
+        {.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
+         .json = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
   }
   return records;
 }

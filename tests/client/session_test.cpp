@@ -62,7 +62,7 @@ TEST(Session, SendsAForgottenRequestAgainUnderTheSameKey) {
   {
     const ScriptedBroker broker{[&](const Envelope& request) -> Answer {
       if (request.type != "add_trials") return ok();
-      keys.push_back(request.message.as<Map>().at("key"));
+      keys.push_back(request.message.root().find("key")->tree());
       return keys.size() == 1 ? std::nullopt : ok({{"trials", List{4}}});
     }};
     EXPECT_THAT(Client{broker.address()}.experiment().add_trials({{{"x", 1}}}), ElementsAre(4));

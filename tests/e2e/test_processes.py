@@ -284,3 +284,20 @@ def test_sigterm_to_every_process_at_once_is_an_interruption(tunemq):
     tunemq.agent("b")
 
     tunemq.wait_for_trials("completed")
+
+
+def test_each_trial_gets_a_new_empty_folder_whatever_the_last_one_did_to_its_own(tunemq):
+    script = """
+        echo "$TUNEMQ_TRIAL_DIR" $(stat -c '%a %F' "$TUNEMQ_TRIAL_DIR") $(ls -A "$TUNEMQ_TRIAL_DIR")
+        case $PARAM_N in
+            1) chmod 500 "$TUNEMQ_TRIAL_DIR" ;;
+            3) touch "$TUNEMQ_TRIAL_DIR/.left" ;;
+            5) rmdir "$TUNEMQ_TRIAL_DIR" ;;
+            7) mkdir empty; rmdir "$TUNEMQ_TRIAL_DIR"; ln -s "$PWD/empty" "$TUNEMQ_TRIAL_DIR" ;;
+        esac
+    """
+    tunemq.run(jobs(script, 9, concurrency=1))
+
+    seen = [tunemq("logs", number).stdout.split(maxsplit=1) for number in range(9)]
+    assert len({folder for folder, _ in seen}) == 9
+    assert {facts for _, facts in seen} == {"700 directory\n"}

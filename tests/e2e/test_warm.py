@@ -1,6 +1,7 @@
 """Python trials that start from a process which has done its imports."""
 
 import pytest
+from processes import children, kill, wait_until
 from trials import PYTHON, column, states
 from workspace import BINARY, ROOT
 
@@ -156,3 +157,38 @@ def test_only_reuse_keeps_state_and_not_past_a_failure_or_a_hang(tunemq, process
     trials = tunemq.results()
     assert column(trials, "score") == calls
     assert "time.sleep(600" in trials[5]["error"]["traceback"]
+
+
+def test_a_reused_process_keeps_no_variable_of_an_earlier_trial(tunemq):
+    program = """
+        import os
+        import tunemq
+
+        def show(params):
+            print(os.environ.get("PARAM_a"), os.environ.get("PARAM_b"))
+
+        only = {"uniform": [7, 8], "when": {"n": [0, 2]}}
+        sets = [{"n": 0, "a": 7, "b": 8}, {"n": 1}, {"n": 2, "a": 8, "b": 7}, {"n": 3}]
+        keys = dict(initial=sets, trials=4, concurrency=1, process="reuse", env={"PARAM_b": "all"})
+        results = tunemq.Tuner(show, dict(n=[0, 1, 2, 3], a=only, b=only), **keys).fit()
+        print(*(trial.log for trial in results), sep="", end="")
+    """
+    package = {"TUNEMQ_BINARY": str(BINARY), "PYTHONPATH": str(ROOT / "client/python")}
+    done = tunemq.spawn(PYTHON, tunemq.write("main.py", program), env=package).wait()
+
+    assert done.stdout.splitlines() == ["7.0 8.0", "None all", "8.0 7.0", "None all"]
+
+
+def test_a_fork_that_is_killed_before_it_has_a_trial_costs_none(tunemq):
+    tunemq.write("heavy.py", HEAVY)
+    tunemq.write("train.py", "import os; print(os.getppid())")
+    spec = {"command": [PYTHON, "train.py"], "params": {"n": [0, 1]}, "preload": ["heavy"]}
+    tunemq.run_on_agent(spec | {"search": "random", "trials": 1}, "--cpus", 1)
+    tunemq("watch")
+    server = int(tunemq("logs", 0).stdout)
+    [waiting] = wait_until(lambda: children(server), "the next fork")
+    kill(waiting)
+    wait_until(lambda: set(children(server)) - {waiting}, "another fork")
+
+    tunemq("submit", "spec.yaml", "--trials", 2, "--wait")
+    assert [(t["state"], t["attempts"]) for t in tunemq.results()] == [("completed", 1)] * 2

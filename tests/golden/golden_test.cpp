@@ -64,7 +64,8 @@ std::size_t count_round_trips() {
     expect_within(request.message.root().tree(), must(unpack(frame)), request.type);
 
     const auto answer = decode<typename Request::Reply>(read_reply(reply));
-    expect_within(reply.message.root().tree(), must(unpack(seal_reply(reply.id, answer))), request.type);
+    expect_within(reply.message.root().tree(), must(unpack(seal_reply(reply.id, answer))),
+                  request.type);
   }
   return exchanges.size();
 }
@@ -85,7 +86,8 @@ TEST(Golden, EveryFieldOfEveryMessageKeepsItsNameTypeAndValue) {
 }
 
 TEST(Golden, TheSpecThatPythonWritesMeansWhatItsUserWrote) {
-  const Spec spec = must(parse_spec(recorded("submit").at(0).request.message.root().find("spec")->tree()));
+  const Spec spec =
+      must(parse_spec(recorded("submit").at(0).request.message.root().find("spec")->tree()));
 
   ASSERT_EQ(spec.params.size(), 3U);
   EXPECT_EQ(spec.params[0].name, "opt.lr");
@@ -95,11 +97,13 @@ TEST(Golden, TheSpecThatPythonWritesMeansWhatItsUserWrote) {
 }
 
 TEST(Golden, EveryEventIsStillRead) {
-  const auto page = must(decode<request::ReadEvents::Reply>(read_reply(recorded("events").at(0).reply)));
+  const auto page =
+      must(decode<request::ReadEvents::Reply>(read_reply(recorded("events").at(0).reply)));
 
   ASSERT_FALSE(page.events.empty());
   for (const Map& fields : page.events) {
-    expect_within(fields, must(unpack(event::write_entry(must(event::read_entry(pack(fields)))))), "event");
+    expect_within(fields, must(unpack(event::write_entry(must(event::read_entry(pack(fields)))))),
+                  "event");
   }
 }
 

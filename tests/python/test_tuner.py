@@ -96,6 +96,13 @@ def test_a_large_argument_is_stored_once(here):
     assert data.nbytes < stored < 1.2 * data.nbytes
 
 
+def test_a_returned_value_is_no_artifact():
+    best = tunemq.Tuner(lambda _: {"loss": 1, "model": "m"}, {"x": [1]}, minimize="loss").fit().best
+
+    assert best.value["model"] == "m"
+    assert best.artifacts is None
+
+
 def test_a_trial_keeps_its_history_files_checkpoint_log_and_value():
     def train(params):
         for step in (1, 2, 3):

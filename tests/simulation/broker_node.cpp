@@ -1,6 +1,5 @@
 #include "tests/simulation/broker_node.hpp"
 
-
 namespace tunemq::simulation {
 namespace {
 

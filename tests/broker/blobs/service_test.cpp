@@ -13,6 +13,8 @@
 #include "io/clock.hpp"
 #include "io/files.hpp"
 #include "io/hash.hpp"
+#include "schemas/blob_messages.hpp"
+#include "schemas/requests.hpp"
 #include "schemas/wire.hpp"
 #include "tests/broker/blobs/pattern.hpp"
 #include "tests/support/printers.hpp"
@@ -67,10 +69,10 @@ class Blobs : public testing::Test {
     must(client.download(blob, path("downloaded")));
     return must(io::read_file(path("downloaded")));
   }
-  Result<Value> ask(std::string_view type, const Map& fields) const {
+  Result<Value> ask(const auto& request) const {
     io::BlobChannel channel{{local}, {}, kPatience, {}};
-    channel.post(type, fields);
-    return channel.take();
+    channel.post(request);
+    return decode<Value>(channel.take());
   }
   [[nodiscard]] bool has_drafts() const { return !fs::is_empty(path("store/.drafts")); }
 
@@ -179,40 +181,33 @@ TEST_F(Blobs, ADamagedOrMissingOneMakesNoFile) {
 
 TEST_F(Blobs, BadRequestsAreRefusedAndStoreNothing) {
   const auto put = [&](const char* key, const std::string& hash, std::int64_t offset = 0) {
-    const Map fields{
-        {"upload", "u"}, {"key", key}, {"offset", offset}, {"data", Bytes{"x"}}, {"sha256", hash}};
-    return ask("blob_put", fields).failure().message;
+    return ask(blob_request::Put{"u", key, offset, Bytes{"x"}, hash}).failure().message;
   };
   EXPECT_THAT(put("blob", io::sha256("y")), HasSubstr("another hash"));
   EXPECT_THAT(put("shared/misnamed", io::sha256("x")), HasSubstr("another hash"));
   EXPECT_THAT(put("../blob", io::sha256("x")), HasSubstr("not a blob's key"));
   EXPECT_THAT(put("blob", io::sha256("x"), -1), HasSubstr("out of range"));
-  EXPECT_THAT(ask("status", {}).failure().message, HasSubstr("this is the broker's blob socket"));
+  EXPECT_THAT(ask(request::GetStatus{}).failure().message,
+              HasSubstr("this is the broker's blob socket"));
   EXPECT_EQ(std::distance(fs::recursive_directory_iterator(path("store")), {}), 1);
 }
 
 TEST_F(Blobs, ARepeatedChunkIsHarmless) {
-  const Map first{{"upload", "u"}, {"key", "blob"}, {"data", Bytes{"ab"}}};
-  const Map last{{"upload", "u"},
-                 {"key", "blob"},
-                 {"offset", 2},
-                 {"data", Bytes{"c"}},
-                 {"sha256", io::sha256("abc")}};
+  const blob_request::Put first{"u", "blob", 0, Bytes{"ab"}};
+  const blob_request::Put last{"u", "blob", 2, Bytes{"c"}, io::sha256("abc")};
   const auto progress = [](int received, bool stored) {
     return Value(Map{{"received", received}, {"stored", stored}});
   };
-  EXPECT_EQ(must(ask("blob_put", last)), progress(0, false));
-  for (int repeat = 0; repeat < 2; ++repeat)
-    EXPECT_EQ(must(ask("blob_put", first)), progress(2, false));
-  for (int repeat = 0; repeat < 2; ++repeat)
-    EXPECT_EQ(must(ask("blob_put", last)), progress(3, true));
+  EXPECT_EQ(must(ask(last)), progress(0, false));
+  for (int repeat = 0; repeat < 2; ++repeat) EXPECT_EQ(must(ask(first)), progress(2, false));
+  for (int repeat = 0; repeat < 2; ++repeat) EXPECT_EQ(must(ask(last)), progress(3, true));
   EXPECT_EQ(must(io::read_file(path("store/blob"))), "abc");
 }
 
 TEST_F(Blobs, AnAbandonedUploadIsCleanedUp) {
   options.upload_patience = 50ms;
   start();
-  must(ask("blob_put", {{"upload", "u"}, {"key", "blob"}, {"data", Bytes{"ab"}}}));
+  must(ask(blob_request::Put{"u", "blob", 0, Bytes{"ab"}}));
   EXPECT_TRUE(eventually([&] { return !has_drafts(); }));
   EXPECT_FALSE(io::exists(path("store/blob")));
 }
