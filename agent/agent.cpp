@@ -118,6 +118,7 @@ class Loop {
     }
     if (watchlist_.take(background_.wakeup().fd())) background_.wakeup().clear();
     if (auto versions = finding_pythons_.take()) core_.set_pythons(**std::move(versions));
+    if (!watchlist_.has_message()) return;
     while (const auto assignment = link_.receive(now)) core_.on_assignment(*assignment, now);
   }
 

@@ -20,12 +20,19 @@ class Watchlist {
 
   void wait(Seconds timeout) {
     io::poll(items_, timeout);
-    std::erase_if(items_, [](const io::Pollable& item) { return !item.readable || item.fd < 0; });
+    std::erase_if(items_, [](const io::Pollable& item) { return !item.readable; });
   }
 
   /// Whether `fd` was readable, the first time that this is asked.
   bool take(int fd) {
-    return std::erase_if(items_, [fd](const io::Pollable& item) { return item.fd == fd; }) > 0;
+    return fd >= 0 &&
+           std::erase_if(items_, [fd](const io::Pollable& item) { return item.fd == fd; }) > 0;
+  }
+
+  /// Whether a ZeroMQ socket had a message.
+  [[nodiscard]] bool has_message() const {
+    return std::ranges::any_of(items_,
+                               [](const io::Pollable& item) { return item.socket != nullptr; });
   }
 
  private:

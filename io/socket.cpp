@@ -1,5 +1,7 @@
 #include "io/socket.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -16,10 +18,20 @@ constexpr int kLingerMilliseconds = 250;
 constexpr std::int64_t kFrameOverhead = 64;
 constexpr int kKeepaliveSeconds = 30;
 
-long to_milliseconds(Seconds timeout) {
+int to_milliseconds(Seconds timeout) {
   constexpr double kDay = 86'400;
-  return static_cast<long>(std::ceil(std::clamp(timeout.count(), 0.0, kDay) * 1000));
+  return static_cast<int>(std::ceil(std::clamp(timeout.count(), 0.0, kDay) * 1000));
 }
+
+int option(void* socket, int name) {
+  int value = 0;
+  std::size_t size = sizeof value;
+  while (::zmq_getsockopt(socket, name, &value, &size) != 0 && errno == EINTR) {
+  }
+  return value;
+}
+
+bool has_input(void* socket) { return (option(socket, ZMQ_EVENTS) & ZMQ_POLLIN) != 0; }
 
 }  // namespace
 
@@ -64,16 +76,21 @@ bool wait_for(zmq::socket_t& socket, short events, Seconds timeout) {
   return ::zmq_poll(&item, 1, to_milliseconds(timeout)) > 0;
 }
 
+// zmq_poll would make three times the system calls, most of them between a wake-up and its work.
 void poll(std::span<Pollable> items, Seconds timeout) {
-  std::vector<zmq_pollitem_t> polled;
+  std::vector<pollfd> polled;
   polled.reserve(items.size());
-  for (const Pollable& item : items) {
-    polled.push_back({.socket = item.socket, .fd = item.fd, .events = ZMQ_POLLIN});
+  for (Pollable& item : items) {
+    // A socket's descriptor only says that its state has changed since it was last asked.
+    item.readable = item.socket != nullptr && has_input(item.socket);
+    if (item.readable) timeout = {};
+    polled.push_back({item.socket != nullptr ? option(item.socket, ZMQ_FD) : item.fd, POLLIN, 0});
   }
-  const bool any =
-      ::zmq_poll(polled.data(), static_cast<int>(polled.size()), to_milliseconds(timeout)) > 0;
+  if (::poll(polled.data(), polled.size(), to_milliseconds(timeout)) <= 0) return;
   for (std::size_t index = 0; index < items.size(); ++index) {
-    items[index].readable = any && polled[index].revents != 0;
+    Pollable& item = items[index];
+    if (polled[index].revents != 0)
+      item.readable = item.socket == nullptr || has_input(item.socket);
   }
 }
 

@@ -22,7 +22,8 @@ struct Pollable {
   bool readable = false;
 };
 
-/// Returns when one is readable, at the timeout, or when a signal arrives.
+/// Returns when one is readable or at the timeout, and sooner for a signal or for news within a
+/// socket.
 void poll(std::span<Pollable> items, Seconds timeout);
 
 /// A ROUTER: the broker's side.

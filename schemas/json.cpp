@@ -1,33 +1,88 @@
 #include "schemas/json.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "schemas/document.hpp"
+#include "schemas/packer.hpp"
+#include "schemas/text.hpp"
 #include "schemas/tree_builder.hpp"
 
 namespace tunemq {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
-Json convert(const Value& value) {
-  if (const auto* flag = value.get_if<bool>()) return *flag;
-  if (const auto* integer = value.get_if<std::int64_t>()) return *integer;
-  if (const auto* real = value.get_if<double>()) return *real;
-  if (const auto* text = value.get_if<std::string>()) return *text;
-  if (const auto* bytes = value.get_if<Bytes>()) return bytes->data;
-  if (const auto* list = value.get_if<List>()) {
-    Json array = Json::array();
-    for (const Value& item : *list) array.push_back(convert(item));
-    return array;
+/// Lays a document out without building the library's tree, which costs several times as much.
+class JsonWriter {
+ public:
+  explicit JsonWriter(int indent) : indent_(indent) {}
+
+  void add(const Node& node) {
+    switch (node.kind) {
+      case Node::Kind::null:
+        text_ += "null";
+        break;
+      case Node::Kind::flag:
+        text_ += node.integer != 0 ? "true" : "false";
+        break;
+      case Node::Kind::integer:
+        text_ += std::to_string(node.integer);
+        break;
+      case Node::Kind::real:
+        text_ += std::isfinite(node.real) ? format_float(node.real) : "null";
+        break;
+      case Node::Kind::text:
+      case Node::Kind::bytes:
+        add_string(node.content());
+        break;
+      case Node::Kind::list:
+      case Node::Kind::map:
+        add_container(node);
+        break;
+    }
   }
-  if (const auto* map = value.get_if<Map>()) {
-    Json object = Json::object();
-    for (const auto& [key, item] : *map) object[key] = convert(item);
-    return object;
+
+  std::string finish() && { return std::move(text_); }
+
+ private:
+  void add_string(std::string_view content) {
+    const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(content, plain)) {
+      ((text_ += '"') += content) += '"';
+    } else {
+      text_ += Json(content).dump(-1, ' ', false, Json::error_handler_t::replace);
+    }
   }
-  return nullptr;
-}
+
+  void add_container(const Node& node) {
+    const bool is_map = node.kind == Node::Kind::map;
+    text_ += is_map ? '{' : '[';
+    ++depth_;
+    for (const Node* item = node.first(); item != node.next(); item = item->next()) {
+      if (item != node.first()) text_ += ',';
+      break_line();
+      if (is_map) {
+        add_string(std::exchange(item, item->next())->content());
+        text_ += indent_ < 0 ? ":" : ": ";
+      }
+      add(*item);
+    }
+    --depth_;
+    if (node.size > 0) break_line();
+    text_ += is_map ? '}' : ']';
+  }
+
+  void break_line() {
+    if (indent_ >= 0) (text_ += '\n').append(depth_ * static_cast<std::size_t>(indent_), ' ');
+  }
+
+  int indent_;
+  std::size_t depth_ = 0;
+  std::string text_;
+};
 
 /// nlohmann's SAX interface.
 struct Reader {
@@ -56,8 +111,16 @@ struct Reader {
 
 }  // namespace
 
+std::string to_json(const Node& node, int indent) {
+  JsonWriter writer{indent};
+  writer.add(node);
+  return std::move(writer).finish();
+}
+
 std::string to_json(const Value& value, int indent) {
-  return convert(value).dump(indent, ' ', false, Json::error_handler_t::replace);
+  Packer packer;
+  packer.tree(value);
+  return to_json(Document::of_own(std::move(packer).finish()).root(), indent);
 }
 
 Result<Value> parse_json(std::string_view text) {

@@ -5,7 +5,7 @@
 
 Descriptor 4 is a packet socket. A request comes with the trial's output and report socket, and
 holds these fields between NUL bytes: the folder, the number of words, the words of the command
-that would start the trial afresh, and the variables that are its own. The replies are lines of text:
+that would start the trial afresh, and its own variables. The replies are lines of text:
 
     forked PID
     exited PID WAIT_STATUS CPU_SECONDS PEAK_BYTES

@@ -1,10 +1,11 @@
 """Where one broker tops out, with many agents and with many trials in one experiment.
 
-Run `scripts/build all bench_agents` first. All processes share this machine's cores.
+scripts/bench-speed builds and runs this. All processes share this machine's cores.
 """
 
 import argparse
 import json
+import statistics
 import subprocess
 import tempfile
 import time
@@ -19,6 +20,7 @@ BIN = Path(__file__).resolve().parents[2] / "build/bin"
 SPEC = {"command": "true", "minimize": "loss", "search": "random", "trials": "unlimited"}
 SPEC_PARAMS = {"params": {name: {"uniform": [0, 1]} for name in "abc"}, "ship": False}
 SLOTS = 8
+EVENTS_PER_TRIAL_AIMED_AT = 10
 
 
 @contextmanager
@@ -80,21 +82,39 @@ def resident_kib(pid: int) -> int:
     return int(own) + sum(resident_kib(int(child)) for child in children)
 
 
-def many_agents(port: int, count: int) -> None:
+@contextmanager
+def fresh_site(port: int) -> Iterator[Site]:
     with tempfile.TemporaryDirectory() as folder, running(*(site := Site(folder, port)).broker):
         site.submit()
-        floor = site.redis_alone()
-        with site.agents(count, 0):
-            top = site.rate(8)
-    print(f"{count} agents: {top:.0f} trials/s; Redis alone stores {floor:.0f} events/s")
-    with tempfile.TemporaryDirectory() as folder, running(*(site := Site(folder, port)).broker):
-        site.submit()
-        with site.agents(count, 1000 * count * SLOTS / (top / 2)) as agents:
-            rate = site.rate(8)
-            agents.terminate()
-            print(
-                f"at {rate:.0f} trials/s, slots are refilled in {agents.communicate()[0]}", end=""
-            )
+        yield site
+
+
+def summary(values: list[float]) -> str:
+    return f"{statistics.median(values):.0f} ({min(values):.0f} to {max(values):.0f})"
+
+
+def many_agents(port: int, count: int, rounds: int) -> None:
+    floors, tops = [], []
+    for _ in range(rounds):
+        with fresh_site(port) as site:
+            floors.append(site.redis_alone())
+        with fresh_site(port) as site, site.agents(count, 0):
+            tops.append(site.rate(8))
+    print(f"{count} agents: {summary(tops)} trials/s; Redis alone: {summary(floors)} events/s")
+
+    for share in (1 / 2, 1 / 4):
+        load = share * statistics.median(floors) / EVENTS_PER_TRIAL_AIMED_AT
+        rates, refills = [], []
+        for _ in range(rounds):
+            with (
+                fresh_site(port) as site,
+                site.agents(count, 1000 * count * SLOTS / load) as agents,
+            ):
+                rates.append(site.rate(8))
+                agents.terminate()
+                refills.append(json.loads(agents.communicate()[0]))
+        median, p99 = (summary([one[key] for one in refills]) for key in ("median_ms", "p99_ms"))
+        print(f"at {summary(rates)} trials/s: half refilled in {median} ms, 99% in {p99} ms")
 
 
 def many_trials(port: int, sizes: list[int]) -> None:
@@ -128,6 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("--port", type=int, default=17700)
     parser.add_argument("--agents", type=int, default=1000)
     parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    many_agents(options.port, options.agents)
+    many_agents(options.port, options.agents, options.rounds)
     many_trials(options.port, options.trials)

@@ -67,7 +67,6 @@ def sections(arguments: argparse.Namespace, panels: dict[str, Panel]) -> Iterato
     yield "Two objectives: hypervolume at 100 trials", comparisons.two_objectives(bench, fronts)
     yield "Early stopping: regret by steps", comparisons.early_stopping(bench, curves)
     yield "Population-based training", comparisons.population(bench)
-    yield "Milliseconds a suggestion, 10 parameters", comparisons.suggestion_cost(bench)
 
 
 def main() -> None:

@@ -1,18 +1,15 @@
 """One function for each table of the report. Both sides get the same tasks and seeds."""
 
 import json
-import statistics
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import peer
 from .descent import Descent
-from .functions import reals, sphere
 from .ours import Driver
 from .report import Estimate, Panel, table
-from .tasks import Losses, Params, Task, Tasks, Trace, hypervolume, regret
+from .tasks import Task, Tasks, Trace, hypervolume, regret
 
 Score = Callable[[Task, Trace, int], float]
 
@@ -129,30 +126,3 @@ def population(bench: Bench) -> str:
     wins = f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
     heading = ["Final loss over that of the best fixed rate", "Seeds where PBT wins"]
     return table(heading, [[Estimate.of(ratios), wins]])
-
-
-def milliseconds_per_trial(run: Callable[[Task, int, int], object], history: int) -> float:
-    """Processor time from one evaluation to the next, after `history` random trials."""
-    times = []
-
-    def evaluate(params: Params) -> Losses:
-        times.append(time.process_time())
-        return [sphere([x - 0.3 for x in params.values()])]
-
-    run(Task(reals(10), evaluate, [0], [1]), history + 21, history)
-    return 1000 * statistics.median(times[i + 1] - times[i] for i in range(history, history + 20))
-
-
-def suggestion_cost(bench: Bench) -> str:
-    tuners: dict[str, Callable[[Task, int, int], object]] = {
-        "Optuna's TPE": lambda task, n, startup: peer.run_trials(task, 0, n, "tpe", startup),
-        "Rustuna's TPE": lambda task, n, startup: peer.run_trials(task, 0, n, "rustuna", startup),
-        "`tpe`": lambda task, n, startup: bench.driver.run_trials(task, 0, n, "tpe", 1, startup),
-        "`gp`": lambda task, n, startup: bench.driver.run_trials(task, 0, n, "gp", 1, startup),
-    }
-    histories = (100, 1000, 10_000)
-    rows = [
-        [name, *(f"{milliseconds_per_trial(run, history):.3g}" for history in histories)]
-        for name, run in tuners.items()
-    ]
-    return table(["After this many trials", *(f"{history:,}" for history in histories)], rows)

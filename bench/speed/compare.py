@@ -15,7 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-# Each measure's contenders, as `module.function`. Ratios are to the last of them.
+SAMPLERS = ["our_tpe", "our_gp", "rustuna", "optuna"]
+# Each measure's contenders, as `module.function` or a call of one. Ratios are to the last of them.
 MEASURES = {
     "No-op commands/s": ["ours.commands", "others.hyperqueue_commands", "others.xargs_commands"],
     "No-op Python trials/s": [
@@ -33,14 +34,21 @@ MEASURES = {
         "ray_tune.digits",
         "others.optuna_digits",
     ],
+    **{
+        f"A suggestion after {history:,} trials, ms": [
+            f"suggestions.{tuner}({history})" for tuner in SAMPLERS
+        ]
+        for history in (1000, 10_000)
+    },
 }
 
 
 def measure(contender: str) -> float:
     module = contender.partition(".")[0]
-    code = f"from speed import {module}; print({contender}(), file=open('result', 'w'), flush=True)"
+    call = contender if contender.endswith(")") else f"{contender}()"
+    code = f"from bench.speed import {module}; print({call}, file=open('result', 'w'), flush=True)"
     path = os.pathsep.join(
-        [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH", "")]
+        [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH", "")]
     )
     with tempfile.TemporaryDirectory() as folder:
         variables = {

@@ -47,21 +47,30 @@ void disturb_workers(State& state, const Trial& trial, const event::Change& chan
   }
 }
 
-void feed(State& state, const Experiment& experiment, std::string_view type, const Map& fields) {
-  Map line{{"id", ++state.last_result}, {"type", type}, {"experiment", experiment.name}};
-  for (const auto& [key, value] : fields) line.append(key, value);
-  state.outbox.feed.push_back({state.last_result, experiment.name, to_json(std::move(line))});
+/// `finish` adds the fields that follow those which every record has.
+void feed(State& state, const Experiment& experiment, std::string_view type, const auto& finish) {
+  const Document line = Document::of_own(encode_map([&](codec::FieldWriter& field) {
+    field("id", ++state.last_result);
+    field.entry("type").text(type);
+    field("experiment", experiment.name);
+    finish(field);
+  }));
+  state.outbox.feed.push_back({state.last_result, experiment.name, to_json(line.root())});
 }
 
 void publish(State& state, const Experiment& experiment, const event::Change& change) {
-  const auto best = [&] { return to_value(best_record(experiment)); };
+  const auto best = [&](auto& field) { field.nullable("trial", best_record(experiment)); };
   if (const auto* trial = std::get_if<event::TrialFinished>(&change)) {
-    feed(state, experiment, event::TrialFinished::kType, {{"trial", to_value(trial->record)}});
+    feed(state, experiment, event::TrialFinished::kType,
+         [&](auto& field) { field("trial", trial->record); });
   } else if (std::holds_alternative<event::BestChanged>(change)) {
-    feed(state, experiment, event::BestChanged::kType, {{"trial", best()}});
+    feed(state, experiment, event::BestChanged::kType, best);
   } else if (const auto* end = std::get_if<event::ExperimentFinished>(&change)) {
-    feed(state, experiment, event::ExperimentFinished::kType,
-         {{"state", name_of(end->state)}, {"reason", end->reason}, {"trial", best()}});
+    feed(state, experiment, event::ExperimentFinished::kType, [&](auto& field) {
+      field("state", end->state);
+      field("reason", end->reason);
+      best(field);
+    });
   }
 }
 

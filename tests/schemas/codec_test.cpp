@@ -68,6 +68,13 @@ TEST(Codec, WritesARecordAsStrictJson) {
             R"("step":27,"attempts":0,"agent":null,"seconds":0.0,"error":null,"seed":0})");
 }
 
+TEST(Json, IsLaidOutEscapedAndMadeValid) {
+  const Map fields{{"a\"b", List{1e-5, 1e16, "é\n\xff"}}, {"none", Map{}}, {"empty", List{}}};
+  EXPECT_EQ(to_json(fields), R"({"a\"b":[1e-05,1e+16,"é\n�"],"none":{},"empty":[]})");
+  EXPECT_EQ(to_json(Map{{"a", List{true}}, {"b", Map{}}}, 2),
+            "{\n  \"a\": [\n    true\n  ],\n  \"b\": {}\n}");
+}
+
 TEST(Codec, IgnoresUnknownKeysAndNamesAWrongOne) {
   EXPECT_EQ(must(from_value<Demand>(Map{{"gpus", 0.15}, {"later", 1}})).gpus, Amount{1500});
   EXPECT_EQ(from_value<TrialDetail>(Map{{"record", Map{{"trial", "x"}}}}).failure().message,

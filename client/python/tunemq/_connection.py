@@ -7,7 +7,6 @@ import os
 from typing import NamedTuple
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from tunemq._errors import DeniedError, InvalidError
 from tunemq._wire import Fields, unseal
@@ -89,7 +88,7 @@ class Connection:
 
     def _check_admitted(self) -> None:
         if self._denials is not None and self._denials.poll(0):
-            recv_monitor_message(self._denials)
+            self._denials.recv_multipart()
             raise DeniedError(
                 f"the broker at {self.address} does not admit this key; "
                 "add it with `tunemq keygen --client NAME`, and restart the broker"

@@ -19,6 +19,8 @@ _LONGEST_RETURNED_NAME = 64
 
 def as_number(value: Any) -> float | None:
     """The float in a Python or NumPy number, or in a tensor of one element."""
+    if type(value) in (float, int) and abs(value) < 2**53:
+        return float(value)
     if isinstance(value, (str, bytes)) or not hasattr(type(value), "__float__"):
         return None
     try:

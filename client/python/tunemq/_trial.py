@@ -182,7 +182,7 @@ def report(
     Steps count from 1. `checkpoint` is the path of a folder, or any other object, which is
     pickled; either is copied before this returns. Raises `TrialStopped` if the trial is to end.
     """
-    if not isinstance(metrics, Mapping | None):
+    if metrics is not None and not isinstance(metrics, Mapping):
         raise TypeError("report needs a name for each number, as in report(loss=0.3)")
     numbers = as_metrics({**(metrics or {}), **more, **({} if step is None else {"step": step})})
     _current().report(numbers.pop("step", None), numbers, checkpoint)
