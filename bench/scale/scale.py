@@ -56,6 +56,11 @@ class Site:
     def completed(self) -> int:
         return int(json.loads(self.client("status", "--json"))["counts"]["completed"])
 
+    def status_milliseconds(self) -> float:
+        start = time.monotonic()
+        self.completed()
+        return 1000 * (time.monotonic() - start)
+
     def agents(self, count: int, milliseconds: float) -> Any:
         return running(BIN / "bench_agents", self.address, count, SLOTS, round(milliseconds))
 
@@ -128,14 +133,14 @@ def many_trials(port: int, sizes: list[int]) -> None:
                 for size in sizes:
                     while (done := site.completed()) < size:
                         time.sleep(0.25)
-                    start = time.monotonic()
-                    site.completed()
+                    each = (time.monotonic() - since) / (done - before)
+                    memory = resident_kib(broker.pid) / done
+                    status = [site.status_milliseconds() for _ in range(9)]
                     print(
-                        f"{done} trials: {1e6 * (start - since) / (done - before):.0f} us a trial, "
-                        f"status in {1000 * (time.monotonic() - start):.0f} ms, "
-                        f"{resident_kib(broker.pid) / done:.2f} KiB a trial"
+                        f"{done} trials: {1e6 * each:.0f} us a trial, {memory:.2f} KiB a trial, "
+                        f"status in {summary(status)} ms"
                     )
-                    before, since = done, start
+                    before, since = site.completed(), time.monotonic()
             took = time.monotonic() - began
         start = time.monotonic()
         with running(*site.broker):
