@@ -1,4 +1,4 @@
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_file(TUNEMQ_D3 d3.min.js PATHS /usr/share/javascript/d3 REQUIRED
           DOC "D3 version 3, which is built into the dashboard (Debian: libjs-d3)")
 find_file(TUNEMQ_D3_LICENSE copyright PATHS /usr/share/doc/libjs-d3 NO_DEFAULT_PATH

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kQuotedBytes = 120;
 
-std::string quoted(std::string_view text) { return "'" + printable(text, kQuotedBytes) + "'"; }
+std::string in_quotes(std::string_view text) { return "'" + printable(text, kQuotedBytes) + "'"; }
 
 Failure wrong_kind(const std::string& what, std::string_view wanted, const Value& value) {
   return invalid(what + " must be " + std::string(wanted) + ", not " +
@@ -36,7 +36,7 @@ Result<Metrics> read_metrics(const Value& value) {
     if (const auto* flag = item.get_if<bool>()) number = *flag ? 1 : 0;
     // JavaScript, Rust and most C++ libraries write null for a number that is not finite.
     if (item.is_null()) number = std::numeric_limits<double>::quiet_NaN();
-    if (!number) return wrong_kind("the metric " + quoted(name), "a number", item);
+    if (!number) return wrong_kind("the metric " + in_quotes(name), "a number", item);
     metrics[name] = *number;
   }
   return metrics;
@@ -44,7 +44,7 @@ Result<Metrics> read_metrics(const Value& value) {
 
 Result<> read_field(const std::string& key, const Value& value, SocketReport& report) {
   if (key != "step" && key != "metrics" && key != "checkpoint" && key != "done") {
-    return invalid(quoted(key) + " is none of step, metrics, checkpoint, done and error");
+    return invalid(in_quotes(key) + " is none of step, metrics, checkpoint, done and error");
   }
   if (value.is_null()) return {};
   if (key == "step") {
@@ -102,7 +102,7 @@ Result<SocketMessage> read_message(std::string_view line) {
 }
 
 Failure bad_line(std::string_view line, const std::string& reason) {
-  return invalid("bad report " + quoted(line) + " on TUNEMQ_FD: " + reason +
+  return invalid("bad report " + in_quotes(line) + " on TUNEMQ_FD: " + reason +
                  R"(; write one line such as {"step": 3, "metrics": {"loss": 0.31}})");
 }
 

@@ -13,7 +13,7 @@ from .functions import draw
 from .tasks import Evaluator, Params, Task, Trace
 
 VERSION = version("optuna")
-RELEASES = f"Optuna {VERSION}, Rustuna {version('rustuna')}"
+RELEASES = f"Optuna {VERSION}"
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", module="optuna")
 
