@@ -75,7 +75,9 @@ Words as_entries(const Variables& variables) {
 
 std::string as_block(const Variables& variables) {
   std::string block;
-  for (const std::string& entry : as_entries(variables)) block.append(entry.c_str()) += '\0';
+  for (const std::string& entry : as_entries(variables)) {
+    block.append(entry, 0, entry.find('\0')) += '\0';
+  }
   return block;
 }
 

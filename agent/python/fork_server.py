@@ -39,7 +39,7 @@ SUPERVISOR = 4
 REHEARSALS = 32
 OPENMP_RUNTIMES = ("/libgomp", "/libomp", "/libiomp")
 # What all files derive from; asking the abstract `io.IOBase` runs far more code.
-FILE = io.IOBase.__base__
+FILE = io.IOBase.__mro__[1]
 GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
 
 

@@ -1,6 +1,7 @@
 #include "broker/core/rooms.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tunemq::broker {
 namespace {
@@ -144,8 +145,8 @@ Rooms::Room& Rooms::survey(Room& room) const {
 }
 
 void Rooms::reorder(const std::vector<std::size_t>& places) {
-  for (auto place = places.rbegin(); place != places.rend(); ++place) {
-    const auto room = emptiest_first_.begin() + static_cast<std::ptrdiff_t>(*place);
+  for (const std::size_t place : std::views::reverse(places)) {
+    const auto room = emptiest_first_.begin() + static_cast<std::ptrdiff_t>(place);
     std::rotate(room, room + 1,
                 std::lower_bound(room + 1, emptiest_first_.end(), *room, is_emptier));
   }
