@@ -359,6 +359,7 @@ void GaussianProcess::believe(std::span<const Point> points) {
 }
 
 std::vector<Prediction> GaussianProcess::predict(std::span<const Point> points) const {
+  if (points.empty()) return {};  // Eigen's solvers take the address of the first element.
   const Posterior& posterior = *posterior_;
   const Inputs inputs(posterior.cube, points);
   MatrixXd reach = posterior.kernel.covariance(posterior.inputs, inputs);
