@@ -165,7 +165,7 @@ class Unpacked {
   }
 
   [[nodiscard]] std::vector<Map> page(std::int64_t number) const {
-    return check(from_value<std::vector<Map>>(check(unpack(read(page_name(number))))));
+    return check(decode<std::vector<Map>>(Document::parse(read(page_name(number)))));
   }
 
   void upload_blobs(io::BlobClient blobs) const {

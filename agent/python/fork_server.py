@@ -294,7 +294,8 @@ def serve(mode: str, target: str, *modules: str) -> int:
     if mode != "reuse" and (hazard := fork_hazard()):
         server.reply("cold", hazard)
         os._exit(1)
-    server.rehearse()
+    if mode != "reuse":
+        server.rehearse()
     # A collection in a child would otherwise touch, and so copy, every page of the imports.
     gc.freeze()
     with contextlib.suppress(ConnectionError):

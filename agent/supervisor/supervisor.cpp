@@ -234,7 +234,7 @@ void Supervisor::signal_tree(int number) const {
   // While the first process is our unreaped child its group is ours, and no fork outruns this.
   if (number == SIGKILL && run_->first != 0 && !run_->forked) ::killpg(run_->first, SIGKILL);
   if (const auto& bounds = run_->launch.bounds; number == SIGKILL && bounds && bounds->cgroup) {
-    // Nor this, which kernels before 5.14 lack.
+    // No fork outruns this either. Kernels before 5.14 lack it.
     static_cast<void>(io::write_control(*bounds->cgroup + "/cgroup.kill", "1"));
   }
   for (const Process& process : tree()) process.signal(number);

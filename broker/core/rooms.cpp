@@ -125,7 +125,7 @@ Rooms::Rooms(const State& state) : state_(state) {
     emptiest_first_.push_back(
         &rooms_.emplace_back(Room{&agent, unseated, std::ssize(agent.seats)}));
   }
-  std::ranges::stable_sort(emptiest_first_, std::greater{}, &Room::unseated);
+  std::ranges::stable_sort(emptiest_first_, is_emptier);
 }
 
 bool Rooms::is_emptier(const Room* one, const Room* other) {
