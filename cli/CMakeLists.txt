@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+tunemq_sources(sources "${PROJECT_SOURCE_DIR}" cli)
 add_executable(tunemq ${sources})
 target_link_libraries(tunemq PRIVATE
   tunemq_agent

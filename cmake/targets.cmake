@@ -1,10 +1,24 @@
-# Each code folder is one target made of the .cpp files in it, so the linker holds the layering.
+# Each folder with a CMakeLists.txt is one target, so the linker holds the layering.
 
-# tunemq_library(NAME [FOLDERS subfolder...] [PUBLIC target...] [PRIVATE target...])
+# tunemq_sources(VARIABLE ROOT FOLDER): the .cpp files in and below ROOT/FOLDER, except for those of
+# subfolders that are targets themselves. ROOT is the project, or tests/, which mirrors it.
+function(tunemq_sources variable root folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/${folder}/*.cpp")
+  file(GLOB inner_targets RELATIVE "${PROJECT_SOURCE_DIR}"
+       "${PROJECT_SOURCE_DIR}/${folder}/*/CMakeLists.txt")
+  foreach(inner IN LISTS inner_targets)
+    cmake_path(GET inner PARENT_PATH inner)
+    file(GLOB_RECURSE theirs "${root}/${inner}/*.cpp")
+    list(REMOVE_ITEM sources ${theirs} "")
+  endforeach()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# tunemq_library(NAME [PUBLIC target...] [PRIVATE target...])
 function(tunemq_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;PUBLIC;PRIVATE")
-  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${arg_FOLDERS})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  tunemq_sources(sources "${PROJECT_SOURCE_DIR}" "${folder}")
   add_library(tunemq_${name} STATIC ${sources})
   target_include_directories(tunemq_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_link_libraries(tunemq_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
@@ -20,7 +34,7 @@ endfunction()
 # tunemq_test(FOLDER target...): one GoogleTest program from the .cpp files in tests/FOLDER.
 # Test code is not optimised, which halves the time to compile it.
 function(tunemq_test folder)
-  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp")
+  tunemq_sources(sources "${PROJECT_SOURCE_DIR}/tests" "${folder}")
   if(NOT sources)
     return()
   endif()

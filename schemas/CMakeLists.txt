@@ -1,6 +1,6 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-tunemq_library(schemas FOLDERS formats grammar PRIVATE PkgConfig::RE2 PkgConfig::YAML)
+tunemq_library(schemas PRIVATE PkgConfig::RE2 PkgConfig::YAML)
 target_compile_definitions(tunemq_schemas PRIVATE MSGPACK_NO_BOOST)
 set_source_files_properties(version.cpp PROPERTIES
                             COMPILE_DEFINITIONS TUNEMQ_VERSION="${PROJECT_VERSION}")

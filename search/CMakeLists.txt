@@ -1,5 +1,5 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-tunemq_library(search FOLDERS stopping PUBLIC tunemq_schemas PRIVATE Eigen3::Eigen)
+tunemq_library(search PUBLIC tunemq_schemas PRIVATE Eigen3::Eigen)
 
 # Model fitting is tens of times slower unoptimised, too slow even for tests.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
