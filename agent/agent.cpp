@@ -14,7 +14,7 @@
 #include "io/hash.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

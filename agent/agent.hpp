@@ -9,7 +9,7 @@
 
 #include "agent/host/host.hpp"
 #include "io/keys.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::agent {
 

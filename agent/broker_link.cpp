@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/log.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/wire.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/watchlist.hpp"
-#include "schemas/agent_messages.hpp"
+#include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {
 

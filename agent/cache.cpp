@@ -8,7 +8,7 @@
 
 #include "io/clock.hpp"
 #include "io/files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

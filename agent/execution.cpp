@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "io/files.hpp"
-#include "schemas/command_line.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/command_line.hpp"
 
 namespace tunemq::agent {
 

@@ -13,7 +13,7 @@
 #include "agent/python_sources.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -7,9 +7,9 @@
 #include "agent/core/watchdog.hpp"
 #include "io/files.hpp"
 #include "io/log.hpp"
-#include "schemas/command_line.hpp"
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/command_line.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "schemas/result.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::agent {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "agent/supervisor/messages.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::agent {
 

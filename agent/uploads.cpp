@@ -5,7 +5,7 @@
 #include "io/archive.hpp"
 #include "io/clock.hpp"
 #include "io/log.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

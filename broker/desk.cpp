@@ -4,10 +4,10 @@
 
 #include "broker/core/commands.hpp"
 #include "broker/core/queries.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/msgpack.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
 namespace {

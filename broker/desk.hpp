@@ -6,8 +6,8 @@
 
 #include "broker/store.hpp"
 #include "io/socket.hpp"
-#include "schemas/requests.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/requests.hpp"
+#include "schemas/messages/wire.hpp"
 
 namespace tunemq::broker {
 

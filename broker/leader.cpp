@@ -6,7 +6,7 @@
 #include "broker/core/lifecycle.hpp"
 #include "broker/core/placement.hpp"
 #include "broker/core/sampling.hpp"
-#include "schemas/msgpack.hpp"
+#include "schemas/codec/msgpack.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -16,7 +16,7 @@
 #include "io/hash.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
-#include "schemas/version.hpp"
+#include "schemas/base/version.hpp"
 
 namespace tunemq::broker {
 namespace {

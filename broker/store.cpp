@@ -5,7 +5,7 @@
 #include <future>
 
 #include "broker/core/status.hpp"
-#include "schemas/codec.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -2,8 +2,8 @@
 #include "cli/command.hpp"
 #include "io/log.hpp"
 #include "io/process.hpp"
-#include "schemas/quantities.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/quantities.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

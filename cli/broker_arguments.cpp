@@ -3,8 +3,8 @@
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
-#include "schemas/command_line.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/command_line.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -11,8 +11,8 @@
 #include "io/address.hpp"
 #include "io/clock.hpp"
 #include "io/files.hpp"
-#include "schemas/spec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/spec.hpp"
 #include "tunemq/errors.hpp"
 
 namespace tunemq::cli {

@@ -8,7 +8,7 @@
 #include "io/process.hpp"
 #include "io/signals.hpp"
 #include "io/socket.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::cli {
 

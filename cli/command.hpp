@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::cli {
 

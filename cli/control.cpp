@@ -3,8 +3,8 @@
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "io/files.hpp"
-#include "schemas/spec_text.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -13,8 +13,8 @@
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
-#include "schemas/text.hpp"
-#include "schemas/version.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/base/version.hpp"
 
 namespace tunemq::cli {
 namespace {

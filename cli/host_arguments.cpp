@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "agent/host/system_files.hpp"
-#include "schemas/quantities.hpp"
+#include "schemas/base/quantities.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "schemas/grammar/words.hpp"
-#include "schemas/text.hpp"
-#include "schemas/version.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/base/version.hpp"
+#include "schemas/spec/grammar/words.hpp"
 #include "tunemq/errors.hpp"
 
 namespace tunemq::cli {

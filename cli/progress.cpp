@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "io/clock.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

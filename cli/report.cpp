@@ -9,7 +9,7 @@
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "cli/terminal.hpp"
 #include "cli/trial_tables.hpp"
 #include "io/files.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::cli {
 namespace {

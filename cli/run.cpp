@@ -5,8 +5,8 @@
 #include "cli/host_arguments.hpp"
 #include "cli/progress.hpp"
 #include "cli/spec_arguments.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "client/spec_file.hpp"
-#include "schemas/formats/inline_values.hpp"
-#include "schemas/formats/nni.hpp"
-#include "schemas/formats/points.hpp"
-#include "schemas/formats/spec_document.hpp"
-#include "schemas/grammar/keys.hpp"
-#include "schemas/spec_text.hpp"
+#include "schemas/import/inline_values.hpp"
+#include "schemas/import/nni.hpp"
+#include "schemas/import/points.hpp"
+#include "schemas/import/spec_document.hpp"
+#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
 namespace {

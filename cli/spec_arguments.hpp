@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "schemas/result.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::cli {
 

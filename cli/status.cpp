@@ -3,8 +3,8 @@
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "io/clock.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::cli {
 namespace {

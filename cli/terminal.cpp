@@ -13,8 +13,8 @@
 
 #include "io/fd.hpp"
 #include "io/process.hpp"
-#include "schemas/grammar/words.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/grammar/words.hpp"
 #include "tunemq/errors.hpp"
 
 namespace tunemq::cli {

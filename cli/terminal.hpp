@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/value.hpp"
+#include "schemas/base/value.hpp"
 
 namespace tunemq::cli {
 

@@ -2,7 +2,7 @@
 
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

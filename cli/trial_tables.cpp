@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cli/terminal.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

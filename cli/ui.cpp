@@ -6,8 +6,8 @@
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
 #include "io/process.hpp"
-#include "schemas/grammar/words.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq::cli {
 namespace {

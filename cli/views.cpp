@@ -4,7 +4,7 @@
 
 #include "cli/terminal.hpp"
 #include "io/files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/broker_arguments.hpp"
-#include "schemas/records.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/records.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::cli {
 

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "cli/progress.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -17,14 +17,24 @@ set_target_properties(tunemq_shared PROPERTIES
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(tunemq-config-version.cmake COMPATIBILITY SameMinorVersion)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tunemq)
-set(public_schemas enums json records requests resources result space spec text units value)
-list(TRANSFORM public_schemas REPLACE ".+" "${PROJECT_SOURCE_DIR}/schemas/\\0.hpp")
 
 install(TARGETS tunemq_shared EXPORT tunemq COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/tunemq TYPE INCLUDE COMPONENT development)
-install(FILES ${public_schemas} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tunemq/schemas
-        COMPONENT development)
+
+# Programs include these as <tunemq/schemas/NAME.hpp>, which forwards to the header in its folder.
+set(schemas_folder ${CMAKE_INSTALL_INCLUDEDIR}/tunemq/schemas)
+foreach(header base/enums base/resources base/result base/text base/units base/value codec/json
+               messages/records messages/requests spec/space spec/spec)
+  cmake_path(GET header PARENT_PATH folder)
+  cmake_path(GET header FILENAME name)
+  file(CONFIGURE OUTPUT forwarding/${name}.hpp CONTENT "#include \"${header}.hpp\"\n")
+  install(FILES ${PROJECT_SOURCE_DIR}/schemas/${header}.hpp DESTINATION ${schemas_folder}/${folder}
+          COMPONENT development)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/forwarding/${name}.hpp DESTINATION ${schemas_folder}
+          COMPONENT development)
+endforeach()
+
 install(EXPORT tunemq NAMESPACE tunemq:: FILE tunemq-config.cmake DESTINATION ${package_folder}
         COMPONENT development)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tunemq-config-version.cmake DESTINATION ${package_folder}

@@ -10,8 +10,8 @@
 #include "io/archive.hpp"
 #include "io/files.hpp"
 #include "io/hash.hpp"
-#include "schemas/json.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq {
 namespace {

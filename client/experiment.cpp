@@ -6,7 +6,7 @@
 #include "client/session.hpp"
 #include "io/clock.hpp"
 #include "io/hash.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq {
 namespace {

@@ -15,8 +15,8 @@
 #include "io/archive.hpp"
 #include "io/files.hpp"
 #include "io/hash.hpp"
-#include "schemas/json.hpp"
-#include "schemas/msgpack.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/codec/msgpack.hpp"
 
 namespace tunemq {
 namespace {

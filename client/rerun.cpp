@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "schemas/command_line.hpp"
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/command_line.hpp"
 #include "tunemq/experiment.hpp"
 
 namespace tunemq {

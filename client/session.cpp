@@ -6,8 +6,8 @@
 
 #include "io/address.hpp"
 #include "io/clock.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq {
 namespace {

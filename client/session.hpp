@@ -12,7 +12,7 @@
 
 #include "io/blob_client.hpp"
 #include "io/socket.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/wire.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq {

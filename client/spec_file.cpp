@@ -8,10 +8,10 @@
 #include <cstdlib>
 
 #include "io/files.hpp"
-#include "schemas/formats/spec_document.hpp"
-#include "schemas/grammar/words.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/spec_text.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/import/spec_document.hpp"
+#include "schemas/spec/grammar/words.hpp"
+#include "schemas/spec/spec_text.hpp"
 
 namespace tunemq {
 

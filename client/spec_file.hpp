@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "schemas/result.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq {
 

@@ -5,7 +5,7 @@
 #include "client/session.hpp"
 #include "io/archive.hpp"
 #include "io/files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq {
 namespace {

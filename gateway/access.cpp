@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "io/hash.hpp"
-#include "schemas/grammar/words.hpp"
+#include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq::gateway {
 namespace {

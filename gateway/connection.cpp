@@ -13,7 +13,7 @@
 #include <sstream>
 
 #include "io/clock.hpp"
-#include "schemas/grammar/words.hpp"
+#include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq::gateway {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "schemas/codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::gateway {
 namespace {

@@ -4,9 +4,9 @@
 #include <cctype>
 #include <charconv>
 
-#include "schemas/enums.hpp"
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/enums.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
 #include "tunemq/errors.hpp"
 
 namespace tunemq::gateway {

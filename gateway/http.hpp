@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/result.hpp"
-#include "schemas/value.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/value.hpp"
 
 namespace tunemq::gateway {
 

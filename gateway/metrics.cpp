@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
 namespace {

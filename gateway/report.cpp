@@ -7,9 +7,9 @@
 #include "gateway/http.hpp"
 #include "io/clock.hpp"
 #include "io/hash.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/json.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::gateway {
 namespace {

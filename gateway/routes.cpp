@@ -7,9 +7,9 @@
 #include "gateway/assets.hpp"
 #include "gateway/documents.hpp"
 #include "gateway/metrics.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/spec_codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::gateway {
 namespace {

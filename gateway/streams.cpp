@@ -1,7 +1,7 @@
 #include "gateway/streams.hpp"
 
 #include "io/clock.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
 namespace {

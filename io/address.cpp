@@ -8,7 +8,7 @@
 #include <cctype>
 #include <climits>
 
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::io {
 namespace {

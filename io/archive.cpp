@@ -15,8 +15,8 @@
 #include "io/file_range.hpp"
 #include "io/files.hpp"
 #include "io/folder_listing.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::io {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

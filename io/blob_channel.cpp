@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "io/clock.hpp"
-#include "schemas/requests.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/messages/requests.hpp"
 
 namespace tunemq::io {
 namespace {

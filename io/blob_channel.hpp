@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/socket.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/wire.hpp"
 
 namespace tunemq::io {
 

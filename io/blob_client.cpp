@@ -8,8 +8,8 @@
 #include "io/blob_channel.hpp"
 #include "io/file_range.hpp"
 #include "io/hash.hpp"
-#include "schemas/blob_messages.hpp"
-#include "schemas/codec.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::io {
 namespace {

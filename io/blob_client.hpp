@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "io/keys.hpp"
-#include "schemas/records.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/messages/records.hpp"
 
 namespace tunemq::io {
 

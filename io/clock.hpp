@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "schemas/units.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::io {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/fd.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

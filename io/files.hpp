@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "io/fd.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

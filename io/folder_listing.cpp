@@ -7,8 +7,8 @@
 
 #include "io/files.hpp"
 #include "io/ignore_rules.hpp"
-#include "schemas/formats/encoding.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/import/encoding.hpp"
 
 namespace tunemq::io {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

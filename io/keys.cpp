@@ -12,7 +12,7 @@
 
 #include "io/files.hpp"
 #include "io/process.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::io {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

@@ -11,7 +11,7 @@
 #include "io/fd.hpp"
 #include "io/socket.hpp"
 #include "io/zmq_support.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
 
 namespace tunemq::io {
 namespace {

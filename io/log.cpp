@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::io {
 namespace {

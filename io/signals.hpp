@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "io/fd.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/zmq_support.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
 
 namespace tunemq::io {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "io/address.hpp"
 #include "io/keys.hpp"
-#include "schemas/result.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::io {
 

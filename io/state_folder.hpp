@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/fd.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::io {
 

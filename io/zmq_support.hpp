@@ -6,7 +6,7 @@
 #include <string_view>
 #include <zmq.hpp>
 
-#include "schemas/units.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::io {
 

@@ -2,7 +2,7 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 tunemq_library(schemas PRIVATE PkgConfig::RE2 PkgConfig::YAML)
 target_compile_definitions(tunemq_schemas PRIVATE MSGPACK_NO_BOOST)
-set_source_files_properties(version.cpp PROPERTIES
+set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS TUNEMQ_VERSION="${PROJECT_VERSION}")
-tunemq_light_sources(schemas codec.cpp document.cpp json.cpp packer.cpp result.cpp text.cpp
-                     tree_builder.cpp value.cpp)
+tunemq_light_sources(schemas base/result.cpp base/text.cpp base/value.cpp codec/codec.cpp
+                     codec/document.cpp codec/json.cpp codec/packer.cpp codec/tree_builder.cpp)

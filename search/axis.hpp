@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "schemas/space.hpp"
+#include "schemas/spec/space.hpp"
 #include "search/random.hpp"
 
 namespace tunemq::search {

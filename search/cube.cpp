@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::search {
 

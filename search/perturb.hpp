@@ -1,7 +1,7 @@
 /// The exploring half of population-based training.
 #pragma once
 
-#include "schemas/space.hpp"
+#include "schemas/spec/space.hpp"
 #include "search/random.hpp"
 
 namespace tunemq::search {

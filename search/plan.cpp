@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "schemas/enums.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/enums.hpp"
+#include "schemas/base/text.hpp"
 #include "search/grid.hpp"
 #include "search/sampler.hpp"
 #include "search/strategy.hpp"

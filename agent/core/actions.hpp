@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "schemas/agent_messages.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/agent_messages.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::agent {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "agent/core/output_socket.hpp"
-#include "schemas/records.hpp"
+#include "schemas/messages/records.hpp"
 
 namespace tunemq::agent {
 

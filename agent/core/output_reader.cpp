@@ -9,7 +9,7 @@
 #include "agent/core/output_lines.hpp"
 #include "agent/core/output_scan.hpp"
 #include "agent/core/output_text.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "agent/core/output_rules.hpp"
 #include "agent/core/output_socket.hpp"
-#include "schemas/agent_messages.hpp"
+#include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/records.hpp"
-#include "schemas/result.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/messages/records.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace re2 {
 class RE2;

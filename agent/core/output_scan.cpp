@@ -8,8 +8,8 @@
 #include <string>
 
 #include "agent/core/output_text.hpp"
-#include "schemas/json.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::agent {
 namespace {

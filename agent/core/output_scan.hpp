@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "schemas/result.hpp"
-#include "schemas/value.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/value.hpp"
 
 namespace tunemq::agent {
 

@@ -5,8 +5,8 @@
 
 #include "agent/core/output_scan.hpp"
 #include "agent/core/output_text.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

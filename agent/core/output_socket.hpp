@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "schemas/records.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/messages/records.hpp"
 
 namespace tunemq::agent {
 

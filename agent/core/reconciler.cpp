@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "schemas/spec_codec.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::agent {
 namespace {

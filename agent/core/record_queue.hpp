@@ -5,8 +5,8 @@
 #include <deque>
 #include <memory>
 
-#include "schemas/agent_messages.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/agent_messages.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::agent {
 

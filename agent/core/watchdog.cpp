@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "schemas/records.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/records.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::agent {
 

@@ -12,7 +12,7 @@
 #include "agent/host/system_files.hpp"
 #include "io/files.hpp"
 #include "io/hash.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

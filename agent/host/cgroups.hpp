@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::agent {
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "io/fd.hpp"
-#include "schemas/result.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::agent {
 

@@ -9,7 +9,7 @@
 
 #include "agent/host/nvml.hpp"
 #include "agent/host/system_files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -8,8 +8,8 @@
 #include "agent/host/quotas.hpp"
 #include "agent/host/system_files.hpp"
 #include "agent/host/topology.hpp"
-#include "schemas/result.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

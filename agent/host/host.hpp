@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "schemas/records.hpp"
-#include "schemas/resources.hpp"
+#include "schemas/base/resources.hpp"
+#include "schemas/messages/records.hpp"
 
 namespace tunemq::agent {
 

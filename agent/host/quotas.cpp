@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/host/system_files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {

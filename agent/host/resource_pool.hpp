@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "agent/host/host.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::agent {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "io/files.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 

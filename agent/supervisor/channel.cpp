@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "schemas/codec.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::supervisor {
 namespace {

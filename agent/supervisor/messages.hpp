@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "schemas/result.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::supervisor {
 

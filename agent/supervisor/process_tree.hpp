@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/units.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::supervisor {
 

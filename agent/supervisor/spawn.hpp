@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/supervisor/messages.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq::supervisor {
 

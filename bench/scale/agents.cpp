@@ -14,10 +14,10 @@
 #include "io/hash.hpp"
 #include "io/signals.hpp"
 #include "io/socket.hpp"
-#include "schemas/agent_messages.hpp"
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/messages/agent_messages.hpp"
+#include "schemas/messages/wire.hpp"
 
 namespace tunemq {
 namespace {

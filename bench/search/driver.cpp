@@ -4,8 +4,8 @@
 #include <deque>
 #include <map>
 
-#include "schemas/enums.hpp"
-#include "schemas/json.hpp"
+#include "schemas/base/enums.hpp"
+#include "schemas/codec/json.hpp"
 #include "search/random.hpp"
 #include "search/sampler.hpp"
 #include "search/stopping/policy.hpp"

@@ -10,7 +10,7 @@
 #include "io/fd.hpp"
 #include "io/log.hpp"
 #include "io/socket.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/wire.hpp"
 
 namespace tunemq::broker {
 namespace {

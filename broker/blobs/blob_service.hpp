@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "io/keys.hpp"
-#include "schemas/result.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::broker {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/result.hpp"
-#include "schemas/units.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::broker {
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"
-#include "schemas/blob_messages.hpp"
+#include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::broker {
 

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "broker/blobs/s3_bucket.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

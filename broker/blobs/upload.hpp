@@ -2,7 +2,7 @@
 
 #include "broker/blobs/blob_store.hpp"
 #include "io/hash.hpp"
-#include "schemas/blob_messages.hpp"
+#include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::broker {
 

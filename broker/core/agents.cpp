@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "broker/core/trials.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

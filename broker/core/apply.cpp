@@ -5,7 +5,7 @@
 
 #include "broker/core/admissible.hpp"
 #include "broker/core/experiment.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "broker/core/state.hpp"
-#include "schemas/requests.hpp"
+#include "schemas/messages/requests.hpp"
 
 namespace tunemq::broker {
 

@@ -5,8 +5,8 @@
 #include "broker/core/lifecycle.hpp"
 #include "broker/core/status.hpp"
 #include "broker/core/trials.hpp"
-#include "schemas/spec_codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "schemas/events.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/events.hpp"
+#include "schemas/spec/spec.hpp"
 #include "search/sampler.hpp"
 #include "search/stopping/policy.hpp"
 

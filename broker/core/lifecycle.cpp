@@ -5,7 +5,7 @@
 #include "broker/core/rooms.hpp"
 #include "broker/core/trials.hpp"
 #include "broker/core/views.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

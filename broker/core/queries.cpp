@@ -5,8 +5,8 @@
 #include "broker/core/commands.hpp"
 #include "broker/core/status.hpp"
 #include "broker/core/views.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/codec/codec.hpp"
 #include "search/importance.hpp"
 #include "search/pareto.hpp"
 

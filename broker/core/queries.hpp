@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "broker/core/state.hpp"
-#include "schemas/requests.hpp"
+#include "schemas/messages/requests.hpp"
 
 namespace tunemq::broker {
 

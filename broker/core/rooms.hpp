@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "broker/core/state.hpp"
-#include "schemas/spec_codec.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "broker/core/views.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/json.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::broker {
 namespace {

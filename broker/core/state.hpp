@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "broker/core/experiment.hpp"
-#include "schemas/agent_messages.hpp"
+#include "schemas/messages/agent_messages.hpp"
 #include "search/random.hpp"
 
 namespace tunemq::broker {

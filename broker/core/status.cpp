@@ -7,7 +7,7 @@
 #include "broker/core/rooms.hpp"
 #include "broker/core/views.hpp"
 #include "broker/core/waiting.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

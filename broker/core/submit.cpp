@@ -6,9 +6,9 @@
 #include "broker/core/status.hpp"
 #include "broker/core/trials.hpp"
 #include "broker/core/views.hpp"
-#include "schemas/msgpack.hpp"
-#include "schemas/spec_codec.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
 namespace {

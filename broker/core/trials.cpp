@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "broker/core/views.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 #include "search/trial_seed.hpp"
 
 namespace tunemq::broker {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "schemas/command_line.hpp"
+#include "schemas/spec/command_line.hpp"
 
 namespace tunemq::broker {
 namespace {

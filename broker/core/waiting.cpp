@@ -4,7 +4,7 @@
 
 #include "broker/core/lifecycle.hpp"
 #include "broker/core/rooms.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

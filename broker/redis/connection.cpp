@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <vector>
 
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "broker/redis/address.hpp"
-#include "schemas/result.hpp"
-#include "schemas/value.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/base/value.hpp"
 
 struct redisContext;
 

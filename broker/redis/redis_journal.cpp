@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schemas/msgpack.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/msgpack.hpp"
 
 namespace tunemq::broker {
 namespace {

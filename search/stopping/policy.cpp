@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
 #include "search/stopping/methods.hpp"
 
 namespace tunemq::search {

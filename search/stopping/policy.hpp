@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "schemas/records.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/records.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::search {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "schemas/units.hpp"
+#include "schemas/base/units.hpp"
 
 namespace tunemq::search {
 

@@ -6,7 +6,7 @@
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
 #include "io/files.hpp"
-#include "schemas/msgpack.hpp"
+#include "schemas/codec/msgpack.hpp"
 #include "tests/support/memory_journal.hpp"
 #include "tests/support/printers.hpp"
 

@@ -8,8 +8,8 @@
 
 #include "io/files.hpp"
 #include "io/socket.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/messages/wire.hpp"
 #include "tests/support/printers.hpp"
 #include "tunemq/client.hpp"
 

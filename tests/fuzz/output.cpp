@@ -3,7 +3,7 @@
 
 #include "agent/core/error_cause.hpp"
 #include "agent/core/output_reader.hpp"
-#include "schemas/grammar/words.hpp"
+#include "schemas/spec/grammar/words.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq::agent {

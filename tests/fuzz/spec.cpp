@@ -2,14 +2,14 @@
 /// and printing; what is refused must say so in text that is safe to print.
 #include <tuple>
 
-#include "schemas/command_line.hpp"
-#include "schemas/formats/inline_values.hpp"
-#include "schemas/formats/nni.hpp"
-#include "schemas/formats/points.hpp"
-#include "schemas/formats/spec_document.hpp"
-#include "schemas/msgpack.hpp"
-#include "schemas/spec_codec.hpp"
-#include "schemas/spec_text.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/import/inline_values.hpp"
+#include "schemas/import/nni.hpp"
+#include "schemas/import/points.hpp"
+#include "schemas/import/spec_document.hpp"
+#include "schemas/spec/command_line.hpp"
+#include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/spec_text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq {

@@ -1,13 +1,13 @@
 /// Reads the input as a frame from a socket. JSON is packed first, so that seeds can be text.
-#include "schemas/wire.hpp"
+#include "schemas/messages/wire.hpp"
 
 #include <tuple>
 
-#include "schemas/agent_messages.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/json.hpp"
-#include "schemas/msgpack.hpp"
-#include "schemas/requests.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/messages/agent_messages.hpp"
+#include "schemas/messages/requests.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq {

@@ -5,13 +5,13 @@
 #include <set>
 
 #include "io/files.hpp"
-#include "schemas/blob_messages.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/events.hpp"
-#include "schemas/msgpack.hpp"
-#include "schemas/requests.hpp"
-#include "schemas/spec_codec.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/messages/blob_messages.hpp"
+#include "schemas/messages/events.hpp"
+#include "schemas/messages/requests.hpp"
+#include "schemas/messages/wire.hpp"
+#include "schemas/spec/spec_codec.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq {

@@ -9,7 +9,7 @@
 #include "io/files.hpp"
 #include "io/folder_listing.hpp"
 #include "io/process.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::io {

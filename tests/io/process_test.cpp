@@ -10,7 +10,7 @@
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "io/socket.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::io {

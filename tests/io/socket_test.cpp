@@ -7,7 +7,7 @@
 
 #include "io/clock.hpp"
 #include "io/files.hpp"
-#include "schemas/limits.hpp"
+#include "schemas/base/limits.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::io {

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "schemas/spec_codec.hpp"
-#include "schemas/spec_text.hpp"
+#include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/spec_text.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "broker/core/status.hpp"
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 #include "tests/support/replay.hpp"
 
 namespace tunemq::simulation {

@@ -5,9 +5,9 @@
 #include <deque>
 
 #include "io/process.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/spec_text.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/spec/spec_text.hpp"
 #include "tests/simulation/agent_node.hpp"
 #include "tests/simulation/broker_node.hpp"
 

@@ -4,9 +4,9 @@
 #include <ostream>
 #include <stdexcept>
 
-#include "schemas/enums.hpp"
-#include "schemas/json.hpp"
-#include "schemas/result.hpp"
+#include "schemas/base/enums.hpp"
+#include "schemas/base/result.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq {
 

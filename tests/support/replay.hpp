@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "broker/core/views.hpp"
-#include "schemas/codec.hpp"
-#include "schemas/msgpack.hpp"
+#include "schemas/codec/codec.hpp"
+#include "schemas/codec/msgpack.hpp"
 
 namespace tunemq::broker {
 

@@ -18,7 +18,7 @@
 
 #include "errors.hpp"
 #include "experiment.hpp"
-#include "schemas/requests.hpp"
+#include "schemas/messages/requests.hpp"
 
 namespace tunemq {
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "schemas/result.hpp"
+#include "schemas/base/result.hpp"
 
 namespace tunemq {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "schemas/records.hpp"
-#include "schemas/spec.hpp"
+#include "schemas/messages/records.hpp"
+#include "schemas/spec/spec.hpp"
 #include "stream.hpp"
 
 namespace tunemq {

@@ -6,8 +6,8 @@
 #include "agent/core/output_lines.hpp"
 #include "agent/core/output_reader.hpp"
 #include "agent/core/output_text.hpp"
-#include "schemas/limits.hpp"
-#include "schemas/text.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::agent {

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "schemas/json.hpp"
+#include "schemas/codec/json.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::agent {

@@ -13,9 +13,9 @@
 #include "io/clock.hpp"
 #include "io/files.hpp"
 #include "io/hash.hpp"
-#include "schemas/blob_messages.hpp"
-#include "schemas/requests.hpp"
-#include "schemas/wire.hpp"
+#include "schemas/messages/blob_messages.hpp"
+#include "schemas/messages/requests.hpp"
+#include "schemas/messages/wire.hpp"
 #include "tests/broker/blobs/pattern.hpp"
 #include "tests/support/printers.hpp"
 

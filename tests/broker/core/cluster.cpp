@@ -5,7 +5,7 @@
 #include "broker/core/placement.hpp"
 #include "broker/core/sampling.hpp"
 #include "broker/core/status.hpp"
-#include "schemas/spec_text.hpp"
+#include "schemas/spec/spec_text.hpp"
 #include "tests/support/replay.hpp"
 
 namespace tunemq::broker {

@@ -1,6 +1,6 @@
 #include "broker/core/views.hpp"
-#include "schemas/json.hpp"
-#include "schemas/msgpack.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/codec/msgpack.hpp"
 #include "tests/broker/core/cluster.hpp"
 
 namespace tunemq::broker {

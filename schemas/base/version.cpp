@@ -1,0 +1,7 @@
+#include "schemas/base/version.hpp"
+
+namespace tunemq {
+
+std::string_view version() { return TUNEMQ_VERSION; }
+
+}  // namespace tunemq

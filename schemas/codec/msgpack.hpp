@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../base/result.hpp"
+#include "../base/value.hpp"
+
+namespace tunemq {
+
+/// MessagePack in which every float is a float64, so that `1.0` stays a float.
+[[nodiscard]] std::string pack(const Value& value);
+
+/// Reads exactly one value, within the bounds of limits.hpp.
+Result<Value> unpack(std::string_view bytes);
+
+/// Cuts apart values that were packed one after another. What cannot be cut is the last piece.
+[[nodiscard]] std::vector<std::string_view> split_packed(std::string_view bytes);
+
+}  // namespace tunemq

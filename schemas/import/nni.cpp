@@ -1,0 +1,151 @@
+#include "schemas/import/nni.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/import/distributions.hpp"
+#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/yaml/yaml.hpp"
+
+namespace tunemq::formats {
+namespace {
+
+using grammar::Field;
+
+bool has_key(const Value& value, std::string_view key) {
+  const auto* map = value.get_if<Map>();
+  return map != nullptr && map->contains(key);
+}
+
+Result<Value> convert_randint(const Field& bounds) {
+  std::vector<std::int64_t> ends;
+  constexpr std::int64_t kLargest = std::int64_t{1} << 53U;
+  const auto done = grammar::several(grammar::integer(-kLargest, kLargest)).read(bounds, ends);
+  if (!done) return done.failure();
+  // Early releases took the upper bound alone.
+  if (ends.size() == 1) ends.insert(ends.begin(), 0);
+  if (ends.size() != 2 || ends[0] >= ends[1]) {
+    return bounds.expected("[lower, upper], where upper is above lower and is never drawn");
+  }
+  return Value(Map{{"int", List{ends[0], ends[1] - 1}}});
+}
+
+class SpaceConverter {
+ public:
+  explicit SpaceConverter(grammar::Document& spec) : spec_(spec) {}
+
+  /// `when` is the condition of the branch that holds these entries, if there is one.
+  Result<> convert_all(const Field& entries, const std::string& prefix, const Map& when) {
+    const auto all = entries.entries();
+    if (!all) return all.failure();
+    for (const auto& [key, entry] : *all) {
+      if (key == "_name" && !when.empty()) continue;
+      const bool fixed = !when.empty() && !has_key(entry.value(), "_type");
+      auto done = fixed ? add(prefix + key, Map{{"value", entry.value()}}, when, entry)
+                        : convert(prefix + key, entry, when);
+      if (!done) return done;
+    }
+    return {};
+  }
+
+ private:
+  Result<> add(const std::string& name, Value parameter, const Map& when, const Field& source) {
+    if (!names_.insert(name).second) return source.fail(name + " is defined twice");
+    if (names_.size() > limits::kParameters) return source.fail("there are too many parameters");
+    if (parameter.get_if<Map>() == nullptr) parameter = Map{{"value", parameter}};
+    if (!when.empty()) parameter.get_if<Map>()->set("when", when);
+    grammar::add_parameter(spec_, name, std::move(parameter),
+                           source.origin().place_of(source.path()));
+    return {};
+  }
+
+  Result<> convert(const std::string& name, const Field& field, const Map& when) {
+    const auto keys = field.entries({"_type", "_value"});
+    if (!keys) return keys.failure();
+    const Field* type = grammar::find(*keys, "_type");
+    const Field* values = grammar::find(*keys, "_value");
+    if (type == nullptr || values == nullptr) return field.fail("needs `_type` and `_value`");
+    // The first four are in the order of Distribution::Shape, and so are the next four.
+    const auto kind = type->keyword({"uniform", "loguniform", "normal", "lognormal", "quniform",
+                                     "qloguniform", "qnormal", "qlognormal", "randint", "choice"});
+    if (!kind) return kind.failure();
+    if (type->is_keyword("choice")) return convert_choice(name, *values, when);
+    auto parameter =
+        type->is_keyword("randint")
+            ? convert_randint(*values)
+            : convert_numbers(*values, static_cast<Distribution::Shape>(*kind % 4), *kind >= 4);
+    if (!parameter) return parameter.failure();
+    return add(name, *std::move(parameter), when, field);
+  }
+
+  Result<Value> convert_numbers(const Field& field, Distribution::Shape shape, bool rounds) {
+    std::vector<double> numbers;
+    const auto done = grammar::several(grammar::number()).read(field, numbers);
+    if (!done) return done.failure();
+    const bool bounded = shape < Distribution::Shape::normal;
+    if (numbers.size() != (rounds ? 3 : 2)) {
+      return field.expected(std::string(bounded ? "[low, high" : "[mu, sigma") +
+                            (rounds ? ", q]" : "]"));
+    }
+    const Distribution distribution{shape, numbers[0], numbers[1]};
+    if (!rounds) return continuous_parameter(distribution, field);
+    return rounded_parameter(distribution, {numbers[2], bounded}, field, spec_.warnings);
+  }
+
+  /// A map with a `_name` is a branch. Its parameters are named `choice.branch.key`, since
+  /// branches may use one key for different things.
+  Result<> convert_choice(const std::string& name, const Field& field, const Map& when) {
+    if (field.value().get_if<List>() == nullptr) return field.expected("a list");
+    const auto options = field.items();
+    if (!options) return options.failure();
+    List values;
+    for (const Field& option : *options) {
+      const auto* map = option.value().get_if<Map>();
+      const bool branch = has_key(option.value(), "_name");
+      if (!branch && map != nullptr && (map->contains("_type") || is_nni_space(*map))) {
+        return option.fail("a choice that holds parameters needs a `_name` for each branch");
+      }
+      values.push_back(branch ? map->at("_name") : option.value());
+    }
+    if (auto done = add(name, choice_parameter(values), when, field); !done) return done;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      if (!has_key((*options)[index].value(), "_name")) continue;
+      if (std::ranges::count(values, values[index]) > 1) {
+        return (*options)[index].fail("two branches are named " + grammar::show(values[index]));
+      }
+      const std::string prefix = name + "." + format_value(values[index]) + ".";
+      auto done = convert_all((*options)[index], prefix, {{name, List{values[index]}}});
+      if (!done) return done;
+    }
+    return {};
+  }
+
+  grammar::Document& spec_;
+  std::set<std::string> names_;
+};
+
+}  // namespace
+
+bool is_nni_space(const Map& keys) {
+  return std::ranges::any_of(keys, [](const Map::Entry& entry) {
+    return has_key(entry.second, "_type") && has_key(entry.second, "_value");
+  });
+}
+
+Result<> add_nni_space(std::string_view bytes, const std::string& file_name,
+                       grammar::Document& spec) {
+  const auto file = read_yaml_file(bytes, file_name);
+  if (!file) return file.failure();
+  spec.warnings.insert(spec.warnings.end(), file->warnings.begin(), file->warnings.end());
+  const Field root(file->root, file->origin);
+  if (auto done = grammar::check_contents(root); !done) return done;
+  if (!has_key(file->root, "searchSpace")) return SpaceConverter(spec).convert_all(root, "", {});
+
+  spec.warnings.push_back(root.fail("of an NNI configuration, only searchSpace is read").message);
+  const Field space(file->root.as<Map>().at("searchSpace"), file->origin, "searchSpace");
+  return SpaceConverter(spec).convert_all(space, "", {});
+}
+
+}  // namespace tunemq::formats

@@ -1,0 +1,120 @@
+/// What agents and clients ask on the blob socket, in the envelope of wire.hpp. Every request may
+/// be sent again, on the same connection or a new one. A refusal with the code `unreachable` may
+/// pass on a later try.
+///
+/// A key is up to 512 letters, digits and `-_.~`, in parts between slashes. No part is empty or
+/// starts with a dot.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "../base/value.hpp"
+
+namespace tunemq::blob_request {
+
+/// The most `data` in one message.
+inline constexpr std::int64_t kChunkBytes = std::int64_t{1} << 20U;
+/// Blobs that experiments share are named by their content: this, and then the SHA-256.
+inline constexpr std::string_view kSharedPrefix = "shared/";
+
+/// One chunk of an upload. A small blob is a single Put, with its hash.
+struct Put {
+  static constexpr std::string_view kType = "blob_put";
+  std::string upload;  ///< A random id that the sender picks, the same in each chunk.
+  std::string key;
+  std::int64_t offset = 0;
+  Bytes data;
+  std::optional<std::string> sha256;  ///< Of the whole blob; it marks the last chunk.
+
+  struct Reply {
+    /// Where the next chunk must start. A chunk that starts elsewhere is ignored, so after a
+    /// broker's restart this is 0.
+    std::int64_t received = 0;
+    bool stored = false;  ///< The blob is verified and durable.
+
+    static void fields(auto& self, auto& field) {
+      field("received", self.received);
+      field("stored", self.stored);
+    }
+  };
+  static void fields(auto& self, auto& field) {
+    field("upload", self.upload);
+    field("key", self.key);
+    field("offset", self.offset);
+    field("data", self.data);
+    field("sha256", self.sha256);
+  }
+};
+
+/// Asks whether a blob is there. A shared one is then kept for at least an hour.
+struct Find {
+  static constexpr std::string_view kType = "blob_find";
+  std::string key;
+
+  struct Reply {
+    bool found = false;
+
+    static void fields(auto& self, auto& field) { field("found", self.found); }
+  };
+  static void fields(auto& self, auto& field) { field("key", self.key); }
+};
+
+/// Bytes from an offset.
+struct Piece {
+  std::int64_t offset = 0;
+  Bytes data;  ///< Empty at the end.
+
+  static void fields(auto& self, auto& field) {
+    field("offset", self.offset);
+    field("data", self.data);
+  }
+};
+
+/// Reads a whole chunk, or what is left of the blob.
+struct Get {
+  static constexpr std::string_view kType = "blob_get";
+  std::string key;
+  std::int64_t offset = 0;
+
+  using Reply = Piece;
+  static void fields(auto& self, auto& field) {
+    field("key", self.key);
+    field("offset", self.offset);
+  }
+};
+
+/// Adds to a log. What lies before the log's end is ignored, and a jump leaves a gap.
+struct WriteLog {
+  static constexpr std::string_view kType = "log_write";
+  std::string key;
+  std::int64_t offset = 0;
+  Bytes data;
+
+  struct Reply {
+    static void fields(auto& /*self*/, auto& /*field*/) {}
+  };
+  static void fields(auto& self, auto& field) {
+    field("key", self.key);
+    field("offset", self.offset);
+    field("data", self.data);
+  }
+};
+
+/// Reads some of a log. The reply's offset is higher than the one asked for where there is a gap.
+/// A log that was never written is empty.
+struct ReadLog {
+  static constexpr std::string_view kType = "log_read";
+  std::string key;
+  std::int64_t offset = 0;
+
+  using Reply = Piece;
+  static void fields(auto& self, auto& field) {
+    field("key", self.key);
+    field("offset", self.offset);
+  }
+};
+
+}  // namespace tunemq::blob_request

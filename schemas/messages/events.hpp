@@ -1,0 +1,349 @@
+/// The events of an experiment's journal. They record decisions and facts, so replaying them runs
+/// no sampler and asks no policy. Stored events are read for good: add fields, never change one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "../base/result.hpp"
+#include "agent_messages.hpp"
+#include "records.hpp"
+
+namespace tunemq::event {
+
+inline constexpr std::int64_t kJournalFormat = 1;
+
+/// The spec and the code that an experiment runs.
+struct Submission {
+  std::string key;  ///< Of the request, so that a repeat of it changes nothing.
+  Value spec;
+  std::optional<BlobRef> snapshot;
+  std::optional<BlobRef> payload;
+  std::map<std::string, std::string> programs;
+
+  static void fields(auto& self, auto& field) {
+    field("key", self.key);
+    field("spec", self.spec);
+    field("snapshot", self.snapshot);
+    field("payload", self.payload);
+    field("programs", self.programs);
+  }
+};
+
+/// A result taken over from the experiment that `warm_start` names.
+struct PriorResult {
+  Params params;
+  std::vector<double> losses;
+  double violation = 0;
+
+  static void fields(auto& self, auto& field) {
+    field("params", self.params);
+    field("losses", self.losses);
+    field("violation", self.violation);
+  }
+};
+
+struct ExperimentCreated {
+  static constexpr std::string_view kType = "experiment_created";
+  std::int64_t format = kJournalFormat;
+  ExperimentId id;
+  std::string name;
+  Submission submission;
+  std::vector<PriorResult> priors;
+
+  static void fields(auto& self, auto& field) {
+    field("format", self.format);
+    field("id", self.id);
+    field("name", self.name);
+    Submission::fields(self.submission, field);
+    field("priors", self.priors);
+  }
+};
+
+struct ExperimentUpdated {
+  static constexpr std::string_view kType = "experiment_updated";
+  Submission submission;
+
+  static void fields(auto& self, auto& field) { Submission::fields(self.submission, field); }
+};
+
+struct ExperimentRenamed {
+  static constexpr std::string_view kType = "experiment_renamed";
+  std::string name;
+
+  static void fields(auto& self, auto& field) { field("name", self.name); }
+};
+
+struct Bare {
+  static void fields(auto& /*self*/, auto& /*field*/) {}
+};
+
+struct ExperimentPaused : Bare {
+  static constexpr std::string_view kType = "experiment_paused";
+};
+
+/// After a pause, or after its end.
+struct ExperimentResumed : Bare {
+  static constexpr std::string_view kType = "experiment_resumed";
+};
+
+/// No more trials will be created.
+struct ExperimentClosed : Bare {
+  static constexpr std::string_view kType = "experiment_closed";
+};
+
+/// A broker found trials running when it took over. The time before does not count as spent.
+struct BrokerChanged : Bare {
+  static constexpr std::string_view kType = "broker_changed";
+};
+
+struct ExperimentFinished {
+  static constexpr std::string_view kType = "experiment_finished";
+  ExperimentState state = ExperimentState::completed;
+  std::string reason;
+
+  static void fields(auto& self, auto& field) {
+    field("state", self.state);
+    field("reason", self.reason);
+  }
+};
+
+/// Fills in what early stopping left at `auto`.
+struct StepsPlanned {
+  static constexpr std::string_view kType = "steps_planned";
+  Step min_step;
+  Step max_step;
+  std::int64_t slots = 1;
+
+  static void fields(auto& self, auto& field) {
+    field("min_step", self.min_step);
+    field("max_step", self.max_step);
+    field("slots", self.slots);
+  }
+};
+
+struct TrialCreated {
+  static constexpr std::string_view kType = "trial_created";
+  TrialNumber trial = 0;
+  Params params;
+  std::int64_t seed = 0;
+  std::optional<std::int64_t> bracket;
+  std::optional<std::string> key;  ///< Of the request that added it, on its first trial.
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("params", self.params);
+    field("seed", self.seed);
+    field("bracket", self.bracket);
+    field("key", self.key);
+  }
+};
+
+struct PlacedWorker {
+  WorkerId worker;
+  AgentId agent_id;
+  std::string agent;
+
+  static void fields(auto& self, auto& field) {
+    field("worker", self.worker);
+    field("agent_id", self.agent_id);
+    field("agent", self.agent);
+  }
+};
+
+struct AttemptPlaced {
+  static constexpr std::string_view kType = "attempt_placed";
+  TrialNumber trial = 0;
+  std::vector<PlacedWorker> workers;  ///< By rank; none where a client evaluates it.
+  Demand demand;
+  std::optional<Step> budget;
+  bool pauses = false;
+  bool queued = false;
+  std::optional<std::string> key;  ///< Of the client's `ask`.
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("workers", self.workers);
+    field("demand", self.demand);
+    field("budget", self.budget);
+    field("pauses", self.pauses);
+    field("queued", self.queued);
+    field("key", self.key);
+  }
+};
+
+/// The next record of one worker of the trial's current attempt.
+template <class Record>
+struct WorkerEvent {
+  TrialNumber trial = 0;
+  std::int64_t rank = 0;
+  Record record;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("rank", self.rank);
+    Record::fields(self.record, field);
+  }
+};
+
+struct TrialStarted : WorkerEvent<WorkerStarted> {
+  static constexpr std::string_view kType = "trial_started";
+};
+
+struct CheckpointStored : WorkerEvent<WorkerCheckpointed> {
+  static constexpr std::string_view kType = "checkpoint_stored";
+};
+
+struct WorkerFinished : WorkerEvent<WorkerEnded> {
+  static constexpr std::string_view kType = "worker_ended";
+};
+
+/// A record that does not count, such as a report sent before the verdict `stop` arrived.
+struct RecordIgnored : WorkerEvent<Bare> {
+  static constexpr std::string_view kType = "record_ignored";
+};
+
+/// The next record of rank 0, or a client's `tell`.
+struct TrialReported {
+  static constexpr std::string_view kType = "trial_reported";
+  TrialNumber trial = 0;
+  WorkerReported record;
+  std::optional<std::string> key;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    WorkerReported::fields(self.record, field);
+    field("key", self.key);
+  }
+};
+
+/// A program that was given a budget printed one score with no step: that of the whole budget.
+struct ReportMoved {
+  static constexpr std::string_view kType = "report_moved";
+  TrialNumber trial = 0;
+  Step step;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("step", self.step);
+  }
+};
+
+struct TrialJudged {
+  static constexpr std::string_view kType = "trial_judged";
+  TrialNumber trial = 0;
+  Verdict verdict = Verdict::proceed;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("verdict", self.verdict);
+  }
+};
+
+struct CheckpointsReleased {
+  static constexpr std::string_view kType = "checkpoints_released";
+  TrialNumber trial = 0;
+  std::int64_t keep = 0;  ///< How many of the latest remain.
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("keep", self.keep);
+  }
+};
+
+/// The trial waits again, unless the next event pauses or finishes it.
+struct AttemptEnded {
+  static constexpr std::string_view kType = "attempt_ended";
+  TrialNumber trial = 0;
+  Ending ending = Ending::exited;
+  std::optional<TrialError> error;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("ending", self.ending);
+    field("error", self.error);
+  }
+};
+
+struct TrialPaused {
+  static constexpr std::string_view kType = "trial_paused";
+  TrialNumber trial = 0;
+
+  static void fields(auto& self, auto& field) { field("trial", self.trial); }
+};
+
+struct TrialPromoted {
+  static constexpr std::string_view kType = "trial_promoted";
+  TrialNumber trial = 0;
+  Step budget;
+  std::optional<TrialNumber> donor;
+  std::optional<Params> params;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("budget", self.budget);
+    field("donor", self.donor);
+    field("params", self.params);
+  }
+};
+
+struct TrialFinished {
+  static constexpr std::string_view kType = "trial_finished";
+  TrialNumber trial = 0;
+  TrialRecord record;      ///< Replay takes its state, error and reason.
+  bool suspended = false;  ///< It ended with its experiment, and goes on if that is resumed.
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("record", self.record);
+    field("suspended", self.suspended);
+  }
+};
+
+/// A failed or suspended trial is to run again.
+struct TrialReopened {
+  static constexpr std::string_view kType = "trial_reopened";
+  TrialNumber trial = 0;
+
+  static void fields(auto& self, auto& field) { field("trial", self.trial); }
+};
+
+struct BestChanged {
+  static constexpr std::string_view kType = "best_changed";
+  TrialNumber trial = 0;
+  double score = 0;  ///< With `repeats`, the mean of its set.
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("score", self.score);
+  }
+};
+
+using Change =
+    std::variant<ExperimentCreated, ExperimentUpdated, ExperimentRenamed, ExperimentPaused,
+                 ExperimentResumed, ExperimentClosed, BrokerChanged, ExperimentFinished,
+                 StepsPlanned, TrialCreated, AttemptPlaced, TrialStarted, CheckpointStored,
+                 WorkerFinished, RecordIgnored, TrialReported, ReportMoved, TrialJudged,
+                 CheckpointsReleased, AttemptEnded, TrialPaused, TrialPromoted, TrialFinished,
+                 TrialReopened, BestChanged>;
+
+/// The trial that a change is about, if any.
+[[nodiscard]] std::optional<TrialNumber> trial_of(const Change& change);
+
+struct Entry {
+  std::int64_t seq = 0;
+  Seconds time{};  ///< Unix time.
+  Change change;
+};
+
+/// One MessagePack map, with `seq`, `time`, `type` and the change's fields.
+[[nodiscard]] std::string write_entry(const Entry& entry);
+/// Refuses a journal of a newer format by name.
+Result<Entry> read_entry(std::string bytes);
+
+}  // namespace tunemq::event

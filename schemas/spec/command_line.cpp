@@ -1,0 +1,223 @@
+#include "schemas/spec/command_line.hpp"
+
+#include <algorithm>
+
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
+#include "schemas/spec/grammar/placeholders.hpp"
+#include "schemas/spec/grammar/scalars.hpp"
+
+namespace tunemq {
+namespace {
+
+using grammar::Piece;
+using grammar::Placeholder;
+using Words = std::vector<std::string>;
+
+std::string python_quoted(std::string_view text) {
+  const auto has = [&](char wanted) { return text.find(wanted) != std::string_view::npos; };
+  const char quote = has('\'') && !has('"') ? '"' : '\'';
+  std::string quoted(1, quote);
+  for (const char next : text) {
+    const std::size_t control = std::string_view("\n\r\t").find(next);
+    if (next == quote || next == '\\' || control != std::string_view::npos) quoted += '\\';
+    quoted += control == std::string_view::npos ? next : "nrt"[control];
+  }
+  return quoted + quote;
+}
+
+/// What Python's repr gives.
+std::string python_literal(const Value& value) {
+  if (value.is_null()) return "None";
+  if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
+  if (const auto* text = value.get_if<std::string>()) return python_quoted(*text);
+  Words parts;
+  if (const auto* list = value.get_if<List>()) {
+    for (const Value& item : *list) parts.push_back(python_literal(item));
+    return "[" + join(parts, ", ") + "]";
+  }
+  if (const auto* map = value.get_if<Map>()) {
+    for (const auto& [key, item] : *map) {
+      parts.push_back(python_quoted(key) + ": " + python_literal(item));
+    }
+    return "{" + join(parts, ", ") + "}";
+  }
+  return format_value(value);
+}
+
+/// Gathers the parameters of each group in `groups` into one map under the group's name.
+Params nest(const Params& params, const Words& groups) {
+  if (groups.empty()) return params;
+  Params nested;
+  for (const auto& [name, value] : params) {
+    Map* level = &nested;
+    std::size_t start = 0;
+    for (std::size_t dot = name.find('.'); dot != std::string::npos;
+         dot = name.find('.', dot + 1)) {
+      if (std::ranges::count(groups, name.substr(0, dot)) == 0) continue;
+      const std::string key = name.substr(start, dot - start);
+      if (!level->contains(key)) level->append(key, Map{});
+      Map* inner = level->find(key)->get_if<Map>();
+      if (inner == nullptr) break;
+      level = inner;
+      start = dot + 1;
+    }
+    level->set(name.substr(start), value);
+  }
+  return nested;
+}
+
+/// argparse takes `-1.5` for a value, but `-1e-05` and `-x` for an option.
+bool passes_for_option(std::string_view word) {
+  return word.starts_with('-') && word.find_first_not_of("0123456789.", 1) != std::string::npos;
+}
+
+class Expander {
+ public:
+  Expander(const Spec& spec, const Params& params, const TrialContext& context)
+      : spec_(spec), params_(params), context_(context) {}
+
+  void add_word(std::string_view word, Words& words) const {
+    const auto pieces = grammar::split_placeholders(word, spec_.params);
+    if (pieces.size() == 1 && pieces.front().is_several_words()) {
+      for (const auto& [name, value] : nest(params_, spec_.arguments.nested)) {
+        add_argument(*pieces.front().built_in(), name, value, words);
+      }
+      return;
+    }
+    std::string whole;
+    for (const Piece& piece : pieces) {
+      const auto text = text_of(piece);
+      if (!text) return;
+      whole += *text;
+    }
+    words.push_back(std::move(whole));
+  }
+
+  [[nodiscard]] std::optional<std::string> text_of(const Piece& piece) const {
+    if (piece.kind == Piece::Kind::literal) return piece.text;
+    if (const auto built_in = piece.built_in()) return text_of(*built_in);
+    const Value* value = params_.find(piece.text);
+    if (value == nullptr) return std::nullopt;
+    return format(*value);
+  }
+
+ private:
+  [[nodiscard]] std::string format(const Value& value) const {
+    const bool python = spec_.arguments.style == ValueStyle::python;
+    return python && value.get_if<std::string>() == nullptr ? python_literal(value)
+                                                            : format_value(value);
+  }
+
+  [[nodiscard]] std::optional<std::string> text_of(Placeholder placeholder) const {
+    switch (placeholder) {
+      case Placeholder::trial:
+        return std::to_string(context_.trial);
+      case Placeholder::seed:
+        return std::to_string(context_.seed);
+      case Placeholder::trial_dir:
+        return context_.trial_dir;
+      case Placeholder::params_file:
+        return context_.params_file;
+      case Placeholder::params_json:
+        return params_text(spec_, params_);
+      case Placeholder::workdir:
+        return context_.workdir;
+      case Placeholder::checkpoint:
+        return context_.checkpoint;
+      case Placeholder::budget:
+        if (!context_.budget) return std::nullopt;
+        return format_value(grammar::tidy_number(context_.budget->value));
+      default:
+        return std::nullopt;
+    }
+  }
+
+  void add_argument(Placeholder form, const std::string& name, const Value& value,
+                    Words& words) const {
+    const std::string option = "--" + name;
+    const bool argparse = form == Placeholder::flags;
+    const auto* flag = value.get_if<bool>();
+    const auto* list = value.get_if<List>();
+    if (argparse && value.is_null()) return;
+    if (flag != nullptr && (argparse || form == Placeholder::args_no_boolean_flags)) {
+      if (*flag) words.push_back(option);
+    } else if (argparse && list != nullptr) {
+      words.push_back(option);
+      for (const Value& item : *list) words.push_back(format(item));
+    } else if (form == Placeholder::args_no_equals ||
+               (argparse && !passes_for_option(format(value)))) {
+      words.insert(words.end(), {option, format(value)});
+    } else {
+      words.push_back((form == Placeholder::overrides ? name : option) + "=" + format(value));
+    }
+  }
+
+  const Spec& spec_;
+  const Params& params_;
+  const TrialContext& context_;
+};
+
+std::string quote_word(const std::string& word, bool first) {
+  const auto plain = [first](char next) {
+    // As the first word, `a=b` would set a variable.
+    return grammar::is_word_character(next) || (next == '=' && !first) ||
+           std::string_view("@%+:,./-").find(next) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char next : word) quoted += next == '\'' ? R"('\'')" : std::string(1, next);
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::vector<std::string> expand_command(const Spec& spec, const Params& params,
+                                        const TrialContext& context) {
+  const Expander expander(spec, params, context);
+  Words words;
+  for (const std::string& word : spec.command) expander.add_word(word, words);
+  return words;
+}
+
+std::string params_text(const Spec& spec, const Params& params) {
+  return to_json(nest(params, spec.arguments.nested));
+}
+
+bool uses_placeholder(const Spec& spec, std::string_view name) {
+  // A parameter that hides a built-in placeholder is no use of that one.
+  const auto kind = enum_named<Placeholder>(name) ? Piece::Kind::built_in : Piece::Kind::parameter;
+  return std::ranges::any_of(spec.command, [&](const std::string& word) {
+    return std::ranges::any_of(
+        grammar::split_placeholders(word, spec.params),
+        [&](const Piece& piece) { return piece.kind == kind && piece.text == name; });
+  });
+}
+
+std::optional<std::string> expand_trial_name(const Spec& spec, const Params& params,
+                                             const TrialContext& context) {
+  if (!spec.trial_name) return std::nullopt;
+  const Expander expander(spec, params, context);
+  std::string name;
+  for (const Piece& piece : grammar::split_placeholders(*spec.trial_name, spec.params)) {
+    name += expander.text_of(piece).value_or("");
+  }
+  return name;
+}
+
+std::string parameter_variable(std::string_view name) {
+  std::string variable = "PARAM_";
+  while (!name.empty()) {
+    variable += grammar::is_word_character(name.front()) ? name.front() : '_';
+    name.remove_prefix(std::max<std::size_t>(grammar::character_size(name), 1));
+  }
+  return variable;
+}
+
+std::string quote_words(const std::vector<std::string>& words) {
+  Words quoted;
+  for (const std::string& word : words) quoted.push_back(quote_word(word, quoted.empty()));
+  return join(quoted, " ");
+}
+
+}  // namespace tunemq

@@ -1,0 +1,366 @@
+/// The rules that hold between the keys of a spec.
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/command_line.hpp"
+#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/grammar/params.hpp"
+#include "schemas/spec/grammar/placeholders.hpp"
+
+namespace tunemq::grammar {
+namespace {
+
+constexpr std::size_t kMostObjectives = 16;
+constexpr std::size_t kLongestPattern = 4096;
+/// Linux passes no longer argument to a program.
+constexpr std::size_t kLongestArgument = (std::size_t{128} << 10U) - 1;
+
+bool is_variable_name(std::string_view text) {
+  return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(text, is_word_character);
+}
+
+bool is_python(std::string_view word) {
+  const std::string stem = stem_of(word);
+  return stem.starts_with("python") || stem.starts_with("pypy");
+}
+
+std::optional<std::string> experiment_name_problem(std::string_view name) {
+  if (auto problem = name_problem(name)) return problem;
+  if (name.find('/') != std::string_view::npos) return "a name cannot hold '/'";
+  if (name.starts_with('.') || name.starts_with('-')) return "a name cannot start with '.' or '-'";
+  if (trim(name) != name) return "a name cannot start or end with a space";
+  return std::nullopt;
+}
+
+/// The stem of what a command really runs: `train` for `python3 -u train.py`.
+std::string program_name(const std::vector<std::string>& command) {
+  const Keywords launchers{"env",     "uv",   "run",   "sh",   "bash", "torchrun",
+                           "Rscript", "node", "julia", "perl", "ruby"};
+  for (const std::string& word : command) {
+    if (word == "-c" || word == "-e") break;
+    const bool launches = is_python(word) || std::ranges::count(launchers, stem_of(word)) > 0;
+    const bool option = word.starts_with('-') || word.find_first_of("{=") != std::string::npos;
+    if (word.ends_with(".py") && !option) return stem_of(word);
+    if (!launches && !option && !parse_decimal(word)) return stem_of(word);
+  }
+  return command.empty() ? "" : stem_of(command.front());
+}
+
+/// The values of a domain that decide whether all of them are valid amounts.
+List extremes(const Domain& domain) {
+  if (const auto* constant = std::get_if<Constant>(&domain)) return {constant->value};
+  if (const auto* choice = std::get_if<Choice>(&domain)) return choice->values;
+  if (const auto* range = std::get_if<IntRange>(&domain)) return {range->low, range->high};
+  if (const auto* range = std::get_if<RealRange>(&domain)) return {range->low, range->high};
+  return {};
+}
+
+class Coherence {
+ public:
+  Coherence(Spec& spec, const Origin& origin) : spec_(spec), origin_(origin) {}
+
+  Result<> check(std::string_view default_name) {
+    for (const auto rule :
+         {&Coherence::check_program, &Coherence::check_command, &Coherence::check_trial_name,
+          &Coherence::check_variables, &Coherence::check_nested, &Coherence::check_preload,
+          &Coherence::check_objectives, &Coherence::check_pattern, &Coherence::check_stopping,
+          &Coherence::check_amounts}) {
+      if (auto done = (this->*rule)(); !done) return done;
+    }
+    if (auto done = settle_initial(); !done) return done;
+    if (auto done = settle_population(); !done) return done;
+    return settle_name(default_name);
+  }
+
+ private:
+  [[nodiscard]] Failure fail(std::string_view path, const std::string& cause) const {
+    return origin_.blame(path, cause);
+  }
+
+  Result<> check_program() const {
+    if (spec_.script && !spec_.command.empty()) {
+      return fail("script", "takes the place of `command`; give one of the two");
+    }
+    if (spec_.function && (spec_.script || !spec_.command.empty())) {
+      return fail("function", "takes the place of `command` and `script`; give one of the three");
+    }
+    if (spec_.function && spec_.function->name.empty()) return fail("function", "needs a `name`");
+    if (spec_.script && trim(*spec_.script).empty()) return fail("script", "is empty");
+    for (const auto& [key, text] : {std::pair{"script", &spec_.script}, {"setup", &spec_.setup}}) {
+      if (*text && (*text)->size() > kLongestArgument) {
+        return fail(key, "is longer than 128KiB; put it in a file and run that");
+      }
+    }
+    if (!spec_.sandbox.network && spec_.sandbox.level != SandboxLevel::strict) {
+      return fail("sandbox.network", "only `level: strict` can take the network away");
+    }
+    return {};
+  }
+
+  [[nodiscard]] Failure unknown_placeholder(std::string_view path, const std::string& name) const {
+    Keywords known = parameter_names(spec_.params);
+    constexpr auto kBuiltIn = enum_names(Placeholder{});
+    known.insert(known.end(), kBuiltIn.begin(), kBuiltIn.end());
+    return fail(path, "unknown placeholder {" + name + "} (the literal text is written {{" + name +
+                          "}}); " + suggest(name, known));
+  }
+
+  Result<> check_command() const {
+    if (spec_.command.empty()) return {};
+    const std::string& program = spec_.command.front();
+    const std::size_t equals = program.find('=');
+    if (equals != std::string::npos && is_variable_name(program.substr(0, equals))) {
+      return fail("command", show(program) + " needs a shell; set the variable under `env`");
+    }
+    std::size_t bytes = 0;
+    for (const std::string& word : spec_.command) {
+      bytes += word.size();
+      if (bytes > kLongestArgument) return fail("command", "is longer than 128KiB");
+      const auto pieces = split_placeholders(word, spec_.params);
+      for (const Piece& piece : pieces) {
+        if (piece.kind == Piece::Kind::unknown) return unknown_placeholder("command", piece.text);
+        if (piece.is_several_words() && (pieces.size() > 1 || &word == &program)) {
+          return fail("command", "{" + piece.text + "} stands for several arguments, so it must " +
+                                     "be a word of its own after the program");
+        }
+        if (piece.built_in() == Placeholder::budget && !spec_.early_stopping) {
+          return fail("command", "{budget} needs `early_stopping`, which sets the budgets");
+        }
+      }
+    }
+    return {};
+  }
+
+  Result<> check_trial_name() const {
+    if (!spec_.trial_name) return {};
+    if (const auto problem = name_problem(*spec_.trial_name)) return fail("trial_name", *problem);
+    for (const Piece& piece : split_placeholders(*spec_.trial_name, spec_.params)) {
+      if (piece.kind == Piece::Kind::unknown) return unknown_placeholder("trial_name", piece.text);
+      const Placeholder used = piece.built_in().value_or(Placeholder::trial);
+      if (used != Placeholder::trial && used != Placeholder::seed) {
+        return fail("trial_name", "takes parameters, {trial} and {seed}, not {" + piece.text + "}");
+      }
+    }
+    return {};
+  }
+
+  Result<> check_variables() const {
+    for (const auto& [name, value] : spec_.env) {
+      if (name.find('=') != std::string::npos) {
+        return fail("env." + name, "a variable's name cannot hold '='");
+      }
+    }
+    // A script has no other way to tell two parameters apart.
+    if (!spec_.script) return {};
+    std::map<std::string, std::string> owners;
+    for (const Parameter& parameter : spec_.params) {
+      const auto [owner, fresh] =
+          owners.emplace(parameter_variable(parameter.name), parameter.name);
+      if (!fresh) {
+        return fail("params." + parameter.name,
+                    "shares $" + owner->first + " with " + owner->second + "; rename one of them");
+      }
+    }
+    return {};
+  }
+
+  Result<> check_nested() const {
+    const Keywords names = parameter_names(spec_.params);
+    const std::set<std::string_view> sorted(names.begin(), names.end());
+    for (const std::string& group : spec_.arguments.nested) {
+      const auto member = sorted.lower_bound(group + ".");
+      if (sorted.contains(group) || member == sorted.end() || !member->starts_with(group + ".")) {
+        return fail("arguments.nested", show(group) + " is not a group of parameters");
+      }
+    }
+    return {};
+  }
+
+  Result<> check_preload() const {
+    if (spec_.preload.empty()) return {};
+    const auto& words = spec_.command;
+    const auto is_script = [](const std::string& word) {
+      return word.ends_with(".py") || word == "-m";
+    };
+    if (spec_.function) {
+      if (spec_.process == ProcessMode::fresh) {
+        return fail("preload", "has no effect with `process: fresh`");
+      }
+    } else if (words.empty() || !is_python(words.front()) ||
+               std::ranges::none_of(words, is_script)) {
+      return fail("preload", "needs a command such as `python3 train.py`");
+    }
+    const auto allowed = [](char next) { return is_word_character(next) || next == '.'; };
+    for (const std::string& module : spec_.preload) {
+      if (!std::ranges::all_of(module, allowed)) {
+        return fail("preload", show(module) + " is not the name of a module; several are a list");
+      }
+    }
+    return {};
+  }
+
+  Result<> check_objectives() const {
+    std::set<std::string> seen;
+    for (const auto& [metric, maximize] : spec_.objectives) {
+      const char* key = maximize ? "maximize" : "minimize";
+      if (!seen.insert(metric).second) return fail(key, show(metric) + " is an objective already");
+      if (seen.size() > kMostObjectives) {
+        return fail(key, "there may be " + counted(kMostObjectives, "objective") + " at most");
+      }
+    }
+    for (const auto& [path, given] :
+         {std::pair{"stop.target", spec_.stop.target.has_value()},
+          {"stop.plateau", spec_.stop.plateau.has_value()},
+          {"checkpoints.keep_best", spec_.checkpoints.keep_best.value_or(0) > 0}}) {
+      if (given && spec_.is_batch()) {
+        return fail(path, "needs an objective; add `minimize` or `maximize`");
+      }
+    }
+    for (const auto& [metric, bound] : spec_.constraints) {
+      const std::string path = "constraints." + metric;
+      if (!bound.min && !bound.max) return fail(path, "needs a `min` or a `max`");
+      if (bound.min && bound.max && *bound.min > *bound.max) return fail(path, "min is above max");
+    }
+    return {};
+  }
+
+  Result<> check_pattern() const {
+    if (!spec_.pattern) return {};
+    if (spec_.pattern->size() > kLongestPattern) {
+      return fail("pattern", "is longer than " + counted(kLongestPattern, "byte"));
+    }
+    const RE2 pattern(*spec_.pattern, RE2::Quiet);
+    const std::string example = R"(; a named group is written (?P<loss>\S+))";
+    if (!pattern.ok()) {
+      const bool near_miss = pattern.error_arg().starts_with("(?<");
+      return fail("pattern", "RE2 cannot read it: " + pattern.error() + (near_miss ? example : ""));
+    }
+    if (pattern.NamedCapturingGroups().empty()) return fail("pattern", "names no metric" + example);
+    return {};
+  }
+
+  Result<> check_stopping() const {
+    if (!spec_.early_stopping) return {};
+    const EarlyStopping& stopping = *spec_.early_stopping;
+    if (stopping.min_step && stopping.max_step && *stopping.min_step > *stopping.max_step) {
+      return fail("early_stopping.max_step",
+                  "is below min_step, which is " + format_number(stopping.min_step->value));
+    }
+    if (stopping.reduction < 1.1) {
+      return fail("early_stopping.reduction", "would make countless rungs; use 1.1 or more");
+    }
+    if (stopping.method == StoppingMethod::pbt && !stopping.max_step) {
+      return fail("early_stopping", "pbt needs a `max_step`, the step at which training ends");
+    }
+    return {};
+  }
+
+  Result<> check_amounts() const {
+    std::set<std::pair<std::string, Measure>> checked;
+    for (const auto& [path, quantity, measure] : needed_amounts(spec_)) {
+      const std::string& name = quantity->parameter;
+      if (name.empty() || !checked.emplace(name, measure).second) continue;
+      const auto parameter = std::ranges::find(spec_.params, name, &Parameter::name);
+      if (parameter == spec_.params.end()) {
+        return fail(path, "unknown parameter {" + name + "}; " +
+                              suggest(name, parameter_names(spec_.params)));
+      }
+      const List values = extremes(parameter->domain);
+      const bool floats = std::holds_alternative<RealRange>(parameter->domain);
+      if (values.empty() || (floats && measure == Measure::workers)) {
+        return fail(path, "the parameter " + name + " can take values that are no such amount");
+      }
+      const Origin nowhere;
+      for (const Value& value : values) {
+        const auto amount = read_amount(Field(value, nowhere, "the parameter " + name), measure);
+        if (!amount) return fail(path, amount.failure().message);
+      }
+    }
+    return {};
+  }
+
+  Result<> settle_initial() {
+    const SetChecker checker(spec_.params);
+    for (std::size_t index = 0; index < spec_.initial.size(); ++index) {
+      const Value set = spec_.initial[index];
+      auto done = store(checker.check(Field(set, origin_, item_path("initial", index)), true),
+                        spec_.initial[index]);
+      if (!done) return done;
+    }
+    return {};
+  }
+
+  Result<> settle_population() {
+    if (!spec_.early_stopping || spec_.early_stopping->method != StoppingMethod::pbt) return {};
+    const std::int64_t population = spec_.early_stopping->population;
+    if (spec_.trials.unlimited || spec_.trials.count.value_or(population) != population) {
+      return fail("trials", "pbt runs one trial for each of its population of " +
+                                std::to_string(population) +
+                                "; leave `trials` out and set early_stopping.population");
+    }
+    spec_.trials.count = population;
+    return {};
+  }
+
+  Result<> settle_name(std::string_view default_name) {
+    if (!spec_.name.empty()) {
+      const auto problem = experiment_name_problem(spec_.name);
+      return problem ? fail("name", *problem) : Result<>();
+    }
+    std::string function = spec_.function ? spec_.function->name : "";
+    function.erase(0, function.find_last_of(".:") + 1);
+    std::erase_if(function, [](char next) { return next == '<' || next == '>'; });
+    for (const std::string& name :
+         {std::string(default_name), program_name(spec_.command), function}) {
+      if (experiment_name_problem(name)) continue;
+      spec_.name = name;
+      return {};
+    }
+    return fail("name", "is needed, since there is no file, program or function to take it from");
+  }
+
+  Spec& spec_;
+  const Origin& origin_;
+};
+
+}  // namespace
+
+Result<Spec> read_spec(const Field& document, std::string_view default_name) {
+  Spec spec;
+  if (auto done = check_contents(document); !done) return done.failure();
+  if (auto done = spec_rule().read(document, spec); !done) return done.failure();
+  if (auto done = Coherence(spec, document.origin()).check(default_name); !done) {
+    return done.failure();
+  }
+  // The resolved form is the one that is stored, and it can be larger than what was written.
+  const Value resolved = spec_rule().write(spec);
+  if (auto done = check_contents({resolved, document.origin()}); !done) return done.failure();
+  if (spec.command.size() > limits::kListItems) {
+    return document.origin().blame("command", "has over " + counted(limits::kListItems, "word"));
+  }
+  return spec;
+}
+
+std::string stem_of(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return std::string(file.substr(0, file.rfind('.')));
+}
+
+std::vector<NeededAmount> needed_amounts(const Spec& spec) {
+  const Resources& resources = spec.resources;
+  std::vector<NeededAmount> amounts{{"resources.cpus", &resources.cpus, Measure::cpus},
+                                    {"resources.gpus", &resources.gpus, Measure::devices},
+                                    {"resources.xpus", &resources.xpus, Measure::devices},
+                                    {"resources.memory", &resources.memory, Measure::bytes},
+                                    {"workers", &spec.workers, Measure::workers}};
+  for (const auto& [name, quantity] : resources.custom) {
+    amounts.push_back({"resources.custom." + name, &quantity, Measure::devices});
+  }
+  return amounts;
+}
+
+}  // namespace tunemq::grammar

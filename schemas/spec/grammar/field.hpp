@@ -1,0 +1,94 @@
+/// A place in a document, which reads the value there and says where it is when that fails.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "schemas/base/result.hpp"
+#include "schemas/base/value.hpp"
+#include "schemas/spec/grammar/words.hpp"
+
+namespace tunemq::grammar {
+
+/// Where the parts of a document were written, by paths such as `initial[0].lr`.
+struct Origin {
+  /// `file:line`, a flag, or nothing. A path that is not here lies where its parent does.
+  std::map<std::string, std::string, std::less<>> places;
+  /// Unquoted text that reads as something else, for keys that want text: `3.10` is not `3.1`.
+  std::map<std::string, std::string, std::less<>> spellings;
+
+  [[nodiscard]] std::string place_of(std::string_view path) const;
+  /// `file:line: path: cause`, safe to print.
+  [[nodiscard]] Failure blame(std::string_view path, std::string_view cause) const;
+  /// Records that all at and below `path` now comes from `place`.
+  void replace(const std::string& path, const std::string& place);
+};
+
+/// A spec, or a file that becomes part of one, before validation.
+struct Document {
+  Value root;
+  Origin origin;
+  std::vector<std::string> warnings;
+  /// By key: what another tool's file leaves open. It becomes a warning unless a flag sets the key.
+  std::map<std::string, std::string> gaps;
+};
+
+[[nodiscard]] std::string child_path(std::string_view path, std::string_view key);
+[[nodiscard]] std::string item_path(std::string_view path, std::size_t index);
+
+/// Refers to a value and an origin that outlive it.
+class Field {
+ public:
+  using Entries = std::vector<std::pair<std::string, Field>>;
+
+  Field(const Value& value, const Origin& origin, std::string path = "")
+      : value_(&value), origin_(&origin), path_(std::move(path)) {}
+
+  [[nodiscard]] const Value& value() const { return *value_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const Origin& origin() const { return *origin_; }
+  [[nodiscard]] Failure fail(std::string_view cause) const { return origin_->blame(path_, cause); }
+  /// `expected WHAT, got VALUE`.
+  [[nodiscard]] Failure expected(std::string_view what) const;
+
+  /// Any scalar, as it was written. An unquoted `{lr}`, which YAML takes for a map, is text too.
+  Result<std::string> text() const;
+  /// Text that is short, not empty, and safe to print.
+  Result<std::string> name() const;
+  /// Finite. Text that holds a number counts, since YAML 1.1 tools turn `1e-5` into text.
+  Result<double> number() const;
+  /// `100`, `100.0` or `1e2`.
+  Result<std::int64_t> integer(std::int64_t least, std::int64_t most) const;
+  Result<bool> boolean() const;
+  /// The index of one of `known`, in any letter case.
+  Result<std::size_t> keyword(const Keywords& known) const;
+  [[nodiscard]] bool is_keyword(std::string_view word) const;
+
+  /// A list's items; any other value is a list of one.
+  Result<std::vector<Field>> items() const;
+  /// A map whose keys are the user's own.
+  Result<Entries> entries() const;
+  /// A map whose keys are among `known`, in any letter case. They come back in lower case.
+  Result<Entries> entries(const Keywords& known) const;
+
+ private:
+  const Value* value_;
+  const Origin* origin_;
+  std::string path_;
+};
+
+[[nodiscard]] const Field* find(const Field::Entries& entries, std::string_view key);
+
+/// Why `text` cannot be a name, if it cannot.
+[[nodiscard]] std::optional<std::string> name_problem(std::string_view text);
+
+/// Refuses what is past the limits of a spec, and what JSON or a process could not carry.
+Result<> check_contents(const Field& field);
+
+}  // namespace tunemq::grammar

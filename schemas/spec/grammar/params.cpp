@@ -1,0 +1,261 @@
+#include "schemas/spec/grammar/params.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
+
+namespace tunemq::grammar {
+namespace {
+
+/// A `when`, and the prefix of the group in which it stands.
+struct When {
+  Field field;
+  std::string prefix;
+};
+
+struct Declared {
+  Parameter parameter;
+  Field field;
+  std::vector<When> whens;  ///< Those of its groups, and its own.
+};
+
+class SpaceReader {
+ public:
+  Result<Space> read(const Field& params) && {
+    if (auto done = declare_all(params, "", {}); !done) return done.failure();
+    for (const Declared& entry : declared_) members_.emplace_back(entry.parameter.domain);
+    for (Declared& entry : declared_) {
+      for (const When& when : entry.whens) {
+        if (auto done = add_conditions(when, entry.parameter); !done) return done.failure();
+      }
+    }
+    placed_.resize(declared_.size());
+    for (std::size_t index = 0; index < declared_.size(); ++index) {
+      if (auto done = place(index); !done) return done.failure();
+    }
+    return std::move(space_);
+  }
+
+ private:
+  Result<> declare_all(const Field& params, const std::string& prefix,
+                       const std::vector<When>& whens) {
+    const auto entries = params.entries();
+    if (!entries) return entries.failure();
+    for (const auto& [key, entry] : *entries) {
+      if (const auto problem = name_problem(key)) return entry.fail(*problem);
+      if (auto done = declare(prefix + key, entry, prefix, whens); !done) return done;
+    }
+    return {};
+  }
+
+  Result<> declare(const std::string& name, const Field& field, const std::string& prefix,
+                   std::vector<When> whens) {
+    if (const auto problem = name_problem(name)) return field.fail(*problem);
+    if (name.find_first_of("{}=") != std::string::npos || name.starts_with('-')) {
+      return field.fail("a parameter's name cannot hold braces or '=', or start with '-'");
+    }
+    if (field.value().get_if<Map>() != nullptr) {
+      const auto entries = field.entries(parameter_keys());
+      if (!entries) return entries.failure();
+      const Field* when = find(*entries, "when");
+      if (when != nullptr && !when->value().is_null()) whens.push_back({*when, prefix});
+      if (const Field* group = find(*entries, "params")) {
+        if (entries->size() == (when == nullptr ? 1 : 2)) {
+          return declare_all(*group, name + ".", whens);
+        }
+        return field.fail("a group takes only `params` and `when`");
+      }
+    }
+    if (declared_.size() == limits::kParameters) {
+      return field.fail("a space may have " + counted(limits::kParameters, "parameter") +
+                        " at most");
+    }
+    if (!indices_.emplace(name, declared_.size()).second) {
+      return field.fail("the parameter " + name + " is defined twice");
+    }
+    auto domain = read_domain(field);
+    if (!domain) return domain.failure();
+    declared_.push_back({{name, *std::move(domain)}, field, std::move(whens)});
+    return {};
+  }
+
+  Result<> add_conditions(const When& when, Parameter& child) {
+    const auto entries = when.field.entries();
+    if (!entries) return entries.failure();
+    for (const auto& [name, entry] : *entries) {
+      auto parent = indices_.find(when.prefix + name);
+      if (parent == indices_.end()) parent = indices_.find(name);
+      if (parent == indices_.end()) {
+        Keywords known;
+        for (const auto& [other, index] : indices_) known.push_back(other);
+        return entry.fail("unknown parameter; " + suggest(name, known));
+      }
+      auto values = read_condition(entry, parent->second);
+      if (!values) return values.failure();
+      const auto same = std::ranges::find(child.when, parent->first, &Condition::parameter);
+      if (same == child.when.end()) {
+        child.when.push_back({parent->first, *std::move(values)});
+        continue;
+      }
+      std::set<std::string> allowed;
+      for (const Value& value : *values) allowed.insert(identity(value));
+      std::erase_if(same->values,
+                    [&](const Value& one) { return !allowed.contains(identity(one)); });
+      if (same->values.empty()) return entry.fail("the group's `when` rules out these values");
+    }
+    return {};
+  }
+
+  Result<List> read_condition(const Field& field, std::size_t parent) {
+    const Domain& domain = declared_[parent].parameter.domain;
+    if (std::holds_alternative<RealRange>(domain) || std::holds_alternative<Normal>(domain)) {
+      return field.fail("a condition needs a choice or an integer, since floats are rarely equal");
+    }
+    const auto items = field.items();
+    if (!items) return items.failure();
+    if (items->empty()) return field.expected("a value, or a list of them");
+    List values;
+    for (const Field& item : *items) {
+      auto value = members_[parent].match(item);
+      if (!value) return value.failure();
+      // Each member of a group gets a copy, so a small spec could make a huge space.
+      condition_bytes_ += identity(*value).size() + sizeof(Value);
+      if (condition_bytes_ > limits::kSpecBytes) return field.fail("the conditions are too large");
+      values.push_back(*std::move(value));
+    }
+    return values;
+  }
+
+  /// Adds a parameter to the space after those that it depends on.
+  Result<> place(std::size_t index) {
+    if (placed_[index]) return {};
+    const Parameter& parameter = declared_[index].parameter;
+    const auto again = std::ranges::find(trail_, parameter.name);
+    if (again != trail_.end()) {
+      return declared_[index].field.fail(
+          "the conditions form a cycle: " + join({again, trail_.end()}, " -> ") + " -> " + *again);
+    }
+    trail_.push_back(parameter.name);
+    for (const Condition& condition : parameter.when) {
+      if (auto done = place(indices_.at(condition.parameter)); !done) return done;
+    }
+    trail_.pop_back();
+    placed_[index] = true;
+    space_.push_back(parameter);
+    return {};
+  }
+
+  std::vector<Declared> declared_;
+  std::map<std::string, std::size_t> indices_;
+  std::vector<Members> members_;
+  std::size_t condition_bytes_ = 0;
+  std::vector<bool> placed_;
+  std::vector<std::string> trail_;
+  Space space_;
+};
+
+Value write_condition(const Condition& condition) {
+  const List& values = condition.values;
+  const bool alone = values.size() == 1 && values.front().get_if<List>() == nullptr;
+  return alone ? values.front() : Value(values);
+}
+
+Value write_parameter(const Parameter& parameter) {
+  if (parameter.when.empty()) return abbreviate_domain(parameter.domain);
+  Map when;
+  for (const Condition& condition : parameter.when) {
+    when.append(condition.parameter, write_condition(condition));
+  }
+  Map form = write_domain(parameter.domain);
+  form.set("when", std::move(when));
+  return form;
+}
+
+}  // namespace
+
+Rule<Space> space() {
+  return {
+      [](const Field& field, Space& target) { return store(SpaceReader().read(field), target); },
+      [](const Space& parameters) {
+        Map map;
+        for (const Parameter& one : parameters) map.append(one.name, write_parameter(one));
+        return map.empty() ? Value() : Value(std::move(map));
+      },
+      map_of({{"$ref", "#/$defs/parameter"}})};
+}
+
+Keywords parameter_names(const Space& space) {
+  Keywords names;
+  for (const Parameter& parameter : space) names.push_back(parameter.name);
+  return names;
+}
+
+SetChecker::SetChecker(const Space& space) : space_(&space) {
+  for (const Parameter& parameter : space) {
+    places_.emplace(parameter.name, members_.size());
+    members_.emplace_back(parameter.domain);
+  }
+}
+
+Result<Params> SetChecker::check(const Field& set, bool partial) const {
+  Values values;
+  if (auto done = collect(set, "", values); !done) return done.failure();
+  for (std::size_t place = 0; !partial && place < space_->size(); ++place) {
+    if (values.contains(place) || unmet(place, values) != nullptr) continue;
+    const Parameter& parameter = (*space_)[place];
+    const auto* constant = std::get_if<Constant>(&parameter.domain);
+    if (constant == nullptr) return set.fail("the parameter " + parameter.name + " needs a value");
+    values.emplace(place, constant->value);
+  }
+  Params params;
+  for (const auto& [place, value] : values) {
+    const std::string& name = (*space_)[place].name;
+    if (const Condition* condition = unmet(place, values)) {
+      return set.origin().blame(child_path(set.path(), name),
+                                "applies only when " + condition->parameter + " is given as " +
+                                    show(write_condition(*condition)));
+    }
+    params.append(name, value);
+  }
+  return params;
+}
+
+Result<> SetChecker::collect(const Field& set, const std::string& prefix, Values& values) const {
+  const auto entries = set.entries();
+  if (!entries) return entries.failure();
+  for (const auto& [key, entry] : *entries) {
+    const std::string name = prefix + key;
+    if (const auto known = places_.find(name); known != places_.end()) {
+      auto value = members_[known->second].match(entry);
+      if (!value) return value.failure();
+      if (values.emplace(known->second, *std::move(value)).second) continue;
+      return entry.fail("the parameter " + name + " is given twice");
+    }
+    const std::string group = name + ".";
+    const auto member = places_.lower_bound(group);
+    if (member == places_.end() || !member->first.starts_with(group)) {
+      return entry.fail("unknown parameter; " + suggest(name, parameter_names(*space_)));
+    }
+    if (auto done = collect(entry, group, values); !done) return done;
+  }
+  return {};
+}
+
+const Condition* SetChecker::unmet(std::size_t place, const Values& values) const {
+  for (const Condition& condition : (*space_)[place].when) {
+    const std::size_t parent = places_.at(condition.parameter);
+    const auto given = values.find(parent);
+    const Parameter& declared = (*space_)[parent];
+    const bool certain = declared.when.empty() && std::holds_alternative<Constant>(declared.domain);
+    if (certain) continue;
+    if (given == values.end() ||
+        std::ranges::find(condition.values, given->second) == condition.values.end()) {
+      return &condition;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace tunemq::grammar

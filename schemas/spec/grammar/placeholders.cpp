@@ -1,0 +1,163 @@
+#include "schemas/spec/grammar/placeholders.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "schemas/base/enums.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/spec/grammar/words.hpp"
+
+namespace tunemq::grammar {
+namespace {
+
+bool is_parameter(std::string_view name, const Space& space) {
+  return std::ranges::find(space, name, &Parameter::name) != space.end();
+}
+
+bool looks_like_name(std::string_view text) {
+  const auto allowed = [](char next) {
+    return is_word_character(next) || next == '.' || next == '-';
+  };
+  return is_word_character(text.front()) && !is_digit(text.front()) &&
+         text.find("..") == std::string_view::npos && std::ranges::all_of(text, allowed);
+}
+
+/// The name, if `word` has `{name}` at `start`; else nothing.
+std::string_view name_at(std::string_view word, std::size_t start, const Space& space) {
+  if (start >= word.size() || word[start] != '{') return {};
+  const std::string_view rest = word.substr(start + 1, limits::kNameBytes + 1);
+  const std::size_t end = rest.find_first_of("{}");
+  if (end == 0 || end == std::string_view::npos || rest[end] != '}') return {};
+  const std::string_view name = rest.substr(0, end);
+  return looks_like_name(name) || is_parameter(name, space) ? name : std::string_view{};
+}
+
+bool follows_dollar(std::string_view word, std::size_t index) {
+  return index > 0 && word[index - 1] == '$';
+}
+
+Failure needs_shell(const std::string& what) {
+  return invalid(what + " needs a shell, and none runs a command; use `script` in its place, " +
+                 "or put quotes around what is meant as text");
+}
+
+class WordSplitter {
+ public:
+  explicit WordSplitter(std::string_view line) : rest_(trim(line)) {}
+
+  Result<std::vector<std::string>> split() && {
+    while (!rest_.empty()) {
+      if (auto done = read_next(); !done) return done.failure();
+    }
+    end_word();
+    return std::move(words_);
+  }
+
+ private:
+  char take() {
+    const char next = rest_.front();
+    rest_.remove_prefix(1);
+    return next;
+  }
+  std::string& word() { return word_ ? *word_ : word_.emplace(); }
+  void end_word() {
+    if (word_) words_.push_back(*std::exchange(word_, std::nullopt));
+  }
+
+  Result<> read_next() {
+    const char next = take();
+    if (next == '\'' || next == '"') return read_quoted(next);
+    if (std::string_view("|&;<>`").find(next) != std::string_view::npos) {
+      return needs_shell("'" + std::string(rest_.starts_with(next) ? 2 : 1, next) + "'");
+    }
+    if (next == '$' && rest_.starts_with('(')) return needs_shell("'$('");
+    if (next == '\\' && !rest_.empty()) {
+      if (const char escaped = take(); escaped != '\n') word() += escaped;
+    } else if (next == '#' && !word_) {
+      rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+    } else if (next == ' ' || next == '\t' || next == '\r' || next == '\n') {
+      end_word();
+      // A line that is indented or starts with a flag goes on with the command above it.
+      const bool starts_anew = next == '\n' && rest_.substr(0, 1).find_first_of(" \t\n#-{") != 0;
+      if (starts_anew && !words_.empty()) return needs_shell("a second line");
+    } else {
+      word() += next;
+    }
+    return {};
+  }
+
+  Result<> read_quoted(char quote) {
+    std::string& text = word();
+    while (!rest_.empty()) {
+      const char next = take();
+      if (next == quote) return {};
+      const bool escapes =
+          quote == '"' && next == '\\' && rest_.substr(0, 1).find_first_of("$`\"\\\n") == 0;
+      if (!escapes) {
+        text += next;
+      } else if (const char escaped = take(); escaped != '\n') {
+        text += escaped;
+      }
+    }
+    return invalid("the quote " + std::string(1, quote) + " is not closed");
+  }
+
+  std::string_view rest_;
+  std::optional<std::string> word_;
+  std::vector<std::string> words_;
+};
+
+}  // namespace
+
+std::optional<Placeholder> Piece::built_in() const {
+  return kind == Kind::built_in ? enum_named<Placeholder>(text) : std::nullopt;
+}
+
+bool Piece::is_several_words() const {
+  return built_in().value_or(Placeholder::trial) < Placeholder::trial;
+}
+
+std::vector<Piece> split_placeholders(std::string_view word, const Space& space) {
+  std::vector<Piece> pieces;
+  const auto add_literal = [&](std::string_view text) {
+    if (pieces.empty() || pieces.back().kind != Piece::Kind::literal) pieces.emplace_back();
+    pieces.back().text += text;
+  };
+  for (std::size_t index = 0; index < word.size();) {
+    const std::string_view doubled = word[index] == '{' ? name_at(word, index + 1, space) : "";
+    const std::string_view name = name_at(word, index, space);
+    if (!doubled.empty() && word.substr(index + doubled.size() + 2).starts_with("}}")) {
+      add_literal(word.substr(index + 1, doubled.size() + 2));
+      index += doubled.size() + 4;
+    } else if (!name.empty() && !follows_dollar(word, index)) {
+      Piece::Kind kind = Piece::Kind::unknown;
+      if (enum_named<Placeholder>(name)) kind = Piece::Kind::built_in;
+      if (is_parameter(name, space)) kind = Piece::Kind::parameter;
+      pieces.push_back({kind, std::string(name)});
+      index += name.size() + 2;
+    } else {
+      add_literal(word.substr(index++, 1));
+    }
+  }
+  return pieces;
+}
+
+std::string escape_placeholders(std::string_view literal, const Space& space) {
+  std::string word;
+  for (std::size_t index = 0; index < literal.size();) {
+    const std::string_view name = name_at(literal, index, space);
+    if (name.empty() || follows_dollar(literal, index)) {
+      word += literal[index++];
+    } else {
+      word.append("{{").append(name).append("}}");
+      index += name.size() + 2;
+    }
+  }
+  return word;
+}
+
+Result<std::vector<std::string>> split_words(std::string_view line) {
+  return WordSplitter(line).split();
+}
+
+}  // namespace tunemq::grammar

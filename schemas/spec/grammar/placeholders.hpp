@@ -1,0 +1,58 @@
+/// The syntax of a command: its words, and the placeholders in them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schemas/base/result.hpp"
+#include "schemas/spec/space.hpp"
+
+namespace tunemq::grammar {
+
+enum class Placeholder : std::uint8_t {
+  // These stand for several words.
+  args,
+  flags,
+  overrides,
+  args_no_equals,
+  args_no_boolean_flags,
+  // These stand for part of one.
+  trial,
+  seed,
+  trial_dir,
+  params_file,
+  params_json,
+  workdir,
+  budget,
+  checkpoint,
+};
+constexpr auto enum_names(Placeholder /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"args", "flags", "overrides", "args_no_equals", "args_no_boolean_flags", "trial", "seed",
+       "trial_dir", "params_file", "params_json", "workdir", "budget", "checkpoint"});
+}
+
+struct Piece {
+  enum class Kind : std::uint8_t { literal, parameter, built_in, unknown };
+
+  Kind kind = Kind::literal;
+  std::string text;  ///< The literal text, or the name between the braces.
+
+  [[nodiscard]] std::optional<Placeholder> built_in() const;
+  [[nodiscard]] bool is_several_words() const;
+};
+
+/// A parameter hides a built-in placeholder of the same name.
+[[nodiscard]] std::vector<Piece> split_placeholders(std::string_view word, const Space& space);
+
+/// The word that stands for exactly `literal`.
+[[nodiscard]] std::string escape_placeholders(std::string_view literal, const Space& space);
+
+/// Splits as a POSIX shell would, and refuses whatever only a shell could carry out.
+Result<std::vector<std::string>> split_words(std::string_view line);
+
+}  // namespace tunemq::grammar

@@ -1,0 +1,180 @@
+#include "schemas/spec/grammar/words.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
+
+namespace tunemq::grammar {
+namespace {
+
+constexpr std::size_t kShownBytes = 120;
+constexpr std::size_t kShownWords = 40;
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+
+/// C0 and C1 controls, line separators, and the marks that reorder text on a screen.
+bool is_control(std::string_view character) {
+  const auto within = [&](std::string_view low, std::string_view high) {
+    return low <= character && character <= high;
+  };
+  return character < " " || within("\x7F", "\u009F") || within("\xE2\x80\xA8", "\xE2\x80\xAE") ||
+         within("\xE2\x81\xA6", "\xE2\x81\xA9");
+}
+
+/// Insertions, deletions, changes and swaps of neighbours.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + change});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& character : lower) {
+    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+}
+
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+bool is_word_character(char character) {
+  return is_digit(character) || character == '_' || (character >= 'a' && character <= 'z') ||
+         (character >= 'A' && character <= 'Z');
+}
+
+std::optional<Value> parse_decimal(std::string_view text) {
+  const bool has_sign = text.starts_with('+') || text.starts_with('-');
+  const std::string_view digits = text.substr(has_sign ? 1 : 0);
+  if (digits.empty() || (!is_digit(digits.front()) && digits.front() != '.')) return std::nullopt;
+  if (text.starts_with('+')) text = digits;
+  if (std::ranges::all_of(digits, is_digit)) return parse_integer(text);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return number;
+}
+
+Value resolve_plain(std::string_view text) {
+  const std::string word = lowercase(text.substr(0, 6));
+  if (word.empty() || word == "~" || word == "null") return {};
+  if (word == "true" || word == "false") return word == "true";
+  return parse_decimal(text).value_or(text);
+}
+
+std::size_t character_size(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return 1;
+  const std::size_t size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
+  if (!std::ranges::all_of(text.substr(1, size - 1), is_continuation)) return 0;
+  const auto second = static_cast<unsigned char>(text[1]);
+  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
+  const bool no_character = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
+  return overlong || no_character ? 0 : size;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t size = character_size(text);
+    if (size == 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
+std::string displayable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, character_size(text));
+    shown += character.empty() || is_control(character) ? "?" : character;
+    text.remove_prefix(std::max<std::size_t>(character.size(), 1));
+  }
+  return shown;
+}
+
+std::string show(const Value& value) {
+  std::string shown;
+  std::vector<std::string> parts;
+  if (const auto* text = value.get_if<std::string>()) {
+    shown = "'" + text->substr(0, kShownBytes) + "'";
+  } else if (const auto* list = value.get_if<List>()) {
+    for (const Value& item : *list) {
+      if (parts.size() < kShownBytes) parts.push_back(show(item));
+    }
+    shown = "[" + join(parts, ", ") + "]";
+  } else if (const auto* map = value.get_if<Map>()) {
+    for (const auto& [key, item] : *map) {
+      if (parts.size() < kShownBytes) parts.push_back(key + ": " + show(item));
+    }
+    shown = "{" + join(parts, ", ") + "}";
+  } else {
+    shown = format_value(value);
+  }
+  if (shown.size() <= kShownBytes) return displayable(shown);
+  std::size_t end = kShownBytes;
+  while (end > 0 && is_continuation(shown[end])) --end;
+  return displayable(shown.substr(0, end)) + "...";
+}
+
+std::string alternatives(const Keywords& words) {
+  std::string listed;
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (index == kShownWords) return listed + ", ...";
+    if (index > 0) listed += index + 1 == words.size() ? " or " : ", ";
+    listed += words[index];
+  }
+  return listed;
+}
+
+std::string suggest(std::string_view word, const Keywords& known) {
+  if (known.empty()) return "there are none";
+  const std::string typed = lowercase(word.substr(0, kShownBytes));
+  const std::size_t too_far = (typed.size() / 3) + 2;
+  std::size_t least = too_far;
+  std::string_view nearest;
+  for (const std::string_view candidate : known) {
+    const std::string other = lowercase(candidate);
+    // `num_trials` and `retry` are many edits from the keys that they plainly mean.
+    const bool overlaps =
+        std::min(typed.size(), other.size()) >= 3 &&
+        (typed.substr(0, 4) == other.substr(0, 4) || typed.find(other) != std::string::npos ||
+         other.find(typed) != std::string::npos);
+    const std::size_t distance =
+        std::min(edit_distance(typed, other), overlaps ? too_far - 1 : too_far);
+    if (distance < least && distance < std::max<std::size_t>(typed.size(), 2)) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  if (nearest.empty()) return "expected " + alternatives(known);
+  return "did you mean '" + std::string(nearest) + "'?";
+}
+
+}  // namespace tunemq::grammar

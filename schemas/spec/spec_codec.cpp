@@ -1,0 +1,160 @@
+#include "schemas/spec/spec_codec.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/grammar/params.hpp"
+
+namespace tunemq {
+namespace {
+
+using grammar::Origin;
+
+/// Leaves out what has its default, as a user would. Otherwise a change of method would be
+/// refused for the old method's options, which nobody wrote.
+Map without_defaults(const Map& section, const Map& schema) {
+  Map brief;
+  for (const auto& [key, value] : section) {
+    const Map& property = schema.at("properties").as<Map>().at(key).as<Map>();
+    const Value* preset = property.find("default");
+    if (property.contains("properties")) {
+      Map inner = without_defaults(value.as<Map>(), property);
+      if (!inner.empty() || key == "early_stopping") brief.append(key, std::move(inner));
+    } else if (preset == nullptr || *preset != value) {
+      brief.append(key, value);
+    }
+  }
+  return brief;
+}
+
+/// What gives stored results their meaning, by the path under which a user knows it.
+Map meaning_of(const Spec& spec) {
+  const Map written = write_spec(spec).as<Map>();
+  Map meaning;
+  for (const char* key :
+       {"command", "script", "arguments", "minimize", "maximize", "params", "initial", "warm_start",
+        "repeats", "constraints", "score", "pattern", "early_stopping"}) {
+    if (const Value* value = written.find(key)) meaning.append(key, *value);
+  }
+  if (spec.function) meaning.append("function", spec.function->name);
+  meaning.append("search", name_of(spec.search.method));
+  return meaning;
+}
+
+std::string difference(const std::string& path, const Value* before, const Value* after) {
+  const auto side = [](const Value* value) {
+    return value == nullptr ? "not set" : grammar::show(*value);
+  };
+  return grammar::displayable(path) + ": was " + side(before) + ", is now " + side(after);
+}
+
+void add_differences(const std::string& path, const Map& before, const Map& after,
+                     std::vector<std::string>& lines) {
+  for (const auto& [key, old] : before) {
+    const Value* now = after.find(key);
+    if (now != nullptr && *now == old) continue;
+    if (path.empty() && now != nullptr && old.get_if<Map>() && now->get_if<Map>()) {
+      add_differences(key, old.as<Map>(), now->as<Map>(), lines);
+    } else {
+      lines.push_back(difference(grammar::child_path(path, key), &old, now));
+    }
+  }
+  for (const auto& [key, now] : after) {
+    if (before.contains(key)) continue;
+    lines.push_back(difference(grammar::child_path(path, key), nullptr, &now));
+  }
+}
+
+/// A grid runs in the order written, and the first objective is the score.
+Map orders_of(const Spec& spec) {
+  const grammar::Keywords names = grammar::parameter_names(spec.params);
+  List metrics;
+  for (const Objective& objective : spec.objectives) metrics.emplace_back(objective.metric);
+  return {{"the order of params", List(names.begin(), names.end())},
+          {"the order of objectives", metrics}};
+}
+
+}  // namespace
+
+Result<Spec> parse_spec(const Value& document) { return grammar::read_spec({document, Origin()}); }
+
+Value write_spec(const Spec& spec) {
+  const Value written = grammar::spec_rule().write(spec);
+  const auto& keys = written.as<Map>();
+  // The key that comes first holds the first objective.
+  const bool maximize_first = !spec.is_batch() && spec.objectives.front().maximize;
+  Map ordered;
+  for (const auto& [key, value] : keys) {
+    if (key == "minimize" && maximize_first) ordered.set("maximize", keys.at("maximize"));
+    if (key != "workdir" || !spec.workdir.empty()) ordered.set(key, value);
+  }
+  return ordered;
+}
+
+Result<Spec> change_spec(const Spec& spec, const Map& changes) {
+  Value document = without_defaults(write_spec(spec).as<Map>(), grammar::spec_rule().schema);
+  // With pbt, `trials` only repeats the population, and follows it when that changes.
+  if (spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt) {
+    document.get_if<Map>()->erase("trials");
+  }
+  for (const auto& [path, value] : changes) {
+    if (auto done = grammar::set_key(document, path, value); !done) return done.failure();
+  }
+  return parse_spec(document);
+}
+
+std::vector<std::string> breaking_changes(const Spec& before, const Spec& after) {
+  std::vector<std::string> lines;
+  add_differences("", meaning_of(before), meaning_of(after), lines);
+  if (lines.empty()) add_differences("", orders_of(before), orders_of(after), lines);
+  if (before.seed && after.seed) {
+    add_differences("", {{"seed", *before.seed}}, {{"seed", *after.seed}}, lines);
+  }
+  return lines;
+}
+
+Result<Params> check_params(const Space& space, const Params& params, bool partial) {
+  return grammar::SetChecker(space).check({Value(params), Origin()}, partial);
+}
+
+Result<Needs> resolve_needs(const Spec& spec, const Params& params) {
+  std::map<const Quantity*, double> numbers;
+  for (const auto& [path, quantity, measure] : grammar::needed_amounts(spec)) {
+    if (quantity->parameter.empty()) {
+      numbers[quantity] = quantity->number;
+    } else if (const Value* value = params.find(quantity->parameter)) {
+      const auto amount = grammar::read_amount({*value, Origin(), path}, measure);
+      if (!amount) return amount.failure();
+      numbers[quantity] = *amount;
+    }
+  }
+  // Where its parameter is inactive, an amount has its default.
+  const auto number = [&](const Quantity& quantity, const Quantity& preset = {}) {
+    const auto found = numbers.find(&quantity);
+    return found == numbers.end() ? preset.number : found->second;
+  };
+  const Spec defaults;
+  const Resources& resources = spec.resources;
+  Needs needs{.demand = {.cpus = Amount::of(number(resources.cpus, defaults.resources.cpus)),
+                         .gpus = Amount::of(number(resources.gpus)),
+                         .xpus = Amount::of(number(resources.xpus)),
+                         .memory = std::llround(number(resources.memory))},
+              .workers = std::llround(number(spec.workers, defaults.workers))};
+  for (const auto& [name, quantity] : resources.custom) {
+    if (number(quantity) > 0) needs.demand.custom[name] = Amount::of(number(quantity));
+  }
+  return needs;
+}
+
+Value spec_schema() {
+  Map schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
+             {"title", "tunemq spec"},
+             {"description", "An experiment: a program, its parameters, and how to search them."}};
+  for (const auto& [key, value] : grammar::spec_rule().schema) schema.set(key, value);
+  schema.set("patternProperties", Map{{R"(^(x-|\$schema$))", true}});
+  schema.set("$defs", Map{{"parameter", grammar::parameter_schema()}});
+  return schema;
+}
+
+}  // namespace tunemq

@@ -1,7 +1,0 @@
-#include "schemas/version.hpp"
-
-namespace tunemq {
-
-std::string_view version() { return TUNEMQ_VERSION; }
-
-}  // namespace tunemq
