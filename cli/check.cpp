@@ -11,9 +11,9 @@
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
-#include "search/sampler.hpp"
+#include "search/samplers/sampler.hpp"
+#include "search/space/trial_seed.hpp"
 #include "search/stopping/policy.hpp"
-#include "search/trial_seed.hpp"
 
 namespace tunemq::cli {
 namespace {

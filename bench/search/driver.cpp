@@ -6,8 +6,8 @@
 
 #include "schemas/base/enums.hpp"
 #include "schemas/codec/json.hpp"
-#include "search/random.hpp"
-#include "search/sampler.hpp"
+#include "search/samplers/sampler.hpp"
+#include "search/space/random.hpp"
 #include "search/stopping/policy.hpp"
 
 namespace tunemq::search {

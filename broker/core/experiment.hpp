@@ -13,7 +13,7 @@
 
 #include "schemas/messages/events.hpp"
 #include "schemas/spec/spec.hpp"
-#include "search/sampler.hpp"
+#include "search/samplers/sampler.hpp"
 #include "search/stopping/policy.hpp"
 
 namespace tunemq::broker {

@@ -7,8 +7,8 @@
 #include "broker/core/views.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
-#include "search/importance.hpp"
-#include "search/pareto.hpp"
+#include "search/analysis/importance.hpp"
+#include "search/analysis/pareto.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -14,7 +14,7 @@
 
 #include "broker/core/experiment.hpp"
 #include "schemas/messages/agent_messages.hpp"
-#include "search/random.hpp"
+#include "search/space/random.hpp"
 
 namespace tunemq::broker {
 

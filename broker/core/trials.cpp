@@ -5,7 +5,7 @@
 
 #include "broker/core/views.hpp"
 #include "schemas/base/text.hpp"
-#include "search/trial_seed.hpp"
+#include "search/space/trial_seed.hpp"
 
 namespace tunemq::broker {
 namespace {

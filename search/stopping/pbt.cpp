@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <map>
 
-#include "search/perturb.hpp"
-#include "search/random.hpp"
+#include "search/space/perturb.hpp"
+#include "search/space/random.hpp"
 #include "search/stopping/methods.hpp"
 #include "search/stopping/rung.hpp"
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <limits>
 
-#include "search/sampler.hpp"
+#include "search/samplers/sampler.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::search {

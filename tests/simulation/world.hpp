@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "search/random.hpp"
+#include "search/space/random.hpp"
 #include "tests/support/memory_journal.hpp"
 
 namespace tunemq::simulation {

@@ -8,7 +8,7 @@
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/messages/agent_messages.hpp"
 #include "schemas/messages/wire.hpp"
-#include "search/random.hpp"
+#include "search/space/random.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq {

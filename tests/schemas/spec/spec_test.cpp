@@ -3,8 +3,8 @@
 #include "schemas/base/quantities.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/spec/command_line.hpp"
-#include "search/random.hpp"
-#include "search/sampler.hpp"
+#include "search/samplers/sampler.hpp"
+#include "search/space/random.hpp"
 #include "tests/schemas/specs.hpp"
 
 namespace tunemq {

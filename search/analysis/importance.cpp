@@ -1,0 +1,135 @@
+/// Importance is the variance that a parameter's splits remove in a forest of randomised trees.
+/// The trees fit ranks, so that a few diverged trials do not decide everything.
+#include "search/analysis/importance.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include "search/samplers/ranking.hpp"
+
+namespace tunemq::search {
+namespace {
+
+constexpr std::size_t kLeastResults = 4;
+constexpr std::size_t kMostExplained = 1000;
+/// Results times parameters times trees, which bounds the time.
+constexpr std::size_t kWork = 200'000;
+constexpr std::size_t kMostTrees = 64;
+constexpr int kDepth = 6;
+constexpr int kCutsPerAxis = 3;
+
+class Forest {
+ public:
+  Forest(const Cube& cube, const EvidenceList& results)
+      : cube_(cube), results_(results), targets_(standings(results)), gains_(cube.size()) {}
+
+  void grow_tree() {
+    std::vector<std::size_t> rows(results_.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    grow(rows, kDepth);
+  }
+
+  [[nodiscard]] const std::vector<double>& gains() const { return gains_; }
+
+ private:
+  struct Cut {
+    std::size_t axis = 0;
+    double position = 0;
+    double gain = 0;
+  };
+
+  /// An inactive parameter takes no side, so that its parent gets the credit for switching it.
+  [[nodiscard]] bool is_left(const Cut& cut, std::size_t row) const {
+    const double position = results_[row]->point[cut.axis];
+    return cube_.axis(cut.axis).ordered() ? position <= cut.position : position == cut.position;
+  }
+
+  /// The fall in the sum of squares, less what a cut through pure noise would bring.
+  [[nodiscard]] double gain_of(const Cut& cut, std::span<const std::size_t> rows) const {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    double left_count = 0;
+    double left_sum = 0;
+    for (const std::size_t row : rows) {
+      if (is_absent(results_[row]->point[cut.axis])) continue;
+      const double target = targets_[row] - targets_[rows.front()];
+      const double left = is_left(cut, row) ? 1 : 0;
+      count += 1;
+      sum += target;
+      squares += target * target;
+      left_count += left;
+      left_sum += left * target;
+    }
+    if (left_count == 0 || left_count == count) return 0;
+    const double excess = left_sum - (left_count * sum / count);
+    const double variance = (squares - (sum * sum / count)) / count;
+    return (excess * excess * count / (left_count * (count - left_count))) - variance;
+  }
+
+  void grow(std::span<std::size_t> rows, int depth) {
+    if (depth == 0 || rows.size() < kLeastResults) return;
+    Cut best;
+    const auto& axes = cube_.varying();
+    // A random first axis shares out ties, as between parameters that always change together.
+    const std::size_t first = random_.below(axes.size());
+    for (std::size_t turn = 0; turn < axes.size() * kCutsPerAxis; ++turn) {
+      const std::size_t axis = axes[(first + turn) % axes.size()];
+      Cut cut{axis, results_[rows[random_.below(rows.size())]]->point[axis]};
+      cut.gain = gain_of(cut, rows);
+      if (cut.gain > best.gain) best = cut;
+    }
+    if (best.gain == 0) return;
+    gains_[best.axis] += best.gain;
+    const auto right =
+        std::ranges::partition(rows, [&](std::size_t row) { return is_left(best, row); });
+    grow(rows.first(rows.size() - right.size()), depth - 1);
+    grow(rows.last(right.size()), depth - 1);
+  }
+
+  const Cube& cube_;
+  const EvidenceList& results_;
+  std::vector<double> targets_;
+  std::vector<double> gains_;
+  Random random_{0};
+};
+
+}  // namespace
+
+std::map<std::string, double> importances(const Space& space,
+                                          const std::vector<Observation>& observations) {
+  const Cube cube(space);
+  const std::size_t axes = cube.varying().size();
+  if (axes == 0) return {};
+  std::vector<const Observation*> scored;
+  for (const Observation& observation : observations) {
+    if (observation.outcome == Outcome::completed || observation.outcome == Outcome::partial) {
+      scored.push_back(&observation);
+    }
+  }
+  const std::size_t count = std::min({scored.size(), kMostExplained, kWork / 4 / axes});
+  std::vector<Evidence> kept;
+  kept.reserve(count);
+  EvidenceList results;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Observation& observation = *scored[index * scored.size() / count];
+    const Evidence& evidence = kept.emplace_back(observation, cube.encode(observation.params), 1);
+    if (evidence.is_result()) results.push_back(&evidence);
+  }
+  if (results.size() < kLeastResults) return {};
+
+  Forest forest(cube, results);
+  for (auto trees = std::min(kWork / (count * axes), kMostTrees); trees > 0; --trees) {
+    forest.grow_tree();
+  }
+  const double total = std::accumulate(forest.gains().begin(), forest.gains().end(), 0.0);
+  if (total == 0) return {};
+  std::map<std::string, double> shares;
+  for (const std::size_t axis : cube.varying()) {
+    shares[cube.name(axis)] = forest.gains()[axis] / total;
+  }
+  return shares;
+}
+
+}  // namespace tunemq::search

@@ -1,0 +1,72 @@
+#include "search/gp/surrogate.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "search/analysis/statistics.hpp"
+#include "search/samplers/ranking.hpp"
+
+namespace tunemq::search {
+
+Surrogate::Surrogate(const Cube& cube, EvidenceList results, std::size_t objective,
+                     Random& random) {
+  std::erase_if(results, [&](const Evidence* one) { return one->losses.size() <= objective; });
+  if (objective == 0 && std::ranges::count(results, Outcome::partial, &Evidence::outcome) > 0) {
+    fit_standings(cube, results, random);
+    return;
+  }
+  std::vector<Point> points;
+  std::vector<double> losses;
+  for (const Evidence* result : results) {
+    points.push_back(result->point);
+    losses.push_back(result->losses[objective]);
+  }
+  process_.emplace(cube, points, losses, random);
+}
+
+void Surrogate::fit_standings(const Cube& cube, const EvidenceList& results, Random& random) {
+  const auto trails = standings_by_step(results);
+  std::set<double> steps;
+  for (const auto& trail : trails) {
+    for (const Standing& standing : trail) steps.insert(standing.step);
+  }
+  const auto stages = static_cast<double>(std::max<std::size_t>(steps.size() - 1, 1));
+
+  std::vector<Point> points;
+  std::vector<double> losses;
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const auto add = [&](const Standing& standing) {
+      const auto to_go = std::distance(steps.upper_bound(standing.step), steps.end());
+      points.push_back(results[index]->point);
+      points.back().push_back(1 - (static_cast<double>(to_go) / stages));
+      losses.push_back(normal_quantile(standing.place));
+    };
+    // The first and the last say most, and the cost of a fit is cubic in the points.
+    add(trails[index].front());
+    if (trails[index].size() > 1) add(trails[index].back());
+  }
+  Space space = cube.space();
+  space.push_back({.domain = RealRange{}});
+  with_progress_ = std::make_unique<Cube>(std::move(space));
+  process_.emplace(*with_progress_, points, losses, random);
+}
+
+std::vector<Point> Surrogate::at_full_progress(std::span<const Point> points) const {
+  std::vector<Point> lifted(points.begin(), points.end());
+  if (with_progress_) {
+    for (Point& point : lifted) point.push_back(1);
+  }
+  return lifted;
+}
+
+void Surrogate::believe(std::span<const Point> points) {
+  process_->believe(at_full_progress(points));
+}
+
+std::vector<Prediction> Surrogate::predict(std::span<const Point> points) const {
+  return process_->predict(at_full_progress(points));
+}
+
+double Surrogate::worst() const { return std::ranges::max(process_->targets()); }
+
+}  // namespace tunemq::search

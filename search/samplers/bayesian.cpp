@@ -1,0 +1,184 @@
+/// Bayesian optimisation: a Gaussian process for each objective and one for feasibility, and
+/// the point with the greatest expected improvement times its chance of being feasible.
+#include <algorithm>
+#include <cmath>
+
+#include "search/analysis/statistics.hpp"
+#include "search/gp/improvement.hpp"
+#include "search/gp/surrogate.hpp"
+#include "search/samplers/climb.hpp"
+#include "search/samplers/ranking.hpp"
+#include "search/samplers/scouting.hpp"
+
+namespace tunemq::search {
+namespace {
+
+constexpr std::int64_t kStartup = 8;
+/// The cost of a fit is cubic in these.
+constexpr std::size_t kMostResults = 128;
+constexpr std::size_t kMostPending = 64;
+/// Results to search around, for one objective; a front needs more.
+constexpr std::size_t kLeaders = 5;
+/// How far the hypervolume's reference point lies beyond the worst warped loss.
+constexpr double kReferenceMargin = 0.1;
+
+bool is_failed(const Evidence* result) { return result->outcome == Outcome::failed; }
+bool is_partial(const Evidence* result) { return result->outcome == Outcome::partial; }
+bool is_feasible(const Evidence* result) { return result->is_feasible(); }
+bool is_any(const Evidence* /*result*/) { return true; }
+
+std::vector<Point> points_of(const EvidenceList& list, bool (*keep)(const Evidence*) = is_any) {
+  std::vector<Point> points;
+  for (const Evidence* evidence : list) {
+    if (keep(evidence)) points.push_back(evidence->point);
+  }
+  return points;
+}
+
+/// The chance that a trial neither fails nor misses a constraint, from a model of the violations.
+class Feasibility {
+ public:
+  Feasibility(Request& request, const EvidenceList& results) {
+    if (std::ranges::all_of(results, is_feasible)) return;
+    std::vector<double> violations;
+    for (const Evidence* result : results) {
+      violations.push_back(is_failed(result) ? kAbsent : result->violation);
+    }
+    model_.emplace(request.cube, points_of(results), violations, request.random);
+    // The limit lies between the least violation and the next; with none met, at the least.
+    std::vector<double> targets(model_->targets().begin(), model_->targets().end());
+    std::ranges::sort(targets);
+    const auto next = std::ranges::upper_bound(targets, targets.front());
+    const bool any_met = std::ranges::any_of(results, is_feasible);
+    limit_ = any_met && next != targets.end() ? (targets.front() + *next) / 2 : targets.front();
+  }
+
+  [[nodiscard]] std::vector<double> chances(std::span<const Point> points) const {
+    std::vector<double> chances(points.size(), 1);
+    if (!model_) return chances;
+    std::ranges::transform(model_->predict(points), chances.begin(), [&](const Prediction& miss) {
+      return normal_cdf((limit_ - miss.mean) / std::hypot(miss.deviation, model_->noise()));
+    });
+    return chances;
+  }
+
+ private:
+  std::optional<GaussianProcess> model_;
+  double limit_ = 0;
+};
+
+class Acquisition {
+ public:
+  Acquisition(Request& request, const EvidenceList& results) : feasibility_(request, results) {
+    // Running trials are taken to turn out as predicted, which sends other slots elsewhere.
+    const std::vector<Point> running = points_of(request.history.pending(kMostPending));
+    std::vector<Point> unscored = points_of(results, is_failed);
+    unscored.insert(unscored.end(), running.begin(), running.end());
+    std::vector<double> reference;
+    for (std::size_t objective = 0; objective < request.history.objectives(); ++objective) {
+      auto& model = models_.emplace_back(request.cube, results, objective, request.random);
+      model.believe(unscored);
+      reference.push_back(model.worst() + kReferenceMargin);
+    }
+
+    // The model's view of each result, not its noisy loss, is what a new trial has to beat.
+    std::vector<Point> reached = points_of(results, is_feasible);
+    const auto chances = feasibility_.chances(running);
+    for (std::size_t index = 0; index < running.size(); ++index) {
+      if (chances[index] > 0.5) reached.push_back(running[index]);
+    }
+    std::vector<std::vector<double>> losses(reached.size());
+    for (const Surrogate& model : models_) {
+      const auto predictions = model.predict(reached);
+      for (std::size_t row = 0; row < losses.size(); ++row) {
+        losses[row].push_back(predictions[row].mean);
+      }
+    }
+    improvement_.emplace(std::move(losses), reference);
+  }
+
+  [[nodiscard]] std::vector<double> merits(std::span<const Point> points) const {
+    std::vector<std::vector<Prediction>> by_objective;
+    by_objective.reserve(models_.size());
+    for (const Surrogate& model : models_) by_objective.push_back(model.predict(points));
+    std::vector<double> merits = feasibility_.chances(points);
+    std::vector<Prediction> predictions(models_.size());
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      for (std::size_t objective = 0; objective < models_.size(); ++objective) {
+        predictions[objective] = by_objective[objective][index];
+      }
+      merits[index] *= improvement_->expected(predictions);
+    }
+    return merits;
+  }
+
+ private:
+  Feasibility feasibility_;
+  std::vector<Surrogate> models_;
+  std::optional<Improvement> improvement_;
+};
+
+/// On a rugged grid, one unlucky result can turn the model against a whole value of a parameter.
+/// So once the best set has stood for a while, every other trial is one step away from it, until
+/// all of those have been tried.
+std::vector<Point> overlooked_neighbours(Request& request, const Evidence& best) {
+  constexpr std::int64_t kPatience = 5;
+  constexpr std::int64_t kMostLevels = 64;
+  const auto& axes = request.cube.varying();
+  const bool is_coarse_grid = std::ranges::all_of(axes, [&](std::size_t index) {
+    const std::int64_t levels = request.cube.axis(index).levels();
+    return levels > 0 && levels <= kMostLevels;
+  });
+  const bool is_due = request.number - best.number >= kPatience && request.number % 2 == 0;
+  if (!is_coarse_grid || !is_due || request.history.objectives() > 1) return {};
+
+  std::vector<Point> neighbours;
+  for (const std::size_t index : axes) {
+    const Axis& axis = request.cube.axis(index);
+    if (!axis.ordered() || is_absent(best.point[index])) continue;
+    for (const std::int64_t cells : {-1, 1}) {
+      Point point = best.point;
+      point[index] = axis.stepped(point[index], cells);
+      if (request.admit(point)) neighbours.push_back(std::move(point));
+    }
+  }
+  return neighbours;
+}
+
+class Bayesian final : public Strategy {
+ public:
+  Bayesian(const Cube& cube, std::int64_t seed, const Search& options)
+      : opening_(make_sobol(cube, seed)), startup_(options.startup.value_or(kStartup)) {}
+
+  std::optional<Point> suggest(Request& request) override {
+    EvidenceList results = request.history.digest(kMostResults);
+    // With early stopping, a result makes two points of the model.
+    if (std::ranges::any_of(results, is_partial))
+      results = request.history.digest(kMostResults / 2);
+    const std::size_t objectives = request.history.objectives();
+    const bool scored = std::ranges::any_of(
+        results, [&](const Evidence* result) { return result->losses.size() >= objectives; });
+    if (!request.is_past(startup_) || !scored) return opening_->suggest(request);
+
+    const Acquisition acquisition(request, results);
+    const EvidenceList leaders = best_of(results, objectives, kLeaders * objectives * objectives);
+    std::vector<Point> shortlist = scouts(request, results);
+    if (shortlist.empty()) shortlist = overlooked_neighbours(request, *leaders.front());
+    if (!shortlist.empty()) return shortlist[ascending_order(acquisition.merits(shortlist)).back()];
+    return climb([&](std::span<const Point> points) { return acquisition.merits(points); }, leaders,
+                 request);
+  }
+
+ private:
+  std::unique_ptr<Strategy> opening_;
+  std::int64_t startup_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_bayesian(const Cube& cube, std::int64_t seed,
+                                        const Search& options) {
+  return std::make_unique<Bayesian>(cube, seed, options);
+}
+
+}  // namespace tunemq::search

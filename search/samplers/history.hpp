@@ -1,0 +1,71 @@
+/// What a learning sampler remembers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "search/samplers/sampler.hpp"
+#include "search/space/cube.hpp"
+
+namespace tunemq::search {
+
+/// An observation in the samplers' terms. Its numbers are finite, and unless it is pending,
+/// failed or abandoned it has a loss for each objective or, if partial, at least the first.
+struct Evidence {
+  Evidence(const Observation& observation, Point position, std::size_t objectives);
+
+  /// Whether it says anything about its point yet.
+  [[nodiscard]] bool is_result() const {
+    return outcome != Outcome::pending && outcome != Outcome::abandoned;
+  }
+  [[nodiscard]] bool is_feasible() const { return outcome != Outcome::failed && violation == 0; }
+
+  std::int64_t number;
+  Point point;
+  Outcome outcome;
+  std::vector<double> losses;
+  double violation;
+  double step;
+  std::vector<std::pair<double, double>> rungs;
+};
+
+using EvidenceList = std::vector<const Evidence*>;
+
+/// The latest observation of each set. Nothing here depends on the order in which they came.
+class History {
+ public:
+  explicit History(std::size_t objectives) : objectives_(objectives) {}
+
+  void record(Evidence evidence);
+
+  [[nodiscard]] std::size_t objectives() const { return objectives_; }
+  [[nodiscard]] std::size_t result_count() const { return results_.size(); }
+  [[nodiscard]] std::size_t pending_count() const { return pending_.size(); }
+  /// The latest `limit` sets that are waiting or running.
+  [[nodiscard]] EvidenceList pending(std::size_t limit) const;
+  /// The results with a number above `number`, by number.
+  [[nodiscard]] EvidenceList results_after(std::int64_t number) const;
+  /// At most `limit` results that stand for all, by number: the best, the latest, and an even
+  /// spread of the rest. It keeps the cost of a model bounded however long the history grows.
+  [[nodiscard]] EvidenceList digest(std::size_t limit) const;
+
+ private:
+  /// A coarse order that needs no other results: by feasibility, progress and first loss.
+  struct Better {
+    bool operator()(const Evidence* a, const Evidence* b) const;
+  };
+
+  [[nodiscard]] EvidenceList leaders(std::size_t limit) const;
+
+  std::size_t objectives_;
+  std::vector<std::unique_ptr<Evidence>> all_;  ///< By number, as are the next two.
+  EvidenceList results_;
+  EvidenceList pending_;
+  std::set<const Evidence*, Better> best_first_;
+};
+
+}  // namespace tunemq::search

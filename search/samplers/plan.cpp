@@ -1,0 +1,139 @@
+/// Chooses the method for a spec, checks that it can serve, and counts the sets to try.
+#include <algorithm>
+#include <unordered_set>
+
+#include "schemas/base/enums.hpp"
+#include "schemas/base/text.hpp"
+#include "search/samplers/sampler.hpp"
+#include "search/samplers/strategy.hpp"
+#include "search/space/grid.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// A learner runs a quarter of its trials at once, or this many if that is more.
+constexpr std::int64_t kLeastLearnerConcurrency = 8;
+/// The cost of the expected hypervolume grows exponentially with the objectives.
+constexpr std::size_t kMostGpObjectives = 3;
+/// Beyond this, the few results that a model holds cannot tell its axes apart.
+constexpr std::size_t kMostAutomaticGpAxes = 64;
+/// Beyond this, trials are cheap and the milliseconds of a Gaussian process would show.
+constexpr std::int64_t kMostAutomaticGpTrials = 1000;
+/// For methods whose cost grows faster than the number of axes.
+constexpr std::size_t kMostModelAxes = 256;
+
+bool learns(SearchMethod method) {
+  return method == SearchMethod::tpe || method == SearchMethod::gp ||
+         method == SearchMethod::cmaes || method == SearchMethod::nsga2;
+}
+
+bool is_pbt(const Spec& spec) {
+  return spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt;
+}
+
+SearchMethod choose_method(const Spec& spec, const Cube& cube,
+                           std::optional<std::int64_t> space_size) {
+  if (spec.search.method != SearchMethod::automatic) return spec.search.method;
+  if (spec.is_batch()) {
+    return space_size && *space_size <= kLargestGrid ? SearchMethod::grid : SearchMethod::random;
+  }
+  if (is_pbt(spec)) return SearchMethod::random;
+  const bool gp_serves =
+      cube.varying().size() <= kMostAutomaticGpAxes && spec.objectives.size() <= kMostGpObjectives;
+  const bool many_trials = spec.trials.count.value_or(0) > kMostAutomaticGpTrials;
+  return gp_serves && !many_trials ? SearchMethod::gp : SearchMethod::tpe;
+}
+
+Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {
+  for (const std::size_t index : cube.varying()) {
+    if (cube.axis(index).levels() > 0) continue;
+    return invalid("search: a grid needs a finite set of values for each parameter, but params." +
+                   cube.name(index) + " is continuous; give it a step or a list of values");
+  }
+  if (*space_size <= kLargestGrid) return {};
+  return invalid("search: this grid has more than " + std::to_string(kLargestGrid) +
+                 " parameter sets; use fewer values, or sample it with random or sobol");
+}
+
+Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
+  const std::string method = "search: " + std::string(name_of(plan.method));
+  const auto at_most = [&](std::size_t count, std::size_t limit, std::string_view noun,
+                           const std::string& instead) -> Result<> {
+    if (count <= limit) return {};
+    return invalid(method + " serves at most " + counted(static_cast<std::int64_t>(limit), noun) +
+                   ", and there are " + std::to_string(count) + "; use " + instead);
+  };
+  if (plan.learns && spec.is_batch()) {
+    return invalid(method +
+                   " learns from scores, but there is no objective; add minimize or "
+                   "maximize, or use grid, random, sobol or lhs");
+  }
+  const auto& axes = cube.varying();
+  if (plan.method == SearchMethod::grid) return check_grid(cube, plan.space_size);
+  if (plan.method == SearchMethod::sobol) {
+    return at_most(axes.size(), kMostSobolAxes, "parameter", "lhs or random");
+  }
+  const bool is_cmaes = plan.method == SearchMethod::cmaes;
+  if (!is_cmaes && plan.method != SearchMethod::gp) return {};
+  if (is_cmaes &&
+      std::ranges::none_of(axes, [&](std::size_t axis) { return cube.axis(axis).ordered(); })) {
+    return invalid(method +
+                   " moves through numbers, but no parameter is a range or a choice of "
+                   "numbers; use auto, gp or tpe");
+  }
+  if (auto fits = at_most(axes.size(), kMostModelAxes, "parameter", "tpe"); !fits) return fits;
+  return at_most(spec.objectives.size(), is_cmaes ? 1 : kMostGpObjectives, "objective",
+                 "auto, tpe or nsga2");
+}
+
+/// How many of `initial` use up no set of a finite space: repeats, and those outside it.
+std::int64_t count_extra_sets(const Spec& spec, const Cube& cube) {
+  std::unordered_set<std::uint64_t> inside;
+  return std::ranges::count_if(spec.initial, [&](const Params& given) {
+    Random random(0);
+    const Point point = cube.encode(given);
+    Point settled = point;
+    cube.settle(settled, {}, random);
+    bool complete = true;
+    for (std::size_t index = 0; index < cube.size(); ++index) {
+      if (is_absent(settled[index]) || settled[index] == point[index]) continue;
+      if (given.contains(cube.name(index)) && cube.gates(index).empty()) return true;
+      if (!is_absent(point[index])) return true;
+      complete = complete && !cube.axis(index).varies();
+    }
+    return complete && !inside.insert(fingerprint(settled)).second;
+  });
+}
+
+std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
+  std::optional<std::int64_t> sets = spec.trials.count;
+  if (plan.method == SearchMethod::external) return sets;
+  if (!sets && is_pbt(spec)) sets = spec.early_stopping->population;
+  if (!sets && !spec.trials.unlimited && plan.method != SearchMethod::grid) sets = kDefaultTrials;
+  if (plan.space_size.value_or(kCountless) > kCountless - std::ssize(spec.initial) - 1) return sets;
+  if (sets && *sets <= *plan.space_size) return sets;
+  return std::min(sets.value_or(kCountless), *plan.space_size + count_extra_sets(spec, cube));
+}
+
+}  // namespace
+
+Result<SearchPlan> plan_search(const Spec& spec) {
+  const Cube cube(spec.params);
+  SearchPlan plan{.space_size = Grid(cube).size()};
+  plan.method = choose_method(spec, cube, plan.space_size);
+  plan.learns = learns(plan.method);
+  if (auto served = check_method(spec, cube, plan); !served) return served.failure();
+
+  // With nothing to vary, a batch's `trials` is how many times to run the job.
+  const bool reruns =
+      spec.is_batch() && cube.varying().empty() && (spec.trials.count || spec.trials.unlimited);
+  if (reruns || plan.method == SearchMethod::external) plan.space_size.reset();
+  plan.sets = count_sets(spec, cube, plan);
+  plan.concurrency = spec.concurrency;
+  if (!plan.concurrency && plan.learns) {
+    plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kLeastLearnerConcurrency);
+  }
+  return plan;
+}
+
+}  // namespace tunemq::search

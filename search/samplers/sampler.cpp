@@ -1,0 +1,106 @@
+#include "search/samplers/sampler.hpp"
+
+#include <algorithm>
+
+#include "search/samplers/strategy.hpp"
+#include "search/space/grid.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// Random draws that may all hit tried sets before a finite space is walked for an untried one.
+constexpr int kMostDraws = 32;
+
+/// Nothing for random and grid search, which need only what every sampler falls back on.
+std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan,
+                                        const Cube& cube) {
+  switch (plan.method) {
+    case SearchMethod::sobol:
+      return make_sobol(cube, *spec.seed);
+    case SearchMethod::lhs:
+      return make_latin_hypercube(*spec.seed, plan.sets.value_or(kDefaultTrials));
+    case SearchMethod::tpe:
+      return make_tpe(spec.search);
+    case SearchMethod::gp:
+      return make_bayesian(cube, *spec.seed, spec.search);
+    case SearchMethod::cmaes:
+      return make_cmaes(cube, spec.search);
+    case SearchMethod::nsga2:
+      return make_nsga2(spec.search);
+    default:
+      return nullptr;
+  }
+}
+
+/// Asks the strategy, then chance, then the grid, until one gives a set that has not been tried.
+class CubeSampler final : public Sampler {
+ public:
+  CubeSampler(const Spec& spec, const SearchPlan& plan)
+      : plan_(plan),
+        seed_(*spec.seed),
+        cube_(spec.params),
+        grid_(cube_),
+        history_(spec.objectives.size()),
+        strategy_(make_strategy(spec, plan, cube_)) {}
+
+  void observe(const Observation& observation) override {
+    Point point = cube_.encode(observation.params);
+    // An earlier experiment's sets may be tried again: only this one's trials can be its best.
+    if (observation.number >= 0) tried_.insert(fingerprint(point));
+    if (!plan_.learns) return;
+    history_.record({observation, std::move(point), history_.objectives()});
+    strategy_->invalidate(observation.number);
+  }
+
+  std::optional<Params> propose(std::int64_t number, const Params& fixed) override {
+    Request request{cube_, history_, tried_, number, cube_.pin(fixed), Random(seed_, number)};
+    // A set with given values runs even if it is a repeat, as do the runs of a plain batch.
+    const bool may_repeat = !fixed.empty() || plan_.space_size.value_or(kCountless) == kCountless;
+    std::optional<Point> point;
+    if (strategy_ && !cube_.varying().empty()) point = strategy_->suggest(request);
+    if (!point && (plan_.method != SearchMethod::grid || may_repeat)) {
+      point = draw(request, may_repeat);
+    }
+    if (!point) point = first_untried();
+    if (!point) return std::nullopt;
+    return cube_.decode(*point, fixed);
+  }
+
+ private:
+  static std::optional<Point> draw(Request& request, bool may_repeat) {
+    for (int draws = 1; draws <= kMostDraws; ++draws) {
+      Point point = request.blank();
+      if (request.admit(point) || (may_repeat && draws == kMostDraws)) return point;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Point> first_untried() {
+    const std::int64_t size = *grid_.size();
+    for (; cursor_ < size; ++cursor_) {
+      const bool in_order = plan_.method == SearchMethod::grid;
+      Point point = grid_.at(in_order ? cursor_ : shuffled(cursor_, size, seed_));
+      if (!tried_.contains(fingerprint(point))) return point;
+    }
+    return std::nullopt;
+  }
+
+  SearchPlan plan_;
+  std::int64_t seed_;
+  Cube cube_;
+  Grid grid_;
+  History history_;
+  std::unique_ptr<Strategy> strategy_;
+  std::unordered_set<std::uint64_t> tried_;
+  std::int64_t cursor_ = 0;  ///< Every set before it, in the order of the walk, has been tried.
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> make_sampler(const Spec& spec) {
+  const SearchPlan plan = *plan_search(spec);
+  ensure(spec.seed && plan.method != SearchMethod::external, "a sampler has a seed and a method");
+  return std::make_unique<CubeSampler>(spec, plan);
+}
+
+}  // namespace tunemq::search

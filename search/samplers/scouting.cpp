@@ -1,0 +1,37 @@
+#include "search/samplers/scouting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tunemq::search {
+namespace {
+
+/// The fewer there are to pick from, the less the model's opinion counts.
+constexpr double kFewestScouts = 4;
+constexpr double kMostScouts = 128;
+
+}  // namespace
+
+std::vector<Point> scouts(Request& request, const EvidenceList& results) {
+  double full_steps = 0;
+  double stopped_steps = 0;
+  double stopped = 0;
+  for (const Evidence* result : results) {
+    full_steps = std::max(full_steps, result->step);
+    if (result->outcome != Outcome::partial) continue;
+    stopped_steps += result->step;
+    stopped += 1;
+  }
+  if (stopped == 0 || request.random.uniform() * full_steps <= stopped_steps / stopped) return {};
+
+  const double count =
+      kFewestScouts * std::pow(kMostScouts / kFewestScouts, request.random.uniform());
+  std::vector<Point> points;
+  for (auto draws = static_cast<int>(count); draws > 0; --draws) {
+    Point point = request.blank();
+    if (request.admit(point)) points.push_back(std::move(point));
+  }
+  return points;
+}
+
+}  // namespace tunemq::search

@@ -1,0 +1,66 @@
+/// The part in which samplers differ. What they share, from conditions and given values to never
+/// repeating a set, is in sampler.cpp.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <unordered_set>
+
+#include "search/samplers/history.hpp"
+#include "search/space/cube.hpp"
+
+namespace tunemq::search {
+
+/// One request for a parameter set.
+struct Request {
+  const Cube& cube;
+  const History& history;  ///< Empty for a strategy that does not learn.
+  const std::unordered_set<std::uint64_t>& tried;
+  std::int64_t number = 0;
+  Pins pins;
+  Random random;  ///< Derived from the seed and `number`.
+
+  /// Settles the point, and tells whether it is one that has not been tried.
+  [[nodiscard]] bool admit(Point& point) {
+    cube.settle(point, pins, random);
+    return !tried.contains(fingerprint(point));
+  }
+  /// A point with nothing chosen, which settling turns into a random one.
+  [[nodiscard]] Point blank() const {
+    Point point(cube.size(), kAbsent);
+    return point;
+  }
+  /// Whether `startup` sets have been started and half as many have results. Waiting for all of
+  /// them would spend many more trials blindly when several run at once.
+  [[nodiscard]] bool is_past(std::int64_t startup) const {
+    const auto results = static_cast<std::int64_t>(history.result_count());
+    return results > 0 && 2 * results >= startup &&
+           results + static_cast<std::int64_t>(history.pending_count()) >= startup;
+  }
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// A point that the request admitted. With nothing, the set is drawn at random.
+  [[nodiscard]] virtual std::optional<Point> suggest(Request& request) = 0;
+  /// Drops whatever was cached about set `number`, whose observation has changed.
+  virtual void invalidate(std::int64_t /*number*/) {}
+};
+
+/// The size of the table of direction numbers.
+inline constexpr std::size_t kMostSobolAxes = 3667;
+
+[[nodiscard]] std::unique_ptr<Strategy> make_sobol(const Cube& cube, std::int64_t seed);
+/// Each block of `sets` consecutive numbers is one Latin hypercube.
+[[nodiscard]] std::unique_ptr<Strategy> make_latin_hypercube(std::int64_t seed, std::int64_t sets);
+[[nodiscard]] std::unique_ptr<Strategy> make_tpe(const Search& options);
+[[nodiscard]] std::unique_ptr<Strategy> make_bayesian(const Cube& cube, std::int64_t seed,
+                                                      const Search& options);
+/// `cube` has a number that varies, and outlives the strategy.
+[[nodiscard]] std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Search& options);
+[[nodiscard]] std::unique_ptr<Strategy> make_nsga2(const Search& options);
+
+}  // namespace tunemq::search

@@ -1,0 +1,89 @@
+/// One parameter as samplers see it: a position from 0 to 1.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "schemas/spec/space.hpp"
+#include "search/space/random.hpp"
+
+namespace tunemq::search {
+
+/// The position of a parameter that is inactive, or whose value has no place on its axis.
+inline constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
+[[nodiscard]] inline bool is_absent(double position) { return std::isnan(position); }
+
+/// Counts of levels and of parameter sets saturate here.
+inline constexpr std::int64_t kCountless = std::numeric_limits<std::int64_t>::max();
+
+/// Maps a domain to [0, 1], through the logarithm for a log range. Each level of a discrete
+/// domain owns a cell of that interval and has one position in it, so equal values have equal
+/// positions. A normal distribution is cut off at kNormalReach deviations.
+class Axis {
+ public:
+  static constexpr double kNormalReach = 4;
+
+  explicit Axis(const Domain& domain);
+
+  /// How many values it has; 0 for a continuous range.
+  [[nodiscard]] std::int64_t levels() const { return levels_; }
+  [[nodiscard]] bool varies() const { return levels_ != 1; }
+  /// Whether near positions mean similar values; false for a choice of names.
+  [[nodiscard]] bool ordered() const { return ordered_; }
+
+  /// Levels count in the order written, which for a choice of numbers may not be that of size.
+  [[nodiscard]] double position_of_level(std::int64_t level) const;
+  [[nodiscard]] std::int64_t level_at(double position) const;
+  /// A number beyond the range lies outside [0, 1], and one between two steps between their
+  /// positions. Any other value that the domain lacks is kAbsent.
+  [[nodiscard]] double position_of(const Value& value) const;
+  [[nodiscard]] Value value_at(double position) const;
+
+  /// The nearest position that stands for a value of the domain.
+  [[nodiscard]] double snap(double position) const;
+  /// The position at this quantile of the domain's own distribution, weights included.
+  [[nodiscard]] double draw(double fraction) const;
+  /// That many values further up in size, stopping at the ends. Discrete axes only.
+  [[nodiscard]] double stepped(double position, std::int64_t cells) const;
+  /// The next value up or down, turning round at an end; of names, any other. Discrete axes only.
+  [[nodiscard]] double neighbour(double position, Random& random) const;
+
+ private:
+  void set_up(const Constant& constant);
+  void set_up(const Choice& choice);
+  void set_up(const RealRange& range);
+  void set_up(const IntRange& range);
+  void set_up(const Normal& normal);
+  void set_up_cells(std::int64_t levels, double relative_step);
+
+  /// Cells count in the order of size. A fractional cell lies between two values.
+  [[nodiscard]] double position_of_cell(double cell) const;
+  [[nodiscard]] std::int64_t cell_at(double position) const;
+  [[nodiscard]] double position_of_choice(const Value& value) const;
+  [[nodiscard]] double position_of_number(double number) const;
+  [[nodiscard]] double real_in_cell(std::int64_t cell) const;
+
+  std::int64_t levels_ = 0;
+  bool ordered_ = true;
+  bool log_ = false;
+  double start_ = 0;          ///< What position 0 stands for: a number or a cell, or its logarithm.
+  double end_ = 1;            ///< Likewise for position 1.
+  double relative_step_ = 0;  ///< Of a discrete log range: the step divided by the lowest value.
+
+  List values_;                              ///< Of a choice, by cell.
+  std::vector<std::int64_t> cell_of_level_;  ///< Of a choice.
+  std::vector<std::int64_t> level_of_cell_;  ///< Of a choice.
+  std::vector<double> cumulative_weights_;   ///< Of a weighted choice, by cell.
+  /// Of a choice, which in a batch may list many thousands of files.
+  std::unordered_multimap<std::size_t, std::int64_t> cells_by_hash_;
+  std::optional<IntRange> integers_;
+  RealRange reals_;
+  double decimal_scale_ = 0;  ///< The power of ten that makes each stepped real whole, if any.
+  std::optional<Normal> normal_;
+};
+
+}  // namespace tunemq::search

@@ -1,0 +1,83 @@
+#include "search/space/cube.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "schemas/base/result.hpp"
+
+namespace tunemq::search {
+
+Cube::Cube(Space space) : space_(std::move(space)) {
+  for (const Parameter& parameter : space_) {
+    auto& gates = gates_.emplace_back();
+    for (const Condition& condition : parameter.when) {
+      const auto parent = static_cast<std::size_t>(
+          std::ranges::find(space_, condition.parameter, &Parameter::name) - space_.begin());
+      ensure(parent < axes_.size(), "a parameter comes after those that its conditions name");
+      Gate& gate = gates.emplace_back(Gate{.parent = parent});
+      for (const Value& value : condition.values) {
+        gate.positions.push_back(axes_[parent].position_of(value));
+      }
+    }
+    if (axes_.emplace_back(parameter.domain).varies()) varying_.push_back(axes_.size() - 1);
+  }
+}
+
+bool Cube::is_active(std::size_t index, const Point& point) const {
+  return std::ranges::all_of(gates_[index], [&](const Gate& gate) {
+    return std::ranges::find(gate.positions, point[gate.parent]) != gate.positions.end();
+  });
+}
+
+Point Cube::encode(const Params& params) const {
+  Point point(size(), kAbsent);
+  for (std::size_t index = 0; index < size(); ++index) {
+    const Value* value = params.find(name(index));
+    if (value != nullptr && is_active(index, point)) point[index] = axis(index).position_of(*value);
+  }
+  return point;
+}
+
+Params Cube::decode(const Point& point, const Params& fixed) const {
+  Params params;
+  params.reserve(size());
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (!is_active(index, point)) continue;
+    const Value* given = fixed.find(name(index));
+    params.append(name(index), given != nullptr ? *given : axis(index).value_at(point[index]));
+  }
+  return params;
+}
+
+Pins Cube::pin(const Params& fixed) const {
+  Pins pins(fixed.empty() ? 0 : size());
+  for (std::size_t index = 0; index < pins.size(); ++index) {
+    if (const Value* value = fixed.find(name(index))) pins[index] = axis(index).position_of(*value);
+  }
+  return pins;
+}
+
+void Cube::settle(Point& point, const Pins& pins, Random& random) const {
+  for (std::size_t index = 0; index < size(); ++index) {
+    double& position = point[index];
+    if (!is_active(index, point)) {
+      position = kAbsent;
+    } else if (!pins.empty() && pins[index]) {
+      position = *pins[index];
+    } else {
+      position =
+          is_absent(position) ? axis(index).draw(random.uniform()) : axis(index).snap(position);
+    }
+  }
+}
+
+std::uint64_t fingerprint(const Point& point) {
+  std::uint64_t hash = 0;
+  for (const double position : point) {
+    const auto word = is_absent(position) ? -1 : std::bit_cast<std::int64_t>(position + 0.0);
+    hash = Random(static_cast<std::int64_t>(hash), word).bits();
+  }
+  return hash;
+}
+
+}  // namespace tunemq::search

@@ -1,0 +1,54 @@
+/// Counts and numbers the parameter sets of a finite space without listing them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "search/space/cube.hpp"
+
+namespace tunemq::search {
+
+/// The most parameter sets that `search: grid` takes on.
+inline constexpr std::int64_t kLargestGrid = 1'000'000'000;
+
+/// Sets are numbered in the order written, the last parameter fastest, and an inactive parameter
+/// adds none. They are the paths through a layered graph, with a layer for each axis and a node
+/// for each combination of later axes that the choices so far have switched off.
+class Grid {
+ public:
+  /// `cube` outlives the grid.
+  explicit Grid(const Cube& cube);
+
+  /// Absent for an infinite space, and kCountless for one too large or tangled to count.
+  [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
+  /// `index` is below size(), which is not kCountless.
+  [[nodiscard]] Point at(std::int64_t index) const;
+
+ private:
+  /// Consecutive levels that lead to the same node of the next layer.
+  struct Run {
+    std::int64_t first_level = 0;
+    std::int64_t levels = 1;
+    std::size_t next = 0;
+  };
+  struct Node {
+    bool active = true;
+    std::vector<Run> runs;
+    std::int64_t sets = 0;  ///< Paths from here to the end.
+  };
+
+  /// False if the graph grew too large.
+  bool build_layers();
+  void count_sets();
+
+  const Cube* cube_;
+  std::vector<std::vector<Node>> layers_;
+  std::optional<std::int64_t> size_;
+};
+
+/// Where `index` goes in a shuffle of [0, size) that `key` picks, in constant time and memory.
+[[nodiscard]] std::int64_t shuffled(std::int64_t index, std::int64_t size, std::int64_t key);
+
+}  // namespace tunemq::search

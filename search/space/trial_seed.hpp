@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+#include "search/space/random.hpp"
+
+namespace tunemq::search {
+
+/// A trial's own seed, in 31 bits, which every library accepts. Samplers use the streams from 0 up.
+[[nodiscard]] inline std::int64_t trial_seed(std::int64_t experiment_seed, std::int64_t trial) {
+  return static_cast<std::int64_t>(Random(experiment_seed, -1 - trial).bits() >> 33U);
+}
+
+}  // namespace tunemq::search
