@@ -9,11 +9,11 @@
 #include "agent/broker_link.hpp"
 #include "agent/execution.hpp"
 #include "agent/pythons.hpp"
-#include "io/address.hpp"
 #include "io/clock.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "io/log.hpp"
-#include "io/signals.hpp"
+#include "io/net/address.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "agent/host/host.hpp"
-#include "io/keys.hpp"
+#include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::agent {

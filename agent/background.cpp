@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "io/log.hpp"
 
 namespace tunemq::agent {

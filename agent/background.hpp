@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/blob_client.hpp"
-#include "io/fd.hpp"
+#include "io/blobs/blob_client.hpp"
+#include "io/files/fd.hpp"
 
 namespace tunemq::agent {
 

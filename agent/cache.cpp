@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {

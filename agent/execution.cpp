@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
 

@@ -11,8 +11,8 @@
 #include <filesystem>
 
 #include "agent/python_sources.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {

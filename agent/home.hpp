@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/supervisor/messages.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 
 namespace tunemq::agent {
 

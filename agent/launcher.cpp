@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "agent/core/watchdog.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "io/log.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"

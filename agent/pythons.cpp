@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::agent {
 namespace {

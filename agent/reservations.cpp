@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "io/clock.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "io/log.hpp"
 
 namespace tunemq::agent {

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "agent/supervisor/confine.hpp"
-#include "io/archive.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::agent {
 namespace {

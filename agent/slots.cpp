@@ -10,7 +10,7 @@
 
 #include "agent/supervisor/process_tree.hpp"
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::agent {
 namespace {

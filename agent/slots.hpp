@@ -7,7 +7,7 @@
 
 #include "agent/home.hpp"
 #include "agent/supervisor/channel.hpp"
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::agent {
 

@@ -4,9 +4,9 @@
 
 #include "agent/pythons.hpp"
 #include "agent/supervised_tree.hpp"
-#include "io/archive.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "io/log.hpp"
 
 namespace tunemq::agent {

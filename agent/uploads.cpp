@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/archive.hpp"
 #include "io/clock.hpp"
+#include "io/files/archive.hpp"
 #include "io/log.hpp"
 #include "schemas/base/text.hpp"
 

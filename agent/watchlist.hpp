@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 
 namespace tunemq::agent {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "broker/store.hpp"
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 #include "schemas/messages/requests.hpp"
 #include "schemas/messages/wire.hpp"
 

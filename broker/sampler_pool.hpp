@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "broker/core/state.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 
 namespace tunemq::broker {
 

@@ -11,11 +11,11 @@
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
 #include "broker/users_watch.hpp"
-#include "io/address.hpp"
 #include "io/clock.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "io/log.hpp"
-#include "io/signals.hpp"
+#include "io/net/address.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/version.hpp"
 
 namespace tunemq::broker {

@@ -5,8 +5,8 @@
 
 #include "broker/core/state.hpp"
 #include "broker/redis/address.hpp"
-#include "io/address.hpp"
-#include "io/keys.hpp"
+#include "io/net/address.hpp"
+#include "io/net/keys.hpp"
 
 namespace tunemq::broker {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "io/fd.hpp"
-#include "io/state_folder.hpp"
+#include "io/files/fd.hpp"
+#include "io/files/state_folder.hpp"
 
 namespace tunemq::broker {
 

@@ -2,9 +2,9 @@
 
 #include "cli/command.hpp"
 #include "cli/host_arguments.hpp"
-#include "io/address.hpp"
 #include "io/log.hpp"
-#include "io/process.hpp"
+#include "io/net/address.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/quantities.hpp"
 #include "schemas/base/text.hpp"
 

@@ -1,7 +1,7 @@
 #include "broker/server.hpp"
 #include "cli/command.hpp"
 #include "io/log.hpp"
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/quantities.hpp"
 #include "schemas/base/text.hpp"
 

@@ -1,8 +1,8 @@
 #include "cli/broker_arguments.hpp"
 
 #include "cli/terminal.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/command_line.hpp"
 

@@ -4,7 +4,7 @@
 #include "cli/spec_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/enums.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"

@@ -8,9 +8,9 @@
 
 #include "cli/command.hpp"
 #include "cli/terminal.hpp"
-#include "io/address.hpp"
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
+#include "io/net/address.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spec.hpp"
 #include "tunemq/errors.hpp"

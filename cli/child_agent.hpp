@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "io/fd.hpp"
-#include "io/process.hpp"
-#include "io/signals.hpp"
-#include "io/socket.hpp"
+#include "io/files/fd.hpp"
+#include "io/net/socket.hpp"
+#include "io/process/process.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::cli {

@@ -2,7 +2,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spec_text.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "cli/broker_arguments.hpp"
 #include "gateway/gateway.hpp"
-#include "io/signals.hpp"
+#include "io/process/signals.hpp"
 
 namespace tunemq::cli {
 

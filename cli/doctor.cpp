@@ -11,8 +11,8 @@
 #include "agent/sandbox.hpp"
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/base/version.hpp"
 

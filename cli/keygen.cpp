@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
-#include "io/keys.hpp"
+#include "io/net/keys.hpp"
 
 namespace tunemq::cli {
 namespace {

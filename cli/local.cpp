@@ -6,7 +6,7 @@
 #include "cli/child_agent.hpp"
 #include "cli/host_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 
 namespace tunemq::cli {
 namespace {

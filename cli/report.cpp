@@ -8,7 +8,7 @@
 
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {

@@ -5,7 +5,7 @@
 
 #include "cli/terminal.hpp"
 #include "cli/trial_tables.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 

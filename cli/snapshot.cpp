@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "io/archive.hpp"
+#include "io/files/archive.hpp"
 
 namespace tunemq::cli {
 namespace {

@@ -11,8 +11,8 @@
 #include <cwchar>
 #include <tuple>
 
-#include "io/fd.hpp"
-#include "io/process.hpp"
+#include "io/files/fd.hpp"
+#include "io/process/process.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/grammar/words.hpp"
 #include "tunemq/errors.hpp"

@@ -4,8 +4,8 @@
 
 #include "cli/dashboard.hpp"
 #include "cli/terminal.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/words.hpp"
 

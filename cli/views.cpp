@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/terminal.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {

@@ -7,9 +7,9 @@
 #include "client/paged_stream.hpp"
 #include "client/session.hpp"
 #include "client/spec_file.hpp"
-#include "io/archive.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/spec_codec.hpp"
 

@@ -5,7 +5,7 @@
 #include "client/paged_stream.hpp"
 #include "client/session.hpp"
 #include "io/clock.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq {

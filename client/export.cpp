@@ -12,9 +12,9 @@
 #include <set>
 
 #include "client/session.hpp"
-#include "io/archive.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/codec/msgpack.hpp"
 

@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
-#include "io/state_folder.hpp"
+#include "io/files/files.hpp"
+#include "io/files/state_folder.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq {

@@ -4,8 +4,8 @@
 #include <array>
 #include <thread>
 
-#include "io/address.hpp"
 #include "io/clock.hpp"
+#include "io/net/address.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/blob_client.hpp"
-#include "io/socket.hpp"
+#include "io/blobs/blob_client.hpp"
+#include "io/net/socket.hpp"
 #include "schemas/messages/wire.hpp"
 #include "tunemq/client.hpp"
 

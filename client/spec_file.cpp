@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/import/spec_document.hpp"
 #include "schemas/spec/grammar/words.hpp"

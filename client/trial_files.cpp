@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "client/session.hpp"
-#include "io/archive.hpp"
-#include "io/files.hpp"
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq {

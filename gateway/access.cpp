@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq::gateway {

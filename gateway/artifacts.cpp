@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <memory>
 
-#include "io/file_range.hpp"
-#include "io/files.hpp"
-#include "io/folder_listing.hpp"
+#include "io/files/file_range.hpp"
+#include "io/files/files.hpp"
+#include "io/files/folder_listing.hpp"
 
 namespace tunemq::gateway {
 namespace {

@@ -8,7 +8,7 @@
 #include "gateway/access.hpp"
 #include "gateway/routes.hpp"
 #include "gateway/server.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 
 namespace tunemq::gateway {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/address.hpp"
+#include "io/net/address.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq::gateway {

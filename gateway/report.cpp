@@ -6,7 +6,7 @@
 #include "gateway/documents.hpp"
 #include "gateway/http.hpp"
 #include "io/clock.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/spec_codec.hpp"

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "gateway/connection.hpp"
-#include "io/address.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
+#include "io/net/address.hpp"
 
 namespace tunemq::gateway {
 

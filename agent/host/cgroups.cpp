@@ -10,8 +10,8 @@
 
 #include "agent/host/quotas.hpp"
 #include "agent/host/system_files.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {

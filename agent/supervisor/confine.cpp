@@ -19,7 +19,7 @@
 #include <filesystem>
 #include <map>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::supervisor {
 namespace {

@@ -13,7 +13,7 @@
 #include <ranges>
 #include <sstream>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::supervisor {
 namespace {

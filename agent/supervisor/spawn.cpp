@@ -14,9 +14,9 @@
 #include <cstring>
 
 #include "agent/supervisor/confine.hpp"
-#include "io/fd.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/fd.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::supervisor {
 namespace {

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::supervisor {
 namespace {

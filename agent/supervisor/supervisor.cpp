@@ -13,7 +13,7 @@
 
 #include "agent/supervisor/stacks.hpp"
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::supervisor {
 namespace {

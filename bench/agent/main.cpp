@@ -10,7 +10,7 @@
 
 #include "agent/core/output_reader.hpp"
 #include "agent/host/resource_pool.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::agent {
 namespace {

@@ -11,9 +11,9 @@
 #include <iostream>
 
 #include "io/clock.hpp"
-#include "io/hash.hpp"
-#include "io/signals.hpp"
-#include "io/socket.hpp"
+#include "io/files/hash.hpp"
+#include "io/net/socket.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/messages/agent_messages.hpp"

@@ -7,9 +7,9 @@
 #include "broker/blobs/logs.hpp"
 #include "broker/blobs/upload.hpp"
 #include "io/clock.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "io/log.hpp"
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 #include "schemas/messages/wire.hpp"
 
 namespace tunemq::broker {

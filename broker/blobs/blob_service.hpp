@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/keys.hpp"
+#include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
 

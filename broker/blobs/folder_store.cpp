@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "io/file_range.hpp"
-#include "io/files.hpp"
+#include "io/files/file_range.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -5,8 +5,8 @@
 #include <cctype>
 #include <thread>
 
-#include "io/hash.hpp"
-#include "io/process.hpp"
+#include "io/files/hash.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::broker {
 namespace {

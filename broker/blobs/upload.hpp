@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::broker {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/address.hpp"
+#include "io/net/address.hpp"
 
 namespace tunemq::broker {
 

@@ -4,7 +4,7 @@
 
 #include "broker/redis/connection.hpp"
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::broker {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "broker/redis/address.hpp"
-#include "io/process.hpp"
-#include "io/state_folder.hpp"
+#include "io/files/state_folder.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::broker {
 

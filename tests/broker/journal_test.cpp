@@ -5,7 +5,7 @@
 
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "tests/support/memory_journal.hpp"
 #include "tests/support/printers.hpp"

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "client/local_broker.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq {

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <thread>
 
-#include "io/files.hpp"
-#include "io/socket.hpp"
+#include "io/files/files.hpp"
+#include "io/net/socket.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/messages/wire.hpp"
 #include "tests/support/printers.hpp"

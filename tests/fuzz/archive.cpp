@@ -1,7 +1,7 @@
 /// Unpacks an archive, and checks that nothing lands beside its folder. A tar header has a checksum
 /// that no mutation gets right, so the input is also read as a list of entries to archive:
 /// one a line, as `f name content`, `d name`, `l name target` or `h name target`.
-#include "io/archive.hpp"
+#include "io/files/archive.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -10,7 +10,7 @@
 #include <memory>
 #include <sstream>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq {

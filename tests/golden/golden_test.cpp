@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/messages/blob_messages.hpp"

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/spec/spec_text.hpp"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "agent/host/host.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::agent {

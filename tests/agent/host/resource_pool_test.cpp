@@ -12,7 +12,7 @@
 #include <random>
 #include <thread>
 
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::agent {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "broker/blobs/blob_store.hpp"
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "tests/support/printers.hpp"
 
 namespace tunemq::broker {

@@ -3,9 +3,9 @@
 
 #include "broker/blobs/logs.hpp"
 #include "io/clock.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
+#include "io/process/process.hpp"
 #include "tests/broker/blobs/pattern.hpp"
 #include "tests/support/printers.hpp"
 

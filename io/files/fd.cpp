@@ -1,4 +1,4 @@
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/eventfd.h>

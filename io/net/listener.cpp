@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "io/fd.hpp"
-#include "io/socket.hpp"
-#include "io/zmq_support.hpp"
+#include "io/files/fd.hpp"
+#include "io/net/socket.hpp"
+#include "io/net/zmq_support.hpp"
 #include "schemas/base/limits.hpp"
 
 namespace tunemq::io {

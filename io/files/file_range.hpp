@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::io {

@@ -1,15 +1,15 @@
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
 
 #include <thread>
 
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "io/log.hpp"
-#include "io/signals.hpp"
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/codec/json.hpp"
 #include "tests/support/printers.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/file_range.hpp"
+#include "io/files/file_range.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 
 namespace tunemq::io {
 

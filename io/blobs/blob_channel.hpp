@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 #include "schemas/messages/wire.hpp"
 
 namespace tunemq::io {

@@ -1,4 +1,4 @@
-#include "io/archive.hpp"
+#include "io/files/archive.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <random>
 
-#include "io/files.hpp"
-#include "io/folder_listing.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/files/folder_listing.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/limits.hpp"
 #include "tests/support/printers.hpp"
 

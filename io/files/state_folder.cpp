@@ -1,4 +1,4 @@
-#include "io/state_folder.hpp"
+#include "io/files/state_folder.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
-#include "io/hash.hpp"
+#include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 
 namespace tunemq::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/blob_channel.hpp"
+#include "io/blobs/blob_channel.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "io/archive.hpp"
+#include "io/files/archive.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -12,9 +12,9 @@
 #include <memory>
 #include <ranges>
 
-#include "io/file_range.hpp"
-#include "io/files.hpp"
-#include "io/folder_listing.hpp"
+#include "io/files/file_range.hpp"
+#include "io/files/files.hpp"
+#include "io/files/folder_listing.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/ignore_rules.hpp"
+#include "io/files/ignore_rules.hpp"
 
 #include <fnmatch.h>
 

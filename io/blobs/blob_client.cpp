@@ -1,13 +1,13 @@
-#include "io/blob_client.hpp"
+#include "io/blobs/blob_client.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
-#include "io/blob_channel.hpp"
-#include "io/file_range.hpp"
-#include "io/hash.hpp"
+#include "io/blobs/blob_channel.hpp"
+#include "io/files/file_range.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/messages/blob_messages.hpp"
 

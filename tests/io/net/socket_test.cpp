@@ -1,4 +1,4 @@
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
@@ -6,7 +6,7 @@
 #include <zmq.hpp>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
 #include "tests/support/printers.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/units.hpp"
 
 namespace tunemq::io {

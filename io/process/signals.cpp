@@ -1,4 +1,4 @@
-#include "io/signals.hpp"
+#include "io/process/signals.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

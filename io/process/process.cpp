@@ -1,4 +1,4 @@
-#include "io/process.hpp"
+#include "io/process/process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 #include <cstring>
 
 #include "io/clock.hpp"
-#include "io/files.hpp"
+#include "io/files/files.hpp"
 
 namespace tunemq::io {
 namespace {

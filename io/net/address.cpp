@@ -1,4 +1,4 @@
-#include "io/address.hpp"
+#include "io/net/address.hpp"
 
 #include <sys/un.h>
 #include <unistd.h>

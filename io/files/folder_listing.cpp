@@ -1,12 +1,12 @@
-#include "io/folder_listing.hpp"
+#include "io/files/folder_listing.hpp"
 
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "io/files.hpp"
-#include "io/ignore_rules.hpp"
+#include "io/files/files.hpp"
+#include "io/files/ignore_rules.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/import/encoding.hpp"
 

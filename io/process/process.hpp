@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
 

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "io/clock.hpp"
-#include "io/socket.hpp"
-#include "io/zmq_support.hpp"
+#include "io/net/socket.hpp"
+#include "io/net/zmq_support.hpp"
 #include "schemas/base/limits.hpp"
 
 namespace tunemq::io {

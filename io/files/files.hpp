@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::io {

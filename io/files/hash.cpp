@@ -1,4 +1,4 @@
-#include "io/hash.hpp"
+#include "io/files/hash.hpp"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <span>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 
 namespace tunemq::io {
 namespace {

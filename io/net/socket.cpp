@@ -1,4 +1,4 @@
-#include "io/socket.hpp"
+#include "io/net/socket.hpp"
 
 #include <poll.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <vector>
 
-#include "io/zmq_support.hpp"
+#include "io/net/zmq_support.hpp"
 #include "schemas/base/limits.hpp"
 
 namespace tunemq::io {

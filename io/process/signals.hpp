@@ -3,7 +3,7 @@
 #include <csignal>
 #include <optional>
 
-#include "io/fd.hpp"
+#include "io/files/fd.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::io {

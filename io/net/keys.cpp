@@ -1,4 +1,4 @@
-#include "io/keys.hpp"
+#include "io/net/keys.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 #include <cctype>
 #include <memory>
 
-#include "io/files.hpp"
-#include "io/process.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 #include "schemas/codec/json.hpp"
 
 namespace tunemq::io {

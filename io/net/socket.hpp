@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/address.hpp"
-#include "io/keys.hpp"
+#include "io/net/address.hpp"
+#include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/keys.hpp"
+#include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/messages/records.hpp"
 
