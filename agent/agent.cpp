@@ -7,8 +7,8 @@
 #include <climits>
 
 #include "agent/broker_link.hpp"
-#include "agent/execution.hpp"
-#include "agent/pythons.hpp"
+#include "agent/execution/execution.hpp"
+#include "agent/python/pythons.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
 #include "io/log.hpp"

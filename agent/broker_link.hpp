@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/watchlist.hpp"
+#include "agent/execution/watchlist.hpp"
 #include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/execution/sandbox.hpp"
 #include "agent/host/cgroups.hpp"
 #include "agent/host/claims.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "agent/host/system_files.hpp"
-#include "agent/sandbox.hpp"
 #include "cli/broker_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "io/files/files.hpp"

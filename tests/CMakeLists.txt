@@ -17,7 +17,7 @@ tunemq_test(simulation tunemq_agent_core tunemq_broker)
 target_compile_options(simulation_test PRIVATE $<$<CONFIG:Release>:-O2>)
 tunemq_test(client tunemq_client)
 
-add_library(fake_nvml MODULE EXCLUDE_FROM_ALL agent/host/fake_nvml/fake_nvml.cpp)
+add_library(fake_nvml MODULE EXCLUDE_FROM_ALL support/fake_nvml.cpp)
 add_dependencies(agent_host_test fake_nvml)
 set_source_files_properties(agent/host/discovery_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS FAKE_NVML="$<TARGET_FILE:fake_nvml>")

@@ -8,7 +8,7 @@
 #include <functional>
 #include <sstream>
 
-#include "agent/core/output_reader.hpp"
+#include "agent/core/output/reader.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "io/files/files.hpp"
 

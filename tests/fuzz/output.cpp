@@ -1,8 +1,8 @@
 /// Reads the input as what a trial prints, and as what it writes to its report socket.
 #include <algorithm>
 
-#include "agent/core/error_cause.hpp"
-#include "agent/core/output_reader.hpp"
+#include "agent/core/errors/cause.hpp"
+#include "agent/core/output/reader.hpp"
 #include "schemas/spec/grammar/words.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -1,0 +1,230 @@
+#include "agent/core/errors/cause.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "agent/core/errors/crash.hpp"
+#include "agent/core/output/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+constexpr std::size_t kTypeBytes = 200;
+constexpr std::size_t kMessageBytes = 1500;
+constexpr std::size_t kTracebackBytes = 4000;
+constexpr std::size_t kLineBytes = 300;
+constexpr std::size_t kFrames = 6;
+constexpr std::size_t kTailLines = 20;
+/// A crash report with more lines than this after it was one that the program survived.
+constexpr std::size_t kLinesAfterCrash = 40;
+/// How far from the end a complaint may stand, before usage hints and goodbyes.
+constexpr std::size_t kLinesAfterComplaint = 8;
+
+/// What a shell exits with when it cannot run a program, and when a signal ended one.
+constexpr int kShellCannotRun = 126;
+constexpr int kShellNotFound = 127;
+constexpr int kShellSignalBase = 128;
+
+std::string relative_to(std::string_view workdir, std::string text) {
+  while (workdir.ends_with('/')) workdir.remove_suffix(1);
+  if (workdir.empty()) return text;
+  const std::string prefix = std::string(workdir) + '/';
+  for (std::size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
+    const bool starts_path = at == 0 || contains(" \t\n'\"(=:[", {&text[at - 1], 1});
+    if (!starts_path) {
+      ++at;
+      continue;
+    }
+    text.erase(at, prefix.size() + (text.compare(at + prefix.size(), 2, "./") == 0 ? 2 : 0));
+  }
+  return text;
+}
+
+/// The user's innermost frames, or if the user has none, the innermost of all.
+std::string write_frames(std::vector<Frame> frames, std::size_t most = kFrames) {
+  if (std::ranges::all_of(frames, &Frame::library)) {
+    most = 1;
+  } else {
+    std::erase_if(frames, [](const Frame& frame) { return frame.library; });
+  }
+  const auto recursion = std::ranges::unique(frames, {}, &Frame::place);
+  frames.erase(recursion.begin(), recursion.end());
+  std::string text;
+  for (const Frame& frame : std::span(frames).last(std::min(most, frames.size()))) {
+    text += frame.place + (frame.function.empty() ? "" : " in " + frame.function) + '\n';
+    if (!frame.source.empty()) text += "  " + printable(frame.source, kLineBytes) + '\n';
+  }
+  return text;
+}
+
+std::string headline(const Thrown& thrown) {
+  const std::string_view message = trim(thrown.message);
+  const std::string first = printable(message.substr(0, message.find('\n')), kLineBytes);
+  return first.empty() ? thrown.type : thrown.type + ": " + first;
+}
+
+TrialError describe(const Crash& crash) {
+  TrialError error{.kind = ErrorKind::exception,
+                   .type = crash.thrown.type,
+                   .message = printable(trim(crash.thrown.message), kMessageBytes / 2),
+                   .traceback = write_frames(crash.thrown.frames)};
+  if (!crash.root) return error;
+  const Thrown& root = *crash.root;
+  const std::string frames = write_frames(root.frames, kFrames / 2);
+  if (headline(root) == headline(crash.thrown)) {
+    // A pool of processes raises a worker's exception again in the parent.
+    error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + frames;
+    return error;
+  }
+  if (!contains(error.message, headline(root))) {
+    const std::string cause = "caused by " + headline(root);
+    error.message += error.message.empty() ? cause : " (" + cause + ")";
+  }
+  if (!frames.empty()) {
+    error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + "caused by " + root.type +
+                      " at\n" + frames;
+  }
+  return error;
+}
+
+std::optional<Crash> find_crash(Lines lines) {
+  std::optional<Crash> last;
+  for (const auto find : {find_python_crash, find_cpp_crash, find_rust_crash, find_go_crash,
+                          find_java_crash, find_node_crash, find_r_crash}) {
+    std::optional<Crash> crash = find(lines);
+    if (crash && (!last || crash->end > last->end)) last = std::move(crash);
+  }
+  if (last && lines.size() - last->end > kLinesAfterCrash) return std::nullopt;
+  return last;
+}
+
+bool is_complaint(std::string_view line) {
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"error:",       "error ",  "error]",        "exception",   "fatal",   "fail",
+       "cannot",       "can't",   "could not",     "not found",   "no such", "no module",
+       "invalid",      "denied",  "unable",        "unknown",     "assert",  "corrupt",
+       "unrecognized", "missing", "out of memory", "double free", "smashing"});
+  std::string lower(line.size(), ' ');
+  std::ranges::transform(line, lower.begin(), to_lower);
+  // Warnings, and tools that only pass on the failure of what they ran.
+  if (contains(lower, "warning") || lower.starts_with("make") || lower.starts_with("srun:")) {
+    return false;
+  }
+  return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
+}
+
+std::optional<std::string> last_complaint(Lines lines) {
+  const Lines last = lines.last(std::min(lines.size(), kLinesAfterComplaint));
+  const auto found = std::find_if(last.rbegin(), last.rend(), is_complaint);
+  if (found == last.rend()) return std::nullopt;
+  return printable(trim(*found), kMessageBytes / 2);
+}
+
+TrialError explain_signal(int signal, Lines lines) {
+  TrialError error{.kind = ErrorKind::signal,
+                   .type = signal_name(signal),
+                   .message = "killed by " + signal_name(signal),
+                   .traceback = write_frames(find_python_fault(lines))};
+  if (signal == SIGKILL) {
+    error.message += ", which is what the kernel does when memory runs out";
+  } else if (const char* meaning = ::sigdescr_np(signal)) {
+    error.message += " (" + std::string(meaning) + ")";
+  }
+  if (signal != SIGABRT) return error;
+  // An abort is the program's own doing, and it usually says why first.
+  const std::size_t dump =
+      last_line_with(lines, "Fatal Python error: Aborted").value_or(lines.size());
+  if (const auto complaint = last_complaint(lines.first(dump))) {
+    error.message = *complaint + " (" + error.type + ")";
+  }
+  return error;
+}
+
+TrialError explain_status(int code, Lines lines) {
+  const std::string status = "exit status " + std::to_string(code);
+  if (const auto complaint = last_complaint(lines)) {
+    const bool never_ran = code == kShellCannotRun || code == kShellNotFound ||
+                           contains(*complaint, ": can't open file ");
+    if (never_ran) return {.kind = ErrorKind::launch, .message = *complaint};
+    return {.message = *complaint + " (" + status + ")"};
+  }
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+    return std::ranges::any_of(line, [](char c) { return is_letter(c) || is_continuation(c); });
+  });
+  if (last == lines.rend()) return {.message = status + ", with no message"};
+  return {.message = status + " after printing: " + printable(trim(*last), kLineBytes)};
+}
+
+/// The signal itself, or the one behind a shell's exit status.
+int fatal_signal(ExitStatus status) {
+  if (status.signal != 0) return status.signal;
+  for (const int signal : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV}) {
+    if (status.code == kShellSignalBase + signal) return signal;
+  }
+  return 0;
+}
+
+TrialError tidy(TrialError error, std::string_view output, std::string_view workdir) {
+  error.type = printable(error.type, kTypeBytes);
+  error.message = printable(trim(relative_to(workdir, error.message)), kMessageBytes);
+  if (error.message.empty()) error.message = "raised with no message";
+  error.traceback = printable(trim_end(relative_to(workdir, error.traceback)), kTracebackBytes);
+  error.log_tail = log_tail(output);
+  return error;
+}
+
+}  // namespace
+
+TrialError explain_exit(ExitStatus status, std::string_view output, std::string_view workdir) {
+  const std::vector<std::string_view> lines = split_lines(trim_end(output));
+  const int signal = fatal_signal(status);
+  std::optional<Crash> crash;
+  if (signal == 0) {
+    crash = find_crash(lines);
+  } else if (signal == SIGABRT) {
+    crash = find_cpp_crash(lines);
+    if (!crash) crash = find_rust_crash(lines);
+    if (crash && crash->thrown.frames.empty()) crash->thrown.frames = find_python_fault(lines);
+  }
+  if (crash) return tidy(describe(*crash), output, workdir);
+  return tidy(signal != 0 ? explain_signal(signal, lines) : explain_status(status.code, lines),
+              output, workdir);
+}
+
+TrialError explain_stated_error(const StatedError& stated, std::string_view output,
+                                std::string_view workdir) {
+  std::optional<Crash> crash = find_python_crash(split_lines(stated.traceback));
+  if (!crash) {
+    return tidy({ErrorKind::exception, stated.type, stated.message, stated.traceback}, output,
+                workdir);
+  }
+  if (!stated.type.ends_with("ExceptionGroup")) {
+    if (!stated.type.empty()) crash->thrown.type = stated.type;
+    if (!stated.message.empty()) crash->thrown.message = stated.message;
+  }
+  return tidy(describe(*crash), output, workdir);
+}
+
+std::string log_tail(std::string_view output) {
+  const std::vector<std::string_view> lines = split_lines(trim_end(output));
+  std::string tail;
+  for (std::string_view line : Lines(lines).last(std::min(lines.size(), kTailLines))) {
+    if (!tail.empty()) tail += '\n';
+    if (line.size() > kLineBytes) {
+      tail += printable(line.substr(0, kLineBytes), kLineBytes / 2);
+      line.remove_prefix(line.size() - (kLineBytes / 2));
+      while (!line.empty() && is_continuation(line[0])) line.remove_prefix(1);
+    }
+    tail += printable(line, kLineBytes);
+  }
+  return tail;
+}
+
+std::string signal_name(int signal) {
+  const char* name = ::sigabbrev_np(signal);
+  return name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(signal);
+}
+
+}  // namespace tunemq::agent

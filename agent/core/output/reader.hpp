@@ -1,0 +1,56 @@
+/// Turns what a worker prints, or writes to its report socket, into a log and numbered reports.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/core/output/report_socket.hpp"
+#include "agent/core/output/rules.hpp"
+#include "schemas/messages/agent_messages.hpp"
+
+namespace tunemq::agent {
+
+/// Each has its own unfinished line. Where both share one pipe, use `out` alone.
+enum class Stream : std::uint8_t { out, error };
+
+/// What some bytes amounted to. Its size is bounded by theirs plus one unfinished line.
+struct Output {
+  std::string log;  ///< Finished lines, with redraws collapsed and escape sequences removed.
+  std::vector<WorkerReported> reports;
+};
+
+/// One for each worker. Its memory is bounded whatever the worker prints.
+class OutputReader {
+ public:
+  /// Unnumbered reports count on from `resumed_at`, the step of the worker's checkpoint.
+  explicit OutputReader(OutputRules rules, Step resumed_at = {});
+  OutputReader(OutputReader&& other) noexcept;
+  OutputReader& operator=(OutputReader&& other) noexcept;
+  ~OutputReader();
+
+  /// The bytes may be cut anywhere.
+  [[nodiscard]] Output feed(Stream stream, std::string_view bytes);
+  /// At the end of the output: reads the lines that have no newline.
+  [[nodiscard]] Output finish();
+
+  /// Gives a report from the socket its step. From then on, printed values of its names are
+  /// passed over, so that a trial that both prints and reports a score counts it once.
+  [[nodiscard]] WorkerReported accept(const SocketReport& report);
+
+  /// The end of the log, unfinished lines included: what error_cause.hpp takes as `output`.
+  [[nodiscard]] std::string recent() const;
+  /// For WorkerEnded: empty if every objective was reported, else the first names seen.
+  [[nodiscard]] std::vector<std::string> seen_names() const;
+  /// For WorkerEnded: empty if every objective's last value is finite, else the last few lines.
+  [[nodiscard]] std::string log_tail_if_unscored() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tunemq::agent

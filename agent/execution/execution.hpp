@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/core/output/reader.hpp"
+#include "agent/core/reconciler.hpp"
+#include "agent/execution/launcher.hpp"
+#include "agent/execution/supervised_tree.hpp"
+#include "agent/workspace/supplies.hpp"
+#include "agent/workspace/uploads.hpp"
+
+namespace tunemq::agent {
+
+/// The parts of an agent that all executions use.
+struct Services {
+  Reconciler& core;
+  Home& home;
+  Background& background;
+  Slots& slots;
+  Supplies& supplies;
+  Launcher& launcher;
+  Reservations& reservations;
+};
+
+/// Carries out the core's actions for one worker, and tells the core what happens to it: it
+/// prepares the files, launches, reads, and stores what is left.
+class Execution {
+ public:
+  Execution(const Services& services, const StartWorker& start, const OutputRules& rules);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  /// Removes its files.
+  ~Execution();
+
+  void answer(Verdict verdict);
+  void end(const EndWorker& action);
+  void abandon(Seconds now);
+  void inspect(const std::string& request);
+
+  void watch(Watchlist& watchlist) const;
+  void advance(Watchlist& watchlist, Seconds now);
+
+  [[nodiscard]] bool has_processes() const { return stage_ == Stage::running; }
+  [[nodiscard]] bool finished() const { return stage_ == Stage::finished; }
+
+ private:
+  enum class Stage : std::uint8_t {
+    preparing,
+    running,
+    draining,  ///< The tree is gone; what it wrote is still being read.
+    storing,
+    finished,
+  };
+
+  void prepare(Seconds now);
+  /// False while it waits for a device to be vacated.
+  Result<bool> launch(Seconds now);
+  void skip_launch(std::optional<TrialError> error, Seconds now);
+  void hear_supervisor(supervisor::Notice& notice, Seconds now);
+  void read_output(Watchlist& watchlist, Seconds now);
+  void pass_on(Output output, Seconds now);
+  void read_reports(Watchlist& watchlist, Seconds now);
+  void accept(const SocketReport& report, Seconds now);
+  void follow_capture();
+  void conclude(Seconds now);
+  void finish();
+  void fault(TrialError error);
+  /// If the error is the machine's fault, keeps further trials away for a while.
+  void spare_others(const std::optional<TrialError>& error);
+  Result<> make_extras();
+  /// Null once the core has forgotten it.
+  [[nodiscard]] Worker* worker() const;
+
+  Services services_;
+  WantedWorker wanted_;
+  std::shared_ptr<const Job> job_;
+  Stage stage_ = Stage::preparing;
+  TrialPaths paths_;
+  bool has_trial_dir_ = false;
+  bool has_extras_ = false;
+
+  Supplies::Needed supplies_;
+  Task<> fetching_checkpoint_;
+  bool cancelled_ = false;
+  bool abandoned_ = false;
+
+  std::optional<Cgroup> cgroup_;
+  std::unique_ptr<SupervisedTree> tree_;
+  std::optional<supervisor::Bounds> bounds_;
+  Seconds launched_at_{};
+  bool keep_slot_ = true;
+  OutputReader reader_;
+  SocketReader socket_;
+  std::deque<Result<SocketMessage>> messages_;
+  bool awaits_answer_ = false;
+  bool socket_ended_ = false;
+  std::optional<StatedError> stated_error_;
+
+  struct Capture {
+    Step step;
+    std::string archive;
+    Task<> task;
+  };
+  Capture capture_;
+  std::int64_t captures_ = 0;
+
+  supervisor::Exited exited_;
+  WorkerEnded ended_;
+  Uploads uploads_;
+};
+
+}  // namespace tunemq::agent

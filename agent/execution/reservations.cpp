@@ -1,0 +1,106 @@
+#include "agent/execution/reservations.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "io/clock.hpp"
+#include "io/files/fd.hpp"
+#include "io/log.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+constexpr Seconds kRest{5};
+
+struct Endpoint {
+  std::string host = "127.0.0.1";
+  std::string port = "0";
+};
+
+Endpoint local_end(const io::Fd& socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (::getsockname(socket.get(), address, &size) != 0 ||
+      ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+    return {};
+  }
+  return {host.data(), port.data()};
+}
+
+/// Connecting a datagram socket sends nothing, and makes the kernel choose the route.
+std::string address_towards(const std::string& broker) {
+  const auto parsed = io::parse_address(broker);
+  if (!parsed || parsed->is_unix()) return Endpoint{}.host;
+  const bool ipv6 = parsed->host.find(':') != std::string::npos;
+  const addrinfo hints{.ai_family = ipv6 ? AF_INET6 : AF_INET, .ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(parsed->host.c_str(), std::to_string(parsed->port).c_str(), &hints, &found) !=
+      0) {
+    return Endpoint{}.host;
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, ::freeaddrinfo};
+  const io::Fd socket{::socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  if (::connect(socket.get(), found->ai_addr, found->ai_addrlen) != 0) return Endpoint{}.host;
+  return local_end(socket).host;
+}
+
+std::int64_t free_port() {
+  const io::Fd socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const sockaddr_in any{.sin_family = AF_INET};
+  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0) return 0;
+  return std::stoi(local_end(socket).port);
+}
+
+}  // namespace
+
+std::optional<WorkerStarted> Reservations::reserve(const WantedWorker& wanted) {
+  auto reservation = resting() ? std::nullopt : pool_.reserve(wanted.demand);
+  if (!reservation) return std::nullopt;
+  Share share{*std::move(reservation)};
+  const Placement placement = share.reservation.confinement().placement;
+  if (wanted.world_size > 1) {
+    share.attempt =
+        wanted.plan + ' ' + std::to_string(wanted.trial) + ' ' + std::to_string(wanted.attempt);
+    // Programs take LOCAL_RANK for the index of their device, and a worker sees only its own.
+    if (placement.gpus.empty() && placement.xpus.empty()) {
+      share.local_rank = std::ranges::count_if(
+          shares_, [&share](const auto& other) { return other.second.attempt == share.attempt; });
+    }
+    if (wanted.rank == 0) {
+      share.rendezvous = {advertise_ ? *advertise_ : address_towards(link_->address()),
+                          free_port()};
+    }
+  }
+  WorkerStarted started{placement, share.rendezvous};
+  shares_.emplace(wanted.worker, std::move(share));
+  return started;
+}
+
+Capacity Reservations::free() {
+  Capacity free = pool_.free();
+  if (resting()) std::ranges::fill(free.cpus, Amount{});
+  return free;
+}
+
+std::optional<std::string> Reservations::note() {
+  return resting() ? "takes no trials for now: " + rest_reason_ : pool_.note();
+}
+
+void Reservations::rest(const std::string& reason) {
+  if (!resting()) io::log_warning(reason);
+  rest_until_ = io::monotonic_time() + kRest;
+  rest_reason_ = reason;
+}
+
+bool Reservations::resting() const { return io::monotonic_time() < rest_until_; }
+
+}  // namespace tunemq::agent

@@ -1,0 +1,166 @@
+#include "agent/execution/supervised_tree.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "agent/core/output/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+/// A supervisor speaks several times a second. One that does not is woken, and at last killed.
+constexpr Seconds kSilenceBeforeWaking{5};
+constexpr Seconds kSilenceBeforeKilling{120};
+constexpr std::size_t kMostMessageBytes = 4096;
+constexpr std::size_t kMostStackBytes = std::size_t{64} << 10U;
+
+void tell_of_stack_file(supervisor::Command& command, const std::string& stack_file) {
+  command.variables.push_back("TUNEMQ_STACKS=" + std::to_string(supervisor::kStackSignal) + ':' +
+                              stack_file);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(Slots& slots, const Warmth& warmth,
+                                                              supervisor::Launch launch,
+                                                              Seconds now) {
+  auto output = io::make_pipe();
+  if (!output) return output.failure();
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return io::system_failure("cannot make the report socket");
+  }
+  io::Fd ours{ends[0]};
+  const io::Fd theirs{ends[1]};
+  ::fcntl(output->read.get(), F_SETFL, O_NONBLOCK);
+  ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+
+  auto slot = slots.take(warmth);
+  if (!slot) return slot.failure();
+  launch.stack_file = slot->stack_file;
+  tell_of_stack_file(launch.command, launch.stack_file);
+  if (launch.bounds) launch.bounds->writable.push_back(launch.stack_file);
+  if (launch.warm) tell_of_stack_file(*launch.warm, launch.stack_file);
+  const auto sent = slot->channel.send(encode(supervisor::Order{std::move(launch)}),
+                                       std::array{output->write.get(), theirs.get()});
+  std::unique_ptr<SupervisedTree> tree{
+      new SupervisedTree(slots, *std::move(slot), std::move(output->read), std::move(ours), now)};
+  // A supervisor that has just died shows as such at the next read.
+  if (!sent && sent.failure().code == FailureCode::invalid) return sent.failure();
+  return tree;
+}
+
+SupervisedTree::SupervisedTree(Slots& slots, Slot slot, io::Fd output, io::Fd reports, Seconds now)
+    : slots_(&slots),
+      slot_(std::move(slot)),
+      output_(std::move(output)),
+      reports_(std::move(reports)),
+      heard_at_(now) {}
+
+SupervisedTree::~SupervisedTree() {
+  if (slot_) slots_->retire(*std::move(slot_));
+}
+
+void SupervisedTree::watch(Watchlist& watchlist, bool reports_too) const {
+  if (exited_) return;
+  if (!supervisor_lost_) watchlist.add(slot_->channel.fd());
+  watchlist.add(output_.get());
+  if (reports_too) watchlist.add(reports_.get());
+}
+
+std::optional<supervisor::Notice> SupervisedTree::next_notice(Watchlist& watchlist, Seconds now) {
+  if (exited_) return std::nullopt;
+  // All at once: after a pause of the agent's, a stale measurement must not be judged by itself.
+  readable_ = !supervisor_lost_ && (watchlist.take(slot_->channel.fd()) || readable_);
+  if (readable_) {
+    if (const auto packet = slot_->channel.receive()) {
+      heard_at_ = now;
+      supervisor::Notice notice = *supervisor::decode_notice(packet->bytes);
+      exited_ = std::holds_alternative<supervisor::Exited>(notice);
+      return notice;
+    }
+    readable_ = false;
+    supervisor_lost_ = slot_->channel.closed();
+  }
+  if (supervisor_lost_) {
+    // Its children fall to the agent only once it is quite dead.
+    exited_ = slot_->process.wait(Seconds{0}) && slots_->sweep();
+    return exited_ ? std::optional<supervisor::Notice>{supervisor::Exited{}} : std::nullopt;
+  }
+  if (now - heard_at_ > kSilenceBeforeWaking) {
+    slot_->process.signal(now - heard_at_ > kSilenceBeforeKilling ? SIGKILL : SIGCONT);
+  }
+  return std::nullopt;
+}
+
+std::string SupervisedTree::read(io::Fd& source, Watchlist& watchlist) const {
+  if (!source || !(watchlist.take(source.get()) || exited_)) return {};
+  std::array<char, 65'536> buffer;
+  const ssize_t size = ::read(source.get(), buffer.data(), buffer.size());
+  if (size > 0) return {buffer.data(), static_cast<std::size_t>(size)};
+  if (size == 0 || exited_ || (errno != EAGAIN && errno != EINTR)) source.reset();
+  return {};
+}
+
+std::string SupervisedTree::read_output(Watchlist& watchlist) { return read(output_, watchlist); }
+std::string SupervisedTree::read_reports(Watchlist& watchlist) { return read(reports_, watchlist); }
+
+void SupervisedTree::answer(std::string_view line) const {
+  if (reports_) ::send(reports_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+}
+
+void SupervisedTree::order(const supervisor::Order& order) {
+  // It fails only if the supervisor is dead, which the next read finds out.
+  if (!exited_) static_cast<void>(slot_->channel.send(encode(order)));
+}
+
+void SupervisedTree::recycle(Seconds now) {
+  ensure(exited_, "a supervisor runs one tree at a time");
+  if (supervisor_lost_) return;
+  slots_->give_back(*std::move(slot_), now);
+  slot_.reset();
+}
+
+std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exited,
+                                                  std::string_view output,
+                                                  std::string_view workdir) const {
+  if (supervisor_lost_) {
+    return TrialError{ErrorKind::lost, "supervisor", "its supervisor was killed", "",
+                      log_tail(output)};
+  }
+  if (exited.launch_error) {
+    return as_trial_error(*exited.launch_error, ErrorKind::launch);
+  }
+  const auto status = static_cast<int>(exited.status);
+  if (status == 0) return std::nullopt;
+  return explain_exit(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                          : ExitStatus{WEXITSTATUS(status)},
+                      output, workdir);
+}
+
+TrialError as_trial_error(const Failure& failure, ErrorKind kind, const std::string& type,
+                          const std::string& prefix) {
+  return {failure.code == FailureCode::system ? ErrorKind::lost : kind, type,
+          printable(prefix + failure.message, kMostMessageBytes)};
+}
+
+TreeUsage as_tree_usage(const supervisor::Usage& usage) {
+  return {usage.cpu, usage.transferred, usage.memory, usage.tasks};
+}
+
+std::string tidy_stacks(std::string stacks, const std::string& workdir) {
+  const std::string prefix = workdir + '/';
+  for (std::size_t at = 0;
+       workdir.size() > 1 && (at = stacks.find(prefix, at)) != std::string::npos;) {
+    stacks.erase(at, prefix.size());
+  }
+  return printable(stacks, kMostStackBytes);
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,164 @@
+#include "agent/workspace/home.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "agent/python/python_sources.hpp"
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
+#include "schemas/base/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Others may pass through, as trials of another user must, but not list.
+constexpr mode_t kPassable = 0711;
+constexpr mode_t kPrivate = 0700;
+constexpr std::size_t kMostSpareFolders = 16;
+
+/// Anyone could have made a folder of this name first, and would then choose what trials run.
+Result<std::string> default_root() {
+  const std::string base = io::environment_variable("TMPDIR").value_or(
+      ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
+  const std::string path = base + "/tunemq-agent-" + std::to_string(::geteuid());
+  ::mkdir(path.c_str(), kPassable);
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) != 0) {
+    return invalid(io::system_failure("cannot create " + path).message + "; pass --dir");
+  }
+  if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) {
+    return invalid(path + " is not a folder of this user; pass --dir");
+  }
+  return path;
+}
+
+Result<> make_folder(const std::string& path, mode_t mode) {
+  if ((::mkdir(path.c_str(), mode) != 0 && errno != EEXIST) || ::chmod(path.c_str(), mode) != 0) {
+    return io::system_failure("cannot create the folder " + path);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Home> Home::open(const std::optional<std::string>& folder,
+                        const std::optional<std::string>& user) {
+  Home home;
+  if (user) {
+    if (auto found = home.find_user(*user); !found) return found.failure();
+  }
+  const Result<std::string> root = folder ? *folder : default_root();
+  if (!root) return root.failure();
+  if (auto made = io::make_folders(*root); !made) return made.failure();
+  home.root_ = io::absolute_path(*root);
+  if (auto locked = home.lock_a_folder(); !locked) return locked.failure();
+  if (auto furnished = home.furnish(); !furnished) return furnished.failure();
+  return home;
+}
+
+Home::~Home() {
+  if (!lock_) return;
+  // What cannot be removed now is tried again by the next agent here.
+  static_cast<void>(io::remove_tree(path_ + "/scratch"));
+  static_cast<void>(io::remove_tree(runtime()));
+}
+
+Result<> Home::find_user(const std::string& name) {
+  if (::geteuid() != 0) return invalid("--user needs an agent that runs as root");
+  const auto number = parse_integer(name);
+  const passwd* entry = number ? ::getpwuid(static_cast<uid_t>(*number)) : ::getpwnam(name.c_str());
+  if (entry == nullptr) return invalid("--user: this machine has no user '" + name + "'");
+  user_variables_ = {
+      {"HOME", entry->pw_dir}, {"USER", entry->pw_name}, {"LOGNAME", entry->pw_name}};
+  user_ = {entry->pw_uid, entry->pw_gid};
+
+  int count = 0;
+  ::getgrouplist(entry->pw_name, entry->pw_gid, nullptr, &count);
+  std::vector<gid_t> groups(static_cast<std::size_t>(count));
+  ::getgrouplist(entry->pw_name, entry->pw_gid, groups.data(), &count);
+  user_->groups.assign(groups.begin(), groups.end());
+  return {};
+}
+
+Result<> Home::lock_a_folder() {
+  for (int number = 0;; ++number) {
+    path_ = root_ + "/agent-" + std::to_string(number);
+    if (auto made = io::make_folders(path_); !made) return made;
+    io::Fd lock{::open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+    if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
+      lock_ = std::move(lock);
+      return make_folder(path_, user_ ? kPassable : kPrivate);
+    }
+    if (errno != EWOULDBLOCK) return io::system_failure("cannot lock " + path_);
+  }
+}
+
+Result<> Home::furnish() const {
+  static_cast<void>(io::remove_tree(path_ + "/scratch"));
+  static_cast<void>(io::remove_tree(runtime()));
+  Result<> result = make_folder(path_ + "/scratch", kPassable);
+  if (result) result = make_folder(cache(), kPassable);
+  if (result) result = make_folder(runtime(), 0755);
+  if (result) result = io::replace_file(runtime() + "/sitecustomize.py", kSitecustomizeSource);
+  if (result) result = io::replace_file(fork_server(), kForkServerSource);
+  return result;
+}
+
+std::string Home::new_scratch_path() {
+  // With the pid, so that nothing which an earlier agent's trials left or still write is in the
+  // way.
+  return path_ + "/scratch/" + std::to_string(::getpid()) + '-' + std::to_string(++scratch_paths_);
+}
+
+Result<> Home::hand_over(const std::string& path) const {
+  if (!user_) return {};
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry{path, error}, end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  paths.push_back(path);
+  for (const std::string& each : paths) {
+    if (::lchown(each.c_str(), static_cast<uid_t>(user_->uid), static_cast<gid_t>(user_->gid)) !=
+        0) {
+      return io::system_failure("cannot give " + each + " to the trials' user");
+    }
+  }
+  return {};
+}
+
+bool Home::take_back(const std::string& path) {
+  struct stat status{};
+  const auto owner = user_ ? static_cast<uid_t>(user_->uid) : ::geteuid();
+  std::error_code error;
+  const bool as_new = spare_folders_.size() < kMostSpareFolders &&
+                      ::lstat(path.c_str(), &status) == 0 && status.st_uid == owner &&
+                      status.st_mode == (S_IFDIR | kPrivate) &&
+                      fs::directory_iterator{path, error} == fs::directory_iterator{} && !error;
+  if (as_new) spare_folders_.push_back(path);
+  return as_new;
+}
+
+Result<> Home::make_trial_folder(const std::string& path) {
+  if (!spare_folders_.empty()) {
+    const std::string spare = std::move(spare_folders_.back());
+    spare_folders_.pop_back();
+    if (::rename(spare.c_str(), path.c_str()) == 0) return {};
+  }
+  if (::mkdir(path.c_str(), kPrivate) != 0) {
+    return io::system_failure("cannot create the folder " + path);
+  }
+  return hand_over(path);
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,145 @@
+#include "agent/workspace/uploads.hpp"
+
+#include <algorithm>
+
+#include "io/clock.hpp"
+#include "io/files/archive.hpp"
+#include "io/log.hpp"
+#include "schemas/base/text.hpp"
+
+namespace tunemq::agent {
+namespace {
+
+/// Lines are gathered for this long, so that a short trial's log is one message.
+constexpr Seconds kLogDelay{0.2};
+constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
+/// No less than the broker keeps of either end of a log.
+constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
+constexpr Seconds kAbandonedPatience{5};
+constexpr Seconds kFailingStorePatience{30};
+
+/// An upload that is repeated for a while if the store fails, as with a full disk: that costs less
+/// than running the trial again.
+class PatientUpload {
+ public:
+  PatientUpload(std::string key, std::string file) : key_(std::move(key)), file_(std::move(file)) {}
+
+  Result<BlobRef> operator()(io::BlobClient& blobs) {
+    Result<BlobRef> stored = blobs.upload(key_, file_);
+    if (stored || stored.failure().code != FailureCode::system) return stored;
+    const Seconds now = io::monotonic_time();
+    if (!deadline_) {
+      deadline_ = now + kFailingStorePatience;
+      io::log_warning("cannot store a trial's files, and will try for " +
+                      format_duration(kFailingStorePatience) + ": " + stored.failure().message);
+    }
+    return now < *deadline_ ? Failure{FailureCode::unreachable} : stored.failure();
+  }
+
+ private:
+  std::string key_;
+  std::string file_;
+  std::optional<Seconds> deadline_;
+};
+
+}  // namespace
+
+Uploads::Uploads(Background& background, std::string prefix, std::int64_t checkpoints_kept)
+    : background_(&background),
+      prefix_(std::move(prefix)),
+      checkpoints_kept_(static_cast<std::size_t>(std::max<std::int64_t>(checkpoints_kept, 1))),
+      backlog_(kBacklogBytes, kBacklogBytes) {}
+
+void Uploads::log(std::string_view text, Seconds now) {
+  if (text.empty()) return;
+  backlog_.append(text);
+  if (!log_due_) log_due_ = now + kLogDelay;
+}
+
+void Uploads::add_checkpoint(Step step, std::string archive) {
+  waiting_.push_back({step, std::move(archive)});
+  // The broker would delete the oldest as soon as it had the others.
+  if (waiting_.size() > checkpoints_kept_ || give_up_at_) {
+    background_->discard(waiting_.front().file);
+    waiting_.pop_front();
+  }
+}
+
+void Uploads::add_artifacts(const std::string& trial_dir, const std::string& archive) {
+  if (give_up_at_) return;
+  storing_artifacts_ = background_->run<BlobRef>(
+      Lane::uploads,
+      [trial_dir, archive, upload = PatientUpload{prefix_ + "artifacts", archive},
+       packed = false](io::BlobClient& blobs) mutable -> Result<BlobRef> {
+        if (!std::exchange(packed, true)) {
+          if (auto made = io::pack_folder(trial_dir, archive); !made) return made.failure();
+        }
+        return upload(blobs);
+      });
+}
+
+void Uploads::abandon(Seconds now) {
+  give_up_at_ = now + kAbandonedPatience;
+  waiting_.clear();
+  storing_checkpoint_ = {};
+  storing_artifacts_ = {};
+}
+
+std::optional<Checkpoint> Uploads::advance(Seconds now) {
+  if (auto stored = storing_artifacts_.take()) artifacts_ = std::move(stored);
+  std::optional<Checkpoint> checkpoint = send_checkpoints(now);
+  if (give_up_at_ && !closed_) give_up_at_ = now + kAbandonedPatience;
+  if (give_up_at_ && now > *give_up_at_) {
+    backlog_ = LogBacklog();
+    writing_log_ = {};
+  }
+  send_log(now);
+  return checkpoint;
+}
+
+void Uploads::send_log(Seconds now) {
+  if (const auto written = writing_log_.take(); written && !*written) {
+    io::log_warning("a part of a trial's log is lost: " + written->failure().message);
+  }
+  if (writing_log_.pending() || backlog_.empty()) return;
+  if (!closed_ && now < *log_due_ && backlog_.length() - log_taken_ < kLogBatchBytes) return;
+  LogChunk chunk = *backlog_.take();
+  log_taken_ = chunk.offset + std::ssize(chunk.bytes);
+  if (backlog_.empty()) log_due_.reset();
+  writing_log_ = background_->run<void>(
+      Lane::logs, [key = prefix_ + "log", chunk = std::move(chunk)](io::BlobClient& blobs) {
+        return blobs.write_log(key, chunk.offset, chunk.bytes);
+      });
+}
+
+std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
+  std::optional<Checkpoint> checkpoint;
+  if (auto stored = storing_checkpoint_.take()) {
+    background_->discard(sending_->file);
+    if (*stored) {
+      checkpoint = {sending_->step, **std::move(stored)};
+    } else {
+      // The trial goes on: it can still finish, or resume from an earlier one.
+      const std::string message = "cannot store the checkpoint of step " +
+                                  format_number(sending_->step.value) + ": " +
+                                  stored->failure().message;
+      io::log_warning(message);
+      log("tunemq: " + message + '\n', now);
+    }
+  }
+  if (!storing_checkpoint_.pending() && !waiting_.empty()) {
+    sending_ = std::move(waiting_.front());
+    waiting_.pop_front();
+    storing_checkpoint_ = background_->run<BlobRef>(
+        Lane::uploads,
+        PatientUpload{prefix_ + "checkpoint-" + std::to_string(++checkpoints_), sending_->file});
+  }
+  return checkpoint;
+}
+
+bool Uploads::finished() const {
+  return closed_ && backlog_.empty() && !writing_log_.pending() && waiting_.empty() &&
+         !storing_checkpoint_.pending() && !storing_artifacts_.pending();
+}
+
+}  // namespace tunemq::agent
