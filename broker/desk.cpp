@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "broker/core/commands.hpp"
-#include "broker/core/queries.hpp"
+#include "broker/core/experiments/commands.hpp"
+#include "broker/core/queries/queries.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/msgpack.hpp"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "broker/core/agents.hpp"
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/placement.hpp"
-#include "broker/core/sampling.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/scheduling/agents.hpp"
+#include "broker/core/scheduling/placement.hpp"
+#include "broker/core/scheduling/sampling.hpp"
 #include "schemas/codec/msgpack.hpp"
 
 namespace tunemq::broker {

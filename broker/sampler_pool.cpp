@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "broker/core/sampling.hpp"
+#include "broker/core/scheduling/sampling.hpp"
 
 namespace tunemq::broker {
 namespace {

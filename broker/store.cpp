@@ -4,7 +4,7 @@
 #include <deque>
 #include <future>
 
-#include "broker/core/status.hpp"
+#include "broker/core/queries/status.hpp"
 #include "schemas/codec/codec.hpp"
 
 namespace tunemq::broker {

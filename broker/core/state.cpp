@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/core/views.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/json.hpp"

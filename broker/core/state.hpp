@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/core/experiment.hpp"
+#include "broker/core/experiments/experiment.hpp"
 #include "schemas/messages/agent_messages.hpp"
 #include "search/space/random.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "broker/core/status.hpp"
+#include "broker/core/queries/status.hpp"
 #include "schemas/codec/json.hpp"
 #include "tests/support/replay.hpp"
 

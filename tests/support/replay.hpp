@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/core/views.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/msgpack.hpp"
 

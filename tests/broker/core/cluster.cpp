@@ -1,10 +1,10 @@
 #include "tests/broker/core/cluster.hpp"
 
-#include "broker/core/agents.hpp"
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/placement.hpp"
-#include "broker/core/sampling.hpp"
-#include "broker/core/status.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/queries/status.hpp"
+#include "broker/core/scheduling/agents.hpp"
+#include "broker/core/scheduling/placement.hpp"
+#include "broker/core/scheduling/sampling.hpp"
 #include "schemas/spec/spec_text.hpp"
 #include "tests/support/replay.hpp"
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <string>
 
-#include "broker/core/commands.hpp"
+#include "broker/core/experiments/commands.hpp"
 #include "broker/core/state.hpp"
 #include "tests/support/printers.hpp"
 

@@ -1,10 +1,10 @@
 /// Steering an experiment that exists, and evaluating its trials from a client.
 #include <algorithm>
 
-#include "broker/core/commands.hpp"
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/status.hpp"
-#include "broker/core/trials.hpp"
+#include "broker/core/experiments/commands.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "broker/core/queries/status.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spec_codec.hpp"
 

@@ -1,4 +1,4 @@
-#include "broker/core/experiment.hpp"
+#include "broker/core/experiments/experiment.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "broker/core/views.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "tests/broker/core/cluster.hpp"

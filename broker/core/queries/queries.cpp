@@ -1,10 +1,10 @@
-#include "broker/core/queries.hpp"
+#include "broker/core/queries/queries.hpp"
 
 #include <algorithm>
 
-#include "broker/core/commands.hpp"
-#include "broker/core/status.hpp"
-#include "broker/core/views.hpp"
+#include "broker/core/experiments/commands.hpp"
+#include "broker/core/queries/status.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "search/analysis/importance.hpp"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "broker/core/queries.hpp"
+#include "broker/core/queries/queries.hpp"
 #include "tests/broker/core/cluster.hpp"
 
 namespace tunemq::broker {

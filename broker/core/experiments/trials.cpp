@@ -1,9 +1,9 @@
-#include "broker/core/trials.hpp"
+#include "broker/core/experiments/trials.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "broker/core/views.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/base/text.hpp"
 #include "search/space/trial_seed.hpp"
 

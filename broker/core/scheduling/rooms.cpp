@@ -1,4 +1,4 @@
-#include "broker/core/rooms.hpp"
+#include "broker/core/scheduling/rooms.hpp"
 
 #include <algorithm>
 #include <ranges>

@@ -1,11 +1,11 @@
-#include "broker/core/placement.hpp"
+#include "broker/core/scheduling/placement.hpp"
 
 #include <algorithm>
 
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/rooms.hpp"
-#include "broker/core/sampling.hpp"
-#include "broker/core/trials.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/scheduling/sampling.hpp"
 
 namespace tunemq::broker {
 namespace {

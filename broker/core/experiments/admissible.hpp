@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/core/experiment.hpp"
+#include "broker/core/experiments/experiment.hpp"
 
 namespace tunemq::broker {
 

@@ -1,9 +1,9 @@
-#include "broker/core/waiting.hpp"
+#include "broker/core/scheduling/waiting.hpp"
 
 #include <algorithm>
 
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/rooms.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/scheduling/rooms.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {

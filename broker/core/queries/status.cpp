@@ -1,12 +1,12 @@
-#include "broker/core/status.hpp"
+#include "broker/core/queries/status.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/rooms.hpp"
-#include "broker/core/views.hpp"
-#include "broker/core/waiting.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/queries/views.hpp"
+#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/scheduling/waiting.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {

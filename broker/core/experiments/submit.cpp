@@ -1,11 +1,11 @@
 /// Creating an experiment, and the rules for submitting under a name that is in use.
 #include <algorithm>
 
-#include "broker/core/commands.hpp"
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/status.hpp"
-#include "broker/core/trials.hpp"
-#include "broker/core/views.hpp"
+#include "broker/core/experiments/commands.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "broker/core/queries/status.hpp"
+#include "broker/core/queries/views.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/spec/spec_codec.hpp"

@@ -1,8 +1,8 @@
-#include "broker/core/agents.hpp"
+#include "broker/core/scheduling/agents.hpp"
 
 #include <algorithm>
 
-#include "broker/core/trials.hpp"
+#include "broker/core/experiments/trials.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {

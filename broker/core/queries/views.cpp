@@ -1,4 +1,4 @@
-#include "broker/core/views.hpp"
+#include "broker/core/queries/views.hpp"
 
 #include <algorithm>
 #include <cctype>

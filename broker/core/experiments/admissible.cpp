@@ -1,4 +1,4 @@
-#include "broker/core/admissible.hpp"
+#include "broker/core/experiments/admissible.hpp"
 
 #include <algorithm>
 #include <cctype>

@@ -1,10 +1,10 @@
-#include "broker/core/lifecycle.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
 
 #include <algorithm>
 
-#include "broker/core/rooms.hpp"
-#include "broker/core/trials.hpp"
-#include "broker/core/views.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "broker/core/queries/views.hpp"
+#include "broker/core/scheduling/rooms.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {

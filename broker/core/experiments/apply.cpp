@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "broker/core/admissible.hpp"
-#include "broker/core/experiment.hpp"
+#include "broker/core/experiments/admissible.hpp"
+#include "broker/core/experiments/experiment.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {

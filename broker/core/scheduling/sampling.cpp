@@ -1,11 +1,11 @@
-#include "broker/core/sampling.hpp"
+#include "broker/core/scheduling/sampling.hpp"
 
 #include <algorithm>
 #include <limits>
 
-#include "broker/core/lifecycle.hpp"
-#include "broker/core/trials.hpp"
-#include "broker/core/views.hpp"
+#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "broker/core/queries/views.hpp"
 
 namespace tunemq::broker {
 namespace {

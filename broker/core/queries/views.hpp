@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/core/experiment.hpp"
+#include "broker/core/experiments/experiment.hpp"
 
 namespace tunemq::broker {
 
