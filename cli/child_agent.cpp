@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "cli/command.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/clock.hpp"
 #include "io/files/files.hpp"
 #include "io/net/address.hpp"

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "cli/broker_arguments.hpp"
+#include "cli/arguments/broker_arguments.hpp"
 #include "gateway/gateway.hpp"
 #include "io/process/signals.hpp"
 

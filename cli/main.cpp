@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/base/version.hpp"
 #include "schemas/spec/grammar/words.hpp"

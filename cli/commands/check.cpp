@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "cli/arguments/spec_arguments.hpp"
 #include "cli/command.hpp"
-#include "cli/spec_arguments.hpp"
-#include "cli/terminal.hpp"
-#include "cli/views.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/views.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/enums.hpp"
 #include "schemas/base/text.hpp"

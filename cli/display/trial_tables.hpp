@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cli/views.hpp"
+#include "cli/display/views.hpp"
 
 namespace tunemq::cli {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/terminal.hpp"
-#include "cli/trial_tables.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/trial_tables.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"

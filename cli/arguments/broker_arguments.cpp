@@ -1,6 +1,6 @@
-#include "cli/broker_arguments.hpp"
+#include "cli/arguments/broker_arguments.hpp"
 
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"

@@ -1,7 +1,7 @@
 /// `logs`, `stack` and `pull`: a look at one trial.
 
-#include "cli/broker_arguments.hpp"
-#include "cli/terminal.hpp"
+#include "cli/arguments/broker_arguments.hpp"
+#include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {

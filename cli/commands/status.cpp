@@ -1,7 +1,7 @@
 /// `status`, `list` and `agents`: how things stand now.
 
-#include "cli/terminal.hpp"
-#include "cli/views.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/views.hpp"
 #include "io/clock.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"

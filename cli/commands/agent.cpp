@@ -1,7 +1,7 @@
 #include "agent/agent.hpp"
 
+#include "cli/arguments/host_arguments.hpp"
 #include "cli/command.hpp"
-#include "cli/host_arguments.hpp"
 #include "io/log.hpp"
 #include "io/net/address.hpp"
 #include "io/process/process.hpp"

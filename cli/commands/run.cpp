@@ -1,10 +1,10 @@
 /// `run` and `submit`: the same experiment, on this machine or on a fleet.
 
+#include "cli/arguments/host_arguments.hpp"
+#include "cli/arguments/spec_arguments.hpp"
 #include "cli/child_agent.hpp"
 #include "cli/dashboard.hpp"
-#include "cli/host_arguments.hpp"
-#include "cli/progress.hpp"
-#include "cli/spec_arguments.hpp"
+#include "cli/display/progress.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 

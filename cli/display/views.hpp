@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/broker_arguments.hpp"
+#include "cli/arguments/broker_arguments.hpp"
 #include "schemas/messages/records.hpp"
 #include "schemas/spec/spec.hpp"
 

@@ -2,7 +2,7 @@
 #include <ctime>
 #include <tuple>
 
-#include "cli/progress.hpp"
+#include "cli/display/progress.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {

@@ -1,7 +1,7 @@
 /// The commands that change an experiment or an agent, and those that move an experiment.
 
-#include "cli/terminal.hpp"
-#include "cli/views.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/views.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spec_text.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/dashboard.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"

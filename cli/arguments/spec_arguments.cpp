@@ -1,4 +1,4 @@
-#include "cli/spec_arguments.hpp"
+#include "cli/arguments/spec_arguments.hpp"
 
 #include <cstdlib>
 

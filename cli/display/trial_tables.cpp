@@ -1,11 +1,11 @@
-#include "cli/trial_tables.hpp"
+#include "cli/display/trial_tables.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <set>
 
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {

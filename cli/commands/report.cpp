@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "cli/broker_arguments.hpp"
-#include "cli/terminal.hpp"
+#include "cli/arguments/broker_arguments.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 

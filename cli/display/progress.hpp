@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "cli/broker_arguments.hpp"
-#include "cli/terminal.hpp"
-#include "cli/views.hpp"
+#include "cli/arguments/broker_arguments.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/views.hpp"
 
 namespace tunemq::cli {
 

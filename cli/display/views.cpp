@@ -1,8 +1,8 @@
-#include "cli/views.hpp"
+#include "cli/display/views.hpp"
 
 #include <algorithm>
 
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "cli/host_arguments.hpp"
+#include "cli/arguments/host_arguments.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "cli/broker_arguments.hpp"
+#include "cli/arguments/broker_arguments.hpp"
+#include "cli/arguments/host_arguments.hpp"
 #include "cli/child_agent.hpp"
-#include "cli/host_arguments.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "io/net/socket.hpp"
 
 namespace tunemq::cli {
