@@ -32,7 +32,7 @@ class JsonWriter {
         text_ += std::to_string(node.integer);
         break;
       case Node::Kind::real:
-        text_ += std::isfinite(node.real) ? format_float(node.real) : "null";
+        add_float(node.real);
         break;
       case Node::Kind::text:
       case Node::Kind::bytes:
@@ -48,6 +48,15 @@ class JsonWriter {
   std::string finish() && { return std::move(text_); }
 
  private:
+  /// Programs often read JSON with a YAML 1.1 parser, to which `1e-05` is text and `1.0e-05` a
+  /// float.
+  void add_float(double number) {
+    std::string digits = std::isfinite(number) ? format_float(number) : "null";
+    const std::size_t exponent = digits.find('e');
+    if (exponent < digits.find('.')) digits.insert(exponent, ".0");
+    text_ += digits;
+  }
+
   void add_string(std::string_view content) {
     const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
     if (std::ranges::all_of(content, plain)) {

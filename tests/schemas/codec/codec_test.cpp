@@ -70,7 +70,7 @@ TEST(Codec, WritesARecordAsStrictJson) {
 
 TEST(Json, IsLaidOutEscapedAndMadeValid) {
   const Map fields{{"a\"b", List{1e-5, 1e16, "é\n\xff"}}, {"none", Map{}}, {"empty", List{}}};
-  EXPECT_EQ(to_json(fields), R"({"a\"b":[1e-05,1e+16,"é\n�"],"none":{},"empty":[]})");
+  EXPECT_EQ(to_json(fields), R"({"a\"b":[1.0e-05,1.0e+16,"é\n�"],"none":{},"empty":[]})");
   EXPECT_EQ(to_json(Map{{"a", List{true}}, {"b", Map{}}}, 2),
             "{\n  \"a\": [\n    true\n  ],\n  \"b\": {}\n}");
 }
