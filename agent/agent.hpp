@@ -31,6 +31,7 @@ struct AgentOptions {
   bool inherit_env = false;
   std::optional<std::string> only;  ///< The one experiment that it serves.
   bool attached = false;            ///< End of file on stdin means that its parent has died.
+  bool show_output = false;         ///< Trials' lines go to stdout too, as `[TRIAL] LINE`.
 };
 
 /// Returns when a signal, a drain or `idle_exit` has ended it, and no process of it is left.

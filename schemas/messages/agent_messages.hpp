@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,17 +41,38 @@ struct WorkerStarted {
   }
 };
 
+/// Something about a trial that its agent doubts and that the user should hear of. The broker shows
+/// the first notice of each kind as a hint.
+struct Notice {
+  std::string kind;  ///< A short fixed name, such as `two_labels`.
+  std::string text;  ///< What was seen and what to do. It does not name the trial.
+
+  static void fields(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("text", self.text);
+  }
+};
+
 /// From rank 0 only. Reports of one step with different names are merged by the broker.
 struct WorkerReported {
   static constexpr std::string_view kType = "report";
   Report report;
   bool numbered = true;  ///< The trial gave the step; otherwise the agent counted it.
   bool done = false;     ///< The result is final.
+  /// `true` if the training ends with this step anyway, so that there is nothing left to prune.
+  std::optional<bool> last;
+  /// By metric, what was printed after the number (`ms`, `M/s`, or nothing), where that is not what
+  /// this worker last said. A worker starts with no unit for any metric.
+  std::optional<std::map<std::string, std::string>> units;
+  std::optional<std::vector<Notice>> notices;
 
   static void fields(auto& self, auto& field) {
     Report::fields(self.report, field);
     field("numbered", self.numbered);
     field("done", self.done);
+    field("last", self.last);
+    field("units", self.units);
+    field("notices", self.notices);
   }
 };
 
@@ -74,6 +96,9 @@ struct WorkerEnded {
   Seconds cpu_seconds{};
   std::int64_t peak_memory = 0;
   std::optional<BlobRef> artifacts;
+  std::optional<std::vector<Notice>> notices;  ///< Those that no report has carried.
+  /// If no objective was reported: the lines that hold its name, and what would read them.
+  std::optional<std::string> advice;
 
   static void fields(auto& self, auto& field) {
     field("ending", self.ending);
@@ -84,6 +109,8 @@ struct WorkerEnded {
     field("cpu_seconds", self.cpu_seconds);
     field("peak_memory", self.peak_memory);
     field("artifacts", self.artifacts);
+    field("notices", self.notices);
+    field("advice", self.advice);
   }
 };
 
@@ -170,6 +197,8 @@ struct WantedWorker {
   std::string blobs;
   /// To resume from. Unnumbered reports count on from its step.
   std::optional<Checkpoint> checkpoint;
+  /// With `keep_dir`: the trial's folder, as an earlier attempt of this rank left it.
+  std::optional<BlobRef> folder;
   /// A rank above 0 reserves at once, and starts when this arrives.
   std::optional<Rendezvous> rendezvous;
   /// With no room, it waits for its turn on the agent in place of being `returned`.
@@ -201,6 +230,7 @@ struct WantedWorker {
     field("demand", self.demand);
     field("blobs", self.blobs);
     field("checkpoint", self.checkpoint);
+    field("folder", self.folder);
     field("rendezvous", self.rendezvous);
     field("queued", self.queued);
     field("budget", self.budget);

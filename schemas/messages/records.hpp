@@ -235,12 +235,15 @@ struct TrialDetail {
   std::vector<Report> reports;
   std::vector<AttemptRecord> attempts;
   std::vector<Checkpoint> checkpoints;  ///< Those still kept, oldest first.
+  /// With `score: best`, the step that gave the score. Its checkpoint is the trial's model.
+  std::optional<Step> scored_step;
 
   static void fields(auto& self, auto& field) {
     field("record", self.record);
     field("reports", self.reports);
     field("attempts", self.attempts);
     field("checkpoints", self.checkpoints);
+    field("scored_step", self.scored_step);
   }
 };
 
@@ -299,6 +302,8 @@ struct Inventory {
   bool strict_sandbox = false;            ///< It can enforce `sandbox: strict`.
   bool network_isolation = false;         ///< It can enforce `network: false`.
   std::optional<std::string> experiment;  ///< It takes trials of this experiment only.
+  std::optional<std::string> version;     ///< Its release. Agents of 0.1.0 do not say.
+  std::vector<std::string> features;      ///< See schemas/spec/agent_features.hpp.
 
   static void fields(auto& self, auto& field) {
     field("name", self.name);
@@ -310,6 +315,8 @@ struct Inventory {
     field("strict_sandbox", self.strict_sandbox);
     field("network_isolation", self.network_isolation);
     field("experiment", self.experiment);
+    field("version", self.version);
+    field("features", self.features);
   }
 };
 
