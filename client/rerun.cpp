@@ -34,7 +34,9 @@ std::vector<std::string> assignments(const Spec& spec, const Params& params,
   assign("TUNEMQ_TRIAL_DIR", context.trial_dir);
   if (context.budget) assign("TUNEMQ_BUDGET", format_number(context.budget->value));
   assign("TUNEMQ_PARAMS", to_json(params));
-  for (const auto& [name, value] : params) assign(parameter_variable(name), format_value(value));
+  for (const auto& [name, value] : params) {
+    assign(parameter_variable(name), parameter_text(spec, name, value));
+  }
   return words;
 }
 

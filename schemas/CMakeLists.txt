@@ -1,6 +1,7 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-tunemq_library(schemas PRIVATE PkgConfig::RE2 PkgConfig::YAML)
+find_package(fmt REQUIRED GLOBAL)
+tunemq_library(schemas PUBLIC fmt::fmt PRIVATE PkgConfig::RE2 PkgConfig::YAML)
 target_compile_definitions(tunemq_schemas PRIVATE MSGPACK_NO_BOOST)
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS TUNEMQ_VERSION="${PROJECT_VERSION}")

@@ -98,11 +98,11 @@ std::string format_step(Step step) {
   return whole ? std::to_string(static_cast<std::int64_t>(step.value)) : format_float(step.value);
 }
 
-void add_trial_variables(Variables& variables, const WantedWorker& wanted, const Share& share,
-                         const TrialPaths& paths) {
+void add_trial_variables(Variables& variables, const Spec& spec, const WantedWorker& wanted,
+                         const Share& share, const TrialPaths& paths) {
   variables["TUNEMQ_PARAMS"] = to_json(wanted.params);
   for (const auto& [name, value] : wanted.params) {
-    variables[parameter_variable(name)] = format_value(value);
+    variables[parameter_variable(name)] = parameter_text(spec, name, value);
   }
   variables["TUNEMQ_TRIAL"] = std::to_string(wanted.trial);
   variables["TUNEMQ_ATTEMPT"] = std::to_string(wanted.attempt);
@@ -213,7 +213,7 @@ Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorke
                                     !(placement.gpus.empty() && placement.xpus.empty());
   }
   Variables variables{{"PWD", launch.command.folder}};
-  add_trial_variables(variables, wanted, share, paths);
+  add_trial_variables(variables, spec, wanted, share, paths);
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = paths.temporary();
   launch.command.variables = as_entries(variables);

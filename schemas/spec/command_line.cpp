@@ -6,6 +6,7 @@
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/scalars.hpp"
+#include "schemas/spec/hydra.hpp"
 
 namespace tunemq {
 namespace {
@@ -85,13 +86,18 @@ class Expander {
       }
       return;
     }
+    if (auto whole = joined(pieces)) words.push_back(*std::move(whole));
+  }
+
+  /// Nothing if a value is absent.
+  [[nodiscard]] std::optional<std::string> joined(const std::vector<Piece>& pieces) const {
     std::string whole;
     for (const Piece& piece : pieces) {
       const auto text = text_of(piece);
-      if (!text) return;
+      if (!text) return std::nullopt;
       whole += *text;
     }
-    words.push_back(std::move(whole));
+    return whole;
   }
 
   [[nodiscard]] std::optional<std::string> text_of(const Piece& piece) const {
@@ -125,6 +131,8 @@ class Expander {
         return context_.workdir;
       case Placeholder::checkpoint:
         return context_.checkpoint;
+      case Placeholder::config:
+        return context_.config;
       case Placeholder::budget:
         if (!context_.budget) return std::nullopt;
         return format_value(grammar::tidy_number(context_.budget->value));
@@ -140,7 +148,9 @@ class Expander {
     const auto* flag = value.get_if<bool>();
     const auto* list = value.get_if<List>();
     if (argparse && value.is_null()) return;
-    if (flag != nullptr && (argparse || form == Placeholder::args_no_boolean_flags)) {
+    if (form == Placeholder::hydra) {
+      words.push_back(name + "=" + hydra_literal(value));
+    } else if (flag != nullptr && (argparse || form == Placeholder::args_no_boolean_flags)) {
       if (*flag) words.push_back(option);
     } else if (argparse && list != nullptr) {
       words.push_back(option);
@@ -203,6 +213,27 @@ std::optional<std::string> expand_trial_name(const Spec& spec, const Params& par
     name += expander.text_of(piece).value_or("");
   }
   return name;
+}
+
+std::string expand_template(const Spec& spec, const Params& params, const TrialContext& context,
+                            std::string_view text) {
+  const Expander expander(spec, params, context);
+  std::string expanded;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(line.size());
+    auto pieces = grammar::split_placeholders(line, spec.params);
+    for (Piece& piece : pieces) {
+      if (piece.kind != Piece::Kind::unknown && !piece.is_several_words()) continue;
+      piece = {Piece::Kind::literal, "{" + piece.text + "}"};
+    }
+    expanded += expander.joined(pieces).value_or("");
+  }
+  return expanded;
+}
+
+std::string parameter_text(const Spec& /*spec*/, std::string_view /*name*/, const Value& value) {
+  return format_value(value);
 }
 
 std::string parameter_variable(std::string_view name) {

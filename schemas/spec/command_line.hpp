@@ -19,6 +19,7 @@ struct TrialContext {
   std::string workdir;
   std::optional<Step> budget;
   std::optional<std::string> checkpoint;
+  std::string config;  ///< The path of the trial's copy of the spec's `config`.
 };
 
 /// The words to run. A word whose value is absent is dropped whole.
@@ -34,6 +35,15 @@ struct TrialContext {
 /// The display name, if the spec has `trial_name`.
 [[nodiscard]] std::optional<std::string> expand_trial_name(const Spec& spec, const Params& params,
                                                            const TrialContext& context);
+
+/// Fills in the placeholders of a file's text. A line whose value is absent is dropped whole, and
+/// braces around any other name stay, since files have many uses for them.
+[[nodiscard]] std::string expand_template(const Spec& spec, const Params& params,
+                                          const TrialContext& context, std::string_view text);
+
+/// A parameter's value as the text of its `PARAM_<name>` variable.
+[[nodiscard]] std::string parameter_text(const Spec& spec, std::string_view name,
+                                         const Value& value);
 
 /// `PARAM_<name>`, with `_` for each character that a shell forbids.
 [[nodiscard]] std::string parameter_variable(std::string_view name);

@@ -167,6 +167,29 @@ struct ArgumentFormat {
   std::vector<std::string> nested;      ///< Groups whose parameters are passed as one map.
 };
 
+enum class Framework : std::uint8_t { lightning, keras, transformers, wandb, tensorboard };
+constexpr auto enum_names(Framework /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"lightning", "keras", "transformers", "wandb", "tensorboard"});
+}
+
+/// The frameworks inside a Python trial whose metrics are taken at their source.
+struct Capture {
+  std::vector<Framework> frameworks{Framework::lightning, Framework::keras,
+                                    Framework::transformers};
+  /// The user did not choose them. They then give way to a `pattern`, to the trial's own reports
+  /// and to lines that print a `step`, and an agent that cannot capture may run the trial.
+  bool automatic = true;
+
+  bool operator==(const Capture&) const = default;
+};
+
+/// A file of which each trial gets a copy that holds its parameters.
+struct ConfigFile {
+  std::string path;          ///< Relative to `workdir`.
+  bool is_template = false;  ///< Any text with placeholders, as opposed to YAML or JSON.
+};
+
 struct Spec {
   std::string name;
 
@@ -207,6 +230,10 @@ struct Spec {
   std::optional<std::string> trial_name;
   ProcessMode process = ProcessMode::fork;
   std::vector<std::string> preload;
+  Capture capture;
+  std::optional<ConfigFile> config;
+  std::optional<std::string> metrics_file;  ///< A glob, relative to where the trial starts.
+  bool keep_dir = false;
 
   [[nodiscard]] bool is_batch() const { return objectives.empty(); }
   [[nodiscard]] bool runs_on_agents() const { return !command.empty() || script || function; }

@@ -34,7 +34,7 @@ Map meaning_of(const Spec& spec) {
   Map meaning;
   for (const char* key :
        {"command", "script", "arguments", "minimize", "maximize", "params", "initial", "warm_start",
-        "repeats", "constraints", "score", "pattern", "early_stopping"}) {
+        "repeats", "constraints", "score", "pattern", "config", "metrics_file", "early_stopping"}) {
     if (const Value* value = written.find(key)) meaning.append(key, *value);
   }
   if (spec.function) meaning.append("function", spec.function->name);

@@ -10,6 +10,7 @@
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
+#include "schemas/spec/stored_spec.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq {
@@ -27,6 +28,8 @@ void check_outcome(const Result<Spec>& spec) {
   const std::string stored = pack(write_spec(*spec));
   const Spec restored = *parse_spec(*unpack(stored));
   ensure(pack(write_spec(restored)) == stored, "a stored spec reads back the same");
+  ensure(pack(write_spec(*read_stored_spec(*unpack(stored)))) == stored,
+         "a stored spec reads back the same without validation");
   ensure(breaking_changes(*spec, restored).empty(), "a stored spec may resume");
   ensure(pack(write_spec(*change_spec(*spec, {}))) == stored, "no change changes nothing");
   ensure(pack(write_spec(*parse_spec_text(write_spec_text(*spec), "s"))) == stored,

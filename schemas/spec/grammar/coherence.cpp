@@ -68,7 +68,7 @@ class Coherence {
          {&Coherence::check_program, &Coherence::check_command, &Coherence::check_trial_name,
           &Coherence::check_variables, &Coherence::check_nested, &Coherence::check_preload,
           &Coherence::check_objectives, &Coherence::check_pattern, &Coherence::check_stopping,
-          &Coherence::check_amounts}) {
+          &Coherence::check_amounts, &Coherence::check_config}) {
       if (auto done = (this->*rule)(); !done) return done;
     }
     if (auto done = settle_initial(); !done) return done;
@@ -131,6 +131,19 @@ class Coherence {
           return fail("command", "{budget} needs `early_stopping`, which sets the budgets");
         }
       }
+    }
+    return {};
+  }
+
+  Result<> check_config() const {
+    const bool placed = uses_placeholder(spec_, "config");
+    if (placed && !spec_.config) return fail("command", "{config} needs the key `config`");
+    const auto names_variable = [](const std::string& word) {
+      return word.find("TUNEMQ_CONFIG") != std::string::npos;
+    };
+    if (spec_.config && !spec_.command.empty() && !placed &&
+        std::ranges::none_of(spec_.command, names_variable)) {
+      return fail("config", "the command would never read the trial's copy; put {config} in it");
     }
     return {};
   }

@@ -206,6 +206,37 @@ Rule<CheckpointRetention> checkpoints() {
   });
 }
 
+Rule<Capture> capture() {
+  const auto frameworks = several(keyword<Framework>());
+  const auto read = [frameworks](const Field& field, Capture& target) -> Result<> {
+    target = {};
+    if (field.is_keyword("auto_wandb")) target.frameworks.push_back(Framework::wandb);
+    if (field.is_keyword("auto") || field.is_keyword("auto_wandb")) return {};
+    target = {.frameworks = {}, .automatic = false};
+    return field.is_keyword("none") ? Result<>() : frameworks.read(field, target.frameworks);
+  };
+  const auto write = [frameworks](const Capture& source) -> Value {
+    if (source.automatic) return source == Capture{} ? "auto" : "auto_wandb";
+    return source.frameworks.empty() ? "none" : frameworks.write(source.frameworks);
+  };
+  return {read, write,
+          any_of({frameworks.schema, Map{{"enum", List{"auto", "auto_wandb", "none"}}}})};
+}
+
+Rule<ConfigFile> config_file() {
+  const auto path = at(&ConfigFile::path, text());
+  const auto long_form = section<ConfigFile>({{"template", path, "Any text with placeholders."}});
+  return {[=](const Field& field, ConfigFile& target) -> Result<> {
+            target.is_template = field.value().get_if<Map>() != nullptr;
+            auto done = (target.is_template ? long_form : path).read(field, target);
+            return done && target.path.empty() ? field.expected("the name of a file") : done;
+          },
+          [=](const ConfigFile& source) {
+            return (source.is_template ? long_form : path).write(source);
+          },
+          any_of({of_type("string"), long_form.schema})};
+}
+
 Rule<Spec> whole_spec() {
   using S = Spec;
   using Int64 = std::numeric_limits<std::int64_t>;
@@ -216,6 +247,8 @@ Rule<Spec> whole_spec() {
       {"function", at(&S::function, maybe(function())), "Written by the Python package."},
       {"arguments", at(&S::arguments, argument_format()), "How placeholders write values.",
        kWithCommand},
+      {"config", at(&S::config, maybe(config_file())),
+       "A YAML or JSON file; {config} is a copy that holds the trial's parameters.", kWithProgram},
       {"minimize", objectives(false), "The metric or metrics to make small."},
       {"maximize", objectives(true), "The metric or metrics to make large."},
       {"params", at(&S::params, space()), "The parameters and the values that each may take."},
@@ -237,6 +270,11 @@ Rule<Spec> whole_spec() {
       {"metrics", at(&S::metrics, several(name())), "More names to record from plain output."},
       {"pattern", at(&S::pattern, maybe(text())),
        "A regular expression whose named groups are metrics.", kWithProgram},
+      {"capture", at(&S::capture, capture()),
+       "The frameworks whose metrics are taken inside a Python trial.", kWithProgram},
+      {"metrics_file", at(&S::metrics_file, maybe(name())),
+       "A glob of JSON, JSON Lines or CSV files in which a trial writes its metrics.",
+       kWithProgram},
       {"early_stopping", at(&S::early_stopping, maybe(early_stopping())),
        "Ends or pauses unpromising trials.", kWithObjective},
       {"stop", at(&S::stop, stop_rules()), "When to end the experiment before its last trial."},
@@ -256,6 +294,8 @@ Rule<Spec> whole_spec() {
        "The folder that is shipped and that trials start in; by default the spec's."},
       {"isolate_cwd", at(&S::isolate_cwd, boolean()), "Start each trial in its own folder.",
        kWithProgram},
+      {"keep_dir", at(&S::keep_dir, boolean()),
+       "A later attempt finds the trial's folder as the last one left it.", kWithProgram},
       {"ship", at(&S::ship, boolean()), "Whether submit sends a snapshot of workdir."},
       {"checkpoints", at(&S::checkpoints, checkpoints()), "Which checkpoints are kept."},
       {"trial_name", at(&S::trial_name, maybe(text())), "A template for display names."},

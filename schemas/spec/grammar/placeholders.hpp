@@ -20,6 +20,7 @@ enum class Placeholder : std::uint8_t {
   overrides,
   args_no_equals,
   args_no_boolean_flags,
+  hydra,
   // These stand for part of one.
   trial,
   seed,
@@ -29,11 +30,13 @@ enum class Placeholder : std::uint8_t {
   workdir,
   budget,
   checkpoint,
+  config,
 };
 constexpr auto enum_names(Placeholder /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"args", "flags", "overrides", "args_no_equals", "args_no_boolean_flags", "trial", "seed",
-       "trial_dir", "params_file", "params_json", "workdir", "budget", "checkpoint"});
+  return std::to_array<std::string_view>({"args", "flags", "overrides", "args_no_equals",
+                                          "args_no_boolean_flags", "hydra", "trial", "seed",
+                                          "trial_dir", "params_file", "params_json", "workdir",
+                                          "budget", "checkpoint", "config"});
 }
 
 struct Piece {

@@ -59,7 +59,7 @@ TEST(Quantities, AreReadAsPeopleWriteThem) {
 TEST(Spec, WritesItsDefaultsOut) {
   EXPECT_EQ(write_spec(spec_from(kTuned + "early_stopping: asha")), yaml(R"({
     name: s, command: [./train], arguments: {style: json}, minimize: loss, search: {method: auto},
-    repeats: 1, score: last,
+    repeats: 1, score: last, capture: auto, keep_dir: false,
     early_stopping: {method: asha, min_step: 1, max_step: auto, reduction: 3},
     fail_fast: false, retries: 0, priority: 0, resources: {cpus: 1, gpus: 0, xpus: 0, memory: 0},
     workers: 1, watchdog: {idle: 10m, silence: off, timeout: off, grace: 10s},
@@ -303,6 +303,17 @@ TEST(Command, IsSplitAsAShellWould) {
       });
 }
 
+TEST(Command, QuotesValuesAsHydraNeeds) {
+  const Params params{
+      {"tags", "a,b"},           {"run", "runs/a-1.pt"},   {"id", "007"}, {"word", "True"},
+      {"path", R"(it's\)"},      {"none", Value()},        {"lr", 1e-5},  {"empty", ""},
+      {"sizes", List{1, "x y"}}, {"box", Map{{"lo w", 1}}}};
+  EXPECT_THAT(expand_command(spec_from("command: p {hydra}"), params, {}),
+              ElementsAre("p", "tags='a,b'", "run=runs/a-1.pt", "id='007'", "word='True'",
+                          R"(path='it\'s\\')", "none=null", "lr=1e-05", "empty=''",
+                          "sizes=[1,'x y']", R"(box={lo\ w:1})"));
+}
+
 TEST(Command, NamesItsVariablesAndPlaceholders) {
   EXPECT_EQ(parameter_variable("opt.l-r_é2"), "PARAM_opt_l_r__2");
   EXPECT_TRUE(uses_placeholder(spec_from("command: p --in={params_file}"), "params_file"));
@@ -367,7 +378,7 @@ class SpecMaker {
                      Map{{"value", pick({word(), List{}, Map{}, Value(), low})}}})
                    .as<Map>();
     if (random_.below(3) == 0)
-      form.set("when", Map{{"gate", pick({"a", List{List{1}}, List{"a", false}})}});
+      form.set("when", Map{{"gate", pick({"a", List{Value(List{1})}, List{"a", false}})}});
     return form;
   }
 

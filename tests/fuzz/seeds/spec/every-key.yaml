@@ -1,6 +1,10 @@
 x-range: &range {int: [1, 9]}
 name: all
-command: python3 train.py "{lr}" {{lr}} --to={budget} {flags}
+command: python3 train.py "{lr}" {{lr}} --to={budget} {flags} {config}
+config: {template: sim.ini}
+capture: [keras, wandb]
+metrics_file: logs/*.csv
+keep_dir: true
 arguments: {style: python, nested: [net]}
 maximize: [acc]
 minimize: time
