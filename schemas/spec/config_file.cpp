@@ -1,0 +1,91 @@
+#include "schemas/spec/config_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/grammar/placeholders.hpp"
+#include "schemas/spec/grammar/words.hpp"
+#include "schemas/spec/yaml/editable_yaml.hpp"
+
+namespace tunemq {
+namespace {
+
+/// A parameter that the command or the resources name has its effect without the file.
+bool has_other_use(const Spec& spec, const std::string& name) {
+  const Resources& resources = spec.resources;
+  const auto takes_it = [&](const Quantity& amount) { return amount.parameter == name; };
+  return uses_placeholder(spec, name) ||
+         std::ranges::any_of(std::array{resources.cpus, resources.gpus, resources.xpus,
+                                        resources.memory, spec.workers},
+                             takes_it);
+}
+
+std::optional<std::string> warn_of(const Spec& spec, std::vector<std::string> absent,
+                                   std::string_view consequence) {
+  std::erase_if(absent, [&](const std::string& name) { return has_other_use(spec, name); });
+  if (absent.empty()) return std::nullopt;
+  return grammar::displayable(fmt::format("the config {} has no {}, {}; check the spelling",
+                                          spec.config->path, join(absent, ", "), consequence));
+}
+
+TrialConfig fill_template(const Spec& spec, std::string_view base, const Params& params,
+                          const TrialContext& context) {
+  std::set<std::string> placeholders;
+  for (const grammar::Piece& piece : grammar::split_placeholders(base, spec.params)) {
+    if (piece.kind != grammar::Piece::Kind::literal) placeholders.insert(piece.text);
+  }
+  std::vector<std::string> absent;
+  for (const auto& [name, value] : params) {
+    if (placeholders.contains(name) || placeholders.contains("params_json")) continue;
+    absent.push_back(name);
+  }
+  return {expand_template(spec, params, context, base),
+          warn_of(spec, absent, "as a {placeholder}, so a trial's copy lacks it")};
+}
+
+Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params) {
+  const std::string& file = spec.config->path;
+  auto document = formats::EditableYaml::read(base, file);
+  if (!document) return document.failure();
+  std::vector<std::string> absent;
+  for (const auto& [name, value] : params) {
+    const auto existed = document->set(name, value);
+    if (!existed) return invalid(fmt::format("{}: {}", file, existed.failure().message));
+    if (!*existed) absent.push_back(name);
+  }
+  const bool json = grammar::lowercase(file).ends_with(".json");
+  return TrialConfig{json ? document->to_json() : document->to_yaml(),
+                     warn_of(spec, absent, "so a trial's copy gets a key that may never be read")};
+}
+
+}  // namespace
+
+Result<TrialConfig> make_trial_config(const Spec& spec, std::string_view base, const Params& params,
+                                      const TrialContext& context) {
+  const std::string& file = spec.config->path;
+  if (base.size() > limits::kSpecBytes) {
+    return invalid(
+        fmt::format("{}: a config may have {} at most", file, format_size(limits::kSpecBytes)));
+  }
+  if (spec.config->is_template) {
+    if (base.find('\0') != std::string_view::npos) {
+      return invalid(fmt::format("{}: it holds a NUL byte; save the template as UTF-8", file));
+    }
+    return fill_template(spec, base, params, context);
+  }
+  return set_keys(spec, base, params);
+}
+
+Result<std::optional<std::string>> check_config(const Spec& spec, std::string_view base) {
+  Params every;
+  for (const Parameter& parameter : spec.params) every.append(parameter.name, Value());
+  const auto config = make_trial_config(spec, base, every, {});
+  if (!config) return config.failure();
+  return config->warning;
+}
+
+}  // namespace tunemq
