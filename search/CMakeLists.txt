@@ -5,6 +5,6 @@ tunemq_library(search PUBLIC tunemq_schemas PRIVATE Eigen3::Eigen)
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
   set_source_files_properties(
     analysis/importance.cpp gp/gaussian_process.cpp gp/improvement.cpp gp/minimize.cpp gp/warp.cpp
-    samplers/climb.cpp samplers/cmaes.cpp samplers/tpe.cpp
+    samplers/pattern_search.cpp samplers/cmaes.cpp samplers/tpe.cpp
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

@@ -21,8 +21,8 @@ constexpr int kCutsPerAxis = 3;
 
 class Forest {
  public:
-  Forest(const Cube& cube, const EvidenceList& results)
-      : cube_(cube), results_(results), targets_(standings(results)), gains_(cube.size()) {}
+  Forest(const Cube& cube, const EncodedTrials& results)
+      : cube_(cube), results_(results), targets_(final_ranks(results)), gains_(cube.size()) {}
 
   void grow_tree() {
     std::vector<std::size_t> rows(results_.size());
@@ -89,7 +89,7 @@ class Forest {
   }
 
   const Cube& cube_;
-  const EvidenceList& results_;
+  const EncodedTrials& results_;
   std::vector<double> targets_;
   std::vector<double> gains_;
   Random random_{0};
@@ -109,13 +109,13 @@ std::map<std::string, double> importances(const Space& space,
     }
   }
   const std::size_t count = std::min({scored.size(), kMostExplained, kWork / 4 / axes});
-  std::vector<Evidence> kept;
+  std::vector<EncodedTrial> kept;
   kept.reserve(count);
-  EvidenceList results;
+  EncodedTrials results;
   for (std::size_t index = 0; index < count; ++index) {
     const Observation& observation = *scored[index * scored.size() / count];
-    const Evidence& evidence = kept.emplace_back(observation, cube.encode(observation.params), 1);
-    if (evidence.is_result()) results.push_back(&evidence);
+    const EncodedTrial& trial = kept.emplace_back(observation, cube.encode(observation.params), 1);
+    if (trial.is_result()) results.push_back(&trial);
   }
   if (results.size() < kLeastResults) return {};
 

@@ -1,4 +1,4 @@
-/// Which parameters matter.
+/// Estimates how much each parameter matters to the score.
 #pragma once
 
 #include <map>

@@ -20,9 +20,10 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-/// The hyperparameters, as logarithms but for the warp's power. Each axis's weight, one over its
-/// squared length, follows from kWeights on.
-enum Slot : std::uint8_t {
+/// Where each hyperparameter lies in the vector that is fitted. All but the warp's power are
+/// logarithms. From kWeights on, the vector holds each axis's weight: one over its squared length
+/// scale.
+enum Hyperparameter : std::uint8_t {
   kJoint,
   kAdditive,
   kSharpness,  ///< How much shorter the lengths of the additive part are.
@@ -33,7 +34,7 @@ enum Slot : std::uint8_t {
   kOffset,
   kWeights,
 };
-using Setting = std::vector<double>;
+using Hyperparameters = std::vector<double>;
 
 constexpr double kLeastNoise = 1e-6;
 
@@ -46,9 +47,9 @@ struct Inputs {
     for (Index column = 0; column < positions.cols(); ++column) {
       const std::size_t axis = cube.varying()[column];
       const bool ordered = cube.axis(axis).ordered();
-      named.push_back(!ordered);
+      categorical.push_back(!ordered);
       for (Index row = 0; row < positions.rows(); ++row) {
-        // An inactive number sits in the middle, and an inactive name is a name of its own.
+        // An inactive number sits in the middle, and an inactive choice is a category of its own.
         const double position = points[row][axis];
         positions(row, column) = is_absent(position) ? (ordered ? 0.5 : -1) : position;
         if (!ordered) continue;
@@ -56,20 +57,24 @@ struct Inputs {
         curvatures(row, column) = (slopes(row, column) * slopes(row, column)) - (1.0 / 3);
       }
     }
-    bowl = curvatures.rowwise().sum() / std::sqrt(static_cast<double>(positions.cols()));
+    shared_curvature =
+        curvatures.rowwise().sum() / std::sqrt(static_cast<double>(positions.cols()));
   }
 
   [[nodiscard]] Index size() const { return positions.rows(); }
   [[nodiscard]] Index axes() const { return positions.cols(); }
 
-  /// Squared distances on each axis from the first `gaps.rows()` points to one of `other`.
-  void measure(const Inputs& other, Index row, Eigen::Ref<ArrayXXd> gaps) const {
+  /// Squared distances on each axis from the first `squared_distances.rows()` points to one of
+  /// `other`.
+  void squared_distances_to(const Inputs& other, Index row,
+                            Eigen::Ref<ArrayXXd> squared_distances) const {
     for (Index axis = 0; axis < axes(); ++axis) {
-      const auto difference = positions.col(axis).head(gaps.rows()) - other.positions(row, axis);
-      if (named[axis]) {
-        gaps.col(axis) = (difference.abs() * 1e9).min(1.0);
+      const auto difference =
+          positions.col(axis).head(squared_distances.rows()) - other.positions(row, axis);
+      if (categorical[axis]) {
+        squared_distances.col(axis) = (difference.abs() * 1e9).min(1.0);
       } else {
-        gaps.col(axis) = difference.square();
+        squared_distances.col(axis) = difference.square();
       }
     }
   }
@@ -77,42 +82,44 @@ struct Inputs {
   ArrayXXd positions;
   MatrixXd slopes;
   MatrixXd curvatures;
-  VectorXd bowl;  ///< The curvature that all axes share.
-  std::vector<bool> named;
+  VectorXd shared_curvature;  ///< The curvature that all axes share.
+  std::vector<bool> categorical;
 };
 
 struct Kernel {
-  explicit Kernel(const Setting& setting)
-      : weights(ArrayXd::Map(&setting[kWeights], std::ssize(setting) - kWeights).exp()),
-        joint(std::exp(setting[kJoint])),
-        additive(std::exp(setting[kAdditive]) / static_cast<double>(weights.size())),
-        sharpness(std::exp(setting[kSharpness])),
-        slope(std::exp(setting[kSlope]) / static_cast<double>(weights.size())),
-        curvature(std::exp(setting[kCurvature]) / static_cast<double>(weights.size())),
-        noise(std::exp(setting[kNoise]) + kLeastNoise) {}
+  explicit Kernel(const Hyperparameters& hyperparameters)
+      : weights(
+            ArrayXd::Map(&hyperparameters[kWeights], std::ssize(hyperparameters) - kWeights).exp()),
+        joint(std::exp(hyperparameters[kJoint])),
+        additive(std::exp(hyperparameters[kAdditive]) / static_cast<double>(weights.size())),
+        sharpness(std::exp(hyperparameters[kSharpness])),
+        slope(std::exp(hyperparameters[kSlope]) / static_cast<double>(weights.size())),
+        curvature(std::exp(hyperparameters[kCurvature]) / static_cast<double>(weights.size())),
+        noise(std::exp(hyperparameters[kNoise]) + kLeastNoise) {}
 
-  /// The parts that depend on distance alone, for pairs of points with these gaps.
-  struct Near {
+  /// The terms of the covariance that depend on distance alone, with a row for each pair of points.
+  struct DistanceTerms {
     ArrayXd distance;  ///< Times the root of 5.
     ArrayXd decay;
     ArrayXd joint;
     ArrayXXd by_axis;
     ArrayXd additive;
   };
-  void near(const ArrayXXd& gaps, Near& parts) const {
-    parts.distance.setZero(gaps.rows());
-    parts.additive.setZero(gaps.rows());
-    parts.by_axis.resizeLike(gaps);
-    for (Index axis = 0; axis < gaps.cols(); ++axis) {
-      parts.distance += gaps.col(axis) * (5 * weights[axis]);
-      parts.by_axis.col(axis) = (1 + gaps.col(axis) * (sharpness * weights[axis])).inverse();
+  void distance_terms(const ArrayXXd& squared_distances, DistanceTerms& parts) const {
+    parts.distance.setZero(squared_distances.rows());
+    parts.additive.setZero(squared_distances.rows());
+    parts.by_axis.resizeLike(squared_distances);
+    for (Index axis = 0; axis < squared_distances.cols(); ++axis) {
+      parts.distance += squared_distances.col(axis) * (5 * weights[axis]);
+      parts.by_axis.col(axis) =
+          (1 + squared_distances.col(axis) * (sharpness * weights[axis])).inverse();
       parts.additive += additive * parts.by_axis.col(axis);
     }
     parts.distance = parts.distance.sqrt();
     parts.decay = joint * (-parts.distance).exp();
     parts.joint = (1 + parts.distance + parts.distance.square() * (1.0 / 3)) * parts.decay;
   }
-  [[nodiscard]] double at_zero() const {
+  [[nodiscard]] double variance() const {
     return joint + (additive * static_cast<double>(weights.size()));
   }
 
@@ -121,18 +128,18 @@ struct Kernel {
     MatrixXd features(inputs.size(), (2 * inputs.axes()) + 2);
     features.leftCols(inputs.axes()) = std::sqrt(slope) * inputs.slopes;
     features.middleCols(inputs.axes(), inputs.axes()) = std::sqrt(curvature) * inputs.curvatures;
-    features.col(features.cols() - 2) = inputs.bowl;
+    features.col(features.cols() - 2) = inputs.shared_curvature;
     features.col(features.cols() - 1).setOnes();
     return features;
   }
 
   [[nodiscard]] MatrixXd covariance(const Inputs& rows, const Inputs& columns) const {
     MatrixXd result = trend(rows) * MatrixXd(trend(columns).transpose());
-    ArrayXXd gaps(rows.size(), rows.axes());
-    Near parts;
+    ArrayXXd squared_distances(rows.size(), rows.axes());
+    DistanceTerms parts;
     for (Index column = 0; column < columns.size(); ++column) {
-      rows.measure(columns, column, gaps);
-      near(gaps, parts);
+      rows.squared_distances_to(columns, column, squared_distances);
+      distance_terms(squared_distances, parts);
       result.col(column).array() += parts.joint + parts.additive;
     }
     return result;
@@ -148,15 +155,15 @@ struct Kernel {
 };
 
 /// Ranges are usually drawn around the good values, so their edges are expected to be worse.
-const VectorXd& prior_mean(const Inputs& inputs) { return inputs.bowl; }
+const VectorXd& prior_mean(const Inputs& inputs) { return inputs.shared_curvature; }
 
 /// Normal priors on the hyperparameters.
 class Prior {
  public:
   Prior(const Inputs& inputs, Random& random) : centre_(kWeights), spread_(kWeights) {
-    const auto set = [&](Slot slot, double centre, double spread) {
-      centre_[slot] = centre + (kShift * spread * random.normal());
-      spread_[slot] = spread;
+    const auto set = [&](Hyperparameter index, double centre, double spread) {
+      centre_[index] = centre + (kRandomShift * spread * random.normal());
+      spread_[index] = spread;
     };
     const auto axes = static_cast<double>(inputs.axes());
     set(kJoint, -0.5, 1.5);
@@ -168,39 +175,42 @@ class Prior {
     set(kPower, 0.5, 0.7);
     set(kOffset, -1, 1);
     // Distances grow with the number of axes, and the lengths with them.
-    for (const bool named : inputs.named) {
-      centre_.push_back(std::log((named ? 1.2 : 12) / axes) + (kShift * kApart * random.normal()));
+    for (const bool categorical : inputs.categorical) {
+      centre_.push_back(std::log((categorical ? 1.2 : 12) / axes) +
+                        (kRandomShift * kOwnDeviation * random.normal()));
     }
   }
 
-  [[nodiscard]] const Setting& mode() const { return centre_; }
+  [[nodiscard]] const Hyperparameters& mode() const { return centre_; }
 
   /// Minus the log density; its gradient is added to `gradient`. The weights of the axes may move
   /// together more freely than apart.
-  double penalty(const Setting& setting, Setting& gradient) const {
-    const auto axes = static_cast<double>(setting.size() - kWeights);
+  double penalty(const Hyperparameters& hyperparameters, Hyperparameters& gradient) const {
+    const auto axes = static_cast<double>(hyperparameters.size() - kWeights);
     double shared = 0;
-    for (std::size_t slot = kWeights; slot < setting.size(); ++slot) {
-      shared += (setting[slot] - centre_[slot]) / (axes + std::pow(kApart / kTogether, 2));
+    for (std::size_t index = kWeights; index < hyperparameters.size(); ++index) {
+      shared += (hyperparameters[index] - centre_[index]) /
+                (axes + std::pow(kOwnDeviation / kSharedDeviation, 2));
     }
     double total = 0;
-    for (std::size_t slot = 0; slot < setting.size(); ++slot) {
-      const double gap = setting[slot] - centre_[slot];
-      const double pull = slot < kWeights ? gap / (spread_[slot] * spread_[slot])
-                                          : (gap - shared) / (kApart * kApart);
-      gradient[slot] += pull;
+    for (std::size_t index = 0; index < hyperparameters.size(); ++index) {
+      const double gap = hyperparameters[index] - centre_[index];
+      const double pull = index < kWeights ? gap / (spread_[index] * spread_[index])
+                                           : (gap - shared) / (kOwnDeviation * kOwnDeviation);
+      gradient[index] += pull;
       total += gap * pull / 2;
     }
     return total;
   }
 
  private:
-  static constexpr double kShift = 0.7;     ///< Of each centre, in its own deviations.
-  static constexpr double kApart = 1.2;     ///< The deviation of one axis's weight from the rest.
-  static constexpr double kTogether = 1.5;  ///< The deviation of what they share.
+  static constexpr double kRandomShift = 0.7;  ///< How far each prior mean is moved, in deviations.
+  static constexpr double kOwnDeviation =
+      1.2;  ///< The deviation of one axis's weight from the rest.
+  static constexpr double kSharedDeviation = 1.5;  ///< The deviation of what they share.
 
-  Setting centre_;
-  Setting spread_;
+  Hyperparameters centre_;
+  Hyperparameters spread_;
 };
 
 VectorXd residuals(const Warped& warped, const Inputs& inputs) {
@@ -209,22 +219,25 @@ VectorXd residuals(const Warped& warped, const Inputs& inputs) {
 
 /// Minus the log marginal likelihood of the losses. Pairs of points are kept in one long column
 /// for each axis, so that every step runs over contiguous memory.
-class Misfit {
+class NegativeLogLikelihood {
  public:
-  Misfit(const Inputs& inputs, const Warp& warp)
-      : inputs_(inputs), warp_(warp), gaps_(pairs_before(inputs.size()), inputs.axes()) {
+  NegativeLogLikelihood(const Inputs& inputs, const Warp& warp)
+      : inputs_(inputs),
+        warp_(warp),
+        squared_distances_(pairs_before(inputs.size()), inputs.axes()) {
     for (Index row = 1; row < inputs.size(); ++row) {
-      inputs.measure(inputs, row, gaps_.middleRows(pairs_before(row), row));
+      inputs.squared_distances_to(inputs, row,
+                                  squared_distances_.middleRows(pairs_before(row), row));
     }
   }
 
-  double evaluate(const Setting& setting, Setting& gradient) {
+  double evaluate(const Hyperparameters& hyperparameters, Hyperparameters& gradient) {
     const Index size = inputs_.size();
-    const Kernel kernel(setting);
-    kernel.near(gaps_, parts_);
+    const Kernel kernel(hyperparameters);
+    kernel.distance_terms(squared_distances_, parts_);
     const MatrixXd trend = kernel.trend(inputs_);
     MatrixXd covariance = trend * MatrixXd(trend.transpose());
-    covariance.diagonal().array() += kernel.at_zero() + kernel.noise;
+    covariance.diagonal().array() += kernel.variance() + kernel.noise;
     for (Index row = 1; row < size; ++row) {
       covariance.row(row).head(row).array() +=
           (parts_.joint + parts_.additive).segment(pairs_before(row), row).transpose();
@@ -232,10 +245,10 @@ class Misfit {
     const Eigen::LLT<MatrixXd> factor(covariance);
     if (factor.info() != Eigen::Success) return kAbsent;
 
-    const WarpShape shape{setting[kPower], setting[kOffset]};
+    const WarpShape shape{hyperparameters[kPower], hyperparameters[kOffset]};
     const Warped warped = warp_.apply(shape);
     const VectorXd residual = residuals(warped, inputs_);
-    // The gradient of the misfit by the covariance is half of `pull`.
+    // The gradient of the result with respect to the covariance matrix is half of `pull`.
     MatrixXd pull = factor.solve(MatrixXd::Identity(size, size));
     const VectorXd coefficients = pull * residual;
     pull.noalias() -= coefficients * coefficients.transpose();
@@ -257,16 +270,16 @@ class Misfit {
   static Index pairs_before(Index row) { return row * (row - 1) / 2; }
 
   void differentiate_kernel(const Kernel& kernel, const MatrixXd& trend, const MatrixXd& pull,
-                            Setting& gradient) const {
+                            Hyperparameters& gradient) const {
     const Index axes = inputs_.axes();
-    ArrayXd pairs(gaps_.rows());
+    ArrayXd pairs(squared_distances_.rows());
     for (Index row = 1; row < inputs_.size(); ++row) {
       pairs.segment(pairs_before(row), row) = pull.col(row).head(row);
     }
     const double diagonal = pull.trace() / 2;
     gradient[kJoint] = (pairs * parts_.joint).sum() + (diagonal * kernel.joint);
     gradient[kAdditive] =
-        (pairs * parts_.additive).sum() + (diagonal * (kernel.at_zero() - kernel.joint));
+        (pairs * parts_.additive).sum() + (diagonal * (kernel.variance() - kernel.joint));
     gradient[kNoise] = diagonal * (kernel.noise - kLeastNoise);
     const ArrayXXd by_feature = MatrixXd(pull * trend).array() * trend.array();
     gradient[kSlope] = by_feature.leftCols(axes).sum() / 2;
@@ -275,32 +288,32 @@ class Misfit {
     const ArrayXd joint_slope = pairs * (1 + parts_.distance) * parts_.decay * (-5.0 / 6);
     gradient[kSharpness] = 0;
     for (Index axis = 0; axis < axes; ++axis) {
-      const auto near = parts_.by_axis.col(axis);
-      const double additive = kernel.additive * (pairs * near * (near - 1)).sum();
+      const auto term = parts_.by_axis.col(axis);
+      const double additive = kernel.additive * (pairs * term * (term - 1)).sum();
       gradient[kSharpness] += additive;
       gradient[kWeights + axis] =
-          additive + (kernel.weights[axis] * (joint_slope * gaps_.col(axis)).sum());
+          additive + (kernel.weights[axis] * (joint_slope * squared_distances_.col(axis)).sum());
     }
   }
 
   const Inputs& inputs_;
   const Warp& warp_;
-  ArrayXXd gaps_;
-  Kernel::Near parts_;
+  ArrayXXd squared_distances_;
+  Kernel::DistanceTerms parts_;
 };
 
-Setting fit(const Inputs& inputs, const Warp& warp, Random& random) {
+Hyperparameters fit(const Inputs& inputs, const Warp& warp, Random& random) {
   constexpr int kEvaluations = 25;
   constexpr double kTolerance = 0.03;
   const Prior prior(inputs, random);
-  Misfit misfit(inputs, warp);
-  Setting start = prior.mode();
+  NegativeLogLikelihood likelihood(inputs, warp);
+  Hyperparameters start = prior.mode();
   // With next to no noise the likelihood is steep, and the first steps would be wasted.
   start[kNoise] = -4;
   return minimize(
-      [&](const Setting& setting, Setting& gradient) {
-        const double value = misfit.evaluate(setting, gradient);
-        return value + prior.penalty(setting, gradient);
+      [&](const Hyperparameters& hyperparameters, Hyperparameters& gradient) {
+        const double value = likelihood.evaluate(hyperparameters, gradient);
+        return value + prior.penalty(hyperparameters, gradient);
       },
       start, kEvaluations, kTolerance);
 }
@@ -312,9 +325,9 @@ struct GaussianProcess::Posterior {
       : cube(space),
         points(known.begin(), known.end()),
         inputs(cube, points),
-        setting(fit(inputs, warp, random)),
-        kernel(setting),
-        targets(warp.apply({setting[kPower], setting[kOffset]}).targets),
+        hyperparameters(fit(inputs, warp, random)),
+        kernel(hyperparameters),
+        targets(warp.apply({hyperparameters[kPower], hyperparameters[kOffset]}).targets),
         measured(inputs.size()) {
     condition();
   }
@@ -334,10 +347,10 @@ struct GaussianProcess::Posterior {
   const Cube& cube;
   std::vector<Point> points;
   Inputs inputs;
-  Setting setting;
+  Hyperparameters hyperparameters;
   Kernel kernel;
   std::vector<double> targets;
-  Index measured;  ///< The points after these are believed.
+  Index measured;  ///< How many points are real results; the rest come from assume_predicted.
   Eigen::LLT<MatrixXd> factor;
   MatrixXd whitened;  ///< The residuals, divided by the factor.
 };
@@ -349,7 +362,7 @@ GaussianProcess::GaussianProcess(GaussianProcess&& other) noexcept = default;
 GaussianProcess& GaussianProcess::operator=(GaussianProcess&& other) noexcept = default;
 GaussianProcess::~GaussianProcess() = default;
 
-void GaussianProcess::believe(std::span<const Point> points) {
+void GaussianProcess::assume_predicted(std::span<const Point> points) {
   if (points.empty()) return;
   Posterior& posterior = *posterior_;
   for (const Prediction& prediction : predict(points)) posterior.targets.push_back(prediction.mean);
@@ -362,15 +375,15 @@ std::vector<Prediction> GaussianProcess::predict(std::span<const Point> points) 
   if (points.empty()) return {};  // Eigen's solvers take the address of the first element.
   const Posterior& posterior = *posterior_;
   const Inputs inputs(posterior.cube, points);
-  MatrixXd reach = posterior.kernel.covariance(posterior.inputs, inputs);
-  posterior.factor.matrixL().solveInPlace(reach);
+  MatrixXd cross_covariance = posterior.kernel.covariance(posterior.inputs, inputs);
+  posterior.factor.matrixL().solveInPlace(cross_covariance);
   const VectorXd& mean = prior_mean(inputs);
   const MatrixXd trend = posterior.kernel.trend(inputs);
   std::vector<Prediction> predictions;
   for (Index row = 0; row < inputs.size(); ++row) {
-    const double variance =
-        posterior.kernel.at_zero() + trend.row(row).squaredNorm() - reach.col(row).squaredNorm();
-    predictions.push_back({mean[row] + reach.col(row).dot(posterior.whitened.col(0)),
+    const double variance = posterior.kernel.variance() + trend.row(row).squaredNorm() -
+                            cross_covariance.col(row).squaredNorm();
+    predictions.push_back({mean[row] + cross_covariance.col(row).dot(posterior.whitened.col(0)),
                            std::sqrt(std::max(variance, 1e-12))});
   }
   return predictions;

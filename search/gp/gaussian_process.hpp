@@ -1,4 +1,4 @@
-/// Gaussian-process regression over a cube.
+/// Gaussian-process regression: predicts the loss at any point of a cube, with its uncertainty.
 #pragma once
 
 #include <memory>
@@ -27,8 +27,9 @@ class GaussianProcess {
   GaussianProcess& operator=(GaussianProcess&& other) noexcept;
   ~GaussianProcess();
 
-  /// Takes the predictions at these points as observed, which removes the doubt around them.
-  void believe(std::span<const Point> points);
+  /// Takes the predictions at these points as observed, which removes the uncertainty around them.
+  /// This keeps parallel trials from being sent to the same place.
+  void assume_predicted(std::span<const Point> points);
 
   [[nodiscard]] std::vector<Prediction> predict(std::span<const Point> points) const;
   /// The warped losses, in the order given.

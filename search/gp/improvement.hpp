@@ -1,4 +1,5 @@
-/// What a trial is expected to add to the results so far.
+/// Expected improvement: the acquisition function that rates a candidate by what it is likely to
+/// add to the results so far.
 #pragma once
 
 #include <cstddef>

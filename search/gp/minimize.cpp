@@ -66,12 +66,12 @@ Vector minimize(const Differentiable& function, Vector x, int evaluations, doubl
     }
     Secant secant{plus(next, -1, x), plus(next_gradient, -1, gradient)};
     if (dot(secant.step, secant.change) > 1e-12) secants.push_back(std::move(secant));
-    const bool settled = value - next_value < tolerance && length == 1;
+    const bool converged = value - next_value < tolerance && length == 1;
     x = std::move(next);
     gradient = std::move(next_gradient);
     value = next_value;
     length = 1;
-    if (settled) break;
+    if (converged) break;
   }
   return x;
 }

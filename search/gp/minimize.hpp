@@ -1,3 +1,4 @@
+/// A small gradient-based optimiser, which fits the Gaussian process's hyperparameters.
 #pragma once
 
 #include <functional>

@@ -8,42 +8,42 @@
 
 namespace tunemq::search {
 
-Surrogate::Surrogate(const Cube& cube, EvidenceList results, std::size_t objective,
+Surrogate::Surrogate(const Cube& cube, EncodedTrials results, std::size_t objective,
                      Random& random) {
-  std::erase_if(results, [&](const Evidence* one) { return one->losses.size() <= objective; });
-  if (objective == 0 && std::ranges::count(results, Outcome::partial, &Evidence::outcome) > 0) {
-    fit_standings(cube, results, random);
+  std::erase_if(results, [&](const EncodedTrial* one) { return one->losses.size() <= objective; });
+  if (objective == 0 && std::ranges::count(results, Outcome::partial, &EncodedTrial::outcome) > 0) {
+    fit_ranks(cube, results, random);
     return;
   }
   std::vector<Point> points;
   std::vector<double> losses;
-  for (const Evidence* result : results) {
+  for (const EncodedTrial* result : results) {
     points.push_back(result->point);
     losses.push_back(result->losses[objective]);
   }
   process_.emplace(cube, points, losses, random);
 }
 
-void Surrogate::fit_standings(const Cube& cube, const EvidenceList& results, Random& random) {
-  const auto trails = standings_by_step(results);
+void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random& random) {
+  const auto rank_histories = ranks_by_rung(results);
   std::set<double> steps;
-  for (const auto& trail : trails) {
-    for (const Standing& standing : trail) steps.insert(standing.step);
+  for (const auto& rank_history : rank_histories) {
+    for (const RungRank& rung_rank : rank_history) steps.insert(rung_rank.step);
   }
   const auto stages = static_cast<double>(std::max<std::size_t>(steps.size() - 1, 1));
 
   std::vector<Point> points;
   std::vector<double> losses;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const auto add = [&](const Standing& standing) {
-      const auto to_go = std::distance(steps.upper_bound(standing.step), steps.end());
+    const auto add = [&](const RungRank& rung_rank) {
+      const auto to_go = std::distance(steps.upper_bound(rung_rank.step), steps.end());
       points.push_back(results[index]->point);
       points.back().push_back(1 - (static_cast<double>(to_go) / stages));
-      losses.push_back(normal_quantile(standing.place));
+      losses.push_back(normal_quantile(rung_rank.place));
     };
     // The first and the last say most, and the cost of a fit is cubic in the points.
-    add(trails[index].front());
-    if (trails[index].size() > 1) add(trails[index].back());
+    add(rank_histories[index].front());
+    if (rank_histories[index].size() > 1) add(rank_histories[index].back());
   }
   Space space = cube.space();
   space.push_back({.domain = RealRange{}});
@@ -59,8 +59,8 @@ std::vector<Point> Surrogate::at_full_progress(std::span<const Point> points) co
   return lifted;
 }
 
-void Surrogate::believe(std::span<const Point> points) {
-  process_->believe(at_full_progress(points));
+void Surrogate::assume_predicted(std::span<const Point> points) {
+  process_->assume_predicted(at_full_progress(points));
 }
 
 std::vector<Prediction> Surrogate::predict(std::span<const Point> points) const {

@@ -12,22 +12,22 @@
 
 namespace tunemq::search {
 
-/// Where trials were stopped early, it fits their standings, with progress as one more axis, and
+/// Where trials were stopped early, it fits their ranks, with progress as one more axis, and
 /// predicts for full progress. So it learns how far an early lead lasts, even if curves cross.
 /// Failures are left out: a made-up loss would be a cliff to it.
 class Surrogate {
  public:
   /// At least one result has a loss for `objective`, and `cube` outlives the model.
-  Surrogate(const Cube& cube, EvidenceList results, std::size_t objective, Random& random);
+  Surrogate(const Cube& cube, EncodedTrials results, std::size_t objective, Random& random);
 
   /// Takes the predictions at these points as observed.
-  void believe(std::span<const Point> points);
+  void assume_predicted(std::span<const Point> points);
   [[nodiscard]] std::vector<Prediction> predict(std::span<const Point> points) const;
   /// The worst result, on the scale of the predictions.
   [[nodiscard]] double worst() const;
 
  private:
-  void fit_standings(const Cube& cube, const EvidenceList& results, Random& random);
+  void fit_ranks(const Cube& cube, const EncodedTrials& results, Random& random);
   [[nodiscard]] std::vector<Point> at_full_progress(std::span<const Point> points) const;
 
   std::unique_ptr<Cube> with_progress_;

@@ -15,7 +15,7 @@ struct WarpShape {
 
 struct Warped {
   std::vector<double> targets;  ///< With mean 0 and deviation 1, unless all are equal.
-  double log_slope = 0;         ///< Summed over the losses; it lets likelihoods compare shapes.
+  double log_slope = 0;  ///< The log Jacobian, which makes likelihoods comparable between shapes.
 };
 
 class Warp {
@@ -26,7 +26,8 @@ class Warp {
   [[nodiscard]] Warped apply(WarpShape shape) const;
 
  private:
-  std::vector<double> excess_;  ///< Over the best loss, in units of the median's.
+  std::vector<double>
+      excess_;  ///< How far each loss lies above the best, where the median's excess is 1.
 };
 
 }  // namespace tunemq::search

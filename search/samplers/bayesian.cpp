@@ -6,31 +6,33 @@
 #include "search/analysis/statistics.hpp"
 #include "search/gp/improvement.hpp"
 #include "search/gp/surrogate.hpp"
-#include "search/samplers/climb.hpp"
+#include "search/samplers/exploration.hpp"
+#include "search/samplers/pattern_search.hpp"
 #include "search/samplers/ranking.hpp"
-#include "search/samplers/scouting.hpp"
 
 namespace tunemq::search {
 namespace {
 
 constexpr std::int64_t kStartup = 8;
-/// The cost of a fit is cubic in these.
+/// The most results and pending trials in a model. The cost of a fit is cubic in their number.
 constexpr std::size_t kMostResults = 128;
 constexpr std::size_t kMostPending = 64;
-/// Results to search around, for one objective; a front needs more.
-constexpr std::size_t kLeaders = 5;
+/// How many of the best results are mutated to find candidates, for one objective. A Pareto front
+/// needs more.
+constexpr std::size_t kBestToSearchAround = 5;
 /// How far the hypervolume's reference point lies beyond the worst warped loss.
 constexpr double kReferenceMargin = 0.1;
 
-bool is_failed(const Evidence* result) { return result->outcome == Outcome::failed; }
-bool is_partial(const Evidence* result) { return result->outcome == Outcome::partial; }
-bool is_feasible(const Evidence* result) { return result->is_feasible(); }
-bool is_any(const Evidence* /*result*/) { return true; }
+bool is_failed(const EncodedTrial* result) { return result->outcome == Outcome::failed; }
+bool is_partial(const EncodedTrial* result) { return result->outcome == Outcome::partial; }
+bool is_feasible(const EncodedTrial* result) { return result->is_feasible(); }
+bool is_any(const EncodedTrial* /*result*/) { return true; }
 
-std::vector<Point> points_of(const EvidenceList& list, bool (*keep)(const Evidence*) = is_any) {
+std::vector<Point> points_of(const EncodedTrials& list,
+                             bool (*keep)(const EncodedTrial*) = is_any) {
   std::vector<Point> points;
-  for (const Evidence* evidence : list) {
-    if (keep(evidence)) points.push_back(evidence->point);
+  for (const EncodedTrial* trial : list) {
+    if (keep(trial)) points.push_back(trial->point);
   }
   return points;
 }
@@ -38,10 +40,10 @@ std::vector<Point> points_of(const EvidenceList& list, bool (*keep)(const Eviden
 /// The chance that a trial neither fails nor misses a constraint, from a model of the violations.
 class Feasibility {
  public:
-  Feasibility(Request& request, const EvidenceList& results) {
+  Feasibility(ProposalRequest& request, const EncodedTrials& results) {
     if (std::ranges::all_of(results, is_feasible)) return;
     std::vector<double> violations;
-    for (const Evidence* result : results) {
+    for (const EncodedTrial* result : results) {
       violations.push_back(is_failed(result) ? kAbsent : result->violation);
     }
     model_.emplace(request.cube, points_of(results), violations, request.random);
@@ -67,9 +69,10 @@ class Feasibility {
   double limit_ = 0;
 };
 
-class Acquisition {
+class ConstrainedImprovement {
  public:
-  Acquisition(Request& request, const EvidenceList& results) : feasibility_(request, results) {
+  ConstrainedImprovement(ProposalRequest& request, const EncodedTrials& results)
+      : feasibility_(request, results) {
     // Running trials are taken to turn out as predicted, which sends other slots elsewhere.
     const std::vector<Point> running = points_of(request.history.pending(kMostPending));
     std::vector<Point> unscored = points_of(results, is_failed);
@@ -77,7 +80,7 @@ class Acquisition {
     std::vector<double> reference;
     for (std::size_t objective = 0; objective < request.history.objectives(); ++objective) {
       auto& model = models_.emplace_back(request.cube, results, objective, request.random);
-      model.believe(unscored);
+      model.assume_predicted(unscored);
       reference.push_back(model.worst() + kReferenceMargin);
     }
 
@@ -97,19 +100,19 @@ class Acquisition {
     improvement_.emplace(std::move(losses), reference);
   }
 
-  [[nodiscard]] std::vector<double> merits(std::span<const Point> points) const {
+  [[nodiscard]] std::vector<double> ratings(std::span<const Point> points) const {
     std::vector<std::vector<Prediction>> by_objective;
     by_objective.reserve(models_.size());
     for (const Surrogate& model : models_) by_objective.push_back(model.predict(points));
-    std::vector<double> merits = feasibility_.chances(points);
+    std::vector<double> ratings = feasibility_.chances(points);
     std::vector<Prediction> predictions(models_.size());
     for (std::size_t index = 0; index < points.size(); ++index) {
       for (std::size_t objective = 0; objective < models_.size(); ++objective) {
         predictions[objective] = by_objective[objective][index];
       }
-      merits[index] *= improvement_->expected(predictions);
+      ratings[index] *= improvement_->expected(predictions);
     }
-    return merits;
+    return ratings;
   }
 
  private:
@@ -121,7 +124,7 @@ class Acquisition {
 /// On a rugged grid, one unlucky result can turn the model against a whole value of a parameter.
 /// So once the best set has stood for a while, every other trial is one step away from it, until
 /// all of those have been tried.
-std::vector<Point> overlooked_neighbours(Request& request, const Evidence& best) {
+std::vector<Point> overlooked_neighbours(ProposalRequest& request, const EncodedTrial& best) {
   constexpr std::int64_t kPatience = 5;
   constexpr std::int64_t kMostLevels = 64;
   const auto& axes = request.cube.varying();
@@ -139,7 +142,7 @@ std::vector<Point> overlooked_neighbours(Request& request, const Evidence& best)
     for (const std::int64_t cells : {-1, 1}) {
       Point point = best.point;
       point[index] = axis.stepped(point[index], cells);
-      if (request.admit(point)) neighbours.push_back(std::move(point));
+      if (request.make_valid_and_check_new(point)) neighbours.push_back(std::move(point));
     }
   }
   return neighbours;
@@ -148,29 +151,33 @@ std::vector<Point> overlooked_neighbours(Request& request, const Evidence& best)
 class Bayesian final : public Strategy {
  public:
   Bayesian(const Cube& cube, std::int64_t seed, const Search& options)
-      : opening_(make_sobol(cube, seed)), startup_(options.startup.value_or(kStartup)) {}
+      : startup_design_(make_sobol(cube, seed)), startup_(options.startup.value_or(kStartup)) {}
 
-  std::optional<Point> suggest(Request& request) override {
-    EvidenceList results = request.history.digest(kMostResults);
+  std::optional<Point> suggest(ProposalRequest& request) override {
+    EncodedTrials results = request.history.representative_results(kMostResults);
     // With early stopping, a result makes two points of the model.
     if (std::ranges::any_of(results, is_partial))
-      results = request.history.digest(kMostResults / 2);
+      results = request.history.representative_results(kMostResults / 2);
     const std::size_t objectives = request.history.objectives();
     const bool scored = std::ranges::any_of(
-        results, [&](const Evidence* result) { return result->losses.size() >= objectives; });
-    if (!request.is_past(startup_) || !scored) return opening_->suggest(request);
+        results, [&](const EncodedTrial* result) { return result->losses.size() >= objectives; });
+    if (!request.has_finished_startup(startup_) || !scored)
+      return startup_design_->suggest(request);
 
-    const Acquisition acquisition(request, results);
-    const EvidenceList leaders = best_of(results, objectives, kLeaders * objectives * objectives);
-    std::vector<Point> shortlist = scouts(request, results);
-    if (shortlist.empty()) shortlist = overlooked_neighbours(request, *leaders.front());
-    if (!shortlist.empty()) return shortlist[ascending_order(acquisition.merits(shortlist)).back()];
-    return climb([&](std::span<const Point> points) { return acquisition.merits(points); }, leaders,
-                 request);
+    const ConstrainedImprovement acquisition(request, results);
+    const EncodedTrials best_results =
+        best_of(results, objectives, kBestToSearchAround * objectives * objectives);
+    std::vector<Point> shortlist = exploration_candidates(request, results);
+    if (shortlist.empty()) shortlist = overlooked_neighbours(request, *best_results.front());
+    if (!shortlist.empty())
+      return shortlist[ascending_order(acquisition.ratings(shortlist)).back()];
+    return maximize_by_pattern_search(
+        [&](std::span<const Point> points) { return acquisition.ratings(points); }, best_results,
+        request);
   }
 
  private:
-  std::unique_ptr<Strategy> opening_;
+  std::unique_ptr<Strategy> startup_design_;
   std::int64_t startup_;
 };
 

@@ -1,6 +1,7 @@
 /// CMA-ES, with the rates of Hansen's tutorial. A generation is the next `population` results by
 /// number, whichever distribution drew them, so no slot waits and the state follows from the
-/// history alone. Names have no order, so each choice of them keeps the frequencies of its best.
+/// history alone. A categorical choice has no order to move along, so its values are drawn as often
+/// as they occurred among the best results.
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
@@ -17,11 +18,11 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double kFirstScale = 0.25;
+constexpr double kInitialStepSize = 0.25;
 /// A search narrower than this has converged, and starts afresh.
 constexpr double kLeastWidth = 1e-9;
-constexpr double kNameRate = 0.3;
-constexpr double kNameExploration = 0.1;
+constexpr double kCategoryRate = 0.3;
+constexpr double kCategoryExploration = 0.1;
 /// A late result replays the generations since; one older than this many replays them all.
 constexpr std::size_t kKeptGenerations = 64;
 constexpr int kMostCmaDraws = 48;
@@ -34,9 +35,9 @@ struct Rates {
     }
     weights /= weights.sum();
     parents = 1 / weights.squaredNorm();
-    scale_path = (parents + 2) / (axes + parents + 5);
-    damping = 1 + scale_path + (2 * std::max(0.0, std::sqrt((parents - 1) / (axes + 1)) - 1));
-    shape_path = (4 + (parents / axes)) / (axes + 4 + (2 * parents / axes));
+    step_size_path = (parents + 2) / (axes + parents + 5);
+    damping = 1 + step_size_path + (2 * std::max(0.0, std::sqrt((parents - 1) / (axes + 1)) - 1));
+    covariance_path = (4 + (parents / axes)) / (axes + 4 + (2 * parents / axes));
     rank_one = 2 / (std::pow(axes + 1.3, 2) + parents);
     rank_many = std::min(1 - rank_one,
                          2 * (parents - 1.75 + (1 / parents)) / (std::pow(axes + 2, 2) + parents));
@@ -45,10 +46,10 @@ struct Rates {
   }
 
   VectorXd weights;
-  double parents;  ///< The effective number of them.
-  double scale_path;
+  double parents;  ///< The effective number of parents: mu_eff in the tutorial.
+  double step_size_path;
   double damping;
-  double shape_path;
+  double covariance_path;
   double rank_one;
   double rank_many;
   double usual_length;  ///< Of a standard normal vector.
@@ -58,13 +59,13 @@ struct Rates {
 struct Distribution {
   explicit Distribution(Index axes)
       : mean(VectorXd::Constant(axes, 0.5)),
-        shape(MatrixXd::Identity(axes, axes)),
-        root(shape),
-        inverse_root(shape),
-        scale_path(VectorXd::Zero(axes)),
-        shape_path(scale_path) {}
+        covariance(MatrixXd::Identity(axes, axes)),
+        root(covariance),
+        inverse_root(covariance),
+        step_size_path(VectorXd::Zero(axes)),
+        covariance_path(step_size_path) {}
 
-  /// `steps` has a column for each parent, best first: its offset from the mean, over `scale`.
+  /// `steps` has a column for each parent, best first: its offset from the mean, over `step_size`.
   void adapt(MatrixXd steps, const Rates& rates) {
     for (Index rank = 0; rank < steps.cols(); ++rank) {
       const VectorXd step = steps.col(rank);
@@ -74,47 +75,49 @@ struct Distribution {
     const auto follow = [&](VectorXd& path, double rate, const VectorXd& step) {
       path = (1 - rate) * path + std::sqrt(rate * (2 - rate) * rates.parents) * step;
     };
-    mean += scale * shift;
-    follow(scale_path, rates.scale_path, inverse_root * shift);
-    const double haste = scale_path.norm() / rates.usual_length;
-    // While the scale is still growing fast, the shape must not stretch as well.
-    const bool steady = haste < 1.4 + (2 / static_cast<double>(mean.size() + 1));
-    follow(shape_path, rates.shape_path, steady ? shift : 0 * shift);
+    mean += step_size * shift;
+    follow(step_size_path, rates.step_size_path, inverse_root * shift);
+    const double relative_path_length = step_size_path.norm() / rates.usual_length;
+    // While the step size is still growing fast, the covariance must not stretch as well.
+    const bool steady = relative_path_length < 1.4 + (2 / static_cast<double>(mean.size() + 1));
+    follow(covariance_path, rates.covariance_path, steady ? shift : 0 * shift);
 
-    shape *= 1 - rates.rank_one - rates.rank_many;
+    covariance *= 1 - rates.rank_one - rates.rank_many;
     const auto stretch = [&](double rate, const VectorXd& step) {
-      for (Index axis = 0; axis < step.size(); ++axis) shape.col(axis) += rate * step[axis] * step;
+      for (Index axis = 0; axis < step.size(); ++axis)
+        covariance.col(axis) += rate * step[axis] * step;
     };
-    stretch(rates.rank_one, shape_path);
+    stretch(rates.rank_one, covariance_path);
     for (Index rank = 0; rank < steps.cols(); ++rank) {
       stretch(rates.rank_many * rates.weights[rank], steps.col(rank));
     }
-    scale *= std::exp(std::min(rates.scale_path / rates.damping * (haste - 1), 1.0));
+    step_size *=
+        std::exp(std::min(rates.step_size_path / rates.damping * (relative_path_length - 1), 1.0));
 
-    const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(shape);
+    const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(covariance);
     const double widest = std::sqrt(solver.eigenvalues().maxCoeff());
     const VectorXd widths = solver.eigenvalues().cwiseMax(0).cwiseSqrt().cwiseMax(1e-7 * widest);
     const MatrixXd& basis = solver.eigenvectors();
     root = basis * widths.asDiagonal();
     inverse_root =
         MatrixXd(basis * widths.cwiseInverse().asDiagonal()).lazyProduct(basis.transpose());
-    scale = std::min(scale, 1 / widest);
-    if (!(scale * widest > kLeastWidth)) *this = Distribution(mean.size());
+    step_size = std::min(step_size, 1 / widest);
+    if (!(step_size * widest > kLeastWidth)) *this = Distribution(mean.size());
   }
 
   VectorXd mean;
-  double scale = kFirstScale;
-  MatrixXd shape;
+  double step_size = kInitialStepSize;
+  MatrixXd covariance;
   MatrixXd root;
   MatrixXd inverse_root;
-  VectorXd scale_path;
-  VectorXd shape_path;
+  VectorXd step_size_path;
+  VectorXd covariance_path;
 };
 
 struct Generation {
   std::int64_t last_number = std::numeric_limits<std::int64_t>::min();
   Distribution numbers;
-  std::vector<std::vector<double>> names;  ///< For each choice of names, a frequency by level.
+  std::vector<std::vector<double>> categories;  ///< For each categorical axis, by level.
 };
 
 std::vector<std::size_t> varying_axes(const Cube& cube, bool ordered) {
@@ -131,10 +134,10 @@ class Cmaes final : public Strategy {
  public:
   Cmaes(const Cube& cube, const Search& options)
       : cube_(cube),
-        numbers_(varying_axes(cube, true)),
-        names_(varying_axes(cube, false)),
+        numeric_axes_(varying_axes(cube, true)),
+        categorical_axes_(varying_axes(cube, false)),
         population_(options.population.value_or(usual_population(cube))),
-        rates_(static_cast<double>(numbers_.size()), population_) {}
+        rates_(static_cast<double>(numeric_axes_.size()), population_) {}
 
   void invalidate(std::int64_t number) override {
     while (!generations_.empty() && generations_.back().last_number >= number) {
@@ -142,13 +145,13 @@ class Cmaes final : public Strategy {
     }
   }
 
-  std::optional<Point> suggest(Request& request) override {
+  std::optional<Point> suggest(ProposalRequest& request) override {
     catch_up(request.history);
     // A narrow search of discrete values keeps hitting tried sets, so each draw reaches further.
-    double reach = 1;
-    for (int draws = 0; draws < kMostCmaDraws; ++draws, reach *= 1.2) {
-      Point point = draw(generations_.back(), reach, request.random);
-      if (request.admit(point)) return point;
+    double widening = 1;
+    for (int draws = 0; draws < kMostCmaDraws; ++draws, widening *= 1.2) {
+      Point point = draw(generations_.back(), widening, request.random);
+      if (request.make_valid_and_check_new(point)) return point;
     }
     return std::nullopt;
   }
@@ -156,12 +159,13 @@ class Cmaes final : public Strategy {
  private:
   void catch_up(const History& history) {
     if (generations_.empty()) {
-      Generation first{.numbers = Distribution(std::ssize(numbers_))};
-      for (const std::size_t axis : names_) first.names.emplace_back(cube_.axis(axis).levels());
+      Generation first{.numbers = Distribution(std::ssize(numeric_axes_))};
+      for (const std::size_t axis : categorical_axes_)
+        first.categories.emplace_back(cube_.axis(axis).levels());
       generations_.push_back(std::move(first));
     }
-    EvidenceList members;
-    for (const Evidence* result : history.results_after(generations_.back().last_number)) {
+    EncodedTrials members;
+    for (const EncodedTrial* result : history.results_after(generations_.back().last_number)) {
       members.push_back(result);
       if (members.size() < population_) continue;
       generations_.push_back(successor(generations_.back(), members));
@@ -170,32 +174,33 @@ class Cmaes final : public Strategy {
     }
   }
 
-  [[nodiscard]] Generation successor(Generation generation, const EvidenceList& members) const {
+  [[nodiscard]] Generation successor(Generation generation, const EncodedTrials& members) const {
     generation.last_number = members.back()->number;
-    const EvidenceList parents = best_of(members, 1, rates_.weights.size());
+    const EncodedTrials parents = best_of(members, 1, rates_.weights.size());
     Distribution& numbers = generation.numbers;
-    MatrixXd steps(numbers_.size(), parents.size());
-    for (auto& frequencies : generation.names) {
-      for (double& frequency : frequencies) frequency *= 1 - kNameRate;
+    MatrixXd steps(numeric_axes_.size(), parents.size());
+    for (auto& frequencies : generation.categories) {
+      for (double& frequency : frequencies) frequency *= 1 - kCategoryRate;
     }
     for (Index rank = 0; rank < steps.cols(); ++rank) {
       const Point& point = parents[rank]->point;
       for (Index row = 0; row < steps.rows(); ++row) {
-        const double position = point[numbers_[row]];
-        steps(row, rank) = is_absent(position) ? 0 : (position - numbers.mean[row]) / numbers.scale;
+        const double position = point[numeric_axes_[row]];
+        steps(row, rank) =
+            is_absent(position) ? 0 : (position - numbers.mean[row]) / numbers.step_size;
       }
-      for (std::size_t choice = 0; choice < names_.size(); ++choice) {
-        const double position = point[names_[choice]];
+      for (std::size_t choice = 0; choice < categorical_axes_.size(); ++choice) {
+        const double position = point[categorical_axes_[choice]];
         if (is_absent(position)) continue;
-        generation.names[choice][cube_.axis(names_[choice]).level_at(position)] +=
-            kNameRate * rates_.weights[rank];
+        generation.categories[choice][cube_.axis(categorical_axes_[choice]).level_at(position)] +=
+            kCategoryRate * rates_.weights[rank];
       }
     }
     numbers.adapt(std::move(steps), rates_);
     return generation;
   }
 
-  Point draw(const Generation& generation, double reach, Random& random) const {
+  Point draw(const Generation& generation, double widening, Random& random) const {
     const Distribution& numbers = generation.numbers;
     VectorXd noise(numbers.mean.size());
     for (double& part : noise) part = random.normal();
@@ -203,16 +208,17 @@ class Cmaes final : public Strategy {
     Point point(cube_.size(), kAbsent);
     for (Index row = 0; row < step.size(); ++row) {
       // Mirrored at the bounds, where clipping would pile up equal values.
-      const double position = numbers.mean[row] + (reach * numbers.scale * step[row]);
-      point[numbers_[row]] = std::abs(std::remainder(position, 2));
+      const double position = numbers.mean[row] + (widening * numbers.step_size * step[row]);
+      point[numeric_axes_[row]] = std::abs(std::remainder(position, 2));
     }
-    for (std::size_t choice = 0; choice < names_.size(); ++choice) {
+    for (std::size_t choice = 0; choice < categorical_axes_.size(); ++choice) {
       // The frequencies add up to less than 1; the rest is a draw from the space itself.
-      double ticket = random.uniform() / (1 - kNameExploration);
-      for (std::int64_t level = 0; level < std::ssize(generation.names[choice]); ++level) {
-        ticket -= generation.names[choice][level];
-        if (ticket >= 0) continue;
-        point[names_[choice]] = cube_.axis(names_[choice]).position_of_level(level);
+      double weight_left = random.uniform() / (1 - kCategoryExploration);
+      for (std::int64_t level = 0; level < std::ssize(generation.categories[choice]); ++level) {
+        weight_left -= generation.categories[choice][level];
+        if (weight_left >= 0) continue;
+        point[categorical_axes_[choice]] =
+            cube_.axis(categorical_axes_[choice]).position_of_level(level);
         break;
       }
     }
@@ -220,8 +226,8 @@ class Cmaes final : public Strategy {
   }
 
   const Cube& cube_;
-  std::vector<std::size_t> numbers_;
-  std::vector<std::size_t> names_;
+  std::vector<std::size_t> numeric_axes_;
+  std::vector<std::size_t> categorical_axes_;
   std::size_t population_;
   Rates rates_;
   std::deque<Generation> generations_;

@@ -14,22 +14,22 @@ constexpr std::size_t kFrontWindow = 2048;
 
 bool is_finite(double number) { return std::isfinite(number); }
 
-EvidenceList latest(const EvidenceList& list, std::size_t limit) {
+EncodedTrials latest(const EncodedTrials& list, std::size_t limit) {
   return {list.end() - static_cast<std::ptrdiff_t>(std::min(limit, list.size())), list.end()};
 }
 
-void sort_without_repeats(EvidenceList& list) {
-  std::ranges::sort(list, {}, &Evidence::number);
+void sort_without_repeats(EncodedTrials& list) {
+  std::ranges::sort(list, {}, &EncodedTrial::number);
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-EvidenceList::iterator place_of(EvidenceList& list, const Evidence& evidence) {
-  return std::ranges::lower_bound(list, evidence.number, {}, &Evidence::number);
+EncodedTrials::iterator place_of(EncodedTrials& list, const EncodedTrial& trial) {
+  return std::ranges::lower_bound(list, trial.number, {}, &EncodedTrial::number);
 }
 
 }  // namespace
 
-Evidence::Evidence(const Observation& observation, Point position, std::size_t objectives)
+EncodedTrial::EncodedTrial(const Observation& observation, Point position, std::size_t objectives)
     : number(observation.number),
       point(std::move(position)),
       outcome(observation.outcome),
@@ -49,31 +49,31 @@ Evidence::Evidence(const Observation& observation, Point position, std::size_t o
   if (outcome == Outcome::failed) losses.clear();
 }
 
-bool History::Better::operator()(const Evidence* a, const Evidence* b) const {
-  const auto key = [](const Evidence& evidence) {
-    const bool partial = evidence.outcome == Outcome::partial;
-    return std::tuple(evidence.outcome == Outcome::failed, evidence.violation, partial,
-                      partial ? -evidence.step : 0,
-                      evidence.losses.empty() ? 0 : evidence.losses.front(), evidence.number);
+bool History::CoarseOrder::operator()(const EncodedTrial* a, const EncodedTrial* b) const {
+  const auto key = [](const EncodedTrial& trial) {
+    const bool partial = trial.outcome == Outcome::partial;
+    return std::tuple(trial.outcome == Outcome::failed, trial.violation, partial,
+                      partial ? -trial.step : 0, trial.losses.empty() ? 0 : trial.losses.front(),
+                      trial.number);
   };
   return key(*a) < key(*b);
 }
 
-void History::record(Evidence evidence) {
-  auto place = std::ranges::lower_bound(all_, evidence.number, {},
+void History::record(EncodedTrial trial) {
+  auto place = std::ranges::lower_bound(all_, trial.number, {},
                                         [](const auto& known) { return known->number; });
-  if (place != all_.end() && (*place)->number == evidence.number) {
-    const Evidence& old = **place;
+  if (place != all_.end() && (*place)->number == trial.number) {
+    const EncodedTrial& old = **place;
     if (old.outcome == Outcome::pending) pending_.erase(place_of(pending_, old));
     if (old.is_result()) {
       results_.erase(place_of(results_, old));
       best_first_.erase(&old);
     }
-    **place = std::move(evidence);
+    **place = std::move(trial);
   } else {
-    place = all_.insert(place, std::make_unique<Evidence>(std::move(evidence)));
+    place = all_.insert(place, std::make_unique<EncodedTrial>(std::move(trial)));
   }
-  const Evidence& now = **place;
+  const EncodedTrial& now = **place;
   if (now.outcome == Outcome::pending) pending_.insert(place_of(pending_, now), &now);
   if (now.is_result()) {
     results_.insert(place_of(results_, now), &now);
@@ -81,26 +81,26 @@ void History::record(Evidence evidence) {
   }
 }
 
-EvidenceList History::pending(std::size_t limit) const { return latest(pending_, limit); }
+EncodedTrials History::pending(std::size_t limit) const { return latest(pending_, limit); }
 
-EvidenceList History::results_after(std::int64_t number) const {
-  return {std::ranges::upper_bound(results_, number, {}, &Evidence::number), results_.end()};
+EncodedTrials History::results_after(std::int64_t number) const {
+  return {std::ranges::upper_bound(results_, number, {}, &EncodedTrial::number), results_.end()};
 }
 
-EvidenceList History::leaders(std::size_t limit) const {
-  EvidenceList leaders(best_first_.begin(),
-                       std::next(best_first_.begin(), static_cast<std::ptrdiff_t>(limit)));
-  if (objectives_ == 1) return leaders;
-  const EvidenceList recent = latest(results_, kFrontWindow);
-  leaders.insert(leaders.end(), recent.begin(), recent.end());
-  sort_without_repeats(leaders);
-  return best_of(leaders, objectives_, limit);
+EncodedTrials History::best_results(std::size_t limit) const {
+  EncodedTrials best_results(best_first_.begin(),
+                             std::next(best_first_.begin(), static_cast<std::ptrdiff_t>(limit)));
+  if (objectives_ == 1) return best_results;
+  const EncodedTrials recent = latest(results_, kFrontWindow);
+  best_results.insert(best_results.end(), recent.begin(), recent.end());
+  sort_without_repeats(best_results);
+  return best_of(best_results, objectives_, limit);
 }
 
-EvidenceList History::digest(std::size_t limit) const {
+EncodedTrials History::representative_results(std::size_t limit) const {
   if (results_.size() <= limit) return results_;
-  EvidenceList chosen = latest(results_, limit / 3);
-  const EvidenceList best = leaders(limit / 3);
+  EncodedTrials chosen = latest(results_, limit / 3);
+  const EncodedTrials best = best_results(limit / 3);
   chosen.insert(chosen.end(), best.begin(), best.end());
   sort_without_repeats(chosen);
 

@@ -1,4 +1,5 @@
-/// What a learning sampler remembers.
+/// The results that a learning sampler has been told, kept so that the best, the latest and the
+/// pending ones are quick to find.
 #pragma once
 
 #include <cstddef>
@@ -13,10 +14,11 @@
 
 namespace tunemq::search {
 
-/// An observation in the samplers' terms. Its numbers are finite, and unless it is pending,
-/// failed or abandoned it has a loss for each objective or, if partial, at least the first.
-struct Evidence {
-  Evidence(const Observation& observation, Point position, std::size_t objectives);
+/// An Observation whose parameters are encoded as a point. Its numbers are finite, and unless it is
+/// pending, failed or abandoned it has a loss for each objective or, if partial, at least the
+/// first.
+struct EncodedTrial {
+  EncodedTrial(const Observation& observation, Point position, std::size_t objectives);
 
   /// Whether it says anything about its point yet.
   [[nodiscard]] bool is_result() const {
@@ -33,39 +35,40 @@ struct Evidence {
   std::vector<std::pair<double, double>> rungs;
 };
 
-using EvidenceList = std::vector<const Evidence*>;
+using EncodedTrials = std::vector<const EncodedTrial*>;
 
 /// The latest observation of each set. Nothing here depends on the order in which they came.
 class History {
  public:
   explicit History(std::size_t objectives) : objectives_(objectives) {}
 
-  void record(Evidence evidence);
+  void record(EncodedTrial trial);
 
   [[nodiscard]] std::size_t objectives() const { return objectives_; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
   [[nodiscard]] std::size_t pending_count() const { return pending_.size(); }
   /// The latest `limit` sets that are waiting or running.
-  [[nodiscard]] EvidenceList pending(std::size_t limit) const;
+  [[nodiscard]] EncodedTrials pending(std::size_t limit) const;
   /// The results with a number above `number`, by number.
-  [[nodiscard]] EvidenceList results_after(std::int64_t number) const;
-  /// At most `limit` results that stand for all, by number: the best, the latest, and an even
-  /// spread of the rest. It keeps the cost of a model bounded however long the history grows.
-  [[nodiscard]] EvidenceList digest(std::size_t limit) const;
+  [[nodiscard]] EncodedTrials results_after(std::int64_t number) const;
+  /// At most `limit` results that represent the whole history, sorted by number: the best, the
+  /// latest, and an even spread of the rest. It keeps the cost of a model bounded however long the
+  /// history grows.
+  [[nodiscard]] EncodedTrials representative_results(std::size_t limit) const;
 
  private:
   /// A coarse order that needs no other results: by feasibility, progress and first loss.
-  struct Better {
-    bool operator()(const Evidence* a, const Evidence* b) const;
+  struct CoarseOrder {
+    bool operator()(const EncodedTrial* a, const EncodedTrial* b) const;
   };
 
-  [[nodiscard]] EvidenceList leaders(std::size_t limit) const;
+  [[nodiscard]] EncodedTrials best_results(std::size_t limit) const;
 
   std::size_t objectives_;
-  std::vector<std::unique_ptr<Evidence>> all_;  ///< By number, as are the next two.
-  EvidenceList results_;
-  EvidenceList pending_;
-  std::set<const Evidence*, Better> best_first_;
+  std::vector<std::unique_ptr<EncodedTrial>> all_;  ///< Sorted by number, like the next two.
+  EncodedTrials results_;
+  EncodedTrials pending_;
+  std::set<const EncodedTrial*, CoarseOrder> best_first_;
 };
 
 }  // namespace tunemq::search

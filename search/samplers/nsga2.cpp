@@ -53,11 +53,11 @@ class Nsga2 final : public Strategy {
  public:
   explicit Nsga2(const Search& options) : population_(options.population.value_or(kPopulation)) {}
 
-  std::optional<Point> suggest(Request& request) override {
-    if (!request.is_past(population_)) return std::nullopt;
+  std::optional<Point> suggest(ProposalRequest& request) override {
+    if (!request.has_finished_startup(population_)) return std::nullopt;
     const auto size = static_cast<std::size_t>(population_);
-    const EvidenceList parents =
-        best_of(request.history.digest(3 * size), request.history.objectives(), size);
+    const EncodedTrials parents = best_of(request.history.representative_results(3 * size),
+                                          request.history.objectives(), size);
     const auto tournament = [&]() -> const Point& {
       const std::uint64_t first = request.random.below(parents.size());
       return parents[std::min(first, request.random.below(parents.size()))]->point;
@@ -65,7 +65,7 @@ class Nsga2 final : public Strategy {
     for (int attempt = 0; attempt < kMostChildren; ++attempt) {
       const Point& mother = tournament();
       Point child = breed(request.cube, mother, tournament(), request.random);
-      if (request.admit(child)) return child;
+      if (request.make_valid_and_check_new(child)) return child;
     }
     return std::nullopt;
   }

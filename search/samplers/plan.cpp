@@ -1,4 +1,6 @@
 /// Chooses the method for a spec, checks that it can serve, and counts the sets to try.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -11,7 +13,8 @@
 namespace tunemq::search {
 namespace {
 
-/// A learner runs a quarter of its trials at once, or this many if that is more.
+/// A sampler that learns from results runs a quarter of its trials at once, or this many if that is
+/// more.
 constexpr std::int64_t kLeastLearnerConcurrency = 8;
 /// The cost of the expected hypervolume grows exponentially with the objectives.
 constexpr std::size_t kMostGpObjectives = 3;
@@ -19,7 +22,7 @@ constexpr std::size_t kMostGpObjectives = 3;
 constexpr std::size_t kMostAutomaticGpAxes = 64;
 /// Beyond this, trials are cheap and the milliseconds of a Gaussian process would show.
 constexpr std::int64_t kMostAutomaticGpTrials = 1000;
-/// For methods whose cost grows faster than the number of axes.
+/// The limit for gp and cmaes, whose cost grows faster than the number of axes.
 constexpr std::size_t kMostModelAxes = 256;
 
 bool learns(SearchMethod method) {
@@ -47,12 +50,16 @@ SearchMethod choose_method(const Spec& spec, const Cube& cube,
 Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {
   for (const std::size_t index : cube.varying()) {
     if (cube.axis(index).levels() > 0) continue;
-    return invalid("search: a grid needs a finite set of values for each parameter, but params." +
-                   cube.name(index) + " is continuous; give it a step or a list of values");
+    return invalid(
+        fmt::format("search: a grid needs a finite set of values for each parameter, but params.{} "
+                    "is continuous; give it a step or a list of values",
+                    cube.name(index)));
   }
   if (*space_size <= kLargestGrid) return {};
-  return invalid("search: this grid has more than " + std::to_string(kLargestGrid) +
-                 " parameter sets; use fewer values, or sample it with random or sobol");
+  return invalid(
+      fmt::format("search: this grid has more than {} parameter sets; use fewer values, or sample "
+                  "it with random or sobol",
+                  kLargestGrid));
 }
 
 Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
@@ -60,8 +67,8 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
   const auto at_most = [&](std::size_t count, std::size_t limit, std::string_view noun,
                            const std::string& instead) -> Result<> {
     if (count <= limit) return {};
-    return invalid(method + " serves at most " + counted(static_cast<std::int64_t>(limit), noun) +
-                   ", and there are " + std::to_string(count) + "; use " + instead);
+    return invalid(fmt::format("{} serves at most {}, and there are {}; use {}", method,
+                               counted(static_cast<std::int64_t>(limit), noun), count, instead));
   };
   if (plan.learns && spec.is_batch()) {
     return invalid(method +
@@ -92,16 +99,16 @@ std::int64_t count_extra_sets(const Spec& spec, const Cube& cube) {
   return std::ranges::count_if(spec.initial, [&](const Params& given) {
     Random random(0);
     const Point point = cube.encode(given);
-    Point settled = point;
-    cube.settle(settled, {}, random);
+    Point valid = point;
+    cube.make_valid(valid, {}, random);
     bool complete = true;
     for (std::size_t index = 0; index < cube.size(); ++index) {
-      if (is_absent(settled[index]) || settled[index] == point[index]) continue;
-      if (given.contains(cube.name(index)) && cube.gates(index).empty()) return true;
+      if (is_absent(valid[index]) || valid[index] == point[index]) continue;
+      if (given.contains(cube.name(index)) && cube.conditions(index).empty()) return true;
       if (!is_absent(point[index])) return true;
       complete = complete && !cube.axis(index).varies();
     }
-    return complete && !inside.insert(fingerprint(settled)).second;
+    return complete && !inside.insert(fingerprint(valid)).second;
   });
 }
 
@@ -110,9 +117,10 @@ std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const
   if (plan.method == SearchMethod::external) return sets;
   if (!sets && is_pbt(spec)) sets = spec.early_stopping->population;
   if (!sets && !spec.trials.unlimited && plan.method != SearchMethod::grid) sets = kDefaultTrials;
-  if (plan.space_size.value_or(kCountless) > kCountless - std::ssize(spec.initial) - 1) return sets;
+  if (plan.space_size.value_or(kTooManyToCount) > kTooManyToCount - std::ssize(spec.initial) - 1)
+    return sets;
   if (sets && *sets <= *plan.space_size) return sets;
-  return std::min(sets.value_or(kCountless), *plan.space_size + count_extra_sets(spec, cube));
+  return std::min(sets.value_or(kTooManyToCount), *plan.space_size + count_extra_sets(spec, cube));
 }
 
 }  // namespace

@@ -15,33 +15,33 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// The results that have a loss at one step.
-struct Heat {
+struct RungLosses {
   std::vector<std::size_t> members;
   std::vector<double> losses;
 };
 
-std::map<double, Heat> heats_by_step(const EvidenceList& results) {
-  std::map<double, Heat> heats;
+std::map<double, RungLosses> losses_by_step(const EncodedTrials& results) {
+  std::map<double, RungLosses> by_step;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const Evidence& result = *results[index];
+    const EncodedTrial& result = *results[index];
     if (result.outcome == Outcome::failed) continue;
     const auto enter = [&](double step, double loss) {
-      heats[step].members.push_back(index);
-      heats[step].losses.push_back(loss);
+      by_step[step].members.push_back(index);
+      by_step[step].losses.push_back(loss);
     };
     for (const auto& [step, loss] : result.rungs) enter(step, loss);
     if (result.outcome == Outcome::completed) enter(kInfinity, result.losses.front());
   }
-  return heats;
+  return by_step;
 }
 
-/// NSGA-II's crowding distance, negated so that the loneliest member of the front sorts first.
-std::vector<double> crowding(const EvidenceList& front, std::size_t objectives) {
+/// NSGA-II's crowding distance, negated so that the most isolated member of the front sorts first.
+std::vector<double> crowding(const EncodedTrials& front, std::size_t objectives) {
   std::vector<double> crowding(front.size());
   std::vector<double> losses(front.size());
   for (std::size_t objective = 0; objective < objectives; ++objective) {
     std::ranges::transform(front, losses.begin(),
-                           [&](const Evidence* member) { return member->losses[objective]; });
+                           [&](const EncodedTrial* member) { return member->losses[objective]; });
     const auto order = ascending_order(losses);
     const double width = losses[order.back()] - losses[order.front()];
     if (width == 0 || width == kInfinity) continue;
@@ -54,12 +54,12 @@ std::vector<double> crowding(const EvidenceList& front, std::size_t objectives) 
 }
 
 /// Whole fronts of `results`, until there are at least `count` members or none is left.
-EvidenceList leading_fronts(EvidenceList results, std::size_t objectives, std::size_t count) {
+EncodedTrials leading_fronts(EncodedTrials results, std::size_t objectives, std::size_t count) {
   std::vector<std::vector<double>> losses;
-  for (const Evidence* result : results) losses.push_back(result->losses);
-  EvidenceList ranked;
+  for (const EncodedTrial* result : results) losses.push_back(result->losses);
+  EncodedTrials ranked;
   while (ranked.size() < count && !results.empty()) {
-    EvidenceList front;
+    EncodedTrials front;
     for (const std::size_t index : pareto_front(losses)) {
       front.push_back(std::exchange(results[index], nullptr));
       losses[index].clear();
@@ -75,61 +75,62 @@ EvidenceList leading_fronts(EvidenceList results, std::size_t objectives, std::s
 
 }  // namespace
 
-std::vector<std::vector<Standing>> standings_by_step(const EvidenceList& results) {
-  std::vector<std::vector<Standing>> trails(results.size());
-  for (const auto& [step, heat] : heats_by_step(results)) {
+std::vector<std::vector<RungRank>> ranks_by_rung(const EncodedTrials& results) {
+  std::vector<std::vector<RungRank>> rank_histories(results.size());
+  for (const auto& [step, at_rung] : losses_by_step(results)) {
     std::vector<double> places;
-    for (const std::size_t member : heat.members) {
-      if (!trails[member].empty()) places.push_back(trails[member].back().place);
+    for (const std::size_t member : at_rung.members) {
+      if (!rank_histories[member].empty()) places.push_back(rank_histories[member].back().place);
     }
-    const auto ranks = fractional_ranks(heat.losses);
+    const auto ranks = fractional_ranks(at_rung.losses);
     // Without two distinct places there is nothing to trade, as after a rung where all tied.
     std::ranges::sort(places);
-    if (places.empty() || (places.front() == places.back() && heat.members.size() > 1)) {
+    if (places.empty() || (places.front() == places.back() && at_rung.members.size() > 1)) {
       places = ranks;
       std::ranges::sort(places);
     }
     for (std::size_t index = 0; index < ranks.size(); ++index) {
-      trails[heat.members[index]].push_back({step, quantile(places, ranks[index])});
+      rank_histories[at_rung.members[index]].push_back({step, quantile(places, ranks[index])});
     }
   }
 
-  // Stopped before any rung: in the worse half, by the loss that they had.
-  Heat unplaced;
+  // Trials that stopped before any rung rank in the worse half, in the order of their losses.
+  RungLosses unplaced;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    if (results[index]->outcome == Outcome::failed) trails[index].push_back({kInfinity, 1});
-    if (!trails[index].empty()) continue;
+    if (results[index]->outcome == Outcome::failed) rank_histories[index].push_back({kInfinity, 1});
+    if (!rank_histories[index].empty()) continue;
     unplaced.members.push_back(index);
     unplaced.losses.push_back(results[index]->losses.front());
   }
   const auto ranks = fractional_ranks(unplaced.losses);
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    trails[unplaced.members[index]].push_back({kInfinity, (1 + ranks[index]) / 2});
+    rank_histories[unplaced.members[index]].push_back({kInfinity, (1 + ranks[index]) / 2});
   }
-  return trails;
+  return rank_histories;
 }
 
-std::vector<double> standings(const EvidenceList& results) {
+std::vector<double> final_ranks(const EncodedTrials& results) {
   std::vector<double> places;
   places.reserve(results.size());
-  for (const auto& trail : standings_by_step(results)) places.push_back(trail.back().place);
+  for (const auto& rank_history : ranks_by_rung(results))
+    places.push_back(rank_history.back().place);
   return places;
 }
 
-EvidenceList best_of(const EvidenceList& results, std::size_t objectives, std::size_t count) {
-  EvidenceList contenders;
-  EvidenceList others;
-  for (const Evidence* result : results) {
+EncodedTrials best_of(const EncodedTrials& results, std::size_t objectives, std::size_t count) {
+  EncodedTrials contenders;
+  EncodedTrials others;
+  for (const EncodedTrial* result : results) {
     const bool contends =
         objectives > 1 && result->outcome == Outcome::completed && result->is_feasible();
     (contends ? contenders : others).push_back(result);
   }
-  EvidenceList ranked = leading_fronts(std::move(contenders), objectives, count);
+  EncodedTrials ranked = leading_fronts(std::move(contenders), objectives, count);
 
-  const auto standing = standings(others);
+  const auto rung_rank = final_ranks(others);
   const auto key = [&](std::size_t index) {
     return std::tuple(others[index]->outcome == Outcome::failed, others[index]->violation,
-                      standing[index], index);
+                      rung_rank[index], index);
   };
   std::vector<std::size_t> order(others.size());
   std::iota(order.begin(), order.end(), 0);

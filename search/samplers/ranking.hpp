@@ -1,4 +1,5 @@
-/// Puts results in order, though they differ in kind, in progress and in several objectives.
+/// Ranks results that cannot be compared by one number, because some were pruned early, some failed
+/// or missed a constraint, or there are several objectives.
 #pragma once
 
 #include <cstddef>
@@ -8,23 +9,23 @@
 
 namespace tunemq::search {
 
-struct Standing {
-  double step = 0;   ///< Of a rung; infinite for the end of a trial.
+struct RungRank {
+  double step = 0;   ///< The rung's step; infinite for the end of a trial.
   double place = 0;  ///< In (0, 1), where lower is better; 1 for a failure.
 };
 
-/// For each result, where it stood by the first objective at each rung and at its end; never empty.
+/// Each result's rank by the first objective, at each rung that it reached and at its end.
 /// Losses are compared only at the same step. All are ranked at the first rung; those that reached
 /// the next then trade their places according to their losses there, and so on up to the final
 /// losses. So a lucky early survivor does not outrank better trials that were stopped.
-[[nodiscard]] std::vector<std::vector<Standing>> standings_by_step(const EvidenceList& results);
-/// The last place of each.
-[[nodiscard]] std::vector<double> standings(const EvidenceList& results);
+[[nodiscard]] std::vector<std::vector<RungRank>> ranks_by_rung(const EncodedTrials& results);
+/// Each result's last rank from ranks_by_rung.
+[[nodiscard]] std::vector<double> final_ranks(const EncodedTrials& results);
 
 /// The best `count` results, best first: the feasible, then the others by their violation, then
 /// failures. With several objectives the feasible go front by front, and within a front those
 /// far from their neighbours come first.
-[[nodiscard]] EvidenceList best_of(const EvidenceList& results, std::size_t objectives,
-                                   std::size_t count);
+[[nodiscard]] EncodedTrials best_of(const EncodedTrials& results, std::size_t objectives,
+                                    std::size_t count);
 
 }  // namespace tunemq::search

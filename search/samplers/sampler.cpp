@@ -1,3 +1,5 @@
+/// What all samplers share: encoding, fixed values, and never proposing a set twice. The part that
+/// differs between methods is a Strategy.
 #include "search/samplers/sampler.hpp"
 
 #include <algorithm>
@@ -11,7 +13,7 @@ namespace {
 /// Random draws that may all hit tried sets before a finite space is walked for an untried one.
 constexpr int kMostDraws = 32;
 
-/// Nothing for random and grid search, which need only what every sampler falls back on.
+/// Random and grid search have no strategy: they are the fallbacks of CubeSampler.
 std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan,
                                         const Cube& cube) {
   switch (plan.method) {
@@ -32,7 +34,8 @@ std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan
   }
 }
 
-/// Asks the strategy, then chance, then the grid, until one gives a set that has not been tried.
+/// Asks the strategy for a set. If it has none that is untried, this draws at random, and if that
+/// keeps hitting tried sets, it walks through the finite space.
 class CubeSampler final : public Sampler {
  public:
   CubeSampler(const Spec& spec, const SearchPlan& plan)
@@ -53,9 +56,11 @@ class CubeSampler final : public Sampler {
   }
 
   std::optional<Params> propose(std::int64_t number, const Params& fixed) override {
-    Request request{cube_, history_, tried_, number, cube_.pin(fixed), Random(seed_, number)};
+    ProposalRequest request{
+        cube_, history_, tried_, number, cube_.encode_fixed(fixed), Random(seed_, number)};
     // A set with given values runs even if it is a repeat, as do the runs of a plain batch.
-    const bool may_repeat = !fixed.empty() || plan_.space_size.value_or(kCountless) == kCountless;
+    const bool may_repeat =
+        !fixed.empty() || plan_.space_size.value_or(kTooManyToCount) == kTooManyToCount;
     std::optional<Point> point;
     if (strategy_ && !cube_.varying().empty()) point = strategy_->suggest(request);
     if (!point && (plan_.method != SearchMethod::grid || may_repeat)) {
@@ -67,10 +72,11 @@ class CubeSampler final : public Sampler {
   }
 
  private:
-  static std::optional<Point> draw(Request& request, bool may_repeat) {
+  static std::optional<Point> draw(ProposalRequest& request, bool may_repeat) {
     for (int draws = 1; draws <= kMostDraws; ++draws) {
-      Point point = request.blank();
-      if (request.admit(point) || (may_repeat && draws == kMostDraws)) return point;
+      Point point = request.empty_point();
+      if (request.make_valid_and_check_new(point) || (may_repeat && draws == kMostDraws))
+        return point;
     }
     return std::nullopt;
   }

@@ -31,16 +31,16 @@ class Sobol final : public Strategy {
   Sobol(const Cube& cube, std::int64_t seed)
       : seed_(seed), sequence_(std::max<std::size_t>(cube.varying().size(), 1)) {}
 
-  std::optional<Point> suggest(Request& request) override {
+  std::optional<Point> suggest(ProposalRequest& request) override {
     // Boost leaves out the origin, without which no power of two of the points is balanced.
     const auto index = static_cast<std::uint32_t>(request.number % (std::int64_t{1} << 31U));
     if (index > 0) sequence_.seed(index - 1);
-    Point point = request.blank();
+    Point point = request.empty_point();
     for (const std::size_t axis : request.cube.varying()) {
       const std::uint32_t word = index > 0 ? sequence_() : 0;
       point[axis] = request.cube.axis(axis).draw(scrambled(word, axis_key(seed_, axis)));
     }
-    return request.admit(point) ? std::optional(point) : std::nullopt;
+    return request.make_valid_and_check_new(point) ? std::optional(point) : std::nullopt;
   }
 
  private:
@@ -52,15 +52,15 @@ class LatinHypercube final : public Strategy {
  public:
   LatinHypercube(std::int64_t seed, std::int64_t sets) : seed_(seed), sets_(sets) {}
 
-  std::optional<Point> suggest(Request& request) override {
-    Point point = request.blank();
+  std::optional<Point> suggest(ProposalRequest& request) override {
+    Point point = request.empty_point();
     for (const std::size_t axis : request.cube.varying()) {
       const std::int64_t key = axis_key(seed_, axis) ^ (request.number / sets_);
       const auto stratum = static_cast<double>(shuffled(request.number % sets_, sets_, key));
       const double fraction = (stratum + request.random.uniform()) / static_cast<double>(sets_);
       point[axis] = request.cube.axis(axis).draw(fraction);
     }
-    return request.admit(point) ? std::optional(point) : std::nullopt;
+    return request.make_valid_and_check_new(point) ? std::optional(point) : std::nullopt;
   }
 
  private:

@@ -12,28 +12,28 @@
 
 namespace tunemq::search {
 
-/// One request for a parameter set.
-struct Request {
+/// All that a strategy gets in order to propose one parameter set.
+struct ProposalRequest {
   const Cube& cube;
   const History& history;  ///< Empty for a strategy that does not learn.
   const std::unordered_set<std::uint64_t>& tried;
   std::int64_t number = 0;
-  Pins pins;
+  FixedPositions fixed_positions;
   Random random;  ///< Derived from the seed and `number`.
 
-  /// Settles the point, and tells whether it is one that has not been tried.
-  [[nodiscard]] bool admit(Point& point) {
-    cube.settle(point, pins, random);
+  /// Makes the point valid, and tells whether it has not been tried yet.
+  [[nodiscard]] bool make_valid_and_check_new(Point& point) {
+    cube.make_valid(point, fixed_positions, random);
     return !tried.contains(fingerprint(point));
   }
-  /// A point with nothing chosen, which settling turns into a random one.
-  [[nodiscard]] Point blank() const {
+  /// A point with nothing chosen, so that making it valid draws every position at random.
+  [[nodiscard]] Point empty_point() const {
     Point point(cube.size(), kAbsent);
     return point;
   }
   /// Whether `startup` sets have been started and half as many have results. Waiting for all of
   /// them would spend many more trials blindly when several run at once.
-  [[nodiscard]] bool is_past(std::int64_t startup) const {
+  [[nodiscard]] bool has_finished_startup(std::int64_t startup) const {
     const auto results = static_cast<std::int64_t>(history.result_count());
     return results > 0 && 2 * results >= startup &&
            results + static_cast<std::int64_t>(history.pending_count()) >= startup;
@@ -44,13 +44,13 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// A point that the request admitted. With nothing, the set is drawn at random.
-  [[nodiscard]] virtual std::optional<Point> suggest(Request& request) = 0;
+  /// A valid point that has not been tried. If there is none, the set is drawn at random.
+  [[nodiscard]] virtual std::optional<Point> suggest(ProposalRequest& request) = 0;
   /// Drops whatever was cached about set `number`, whose observation has changed.
   virtual void invalidate(std::int64_t /*number*/) {}
 };
 
-/// The size of the table of direction numbers.
+/// Boost's table of Sobol direction numbers has this many dimensions.
 inline constexpr std::size_t kMostSobolAxes = 3667;
 
 [[nodiscard]] std::unique_ptr<Strategy> make_sobol(const Cube& cube, std::int64_t seed);

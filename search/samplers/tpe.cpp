@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "search/analysis/statistics.hpp"
+#include "search/samplers/exploration.hpp"
 #include "search/samplers/ranking.hpp"
-#include "search/samplers/scouting.hpp"
 #include "search/samplers/strategy.hpp"
 
 namespace tunemq::search {
@@ -30,7 +30,7 @@ constexpr std::size_t kMostTpeDraws = 8 * kCandidates;
 /// product over the axes, which keeps the dependence between parameters.
 class Parzen {
  public:
-  Parzen(const Cube& cube, const EvidenceList& members, std::vector<double> weights,
+  Parzen(const Cube& cube, const EncodedTrials& members, std::vector<double> weights,
          double least_width)
       : cube_(cube), members_(members), weights_(std::move(weights)), kernels_(cube.size()) {
     for (const double weight : weights_) total_weight_ += weight;
@@ -39,10 +39,10 @@ class Parzen {
 
   [[nodiscard]] Point draw(Random& random) const {
     Point point(cube_.size(), kAbsent);
-    double ticket = random.uniform() * total_weight_;
+    double weight_left = random.uniform() * total_weight_;
     for (std::size_t member = 0; member < members_.size(); ++member) {
-      ticket -= weights_[member];
-      if (ticket >= 0) continue;
+      weight_left -= weights_[member];
+      if (weight_left >= 0) continue;
       for (const std::size_t axis : cube_.varying()) point[axis] = draw(axis, member, random);
       break;
     }
@@ -67,15 +67,16 @@ class Parzen {
   }
 
  private:
-  /// All zero, which is flat, for a member that lacks the parameter.
+  /// One member's kernel on one axis. Where the member lacks the parameter, all fields are zero,
+  /// which makes the kernel flat.
   struct Kernel {
     double centre = 0;
-    double sharpness = 0;  ///< One over the width; for names, the log odds of the member's own.
+    double sharpness = 0;  ///< One over the width; for categories, the log odds of its own.
     double log_peak = 0;
   };
 
-  /// The share of a kernel over names that is spread evenly.
-  [[nodiscard]] double spill(const Axis& axis) const {
+  /// The share of a categorical kernel that is spread evenly over all categories.
+  [[nodiscard]] double uniform_share(const Axis& axis) const {
     const auto levels = static_cast<double>(axis.levels());
     return levels / (levels + static_cast<double>(members_.size()) + 1);
   }
@@ -90,7 +91,7 @@ class Parzen {
       if (!is_absent(position)) centres.emplace_back(std::clamp(position, 0.0, 1.0), member);
     }
     if (!axis.ordered()) {
-      const double other = spill(axis);
+      const double other = uniform_share(axis);
       const double own = other + ((1 - other) * static_cast<double>(axis.levels()));
       const double log_odds = std::log(own / other);
       const double log_peak = std::log(own);
@@ -122,7 +123,7 @@ class Parzen {
     const Kernel& kernel = kernels_[axis][member];
     if (kernel.sharpness == 0) return kAbsent;
     if (!cube_.axis(axis).ordered()) {
-      return random.uniform() < spill(cube_.axis(axis)) ? kAbsent : kernel.centre;
+      return random.uniform() < uniform_share(cube_.axis(axis)) ? kAbsent : kernel.centre;
     }
     while (true) {
       const double position = kernel.centre + (random.normal() / kernel.sharpness);
@@ -141,7 +142,7 @@ class Parzen {
   }
 
   const Cube& cube_;
-  const EvidenceList& members_;
+  const EncodedTrials& members_;
   std::vector<double> weights_;
   double total_weight_ = 1;                   ///< The space's own distribution has weight 1.
   std::vector<std::vector<Kernel>> kernels_;  ///< By axis, then member.
@@ -157,11 +158,11 @@ std::vector<double> weights_of_good(std::size_t count, std::size_t objectives) {
   return weights;
 }
 
-std::vector<Point> draw_candidates(const Parzen& promising, Request& request) {
+std::vector<Point> draw_candidates(const Parzen& promising, ProposalRequest& request) {
   std::vector<Point> candidates;
   for (std::size_t draws = 0; draws < kMostTpeDraws && candidates.size() < kCandidates; ++draws) {
     Point point = promising.draw(request.random);
-    if (request.admit(point)) candidates.push_back(std::move(point));
+    if (request.make_valid_and_check_new(point)) candidates.push_back(std::move(point));
   }
   return candidates;
 }
@@ -170,19 +171,20 @@ class Tpe final : public Strategy {
  public:
   explicit Tpe(const Search& options) : startup_(options.startup.value_or(kTpeStartup)) {}
 
-  std::optional<Point> suggest(Request& request) override {
-    if (!request.is_past(startup_)) return std::nullopt;
+  std::optional<Point> suggest(ProposalRequest& request) override {
+    if (!request.has_finished_startup(startup_)) return std::nullopt;
     const History& history = request.history;
-    EvidenceList bad = history.digest(kMostTpeResults);
-    std::vector<Point> candidates = scouts(request, bad);
+    EncodedTrials bad = history.representative_results(kMostTpeResults);
+    std::vector<Point> candidates = exploration_candidates(request, bad);
     const auto share = std::ceil(kGoodShare * static_cast<double>(history.result_count()));
-    EvidenceList good =
+    EncodedTrials good =
         best_of(bad, history.objectives(), std::min(static_cast<std::size_t>(share), kMostGood));
-    std::erase_if(good, [](const Evidence* result) { return result->outcome == Outcome::failed; });
+    std::erase_if(good,
+                  [](const EncodedTrial* result) { return result->outcome == Outcome::failed; });
     std::erase_if(bad,
-                  [&](const Evidence* result) { return std::ranges::count(good, result) > 0; });
+                  [&](const EncodedTrial* result) { return std::ranges::count(good, result) > 0; });
     // Running trials count as bad, which sends parallel slots to different places.
-    for (const Evidence* running : history.pending(kMostTpePending)) bad.push_back(running);
+    for (const EncodedTrial* running : history.pending(kMostTpePending)) bad.push_back(running);
 
     const double width =
         kFinestWidth * std::pow(kCoarsestWidth / kFinestWidth, request.random.uniform());

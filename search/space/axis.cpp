@@ -14,7 +14,7 @@ constexpr double kStepSlack = 1e-9;
 constexpr double kOverhang = 1;
 
 std::int64_t whole_below(double number) {
-  return number >= 0x1p63 ? kCountless : static_cast<std::int64_t>(std::max(number, 0.0));
+  return number >= 0x1p63 ? kTooManyToCount : static_cast<std::int64_t>(std::max(number, 0.0));
 }
 
 /// The least power of ten that turns `low` and `step` into integers, while `largest` stays exact.
@@ -105,7 +105,7 @@ void Axis::set_up(const IntRange& range) {
   const auto width = static_cast<std::uint64_t>(range.high) - static_cast<std::uint64_t>(range.low);
   // Only a range of nearly all integers has too many to count; it makes do with fewer.
   std::int64_t& step = integers_->step;
-  while (width / static_cast<std::uint64_t>(step) >= kCountless) step *= 2;
+  while (width / static_cast<std::uint64_t>(step) >= kTooManyToCount) step *= 2;
   set_up_cells(static_cast<std::int64_t>(width / static_cast<std::uint64_t>(step)) + 1,
                log_ ? static_cast<double>(step) / static_cast<double>(range.low) : 0);
 }

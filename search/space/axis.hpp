@@ -1,4 +1,5 @@
-/// One parameter as samplers see it: a position from 0 to 1.
+/// Encodes the values of one parameter as positions from 0 to 1, so that samplers can treat ranges,
+/// integers and choices alike.
 #pragma once
 
 #include <cmath>
@@ -17,12 +18,13 @@ namespace tunemq::search {
 inline constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
 [[nodiscard]] inline bool is_absent(double position) { return std::isnan(position); }
 
-/// Counts of levels and of parameter sets saturate here.
-inline constexpr std::int64_t kCountless = std::numeric_limits<std::int64_t>::max();
+/// A count of values or of parameter sets that would overflow is this instead.
+inline constexpr std::int64_t kTooManyToCount = std::numeric_limits<std::int64_t>::max();
 
-/// Maps a domain to [0, 1], through the logarithm for a log range. Each level of a discrete
-/// domain owns a cell of that interval and has one position in it, so equal values have equal
-/// positions. A normal distribution is cut off at kNormalReach deviations.
+/// Maps a domain to [0, 1], through the logarithm for a log range. The values of a discrete domain
+/// are its levels. Each level owns an equal part of the interval, its cell, and has one position in
+/// that cell, so equal values have equal positions. A normal distribution is cut off at
+/// kNormalReach deviations.
 class Axis {
  public:
   static constexpr double kNormalReach = 4;
@@ -32,7 +34,7 @@ class Axis {
   /// How many values it has; 0 for a continuous range.
   [[nodiscard]] std::int64_t levels() const { return levels_; }
   [[nodiscard]] bool varies() const { return levels_ != 1; }
-  /// Whether near positions mean similar values; false for a choice of names.
+  /// Whether near positions mean similar values; false for a categorical choice.
   [[nodiscard]] bool ordered() const { return ordered_; }
 
   /// Levels count in the order written, which for a choice of numbers may not be that of size.
@@ -47,9 +49,10 @@ class Axis {
   [[nodiscard]] double snap(double position) const;
   /// The position at this quantile of the domain's own distribution, weights included.
   [[nodiscard]] double draw(double fraction) const;
-  /// That many values further up in size, stopping at the ends. Discrete axes only.
+  /// The position that lies `cells` values higher, or the last one. For discrete axes only.
   [[nodiscard]] double stepped(double position, std::int64_t cells) const;
-  /// The next value up or down, turning round at an end; of names, any other. Discrete axes only.
+  /// The next value up or down, chosen at random; for a categorical choice, any other value. For
+  /// discrete axes only.
   [[nodiscard]] double neighbour(double position, Random& random) const;
 
  private:
@@ -78,7 +81,7 @@ class Axis {
   std::vector<std::int64_t> cell_of_level_;  ///< Of a choice.
   std::vector<std::int64_t> level_of_cell_;  ///< Of a choice.
   std::vector<double> cumulative_weights_;   ///< Of a weighted choice, by cell.
-  /// Of a choice, which in a batch may list many thousands of files.
+  /// Finds a choice's value quickly, since a batch may list many thousands of files.
   std::unordered_multimap<std::size_t, std::int64_t> cells_by_hash_;
   std::optional<IntRange> integers_;
   RealRange reals_;

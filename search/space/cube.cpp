@@ -9,14 +9,14 @@ namespace tunemq::search {
 
 Cube::Cube(Space space) : space_(std::move(space)) {
   for (const Parameter& parameter : space_) {
-    auto& gates = gates_.emplace_back();
+    auto& conditions = conditions_.emplace_back();
     for (const Condition& condition : parameter.when) {
       const auto parent = static_cast<std::size_t>(
           std::ranges::find(space_, condition.parameter, &Parameter::name) - space_.begin());
       ensure(parent < axes_.size(), "a parameter comes after those that its conditions name");
-      Gate& gate = gates.emplace_back(Gate{.parent = parent});
+      AxisCondition& requirement = conditions.emplace_back(AxisCondition{.parent = parent});
       for (const Value& value : condition.values) {
-        gate.positions.push_back(axes_[parent].position_of(value));
+        requirement.positions.push_back(axes_[parent].position_of(value));
       }
     }
     if (axes_.emplace_back(parameter.domain).varies()) varying_.push_back(axes_.size() - 1);
@@ -24,8 +24,9 @@ Cube::Cube(Space space) : space_(std::move(space)) {
 }
 
 bool Cube::is_active(std::size_t index, const Point& point) const {
-  return std::ranges::all_of(gates_[index], [&](const Gate& gate) {
-    return std::ranges::find(gate.positions, point[gate.parent]) != gate.positions.end();
+  return std::ranges::all_of(conditions_[index], [&](const AxisCondition& requirement) {
+    return std::ranges::find(requirement.positions, point[requirement.parent]) !=
+           requirement.positions.end();
   });
 }
 
@@ -49,21 +50,22 @@ Params Cube::decode(const Point& point, const Params& fixed) const {
   return params;
 }
 
-Pins Cube::pin(const Params& fixed) const {
-  Pins pins(fixed.empty() ? 0 : size());
-  for (std::size_t index = 0; index < pins.size(); ++index) {
-    if (const Value* value = fixed.find(name(index))) pins[index] = axis(index).position_of(*value);
+FixedPositions Cube::encode_fixed(const Params& fixed) const {
+  FixedPositions fixed_positions(fixed.empty() ? 0 : size());
+  for (std::size_t index = 0; index < fixed_positions.size(); ++index) {
+    if (const Value* value = fixed.find(name(index)))
+      fixed_positions[index] = axis(index).position_of(*value);
   }
-  return pins;
+  return fixed_positions;
 }
 
-void Cube::settle(Point& point, const Pins& pins, Random& random) const {
+void Cube::make_valid(Point& point, const FixedPositions& fixed_positions, Random& random) const {
   for (std::size_t index = 0; index < size(); ++index) {
     double& position = point[index];
     if (!is_active(index, point)) {
       position = kAbsent;
-    } else if (!pins.empty() && pins[index]) {
-      position = *pins[index];
+    } else if (!fixed_positions.empty() && fixed_positions[index]) {
+      position = *fixed_positions[index];
     } else {
       position =
           is_absent(position) ? axis(index).draw(random.uniform()) : axis(index).snap(position);

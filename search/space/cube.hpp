@@ -1,4 +1,5 @@
-/// A space as samplers see it: the unit cube, with one axis for each parameter.
+/// Encodes parameter sets as points of the unit cube, which has one axis for each parameter.
+/// Samplers work on points, and only this class knows the conditions between parameters.
 #pragma once
 
 #include <cstddef>
@@ -12,13 +13,14 @@ namespace tunemq::search {
 
 /// A position on each axis.
 using Point = std::vector<double>;
-/// For each axis, the position that was given and may not be changed. Empty if there is none.
-using Pins = std::vector<std::optional<double>>;
+/// For each axis, the position of a value that the user fixed, as in a partial `initial` set. The
+/// whole list is empty if no value is fixed.
+using FixedPositions = std::vector<std::optional<double>>;
 
 class Cube {
  public:
-  /// A condition of some axis: `parent` is at one of the positions.
-  struct Gate {
+  /// An encoded `when`: it holds if the axis `parent` is at one of the positions.
+  struct AxisCondition {
     std::size_t parent = 0;
     std::vector<double> positions;
   };
@@ -29,29 +31,31 @@ class Cube {
   [[nodiscard]] std::size_t size() const { return axes_.size(); }
   [[nodiscard]] const Axis& axis(std::size_t index) const { return axes_[index]; }
   [[nodiscard]] const std::string& name(std::size_t index) const { return space_[index].name; }
-  [[nodiscard]] const std::vector<Gate>& gates(std::size_t index) const { return gates_[index]; }
+  [[nodiscard]] const std::vector<AxisCondition>& conditions(std::size_t index) const {
+    return conditions_[index];
+  }
   /// The axes that have more than one value.
   [[nodiscard]] const std::vector<std::size_t>& varying() const { return varying_; }
 
   [[nodiscard]] Point encode(const Params& params) const;
-  /// The parameters at a settled point; those in `fixed` keep their values as given.
+  /// The parameters at a valid point; those in `fixed` keep their values as given.
   [[nodiscard]] Params decode(const Point& point, const Params& fixed = {}) const;
-  [[nodiscard]] Pins pin(const Params& fixed) const;
+  [[nodiscard]] FixedPositions encode_fixed(const Params& fixed) const;
 
   /// Makes any point a valid one: snaps each position, clears the inactive ones and draws those
   /// that are active but absent. So a sampler may move a point freely and ignore conditions.
-  void settle(Point& point, const Pins& pins, Random& random) const;
+  void make_valid(Point& point, const FixedPositions& fixed_positions, Random& random) const;
 
  private:
   [[nodiscard]] bool is_active(std::size_t index, const Point& point) const;
 
   Space space_;
   std::vector<Axis> axes_;
-  std::vector<std::vector<Gate>> gates_;
+  std::vector<std::vector<AxisCondition>> conditions_;
   std::vector<std::size_t> varying_;
 };
 
-/// Equal for equal points.
+/// A hash of the point, by which samplers remember what has been tried.
 [[nodiscard]] std::uint64_t fingerprint(const Point& point);
 
 }  // namespace tunemq::search

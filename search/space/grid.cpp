@@ -16,22 +16,24 @@ using SwitchedOff = std::set<std::size_t>;
 
 struct Dependent {
   std::size_t axis = 0;
-  const Cube::Gate* gate = nullptr;
+  const Cube::AxisCondition* requirement = nullptr;
 };
 
 std::vector<std::vector<Dependent>> dependents_by_parent(const Cube& cube) {
   std::vector<std::vector<Dependent>> dependents(cube.size());
   for (std::size_t index = 0; index < cube.size(); ++index) {
-    for (const auto& gate : cube.gates(index)) dependents[gate.parent].push_back({index, &gate});
+    for (const auto& requirement : cube.conditions(index))
+      dependents[requirement.parent].push_back({index, &requirement});
   }
   return dependents;
 }
 
-/// The levels at which runs start and end: each level that a condition names stands alone.
+/// Splits an axis into runs of levels that have the same effect on later axes, and gives their
+/// edges. A level that a condition names is a run by itself.
 std::vector<std::int64_t> run_edges(const Axis& axis, const std::vector<Dependent>& dependents) {
   std::set<std::int64_t> edges{0, axis.levels()};
   for (const Dependent& dependent : dependents) {
-    for (const double position : dependent.gate->positions) {
+    for (const double position : dependent.requirement->positions) {
       if (is_absent(position)) continue;
       edges.insert({axis.level_at(position), axis.level_at(position) + 1});
     }
@@ -41,7 +43,8 @@ std::vector<std::int64_t> run_edges(const Axis& axis, const std::vector<Dependen
 
 SwitchedOff after(SwitchedOff off, const std::vector<Dependent>& dependents, double position) {
   for (const Dependent& dependent : dependents) {
-    if (std::ranges::count(dependent.gate->positions, position) == 0) off.insert(dependent.axis);
+    if (std::ranges::count(dependent.requirement->positions, position) == 0)
+      off.insert(dependent.axis);
   }
   return off;
 }
@@ -55,7 +58,7 @@ bool is_continuous_anywhere(const Cube& cube) {
 
 Grid::Grid(const Cube& cube) : cube_(&cube) {
   if (is_continuous_anywhere(cube)) return;
-  size_ = kCountless;
+  size_ = kTooManyToCount;
   if (build_layers()) count_sets();
 }
 
@@ -93,8 +96,8 @@ void Grid::count_sets() {
     for (Node& node : layers_[index]) {
       for (const Run& run : node.runs) {
         const std::int64_t each = layers_[index + 1][run.next].sets;
-        const bool fits = run.levels <= (kCountless - node.sets) / each;
-        node.sets = fits ? node.sets + (run.levels * each) : kCountless;
+        const bool fits = run.levels <= (kTooManyToCount - node.sets) / each;
+        node.sets = fits ? node.sets + (run.levels * each) : kTooManyToCount;
       }
     }
   }

@@ -21,9 +21,9 @@ class Grid {
   /// `cube` outlives the grid.
   explicit Grid(const Cube& cube);
 
-  /// Absent for an infinite space, and kCountless for one too large or tangled to count.
+  /// Absent for an infinite space, and kTooManyToCount for one too large or tangled to count.
   [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
-  /// `index` is below size(), which is not kCountless.
+  /// `index` is below size(), which is not kTooManyToCount.
   [[nodiscard]] Point at(std::int64_t index) const;
 
  private:
@@ -39,7 +39,7 @@ class Grid {
     std::int64_t sets = 0;  ///< Paths from here to the end.
   };
 
-  /// False if the graph grew too large.
+  /// Gives false if the graph grew too large to finish.
   bool build_layers();
   void count_sets();
 

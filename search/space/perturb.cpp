@@ -11,7 +11,7 @@ double nudge(const Axis& axis, const Domain& domain, const Value& value, Random&
   const double position = axis.position_of(value);
   if (is_absent(position) || !axis.varies()) return position;
   if (random.uniform() < kResampleChance) return kAbsent;
-  // Names have no neighbours, so only resampling changes them.
+  // Categories have no neighbours, so only resampling changes them.
   if (!axis.ordered()) return position;
   if (std::holds_alternative<Choice>(domain)) return axis.neighbour(position, random);
 
@@ -35,7 +35,7 @@ Params perturb(const Space& space, const Params& params, Random& random) {
       point[index] = nudge(cube.axis(index), space[index].domain, *value, random);
     }
   }
-  cube.settle(point, {}, random);
+  cube.make_valid(point, {}, random);
   return cube.decode(point);
 }
 

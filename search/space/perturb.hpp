@@ -1,4 +1,4 @@
-/// The exploring half of population-based training.
+/// Changes the parameters that a trial takes over from a better one in population-based training.
 #pragma once
 
 #include "schemas/spec/space.hpp"

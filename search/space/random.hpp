@@ -1,3 +1,4 @@
+/// The seeded random numbers behind every sampler, so that a seed repeats a search exactly.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+/// Derives the seed that a trial gets as $TUNEMQ_SEED from its experiment's.
 #pragma once
 
 #include <cstdint>

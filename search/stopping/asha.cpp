@@ -18,14 +18,14 @@ class Asha final : public Policy {
   Asha(StoppingSteps steps, double reduction) : steps_(steps), reduction_(reduction) {}
 
   void on_report(TrialNumber trial, Step step, double loss) override {
-    Climb& climb = climbs_[trial];
-    climb.judged = climb.losses.size();
-    climb.finishing = steps_.last && reaches(step, *steps_.last);
-    for (auto next = rung_step(climb.losses.size()); next && reaches(step, *next);
-         next = rung_step(climb.losses.size())) {
-      if (rungs_.size() == climb.losses.size()) rungs_.emplace_back(reduction_);
-      rungs_[climb.losses.size()].add(trial, loss);
-      climb.losses.push_back(loss);
+    TrialProgress& progress = progress_[trial];
+    progress.judged = progress.losses.size();
+    progress.finishing = steps_.last && reaches(step, *steps_.last);
+    for (auto next = rung_step(progress.losses.size()); next && reaches(step, *next);
+         next = rung_step(progress.losses.size())) {
+      if (rungs_.size() == progress.losses.size()) rungs_.emplace_back(reduction_);
+      rungs_[progress.losses.size()].add(trial, loss);
+      progress.losses.push_back(loss);
     }
   }
 
@@ -39,14 +39,14 @@ class Asha final : public Policy {
   }
 
   [[nodiscard]] std::optional<Step> run_until(TrialNumber trial) const override {
-    return rung_step(climb_of(trial).losses.size());
+    return rung_step(progress_of(trial).losses.size());
   }
 
   [[nodiscard]] Verdict judge(TrialNumber trial) const override {
-    const Climb& climb = climb_of(trial);
-    if (climb.finishing) return Verdict::proceed;
-    for (std::size_t rung = climb.judged; rung < climb.losses.size(); ++rung) {
-      const double loss = climb.losses[rung];
+    const TrialProgress& progress = progress_of(trial);
+    if (progress.finishing) return Verdict::proceed;
+    for (std::size_t rung = progress.judged; rung < progress.losses.size(); ++rung) {
+      const double loss = progress.losses[rung];
       if (!std::isfinite(loss) || loss > rungs_[rung].cutoff().first) return Verdict::stop;
     }
     return Verdict::proceed;
@@ -54,26 +54,27 @@ class Asha final : public Policy {
 
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
     std::vector<std::pair<double, double>> reached;
-    for (const double loss : climb_of(trial).losses) {
+    for (const double loss : progress_of(trial).losses) {
       reached.emplace_back(step_of(reached.size()).value, loss);
     }
     return reached;
   }
 
  private:
-  struct Climb {
+  struct TrialProgress {
     std::vector<double> losses;  ///< By rung. A retry that repeats a step changes none.
     std::size_t judged = 0;      ///< Rungs entered before the latest report.
     bool finishing = false;      ///< The latest report was of the last step.
   };
 
-  [[nodiscard]] const Climb& climb_of(TrialNumber trial) const {
-    const auto found = climbs_.find(trial);
-    return found == climbs_.end() ? unstarted_ : found->second;
+  [[nodiscard]] const TrialProgress& progress_of(TrialNumber trial) const {
+    const auto found = progress_.find(trial);
+    return found == progress_.end() ? unstarted_ : found->second;
   }
 
   [[nodiscard]] Step step_of(std::size_t rung) const {
-    return tidy(Step{steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung))});
+    return without_rounding_error(
+        Step{steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung))});
   }
 
   /// Nothing for a rung above the last.
@@ -86,8 +87,8 @@ class Asha final : public Policy {
   StoppingSteps steps_;
   double reduction_;
   std::vector<Rung> rungs_;
-  std::unordered_map<TrialNumber, Climb> climbs_;
-  Climb unstarted_;
+  std::unordered_map<TrialNumber, TrialProgress> progress_;
+  TrialProgress unstarted_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ std::vector<Step> rungs_from_top(const StepPlan& plan, double reduction) {
   std::vector<Step> rungs{plan.max_step};
   Step exact{plan.max_step.value / reduction};
   for (std::size_t count = 1; count < kMostBrackets && reaches(exact, plan.min_step); ++count) {
-    const Step rung = whole ? Step{std::round(exact.value)} : tidy(exact);
+    const Step rung = whole ? Step{std::round(exact.value)} : without_rounding_error(exact);
     if (rung < rungs.back()) rungs.push_back(rung);
     exact.value /= reduction;
   }
@@ -90,7 +90,7 @@ std::vector<BracketShape> shape_brackets(const EarlyStopping& rules, const StepP
   return fit_to_steps(std::move(shapes), steps, rules.reduction);
 }
 
-Step tidy(Step step) {
+Step without_rounding_error(Step step) {
   constexpr double kPrecision = 1e9;
   const double rounded = std::round(step.value * kPrecision) / kPrecision;
   return step.value < 1e-3 || step.value > 1e6 ? step : Step{rounded};

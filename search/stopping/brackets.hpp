@@ -26,6 +26,6 @@ struct BracketShape {
                                                        const StepPlan& plan);
 
 /// Drops the error of floating-point arithmetic: 0.30000000000000004 becomes 0.3.
-[[nodiscard]] Step tidy(Step step);
+[[nodiscard]] Step without_rounding_error(Step step);
 
 }  // namespace tunemq::search

@@ -1,8 +1,8 @@
 /// Hyperband: brackets of successive halving, in which trials pause at each rung.
 ///
-/// A rung is complete once its bracket is full and every trial bound for it has arrived or ended.
-/// Its best then go on and the others are pruned. With asynchronous rungs, a free slot need not
-/// wait for that: it takes a trial that is among the best floor(n / reduction) so far.
+/// A rung is complete once its bracket is full and every trial that trains towards it has arrived
+/// or ended. Its best then go on and the others are pruned. With asynchronous rungs, a free slot
+/// need not wait for that: it takes a trial that is among the best floor(n / reduction) so far.
 /// Brackets are numbered through the rounds, so number % shapes gives a bracket's shape.
 #include <map>
 #include <set>
@@ -14,25 +14,25 @@
 namespace tunemq::search {
 namespace {
 
-struct Level {
+struct BracketRung {
   Rung arrived;
-  std::size_t on_the_way = 0;
+  std::size_t training = 0;
   std::set<Rung::Entry> paused;
 };
 
 struct Bracket {
   std::size_t created = 0;
   std::size_t unfinished = 0;
-  std::vector<Level> levels;
+  std::vector<BracketRung> rungs;
 };
 
 struct Member {
   std::int64_t bracket = 0;
-  std::size_t level = 0;       ///< The rung that it is bound for, or paused at.
+  std::size_t rung = 0;        ///< The index of the rung that it trains towards, or is paused at.
   std::vector<double> losses;  ///< At each rung where it has paused.
   bool finished = false;
 
-  [[nodiscard]] bool paused() const { return !finished && losses.size() > level; }
+  [[nodiscard]] bool paused() const { return !finished && losses.size() > rung; }
 };
 
 class Hyperband final : public Policy {
@@ -50,10 +50,10 @@ class Hyperband final : public Policy {
       return;
     }
     Bracket& bracket = brackets_[number];
-    bracket.levels.resize(shape(number).rungs.size(), Level{Rung{rules_.reduction}});
+    bracket.rungs.resize(shape(number).rungs.size(), BracketRung{Rung{rules_.reduction}});
     ++bracket.created;
     ++bracket.unfinished;
-    ++bracket.levels.front().on_the_way;
+    ++bracket.rungs.front().training;
     members_[trial] = {.bracket = number};
     open_.insert(number);
   }
@@ -61,23 +61,23 @@ class Hyperband final : public Policy {
   void on_paused(TrialNumber trial, double loss) override {
     Member* member = find(trial);
     if (member == nullptr || member->paused() || !pauses(trial)) return;
-    arrive(trial, *member, loss).paused.emplace(ranked(loss), trial);
-    member->losses.push_back(ranked(loss));
+    arrive(trial, *member, loss).paused.emplace(rankable_loss(loss), trial);
+    member->losses.push_back(rankable_loss(loss));
   }
 
   void on_promoted(const Promotion& promotion) override {
     Member* member = find(promotion.trial);
     if (member == nullptr || !member->paused()) return;
-    level_of(*member).paused.erase({member->losses.back(), promotion.trial});
-    ++member->level;
-    ++level_of(*member).on_the_way;
+    rung_of(*member).paused.erase({member->losses.back(), promotion.trial});
+    ++member->rung;
+    ++rung_of(*member).training;
   }
 
   void on_finished(TrialNumber trial, double loss) override {
     Member* member = find(trial);
     if (member == nullptr) return;
     if (member->paused()) {
-      level_of(*member).paused.erase({member->losses.back(), trial});
+      rung_of(*member).paused.erase({member->losses.back(), trial});
     } else {
       arrive(trial, *member, loss);
     }
@@ -91,16 +91,16 @@ class Hyperband final : public Policy {
     const std::int64_t latest = brackets_.empty() ? 0 : brackets_.rbegin()->first;
     std::int64_t chosen = latest;
     if (rules_.brackets == BracketOrder::sequential) {
-      if (fill(latest) >= 1 && open_.contains(latest)) return std::nullopt;
-      if (fill(latest) >= 1) ++chosen;
+      if (share_created(latest) >= 1 && open_.contains(latest)) return std::nullopt;
+      if (share_created(latest) >= 1) ++chosen;
     } else {
       // The emptiest bracket of the round, so that any `trials` keeps their proportions.
       const std::int64_t first = latest - (latest % count);
       chosen = first;
       for (std::int64_t number = first; number < first + count; ++number) {
-        if (fill(number) < fill(chosen)) chosen = number;
+        if (share_created(number) < share_created(chosen)) chosen = number;
       }
-      if (fill(chosen) >= 1) chosen = first + count;
+      if (share_created(chosen) >= 1) chosen = first + count;
     }
     return chosen;
   }
@@ -115,7 +115,7 @@ class Hyperband final : public Policy {
   [[nodiscard]] std::optional<Step> budget(TrialNumber trial) const override {
     const auto member = members_.find(trial);
     if (member == members_.end() || member->second.finished) return max_step_;
-    return shape(member->second.bracket).rungs[member->second.level];
+    return shape(member->second.bracket).rungs[member->second.rung];
   }
 
   [[nodiscard]] bool pauses(TrialNumber trial) const override { return budget(trial) < max_step_; }
@@ -123,11 +123,11 @@ class Hyperband final : public Policy {
   [[nodiscard]] Rulings settle(bool closed) const override {
     Rulings rulings;
     for (const std::int64_t number : open_) {
-      if (!closed && fill(number) < 1) continue;
-      for (const Level& level : brackets_.at(number).levels) {
-        if (level.on_the_way > 0) break;
-        if (level.paused.empty()) continue;
-        rule_on(level, rulings);
+      if (!closed && share_created(number) < 1) continue;
+      for (const BracketRung& rung : brackets_.at(number).rungs) {
+        if (rung.training > 0) break;
+        if (rung.paused.empty()) continue;
+        promote_or_prune(rung, rulings);
         break;
       }
     }
@@ -137,12 +137,12 @@ class Hyperband final : public Policy {
   [[nodiscard]] std::optional<Promotion> promote_early() const override {
     if (rules_.rungs == RungMode::synchronous) return std::nullopt;
     for (const std::int64_t number : open_) {
-      const std::vector<Level>& levels = brackets_.at(number).levels;
-      for (std::size_t index = levels.size(); index-- > 0;) {
-        const Level& level = levels[index];
-        const bool enough = static_cast<double>(level.arrived.size()) >= rules_.reduction;
-        if (enough && !level.paused.empty() && goes_on(level, *level.paused.begin())) {
-          return promotion(level.paused.begin()->second);
+      const std::vector<BracketRung>& ladder = brackets_.at(number).rungs;
+      for (std::size_t index = ladder.size(); index-- > 0;) {
+        const BracketRung& rung = ladder[index];
+        const bool enough = static_cast<double>(rung.arrived.size()) >= rules_.reduction;
+        if (enough && !rung.paused.empty() && goes_on(rung, *rung.paused.begin())) {
+          return promotion(rung.paused.begin()->second);
         }
       }
     }
@@ -160,13 +160,13 @@ class Hyperband final : public Policy {
   }
 
  private:
-  static bool goes_on(const Level& level, const Rung::Entry& entry) {
-    return entry.first < kWorstLoss && entry <= level.arrived.cutoff();
+  static bool goes_on(const BracketRung& rung, const Rung::Entry& entry) {
+    return entry.first < kWorstLoss && entry <= rung.arrived.cutoff();
   }
 
-  void rule_on(const Level& level, Rulings& rulings) const {
-    for (const Rung::Entry& entry : level.paused) {
-      if (goes_on(level, entry)) {
+  void promote_or_prune(const BracketRung& rung, Rulings& rulings) const {
+    for (const Rung::Entry& entry : rung.paused) {
+      if (goes_on(rung, entry)) {
         rulings.promote.push_back(promotion(entry.second));
       } else {
         rulings.prune.push_back(entry.second);
@@ -176,14 +176,14 @@ class Hyperband final : public Policy {
 
   [[nodiscard]] Promotion promotion(TrialNumber trial) const {
     const Member& member = members_.at(trial);
-    return {trial, shape(member.bracket).rungs[member.level + 1]};
+    return {trial, shape(member.bracket).rungs[member.rung + 1]};
   }
 
   [[nodiscard]] const BracketShape& shape(std::int64_t number) const {
     return shapes_[static_cast<std::size_t>(number) % shapes_.size()];
   }
 
-  [[nodiscard]] double fill(std::int64_t number) const {
+  [[nodiscard]] double share_created(std::int64_t number) const {
     const auto bracket = brackets_.find(number);
     if (bracket == brackets_.end()) return 0;
     return static_cast<double>(bracket->second.created) / static_cast<double>(shape(number).trials);
@@ -195,15 +195,15 @@ class Hyperband final : public Policy {
     return member == members_.end() || member->second.finished ? nullptr : &member->second;
   }
 
-  Level& level_of(const Member& member) {
-    return brackets_.at(member.bracket).levels[member.level];
+  BracketRung& rung_of(const Member& member) {
+    return brackets_.at(member.bracket).rungs[member.rung];
   }
 
-  Level& arrive(TrialNumber trial, const Member& member, double loss) {
-    Level& level = level_of(member);
-    --level.on_the_way;
-    level.arrived.add(trial, loss);
-    return level;
+  BracketRung& arrive(TrialNumber trial, const Member& member, double loss) {
+    BracketRung& rung = rung_of(member);
+    --rung.training;
+    rung.arrived.add(trial, loss);
+    return rung;
   }
 
   EarlyStopping rules_;

@@ -17,7 +17,7 @@ class Median final : public Policy {
   void on_report(TrialNumber trial, Step step, double loss) override {
     Run& run = runs_[trial];
     const double interval = std::floor((step.value / steps_.min_step.value) + 1e-9);
-    run.best = std::min(run.best, ranked(loss));
+    run.best = std::min(run.best, rankable_loss(loss));
     run.diverged = !std::isfinite(loss);
     run.due = interval > run.interval && !(steps_.last && reaches(step, *steps_.last));
     if (!run.due) return;
@@ -37,7 +37,7 @@ class Median final : public Policy {
   [[nodiscard]] std::optional<Step> run_until(TrialNumber trial) const override {
     const auto run = runs_.find(trial);
     const double done = run == runs_.end() ? 0 : run->second.interval;
-    const Step next = tidy(Step{(done + 1) * steps_.min_step.value});
+    const Step next = without_rounding_error(Step{(done + 1) * steps_.min_step.value});
     if (steps_.last && reaches(next, *steps_.last)) return std::nullopt;
     return next;
   }
@@ -47,7 +47,8 @@ class Median final : public Policy {
     if (found == runs_.end() || !found->second.due) return Verdict::proceed;
     const Run& run = found->second;
     const Rung& rung = rungs_.at(run.interval);
-    const bool behind = rung.size() >= kMedianQuorum && run.best > rung.first_behind().first;
+    const bool behind =
+        rung.size() >= kLeastTrialsForMedian && run.best > rung.first_behind().first;
     return run.diverged || behind ? Verdict::stop : Verdict::proceed;
   }
 

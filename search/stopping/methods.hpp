@@ -19,7 +19,7 @@ struct StoppingSteps {
 }
 
 /// Trials at a step before the median rule stops any there.
-inline constexpr std::size_t kMedianQuorum = 5;
+inline constexpr std::size_t kLeastTrialsForMedian = 5;
 
 std::unique_ptr<Policy> make_asha(StoppingSteps steps, double reduction);
 std::unique_ptr<Policy> make_median(StoppingSteps steps);

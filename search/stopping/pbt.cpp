@@ -26,7 +26,7 @@ class Pbt final : public Policy {
 
   void on_paused(TrialNumber trial, double loss) override {
     if (const auto member = members_.find(trial); member != members_.end()) {
-      member->second.loss = ranked(loss);
+      member->second.loss = rankable_loss(loss);
     }
   }
 
@@ -71,7 +71,8 @@ class Pbt final : public Policy {
         promotion.donor = source;
         promotion.params = perturb(space_, members_.at(source).params, random);
       }
-      const Step next = tidy(Step{members_.at(source).budget.value + plan_.min_step.value});
+      const Step next =
+          without_rounding_error(Step{members_.at(source).budget.value + plan_.min_step.value});
       promotion.budget = std::min(next, plan_.max_step);
       rulings.promote.push_back(std::move(promotion));
     }

@@ -1,5 +1,7 @@
 #include "search/stopping/policy.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -14,7 +16,7 @@ namespace {
 constexpr double kAutoReductions = 3;
 constexpr double kAutoGenerations = 10;
 
-/// Stands in until the steps are known.
+/// Lets every trial run in full. It serves until the first trials have shown the steps.
 class FullRuns final : public Policy {
  public:
   explicit FullRuns(std::optional<Step> max_step) : max_step_(max_step) {}
@@ -26,8 +28,8 @@ class FullRuns final : public Policy {
   std::optional<Step> max_step_;
 };
 
-/// The plan that the spec gives by itself.
-std::optional<StepPlan> stated_plan(const Spec& spec, std::int64_t slots) {
+/// The steps as far as the spec states them; nothing if a trial has to show them first.
+std::optional<StepPlan> plan_from_spec(const Spec& spec, std::int64_t slots) {
   const EarlyStopping& rules = *spec.early_stopping;
   if (rules.method == StoppingMethod::pbt && rules.max_step) {
     // Its whole population may start at once, so it cannot wait for a trial to show the steps.
@@ -49,8 +51,8 @@ std::string describe_asha(const Spec& spec) {
     policy->on_report(0, *rung, 0);
   }
   if (steps.empty()) return "no rung lies below max_step, so no trial is stopped";
-  return "rungs at steps " + join(steps, ", ") + "; at each, the best 1 in " +
-         format_number(rules.reduction) + " go on";
+  return fmt::format("rungs at steps {}; at each, the best 1 in {} go on", join(steps, ", "),
+                     format_number(rules.reduction));
 }
 
 std::vector<std::string> describe_brackets(const EarlyStopping& rules, const StepPlan& plan) {
@@ -64,17 +66,19 @@ std::vector<std::string> describe_brackets(const EarlyStopping& rules, const Ste
     }
     steps.reserve(shape.rungs.size());
     for (const Step rung : shape.rungs) steps.push_back(format_number(rung.value));
-    lines.push_back("bracket " + std::to_string(lines.size() + 1) + ": " + join(sizes, "-") +
-                    " trials at steps " + join(steps, ", "));
+    lines.push_back(fmt::format("bracket {}: {} trials at steps {}", lines.size() + 1,
+                                join(sizes, "-"), join(steps, ", ")));
     cost += shape.cost(rules.reduction);
   }
   const auto trainings = [&](double steps) {
     return format_number(std::round(steps / plan.max_step.value * 10) / 10) + " full trainings";
   };
-  lines.push_back(rules.budget ? "on " + counted(plan.slots, "slot") + ", that takes as long as " +
-                                     trainings(cost / static_cast<double>(plan.slots))
-                               : "one round costs " + trainings(cost) +
-                                     ", and rounds repeat until the trials are used up");
+  lines.push_back(
+      rules.budget
+          ? fmt::format("on {}, that takes as long as {}", counted(plan.slots, "slot"),
+                        trainings(cost / static_cast<double>(plan.slots)))
+          : fmt::format("one round costs {}, and rounds repeat until the trials are used up",
+                        trainings(cost)));
   return lines;
 }
 
@@ -91,14 +95,14 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
     return rules.method == StoppingMethod::asha ? make_asha(steps, rules.reduction)
                                                 : make_median(steps);
   }
-  const std::optional<StepPlan> known = plan ? plan : stated_plan(spec, 1);
+  const std::optional<StepPlan> known = plan ? plan : plan_from_spec(spec, 1);
   if (!known) return std::make_unique<FullRuns>(rules.max_step);
   return rules.method == StoppingMethod::pbt ? make_pbt(spec, *known)
                                              : make_hyperband(spec, *known);
 }
 
 bool wants_step_plan(const Spec& spec) {
-  return spec.early_stopping && (!stated_plan(spec, 1) || spec.early_stopping->budget);
+  return spec.early_stopping && (!plan_from_spec(spec, 1) || spec.early_stopping->budget);
 }
 
 StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int64_t slots) {
@@ -108,23 +112,27 @@ StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int6
                            : std::pow(rules.reduction, kAutoReductions);
   // A whole number of reports, so that a report falls on it.
   const double reports = std::max(1.0, std::floor((max_step.value / parts / first.value) + 1e-9));
-  return {rules.min_step.value_or(tidy(Step{reports * first.value})), max_step, slots};
+  return {rules.min_step.value_or(without_rounding_error(Step{reports * first.value})), max_step,
+          slots};
 }
 
 std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots) {
   if (!spec.early_stopping) return {};
   const EarlyStopping& rules = *spec.early_stopping;
-  const std::optional<StepPlan> plan = stated_plan(spec, slots);
+  const std::optional<StepPlan> plan = plan_from_spec(spec, slots);
   if (rules.min_step && rules.method == StoppingMethod::asha) return {describe_asha(spec)};
   if (rules.min_step && rules.method == StoppingMethod::median) {
-    return {"at each multiple of step " + format_number(rules.min_step->value) + " that " +
-            std::to_string(kMedianQuorum) + " trials have reached, those behind the median stop"};
+    return {fmt::format(
+        "at each multiple of step {} that {} trials have reached, those behind the median stop",
+        format_number(rules.min_step->value), kLeastTrialsForMedian)};
   }
   if (!plan) return {"trials run in full until one completes and shows how many steps there are"};
   if (rules.method == StoppingMethod::hyperband) return describe_brackets(rules, *plan);
-  return {"at each multiple of step " + format_number(plan->min_step.value) + " up to " +
-          format_number(plan->max_step.value) + ", the worst 1 in " +
-          format_number(rules.reduction) + " copy one of the best and perturb its parameters"};
+  return {
+      fmt::format("at each multiple of step {} up to {}, the worst 1 in {} copy one of the best "
+                  "and perturb its parameters",
+                  format_number(plan->min_step.value), format_number(plan->max_step.value),
+                  format_number(rules.reduction))};
 }
 
 }  // namespace tunemq::search

@@ -17,7 +17,7 @@
 
 namespace tunemq::search {
 
-/// The bracket of a trial that trains to the end, outside any competition.
+/// Stands for the bracket of a trial that is in none, and so trains to its end.
 inline constexpr std::int64_t kFullRun = -1;
 
 /// What a spec left at `auto`, once the first trials have shown it.
@@ -44,7 +44,7 @@ struct Rulings {
   [[nodiscard]] bool empty() const { return promote.empty() && prune.empty(); }
 };
 
-/// By itself, the policy that lets every trial run to its end.
+/// The base class is also the policy for no early stopping: every trial runs to its end.
 class Policy {
  public:
   virtual ~Policy() = default;
@@ -53,7 +53,8 @@ class Policy {
   virtual void on_report(TrialNumber /*trial*/, Step /*step*/, double /*loss*/) {}
   /// It has reached a budget at which it pauses, and its processes are gone.
   virtual void on_paused(TrialNumber /*trial*/, double /*loss*/) {}
-  /// Says whether it could take the plan as it is; otherwise the caller makes a new policy.
+  /// The steps that the spec left at `auto` are now known. Gives false if this policy cannot adopt
+  /// them, and the caller then makes a new one.
   virtual bool on_planned(const StepPlan& /*plan*/) { return false; }
   virtual void on_promoted(const Promotion& /*promotion*/) {}
   /// `loss` is its last, or infinite if it failed or was cancelled.

@@ -1,3 +1,4 @@
+/// A rung is a step at which trials are compared. This ranks the trials that have reached one.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,9 @@ namespace tunemq::search {
 inline constexpr double kWorstLoss = std::numeric_limits<double>::infinity();
 
 /// A loss that is not finite ranks last.
-[[nodiscard]] inline double ranked(double loss) { return std::isfinite(loss) ? loss : kWorstLoss; }
+[[nodiscard]] inline double rankable_loss(double loss) {
+  return std::isfinite(loss) ? loss : kWorstLoss;
+}
 
 /// How many of `count` go on: one in `reduction`, and at least one.
 [[nodiscard]] inline std::size_t survivors(std::size_t count, double reduction) {
@@ -33,7 +36,7 @@ class Rung {
   explicit Rung(double reduction) : reduction_(reduction) {}
 
   void add(TrialNumber trial, double loss) {
-    leaders_.emplace(ranked(loss), trial);
+    leaders_.emplace(rankable_loss(loss), trial);
     others_.push(leaders_.top());
     leaders_.pop();
     while (leaders_.size() < survivors(size(), reduction_)) {

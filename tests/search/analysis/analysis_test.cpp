@@ -98,7 +98,7 @@ TEST(GaussianProcess, PredictsAHeavyTailedFunctionInOrderAndDoubtsLessWhereItBel
   GaussianProcess model(cube, points, losses, random);
   const std::vector<Point> probes{{0.2, 0.9}, {0.35, 0.1}, {0.6, 0.5}, {1, 1}};
   const auto before = model.predict(probes);
-  model.believe({&probes.back(), 1});
+  model.assume_predicted({&probes.back(), 1});
   const auto after = model.predict(probes);
 
   EXPECT_LT(before[0].mean, before[1].mean);
@@ -110,18 +110,18 @@ TEST(GaussianProcess, PredictsAHeavyTailedFunctionInOrderAndDoubtsLessWhereItBel
 
 TEST(Ranking, ALuckySurvivorDoesNotOutrankABetterTrialThatWasStopped) {
   const auto result = [](std::int64_t number, Outcome outcome, double early, double last) {
-    return Evidence({.number = number, .outcome = outcome, .losses = {last}, .rungs = {{1, early}}},
-                    {}, 1);
+    return EncodedTrial(
+        {.number = number, .outcome = outcome, .losses = {last}, .rungs = {{1, early}}}, {}, 1);
   };
   const std::vector results{result(0, Outcome::completed, 9, 0.9),
                             result(1, Outcome::completed, 1, 0.5),
                             result(2, Outcome::completed, 2, 0.1),
                             result(3, Outcome::partial, 3, 3), result(4, Outcome::failed, 0, 0)};
-  EvidenceList list;
-  for (const Evidence& evidence : results) list.push_back(&evidence);
+  EncodedTrials list;
+  for (const EncodedTrial& trial : results) list.push_back(&trial);
 
   std::vector<std::int64_t> order;
-  for (const Evidence* evidence : best_of(list, 1, 5)) order.push_back(evidence->number);
+  for (const EncodedTrial* trial : best_of(list, 1, 5)) order.push_back(trial->number);
   EXPECT_THAT(order, ElementsAre(2, 1, 3, 0, 4));
 }
 

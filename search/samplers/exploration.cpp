@@ -1,4 +1,4 @@
-#include "search/samplers/scouting.hpp"
+#include "search/samplers/exploration.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,16 +7,16 @@ namespace tunemq::search {
 namespace {
 
 /// The fewer there are to pick from, the less the model's opinion counts.
-constexpr double kFewestScouts = 4;
-constexpr double kMostScouts = 128;
+constexpr double kFewestCandidates = 4;
+constexpr double kMostCandidates = 128;
 
 }  // namespace
 
-std::vector<Point> scouts(Request& request, const EvidenceList& results) {
+std::vector<Point> exploration_candidates(ProposalRequest& request, const EncodedTrials& results) {
   double full_steps = 0;
   double stopped_steps = 0;
   double stopped = 0;
-  for (const Evidence* result : results) {
+  for (const EncodedTrial* result : results) {
     full_steps = std::max(full_steps, result->step);
     if (result->outcome != Outcome::partial) continue;
     stopped_steps += result->step;
@@ -25,11 +25,11 @@ std::vector<Point> scouts(Request& request, const EvidenceList& results) {
   if (stopped == 0 || request.random.uniform() * full_steps <= stopped_steps / stopped) return {};
 
   const double count =
-      kFewestScouts * std::pow(kMostScouts / kFewestScouts, request.random.uniform());
+      kFewestCandidates * std::pow(kMostCandidates / kFewestCandidates, request.random.uniform());
   std::vector<Point> points;
   for (auto draws = static_cast<int>(count); draws > 0; --draws) {
-    Point point = request.blank();
-    if (request.admit(point)) points.push_back(std::move(point));
+    Point point = request.empty_point();
+    if (request.make_valid_and_check_new(point)) points.push_back(std::move(point));
   }
   return points;
 }
