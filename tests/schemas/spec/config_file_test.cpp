@@ -1,5 +1,6 @@
 #include "schemas/spec/config_file.hpp"
 
+#include "schemas/spec/yaml/yaml.hpp"
 #include "tests/schemas/specs.hpp"
 
 namespace tunemq {
@@ -11,6 +12,10 @@ Result<TrialConfig> copy_of(const std::string& config, const std::string& base,
   for (const auto& [name, value] : params) spec.params.push_back({name, Constant{value}});
   spec.params.push_back({"inactive", Constant{}});
   return make_trial_config(spec, base, params, {.trial = 4});
+}
+
+Value tree_of(const TrialConfig& config) {
+  return must(formats::read_yaml(config.text, "copy")).root;
 }
 
 TEST(ConfigFile, ChangesOnlyTheParametersOfAYamlFile) {
@@ -61,8 +66,8 @@ TEST(ConfigFile, AliasesFollowTheirAnchorButNeverChangeIt) {
   const auto config =
       must(copy_of("c.yaml", base, {{"lr", 5}, {"one.opt.a", 6}, {"two.opt.b", 7}}));
 
-  EXPECT_EQ(yaml(config.text), yaml("{lr: 5, also: 5, base: {opt: {a: 1, b: 2}},"
-                                    " one: {opt: {a: 6, b: 2}}, two: {opt: {a: 1, b: 7}}}"));
+  EXPECT_EQ(tree_of(config), yaml("{lr: 5, also: 5, base: {opt: {a: 1, b: 2}},"
+                                  " one: {opt: {a: 6, b: 2}}, two: {opt: {a: 1, b: 7}}}"));
   EXPECT_EQ(config.warning, std::nullopt);
 }
 
@@ -84,7 +89,7 @@ TEST(ConfigFile, KeepsJsonAsJsonWithItsNumbersAsWritten) {
 TEST(ConfigFile, WarnsOfANameThatTheFileLacksUnlessTheCommandTakesIt) {
   const auto config = must(copy_of("c.yaml", "opt: {lr: 1}", {{"optim.lr", 2}, {"n", 3}}));
 
-  EXPECT_EQ(yaml(config.text), yaml("{opt: {lr: 1}, optim: {lr: 2}, n: 3}"));
+  EXPECT_EQ(tree_of(config), yaml("{opt: {lr: 1}, optim: {lr: 2}, n: 3}"));
   EXPECT_THAT(config.warning.value_or(""), testing::HasSubstr("c.yaml has no optim.lr, so"));
 }
 
