@@ -9,7 +9,7 @@
 
 #include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/grammar/words.hpp"
 #include "schemas/spec/spec_text.hpp"
 
@@ -19,7 +19,7 @@ Result<Spec> read_spec_file(const std::string& path) {
   const auto bytes = read_spec_bytes(path);
   if (!bytes) return bytes.failure();
   auto spec = parse_spec_text(*bytes, path);
-  if (spec) settle_workdir(*spec, path);
+  if (spec) make_workdir_absolute(*spec, path);
   return spec;
 }
 
@@ -41,7 +41,7 @@ Result<std::string> read_spec_bytes(const std::string& path) {
   return bytes;
 }
 
-void settle_workdir(Spec& spec, const std::string& path) {
+void make_workdir_absolute(Spec& spec, const std::string& path) {
   std::string& workdir = spec.workdir;
   const char* home = std::getenv("HOME");
   if (home != nullptr && (workdir == "~" || workdir.starts_with("~/"))) workdir.replace(0, 1, home);

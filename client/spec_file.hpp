@@ -17,6 +17,6 @@ Result<Spec> read_spec_file(const std::string& path);
 Result<std::string> read_spec_bytes(const std::string& path);
 
 /// Makes `workdir` absolute against the folder of the spec's file; with no file, the current one.
-void settle_workdir(Spec& spec, const std::string& path);
+void make_workdir_absolute(Spec& spec, const std::string& path);
 
 }  // namespace tunemq

@@ -6,31 +6,31 @@
 #include "schemas/import/inline_values.hpp"
 #include "schemas/import/nni.hpp"
 #include "schemas/import/points.hpp"
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/grammar/keys.hpp"
 #include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
 namespace {
 
-using grammar::Document;
+using grammar::SpecDraft;
 
 std::optional<std::string> variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value == nullptr ? std::nullopt : std::optional<std::string>(value);
 }
 
-Result<Document> read_document(const std::optional<std::string>& path) {
-  if (!path) return Document{Map{}};
+Result<SpecDraft> read_document(const std::optional<std::string>& path) {
+  if (!path) return SpecDraft{Map{}};
   const auto bytes = read_spec_bytes(*path);
   if (!bytes) return bytes.failure();
-  return formats::read_spec_document(*bytes, *path, variable);
+  return formats::read_spec_draft(*bytes, *path, variable);
 }
 
 /// Changes a spec before it is validated, so that flags can complete or mend a file.
 class Overrides {
  public:
-  explicit Overrides(Document& document) : document_(document) {}
+  explicit Overrides(SpecDraft& document) : document_(document) {}
 
   void set(const std::string& path, Value value, const std::string& flag) {
     const auto done = grammar::override_key(document_, path, std::move(value), flag);
@@ -83,7 +83,7 @@ class Overrides {
     if (outcome_) outcome_ = invalid(grammar::displayable(flag) + ": " + failure.message);
   }
 
-  Document& document_;
+  SpecDraft& document_;
   Result<> outcome_;
 };
 
@@ -91,7 +91,7 @@ Value list_or_null(const std::vector<std::string>& words) {
   return words.empty() ? Value() : List(words.begin(), words.end());
 }
 
-Result<> apply_flags(const SpecArguments& flags, Document& document) {
+Result<> apply_flags(const SpecArguments& flags, SpecDraft& document) {
   Overrides overrides(document);
   if (!flags.command.empty()) {
     overrides.set("command", list_or_null(flags.command), "after --");
@@ -151,9 +151,9 @@ Result<LoadedSpec> SpecArguments::load() const {
   auto document = read_document(file);
   if (!document) return document.failure();
   if (auto done = apply_flags(*this, *document); !done) return done.failure();
-  auto spec = formats::spec_of(*document, file.value_or(""));
+  auto spec = formats::validate_draft(*document, file.value_or(""));
   if (!spec) return spec.failure();
-  settle_workdir(*spec, file.value_or(""));
+  make_workdir_absolute(*spec, file.value_or(""));
   return LoadedSpec{*std::move(spec), std::move(document->warnings)};
 }
 

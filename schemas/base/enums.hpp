@@ -1,4 +1,5 @@
-/// An enum is written by name. `enum_names(E)`, found beside the enum, lists them in order.
+/// Converts enums to and from their names. An enum takes part by declaring, next to itself, a
+/// function `enum_names(E)` that returns the names in the order of the values.
 #pragma once
 
 #include <cstddef>

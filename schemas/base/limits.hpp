@@ -1,4 +1,5 @@
-/// Bounds on what any input may hold, set well above real use.
+/// The largest size of each kind of input. The limits lie well above real use, and exist so that a
+/// huge or damaged input is refused quickly.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +25,7 @@ inline constexpr std::size_t kMetricNameBytes = 256;
 
 /// Bytes in a spec file, and of text in a spec once its aliases are expanded.
 inline constexpr std::size_t kSpecBytes = std::size_t{4} << 20U;
-/// Values of any kind in a spec, likewise.
+/// Values of any kind in a spec, once its aliases are expanded.
 inline constexpr std::size_t kSpecValues = 500'000;
 /// Levels of lists and maps in a spec, which leaves room for the message around it.
 inline constexpr std::size_t kSpecNesting = 32;
@@ -39,6 +40,7 @@ inline constexpr std::int64_t kSnapshotBytes = std::int64_t{1} << 30U;
 /// Files and folders in a snapshot, a checkpoint or a trial's artifacts.
 inline constexpr std::size_t kArchiveEntries = 500'000;
 
+/// The messages for input that is past a limit, shared by the MessagePack and JSON readers.
 inline std::string too_deep() {
   return "nested more than " + std::to_string(kNesting) + " levels deep";
 }

@@ -1,4 +1,4 @@
-/// Durations and sizes as people write them, in specs and on command lines.
+/// Reads and writes durations and sizes with their units, as in specs and on command lines.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,10 @@ Result<Seconds> parse_duration(const Value& value);
 /// `512MiB` and `2G` count in powers of 1024, `2GB` in powers of 1000; a bare number is bytes.
 Result<std::int64_t> parse_size(const Value& value);
 
-/// In the largest unit that parse_duration reads back exactly.
+/// Writes it in the largest unit that parse_duration reads back exactly.
 [[nodiscard]] Value write_duration(Seconds duration);
 
-/// In the largest unit that parse_size reads back exactly.
+/// Writes it in the largest unit that parse_size reads back exactly.
 [[nodiscard]] Value write_size(std::int64_t bytes);
 
 }  // namespace tunemq

@@ -30,7 +30,7 @@ struct Demand {
   }
 };
 
-/// How much there is of each core or device of one kind, from 0 to 1.
+/// One entry for each core or device of a kind: how much of it there is, from 0 to 1.
 using Shares = std::vector<Amount>;
 
 /// All that an agent has, or the part of it that is free.
@@ -57,8 +57,9 @@ struct Portion {
   Amount amount;
 };
 
-/// Finds `amount` among `free`: the first whole ones, and for a fraction the fullest one that
-/// fits, so that whole ones stay free for larger trials. A fraction never spans two.
+/// Picks cores or devices that add up to `amount`, or nothing if it does not fit. The whole part
+/// takes the first ones that are entirely free. The fraction goes on the fullest one that has room,
+/// so that whole ones stay free for larger trials, and is never split over two.
 [[nodiscard]] std::optional<std::vector<Portion>> choose_portions(const Shares& free,
                                                                   Amount amount);
 

@@ -1,4 +1,5 @@
-/// Expected failures, as values.
+/// `Result<T>`, which functions return where a failure is expected, and `ensure`, which aborts
+/// where one is not.
 #pragma once
 
 #include <array>
@@ -53,7 +54,7 @@ class [[nodiscard]] Result {
   explicit operator bool() const { return value_.has_value(); }
   T& operator*() & { return checked(value_); }
   const T& operator*() const& { return checked(value_); }
-  /// By value, so that `for (auto& item : *make())` does not dangle.
+  /// Returns by value, so that `for (auto& item : *make())` does not dangle.
   T operator*() && { return std::move(checked(value_)); }
   T* operator->() { return &checked(value_); }
   const T* operator->() const { return &checked(value_); }

@@ -1,4 +1,4 @@
-/// How values and quantities are written for people and for command lines.
+/// Formats values, durations and sizes as text, for people and for command lines.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,10 @@ namespace tunemq {
 [[nodiscard]] std::string format_duration(Seconds duration);
 /// `512B`, `100MiB`, `1.5GiB`.
 [[nodiscard]] std::string format_size(std::int64_t bytes);
-/// `1 trial`, `3 trials`.
+/// A count and its noun, in the plural where needed: `1 trial`, `3 trials`.
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
-/// A decimal integer and nothing else; `010` is ten.
+/// Reads text that is exactly one decimal integer. Leading zeros do not make it octal.
 [[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
 
 }  // namespace tunemq

@@ -9,7 +9,8 @@
 
 namespace tunemq {
 
-/// A span of time; as a point in time, the span since the Unix epoch or a monotonic clock's start.
+/// A span of time. A point in time is the span since the Unix epoch, or since a monotonic clock's
+/// start.
 using Seconds = std::chrono::duration<double>;
 
 /// Counts from 0 within an experiment.
@@ -25,11 +26,11 @@ struct Id {
   auto operator<=>(const Id&) const = default;
 };
 
-/// Stays with an experiment when it is renamed.
+/// Identifies an experiment, and stays the same when the experiment is renamed.
 using ExperimentId = Id<struct ExperimentTag>;
-/// One life of an agent process.
+/// Identifies an agent process. An agent that restarts gets a new one.
 using AgentId = Id<struct AgentTag>;
-/// One worker of one attempt.
+/// Identifies one worker process of one attempt at a trial.
 using WorkerId = Id<struct WorkerTag>;
 
 /// A position in training, such as an epoch. May be fractional; a whole one is written as `27`.

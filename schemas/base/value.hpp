@@ -1,4 +1,5 @@
-/// The tree that specs, parameters and messages share, whatever their encoding.
+/// `Value`, a JSON-like tree. Specs, parameters and messages are held in it, whether they came as
+/// YAML, JSON or MessagePack.
 #pragma once
 
 #include <concepts>

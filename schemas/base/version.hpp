@@ -1,3 +1,4 @@
+/// The version of this build, which CMake passes in.
 #pragma once
 
 #include <string_view>

@@ -42,7 +42,7 @@ struct Mismatch {
   bool inside(std::string_view key);
 };
 
-/// Writes one map, which ends with this object's life.
+/// Writes the fields of one map. Its destructor closes the map.
 class FieldWriter {
  public:
   explicit FieldWriter(Packer& packer) : packer_(packer), start_(packer.open_map()) {}
@@ -71,6 +71,7 @@ class FieldWriter {
   std::size_t size_ = 0;
 };
 
+/// Reads the fields of one map into a struct's members.
 class FieldReader {
  public:
   FieldReader(const Node& map, Mismatch& mismatch);
@@ -87,7 +88,7 @@ class FieldReader {
   [[nodiscard]] bool ok() const { return ok_; }
 
  private:
-  /// Nothing is found after a failure, so the first one stands.
+  /// Finds nothing once a field has failed, so that the first failure is the one reported.
   const Node* find(std::string_view key);
 
   const Node& map_;
@@ -114,7 +115,7 @@ template <class T>
   return std::move(packer).finish();
 }
 
-/// One map, of what `write` gives to the FieldWriter that it is called with.
+/// Encodes a map that has no struct. `write` is called with a FieldWriter, and adds the fields.
 [[nodiscard]] std::string encode_map(const auto& write) {
   Packer packer;
   {
@@ -186,7 +187,7 @@ struct Codec<std::optional<T>> {
 
 template <class T>
 struct Codec<std::vector<T>> {
-  /// Past this, items must prove to be what they should before there is room for more.
+  /// A list's stated size is not trusted, so room for more items is made only as they are read.
   static constexpr std::uint32_t kMostReserved = 1024;
 
   static void write(Packer& packer, const std::vector<T>& items) {

@@ -1,4 +1,5 @@
-/// MessagePack that has been checked and indexed, but not copied into a tree.
+/// A parsed MessagePack message. It is a flat array of nodes that point into the original bytes, so
+/// decoding a struct from it needs no tree in between.
 #pragma once
 
 #include <cstddef>
@@ -13,34 +14,38 @@
 
 namespace tunemq {
 
-/// One item of a document. What a list or a map holds comes right after it, keys before values.
+/// One item of a document. The items of a list follow its node directly, and so do the entries of a
+/// map, each as a key and then its value.
 struct Node {
   enum class Kind : std::uint8_t { null, flag, integer, real, text, bytes, list, map };
 
   Kind kind = Kind::null;
   std::uint32_t size = 0;  ///< Bytes of text, items of a list, or entries of a map.
-  std::uint32_t span = 1;  ///< How many nodes it takes, with all that it holds.
+  std::uint32_t span = 1;  ///< The number of nodes in its subtree, itself included.
   union {
-    std::int64_t integer = 0;  ///< Of a flag too.
+    std::int64_t integer = 0;  ///< Also holds a flag, as 0 or 1.
     double real;
     const char* data;
   };
 
+  /// The first item inside a list or a map.
   [[nodiscard]] const Node* first() const { return this + 1; }
+  /// The node after this one and all that it holds.
   [[nodiscard]] const Node* next() const { return this + span; }
-  /// Of text or bytes.
+  /// The characters of text, or the raw bytes.
   [[nodiscard]] std::string_view content() const { return {data, size}; }
   /// The value of a key; null if this is no map, or lacks it.
   [[nodiscard]] const Node* find(std::string_view key) const;
+  /// Copies the item and all that it holds.
   [[nodiscard]] Value tree() const;
 };
 
 class Document {
  public:
-  /// Reads exactly one item, within the bounds of limits.hpp. Nothing is allocated on the word of
-  /// a length prefix.
+  /// Reads exactly one item, within the bounds of limits.hpp. A length prefix is not trusted, so it
+  /// never decides how much is allocated.
   static Result<Document> parse(std::string bytes);
-  /// For what this program has packed itself, however large.
+  /// Reads what this program has packed itself, so no limit applies and it cannot fail.
   [[nodiscard]] static Document of_own(std::string bytes);
 
   [[nodiscard]] const Node& root() const { return nodes_[root_]; }

@@ -1,3 +1,4 @@
+/// Writes and reads JSON text.
 #pragma once
 
 #include <string>

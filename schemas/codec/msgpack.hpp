@@ -1,3 +1,4 @@
+/// Converts a Value to and from MessagePack. For structs, see codec.hpp.
 #pragma once
 
 #include <string>

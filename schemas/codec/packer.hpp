@@ -1,3 +1,4 @@
+/// The low-level MessagePack writer, on which codec.hpp and msgpack.hpp are built.
 #pragma once
 
 #include <cstddef>

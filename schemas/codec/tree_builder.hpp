@@ -1,3 +1,4 @@
+/// Collects the events of the streaming JSON parser into a Value.
 #pragma once
 
 #include <cstddef>

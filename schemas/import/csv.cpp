@@ -57,8 +57,8 @@ class Splitter {
         if (!cell) return cell.failure();
         row.cells.push_back(*std::move(cell));
         if (row.cells.size() + cells > limits::kSpecValues) {
-          return blame_line(file_name_, line_,
-                            "there are over " + counted(limits::kSpecValues, "cell"));
+          return error_at_line(file_name_, line_,
+                               "there are over " + counted(limits::kSpecValues, "cell"));
         }
       } while (skip(separator_));
       skip('\n');
@@ -90,13 +90,13 @@ class Splitter {
     std::string cell;
     while (true) {
       cell += take_until("\"");
-      if (!skip('"')) return blame_line(file_name_, line_, "a quote on this line is not closed");
+      if (!skip('"')) return error_at_line(file_name_, line_, "a quote on this line is not closed");
       if (!skip('"')) break;
       cell += '"';
     }
     if (!trim_cell(take_until(ends)).empty()) {
-      return blame_line(file_name_, line_,
-                        "text follows a closing quote; a quote within quotes is written \"\"");
+      return error_at_line(file_name_, line_,
+                           "text follows a closing quote; a quote within quotes is written \"\"");
     }
     line_ += std::ranges::count(cell, '\n');
     return cell;
@@ -175,7 +175,7 @@ class Tidier {
 
   Result<Table> tidy() && {
     auto& rows = table_.rows;
-    if (rows.empty()) return blame_line(file_name_, 0, "the file holds no table");
+    if (rows.empty()) return error_at_line(file_name_, 0, "the file holds no table");
     const std::size_t header = find_header(rows);
     table_.header = rows[header];
     if (has_number(table_.header)) {
@@ -195,7 +195,7 @@ class Tidier {
 
  private:
   [[nodiscard]] Failure fail(const Row& row, const std::string& cause) const {
-    return blame_line(file_name_, row.line, cause);
+    return error_at_line(file_name_, row.line, cause);
   }
   void warn(const Row& row, const std::string& cause) {
     warnings_.push_back(fail(row, cause).message);

@@ -72,8 +72,8 @@ class Multiples {
       : distribution_(distribution), rounding_(rounding) {
     std::tie(low_, high_) = bounds_of(distribution);
     // A bound that lies halfway between two multiples gives the outer one no probability.
-    first_ = std::floor(shortened(low_ / rounding.step) + 0.5);
-    last_ = std::max(first_, std::ceil(shortened(high_ / rounding.step) - 0.5));
+    first_ = std::floor(round_to_digits(low_ / rounding.step) + 0.5);
+    last_ = std::max(first_, std::ceil(round_to_digits(high_ / rounding.step) - 0.5));
   }
 
   [[nodiscard]] double count() const { return last_ - first_ + 1; }
@@ -100,7 +100,7 @@ class Multiples {
       if (count() > 1) weights.push_back(below(index + 0.5) - below(index - 0.5));
     }
     const double largest = weights.empty() ? 1 : std::ranges::max(weights);
-    for (double& weight : weights) weight = shortened(weight / largest, 4);
+    for (double& weight : weights) weight = round_to_digits(weight / largest, 4);
     return choice_parameter(values, weights);
   }
 
@@ -119,7 +119,7 @@ class Multiples {
  private:
   /// Adding zero turns -0.0 into 0.0.
   [[nodiscard]] double multiple(double index) const {
-    return shortened(index * rounding_.step, 15) + 0.0;
+    return round_to_digits(index * rounding_.step, 15) + 0.0;
   }
   [[nodiscard]] double below(double index) const {
     return cumulative(distribution_, std::clamp(index * rounding_.step, low_, high_));
@@ -170,7 +170,7 @@ Map choice_parameter(const List& values, const std::vector<double>& weights) {
   for (std::size_t index = 0; index < values.size(); ++index) {
     const double weight = weights.empty() ? 1 : weights[index];
     if (!(weight > 0)) continue;
-    const auto [place, fresh] = places.emplace(grammar::identity(values[index]), places.size());
+    const auto [place, fresh] = places.emplace(grammar::equality_key(values[index]), places.size());
     if (fresh) {
       choice.values.push_back(values[index]);
       choice.weights.push_back(0);
@@ -183,7 +183,7 @@ Map choice_parameter(const List& values, const std::vector<double>& weights) {
   return grammar::write_domain(choice);
 }
 
-double shortened(double number, int digits) {
+double round_to_digits(double number, int digits) {
   std::array<char, 32> text{};
   const char* end =
       std::to_chars(text.begin(), text.end(), number, std::chars_format::general, digits).ptr;

@@ -37,6 +37,6 @@ Result<Value> rounded_parameter(const Distribution& distribution, const Rounding
 [[nodiscard]] Map choice_parameter(const List& values, const std::vector<double>& weights = {});
 
 /// Without the noise in the last digits: 0.3 for 3 * 0.1.
-[[nodiscard]] double shortened(double number, int digits = 14);
+[[nodiscard]] double round_to_digits(double number, int digits = 14);
 
 }  // namespace tunemq::formats

@@ -140,22 +140,23 @@ Result<std::string> decode_text(std::string_view bytes, const std::string& file_
   std::string text = with_plain_lines(*decoded);
   remove_fence(text);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
-    return blame_line(file_name, line_at(text, zero), "the file has a NUL byte, so it is not text");
+    return error_at_line(file_name, line_at(text, zero),
+                         "the file has a NUL byte, so it is not text");
   }
   const std::size_t valid = valid_prefix(text);
   if (valid == text.size()) return text;
-  warnings.push_back(blame_line(file_name, line_at(text, valid),
-                                "this is not UTF-8, so the file is read as Windows-1252")
+  warnings.push_back(error_at_line(file_name, line_at(text, valid),
+                                   "this is not UTF-8, so the file is read as Windows-1252")
                          .message);
   return from_windows(text);
 }
 
-std::string place_in(const std::string& file_name, std::size_t line) {
+std::string line_location(const std::string& file_name, std::size_t line) {
   return file_name.empty() ? "" : file_name + ":" + std::to_string(line + 1);
 }
 
-Failure blame_line(const std::string& file_name, std::size_t line, const std::string& cause) {
-  const std::string place = place_in(file_name, line);
+Failure error_at_line(const std::string& file_name, std::size_t line, const std::string& cause) {
+  const std::string place = line_location(file_name, line);
   return invalid(grammar::displayable(place.empty() ? cause : place + ": " + cause));
 }
 

@@ -15,9 +15,9 @@ Result<std::string> decode_text(std::string_view bytes, const std::string& file_
                                 std::vector<std::string>& warnings);
 
 /// `file:line`, for a line that counts from 0. Nothing for text that is in no file.
-[[nodiscard]] std::string place_in(const std::string& file_name, std::size_t line);
+[[nodiscard]] std::string line_location(const std::string& file_name, std::size_t line);
 
-[[nodiscard]] Failure blame_line(const std::string& file_name, std::size_t line,
-                                 const std::string& cause);
+[[nodiscard]] Failure error_at_line(const std::string& file_name, std::size_t line,
+                                    const std::string& cause);
 
 }  // namespace tunemq::formats

@@ -99,7 +99,7 @@ Result<Value> read_inline_value(std::string_view text) {
   // `{lr}` and `{lr}-{trial}` are templates, though they start as a map does.
   const bool is_map = text.starts_with('{') && (text == "{}" || text.find(':') < text.find('}'));
   if (!is_map && !text.starts_with('[') && (text.empty() || !is_quote(text.front()))) {
-    return grammar::resolve_plain(text);
+    return grammar::parse_unquoted(text);
   }
   auto document = read_yaml(text, "");
   if (!document) return document.failure();

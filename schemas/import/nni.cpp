@@ -22,7 +22,7 @@ bool has_key(const Value& value, std::string_view key) {
 Result<Value> convert_randint(const Field& bounds) {
   std::vector<std::int64_t> ends;
   constexpr std::int64_t kLargest = std::int64_t{1} << 53U;
-  const auto done = grammar::several(grammar::integer(-kLargest, kLargest)).read(bounds, ends);
+  const auto done = grammar::one_or_list(grammar::integer(-kLargest, kLargest)).read(bounds, ends);
   if (!done) return done.failure();
   // Early releases took the upper bound alone.
   if (ends.size() == 1) ends.insert(ends.begin(), 0);
@@ -34,7 +34,7 @@ Result<Value> convert_randint(const Field& bounds) {
 
 class SpaceConverter {
  public:
-  explicit SpaceConverter(grammar::Document& spec) : spec_(spec) {}
+  explicit SpaceConverter(grammar::SpecDraft& spec) : spec_(spec) {}
 
   /// `when` is the condition of the branch that holds these entries, if there is one.
   Result<> convert_all(const Field& entries, const std::string& prefix, const Map& when) {
@@ -57,7 +57,7 @@ class SpaceConverter {
     if (parameter.get_if<Map>() == nullptr) parameter = Map{{"value", parameter}};
     if (!when.empty()) parameter.get_if<Map>()->set("when", when);
     grammar::add_parameter(spec_, name, std::move(parameter),
-                           source.origin().place_of(source.path()));
+                           source.source_map().location_of(source.path()));
     return {};
   }
 
@@ -82,7 +82,7 @@ class SpaceConverter {
 
   Result<Value> convert_numbers(const Field& field, Distribution::Shape shape, bool rounds) {
     std::vector<double> numbers;
-    const auto done = grammar::several(grammar::number()).read(field, numbers);
+    const auto done = grammar::one_or_list(grammar::number()).read(field, numbers);
     if (!done) return done.failure();
     const bool bounded = shape < Distribution::Shape::normal;
     if (numbers.size() != (rounds ? 3 : 2)) {
@@ -122,7 +122,7 @@ class SpaceConverter {
     return {};
   }
 
-  grammar::Document& spec_;
+  grammar::SpecDraft& spec_;
   std::set<std::string> names_;
 };
 
@@ -135,16 +135,16 @@ bool is_nni_space(const Map& keys) {
 }
 
 Result<> add_nni_space(std::string_view bytes, const std::string& file_name,
-                       grammar::Document& spec) {
+                       grammar::SpecDraft& spec) {
   const auto file = read_yaml_file(bytes, file_name);
   if (!file) return file.failure();
   spec.warnings.insert(spec.warnings.end(), file->warnings.begin(), file->warnings.end());
-  const Field root(file->root, file->origin);
+  const Field root(file->root, file->source_map);
   if (auto done = grammar::check_contents(root); !done) return done;
   if (!has_key(file->root, "searchSpace")) return SpaceConverter(spec).convert_all(root, "", {});
 
   spec.warnings.push_back(root.fail("of an NNI configuration, only searchSpace is read").message);
-  const Field space(file->root.as<Map>().at("searchSpace"), file->origin, "searchSpace");
+  const Field space(file->root.as<Map>().at("searchSpace"), file->source_map, "searchSpace");
   return SpaceConverter(spec).convert_all(space, "", {});
 }
 

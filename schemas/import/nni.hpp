@@ -12,6 +12,6 @@ namespace tunemq::formats {
 
 /// Adds the parameters of a `search_space.json` to a spec, in place of any with the same names.
 Result<> add_nni_space(std::string_view bytes, const std::string& file_name,
-                       grammar::Document& spec);
+                       grammar::SpecDraft& spec);
 
 }  // namespace tunemq::formats

@@ -16,9 +16,9 @@
 namespace tunemq::formats {
 namespace {
 
-using grammar::Document;
 using grammar::Field;
 using grammar::show;
+using grammar::SpecDraft;
 
 struct Point {
   std::string place;
@@ -75,7 +75,7 @@ class CellReader {
 
   Result<Points> read() {
     Points points;
-    for (const Row& row : table_.rows) points.push_back({place_in(file_name_, row.line)});
+    for (const Row& row : table_.rows) points.push_back({line_location(file_name_, row.line)});
     for (std::size_t column = 0; column < table_.header.cells.size(); ++column) {
       if (auto done = read_column(column, points); !done) return done.failure();
     }
@@ -92,7 +92,7 @@ class CellReader {
       const std::string& cell = row.cells[column];
       if (cell.empty()) continue;
       const auto blame = [&](const std::string& cause) {
-        return blame_line(file_name_, row.line, name + ": " + show(cell) + cause);
+        return error_at_line(file_name_, row.line, name + ": " + show(cell) + cause);
       };
       if (is_spreadsheet_error(cell)) return blame(" is a spreadsheet's error, not a value");
       if (may_group_thousands(cell, decimal_commas_ ? '.' : ',')) {
@@ -123,7 +123,7 @@ class CellReader {
     const std::string bare = without_spaces(cell);
     if (auto number = grammar::parse_decimal(bare)) return *std::move(number);
     const auto number = decimal_commas_ ? with_decimal_comma(bare) : std::nullopt;
-    return number.value_or(grammar::resolve_plain(cell));
+    return number.value_or(grammar::parse_unquoted(cell));
   }
 
   const Table& table_;
@@ -154,11 +154,11 @@ Result<Points> read_json_lines(std::string_view text, const std::string& file_na
     const auto value = parse_json(line);
     if (!value) {
       const std::string& cause = value.failure().message;
-      return blame_line(
+      return error_at_line(
           file_name, number,
           "expected one JSON object on each line:" + cause.substr(cause.find(':') + 1));
     }
-    auto point = point_of(*value, place_in(file_name, number));
+    auto point = point_of(*value, line_location(file_name, number));
     if (!point) return point.failure();
     points.push_back(*std::move(point));
   }
@@ -168,11 +168,11 @@ Result<Points> read_json_lines(std::string_view text, const std::string& file_na
 Result<Points> read_json_list(std::string_view text, const std::string& file_name) {
   const auto document = read_yaml(text, file_name);
   if (!document) return document.failure();
-  const auto items = Field(document->root, document->origin).items();
+  const auto items = Field(document->root, document->source_map).items();
   if (!items) return items.failure();
   Points points;
   for (const Field& item : *items) {
-    auto point = point_of(item.value(), document->origin.place_of(item.path()));
+    auto point = point_of(item.value(), document->source_map.location_of(item.path()));
     if (!point) return point.failure();
     points.push_back(*std::move(point));
   }
@@ -196,8 +196,8 @@ Result<Points> read_points(std::string_view bytes, const std::string& file_name,
 }
 
 /// The parameters that a spec defines before the points are added.
-Result<Space> space_of(const Document& spec) {
-  const Field root(spec.root, spec.origin);
+Result<Space> space_of(const SpecDraft& spec) {
+  const Field root(spec.root, spec.source_map);
   if (auto done = grammar::check_contents(root); !done) return done.failure();
   const auto keys = root.entries();
   Space space;
@@ -220,7 +220,7 @@ std::optional<std::string> defined_name(const std::string& name, const grammar::
 
 /// Defines a parameter that only the points have. A point that lacks it gets null, because the
 /// searcher would otherwise give it another point's value.
-void define_column(const std::string& name, Points& points, Document& spec) {
+void define_column(const std::string& name, Points& points, SpecDraft& spec) {
   List values;
   std::set<std::string> seen;
   bool warned = false;
@@ -233,13 +233,13 @@ void define_column(const std::string& name, Points& points, Document& spec) {
       }
     }
     const Value& value = point.values.at(name);
-    if (seen.insert(grammar::identity(value)).second) values.push_back(value);
+    if (seen.insert(grammar::equality_key(value)).second) values.push_back(value);
   }
   grammar::add_parameter(spec, name, std::move(values), points.front().place);
 }
 
 Result<> settle_names(Points& points, std::vector<std::string> names, const Space& space,
-                      const std::string& file_name, Document& spec) {
+                      const std::string& file_name, SpecDraft& spec) {
   const auto refuse = [&](const std::string& cause) {
     return invalid(grammar::displayable(file_name + ": " + cause));
   };
@@ -275,7 +275,7 @@ Result<> settle_names(Points& points, std::vector<std::string> names, const Spac
 
 }  // namespace
 
-Result<> add_points(std::string_view bytes, const std::string& file_name, Document& spec) {
+Result<> add_points(std::string_view bytes, const std::string& file_name, SpecDraft& spec) {
   std::vector<std::string> columns;
   auto points = read_points(bytes, file_name, columns, spec.warnings);
   if (!points) return points.failure();
@@ -288,7 +288,8 @@ Result<> add_points(std::string_view bytes, const std::string& file_name, Docume
   if (auto done = settle_names(*points, columns, *space, file_name, spec); !done) return done;
 
   if (spec.root.as<Map>().contains("initial")) {
-    spec.warnings.push_back(spec.origin.blame("initial", "is replaced by " + file_name).message);
+    spec.warnings.push_back(
+        spec.source_map.error_at("initial", "is replaced by " + file_name).message);
   }
   List sets;
   for (Point& point : *points) sets.emplace_back(std::move(point.values));
@@ -297,9 +298,9 @@ Result<> add_points(std::string_view bytes, const std::string& file_name, Docume
     return done;
   for (std::size_t index = 0; index < points->size(); ++index) {
     const std::string path = grammar::item_path("initial", index);
-    spec.origin.places[path] = (*points)[index].place;
+    spec.source_map.locations[path] = (*points)[index].place;
     for (const auto& [name, spelling] : (*points)[index].spellings) {
-      spec.origin.spellings[grammar::child_path(path, name)] = spelling;
+      spec.source_map.spellings[grammar::child_path(path, name)] = spelling;
     }
   }
   return {};

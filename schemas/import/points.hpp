@@ -10,6 +10,6 @@ namespace tunemq::formats {
 
 /// Makes the file's sets a spec's `initial` and their count its `trials`. A name that the spec
 /// does not define becomes a choice among the values that it has in the file.
-Result<> add_points(std::string_view bytes, const std::string& file_name, grammar::Document& spec);
+Result<> add_points(std::string_view bytes, const std::string& file_name, grammar::SpecDraft& spec);
 
 }  // namespace tunemq::formats

@@ -11,8 +11,8 @@
 namespace tunemq::formats {
 namespace {
 
-using grammar::Document;
 using grammar::Field;
+using grammar::SpecDraft;
 using Words = std::vector<std::string>;
 
 /// W&B replaces a macro only where it is a whole word.
@@ -35,12 +35,12 @@ bool has_keyword(const Map& keys, const grammar::Keywords& wanted) {
 
 class SweepConverter {
  public:
-  SweepConverter(const Document& sweep, const Variables& variables)
-      : root_(sweep.root, sweep.origin), variables_(variables), warnings_(sweep.warnings) {
-    origin_.places[""] = sweep.origin.place_of("");
+  SweepConverter(const SpecDraft& sweep, const Variables& variables)
+      : root_(sweep.root, sweep.source_map), variables_(variables), warnings_(sweep.warnings) {
+    source_map_.locations[""] = sweep.source_map.location_of("");
   }
 
-  Result<Document> convert() && {
+  Result<SpecDraft> convert() && {
     if (auto done = grammar::check_contents(root_); !done) return done.failure();
     auto keys = known_entries(root_, {"name", "program", "command", "method", "metric", "run_cap",
                                       "parameters", "early_terminate"});
@@ -51,7 +51,8 @@ class SweepConverter {
                             &SweepConverter::convert_command, &SweepConverter::convert_stopping}) {
       if (auto done = (this->*part)(); !done) return done.failure();
     }
-    return Document{std::move(spec_), std::move(origin_), std::move(warnings_), std::move(gaps_)};
+    return SpecDraft{std::move(spec_), std::move(source_map_), std::move(warnings_),
+                     std::move(warnings_unless_set_)};
   }
 
  private:
@@ -61,7 +62,7 @@ class SweepConverter {
 
   void set(const std::string& key, Value value, const Field& source) {
     spec_.set(key, std::move(value));
-    origin_.places[key] = source.origin().place_of(source.path());
+    source_map_.locations[key] = source.source_map().location_of(source.path());
   }
 
   /// W&B only warns of keys that it does not know, so files that work have them.
@@ -121,11 +122,12 @@ class SweepConverter {
     if (const Field* cap = grammar::find(keys_, "run_cap")) {
       set("trials", cap->value(), *cap);
     } else if (!method->is_keyword("grid")) {
-      gaps_["trials"] = root_
-                            .fail("with no run_cap W&B never stops, whereas this search ends " +
-                                  ("after " + counted(kDefaultTrials, "trial")) +
-                                  "; give --trials N or --trials unlimited")
-                            .message;
+      warnings_unless_set_["trials"] =
+          root_
+              .fail("with no run_cap W&B never stops, whereas this search ends " +
+                    ("after " + counted(kDefaultTrials, "trial")) +
+                    "; give --trials N or --trials unlimited")
+              .message;
     }
     return {};
   }
@@ -166,7 +168,7 @@ class SweepConverter {
       // Escaping needs only the names.
       names_.push_back({name});
       if (names_.size() > limits::kParameters) return entry.fail("there are too many parameters");
-      origin_.places["params." + name] = entry.origin().place_of(entry.path());
+      source_map_.locations["params." + name] = entry.source_map().location_of(entry.path());
     }
     return {};
   }
@@ -182,10 +184,11 @@ class SweepConverter {
       words = {"${env}", "${interpreter}", "${program}", "${args}"};
     }
     if (program == nullptr && std::ranges::count(words, "${program}") > 0) {
-      gaps_["command"] = root_
-                             .fail("the sweep names no program; give one after --, as in: " +
-                                   std::string("-- python3 train.py {args}"))
-                             .message;
+      warnings_unless_set_["command"] =
+          root_
+              .fail("the sweep names no program; give one after --, as in: " +
+                    std::string("-- python3 train.py {args}"))
+              .message;
       return {};
     }
     List converted;
@@ -206,7 +209,7 @@ class SweepConverter {
     for (const auto& [macro, meaning] : kMacros) {
       if (word != macro) continue;
       if (grammar::split_placeholders(meaning, names_).front().kind ==
-          grammar::Piece::Kind::parameter) {
+          grammar::WordPart::Kind::parameter) {
         return source.fail("a parameter's name hides " + std::string(meaning) + "; rename it");
       }
       return std::string(meaning);
@@ -281,9 +284,9 @@ class SweepConverter {
   Field::Entries keys_;
   Space names_;
   Map spec_;
-  grammar::Origin origin_;
+  grammar::SourceMap source_map_;
   Words warnings_;
-  std::map<std::string, std::string> gaps_;
+  std::map<std::string, std::string> warnings_unless_set_;
 };
 
 }  // namespace
@@ -293,7 +296,7 @@ bool is_sweep(const Map& keys) {
          !has_keyword(keys, {"params", "minimize", "maximize"});
 }
 
-Result<Document> convert_sweep(const Document& sweep, const Variables& variables) {
+Result<SpecDraft> convert_sweep(const SpecDraft& sweep, const Variables& variables) {
   return SweepConverter(sweep, variables).convert();
 }
 

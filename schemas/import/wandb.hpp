@@ -16,7 +16,8 @@ using Variables = std::function<std::optional<std::string>(const std::string& na
 [[nodiscard]] bool is_sweep(const Map& keys);
 
 /// The equivalent spec, whose places are the sweep's. Warnings name what has no counterpart.
-Result<grammar::Document> convert_sweep(const grammar::Document& sweep, const Variables& variables);
+Result<grammar::SpecDraft> convert_sweep(const grammar::SpecDraft& sweep,
+                                         const Variables& variables);
 
 /// One entry of `parameters` that is no group.
 Result<Value> convert_sweep_parameter(const grammar::Field& field,

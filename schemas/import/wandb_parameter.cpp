@@ -92,7 +92,8 @@ class ParameterConverter {
       return field_.fail("needs `values`, `value`, `min` and `max`, or a `distribution`");
     }
     const auto whole = [](const Field* bound) {
-      return grammar::resolve_plain(format_value(bound->value())).get_if<std::int64_t>() != nullptr;
+      return grammar::parse_unquoted(format_value(bound->value())).get_if<std::int64_t>() !=
+             nullptr;
     };
     return std::string(whole(low) && whole(high) ? "int_uniform" : "uniform");
   }
@@ -132,7 +133,7 @@ class ParameterConverter {
     if (list == nullptr || list->empty()) return values->expected("a list of values");
     std::vector<double> weights;
     if (const Field* given = use("probabilities")) {
-      const auto done = grammar::several(grammar::number()).read(*given, weights);
+      const auto done = grammar::one_or_list(grammar::number()).read(*given, weights);
       if (!done) return done.failure();
       if (weights.size() != list->size() || std::ranges::min(weights) < 0) {
         return given->expected("a probability for each of " + counted(std::ssize(*list), "value"));
@@ -151,8 +152,9 @@ class ParameterConverter {
     if (numeric.bounds == Bounds::values) return Distribution{numeric.shape, *first, *second};
 
     const bool negated = numeric.bounds == Bounds::negated_exponents;
-    const Distribution distribution{numeric.shape, shortened(std::exp(negated ? -*second : *first)),
-                                    shortened(std::exp(negated ? -*first : *second))};
+    const Distribution distribution{numeric.shape,
+                                    round_to_digits(std::exp(negated ? -*second : *first)),
+                                    round_to_digits(std::exp(negated ? -*first : *second))};
     // Nobody means a range that starts just above 1, or one that ends beyond 10^8.
     constexpr double kLargestLikelyExponent = 20;
     if (*first > 0 && (*first < 0.5 || *second <= 1 || *second > kLargestLikelyExponent)) {

@@ -11,8 +11,8 @@
 namespace tunemq {
 namespace {
 
-using grammar::Piece;
 using grammar::Placeholder;
+using grammar::WordPart;
 using Words = std::vector<std::string>;
 
 std::string python_quoted(std::string_view text) {
@@ -79,31 +79,31 @@ class Expander {
       : spec_(spec), params_(params), context_(context) {}
 
   void add_word(std::string_view word, Words& words) const {
-    const auto pieces = grammar::split_placeholders(word, spec_.params);
-    if (pieces.size() == 1 && pieces.front().is_several_words()) {
+    const auto parts = grammar::split_placeholders(word, spec_.params);
+    if (parts.size() == 1 && parts.front().is_several_words()) {
       for (const auto& [name, value] : nest(params_, spec_.arguments.nested)) {
-        add_argument(*pieces.front().built_in(), name, value, words);
+        add_argument(*parts.front().built_in(), name, value, words);
       }
       return;
     }
-    if (auto whole = joined(pieces)) words.push_back(*std::move(whole));
+    if (auto whole = joined(parts)) words.push_back(*std::move(whole));
   }
 
   /// Nothing if a value is absent.
-  [[nodiscard]] std::optional<std::string> joined(const std::vector<Piece>& pieces) const {
+  [[nodiscard]] std::optional<std::string> joined(const std::vector<WordPart>& parts) const {
     std::string whole;
-    for (const Piece& piece : pieces) {
-      const auto text = text_of(piece);
+    for (const WordPart& part : parts) {
+      const auto text = text_of(part);
       if (!text) return std::nullopt;
       whole += *text;
     }
     return whole;
   }
 
-  [[nodiscard]] std::optional<std::string> text_of(const Piece& piece) const {
-    if (piece.kind == Piece::Kind::literal) return piece.text;
-    if (const auto built_in = piece.built_in()) return text_of(*built_in);
-    const Value* value = params_.find(piece.text);
+  [[nodiscard]] std::optional<std::string> text_of(const WordPart& part) const {
+    if (part.kind == WordPart::Kind::literal) return part.text;
+    if (const auto built_in = part.built_in()) return text_of(*built_in);
+    const Value* value = params_.find(part.text);
     if (value == nullptr) return std::nullopt;
     return format(*value);
   }
@@ -135,7 +135,7 @@ class Expander {
         return context_.config;
       case Placeholder::budget:
         if (!context_.budget) return std::nullopt;
-        return format_value(grammar::tidy_number(context_.budget->value));
+        return format_value(grammar::integer_if_whole(context_.budget->value));
       default:
         return std::nullopt;
     }
@@ -196,11 +196,12 @@ std::string params_text(const Spec& spec, const Params& params) {
 
 bool uses_placeholder(const Spec& spec, std::string_view name) {
   // A parameter that hides a built-in placeholder is no use of that one.
-  const auto kind = enum_named<Placeholder>(name) ? Piece::Kind::built_in : Piece::Kind::parameter;
+  const auto kind =
+      enum_named<Placeholder>(name) ? WordPart::Kind::built_in : WordPart::Kind::parameter;
   return std::ranges::any_of(spec.command, [&](const std::string& word) {
     return std::ranges::any_of(
         grammar::split_placeholders(word, spec.params),
-        [&](const Piece& piece) { return piece.kind == kind && piece.text == name; });
+        [&](const WordPart& part) { return part.kind == kind && part.text == name; });
   });
 }
 
@@ -209,8 +210,8 @@ std::optional<std::string> expand_trial_name(const Spec& spec, const Params& par
   if (!spec.trial_name) return std::nullopt;
   const Expander expander(spec, params, context);
   std::string name;
-  for (const Piece& piece : grammar::split_placeholders(*spec.trial_name, spec.params)) {
-    name += expander.text_of(piece).value_or("");
+  for (const WordPart& part : grammar::split_placeholders(*spec.trial_name, spec.params)) {
+    name += expander.text_of(part).value_or("");
   }
   return name;
 }
@@ -222,17 +223,18 @@ std::string expand_template(const Spec& spec, const Params& params, const TrialC
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    auto pieces = grammar::split_placeholders(line, spec.params);
-    for (Piece& piece : pieces) {
-      if (piece.kind != Piece::Kind::unknown && !piece.is_several_words()) continue;
-      piece = {Piece::Kind::literal, "{" + piece.text + "}"};
+    auto parts = grammar::split_placeholders(line, spec.params);
+    for (WordPart& part : parts) {
+      if (part.kind != WordPart::Kind::unknown && !part.is_several_words()) continue;
+      part = {WordPart::Kind::literal, "{" + part.text + "}"};
     }
-    expanded += expander.joined(pieces).value_or("");
+    expanded += expander.joined(parts).value_or("");
   }
   return expanded;
 }
 
-std::string parameter_text(const Spec& /*spec*/, std::string_view /*name*/, const Value& value) {
+std::string parameter_text(const Spec& /*spec*/, std::string_view /*name*/, const Value& value,
+                           TrialNumber /*trial*/) {
   return format_value(value);
 }
 

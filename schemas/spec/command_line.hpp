@@ -41,9 +41,10 @@ struct TrialContext {
 [[nodiscard]] std::string expand_template(const Spec& spec, const Params& params,
                                           const TrialContext& context, std::string_view text);
 
-/// A parameter's value as the text of its `PARAM_<name>` variable.
+/// A parameter's value as the text of its `PARAM_<name>` variable. A number keeps the spelling that
+/// the user gave it, which can depend on the trial: two rows of points may hold `3.1` and `3.10`.
 [[nodiscard]] std::string parameter_text(const Spec& spec, std::string_view name,
-                                         const Value& value);
+                                         const Value& value, TrialNumber trial = -1);
 
 /// `PARAM_<name>`, with `_` for each character that a shell forbids.
 [[nodiscard]] std::string parameter_variable(std::string_view name);

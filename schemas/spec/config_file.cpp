@@ -35,8 +35,8 @@ std::optional<std::string> warn_of(const Spec& spec, std::vector<std::string> ab
 TrialConfig fill_template(const Spec& spec, std::string_view base, const Params& params,
                           const TrialContext& context) {
   std::set<std::string> placeholders;
-  for (const grammar::Piece& piece : grammar::split_placeholders(base, spec.params)) {
-    if (piece.kind != grammar::Piece::Kind::literal) placeholders.insert(piece.text);
+  for (const grammar::WordPart& part : grammar::split_placeholders(base, spec.params)) {
+    if (part.kind != grammar::WordPart::Kind::literal) placeholders.insert(part.text);
   }
   std::vector<std::string> absent;
   for (const auto& [name, value] : params) {

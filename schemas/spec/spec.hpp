@@ -1,4 +1,5 @@
-/// An experiment's description, validated. Each default stands here, once.
+/// A validated spec, which describes one experiment. The initialisers here are the defaults of its
+/// keys, which docs/spec.md explains; grammar/keys.cpp reads and writes the keys.
 #pragma once
 
 #include <array>
@@ -21,7 +22,7 @@ namespace tunemq {
 inline constexpr std::int64_t kDefaultTrials = 100;
 /// Extra attempts that a trial gets after losing its agent.
 inline constexpr std::int64_t kLostAgentRetries = 3;
-/// With no `stop.failures`, a search stops once this many trials, its first, have failed alike.
+/// With no `stop.failures`, a search stops if its first trials, this many, all fail in one way.
 inline constexpr std::int64_t kAlikeFailuresToStop = 10;
 
 struct Objective {
@@ -91,7 +92,7 @@ struct EarlyStopping {
   /// The first rung; for pbt, the steps between two comparisons. Absent is `auto`.
   std::optional<Step> min_step = Step{1};
   std::optional<Step> max_step;             ///< Absent is `auto`: learnt from the first trials.
-  double reduction = 3;                     ///< One in this many goes on; for pbt, is replaced.
+  double reduction = 3;                     ///< One trial in this many goes on (pbt: is replaced).
   RungMode rungs = RungMode::asynchronous;  ///< hyperband only.
   BracketOrder brackets = BracketOrder::parallel;  ///< hyperband only.
   std::optional<double> budget;                    ///< hyperband only: its time, in full trainings.
@@ -190,6 +191,14 @@ struct ConfigFile {
   bool is_template = false;  ///< Any text with placeholders, as opposed to YAML or JSON.
 };
 
+/// How the user wrote one parameter's numbers, where that is not their usual form: `007`, `3.10`.
+/// Commands and `PARAM_*` variables get this text, while JSON and records hold the number.
+struct Spellings {
+  std::vector<std::string> values;  ///< One for each such number, in rising order.
+  /// One for each set in `initial`, if those write the same number in several ways; else empty.
+  std::vector<std::string> rows;
+};
+
 struct Spec {
   std::string name;
 
@@ -234,6 +243,7 @@ struct Spec {
   std::optional<ConfigFile> config;
   std::optional<std::string> metrics_file;  ///< A glob, relative to where the trial starts.
   bool keep_dir = false;
+  std::map<std::string, Spellings> spellings;  ///< By the name of the parameter.
 
   [[nodiscard]] bool is_batch() const { return objectives.empty(); }
   [[nodiscard]] bool runs_on_agents() const { return !command.empty() || script || function; }

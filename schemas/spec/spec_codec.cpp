@@ -9,7 +9,7 @@
 namespace tunemq {
 namespace {
 
-using grammar::Origin;
+using grammar::SourceMap;
 
 /// Leaves out what has its default, as a user would. Otherwise a change of method would be
 /// refused for the old method's options, which nobody wrote.
@@ -77,7 +77,9 @@ Map orders_of(const Spec& spec) {
 
 }  // namespace
 
-Result<Spec> parse_spec(const Value& document) { return grammar::read_spec({document, Origin()}); }
+Result<Spec> parse_spec(const Value& document) {
+  return grammar::read_spec({document, SourceMap()});
+}
 
 Value write_spec(const Spec& spec) {
   const Value written = grammar::spec_rule().write(spec);
@@ -115,7 +117,7 @@ std::vector<std::string> breaking_changes(const Spec& before, const Spec& after)
 }
 
 Result<Params> check_params(const Space& space, const Params& params, bool partial) {
-  return grammar::SetChecker(space).check({Value(params), Origin()}, partial);
+  return grammar::ParamsChecker(space).check({Value(params), SourceMap()}, partial);
 }
 
 Result<Needs> resolve_needs(const Spec& spec, const Params& params) {
@@ -124,7 +126,7 @@ Result<Needs> resolve_needs(const Spec& spec, const Params& params) {
     if (quantity->parameter.empty()) {
       numbers[quantity] = quantity->number;
     } else if (const Value* value = params.find(quantity->parameter)) {
-      const auto amount = grammar::read_amount({*value, Origin(), path}, measure);
+      const auto amount = grammar::read_amount({*value, SourceMap(), path}, measure);
       if (!amount) return amount.failure();
       numbers[quantity] = *amount;
     }

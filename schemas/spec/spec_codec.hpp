@@ -1,4 +1,5 @@
-/// A spec as users write it, which is also how it travels and is stored.
+/// Converts between a Spec and its tree of keys, which is what users write and also what is sent
+/// and stored. It also changes specs, compares them, and checks parameter sets against them.
 #pragma once
 
 #include <string>

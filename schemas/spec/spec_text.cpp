@@ -1,16 +1,16 @@
 #include "schemas/spec/spec_text.hpp"
 
 #include "schemas/import/inline_values.hpp"
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
 
 namespace tunemq {
 
 Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name) {
-  auto document = formats::read_spec_document(bytes, file_name);
+  auto document = formats::read_spec_draft(bytes, file_name);
   if (!document) return document.failure();
-  return formats::spec_of(*document, file_name);
+  return formats::validate_draft(*document, file_name);
 }
 
 Result<Value> parse_value_text(std::string_view text) { return formats::read_inline_value(text); }
@@ -24,7 +24,7 @@ Result<Map> parse_changes(const std::vector<std::string>& assignments) {
     // A variable or a label is text, and `3.10` must not become `3.1`.
     const bool is_text = path.starts_with("env.") || path.starts_with("resources.labels.");
     auto value = is_text && text != "null" ? Value(text) : parse_value_text(text);
-    if (!value) return grammar::Origin().blame(path, value.failure().message);
+    if (!value) return grammar::SourceMap().error_at(path, value.failure().message);
     changes.erase(path);
     changes.append(path, *std::move(value));
   }

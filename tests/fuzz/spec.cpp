@@ -6,7 +6,7 @@
 #include "schemas/import/inline_values.hpp"
 #include "schemas/import/nni.hpp"
 #include "schemas/import/points.hpp"
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
@@ -43,9 +43,9 @@ void check_outcome(const Result<Spec>& spec) {
 void read_all_ways(std::string_view bytes) {
   check_outcome(parse_spec_text(bytes, "s"));
   for (const auto add : {formats::add_nni_space, formats::add_points}) {
-    grammar::Document document{Map{{"command", "p {flags}"}}};
+    grammar::SpecDraft document{Map{{"command", "p {flags}"}}};
     const auto added = add(bytes, "f", document);
-    check_outcome(added ? formats::spec_of(document, "s") : added.failure());
+    check_outcome(added ? formats::validate_draft(document, "s") : added.failure());
     for (const std::string& warning : document.warnings) check_message(warning);
   }
   if (const auto values = formats::read_inline_parameter(bytes)) {

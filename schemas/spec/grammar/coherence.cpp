@@ -61,7 +61,7 @@ List extremes(const Domain& domain) {
 
 class Coherence {
  public:
-  Coherence(Spec& spec, const Origin& origin) : spec_(spec), origin_(origin) {}
+  Coherence(Spec& spec, const SourceMap& source_map) : spec_(spec), source_map_(source_map) {}
 
   Result<> check(std::string_view default_name) {
     for (const auto rule :
@@ -78,7 +78,7 @@ class Coherence {
 
  private:
   [[nodiscard]] Failure fail(std::string_view path, const std::string& cause) const {
-    return origin_.blame(path, cause);
+    return source_map_.error_at(path, cause);
   }
 
   Result<> check_program() const {
@@ -120,14 +120,14 @@ class Coherence {
     for (const std::string& word : spec_.command) {
       bytes += word.size();
       if (bytes > kLongestArgument) return fail("command", "is longer than 128KiB");
-      const auto pieces = split_placeholders(word, spec_.params);
-      for (const Piece& piece : pieces) {
-        if (piece.kind == Piece::Kind::unknown) return unknown_placeholder("command", piece.text);
-        if (piece.is_several_words() && (pieces.size() > 1 || &word == &program)) {
-          return fail("command", "{" + piece.text + "} stands for several arguments, so it must " +
+      const auto parts = split_placeholders(word, spec_.params);
+      for (const WordPart& part : parts) {
+        if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("command", part.text);
+        if (part.is_several_words() && (parts.size() > 1 || &word == &program)) {
+          return fail("command", "{" + part.text + "} stands for several arguments, so it must " +
                                      "be a word of its own after the program");
         }
-        if (piece.built_in() == Placeholder::budget && !spec_.early_stopping) {
+        if (part.built_in() == Placeholder::budget && !spec_.early_stopping) {
           return fail("command", "{budget} needs `early_stopping`, which sets the budgets");
         }
       }
@@ -151,11 +151,11 @@ class Coherence {
   Result<> check_trial_name() const {
     if (!spec_.trial_name) return {};
     if (const auto problem = name_problem(*spec_.trial_name)) return fail("trial_name", *problem);
-    for (const Piece& piece : split_placeholders(*spec_.trial_name, spec_.params)) {
-      if (piece.kind == Piece::Kind::unknown) return unknown_placeholder("trial_name", piece.text);
-      const Placeholder used = piece.built_in().value_or(Placeholder::trial);
+    for (const WordPart& part : split_placeholders(*spec_.trial_name, spec_.params)) {
+      if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("trial_name", part.text);
+      const Placeholder used = part.built_in().value_or(Placeholder::trial);
       if (used != Placeholder::trial && used != Placeholder::seed) {
-        return fail("trial_name", "takes parameters, {trial} and {seed}, not {" + piece.text + "}");
+        return fail("trial_name", "takes parameters, {trial} and {seed}, not {" + part.text + "}");
       }
     }
     return {};
@@ -287,7 +287,7 @@ class Coherence {
       if (values.empty() || (floats && measure == Measure::workers)) {
         return fail(path, "the parameter " + name + " can take values that are no such amount");
       }
-      const Origin nowhere;
+      const SourceMap nowhere;
       for (const Value& value : values) {
         const auto amount = read_amount(Field(value, nowhere, "the parameter " + name), measure);
         if (!amount) return fail(path, amount.failure().message);
@@ -297,10 +297,11 @@ class Coherence {
   }
 
   Result<> settle_initial() {
-    const SetChecker checker(spec_.params);
+    const ParamsChecker checker(spec_.params);
     for (std::size_t index = 0; index < spec_.initial.size(); ++index) {
       const Value set = spec_.initial[index];
-      auto done = store(checker.check(Field(set, origin_, item_path("initial", index)), true),
+      auto done =
+          assign_result(checker.check(Field(set, source_map_, item_path("initial", index)), true),
                         spec_.initial[index]);
       if (!done) return done;
     }
@@ -337,7 +338,7 @@ class Coherence {
   }
 
   Spec& spec_;
-  const Origin& origin_;
+  const SourceMap& source_map_;
 };
 
 }  // namespace
@@ -346,14 +347,15 @@ Result<Spec> read_spec(const Field& document, std::string_view default_name) {
   Spec spec;
   if (auto done = check_contents(document); !done) return done.failure();
   if (auto done = spec_rule().read(document, spec); !done) return done.failure();
-  if (auto done = Coherence(spec, document.origin()).check(default_name); !done) {
+  if (auto done = Coherence(spec, document.source_map()).check(default_name); !done) {
     return done.failure();
   }
   // The resolved form is the one that is stored, and it can be larger than what was written.
   const Value resolved = spec_rule().write(spec);
-  if (auto done = check_contents({resolved, document.origin()}); !done) return done.failure();
+  if (auto done = check_contents({resolved, document.source_map()}); !done) return done.failure();
   if (spec.command.size() > limits::kListItems) {
-    return document.origin().blame("command", "has over " + counted(limits::kListItems, "word"));
+    return document.source_map().error_at("command",
+                                          "has over " + counted(limits::kListItems, "word"));
   }
   return spec;
 }

@@ -118,7 +118,8 @@ Result<Domain> read_integers(const LongForm& form) {
   if (range.log && range.low < 1) return form.needs("bounds above 0", "start at 1, or try int");
   if (form.step != nullptr) {
     const std::int64_t widest = std::max<std::int64_t>(range.high - range.low, 1);
-    if (auto done = store(form.step->integer(1, widest), range.step); !done) return done.failure();
+    if (auto done = assign_result(form.step->integer(1, widest), range.step); !done)
+      return done.failure();
   }
   return Domain(range);
 }
@@ -147,13 +148,13 @@ Result<Domain> read_choice(const Field& values, const Field* weights) {
   Choice choice{values.value().as<List>()};
   std::unordered_set<std::string> seen;
   for (const Field& item : *items) {
-    if (seen.insert(identity(item.value())).second) continue;
+    if (seen.insert(equality_key(item.value())).second) continue;
     return item.fail(show(item.value()) + " is listed twice; " +
                      (item.value() == Value(0) ? "write decimals with a point, not a comma"
                                                : "to draw it more often, give `weights`"));
   }
   if (weights == nullptr) return Domain(std::move(choice));
-  if (auto done = several(number_above(0)).read(*weights, choice.weights); !done) {
+  if (auto done = one_or_list(number_above(0)).read(*weights, choice.weights); !done) {
     return done.failure();
   }
   if (choice.weights.size() != choice.values.size()) {
@@ -201,15 +202,15 @@ Map write_range(Family family, bool log, List pair, const std::optional<Value>& 
 }
 
 /// The other ways in which a file or a program may have written the same value.
-List look_alikes(const Field& field) {
+List equivalent_values(const Field& field) {
   List values;
   if (const auto* text = field.value().get_if<std::string>()) {
-    values.push_back(resolve_plain(*text));
+    values.push_back(parse_unquoted(*text));
   } else if (const auto spelling = field.text()) {
     values.emplace_back(*spelling);
   }
   if (const auto number = field.number())
-    values.insert(values.end(), {*number, tidy_number(*number)});
+    values.insert(values.end(), {*number, integer_if_whole(*number)});
   return values;
 }
 
@@ -327,7 +328,7 @@ bool is_call(std::string_view text) {
          kind_named(lowercase(trim(text.substr(0, open)))) != nullptr;
 }
 
-std::string identity(const Value& value) {
+std::string equality_key(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) return '"' + *text;
   if (const auto* whole = value.get_if<std::int64_t>()) return std::to_string(*whole);
   std::vector<std::string> parts;
@@ -335,32 +336,32 @@ std::string identity(const Value& value) {
     parts.push_back(std::to_string(part.size()) + ":" + part);
   };
   if (const auto* list = value.get_if<List>()) {
-    for (const Value& item : *list) add(identity(item));
+    for (const Value& item : *list) add(equality_key(item));
     return "[" + join(parts, "");
   }
   if (const auto* map = value.get_if<Map>()) {
-    for (const auto& [key, item] : *map) add(to_json(key) + identity(item));
+    for (const auto& [key, item] : *map) add(to_json(key) + equality_key(item));
     std::ranges::sort(parts);
     return "{" + join(parts, "");
   }
   return value == Value(0.0) ? "0.0" : format_value(value);
 }
 
-Members::Members(const Domain& domain) : domain_(&domain) {
+DomainMatcher::DomainMatcher(const Domain& domain) : domain_(&domain) {
   if (const auto* choice = std::get_if<Choice>(&domain)) {
-    for (const Value& value : choice->values) listed_.emplace(identity(value), &value);
+    for (const Value& value : choice->values) listed_.emplace(equality_key(value), &value);
   } else if (const auto* constant = std::get_if<Constant>(&domain)) {
-    listed_.emplace(identity(constant->value), &constant->value);
+    listed_.emplace(equality_key(constant->value), &constant->value);
   }
 }
 
-Result<Value> Members::match(const Field& field) const {
+Result<Value> DomainMatcher::match(const Field& field) const {
   if (auto number = match_number(*domain_, field)) return *std::move(number);
-  if (const auto found = listed_.find(identity(field.value())); found != listed_.end()) {
+  if (const auto found = listed_.find(equality_key(field.value())); found != listed_.end()) {
     return *found->second;
   }
-  for (const Value& alike : look_alikes(field)) {
-    if (const auto found = listed_.find(identity(alike)); found != listed_.end()) {
+  for (const Value& alike : equivalent_values(field)) {
+    if (const auto found = listed_.find(equality_key(alike)); found != listed_.end()) {
       return *found->second;
     }
   }

@@ -26,12 +26,12 @@ Result<Domain> read_domain(const Field& field);
 [[nodiscard]] bool is_call(std::string_view text);
 
 /// Text that two values share only if they are equal.
-[[nodiscard]] std::string identity(const Value& value);
+[[nodiscard]] std::string equality_key(const Value& value);
 
 /// Finds a user's values in a domain, which outlives it.
-class Members {
+class DomainMatcher {
  public:
-  explicit Members(const Domain& domain);
+  explicit DomainMatcher(const Domain& domain);
 
   /// The domain's own form of the value: `1.0` for `1` in a range of floats.
   Result<Value> match(const Field& field) const;

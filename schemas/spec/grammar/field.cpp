@@ -89,30 +89,30 @@ class ContentCheck {
 
 }  // namespace
 
-std::string Origin::place_of(std::string_view path) const {
+std::string SourceMap::location_of(std::string_view path) const {
   while (true) {
-    if (const auto found = places.find(path); found != places.end()) return found->second;
+    if (const auto found = locations.find(path); found != locations.end()) return found->second;
     if (path.empty()) return "";
     const std::size_t parent = path.find_last_of(".[");
     path = path.substr(0, parent == std::string_view::npos ? 0 : parent);
   }
 }
 
-Failure Origin::blame(std::string_view path, std::string_view cause) const {
-  std::string message = place_of(path);
+Failure SourceMap::error_at(std::string_view path, std::string_view cause) const {
+  std::string message = location_of(path);
   if (!message.empty()) message += ": ";
   if (!path.empty()) message += std::string(path) + ": ";
   return invalid(displayable(message.append(cause)));
 }
 
-void Origin::replace(const std::string& path, const std::string& place) {
-  for (auto* records : {&places, &spellings}) {
+void SourceMap::replace(const std::string& path, const std::string& place) {
+  for (auto* records : {&locations, &spellings}) {
     records->erase(path);
     // `/` and `\` are the characters after `.` and `[`.
     records->erase(records->lower_bound(path + '.'), records->lower_bound(path + '/'));
     records->erase(records->lower_bound(path + '['), records->lower_bound(path + '\\'));
   }
-  places[path] = place;
+  locations[path] = place;
 }
 
 std::string child_path(std::string_view path, std::string_view key) {
@@ -135,8 +135,8 @@ Result<std::string> Field::text() const {
     return "{" + map->begin()->first + "}";
   }
   if (value_->get_if<List>() != nullptr) return expected("text");
-  const auto spelling = origin_->spellings.find(path_);
-  if (spelling != origin_->spellings.end()) return spelling->second;
+  const auto spelling = source_map_->spellings.find(path_);
+  if (spelling != source_map_->spellings.end()) return spelling->second;
   if (value_->is_null()) return expected("text");
   return format_value(*value_);
 }
@@ -197,7 +197,7 @@ Result<std::vector<Field>> Field::items() const {
   }
   std::vector<Field> fields;
   for (const Value& item : *list) {
-    fields.emplace_back(item, *origin_, item_path(path_, fields.size()));
+    fields.emplace_back(item, *source_map_, item_path(path_, fields.size()));
   }
   return fields;
 }
@@ -207,7 +207,7 @@ Result<Field::Entries> Field::entries() const {
   if (map == nullptr) return expected("a map of keys and values");
   Entries fields;
   for (const auto& [key, item] : *map) {
-    fields.emplace_back(key, Field(item, *origin_, child_path(path_, key)));
+    fields.emplace_back(key, Field(item, *source_map_, child_path(path_, key)));
   }
   return fields;
 }
@@ -252,7 +252,7 @@ Result<> check_contents(const Field& field) {
   const auto problem = check.problem(field.value(), 0);
   if (!problem) return {};
   const std::string path = field.path() + check.path();
-  return field.origin().blame(path.substr(path.starts_with('.') ? 1 : 0), *problem);
+  return field.source_map().error_at(path.substr(path.starts_with('.') ? 1 : 0), *problem);
 }
 
 }  // namespace tunemq::grammar

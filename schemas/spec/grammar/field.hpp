@@ -17,26 +17,26 @@
 namespace tunemq::grammar {
 
 /// Where the parts of a document were written, by paths such as `initial[0].lr`.
-struct Origin {
+struct SourceMap {
   /// `file:line`, a flag, or nothing. A path that is not here lies where its parent does.
-  std::map<std::string, std::string, std::less<>> places;
+  std::map<std::string, std::string, std::less<>> locations;
   /// Unquoted text that reads as something else, for keys that want text: `3.10` is not `3.1`.
   std::map<std::string, std::string, std::less<>> spellings;
 
-  [[nodiscard]] std::string place_of(std::string_view path) const;
+  [[nodiscard]] std::string location_of(std::string_view path) const;
   /// `file:line: path: cause`, safe to print.
-  [[nodiscard]] Failure blame(std::string_view path, std::string_view cause) const;
+  [[nodiscard]] Failure error_at(std::string_view path, std::string_view cause) const;
   /// Records that all at and below `path` now comes from `place`.
   void replace(const std::string& path, const std::string& place);
 };
 
 /// A spec, or a file that becomes part of one, before validation.
-struct Document {
+struct SpecDraft {
   Value root;
-  Origin origin;
+  SourceMap source_map;
   std::vector<std::string> warnings;
   /// By key: what another tool's file leaves open. It becomes a warning unless a flag sets the key.
-  std::map<std::string, std::string> gaps;
+  std::map<std::string, std::string> warnings_unless_set;
 };
 
 [[nodiscard]] std::string child_path(std::string_view path, std::string_view key);
@@ -47,13 +47,15 @@ class Field {
  public:
   using Entries = std::vector<std::pair<std::string, Field>>;
 
-  Field(const Value& value, const Origin& origin, std::string path = "")
-      : value_(&value), origin_(&origin), path_(std::move(path)) {}
+  Field(const Value& value, const SourceMap& source_map, std::string path = "")
+      : value_(&value), source_map_(&source_map), path_(std::move(path)) {}
 
   [[nodiscard]] const Value& value() const { return *value_; }
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] const Origin& origin() const { return *origin_; }
-  [[nodiscard]] Failure fail(std::string_view cause) const { return origin_->blame(path_, cause); }
+  [[nodiscard]] const SourceMap& source_map() const { return *source_map_; }
+  [[nodiscard]] Failure fail(std::string_view cause) const {
+    return source_map_->error_at(path_, cause);
+  }
   /// `expected WHAT, got VALUE`.
   [[nodiscard]] Failure expected(std::string_view what) const;
 
@@ -79,7 +81,7 @@ class Field {
 
  private:
   const Value* value_;
-  const Origin* origin_;
+  const SourceMap* source_map_;
   std::string path_;
 };
 

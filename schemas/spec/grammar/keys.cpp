@@ -11,21 +11,21 @@ namespace {
 constexpr std::int64_t kLargestPopulation = 100'000;
 constexpr std::int64_t kMostRepeats = 100'000;
 
-constexpr Scope<Spec> kWithObjective{[](const Spec& spec) { return !spec.is_batch(); },
-                                     "needs an objective; add `minimize` or `maximize`"};
-constexpr Scope<Spec> kWithProgram{[](const Spec& spec) { return spec.runs_on_agents(); },
-                                   "has no effect without a `command` or a `script`"};
-constexpr Scope<Spec> kWithCommand{[](const Spec& spec) { return !spec.command.empty(); },
-                                   "has no effect without a `command`"};
-constexpr Scope<Spec> kWithFunction{
+constexpr AppliesWhen<Spec> kWithObjective{[](const Spec& spec) { return !spec.is_batch(); },
+                                           "needs an objective; add `minimize` or `maximize`"};
+constexpr AppliesWhen<Spec> kWithProgram{[](const Spec& spec) { return spec.runs_on_agents(); },
+                                         "has no effect without a `command` or a `script`"};
+constexpr AppliesWhen<Spec> kWithCommand{[](const Spec& spec) { return !spec.command.empty(); },
+                                         "has no effect without a `command`"};
+constexpr AppliesWhen<Spec> kWithFunction{
     [](const Spec& spec) { return spec.function.has_value(); },
     "applies only to a Python function; for a Python script, see `preload`"};
-constexpr Scope<EarlyStopping> kWithHyperband{
+constexpr AppliesWhen<EarlyStopping> kWithHyperband{
     [](const EarlyStopping& stopping) { return stopping.method == StoppingMethod::hyperband; },
     "applies only to the method hyperband"};
 
 Rule<Spec> objectives(bool maximize) {
-  const auto names = several(name());
+  const auto names = one_or_list(name());
   return {[names, maximize](const Field& field, Spec& spec) {
             std::vector<std::string> metrics;
             auto done = names.read(field, metrics);
@@ -44,7 +44,7 @@ Rule<Spec> objectives(bool maximize) {
 }
 
 Rule<TrialLimit> trial_limit() {
-  const auto count = maybe(integer(1), "unlimited");
+  const auto count = optional_rule(integer(1), "unlimited");
   return {[count](const Field& field, TrialLimit& limit) {
             limit.unlimited = field.is_keyword("unlimited");
             return count.read(field, limit.count);
@@ -79,9 +79,9 @@ Rule<bool> fallback() {
 Rule<PythonFunction> function() {
   using S = PythonFunction;
   return section<S>({
-      {"name", at(&S::name, text()), "Its qualified name."},
-      {"python", at(&S::python, text()), "The version of Python that pickled it."},
-      {"interpreter", at(&S::interpreter, text()), "The path of that Python."},
+      {"name", member_rule(&S::name, text()), "Its qualified name."},
+      {"python", member_rule(&S::python, text()), "The version of Python that pickled it."},
+      {"interpreter", member_rule(&S::interpreter, text()), "The path of that Python."},
   });
 }
 
@@ -89,28 +89,31 @@ Rule<ArgumentFormat> argument_format() {
   using S = ArgumentFormat;
   return section<S>(
       {
-          {"style", at(&S::style, keyword<ValueStyle>()), "Write values as JSON or as Python."},
-          {"nested", at(&S::nested, several(name())), "Groups that are passed as one map each."},
+          {"style", member_rule(&S::style, keyword<ValueStyle>()),
+           "Write values as JSON or as Python."},
+          {"nested", member_rule(&S::nested, one_or_list(name())),
+           "Groups that are passed as one map each."},
       },
       Shorthand::first_key);
 }
 
 Rule<Search> search() {
   using enum SearchMethod;
-  constexpr Scope<Search> kModels{[](const Search& it) {
-                                    return it.method == automatic || it.method == tpe ||
-                                           it.method == gp;
-                                  },
-                                  "applies only to the methods auto, tpe and gp"};
-  constexpr Scope<Search> kEvolution{
+  constexpr AppliesWhen<Search> kModels{[](const Search& it) {
+                                          return it.method == automatic || it.method == tpe ||
+                                                 it.method == gp;
+                                        },
+                                        "applies only to the methods auto, tpe and gp"};
+  constexpr AppliesWhen<Search> kEvolution{
       [](const Search& it) { return it.method == cmaes || it.method == nsga2; },
       "applies only to the methods cmaes and nsga2"};
   return section<Search>(
       {
-          {"method", at(&Search::method, keyword<SearchMethod>()), "The searcher."},
-          {"startup", at(&Search::startup, maybe(integer(0))), "Trials before the model is used.",
-           kModels},
-          {"population", at(&Search::population, maybe(integer(2, kLargestPopulation))),
+          {"method", member_rule(&Search::method, keyword<SearchMethod>()), "The searcher."},
+          {"startup", member_rule(&Search::startup, optional_rule(integer(0))),
+           "Trials before the model is used.", kModels},
+          {"population",
+           member_rule(&Search::population, optional_rule(integer(2, kLargestPopulation))),
            "The size of a generation.", kEvolution},
       },
       Shorthand::first_key);
@@ -118,34 +121,36 @@ Rule<Search> search() {
 
 Rule<Bound> bound() {
   return section<Bound>({
-      {"min", at(&Bound::min, maybe(number())), "The least value that is acceptable."},
-      {"max", at(&Bound::max, maybe(number())), "The greatest value that is acceptable."},
+      {"min", member_rule(&Bound::min, optional_rule(number())),
+       "The least value that is acceptable."},
+      {"max", member_rule(&Bound::max, optional_rule(number())),
+       "The greatest value that is acceptable."},
   });
 }
 
 Rule<EarlyStopping> early_stopping() {
   using S = EarlyStopping;
-  constexpr Scope<S> kWithShares{
+  constexpr AppliesWhen<S> kWithShares{
       [](const S& it) { return it.method != StoppingMethod::median; },
       "does not apply to the method median, which keeps the better half"};
-  constexpr Scope<S> kWithPbt{[](const S& it) { return it.method == StoppingMethod::pbt; },
-                              "applies only to the method pbt"};
+  constexpr AppliesWhen<S> kWithPbt{[](const S& it) { return it.method == StoppingMethod::pbt; },
+                                    "applies only to the method pbt"};
   return section<S>(
       {
-          {"method", at(&S::method, keyword<StoppingMethod>()), "The policy."},
-          {"min_step", at(&S::min_step, maybe(step(), "auto")),
+          {"method", member_rule(&S::method, keyword<StoppingMethod>()), "The policy."},
+          {"min_step", member_rule(&S::min_step, optional_rule(step(), "auto")),
            "The first step at which trials are compared; for pbt, the steps between comparisons."},
-          {"max_step", at(&S::max_step, maybe(step(), "auto")),
+          {"max_step", member_rule(&S::max_step, optional_rule(step(), "auto")),
            "The last step of a full training."},
-          {"reduction", at(&S::reduction, number_above(1)),
+          {"reduction", member_rule(&S::reduction, number_above(1)),
            "One trial in this many goes on at each rung; for pbt, is replaced.", kWithShares},
-          {"rungs", at(&S::rungs, keyword<RungMode>()),
+          {"rungs", member_rule(&S::rungs, keyword<RungMode>()),
            "Whether a rung waits for all of its trials.", kWithHyperband},
-          {"brackets", at(&S::brackets, keyword<BracketOrder>()),
+          {"brackets", member_rule(&S::brackets, keyword<BracketOrder>()),
            "Whether brackets run side by side or in turn.", kWithHyperband},
-          {"budget", at(&S::budget, maybe(number_above(0))),
+          {"budget", member_rule(&S::budget, optional_rule(number_above(0))),
            "The steps of all trials together, in full trainings.", kWithHyperband},
-          {"population", at(&S::population, integer(2, kLargestPopulation)),
+          {"population", member_rule(&S::population, integer(2, kLargestPopulation)),
            "How many trials train side by side.", kWithPbt},
       },
       Shorthand::first_key);
@@ -153,46 +158,55 @@ Rule<EarlyStopping> early_stopping() {
 
 Rule<StopRules> stop_rules() {
   using S = StopRules;
-  Rule<std::optional<Seconds>> time = maybe(positive_duration(), "off");
-  time.write = maybe(positive_duration()).write;
+  Rule<std::optional<Seconds>> time = optional_rule(positive_duration(), "off");
+  time.write = optional_rule(positive_duration()).write;
   return section<S>({
-      {"time", at(&S::time, time), "After this much time."},
-      {"target", at(&S::target, maybe(number())), "Once a score is this good."},
-      {"plateau", at(&S::plateau, maybe(integer(1))), "After this many trials with no gain."},
-      {"failures", at(&S::failures, maybe(integer(1))), "Once this many trials have failed."},
+      {"time", member_rule(&S::time, time), "After this much time."},
+      {"target", member_rule(&S::target, optional_rule(number())), "Once a score is this good."},
+      {"plateau", member_rule(&S::plateau, optional_rule(integer(1))),
+       "After this many trials with no gain."},
+      {"failures", member_rule(&S::failures, optional_rule(integer(1))),
+       "Once this many trials have failed."},
   });
 }
 
 Rule<Resources> resources() {
   using S = Resources;
   return section<S>({
-      {"cpus", at(&S::cpus, quantity(Measure::cpus)), "Cores, or a share of one."},
-      {"gpus", at(&S::gpus, quantity(Measure::devices)), "NVIDIA or AMD devices, or a share."},
-      {"xpus", at(&S::xpus, quantity(Measure::devices)), "Intel devices, or a share of one."},
-      {"memory", at(&S::memory, quantity(Measure::bytes)), "Reserved and enforced; 0 is neither."},
-      {"labels", at(&S::labels, named(text())), "Labels that the agent must have."},
-      {"custom", at(&S::custom, named(quantity(Measure::devices))),
+      {"cpus", member_rule(&S::cpus, quantity(Measure::cpus)), "Cores, or a share of one."},
+      {"gpus", member_rule(&S::gpus, quantity(Measure::devices)),
+       "NVIDIA or AMD devices, or a share."},
+      {"xpus", member_rule(&S::xpus, quantity(Measure::devices)),
+       "Intel devices, or a share of one."},
+      {"memory", member_rule(&S::memory, quantity(Measure::bytes)),
+       "Reserved and enforced; 0 is neither."},
+      {"labels", member_rule(&S::labels, map_by_name(text())), "Labels that the agent must have."},
+      {"custom", member_rule(&S::custom, map_by_name(quantity(Measure::devices))),
        "Amounts of other resources that agents offer."},
-      {"fallback", at(&S::fallback_to_cpu, fallback()), "Run without devices if there are none."},
+      {"fallback", member_rule(&S::fallback_to_cpu, fallback()),
+       "Run without devices if there are none."},
   });
 }
 
 Rule<Watchdog> watchdog() {
   using S = Watchdog;
-  const auto limit = maybe(positive_duration(), "off");
+  const auto limit = optional_rule(positive_duration(), "off");
   return section<S>({
-      {"idle", at(&S::idle, limit), "Time with no report, no output and next to no CPU or I/O."},
-      {"silence", at(&S::silence, limit), "Time with no report, however busy."},
-      {"timeout", at(&S::timeout, limit), "Wall time of one attempt."},
-      {"grace", at(&S::grace, duration()), "Time between SIGTERM and SIGKILL."},
+      {"idle", member_rule(&S::idle, limit),
+       "Time with no report, no output and next to no CPU or I/O."},
+      {"silence", member_rule(&S::silence, limit), "Time with no report, however busy."},
+      {"timeout", member_rule(&S::timeout, limit), "Wall time of one attempt."},
+      {"grace", member_rule(&S::grace, duration()), "Time between SIGTERM and SIGKILL."},
   });
 }
 
 Rule<Sandbox> sandbox() {
   return section<Sandbox>(
       {
-          {"level", at(&Sandbox::level, keyword<SandboxLevel>()), "How far a trial is confined."},
-          {"network", at(&Sandbox::network, boolean()), "Whether a strict trial has a network."},
+          {"level", member_rule(&Sandbox::level, keyword<SandboxLevel>()),
+           "How far a trial is confined."},
+          {"network", member_rule(&Sandbox::network, boolean()),
+           "Whether a strict trial has a network."},
       },
       Shorthand::first_key);
 }
@@ -200,14 +214,14 @@ Rule<Sandbox> sandbox() {
 Rule<CheckpointRetention> checkpoints() {
   using S = CheckpointRetention;
   return section<S>({
-      {"keep_last", at(&S::keep_last, integer(1)), "Checkpoints kept for each trial."},
-      {"keep_best", at(&S::keep_best, maybe(integer(0), "all")),
+      {"keep_last", member_rule(&S::keep_last, integer(1)), "Checkpoints kept for each trial."},
+      {"keep_best", member_rule(&S::keep_best, optional_rule(integer(0), "all")),
        "Trials whose checkpoints are kept."},
   });
 }
 
 Rule<Capture> capture() {
-  const auto frameworks = several(keyword<Framework>());
+  const auto frameworks = one_or_list(keyword<Framework>());
   const auto read = [frameworks](const Field& field, Capture& target) -> Result<> {
     target = {};
     if (field.is_keyword("auto_wandb")) target.frameworks.push_back(Framework::wandb);
@@ -224,7 +238,7 @@ Rule<Capture> capture() {
 }
 
 Rule<ConfigFile> config_file() {
-  const auto path = at(&ConfigFile::path, text());
+  const auto path = member_rule(&ConfigFile::path, text());
   const auto long_form = section<ConfigFile>({{"template", path, "Any text with placeholders."}});
   return {[=](const Field& field, ConfigFile& target) -> Result<> {
             target.is_template = field.value().get_if<Map>() != nullptr;
@@ -241,67 +255,81 @@ Rule<Spec> whole_spec() {
   using S = Spec;
   using Int64 = std::numeric_limits<std::int64_t>;
   return section<S>({
-      {"name", at(&S::name, name()), "The experiment's name; by default the file's stem."},
-      {"command", at(&S::command, command()), "The program and its arguments. No shell runs."},
-      {"script", at(&S::script, maybe(text())), "In place of a command: text for /bin/sh -e."},
-      {"function", at(&S::function, maybe(function())), "Written by the Python package."},
-      {"arguments", at(&S::arguments, argument_format()), "How placeholders write values.",
+      {"name", member_rule(&S::name, name()), "The experiment's name; by default the file's stem."},
+      {"command", member_rule(&S::command, command()),
+       "The program and its arguments. No shell runs."},
+      {"script", member_rule(&S::script, optional_rule(text())),
+       "In place of a command: text for /bin/sh -e."},
+      {"function", member_rule(&S::function, optional_rule(function())),
+       "Written by the Python package."},
+      {"arguments", member_rule(&S::arguments, argument_format()), "How placeholders write values.",
        kWithCommand},
-      {"config", at(&S::config, maybe(config_file())),
+      {"config", member_rule(&S::config, optional_rule(config_file())),
        "A YAML or JSON file; {config} is a copy that holds the trial's parameters.", kWithProgram},
       {"minimize", objectives(false), "The metric or metrics to make small."},
       {"maximize", objectives(true), "The metric or metrics to make large."},
-      {"params", at(&S::params, space()), "The parameters and the values that each may take."},
-      {"search", at(&S::search, search()), "How parameter sets are chosen."},
-      {"trials", at(&S::trials, trial_limit()),
+      {"params", member_rule(&S::params, space()),
+       "The parameters and the values that each may take."},
+      {"search", member_rule(&S::search, search()), "How parameter sets are chosen."},
+      {"trials", member_rule(&S::trials, trial_limit()),
        "How many parameter sets to try; by default the whole grid, else 100."},
-      {"seed", at(&S::seed, maybe(integer(Int64::min(), Int64::max()))),
+      {"seed", member_rule(&S::seed, optional_rule(integer(Int64::min(), Int64::max()))),
        "Makes a search repeatable; by default random, and recorded."},
-      {"initial", at(&S::initial, several(parameter_set())),
+      {"initial", member_rule(&S::initial, one_or_list(parameter_set())),
        "Parameter sets to try first. The searcher completes partial ones."},
-      {"warm_start", at(&S::warm_start, maybe(name())),
+      {"warm_start", member_rule(&S::warm_start, optional_rule(name())),
        "An experiment whose results the searcher learns from.", kWithObjective},
-      {"repeats", at(&S::repeats, integer(1, kMostRepeats)),
+      {"repeats", member_rule(&S::repeats, integer(1, kMostRepeats)),
        "Runs of each parameter set, with different seeds."},
-      {"constraints", at(&S::constraints, named(bound())), "Bounds on reported metrics.",
-       kWithObjective},
-      {"score", at(&S::score, keyword<ScoreRule>()), "Which of a trial's reports is its score.",
-       kWithObjective},
-      {"metrics", at(&S::metrics, several(name())), "More names to record from plain output."},
-      {"pattern", at(&S::pattern, maybe(text())),
+      {"constraints", member_rule(&S::constraints, map_by_name(bound())),
+       "Bounds on reported metrics.", kWithObjective},
+      {"score", member_rule(&S::score, keyword<ScoreRule>()),
+       "Which of a trial's reports is its score.", kWithObjective},
+      {"metrics", member_rule(&S::metrics, one_or_list(name())),
+       "More names to record from plain output."},
+      {"pattern", member_rule(&S::pattern, optional_rule(text())),
        "A regular expression whose named groups are metrics.", kWithProgram},
-      {"capture", at(&S::capture, capture()),
+      {"capture", member_rule(&S::capture, capture()),
        "The frameworks whose metrics are taken inside a Python trial.", kWithProgram},
-      {"metrics_file", at(&S::metrics_file, maybe(name())),
+      {"metrics_file", member_rule(&S::metrics_file, optional_rule(name())),
        "A glob of JSON, JSON Lines or CSV files in which a trial writes its metrics.",
        kWithProgram},
-      {"early_stopping", at(&S::early_stopping, maybe(early_stopping())),
+      {"early_stopping", member_rule(&S::early_stopping, optional_rule(early_stopping())),
        "Ends or pauses unpromising trials.", kWithObjective},
-      {"stop", at(&S::stop, stop_rules()), "When to end the experiment before its last trial."},
-      {"fail_fast", at(&S::fail_fast, boolean()), "End the experiment at the first failed trial."},
-      {"retries", at(&S::retries, integer(0)), "Extra attempts after a trial's own error."},
-      {"concurrency", at(&S::concurrency, maybe(integer(1))), "The most trials at once."},
-      {"priority", at(&S::priority, integer(-kLargestCount)), "Higher experiments go first."},
-      {"resources", at(&S::resources, resources()), "What each worker reserves.", kWithProgram},
-      {"workers", at(&S::workers, quantity(Measure::workers)),
+      {"stop", member_rule(&S::stop, stop_rules()),
+       "When to end the experiment before its last trial."},
+      {"fail_fast", member_rule(&S::fail_fast, boolean()),
+       "End the experiment at the first failed trial."},
+      {"retries", member_rule(&S::retries, integer(0)),
+       "Extra attempts after a trial's own error."},
+      {"concurrency", member_rule(&S::concurrency, optional_rule(integer(1))),
+       "The most trials at once."},
+      {"priority", member_rule(&S::priority, integer(-kLargestCount)),
+       "Higher experiments go first."},
+      {"resources", member_rule(&S::resources, resources()), "What each worker reserves.",
+       kWithProgram},
+      {"workers", member_rule(&S::workers, quantity(Measure::workers)),
        "Processes of one trial, started together.", kWithProgram},
-      {"watchdog", at(&S::watchdog, watchdog()), "When a trial counts as hung.", kWithProgram},
-      {"sandbox", at(&S::sandbox, sandbox()), "What a trial may touch.", kWithProgram},
-      {"setup", at(&S::setup, maybe(text())), "A script run once per agent and snapshot.",
+      {"watchdog", member_rule(&S::watchdog, watchdog()), "When a trial counts as hung.",
        kWithProgram},
-      {"env", at(&S::env, named(text())), "Extra environment variables.", kWithProgram},
-      {"workdir", at(&S::workdir, text()),
+      {"sandbox", member_rule(&S::sandbox, sandbox()), "What a trial may touch.", kWithProgram},
+      {"setup", member_rule(&S::setup, optional_rule(text())),
+       "A script run once per agent and snapshot.", kWithProgram},
+      {"env", member_rule(&S::env, map_by_name(text())), "Extra environment variables.",
+       kWithProgram},
+      {"workdir", member_rule(&S::workdir, text()),
        "The folder that is shipped and that trials start in; by default the spec's."},
-      {"isolate_cwd", at(&S::isolate_cwd, boolean()), "Start each trial in its own folder.",
-       kWithProgram},
-      {"keep_dir", at(&S::keep_dir, boolean()),
+      {"isolate_cwd", member_rule(&S::isolate_cwd, boolean()),
+       "Start each trial in its own folder.", kWithProgram},
+      {"keep_dir", member_rule(&S::keep_dir, boolean()),
        "A later attempt finds the trial's folder as the last one left it.", kWithProgram},
-      {"ship", at(&S::ship, boolean()), "Whether submit sends a snapshot of workdir."},
-      {"checkpoints", at(&S::checkpoints, checkpoints()), "Which checkpoints are kept."},
-      {"trial_name", at(&S::trial_name, maybe(text())), "A template for display names."},
-      {"process", at(&S::process, keyword<ProcessMode>()),
+      {"ship", member_rule(&S::ship, boolean()), "Whether submit sends a snapshot of workdir."},
+      {"checkpoints", member_rule(&S::checkpoints, checkpoints()), "Which checkpoints are kept."},
+      {"trial_name", member_rule(&S::trial_name, optional_rule(text())),
+       "A template for display names."},
+      {"process", member_rule(&S::process, keyword<ProcessMode>()),
        "How a Python function gets its process.", kWithFunction},
-      {"preload", at(&S::preload, several(name())),
+      {"preload", member_rule(&S::preload, one_or_list(name())),
        "Modules that a warm process imports once for a Python script."},
   });
 }

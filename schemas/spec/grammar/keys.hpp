@@ -21,11 +21,11 @@ Result<Spec> read_spec(const Field& document, std::string_view default_name = ""
 Result<> set_key(Value& document, std::string_view path, Value value);
 
 /// As set_key, for a value that comes from `place`, such as a flag.
-Result<> override_key(Document& spec, const std::string& path, Value value,
+Result<> override_key(SpecDraft& spec, const std::string& path, Value value,
                       const std::string& place);
 
 /// Defines a parameter in a spec that is not yet validated, in place of any with that name.
-void add_parameter(Document& spec, const std::string& name, Value parameter,
+void add_parameter(SpecDraft& spec, const std::string& name, Value parameter,
                    const std::string& place);
 
 /// The file name in `path`, less its last extension.

@@ -100,9 +100,9 @@ class SpaceReader {
         continue;
       }
       std::set<std::string> allowed;
-      for (const Value& value : *values) allowed.insert(identity(value));
+      for (const Value& value : *values) allowed.insert(equality_key(value));
       std::erase_if(same->values,
-                    [&](const Value& one) { return !allowed.contains(identity(one)); });
+                    [&](const Value& one) { return !allowed.contains(equality_key(one)); });
       if (same->values.empty()) return entry.fail("the group's `when` rules out these values");
     }
     return {};
@@ -121,7 +121,7 @@ class SpaceReader {
       auto value = members_[parent].match(item);
       if (!value) return value.failure();
       // Each member of a group gets a copy, so a small spec could make a huge space.
-      condition_bytes_ += identity(*value).size() + sizeof(Value);
+      condition_bytes_ += equality_key(*value).size() + sizeof(Value);
       if (condition_bytes_ > limits::kSpecBytes) return field.fail("the conditions are too large");
       values.push_back(*std::move(value));
     }
@@ -149,7 +149,7 @@ class SpaceReader {
 
   std::vector<Declared> declared_;
   std::map<std::string, std::size_t> indices_;
-  std::vector<Members> members_;
+  std::vector<DomainMatcher> members_;
   std::size_t condition_bytes_ = 0;
   std::vector<bool> placed_;
   std::vector<std::string> trail_;
@@ -176,14 +176,15 @@ Value write_parameter(const Parameter& parameter) {
 }  // namespace
 
 Rule<Space> space() {
-  return {
-      [](const Field& field, Space& target) { return store(SpaceReader().read(field), target); },
-      [](const Space& parameters) {
-        Map map;
-        for (const Parameter& one : parameters) map.append(one.name, write_parameter(one));
-        return map.empty() ? Value() : Value(std::move(map));
-      },
-      map_of({{"$ref", "#/$defs/parameter"}})};
+  return {[](const Field& field, Space& target) {
+            return assign_result(SpaceReader().read(field), target);
+          },
+          [](const Space& parameters) {
+            Map map;
+            for (const Parameter& one : parameters) map.append(one.name, write_parameter(one));
+            return map.empty() ? Value() : Value(std::move(map));
+          },
+          map_of({{"$ref", "#/$defs/parameter"}})};
 }
 
 Keywords parameter_names(const Space& space) {
@@ -192,14 +193,14 @@ Keywords parameter_names(const Space& space) {
   return names;
 }
 
-SetChecker::SetChecker(const Space& space) : space_(&space) {
+ParamsChecker::ParamsChecker(const Space& space) : space_(&space) {
   for (const Parameter& parameter : space) {
     places_.emplace(parameter.name, members_.size());
     members_.emplace_back(parameter.domain);
   }
 }
 
-Result<Params> SetChecker::check(const Field& set, bool partial) const {
+Result<Params> ParamsChecker::check(const Field& set, bool partial) const {
   Values values;
   if (auto done = collect(set, "", values); !done) return done.failure();
   for (std::size_t place = 0; !partial && place < space_->size(); ++place) {
@@ -213,16 +214,16 @@ Result<Params> SetChecker::check(const Field& set, bool partial) const {
   for (const auto& [place, value] : values) {
     const std::string& name = (*space_)[place].name;
     if (const Condition* condition = unmet(place, values)) {
-      return set.origin().blame(child_path(set.path(), name),
-                                "applies only when " + condition->parameter + " is given as " +
-                                    show(write_condition(*condition)));
+      return set.source_map().error_at(child_path(set.path(), name),
+                                       "applies only when " + condition->parameter +
+                                           " is given as " + show(write_condition(*condition)));
     }
     params.append(name, value);
   }
   return params;
 }
 
-Result<> SetChecker::collect(const Field& set, const std::string& prefix, Values& values) const {
+Result<> ParamsChecker::collect(const Field& set, const std::string& prefix, Values& values) const {
   const auto entries = set.entries();
   if (!entries) return entries.failure();
   for (const auto& [key, entry] : *entries) {
@@ -243,7 +244,7 @@ Result<> SetChecker::collect(const Field& set, const std::string& prefix, Values
   return {};
 }
 
-const Condition* SetChecker::unmet(std::size_t place, const Values& values) const {
+const Condition* ParamsChecker::unmet(std::size_t place, const Values& values) const {
   for (const Condition& condition : (*space_)[place].when) {
     const std::size_t parent = places_.at(condition.parameter);
     const auto given = values.find(parent);

@@ -18,9 +18,9 @@ namespace tunemq::grammar {
 [[nodiscard]] Keywords parameter_names(const Space& space);
 
 /// Checks any number of parameter sets against one space, which outlives it.
-class SetChecker {
+class ParamsChecker {
  public:
-  explicit SetChecker(const Space& space);
+  explicit ParamsChecker(const Space& space);
 
   /// As check_params. A map in place of a group's members is taken apart.
   Result<Params> check(const Field& set, bool partial) const;
@@ -35,7 +35,7 @@ class SetChecker {
 
   const Space* space_;
   std::map<std::string_view, std::size_t> places_;
-  std::vector<Members> members_;
+  std::vector<DomainMatcher> members_;
 };
 
 }  // namespace tunemq::grammar

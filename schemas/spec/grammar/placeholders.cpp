@@ -109,19 +109,19 @@ class WordSplitter {
 
 }  // namespace
 
-std::optional<Placeholder> Piece::built_in() const {
+std::optional<Placeholder> WordPart::built_in() const {
   return kind == Kind::built_in ? enum_named<Placeholder>(text) : std::nullopt;
 }
 
-bool Piece::is_several_words() const {
+bool WordPart::is_several_words() const {
   return built_in().value_or(Placeholder::trial) < Placeholder::trial;
 }
 
-std::vector<Piece> split_placeholders(std::string_view word, const Space& space) {
-  std::vector<Piece> pieces;
+std::vector<WordPart> split_placeholders(std::string_view word, const Space& space) {
+  std::vector<WordPart> parts;
   const auto add_literal = [&](std::string_view text) {
-    if (pieces.empty() || pieces.back().kind != Piece::Kind::literal) pieces.emplace_back();
-    pieces.back().text += text;
+    if (parts.empty() || parts.back().kind != WordPart::Kind::literal) parts.emplace_back();
+    parts.back().text += text;
   };
   for (std::size_t index = 0; index < word.size();) {
     const std::string_view doubled = word[index] == '{' ? name_at(word, index + 1, space) : "";
@@ -130,16 +130,16 @@ std::vector<Piece> split_placeholders(std::string_view word, const Space& space)
       add_literal(word.substr(index + 1, doubled.size() + 2));
       index += doubled.size() + 4;
     } else if (!name.empty() && !follows_dollar(word, index)) {
-      Piece::Kind kind = Piece::Kind::unknown;
-      if (enum_named<Placeholder>(name)) kind = Piece::Kind::built_in;
-      if (is_parameter(name, space)) kind = Piece::Kind::parameter;
-      pieces.push_back({kind, std::string(name)});
+      WordPart::Kind kind = WordPart::Kind::unknown;
+      if (enum_named<Placeholder>(name)) kind = WordPart::Kind::built_in;
+      if (is_parameter(name, space)) kind = WordPart::Kind::parameter;
+      parts.push_back({kind, std::string(name)});
       index += name.size() + 2;
     } else {
       add_literal(word.substr(index++, 1));
     }
   }
-  return pieces;
+  return parts;
 }
 
 std::string escape_placeholders(std::string_view literal, const Space& space) {

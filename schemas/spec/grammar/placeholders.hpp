@@ -39,7 +39,7 @@ constexpr auto enum_names(Placeholder /*tag*/) {
                                           "budget", "checkpoint", "config"});
 }
 
-struct Piece {
+struct WordPart {
   enum class Kind : std::uint8_t { literal, parameter, built_in, unknown };
 
   Kind kind = Kind::literal;
@@ -50,7 +50,7 @@ struct Piece {
 };
 
 /// A parameter hides a built-in placeholder of the same name.
-[[nodiscard]] std::vector<Piece> split_placeholders(std::string_view word, const Space& space);
+[[nodiscard]] std::vector<WordPart> split_placeholders(std::string_view word, const Space& space);
 
 /// The word that stands for exactly `literal`.
 [[nodiscard]] std::string escape_placeholders(std::string_view literal, const Space& space);

@@ -23,7 +23,7 @@ struct Rule {
 
 /// When a key has an effect. Elsewhere it is refused if given, and is not written.
 template <class S>
-struct Scope {
+struct AppliesWhen {
   bool (*holds)(const S&) = [](const S& /*owner*/) { return true; };
   std::string_view otherwise;
 };
@@ -33,7 +33,7 @@ struct Key {
   std::string_view name;
   Rule<S> rule;
   std::string_view help;
-  Scope<S> scope;
+  AppliesWhen<S> scope;
 };
 
 [[nodiscard]] inline Map any_of(List schemas) { return {{"anyOf", std::move(schemas)}}; }
@@ -46,7 +46,7 @@ struct Key {
 }
 
 template <class T, class U>
-Result<> store(Result<T> result, U& target) {
+Result<> assign_result(Result<T> result, U& target) {
   if (!result) return result.failure();
   target = U(*std::move(result));
   return {};
@@ -54,7 +54,7 @@ Result<> store(Result<T> result, U& target) {
 
 /// A rule for a member, as a rule for its owner.
 template <class S, class T>
-Rule<S> at(T S::* member, const Rule<T>& rule) {
+Rule<S> member_rule(T S::* member, const Rule<T>& rule) {
   return {[member, read = rule.read](const Field& field, S& owner) {
             return read(field, owner.*member);
           },
@@ -77,7 +77,7 @@ Rule<E> keyword() {
 
 /// `absent` is the word that stands for no value, if there is one.
 template <class T>
-Rule<std::optional<T>> maybe(const Rule<T>& rule, std::string_view absent = "") {
+Rule<std::optional<T>> optional_rule(const Rule<T>& rule, std::string_view absent = "") {
   return {[absent, read = rule.read](const Field& field, std::optional<T>& target) -> Result<> {
             // A YAML 1.1 tool saves `off` as false.
             const bool off = absent == "off" && field.value() == Value(false);
@@ -96,7 +96,7 @@ Rule<std::optional<T>> maybe(const Rule<T>& rule, std::string_view absent = "") 
 
 /// A list, or one item alone.
 template <class T>
-Rule<std::vector<T>> several(const Rule<T>& rule) {
+Rule<std::vector<T>> one_or_list(const Rule<T>& rule) {
   return {[read = rule.read](const Field& field, std::vector<T>& target) -> Result<> {
             const auto items = field.items();
             if (!items) return items.failure();
@@ -115,7 +115,7 @@ Rule<std::vector<T>> several(const Rule<T>& rule) {
 
 /// A map whose keys are the user's own names.
 template <class T>
-Rule<std::map<std::string, T>> named(const Rule<T>& rule) {
+Rule<std::map<std::string, T>> map_by_name(const Rule<T>& rule) {
   return {[read = rule.read](const Field& field, std::map<std::string, T>& target) -> Result<> {
             const auto entries = field.entries();
             if (!entries) return entries.failure();

@@ -34,57 +34,59 @@ Result<double> read_memory(const Field& field) {
 }  // namespace
 
 Rule<bool> boolean() {
-  return {[](const Field& field, bool& target) { return store(field.boolean(), target); },
+  return {[](const Field& field, bool& target) { return assign_result(field.boolean(), target); },
           as_it_is<bool>, of_type("boolean")};
 }
 
 Rule<std::int64_t> integer(std::int64_t least, std::int64_t most) {
   return {[=](const Field& field, std::int64_t& target) {
-            return store(field.integer(least, most), target);
+            return assign_result(field.integer(least, most), target);
           },
           as_it_is<std::int64_t>,
           {{"type", "integer"}, {"minimum", least}, {"maximum", most}}};
 }
 
 Rule<double> number() {
-  return {[](const Field& field, double& target) { return store(field.number(), target); },
-          tidy_number, of_type("number")};
+  return {[](const Field& field, double& target) { return assign_result(field.number(), target); },
+          integer_if_whole, of_type("number")};
 }
 
 Rule<double> number_above(double bound) {
   return {[bound](const Field& field, double& target) -> Result<> {
-            if (auto done = store(field.number(), target); !done) return done;
+            if (auto done = assign_result(field.number(), target); !done) return done;
             if (target <= bound) return field.expected("a number above " + format_number(bound));
             return {};
           },
-          tidy_number,
-          {{"type", "number"}, {"exclusiveMinimum", tidy_number(bound)}}};
+          integer_if_whole,
+          {{"type", "number"}, {"exclusiveMinimum", integer_if_whole(bound)}}};
 }
 
 Rule<Step> step() {
   return {[](const Field& field, Step& target) -> Result<> {
-            if (auto done = store(field.number(), target); !done) return done;
+            if (auto done = assign_result(field.number(), target); !done) return done;
             if (target.value >= kSmallestStep && target.value <= kLargestStep) return {};
             return field.expected("a step from " + format_number(kSmallestStep) + " to " +
                                   format_number(kLargestStep));
           },
-          [](const Step& value) { return tidy_number(value.value); }, number_above(0).schema};
+          [](const Step& value) { return integer_if_whole(value.value); }, number_above(0).schema};
 }
 
 Rule<std::string> text() {
-  return {[](const Field& field, std::string& target) { return store(field.text(), target); },
-          as_it_is<std::string>,
-          {{"type", List{"string", "number", "boolean"}}}};
+  return {
+      [](const Field& field, std::string& target) { return assign_result(field.text(), target); },
+      as_it_is<std::string>,
+      {{"type", List{"string", "number", "boolean"}}}};
 }
 
 Rule<std::string> name() {
-  return {[](const Field& field, std::string& target) { return store(field.name(), target); },
-          [](const std::string& value) { return value.empty() ? Value() : Value(value); },
-          {{"type", "string"}, {"minLength", 1}}};
+  return {
+      [](const Field& field, std::string& target) { return assign_result(field.name(), target); },
+      [](const std::string& value) { return value.empty() ? Value() : Value(value); },
+      {{"type", "string"}, {"minLength", 1}}};
 }
 
 Rule<std::vector<std::string>> command() {
-  Rule<std::vector<std::string>> rule = several(text());
+  Rule<std::vector<std::string>> rule = one_or_list(text());
   rule.read = [read_list = rule.read](const Field& field,
                                       std::vector<std::string>& words) -> Result<> {
     if (field.value().get_if<List>() != nullptr) {
@@ -92,7 +94,7 @@ Rule<std::vector<std::string>> command() {
     } else {
       const auto line = field.text();
       if (!line) return line.failure();
-      if (auto done = store(split_words(*line), words); !done) {
+      if (auto done = assign_result(split_words(*line), words); !done) {
         return field.fail(done.failure().message);
       }
     }
@@ -104,7 +106,7 @@ Rule<std::vector<std::string>> command() {
 
 Rule<Seconds> duration() {
   return {[](const Field& field, Seconds& target) -> Result<> {
-            const auto done = store(parse_duration(field.value()), target);
+            const auto done = assign_result(parse_duration(field.value()), target);
             return done ? done : field.fail(done.failure().message);
           },
           write_duration,
@@ -144,12 +146,12 @@ Rule<Quantity> quantity(Measure measure) {
       target.parameter = written->substr(1, written->size() - 2);
       return {};
     }
-    return store(read_amount(field, measure), target.number);
+    return assign_result(read_amount(field, measure), target.number);
   };
   const auto write = [measure](const Quantity& value) -> Value {
     if (!value.parameter.empty()) return "{" + value.parameter + "}";
     return measure == Measure::bytes ? write_size(std::llround(value.number))
-                                     : tidy_number(value.number);
+                                     : integer_if_whole(value.number);
   };
   return {read,
           write,
@@ -158,7 +160,7 @@ Rule<Quantity> quantity(Measure measure) {
            {"minimum", measure == Measure::workers ? 1 : 0}}};
 }
 
-Value tidy_number(double number) {
+Value integer_if_whole(double number) {
   const bool whole = number == std::floor(number) && std::abs(number) < 1e15;
   return whole ? Value(static_cast<std::int64_t>(number)) : Value(number);
 }

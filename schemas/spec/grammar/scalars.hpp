@@ -33,6 +33,6 @@ Result<double> read_amount(const Field& field, Measure measure);
 [[nodiscard]] Rule<Quantity> quantity(Measure measure);
 
 /// `27` for a whole number, else a float.
-[[nodiscard]] Value tidy_number(double number);
+[[nodiscard]] Value integer_if_whole(double number);
 
 }  // namespace tunemq::grammar

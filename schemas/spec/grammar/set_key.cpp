@@ -82,23 +82,23 @@ bool set_below(Value& target, const Map* schema, std::string_view path, Value va
 
 Result<> set_key(Value& document, std::string_view path, Value value) {
   if (set_below(document, &spec_rule().schema, path, std::move(value))) return {};
-  return Origin().blame(path, "unknown key; the one above it takes a value, and has no keys");
+  return SourceMap().error_at(path, "unknown key; the one above it takes a value, and has no keys");
 }
 
-Result<> override_key(Document& spec, const std::string& path, Value value,
+Result<> override_key(SpecDraft& spec, const std::string& path, Value value,
                       const std::string& place) {
-  spec.origin.replace(path, place);
-  spec.gaps.erase(path);
+  spec.source_map.replace(path, place);
+  spec.warnings_unless_set.erase(path);
   return set_key(spec.root, path, std::move(value));
 }
 
-void add_parameter(Document& spec, const std::string& name, Value parameter,
+void add_parameter(SpecDraft& spec, const std::string& name, Value parameter,
                    const std::string& place) {
   Value& params = keyword_slot(*spec.root.get_if<Map>(), "params");
   if (params.is_null()) params = Map{};
   // Validation refuses anything else that stands there.
   if (auto* map = params.get_if<Map>()) map->set(name, std::move(parameter));
-  spec.origin.replace("params." + name, place);
+  spec.source_map.replace("params." + name, place);
 }
 
 }  // namespace tunemq::grammar

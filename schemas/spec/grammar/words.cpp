@@ -5,24 +5,13 @@
 #include <numeric>
 
 #include "schemas/base/text.hpp"
-#include "schemas/codec/json.hpp"
+#include "schemas/base/utf8.hpp"
 
 namespace tunemq::grammar {
 namespace {
 
 constexpr std::size_t kShownBytes = 120;
 constexpr std::size_t kShownWords = 40;
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
-
-/// C0 and C1 controls, line separators, and the marks that reorder text on a screen.
-bool is_control(std::string_view character) {
-  const auto within = [&](std::string_view low, std::string_view high) {
-    return low <= character && character <= high;
-  };
-  return character < " " || within("\x7F", "\u009F") || within("\xE2\x80\xA8", "\xE2\x80\xAE") ||
-         within("\xE2\x81\xA6", "\xE2\x81\xA9");
-}
 
 /// Insertions, deletions, changes and swaps of neighbours.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -81,7 +70,7 @@ std::optional<Value> parse_decimal(std::string_view text) {
   return number;
 }
 
-Value resolve_plain(std::string_view text) {
+Value parse_unquoted(std::string_view text) {
   const std::string word = lowercase(text.substr(0, 6));
   if (word.empty() || word == "~" || word == "null") return {};
   if (word == "true" || word == "false") return word == "true";
@@ -89,32 +78,17 @@ Value resolve_plain(std::string_view text) {
 }
 
 std::size_t character_size(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  const std::size_t size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
-  if (!std::ranges::all_of(text.substr(1, size - 1), is_continuation)) return 0;
-  const auto second = static_cast<unsigned char>(text[1]);
-  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool no_character = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
-  return overlong || no_character ? 0 : size;
+  const utf8::Character first = utf8::take_character(text);
+  return first.valid ? first.bytes.size() : 0;
 }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t size = character_size(text);
-    if (size == 0) return false;
-    text.remove_prefix(size);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
 
 std::string displayable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const std::string_view character = text.substr(0, character_size(text));
-    shown += character.empty() || is_control(character) ? "?" : character;
-    text.remove_prefix(std::max<std::size_t>(character.size(), 1));
+    const auto [bytes, code, valid] = utf8::take_character(text);
+    shown += valid && !utf8::is_control(code) ? bytes : "?";
   }
   return shown;
 }
@@ -138,9 +112,7 @@ std::string show(const Value& value) {
     shown = format_value(value);
   }
   if (shown.size() <= kShownBytes) return displayable(shown);
-  std::size_t end = kShownBytes;
-  while (end > 0 && is_continuation(shown[end])) --end;
-  return displayable(shown.substr(0, end)) + "...";
+  return displayable(utf8::truncate(shown, kShownBytes)) + "...";
 }
 
 std::string alternatives(const Keywords& words) {

@@ -22,7 +22,7 @@ using Keywords = std::vector<std::string_view>;
 /// A decimal integer or float: `010`, `+.5`, `1e-5`. Nothing for one that does not fit its type.
 [[nodiscard]] std::optional<Value> parse_decimal(std::string_view text);
 /// What unquoted text stands for: null, a boolean, a number, or else itself. `no` is text.
-[[nodiscard]] Value resolve_plain(std::string_view text);
+[[nodiscard]] Value parse_unquoted(std::string_view text);
 
 /// Bytes in the UTF-8 character that starts `text`; 0 if it is malformed.
 [[nodiscard]] std::size_t character_size(std::string_view text);

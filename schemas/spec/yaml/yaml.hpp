@@ -9,15 +9,15 @@
 namespace tunemq::formats {
 
 /// Reads one document from UTF-8 text, within the limits of a spec.
-Result<grammar::Document> read_yaml(std::string_view text, const std::string& file_name);
+Result<grammar::SpecDraft> read_yaml(std::string_view text, const std::string& file_name);
 
 /// Reads one document from a file's bytes, in any encoding that decode_text knows.
-Result<grammar::Document> read_yaml_file(std::string_view bytes, const std::string& file_name);
+Result<grammar::SpecDraft> read_yaml_file(std::string_view bytes, const std::string& file_name);
 
 /// A line for each key, and for each entry under the keys in `tall`.
 [[nodiscard]] std::string write_yaml(const Map& map, const grammar::Keywords& tall);
 
-/// As resolve_plain, with YAML's `.inf` and `.nan`.
-[[nodiscard]] Value resolve_yaml_plain(std::string_view text);
+/// As parse_unquoted, with YAML's `.inf` and `.nan`.
+[[nodiscard]] Value parse_unquoted_yaml(std::string_view text);
 
 }  // namespace tunemq::formats

@@ -61,7 +61,7 @@ Result<YamlEvent> YamlParser::next() {
   YamlEvent event = copy_of(raw);
   yaml_event_delete(&raw);
   if (event.plain && has_false_space(event.text))
-    return blame_line(file_name_, event.line, kFalseSpace);
+    return error_at_line(file_name_, event.line, kFalseSpace);
   if (event.quoted && swallows_a_key(event)) return unclosed_quote(event.line);
   return event;
 }
@@ -87,7 +87,7 @@ bool YamlParser::swallows_a_key(const YamlEvent& scalar) {
 }
 
 Failure YamlParser::unclosed_quote(std::size_t line) const {
-  return blame_line(file_name_, line, "a quote on this line is not closed");
+  return error_at_line(file_name_, line, "a quote on this line is not closed");
 }
 
 Failure YamlParser::explain() {
@@ -95,7 +95,7 @@ Failure YamlParser::explain() {
   const std::string_view context = parser_.context == nullptr ? "" : parser_.context;
   if (parser_.error == YAML_READER_ERROR) {
     const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n');
-    return blame_line(file_name_, line, problem);
+    return error_at_line(file_name_, line, problem);
   }
   const std::size_t opened = parser_.context_mark.line;
   const bool in_quotes = context.ends_with("quoted scalar");
@@ -105,15 +105,16 @@ Failure YamlParser::explain() {
   // The line above runs on into this one if its own key is not seen as a key.
   for (const std::size_t suspect : {number - std::min<std::size_t>(number, 1), number}) {
     if (has_false_space(grammar::trim(line_numbered(suspect))))
-      return blame_line(file_name_, suspect, kFalseSpace);
+      return error_at_line(file_name_, suspect, kFalseSpace);
   }
   if (line.substr(indentation(line)).starts_with('\t')) {
-    return blame_line(file_name_, number, "a tab is used for indentation; YAML needs spaces");
+    return error_at_line(file_name_, number, "a tab is used for indentation; YAML needs spaces");
   }
   if (context.starts_with("while parsing a flow") && opened < number) {
-    return blame_line(file_name_, opened,
-                      "a bracket on this line is not closed, or a comma is missing before line " +
-                          std::to_string(number + 1));
+    return error_at_line(
+        file_name_, opened,
+        "a bracket on this line is not closed, or a comma is missing before line " +
+            std::to_string(number + 1));
   }
   std::string advice;
   if (in_quotes) {
@@ -121,7 +122,7 @@ Failure YamlParser::explain() {
   } else if (problem.starts_with("mapping values") || problem.ends_with("expected key")) {
     advice = "; check the indentation, and quote text that starts with { or [ or holds ': '";
   }
-  return blame_line(file_name_, number, problem + advice);
+  return error_at_line(file_name_, number, problem + advice);
 }
 
 }  // namespace tunemq::formats

@@ -13,8 +13,8 @@
 namespace tunemq::formats {
 namespace {
 
-using grammar::Document;
 using grammar::show;
+using grammar::SpecDraft;
 
 /// Deeper paths get the line of their parent, which bounds the memory that places take.
 constexpr std::size_t kLongestPlacedPath = 120;
@@ -25,8 +25,8 @@ class Reader {
   Reader(YamlParser& parser, const std::string& file_name)
       : parser_(parser), file_name_(file_name) {}
 
-  Result<Document> read() && {
-    document_.origin.places[""] = file_name_;
+  Result<SpecDraft> read() && {
+    document_.source_map.locations[""] = file_name_;
     while (true) {
       const auto event = parser_.next();
       if (!event) return event.failure();
@@ -55,7 +55,7 @@ class Reader {
   };
 
   [[nodiscard]] Failure fail(const YamlEvent& event, const std::string& cause) const {
-    return blame_line(file_name_, event.line, cause);
+    return error_at_line(file_name_, event.line, cause);
   }
 
   Result<> charge(const YamlEvent& event, Cost cost, std::size_t height) {
@@ -76,12 +76,13 @@ class Reader {
   void note_place(const std::string& path, std::size_t line, std::size_t parent_line) {
     const bool top = depth_ == 1;
     if ((top || line != parent_line) && path.size() <= kLongestPlacedPath) {
-      document_.origin.places[path] = place_in(file_name_, line);
+      document_.source_map.locations[path] = line_location(file_name_, line);
     }
   }
 
   void note_spelling(const std::string& path, const std::optional<std::string>& spelling) {
-    if (spelling && path.size() <= kLongestPlacedPath) document_.origin.spellings[path] = *spelling;
+    if (spelling && path.size() <= kLongestPlacedPath)
+      document_.source_map.spellings[path] = *spelling;
   }
 
   Result<Value> read_next(const std::string& path) {
@@ -130,9 +131,9 @@ class Reader {
   }
 
   Result<Value> read_scalar(const YamlEvent& event) const {
-    if (event.tag.empty() && event.plain) return resolve_yaml_plain(event.text);
+    if (event.tag.empty() && event.plain) return parse_unquoted_yaml(event.text);
     if (event.tag.empty() || event.tag == "!" || event.tag == "!!str") return Value(event.text);
-    const Value value = resolve_yaml_plain(event.text);
+    const Value value = parse_unquoted_yaml(event.text);
     if (event.tag == "!!float" && value.number()) return Value(*value.number());
     const bool agrees = (event.tag == "!!int" && value.get_if<std::int64_t>() != nullptr) ||
                         (event.tag == "!!bool" && value.get_if<bool>() != nullptr) ||
@@ -225,7 +226,7 @@ class Reader {
 
   YamlParser& parser_;
   const std::string& file_name_;
-  Document document_;
+  SpecDraft document_;
   std::map<std::string, Anchored> anchors_;
   Cost spent_;
   std::size_t depth_ = 0;
@@ -255,27 +256,27 @@ bool has_many_directives(std::string_view text) {
 
 }  // namespace
 
-Value resolve_yaml_plain(std::string_view text) {
+Value parse_unquoted_yaml(std::string_view text) {
   const std::string word = grammar::lowercase(text.substr(0, 6));
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (word == ".inf" || word == "+.inf") return kInfinity;
   if (word == "-.inf") return -kInfinity;
   if (word == ".nan") return std::numeric_limits<double>::quiet_NaN();
-  return grammar::resolve_plain(text);
+  return grammar::parse_unquoted(text);
 }
 
-Result<Document> read_yaml(std::string_view text, const std::string& file_name) {
-  if (has_many_directives(text)) return blame_line(file_name, 0, "too many %TAG directives");
+Result<SpecDraft> read_yaml(std::string_view text, const std::string& file_name) {
+  if (has_many_directives(text)) return error_at_line(file_name, 0, "too many %TAG directives");
   YamlParser parser(text, file_name);
   auto document = Reader(parser, file_name).read();
   if (document || !parser.failed()) return document;
   // libyaml refuses some valid JSON, such as the surrogate pairs that Python writes for emoji.
   auto json = parse_json(text);
   if (!json) return document;
-  return Document{*std::move(json), {.places = {{"", file_name}}}};
+  return SpecDraft{*std::move(json), {.locations = {{"", file_name}}}};
 }
 
-Result<Document> read_yaml_file(std::string_view bytes, const std::string& file_name) {
+Result<SpecDraft> read_yaml_file(std::string_view bytes, const std::string& file_name) {
   std::vector<std::string> warnings;
   auto text = decode_text(bytes, file_name, warnings);
   if (!text) return text.failure();

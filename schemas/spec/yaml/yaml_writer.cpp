@@ -51,7 +51,7 @@ class Writer {
   /// libyaml adds the quotes that syntax needs, but not those that keep text from being a number.
   void add_text(const std::string& text) {
     const bool ambiguous = text == "<<" || text.find("\u00A0") != std::string::npos ||
-                           resolve_yaml_plain(text) != Value(text);
+                           parse_unquoted_yaml(text) != Value(text);
     std::string one_line = text;
     std::ranges::replace(one_line, '\n', ' ');
     if (ambiguous || grammar::displayable(one_line) != one_line) {

@@ -3,7 +3,7 @@
 #include "schemas/import/inline_values.hpp"
 #include "schemas/import/nni.hpp"
 #include "schemas/import/points.hpp"
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/command_line.hpp"
 #include "tests/schemas/specs.hpp"
 
@@ -117,8 +117,8 @@ struct Imported {
   std::vector<std::string> warnings;
 };
 
-Result<Imported> finish(grammar::Document document) {
-  auto spec = formats::spec_of(document, "s.yaml");
+Result<Imported> finish(grammar::SpecDraft document) {
+  auto spec = formats::validate_draft(document, "s.yaml");
   if (!spec) return spec.failure();
   return Imported{*std::move(spec), document.warnings};
 }
@@ -127,7 +127,7 @@ Imported sweep(const std::string& text) {
   const auto variables = [](const std::string& name) {
     return name == "SET" ? std::optional<std::string>("{v}") : std::nullopt;
   };
-  return must(finish(must(formats::read_spec_document(text, "s.yaml", variables))));
+  return must(finish(must(formats::read_spec_draft(text, "s.yaml", variables))));
 }
 
 const std::string kSweep = "program: t.py\nmethod: random\nrun_cap: 5\nmetric: {name: val/loss}\n";
@@ -232,7 +232,7 @@ parameters:
 
 Result<Imported> with_file(decltype(formats::add_points)* add, const std::string& bytes,
                            const std::string& spec = "") {
-  auto document = must(formats::read_spec_document("command: p\n" + spec, "s.yaml"));
+  auto document = must(formats::read_spec_draft("command: p\n" + spec, "s.yaml"));
   if (auto done = add(bytes, "f", document); !done) return done.failure();
   return finish(std::move(document));
 }

@@ -1,4 +1,4 @@
-#include "schemas/import/spec_document.hpp"
+#include "schemas/import/spec_draft.hpp"
 
 #include "schemas/import/nni.hpp"
 #include "schemas/spec/grammar/keys.hpp"
@@ -6,13 +6,13 @@
 
 namespace tunemq::formats {
 
-using grammar::Document;
+using grammar::SpecDraft;
 
-Result<Document> read_spec_document(std::string_view bytes, const std::string& file_name,
-                                    const Variables& variables) {
+Result<SpecDraft> read_spec_draft(std::string_view bytes, const std::string& file_name,
+                                  const Variables& variables) {
   auto document = read_yaml_file(bytes, file_name);
   if (!document) return document;
-  const grammar::Field root(document->root, document->origin);
+  const grammar::Field root(document->root, document->source_map);
   if (root.value().is_null()) return root.fail("the file holds no spec");
   auto* keys = document->root.get_if<Map>();
   if (keys == nullptr) return root.expected("a spec, with lines such as `command: ./train {args}`");
@@ -26,11 +26,13 @@ Result<Document> read_spec_document(std::string_view bytes, const std::string& f
   return is_sweep(*keys) ? convert_sweep(*document, variables) : std::move(document);
 }
 
-Result<Spec> spec_of(Document& document, const std::string& file_name) {
+Result<Spec> validate_draft(SpecDraft& document, const std::string& file_name) {
   // A sweep that is still without a command has no use for the format of its arguments.
-  if (document.gaps.contains("command")) document.root.get_if<Map>()->erase("arguments");
-  for (const auto& [key, warning] : document.gaps) document.warnings.push_back(warning);
-  return grammar::read_spec({document.root, document.origin},
+  if (document.warnings_unless_set.contains("command"))
+    document.root.get_if<Map>()->erase("arguments");
+  for (const auto& [key, warning] : document.warnings_unless_set)
+    document.warnings.push_back(warning);
+  return grammar::read_spec({document.root, document.source_map},
                             is_pipe_name(file_name) ? "" : grammar::stem_of(file_name));
 }
 
