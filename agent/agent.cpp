@@ -8,7 +8,7 @@
 
 #include "agent/broker_link.hpp"
 #include "agent/execution/execution.hpp"
-#include "agent/python/pythons.hpp"
+#include "agent/python/interpreters.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
 #include "io/log.hpp"
@@ -58,26 +58,28 @@ Inventory take_inventory(const AgentOptions& options, const Host& host,
 /// Feeds the core with what happens, and carries out what it decides.
 class Loop {
  public:
-  Loop(const AgentOptions& options, const io::Signals& signals, BrokerLink& link, Home& home,
-       Slots& slots, ResourcePool pool, const Variables& environment)
+  Loop(const AgentOptions& options, const io::Signals& signals, BrokerLink& link,
+       AgentFolder& agent_folder, SupervisorPool& supervisors, ResourcePool pool,
+       const Variables& environment)
       : options_(options),
         signals_(signals),
         link_(link),
-        slots_(slots),
+        supervisors_(supervisors),
         background_(options.brokers, options.access),
         reservations_(std::move(pool), link, options.advertise),
-        launcher_(options, home, environment, probe_strict_sandbox()),
-        supplies_(home, background_, slots, launcher_, options.cache_bytes),
+        launcher_(options, agent_folder, environment, probe_strict_sandbox()),
+        plan_files_(agent_folder, background_, supervisors, launcher_, options.cache_bytes),
         core_({io::random_id().substr(0, kIdDigits)},
               take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
               io::monotonic_time(), options.idle_exit),
-        services_{core_, home, background_, slots, supplies_, launcher_, reservations_},
+        context_{core_,       agent_folder, background_,  supervisors,
+                 plan_files_, launcher_,    reservations_},
         watches_parent_(options.attached) {}
 
   Result<> run() {
     if (!options_.attached) {
       finding_pythons_ = background_.run<std::vector<std::string>>(
-          Lane::disk, [](io::BlobClient& /*blobs*/) { return find_python_versions(); });
+          WorkKind::disk, [](io::BlobClient& /*blobs*/) { return find_python_versions(); });
     }
     while (true) {
       const Seconds now = io::monotonic_time();
@@ -92,33 +94,33 @@ class Loop {
 
  private:
   void wait(Seconds now) {
-    watchlist_.clear();
-    link_.watch(watchlist_);
-    watchlist_.add(signals_.fd());
-    watchlist_.add(background_.wakeup().fd());
-    if (watches_parent_) watchlist_.add(STDIN_FILENO);
-    supplies_.watch(watchlist_);
-    for (const auto& [id, execution] : executions_) execution.watch(watchlist_);
-    watchlist_.wait(std::min(core_.patience(), link_.patience(now)));
+    poll_set_.clear();
+    link_.watch(poll_set_);
+    poll_set_.add(signals_.fd());
+    poll_set_.add(background_.wakeup().fd());
+    if (watches_parent_) poll_set_.add(STDIN_FILENO);
+    plan_files_.watch(poll_set_);
+    for (const auto& [id, execution] : executions_) execution.watch(poll_set_);
+    poll_set_.wait(std::min(core_.patience(), link_.poll_timeout(now)));
   }
 
   /// Signals come first: a service manager's SIGTERM reaches the trials too, and their exits must
   /// count as interruptions.
   void listen(Seconds now) {
-    while (watchlist_.take(signals_.fd()) && signals_.take()) {
+    while (poll_set_.take(signals_.fd()) && signals_.take()) {
       const bool again = core_.leaving();
       io::log_info(again ? "killing the trials"
                          : "stopping; a second signal skips the trials' grace");
       again ? hurry(Seconds{0}) : core_.leave();
     }
-    if (watches_parent_ && watchlist_.take(STDIN_FILENO)) {
+    if (watches_parent_ && poll_set_.take(STDIN_FILENO)) {
       std::array<char, 256> ignored{};
       watches_parent_ = ::read(STDIN_FILENO, ignored.data(), ignored.size()) > 0;
       if (!watches_parent_) hurry(kOrphanGrace);
     }
-    if (watchlist_.take(background_.wakeup().fd())) background_.wakeup().clear();
+    if (poll_set_.take(background_.wakeup().fd())) background_.wakeup().clear();
     if (auto versions = finding_pythons_.take()) core_.set_pythons(**std::move(versions));
-    if (!watchlist_.has_message()) return;
+    if (!poll_set_.has_message()) return;
     while (const auto assignment = link_.receive(now)) core_.on_assignment(*assignment, now);
   }
 
@@ -129,10 +131,10 @@ class Loop {
 
   /// Actions lead to events and those to further actions, with no need to wait in between.
   void work(Seconds now) {
-    slots_.advance(now);
+    supervisors_.advance(now);
     for (bool again = true; again;) {
-      supplies_.advance(watchlist_, now);
-      for (auto& [id, execution] : executions_) execution.advance(watchlist_, now);
+      plan_files_.advance(poll_set_, now);
+      for (auto& [id, execution] : executions_) execution.advance(poll_set_, now);
       std::erase_if(executions_, [](const auto& entry) { return entry.second.finished(); });
       const Actions actions = core_.advance(now);
       for (const Action& action : actions) {
@@ -150,7 +152,7 @@ class Loop {
     const WorkerId id = start.wanted.worker;
     if (rules) {
       executions_.erase(id);  // After a store was rolled back, an abandoned worker can return.
-      executions_.try_emplace(id, services_, start, *rules);
+      executions_.try_emplace(id, context_, start, *rules);
     } else {
       core_.find(id)->on_stored(
           {Ending::failed, TrialError{ErrorKind::launch, "", rules.failure().message}});
@@ -188,17 +190,17 @@ class Loop {
   const AgentOptions& options_;
   const io::Signals& signals_;
   BrokerLink& link_;
-  Slots& slots_;
+  SupervisorPool& supervisors_;
   Background background_;
   Reservations reservations_;
   Launcher launcher_;
-  Supplies supplies_;
+  PlanFiles plan_files_;
   Reconciler core_;
-  Services services_;
+  ExecutionContext context_;
   std::map<std::string, Result<OutputRules>> rules_;  ///< By plan.
   std::map<WorkerId, Execution> executions_;
   Task<std::vector<std::string>> finding_pythons_;
-  Watchlist watchlist_;
+  PollSet poll_set_;
   bool watches_parent_;
   std::optional<Seconds> hurried_at_;
   std::optional<Seconds> give_up_at_;
@@ -213,15 +215,17 @@ Result<> run_agent(const AgentOptions& options) {
   // First, so that the connection is made while the rest is prepared.
   auto link = BrokerLink::open(options.brokers, options.access, io::monotonic_time());
   if (!link) return link.failure();
-  auto home = Home::open(options.folder, options.user);
-  if (!home) return home.failure();
+  auto agent_folder = AgentFolder::open(options.folder, options.user);
+  if (!agent_folder) return agent_folder.failure();
   const HostSources sources = HostSources::of_this_process();
   auto pool = ResourcePool::open(discover_host(options.host, sources));
   if (!pool) return pool.failure();
   const std::size_t most_idle = 4 + (2 * pool->host().capacity().cpus.size());
-  auto slots = Slots::open(*home, most_idle);
-  if (!slots) return slots.failure();
-  return Loop{options, *signals, *link, *home, *slots, *std::move(pool), sources.environment}.run();
+  auto supervisors = SupervisorPool::open(*agent_folder, most_idle);
+  if (!supervisors) return supervisors.failure();
+  return Loop{options,          *signals,           *link, *agent_folder, *supervisors,
+              *std::move(pool), sources.environment}
+      .run();
 }
 
 }  // namespace tunemq::agent

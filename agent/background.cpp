@@ -11,9 +11,9 @@
 namespace tunemq::agent {
 namespace {
 
-constexpr Seconds kBlobPatience{10};
+constexpr Seconds kBlobTimeout{10};
 constexpr std::chrono::milliseconds kRetryPause{200};
-/// By lane. A trial waits while its checkpoint is copied, so the disk has a thread for each.
+/// By kind. A trial waits while its checkpoint is copied, so the disk has a thread for each.
 constexpr std::array<std::size_t, 4> kMostThreads{256, 4, 8, 4};
 
 }  // namespace
@@ -61,7 +61,7 @@ class Background::Pool {
   void serve() {
     Job job;
     const auto cancelled = [&] { return owner_->stopping_ || (job.cancelled && *job.cancelled); };
-    io::BlobClient blobs{owner_->brokers_, owner_->access_, kBlobPatience, cancelled};
+    io::BlobClient blobs{owner_->brokers_, owner_->access_, kBlobTimeout, cancelled};
     while (next(job)) {
       while (!cancelled() && !job.attempt(blobs) && !cancelled()) {
         std::this_thread::sleep_for(kRetryPause);
@@ -82,20 +82,20 @@ class Background::Pool {
 
 Background::Background(std::vector<std::string> brokers, io::ClientAccess access)
     : brokers_(std::move(brokers)), access_(std::move(access)) {
-  for (std::size_t lane = 0; lane < pools_.size(); ++lane) {
-    pools_.at(lane) = std::make_unique<Pool>(*this, kMostThreads.at(lane));
+  for (std::size_t kind = 0; kind < pools_.size(); ++kind) {
+    pools_.at(kind) = std::make_unique<Pool>(*this, kMostThreads.at(kind));
   }
 }
 
 Background::~Background() { stopping_ = true; }
 
-void Background::submit(Lane lane, std::shared_ptr<const std::atomic<bool>> cancelled,
+void Background::submit(WorkKind kind, std::shared_ptr<const std::atomic<bool>> cancelled,
                         std::function<bool(io::BlobClient&)> attempt) {
-  pools_.at(static_cast<std::size_t>(lane))->submit({std::move(cancelled), std::move(attempt)});
+  pools_.at(static_cast<std::size_t>(kind))->submit({std::move(cancelled), std::move(attempt)});
 }
 
 void Background::discard(const std::string& path) {
-  submit(Lane::disk, nullptr, [path](io::BlobClient& /*blobs*/) {
+  submit(WorkKind::disk, nullptr, [path](io::BlobClient& /*blobs*/) {
     if (const auto removed = io::remove_tree(path); !removed) {
       io::log_warning(removed.failure().message);
     }

@@ -49,7 +49,7 @@ class Task {
 };
 
 /// Each has its own threads, so that no log and no trial's start waits behind a large upload.
-enum class Lane : std::uint8_t { disk, logs, downloads, uploads };
+enum class WorkKind : std::uint8_t { disk, logs, downloads, uploads };
 
 /// Threads start when they are first needed.
 class Background {
@@ -60,10 +60,10 @@ class Background {
 
   /// `work` is repeated for as long as it fails as `unreachable`.
   template <class T = void>
-  [[nodiscard]] Task<T> run(Lane lane, std::function<Result<T>(io::BlobClient&)> work) {
+  [[nodiscard]] Task<T> run(WorkKind kind, std::function<Result<T>(io::BlobClient&)> work) {
     Task<T> task;
     auto state = task.state_ = std::make_shared<typename Task<T>::State>();
-    submit(lane, {state, &state->cancelled},
+    submit(kind, {state, &state->cancelled},
            [state, work = std::move(work)](io::BlobClient& blobs) {
              Result<T> result = work(blobs);
              if (!result && result.failure().code == FailureCode::unreachable) return false;
@@ -82,7 +82,7 @@ class Background {
  private:
   class Pool;
   /// `attempt` says whether it is done.
-  void submit(Lane lane, std::shared_ptr<const std::atomic<bool>> cancelled,
+  void submit(WorkKind kind, std::shared_ptr<const std::atomic<bool>> cancelled,
               std::function<bool(io::BlobClient&)> attempt);
 
   std::vector<std::string> brokers_;

@@ -86,7 +86,7 @@ Result<> BrokerLink::maintain(Seconds now) {
   return {};
 }
 
-Seconds BrokerLink::patience(Seconds now) const {
+Seconds BrokerLink::poll_timeout(Seconds now) const {
   if (!unsent_since_) return kHeartbeat;
   // Quick at first, since a connection that is being made takes a millisecond.
   return std::clamp((now - *unsent_since_) / 4, Seconds{0.001}, Seconds{0.1});

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/execution/watchlist.hpp"
+#include "agent/poll_set.hpp"
 #include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {
@@ -22,9 +22,9 @@ class BrokerLink {
   /// Fails if the broker refuses this agent, which waiting would not mend.
   Result<> maintain(Seconds now);
 
-  void watch(Watchlist& watchlist) const { watchlist.add(connection_.pollable()); }
+  void watch(PollSet& poll_set) const { poll_set.add(connection_.pollable()); }
   /// How soon `maintain` should be called again.
-  [[nodiscard]] Seconds patience(Seconds now) const;
+  [[nodiscard]] Seconds poll_timeout(Seconds now) const;
   /// Whether the broker has missed its heartbeats, or its connection is closed.
   [[nodiscard]] bool away(Seconds now) const;
   [[nodiscard]] const std::string& address() const { return addresses_[current_]; }

@@ -11,19 +11,20 @@
 
 namespace tunemq::agent {
 
-Execution::Execution(const Services& services, const StartWorker& start, const OutputRules& rules)
-    : services_(services),
+Execution::Execution(const ExecutionContext& context, const StartWorker& start,
+                     const OutputRules& rules)
+    : context_(context),
       wanted_(start.wanted),
       job_(start.job),
-      paths_{.trial_dir = services.home.new_scratch_path(),
-             .extras = services.home.new_scratch_path()},
-      supplies_(services.supplies.request(job_)),
+      paths_{.trial_dir = context.agent_folder.new_scratch_path(),
+             .support_dir = context.agent_folder.new_scratch_path()},
+      plan_files_(context.plan_files.request(job_)),
       reader_(rules, wanted_.checkpoint ? wanted_.checkpoint->step : Step{}),
-      uploads_(services.background, wanted_.blobs, job_->spec.checkpoints.keep_last) {}
+      uploads_(context.background, wanted_.blobs, job_->spec.checkpoints.keep_last) {}
 
 Execution::~Execution() {
-  if (has_trial_dir_) services_.background.discard(paths_.trial_dir);
-  if (has_extras_) services_.background.discard(paths_.extras);
+  if (has_trial_dir_) context_.background.discard(paths_.trial_dir);
+  if (has_support_dir_) context_.background.discard(paths_.support_dir);
 }
 
 void Execution::answer(Verdict verdict) {
@@ -34,8 +35,8 @@ void Execution::answer(Verdict verdict) {
 void Execution::end(const EndWorker& action) {
   cancelled_ = true;
   // Whatever made it hang may be in the warm process too.
-  if (action.explain) keep_slot_ = false;
-  if (tree_) tree_->order(supervisor::End{action.grace, action.explain});
+  if (action.explain) keep_supervisor_ = false;
+  if (tree_) tree_->send(supervisor::EndRequest{action.grace, action.explain});
 }
 
 void Execution::abandon(Seconds now) {
@@ -46,44 +47,44 @@ void Execution::abandon(Seconds now) {
 Worker* Execution::worker() const {
   // After a store was rolled back, the core may hold a new worker of the same id.
   if (abandoned_ && stage_ > Stage::running) return nullptr;
-  return services_.core.find(wanted_.worker);
+  return context_.core.find(wanted_.worker);
 }
 
 void Execution::inspect(const std::string& request) {
-  if (tree_) return tree_->order(supervisor::Inspect{request});
-  services_.core.on_stacks(request,
-                           "The trial has no process yet: its files are being fetched, "
-                           "or its setup script is running.\n");
+  if (tree_) return tree_->send(supervisor::InspectRequest{request});
+  context_.core.on_stacks(request,
+                          "The trial has no process yet: its files are being fetched, "
+                          "or its setup script is running.\n");
 }
 
-void Execution::watch(Watchlist& watchlist) const {
-  if (tree_) tree_->watch(watchlist, /*reports_too=*/!awaits_answer_ && messages_.empty());
+void Execution::watch(PollSet& poll_set) const {
+  if (tree_) tree_->watch(poll_set, /*reports_too=*/!awaits_answer_ && messages_.empty());
 }
 
-void Execution::advance(Watchlist& watchlist, Seconds now) {
+void Execution::advance(PollSet& poll_set, Seconds now) {
   if (stage_ == Stage::preparing) prepare(now);
   while (stage_ == Stage::running) {
-    auto notice = tree_->next_notice(watchlist, now);
-    if (!notice) break;
-    hear_supervisor(*notice, now);
+    auto event = tree_->next_event(poll_set, now);
+    if (!event) break;
+    on_supervisor_event(*event, now);
   }
   if (stage_ == Stage::running || stage_ == Stage::draining) {
-    read_output(watchlist, now);
-    follow_capture();
-    read_reports(watchlist, now);
+    read_output(poll_set, now);
+    follow_checkpoint_copy();
+    read_reports(poll_set, now);
   }
-  if (stage_ == Stage::draining && !capture_.task.pending()) conclude(now);
+  if (stage_ == Stage::draining && !checkpoint_copy_.task.pending()) collect_outcome(now);
   if (auto checkpoint = uploads_.advance(now); checkpoint && worker() != nullptr) {
     worker()->on_checkpoint_stored(*std::move(checkpoint));
   }
   if (stage_ == Stage::storing && uploads_.finished()) finish();
 }
 
-Result<> Execution::make_extras() {
-  if (std::exchange(has_extras_, true)) return {};
+Result<> Execution::make_support_dir() {
+  if (std::exchange(has_support_dir_, true)) return {};
   // It stays the agent's, so that a trial of another user cannot swap an archive for a link.
-  if (::mkdir(paths_.extras.c_str(), 0711) == 0) return {};
-  return io::system_failure("cannot create the folder " + paths_.extras);
+  if (::mkdir(paths_.support_dir.c_str(), 0711) == 0) return {};
+  return io::system_failure("cannot create the folder " + paths_.support_dir);
 }
 
 void Execution::prepare(Seconds now) {
@@ -92,21 +93,22 @@ void Execution::prepare(Seconds now) {
     skip_launch(as_trial_error(failure, ErrorKind::launch, "", prefix), now);
   };
   if (wanted_.checkpoint && !paths_.checkpoint) {
-    if (const auto made = make_extras(); !made) return fail(made.failure());
-    paths_.checkpoint = paths_.extras + "/checkpoint";
-    fetching_checkpoint_ = services_.background.run<void>(
-        Lane::downloads,
-        [blob = wanted_.checkpoint->blob, folder = *paths_.checkpoint, home = &services_.home](
-            io::BlobClient& blobs) { return fetch_folder(blobs, blob, folder, *home); });
+    if (const auto made = make_support_dir(); !made) return fail(made.failure());
+    paths_.checkpoint = paths_.support_dir + "/checkpoint";
+    fetching_checkpoint_ = context_.background.run<void>(
+        WorkKind::downloads, [blob = wanted_.checkpoint->blob, folder = *paths_.checkpoint,
+                              agent_folder = &context_.agent_folder](io::BlobClient& blobs) {
+          return fetch_folder(blobs, blob, folder, *agent_folder);
+        });
   }
   if (const auto fetched = fetching_checkpoint_.take(); fetched && !*fetched) {
     return fail(fetched->failure(), "cannot fetch the checkpoint: ");
   }
   bool ready = !fetching_checkpoint_.pending();
-  for (const Supply* supply :
-       {supplies_.workdir.get(), supplies_.payload.get(), supplies_.python.get()}) {
-    if (supply != nullptr && supply->error) return skip_launch(supply->error, now);
-    ready = ready && (supply == nullptr || supply->ready);
+  for (const PreparedPath* prepared :
+       {plan_files_.workdir.get(), plan_files_.payload.get(), plan_files_.python.get()}) {
+    if (prepared != nullptr && prepared->error) return skip_launch(prepared->error, now);
+    ready = ready && (prepared == nullptr || prepared->ready);
   }
   if (!ready) return;
   const Result<bool> launched = launch(now);
@@ -118,33 +120,33 @@ void Execution::prepare(Seconds now) {
 }
 
 Result<bool> Execution::launch(Seconds now) {
-  paths_.workdir = supplies_.workdir->path;
-  if (supplies_.payload) paths_.payload = supplies_.payload->path;
-  if (supplies_.python) paths_.python = supplies_.python->path;
-  const Share& share = services_.reservations.share_of(wanted_.worker);
-  auto prepared = services_.launcher.for_trial(*job_, wanted_, share, paths_);
+  paths_.workdir = plan_files_.workdir->path;
+  if (plan_files_.payload) paths_.payload = plan_files_.payload->path;
+  if (plan_files_.python) paths_.python = plan_files_.python->path;
+  const WorkerReservation& reserved = context_.reservations.reservation_of(wanted_.worker);
+  auto prepared = context_.launcher.for_trial(*job_, wanted_, reserved, paths_);
   if (!prepared) return prepared.failure();
-  auto& [launch, warmth] = *prepared;
+  auto& [launch, warm_process] = *prepared;
   const bool has_devices = wanted_.demand.gpus + wanted_.demand.xpus > Amount{};
-  if (has_devices && !services_.slots.vacate_devices(warmth.key)) return false;
+  if (has_devices && !context_.supervisors.free_devices(warm_process.key)) return false;
 
-  Result<> made = services_.home.make_trial_folder(paths_.trial_dir);
+  Result<> made = context_.agent_folder.make_trial_folder(paths_.trial_dir);
   has_trial_dir_ = static_cast<bool>(made);
   if (made && uses_placeholder(job_->spec, "params_file")) {
-    made = make_extras();
+    made = make_support_dir();
     if (made)
       made = io::replace_file(paths_.params_file(), params_text(job_->spec, wanted_.params) + '\n');
   }
-  bounds_ = launch.bounds;
-  if (made && bounds_) {
-    made = make_extras();
-    if (made) made = services_.home.make_trial_folder(paths_.temporary());
+  sandbox_rules_ = launch.sandbox;
+  if (made && sandbox_rules_) {
+    made = make_support_dir();
+    if (made) made = context_.agent_folder.make_trial_folder(paths_.temporary());
   }
   if (!made) return made.failure();
-  if (auto group = bounds_ ? services_.launcher.make_cgroup(launch.memory) : std::nullopt) {
-    launch.bounds->cgroup = cgroup_.emplace(*std::move(group)).path();
+  if (auto group = sandbox_rules_ ? context_.launcher.make_cgroup(launch.memory) : std::nullopt) {
+    launch.sandbox->cgroup = cgroup_.emplace(*std::move(group)).path();
   }
-  auto tree = SupervisedTree::start(services_.slots, warmth, std::move(launch), now);
+  auto tree = SupervisedTree::start(context_.supervisors, warm_process, std::move(launch), now);
   if (!tree) return tree.failure();
   tree_ = *std::move(tree);
   return true;
@@ -152,37 +154,37 @@ Result<bool> Execution::launch(Seconds now) {
 
 void Execution::skip_launch(std::optional<TrialError> error, Seconds now) {
   if (error && !error->log_tail.empty()) uploads_.log(error->log_tail + '\n', now);
-  spare_others(error);
+  suspend_if_machine_failed(error);
   ended_.error = std::move(error);
-  supplies_ = {};
+  plan_files_ = {};
   fetching_checkpoint_ = {};
   worker()->on_exit();
   uploads_.close();
   stage_ = Stage::storing;
 }
 
-void Execution::hear_supervisor(supervisor::Notice& notice, Seconds now) {
-  if (const auto* usage = std::get_if<supervisor::Usage>(&notice)) {
+void Execution::on_supervisor_event(supervisor::Event& event, Seconds now) {
+  if (const auto* usage = std::get_if<supervisor::Usage>(&event)) {
     worker()->on_usage(as_tree_usage(*usage), now);
-  } else if (auto* stacks = std::get_if<supervisor::Stacks>(&notice)) {
-    services_.core.on_stacks(stacks->request, tidy_stacks(std::move(stacks->text), paths_.workdir));
-  } else if (const auto* cold = std::get_if<supervisor::WentCold>(&notice)) {
-    services_.launcher.go_cold(*job_, cold->reason);
-    keep_slot_ = false;
+  } else if (auto* stacks = std::get_if<supervisor::Stacks>(&event)) {
+    context_.core.on_stacks(stacks->request, tidy_stacks(std::move(stacks->text), paths_.workdir));
+  } else if (const auto* cold = std::get_if<supervisor::ForkRefused>(&event)) {
+    context_.launcher.stop_forking(*job_, cold->reason);
+    keep_supervisor_ = false;
   } else {
-    exited_ = std::get<supervisor::Exited>(std::move(notice));
+    exited_ = std::get<supervisor::Exited>(std::move(event));
     ended_.seconds = now - launched_at_;
     const bool reused = job_->spec.function && job_->spec.process == ProcessMode::reuse;
-    if (keep_slot_ && (!reused || exited_.status == 0)) tree_->recycle(now);
+    if (keep_supervisor_ && (!reused || exited_.status == 0)) tree_->recycle(now);
     if (exited_.launch_error)
-      spare_others(as_trial_error(*exited_.launch_error, ErrorKind::launch));
+      suspend_if_machine_failed(as_trial_error(*exited_.launch_error, ErrorKind::launch));
     worker()->on_exit();
     stage_ = Stage::draining;
   }
 }
 
-void Execution::read_output(Watchlist& watchlist, Seconds now) {
-  for (std::string bytes; !(bytes = tree_->read_output(watchlist)).empty();) {
+void Execution::read_output(PollSet& poll_set, Seconds now) {
+  for (std::string bytes; !(bytes = tree_->read_output(poll_set)).empty();) {
     if (Worker* core = worker()) core->on_output(now);
     pass_on(reader_.feed(Stream::out, bytes), now);
   }
@@ -197,11 +199,11 @@ void Execution::pass_on(Output output, Seconds now) {
   }
 }
 
-void Execution::read_reports(Watchlist& watchlist, Seconds now) {
+void Execution::read_reports(PollSet& poll_set, Seconds now) {
   // Once the tree is gone nobody waits for an answer, but checkpoints are still taken in turn.
-  while (stage_ == Stage::running ? !awaits_answer_ : !capture_.task.pending()) {
+  while (stage_ == Stage::running ? !awaits_answer_ : !checkpoint_copy_.task.pending()) {
     if (messages_.empty()) {
-      std::string bytes = tree_->read_reports(watchlist);
+      std::string bytes = tree_->read_reports(poll_set);
       // A last line may lack its newline, unless a crash has cut it short.
       const bool last = bytes.empty() && stage_ == Stage::draining && exited_.status == 0;
       if (last && !std::exchange(socket_ended_, true)) bytes = "\n";
@@ -232,24 +234,25 @@ void Execution::accept(const SocketReport& report, Seconds now) {
     source = ReportSource::checkpoint;
     const std::string& base = job_->spec.isolate_cwd ? paths_.trial_dir : paths_.workdir;
     const std::string& named = *report.checkpoint;
-    capture_ = {reported.report.step, paths_.extras + "/archive-" + std::to_string(++captures_)};
-    capture_.task = services_.background.run<void>(
-        Lane::disk,
-        [made = make_extras(), folder = named.starts_with('/') ? named : base + '/' + named,
-         archive = capture_.archive, user = services_.home.user(),
-         bounds = bounds_](io::BlobClient& /*blobs*/) {
-          return made ? pack_for_trial(folder, archive, user, bounds) : made;
+    checkpoint_copy_ = {reported.report.step,
+                        paths_.support_dir + "/archive-" + std::to_string(++checkpoints_copied_)};
+    checkpoint_copy_.task = context_.background.run<void>(
+        WorkKind::disk,
+        [made = make_support_dir(), folder = named.starts_with('/') ? named : base + '/' + named,
+         archive = checkpoint_copy_.archive, user = context_.agent_folder.user(),
+         sandbox = sandbox_rules_](io::BlobClient& /*blobs*/) {
+          return made ? pack_for_trial(folder, archive, user, sandbox) : made;
         });
   }
   awaits_answer_ = true;
   core->on_report(std::move(reported), source, now);
 }
 
-void Execution::follow_capture() {
-  const auto captured = capture_.task.take();
+void Execution::follow_checkpoint_copy() {
+  const auto captured = checkpoint_copy_.task.take();
   if (!captured) return;
   if (*captured) {
-    uploads_.add_checkpoint(capture_.step, capture_.archive);
+    uploads_.add_checkpoint(checkpoint_copy_.step, checkpoint_copy_.archive);
   } else {
     fault(as_trial_error(captured->failure(), ErrorKind::exit, "checkpoint",
                          "cannot save the checkpoint that it reported: "));
@@ -258,15 +261,15 @@ void Execution::follow_capture() {
 }
 
 void Execution::fault(TrialError error) {
-  spare_others(error);
+  suspend_if_machine_failed(error);
   if (Worker* core = worker()) core->on_fault(std::move(error));
 }
 
-void Execution::spare_others(const std::optional<TrialError>& error) {
-  if (error && error->kind == ErrorKind::lost) services_.reservations.rest(error->message);
+void Execution::suspend_if_machine_failed(const std::optional<TrialError>& error) {
+  if (error && error->kind == ErrorKind::lost) context_.reservations.suspend(error->message);
 }
 
-void Execution::conclude(Seconds now) {
+void Execution::collect_outcome(Seconds now) {
   pass_on(reader_.finish(), now);
   if (cgroup_ && cgroup_->ran_out_of_memory()) {
     ended_.error = killed_for_memory(wanted_.demand.memory);
@@ -285,11 +288,11 @@ void Execution::conclude(Seconds now) {
 
   // Only an empty folder can be removed, and most are. A strict trial could hand something on in
   // its folder's attributes.
-  const bool taken_back = !bounds_ && services_.home.take_back(paths_.trial_dir);
+  const bool taken_back = !sandbox_rules_ && context_.agent_folder.keep_for_reuse(paths_.trial_dir);
   has_trial_dir_ = !taken_back && ::rmdir(paths_.trial_dir.c_str()) != 0;
   if (has_trial_dir_ && errno == ENOTEMPTY) {
-    static_cast<void>(make_extras());  // If it fails, so does packing, which is reported.
-    uploads_.add_artifacts(paths_.trial_dir, paths_.extras + "/artifacts");
+    static_cast<void>(make_support_dir());  // If it fails, so does packing, which is reported.
+    uploads_.add_artifacts(paths_.trial_dir, paths_.support_dir + "/artifacts");
   }
   uploads_.close();
   stage_ = Stage::storing;
@@ -302,7 +305,7 @@ void Execution::finish() {
   } else if (artifacts && !ended_.error) {
     ended_.error = as_trial_error(artifacts->failure(), ErrorKind::exit, "artifacts",
                                   "cannot store what it left in its folder: ");
-    spare_others(ended_.error);
+    suspend_if_machine_failed(ended_.error);
   }
   ended_.ending = ended_.error ? Ending::failed : Ending::exited;
   Worker* core = worker();

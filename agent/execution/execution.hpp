@@ -10,18 +10,18 @@
 #include "agent/core/reconciler.hpp"
 #include "agent/execution/launcher.hpp"
 #include "agent/execution/supervised_tree.hpp"
-#include "agent/workspace/supplies.hpp"
+#include "agent/workspace/plan_files.hpp"
 #include "agent/workspace/uploads.hpp"
 
 namespace tunemq::agent {
 
 /// The parts of an agent that all executions use.
-struct Services {
+struct ExecutionContext {
   Reconciler& core;
-  Home& home;
+  AgentFolder& agent_folder;
   Background& background;
-  Slots& slots;
-  Supplies& supplies;
+  SupervisorPool& supervisors;
+  PlanFiles& plan_files;
   Launcher& launcher;
   Reservations& reservations;
 };
@@ -30,7 +30,7 @@ struct Services {
 /// prepares the files, launches, reads, and stores what is left.
 class Execution {
  public:
-  Execution(const Services& services, const StartWorker& start, const OutputRules& rules);
+  Execution(const ExecutionContext& context, const StartWorker& start, const OutputRules& rules);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   /// Removes its files.
@@ -41,8 +41,8 @@ class Execution {
   void abandon(Seconds now);
   void inspect(const std::string& request);
 
-  void watch(Watchlist& watchlist) const;
-  void advance(Watchlist& watchlist, Seconds now);
+  void watch(PollSet& poll_set) const;
+  void advance(PollSet& poll_set, Seconds now);
 
   [[nodiscard]] bool has_processes() const { return stage_ == Stage::running; }
   [[nodiscard]] bool finished() const { return stage_ == Stage::finished; }
@@ -60,39 +60,39 @@ class Execution {
   /// False while it waits for a device to be vacated.
   Result<bool> launch(Seconds now);
   void skip_launch(std::optional<TrialError> error, Seconds now);
-  void hear_supervisor(supervisor::Notice& notice, Seconds now);
-  void read_output(Watchlist& watchlist, Seconds now);
+  void on_supervisor_event(supervisor::Event& event, Seconds now);
+  void read_output(PollSet& poll_set, Seconds now);
   void pass_on(Output output, Seconds now);
-  void read_reports(Watchlist& watchlist, Seconds now);
+  void read_reports(PollSet& poll_set, Seconds now);
   void accept(const SocketReport& report, Seconds now);
-  void follow_capture();
-  void conclude(Seconds now);
+  void follow_checkpoint_copy();
+  void collect_outcome(Seconds now);
   void finish();
   void fault(TrialError error);
   /// If the error is the machine's fault, keeps further trials away for a while.
-  void spare_others(const std::optional<TrialError>& error);
-  Result<> make_extras();
+  void suspend_if_machine_failed(const std::optional<TrialError>& error);
+  Result<> make_support_dir();
   /// Null once the core has forgotten it.
   [[nodiscard]] Worker* worker() const;
 
-  Services services_;
+  ExecutionContext context_;
   WantedWorker wanted_;
   std::shared_ptr<const Job> job_;
   Stage stage_ = Stage::preparing;
   TrialPaths paths_;
   bool has_trial_dir_ = false;
-  bool has_extras_ = false;
+  bool has_support_dir_ = false;
 
-  Supplies::Needed supplies_;
+  PlanFiles::Needed plan_files_;
   Task<> fetching_checkpoint_;
   bool cancelled_ = false;
   bool abandoned_ = false;
 
   std::optional<Cgroup> cgroup_;
   std::unique_ptr<SupervisedTree> tree_;
-  std::optional<supervisor::Bounds> bounds_;
+  std::optional<supervisor::SandboxRules> sandbox_rules_;
   Seconds launched_at_{};
-  bool keep_slot_ = true;
+  bool keep_supervisor_ = true;
   OutputReader reader_;
   SocketReader socket_;
   std::deque<Result<SocketMessage>> messages_;
@@ -100,13 +100,13 @@ class Execution {
   bool socket_ended_ = false;
   std::optional<StatedError> stated_error_;
 
-  struct Capture {
+  struct CheckpointCopy {
     Step step;
     std::string archive;
     Task<> task;
   };
-  Capture capture_;
-  std::int64_t captures_ = 0;
+  CheckpointCopy checkpoint_copy_;
+  std::int64_t checkpoints_copied_ = 0;
 
   supervisor::Exited exited_;
   WorkerEnded ended_;

@@ -99,7 +99,7 @@ std::string format_step(Step step) {
 }
 
 void add_trial_variables(Variables& variables, const Spec& spec, const WantedWorker& wanted,
-                         const Share& share, const TrialPaths& paths) {
+                         const WorkerReservation& reserved, const TrialPaths& paths) {
   variables["TUNEMQ_PARAMS"] = to_json(wanted.params);
   for (const auto& [name, value] : wanted.params) {
     variables[parameter_variable(name)] = parameter_text(spec, name, value);
@@ -111,9 +111,9 @@ void add_trial_variables(Variables& variables, const Spec& spec, const WantedWor
   variables["TUNEMQ_FD"] = "3";
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
-  if (const auto& rendezvous = wanted.rank == 0 ? share.rendezvous : wanted.rendezvous) {
+  if (const auto& rendezvous = wanted.rank == 0 ? reserved.rendezvous : wanted.rendezvous) {
     variables["RANK"] = std::to_string(wanted.rank);
-    variables["LOCAL_RANK"] = std::to_string(share.local_rank);
+    variables["LOCAL_RANK"] = std::to_string(reserved.local_rank);
     variables["WORLD_SIZE"] = std::to_string(wanted.world_size);
     variables["MASTER_ADDR"] = rendezvous->address;
     variables["MASTER_PORT"] = std::to_string(rendezvous->port);
@@ -155,12 +155,12 @@ std::optional<std::size_t> find_python_script(const Words& command) {
 
 }  // namespace
 
-Launcher::Launcher(const AgentOptions& options, const Home& home, const Variables& environment,
-                   Result<StrictSandbox> sandbox)
-    : home_(&home), sandbox_(std::move(sandbox)), hidden_{home.root()} {
+Launcher::Launcher(const AgentOptions& options, const AgentFolder& agent_folder,
+                   const Variables& environment, Result<StrictSandbox> sandbox)
+    : agent_folder_(&agent_folder), sandbox_(std::move(sandbox)), hidden_{agent_folder.root()} {
   if (options.key_file) hidden_.push_back(io::absolute_path(*options.key_file));
   // A parent keeps the agent's folder within that of its broker, which has every trial's files.
-  if (options.attached) hidden_.push_back(io::absolute_path(home.root() + "/.."));
+  if (options.attached) hidden_.push_back(io::absolute_path(agent_folder.root() + "/.."));
   const bool within_trial = environment.contains("TUNEMQ_TRIAL");
   for (const auto& [name, value] : environment) {
     if (matches_any(kWithheld, name) || (within_trial && name.starts_with("PARAM_"))) continue;
@@ -168,7 +168,7 @@ Launcher::Launcher(const AgentOptions& options, const Home& home, const Variable
       inherited_.emplace(name, value);
     }
   }
-  for (const auto& [name, value] : home.user_variables()) inherited_[name] = value;
+  for (const auto& [name, value] : agent_folder.user_variables()) inherited_[name] = value;
   // An unmodified script's lines arrive as it prints them, and a crash names its line.
   inherited_["PYTHONUNBUFFERED"] = "1";
   inherited_["PYTHONFAULTHANDLER"] = "1";
@@ -184,18 +184,19 @@ Variables Launcher::shared_variables(const Spec& spec, const Confinement& confin
   variables["TUNEMQ_WORKDIR"] = workdir;
   variables["PWD"] = workdir;
   if (spec.function) prepend_path(variables["PYTHONPATH"], workdir);
-  prepend_path(variables["PYTHONPATH"], home_->runtime());
+  prepend_path(variables["PYTHONPATH"], agent_folder_->runtime());
   return variables;
 }
 
 Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorker& wanted,
-                                               const Share& share, const TrialPaths& paths) {
+                                               const WorkerReservation& reserved,
+                                               const TrialPaths& paths) {
   const Spec& spec = job.spec;
-  const Confinement& confinement = share.reservation.confinement();
+  const Confinement& confinement = reserved.reservation.confinement();
   const Placement& placement = confinement.placement;
   Prepared prepared{
-      {.cores = placement.cores, .memory = wanted.demand.memory, .user = home_->user()}};
-  supervisor::Launch& launch = prepared.launch;
+      {.cores = placement.cores, .memory = wanted.demand.memory, .user = agent_folder_->user()}};
+  supervisor::LaunchRequest& launch = prepared.launch;
   launch.command.argv = command_words(spec, wanted, paths);
   launch.command.folder = spec.isolate_cwd ? paths.trial_dir : paths.workdir;
 
@@ -208,50 +209,52 @@ Result<Launcher::Prepared> Launcher::for_trial(const Job& job, const WantedWorke
   if (auto words = server_words(job, launch.command.argv, paths)) {
     // Libraries read their thread and device settings once, so a server serves one placement.
     launch.warm = {*std::move(words), {}, paths.workdir};
-    prepared.warmth.key = setting + '\n' + join(launch.warm->argv, "\n");
-    prepared.warmth.holds_devices = spec.function && spec.process == ProcessMode::reuse &&
-                                    !(placement.gpus.empty() && placement.xpus.empty());
+    prepared.warm_process.key = setting + '\n' + join(launch.warm->argv, "\n");
+    prepared.warm_process.holds_devices = spec.function && spec.process == ProcessMode::reuse &&
+                                          !(placement.gpus.empty() && placement.xpus.empty());
   }
   Variables variables{{"PWD", launch.command.folder}};
-  add_trial_variables(variables, spec, wanted, share, paths);
+  add_trial_variables(variables, spec, wanted, reserved, paths);
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = paths.temporary();
   launch.command.variables = as_entries(variables);
   if (!strict) return prepared;
 
-  supervisor::Bounds bounds{.writable = {paths.trial_dir, paths.temporary()},
-                            .readable = {paths.workdir, paths.extras},
-                            .network = spec.sandbox.network};
-  if (!paths.payload.empty()) bounds.readable.push_back(paths.payload);
-  if (auto enclosed = enclose(launch, std::move(bounds)); !enclosed) return enclosed.failure();
+  supervisor::SandboxRules sandbox{.writable = {paths.trial_dir, paths.temporary()},
+                                   .readable = {paths.workdir, paths.support_dir},
+                                   .network = spec.sandbox.network};
+  if (!paths.payload.empty()) sandbox.readable.push_back(paths.payload);
+  if (auto enclosed = add_strict_sandbox(launch, std::move(sandbox)); !enclosed)
+    return enclosed.failure();
   return prepared;
 }
 
-Result<supervisor::Launch> Launcher::for_setup(const Spec& spec, const std::string& workdir,
-                                               const std::string& temporary) const {
+Result<supervisor::LaunchRequest> Launcher::for_setup(const Spec& spec, const std::string& workdir,
+                                                      const std::string& temporary) const {
   Variables variables = shared_variables(spec, {}, workdir);
   const bool strict = spec.sandbox.level == SandboxLevel::strict;
   if (strict) variables["TMPDIR"] = temporary;
-  supervisor::Launch launch{.command = {shell(*spec.setup), {}, workdir},
-                            .environment = as_block(variables),
-                            .user = home_->user()};
+  supervisor::LaunchRequest launch{.command = {shell(*spec.setup), {}, workdir},
+                                   .environment = as_block(variables),
+                                   .user = agent_folder_->user()};
   if (!strict) return launch;
   // It has the network, since installing packages is what it is for.
-  if (auto enclosed = enclose(launch, {.writable = {workdir, temporary}}); !enclosed)
+  if (auto enclosed = add_strict_sandbox(launch, {.writable = {workdir, temporary}}); !enclosed)
     return enclosed.failure();
   return launch;
 }
 
-Result<> Launcher::enclose(supervisor::Launch& launch, supervisor::Bounds bounds) const {
+Result<> Launcher::add_strict_sandbox(supervisor::LaunchRequest& launch,
+                                      supervisor::SandboxRules sandbox) const {
   if (!sandbox_) return sandbox_.failure();
-  if (!bounds.network && !sandbox_->isolates_network) {
+  if (!sandbox.network && !sandbox_->isolates_network) {
     return invalid("this agent cannot enforce `network: false`");
   }
-  bounds.hidden = hidden_;
-  bounds.tasks = kStrictTasks;
-  bounds.bubblewrap = sandbox_->bubblewrap;
-  bounds.readable.push_back(home_->runtime() + "/sitecustomize.py");
-  launch.bounds = std::move(bounds);
+  sandbox.hidden = hidden_;
+  sandbox.tasks = kStrictTasks;
+  sandbox.bubblewrap = sandbox_->bubblewrap;
+  sandbox.readable.push_back(agent_folder_->runtime() + "/sitecustomize.py");
+  launch.sandbox = std::move(sandbox);
   return {};
 }
 
@@ -271,28 +274,30 @@ std::optional<Words> Launcher::server_words(const Job& job, const Words& command
                                             const TrialPaths& paths) {
   const Spec& spec = job.spec;
   const bool wanted = spec.function ? spec.process != ProcessMode::fresh : !spec.preload.empty();
-  if (!wanted || cold_plans_.contains(job.plan.id)) return std::nullopt;
+  if (!wanted || unforked_plans_.contains(job.plan.id)) return std::nullopt;
 
   Words words;
   if (spec.sandbox.level == SandboxLevel::strict) {
-    go_cold(job, "the strict sandbox is made for one trial");
+    stop_forking(job, "the strict sandbox is made for one trial");
     return std::nullopt;
   }
   if (spec.function) {
-    words = {paths.python, home_->fork_server(), std::string(name_of(spec.process)), paths.payload};
+    words = {paths.python, agent_folder_->fork_server(), std::string(name_of(spec.process)),
+             paths.payload};
   } else if (const auto script = find_python_script(command)) {
     words.assign(command.begin(), command.begin() + static_cast<std::ptrdiff_t>(*script));
-    words.insert(words.end(), {home_->fork_server(), "script", command[*script]});
+    words.insert(words.end(), {agent_folder_->fork_server(), "script", command[*script]});
   } else {
-    go_cold(job, "`preload` needs a command of the form `python SCRIPT` or `python -m MODULE`");
+    stop_forking(job,
+                 "`preload` needs a command of the form `python SCRIPT` or `python -m MODULE`");
     return std::nullopt;
   }
   words.insert(words.end(), spec.preload.begin(), spec.preload.end());
   return words;
 }
 
-void Launcher::go_cold(const Job& job, const std::string& reason) {
-  if (!cold_plans_.insert(job.plan.id).second) return;
+void Launcher::stop_forking(const Job& job, const std::string& reason) {
+  if (!unforked_plans_.insert(job.plan.id).second) return;
   io::log_warning(job.spec.name + ": each trial starts a fresh process, because " + reason);
 }
 

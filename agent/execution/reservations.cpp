@@ -15,7 +15,7 @@
 namespace tunemq::agent {
 namespace {
 
-constexpr Seconds kRest{5};
+constexpr Seconds kSuspension{5};
 
 struct Endpoint {
   std::string host = "127.0.0.1";
@@ -63,44 +63,45 @@ std::int64_t free_port() {
 }  // namespace
 
 std::optional<WorkerStarted> Reservations::reserve(const WantedWorker& wanted) {
-  auto reservation = resting() ? std::nullopt : pool_.reserve(wanted.demand);
+  auto reservation = suspended() ? std::nullopt : pool_.reserve(wanted.demand);
   if (!reservation) return std::nullopt;
-  Share share{*std::move(reservation)};
-  const Placement placement = share.reservation.confinement().placement;
+  WorkerReservation reserved{*std::move(reservation)};
+  const Placement placement = reserved.reservation.confinement().placement;
   if (wanted.world_size > 1) {
-    share.attempt =
+    reserved.attempt =
         wanted.plan + ' ' + std::to_string(wanted.trial) + ' ' + std::to_string(wanted.attempt);
     // Programs take LOCAL_RANK for the index of their device, and a worker sees only its own.
     if (placement.gpus.empty() && placement.xpus.empty()) {
-      share.local_rank = std::ranges::count_if(
-          shares_, [&share](const auto& other) { return other.second.attempt == share.attempt; });
+      reserved.local_rank = std::ranges::count_if(by_worker_, [&reserved](const auto& other) {
+        return other.second.attempt == reserved.attempt;
+      });
     }
     if (wanted.rank == 0) {
-      share.rendezvous = {advertise_ ? *advertise_ : address_towards(link_->address()),
-                          free_port()};
+      reserved.rendezvous = {advertise_ ? *advertise_ : address_towards(link_->address()),
+                             free_port()};
     }
   }
-  WorkerStarted started{placement, share.rendezvous};
-  shares_.emplace(wanted.worker, std::move(share));
+  WorkerStarted started{placement, reserved.rendezvous};
+  by_worker_.emplace(wanted.worker, std::move(reserved));
   return started;
 }
 
 Capacity Reservations::free() {
   Capacity free = pool_.free();
-  if (resting()) std::ranges::fill(free.cpus, Amount{});
+  if (suspended()) std::ranges::fill(free.cpus, Amount{});
   return free;
 }
 
 std::optional<std::string> Reservations::note() {
-  return resting() ? "takes no trials for now: " + rest_reason_ : pool_.note();
+  return suspended() ? "takes no trials for now: " + suspension_reason_ : pool_.note();
 }
 
-void Reservations::rest(const std::string& reason) {
-  if (!resting()) io::log_warning(reason);
-  rest_until_ = io::monotonic_time() + kRest;
-  rest_reason_ = reason;
+void Reservations::suspend(const std::string& reason) {
+  if (!suspended()) io::log_warning(reason);
+  suspended_until_ = io::monotonic_time() + kSuspension;
+  suspension_reason_ = reason;
 }
 
-bool Reservations::resting() const { return io::monotonic_time() < rest_until_; }
+bool Reservations::suspended() const { return io::monotonic_time() < suspended_until_; }
 
 }  // namespace tunemq::agent

@@ -11,7 +11,7 @@
 namespace tunemq::agent {
 
 /// What a worker has of this host.
-struct Share {
+struct WorkerReservation {
   Reservation reservation;
   std::string attempt;  ///< Names the attempt that it is a worker of.
   std::int64_t local_rank = 0;
@@ -26,26 +26,28 @@ class Reservations final : public Room {
       : pool_(std::move(pool)), link_(&link), advertise_(std::move(advertise)) {}
 
   std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override;
-  void release(const WorkerId& worker) override { shares_.erase(worker); }
+  void release(const WorkerId& worker) override { by_worker_.erase(worker); }
   Capacity free() override;
   std::optional<std::string> note() override;
 
   /// Offers nothing for a while, since this machine has failed a trial, as with a full disk. It
   /// would otherwise use up every trial's attempts in a moment.
-  void rest(const std::string& reason);
+  void suspend(const std::string& reason);
 
-  [[nodiscard]] const Share& share_of(const WorkerId& worker) const { return shares_.at(worker); }
+  [[nodiscard]] const WorkerReservation& reservation_of(const WorkerId& worker) const {
+    return by_worker_.at(worker);
+  }
   [[nodiscard]] const Host& host() const { return pool_.host(); }
 
  private:
-  [[nodiscard]] bool resting() const;
+  [[nodiscard]] bool suspended() const;
 
   ResourcePool pool_;
   const BrokerLink* link_;
   std::optional<std::string> advertise_;
-  std::map<WorkerId, Share> shares_;
-  Seconds rest_until_{};
-  std::string rest_reason_;
+  std::map<WorkerId, WorkerReservation> by_worker_;
+  Seconds suspended_until_{};
+  std::string suspension_reason_;
 };
 
 }  // namespace tunemq::agent

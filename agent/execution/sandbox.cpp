@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "agent/supervisor/confine.hpp"
+#include "agent/supervisor/strict_sandbox.hpp"
 #include "io/files/archive.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
@@ -13,14 +13,14 @@
 namespace tunemq::agent {
 namespace {
 
-constexpr Seconds kProbePatience{10};
+constexpr Seconds kProbeTimeout{10};
 
 bool bubblewrap_works(const std::string& program, bool network) {
   std::vector<std::string> words =
       supervisor::bubblewrap_words({.network = network, .bubblewrap = program});
   words.insert(words.end(), {"/bin/sh", "-c", ":"});
   auto child = io::Child::spawn({.argv = words});
-  const auto status = child ? child->wait(kProbePatience) : std::nullopt;
+  const auto status = child ? child->wait(kProbeTimeout) : std::nullopt;
   return status && status->succeeded();
 }
 
@@ -57,26 +57,26 @@ Result<StrictSandbox> probe_strict_sandbox() {
 
 Result<> pack_for_trial(const std::string& folder, const std::string& archive,
                         const std::optional<supervisor::User>& user,
-                        std::optional<supervisor::Bounds> bounds) {
+                        std::optional<supervisor::SandboxRules> sandbox) {
   const std::string path = io::absolute_path(folder);
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0)
     return invalid(io::system_failure("cannot read " + folder).message);
   if (!S_ISDIR(status.st_mode)) return invalid("it is a file; name the folder that holds it");
   if (user && status.st_uid != user->uid) return invalid("the folder is not the trial's own");
-  if (!bounds) return io::pack_folder(path, archive);
+  if (!sandbox) return io::pack_folder(path, archive);
 
   const auto holds = [&path](const std::string& own) { return supervisor::is_within(path, own); };
-  if (std::ranges::none_of(bounds->writable, holds)) {
+  if (std::ranges::none_of(sandbox->writable, holds)) {
     return invalid("in the strict sandbox it must lie in $TUNEMQ_TRIAL_DIR or $TMPDIR");
   }
   if (supervisor::landlock_version() == 0) return io::pack_folder(path, archive);
   // The trial is alive, and could swap a folder for a link after that check. Landlock binds a
   // thread for good, so this takes one of its own.
-  bounds->writable.push_back(archive.substr(0, archive.rfind('/')));
+  sandbox->writable.push_back(archive.substr(0, archive.rfind('/')));
   Result<> result;
   std::thread{[&] {
-    result = supervisor::restrict_paths(*bounds);
+    result = supervisor::restrict_paths(*sandbox);
     if (result) result = io::pack_folder(path, archive);
   }}.join();
   return result;

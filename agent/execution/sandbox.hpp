@@ -24,6 +24,6 @@ Result<StrictSandbox> probe_strict_sandbox();
 /// here it takes on that trial's limits. It blocks.
 Result<> pack_for_trial(const std::string& folder, const std::string& archive,
                         const std::optional<supervisor::User>& user,
-                        std::optional<supervisor::Bounds> bounds);
+                        std::optional<supervisor::SandboxRules> sandbox);
 
 }  // namespace tunemq::agent

@@ -20,15 +20,16 @@ constexpr Seconds kSilenceBeforeKilling{120};
 constexpr std::size_t kMostMessageBytes = 4096;
 constexpr std::size_t kMostStackBytes = std::size_t{64} << 10U;
 
-void tell_of_stack_file(supervisor::Command& command, const std::string& stack_file) {
+void tell_of_stack_file(supervisor::ProcessCommand& command, const std::string& stack_file) {
   command.variables.push_back("TUNEMQ_STACKS=" + std::to_string(supervisor::kStackSignal) + ':' +
                               stack_file);
 }
 
 }  // namespace
 
-Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(Slots& slots, const Warmth& warmth,
-                                                              supervisor::Launch launch,
+Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& supervisors,
+                                                              const WarmProcess& warm_process,
+                                                              supervisor::LaunchRequest launch,
                                                               Seconds now) {
   auto output = io::make_pipe();
   if (!output) return output.failure();
@@ -41,66 +42,67 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(Slots& slots, cons
   ::fcntl(output->read.get(), F_SETFL, O_NONBLOCK);
   ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
 
-  auto slot = slots.take(warmth);
-  if (!slot) return slot.failure();
-  launch.stack_file = slot->stack_file;
+  auto one = supervisors.take(warm_process);
+  if (!one) return one.failure();
+  launch.stack_file = one->stack_file;
   tell_of_stack_file(launch.command, launch.stack_file);
-  if (launch.bounds) launch.bounds->writable.push_back(launch.stack_file);
+  if (launch.sandbox) launch.sandbox->writable.push_back(launch.stack_file);
   if (launch.warm) tell_of_stack_file(*launch.warm, launch.stack_file);
-  const auto sent = slot->channel.send(encode(supervisor::Order{std::move(launch)}),
-                                       std::array{output->write.get(), theirs.get()});
-  std::unique_ptr<SupervisedTree> tree{
-      new SupervisedTree(slots, *std::move(slot), std::move(output->read), std::move(ours), now)};
+  const auto sent = one->channel.send(encode(supervisor::Request{std::move(launch)}),
+                                      std::array{output->write.get(), theirs.get()});
+  std::unique_ptr<SupervisedTree> tree{new SupervisedTree(
+      supervisors, *std::move(one), std::move(output->read), std::move(ours), now)};
   // A supervisor that has just died shows as such at the next read.
   if (!sent && sent.failure().code == FailureCode::invalid) return sent.failure();
   return tree;
 }
 
-SupervisedTree::SupervisedTree(Slots& slots, Slot slot, io::Fd output, io::Fd reports, Seconds now)
-    : slots_(&slots),
-      slot_(std::move(slot)),
+SupervisedTree::SupervisedTree(SupervisorPool& supervisors, SupervisorProcess one, io::Fd output,
+                               io::Fd reports, Seconds now)
+    : supervisors_(&supervisors),
+      supervisor_(std::move(one)),
       output_(std::move(output)),
       reports_(std::move(reports)),
       heard_at_(now) {}
 
 SupervisedTree::~SupervisedTree() {
-  if (slot_) slots_->retire(*std::move(slot_));
+  if (supervisor_) supervisors_->retire(*std::move(supervisor_));
 }
 
-void SupervisedTree::watch(Watchlist& watchlist, bool reports_too) const {
+void SupervisedTree::watch(PollSet& poll_set, bool reports_too) const {
   if (exited_) return;
-  if (!supervisor_lost_) watchlist.add(slot_->channel.fd());
-  watchlist.add(output_.get());
-  if (reports_too) watchlist.add(reports_.get());
+  if (!supervisor_lost_) poll_set.add(supervisor_->channel.fd());
+  poll_set.add(output_.get());
+  if (reports_too) poll_set.add(reports_.get());
 }
 
-std::optional<supervisor::Notice> SupervisedTree::next_notice(Watchlist& watchlist, Seconds now) {
+std::optional<supervisor::Event> SupervisedTree::next_event(PollSet& poll_set, Seconds now) {
   if (exited_) return std::nullopt;
   // All at once: after a pause of the agent's, a stale measurement must not be judged by itself.
-  readable_ = !supervisor_lost_ && (watchlist.take(slot_->channel.fd()) || readable_);
+  readable_ = !supervisor_lost_ && (poll_set.take(supervisor_->channel.fd()) || readable_);
   if (readable_) {
-    if (const auto packet = slot_->channel.receive()) {
+    if (const auto packet = supervisor_->channel.receive()) {
       heard_at_ = now;
-      supervisor::Notice notice = *supervisor::decode_notice(packet->bytes);
-      exited_ = std::holds_alternative<supervisor::Exited>(notice);
-      return notice;
+      supervisor::Event event = *supervisor::decode_event(packet->bytes);
+      exited_ = std::holds_alternative<supervisor::Exited>(event);
+      return event;
     }
     readable_ = false;
-    supervisor_lost_ = slot_->channel.closed();
+    supervisor_lost_ = supervisor_->channel.closed();
   }
   if (supervisor_lost_) {
     // Its children fall to the agent only once it is quite dead.
-    exited_ = slot_->process.wait(Seconds{0}) && slots_->sweep();
-    return exited_ ? std::optional<supervisor::Notice>{supervisor::Exited{}} : std::nullopt;
+    exited_ = supervisor_->process.wait(Seconds{0}) && supervisors_->kill_orphans();
+    return exited_ ? std::optional<supervisor::Event>{supervisor::Exited{}} : std::nullopt;
   }
   if (now - heard_at_ > kSilenceBeforeWaking) {
-    slot_->process.signal(now - heard_at_ > kSilenceBeforeKilling ? SIGKILL : SIGCONT);
+    supervisor_->process.signal(now - heard_at_ > kSilenceBeforeKilling ? SIGKILL : SIGCONT);
   }
   return std::nullopt;
 }
 
-std::string SupervisedTree::read(io::Fd& source, Watchlist& watchlist) const {
-  if (!source || !(watchlist.take(source.get()) || exited_)) return {};
+std::string SupervisedTree::read(io::Fd& source, PollSet& poll_set) const {
+  if (!source || !(poll_set.take(source.get()) || exited_)) return {};
   std::array<char, 65'536> buffer;
   const ssize_t size = ::read(source.get(), buffer.data(), buffer.size());
   if (size > 0) return {buffer.data(), static_cast<std::size_t>(size)};
@@ -108,23 +110,23 @@ std::string SupervisedTree::read(io::Fd& source, Watchlist& watchlist) const {
   return {};
 }
 
-std::string SupervisedTree::read_output(Watchlist& watchlist) { return read(output_, watchlist); }
-std::string SupervisedTree::read_reports(Watchlist& watchlist) { return read(reports_, watchlist); }
+std::string SupervisedTree::read_output(PollSet& poll_set) { return read(output_, poll_set); }
+std::string SupervisedTree::read_reports(PollSet& poll_set) { return read(reports_, poll_set); }
 
 void SupervisedTree::answer(std::string_view line) const {
   if (reports_) ::send(reports_.get(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-void SupervisedTree::order(const supervisor::Order& order) {
+void SupervisedTree::send(const supervisor::Request& order) {
   // It fails only if the supervisor is dead, which the next read finds out.
-  if (!exited_) static_cast<void>(slot_->channel.send(encode(order)));
+  if (!exited_) static_cast<void>(supervisor_->channel.send(encode(order)));
 }
 
 void SupervisedTree::recycle(Seconds now) {
   ensure(exited_, "a supervisor runs one tree at a time");
   if (supervisor_lost_) return;
-  slots_->give_back(*std::move(slot_), now);
-  slot_.reset();
+  supervisors_->give_back(*std::move(supervisor_), now);
+  supervisor_.reset();
 }
 
 std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exited,

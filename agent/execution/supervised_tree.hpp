@@ -7,8 +7,8 @@
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/watchdog.hpp"
-#include "agent/execution/slots.hpp"
-#include "agent/execution/watchlist.hpp"
+#include "agent/execution/supervisor_pool.hpp"
+#include "agent/poll_set.hpp"
 
 namespace tunemq::agent {
 
@@ -17,22 +17,24 @@ namespace tunemq::agent {
 class SupervisedTree {
  public:
   /// Sets `launch.stack_file`, and tells the processes of it.
-  static Result<std::unique_ptr<SupervisedTree>> start(Slots& slots, const Warmth& warmth,
-                                                       supervisor::Launch launch, Seconds now);
+  static Result<std::unique_ptr<SupervisedTree>> start(SupervisorPool& supervisors,
+                                                       const WarmProcess& warm_process,
+                                                       supervisor::LaunchRequest launch,
+                                                       Seconds now);
   SupervisedTree(const SupervisedTree&) = delete;
   SupervisedTree& operator=(const SupervisedTree&) = delete;
   ~SupervisedTree();
 
-  void watch(Watchlist& watchlist, bool reports_too) const;
+  void watch(PollSet& poll_set, bool reports_too) const;
   /// Ends with one `Exited`, even if the supervisor is killed or stuck.
-  [[nodiscard]] std::optional<supervisor::Notice> next_notice(Watchlist& watchlist, Seconds now);
+  [[nodiscard]] std::optional<supervisor::Event> next_event(PollSet& poll_set, Seconds now);
   /// Empty if there is nothing now. After `Exited`, each gives all that is left, piece by piece.
-  [[nodiscard]] std::string read_output(Watchlist& watchlist);
-  [[nodiscard]] std::string read_reports(Watchlist& watchlist);
+  [[nodiscard]] std::string read_output(PollSet& poll_set);
+  [[nodiscard]] std::string read_reports(PollSet& poll_set);
 
   /// Dropped if the trial has left many answers unread.
   void answer(std::string_view line) const;
-  void order(const supervisor::Order& order);
+  void send(const supervisor::Request& order);
   /// After `Exited`, keeps the supervisor and its warm process for another launch.
   void recycle(Seconds now);
 
@@ -42,11 +44,12 @@ class SupervisedTree {
                                                   std::string_view workdir) const;
 
  private:
-  SupervisedTree(Slots& slots, Slot slot, io::Fd output, io::Fd reports, Seconds now);
-  std::string read(io::Fd& source, Watchlist& watchlist) const;
+  SupervisedTree(SupervisorPool& supervisors, SupervisorProcess one, io::Fd output, io::Fd reports,
+                 Seconds now);
+  std::string read(io::Fd& source, PollSet& poll_set) const;
 
-  Slots* slots_;
-  std::optional<Slot> slot_;
+  SupervisorPool* supervisors_;
+  std::optional<SupervisorProcess> supervisor_;
   io::Fd output_;
   io::Fd reports_;
   Seconds heard_at_;

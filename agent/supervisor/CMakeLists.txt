@@ -1,5 +1,5 @@
 # What the agent shares with its supervisors.
-add_library(tunemq_supervision STATIC channel.cpp confine.cpp process_tree.cpp)
+add_library(tunemq_supervision STATIC channel.cpp strict_sandbox.cpp process_tree.cpp)
 target_link_libraries(tunemq_supervision PUBLIC tunemq_io)
 
 # Each shared library adds to the start and to every fork, so it has the C++ runtime built in, and

@@ -93,15 +93,15 @@ bool Channel::congested() const {
   return ::poll(&item, 1, 0) <= 0;
 }
 
-std::string encode(const Order& order) { return tunemq::encode(order); }
-std::string encode(const Notice& notice) { return tunemq::encode(notice); }
+std::string encode(const Request& request) { return tunemq::encode(request); }
+std::string encode(const Event& event) { return tunemq::encode(event); }
 
-Result<Order> decode_order(std::string bytes) {
-  return decode<Order>(Document::parse(std::move(bytes)));
+Result<Request> decode_request(std::string bytes) {
+  return decode<Request>(Document::parse(std::move(bytes)));
 }
 
-Result<Notice> decode_notice(std::string bytes) {
-  return decode<Notice>(Document::parse(std::move(bytes)));
+Result<Event> decode_event(std::string bytes) {
+  return decode<Event>(Document::parse(std::move(bytes)));
 }
 
 }  // namespace tunemq::supervisor

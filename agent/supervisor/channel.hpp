@@ -40,9 +40,9 @@ class Channel {
   bool closed_ = false;
 };
 
-[[nodiscard]] std::string encode(const Order& order);
-[[nodiscard]] std::string encode(const Notice& notice);
-Result<Order> decode_order(std::string bytes);
-Result<Notice> decode_notice(std::string bytes);
+[[nodiscard]] std::string encode(const Request& request);
+[[nodiscard]] std::string encode(const Event& event);
+Result<Request> decode_request(std::string bytes);
+Result<Event> decode_event(std::string bytes);
 
 }  // namespace tunemq::supervisor

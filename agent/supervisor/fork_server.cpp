@@ -5,7 +5,7 @@
 
 namespace tunemq::supervisor {
 
-Result<ForkServer> ForkServer::start(const Launch& launch, Descriptors descriptors) {
+Result<ForkServer> ForkServer::start(const LaunchRequest& launch, Descriptors descriptors) {
   auto ends = Channel::open();
   if (!ends) return ends.failure();
   descriptors.server = ends->second.get();
@@ -14,7 +14,7 @@ Result<ForkServer> ForkServer::start(const Launch& launch, Descriptors descripto
   return ForkServer{*pid, std::move(ends->first)};
 }
 
-Result<> ForkServer::request(const Command& command, const Descriptors& descriptors) const {
+Result<> ForkServer::request(const ProcessCommand& command, const Descriptors& descriptors) const {
   std::string fields = command.folder + '\0' + std::to_string(command.argv.size());
   for (const std::string& word : command.argv) fields += '\0' + word;
   for (const std::string& entry : command.variables) fields += '\0' + entry;

@@ -22,9 +22,9 @@ class ForkServer {
   };
 
   /// What it prints while it imports, and its failure to import, belong to the first trial.
-  static Result<ForkServer> start(const Launch& launch, Descriptors descriptors);
+  static Result<ForkServer> start(const LaunchRequest& launch, Descriptors descriptors);
 
-  Result<> request(const Command& command, const Descriptors& descriptors) const;
+  Result<> request(const ProcessCommand& command, const Descriptors& descriptors) const;
   [[nodiscard]] std::optional<Reply> receive();
 
   [[nodiscard]] int pid() const { return pid_; }

@@ -1,6 +1,7 @@
 /// What an agent and one of its supervisors say to each other. A supervisor runs one process tree
-/// at a time: `Launch`, any number of the other messages, then exactly one `Exited`. It observes
-/// and acts; the agent decides. End of file from the agent ends the tree and the supervisor.
+/// at a time: `LaunchRequest`, any number of the other messages, then exactly one `Exited`. It
+/// observes and acts; the agent decides. End of file from the agent ends the tree and the
+/// supervisor.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ namespace tunemq::supervisor {
 /// A real-time signal that no common runtime uses. Python processes answer it with their stacks.
 inline constexpr int kStackSignal = 59;
 
-struct Command {
+struct ProcessCommand {
   std::vector<std::string> argv;
   std::vector<std::string> variables;  ///< `NAME=value` entries, which outrank the launch's.
   std::string folder;
@@ -42,8 +43,8 @@ struct User {
   }
 };
 
-/// The bounds of `sandbox: strict`. Paths are absolute and hold no links.
-struct Bounds {
+/// The sandbox of `sandbox: strict`. Paths are absolute and hold no links.
+struct SandboxRules {
   std::vector<std::string> writable;
   std::vector<std::string> hidden;    ///< All else may be read.
   std::vector<std::string> readable;  ///< Exceptions within `hidden`.
@@ -64,19 +65,19 @@ struct Bounds {
 };
 
 /// Comes with two descriptors: the one for stdout and stderr, and the report socket.
-struct Launch {
+struct LaunchRequest {
   static constexpr std::string_view kType = "launch";
-  Command command;
+  ProcessCommand command;
   /// `NAME=value` entries, each ended by NUL. They are many and seldom differ, so they are one
   /// block, which a running fork server never needs.
   std::string environment;
   /// A fork server that runs `command` in its stead, and is kept for the next launch.
-  std::optional<Command> warm;
+  std::optional<ProcessCommand> warm;
   std::vector<std::int64_t> cores;  ///< Empty: all of the agent's.
   std::int64_t memory = 0;          ///< With a limit, memory is measured more often and exactly.
   std::string stack_file;           ///< Where Python processes write their stacks.
   std::optional<User> user;
-  std::optional<Bounds> bounds;
+  std::optional<SandboxRules> sandbox;
 
   static void fields(auto& self, auto& field) {
     field("command", self.command);
@@ -86,12 +87,12 @@ struct Launch {
     field("memory", self.memory);
     field("stack_file", self.stack_file);
     field("user", self.user);
-    field("bounds", self.bounds);
+    field("sandbox", self.sandbox);
   }
 };
 
 /// SIGTERM to the whole tree, and SIGKILL after `grace`. A second one may shorten the grace.
-struct End {
+struct EndRequest {
   static constexpr std::string_view kType = "end";
   Seconds grace{};
   bool explain = false;  ///< First collect the stacks, for `Exited`.
@@ -103,14 +104,14 @@ struct End {
 };
 
 /// Asks for `Stacks`.
-struct Inspect {
+struct InspectRequest {
   static constexpr std::string_view kType = "inspect";
   std::string request;
 
   static void fields(auto& self, auto& field) { field("request", self.request); }
 };
 
-using Order = std::variant<Launch, End, Inspect>;
+using Request = std::variant<LaunchRequest, EndRequest, InspectRequest>;
 
 /// Of the whole tree, a few times a second.
 struct Usage {
@@ -140,7 +141,7 @@ struct Stacks {
 };
 
 /// The fork server found its imports unsafe to fork, so the command runs by itself.
-struct WentCold {
+struct ForkRefused {
   static constexpr std::string_view kType = "cold";
   std::string reason;
 
@@ -165,6 +166,6 @@ struct Exited {
   }
 };
 
-using Notice = std::variant<Usage, Stacks, WentCold, Exited>;
+using Event = std::variant<Usage, Stacks, ForkRefused, Exited>;
 
 }  // namespace tunemq::supervisor

@@ -65,9 +65,9 @@ std::optional<Process> look_up(int pid) {
 }
 
 /// Asks the kernel for a process's children. One built without that has all of /proc read.
-class Family {
+class ChildFinder {
  public:
-  Family() {
+  ChildFinder() {
     if (listed_) return;
     for (const int pid : numbered_entries("/proc")) {
       if (const auto process = look_up(pid)) by_parent_[process->parent].push_back(pid);
@@ -128,17 +128,17 @@ void Process::signal(int number) const {
   }
 }
 
-std::vector<Process> descendants(int root, std::span<const int> spared) {
-  Family family;
+std::vector<Process> descendants(int root, std::span<const int> excluded) {
+  ChildFinder finder;
   std::vector<Process> found;
   std::vector<Process> unvisited{{.pid = root, .depth = -1}};
   while (!unvisited.empty()) {
     const Process parent = unvisited.back();
     unvisited.pop_back();
     if (parent.pid != root) found.push_back(parent);
-    const std::vector<int> children = family.children(parent.pid);
+    const std::vector<int> children = finder.children(parent.pid);
     for (const int pid : std::views::reverse(children)) {
-      if (std::ranges::find(spared, pid) != spared.end()) continue;
+      if (std::ranges::find(excluded, pid) != excluded.end()) continue;
       auto child = look_up(pid);
       if (!child || child->parent != parent.pid) continue;
       child->depth = parent.depth + 1;

@@ -28,8 +28,8 @@ struct Process {
   void signal(int number) const;
 };
 
-/// Parents come before their children. Those in `spared` are left out, with all below them.
-[[nodiscard]] std::vector<Process> descendants(int root, std::span<const int> spared = {});
+/// Parents come before their children. Those in `excluded` are left out, with all below them.
+[[nodiscard]] std::vector<Process> descendants(int root, std::span<const int> excluded = {});
 
 /// Whether the kernel confirms that the calling thread has no other child. Quicker than a walk.
 [[nodiscard]] bool is_only_child(int pid);

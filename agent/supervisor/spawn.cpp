@@ -13,7 +13,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "agent/supervisor/confine.hpp"
+#include "agent/supervisor/strict_sandbox.hpp"
 #include "io/files/fd.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
@@ -25,7 +25,7 @@ namespace {
 constexpr std::size_t kChildStackBytes = std::size_t{8} << 20U;
 
 /// Every descriptor of the supervisor closes on exec, so these are the only ones left.
-Result<> arrange(const Descriptors& descriptors) {
+Result<> redirect_descriptors(const Descriptors& descriptors) {
   const std::array sources{descriptors.output, descriptors.output, descriptors.reports,
                            descriptors.server};
   int target = STDOUT_FILENO;
@@ -38,7 +38,7 @@ Result<> arrange(const Descriptors& descriptors) {
 }
 
 /// A core may have left the container's set since it was reserved; the trial then runs on the rest.
-void pin(const std::vector<std::int64_t>& cores) {
+void pin_to_cores(const std::vector<std::int64_t>& cores) {
   if (cores.empty()) return;
   const auto highest = static_cast<std::size_t>(std::ranges::max(cores));
   std::vector<cpu_set_t> mask((highest / CPU_SETSIZE) + 1);
@@ -47,19 +47,19 @@ void pin(const std::vector<std::int64_t>& cores) {
   ::sched_setaffinity(0, size, mask.data());
 }
 
-Result<> become(const User& user) {
+Result<> become_user(const User& user) {
   const std::vector<gid_t> groups{user.groups.begin(), user.groups.end()};
   const auto uid = static_cast<uid_t>(user.uid);
   const auto gid = static_cast<gid_t>(user.gid);
   // Opening /dev/stdout opens the pipe anew, which takes its owner's rights.
   if (::fchown(STDOUT_FILENO, uid, gid) != 0 || ::setgroups(groups.size(), groups.data()) != 0 ||
       ::setgid(gid) != 0 || ::setuid(uid) != 0) {
-    return io::system_failure("cannot become user " + std::to_string(user.uid));
+    return io::system_failure("cannot become_user user " + std::to_string(user.uid));
   }
   return {};
 }
 
-std::vector<char*> environment_of(const Command& command, const Launch& launch) {
+std::vector<char*> environment_of(const ProcessCommand& command, const LaunchRequest& launch) {
   std::vector<char*> entries;
   const char* const end = launch.environment.data() + launch.environment.size();
   for (const char* entry = launch.environment.data(); entry < end;
@@ -93,27 +93,27 @@ Failure explain_exec(const std::string& program) {
 }
 
 /// Runs in the child, and returns only on failure.
-Failure execute(const Command& command, const Launch& launch, const Descriptors& descriptors,
-                char** argv, char** environment) {
+Failure execute(const ProcessCommand& command, const LaunchRequest& launch,
+                const Descriptors& descriptors, char** argv, char** environment) {
   const int supervisor = ::getppid();
   ::setpgid(0, 0);
-  if (launch.bounds && launch.bounds->cgroup) {
-    Result<> joined = io::write_control(*launch.bounds->cgroup + "/cgroup.procs", "0");
+  if (launch.sandbox && launch.sandbox->cgroup) {
+    Result<> joined = io::write_control(*launch.sandbox->cgroup + "/cgroup.procs", "0");
     if (!joined) return joined.failure();
   }
-  pin(launch.cores);
-  if (auto arranged = arrange(descriptors); !arranged) return arranged.failure();
+  pin_to_cores(launch.cores);
+  if (auto arranged = redirect_descriptors(descriptors); !arranged) return arranged.failure();
   if (launch.user) {
-    if (auto changed = become(*launch.user); !changed) return changed.failure();
+    if (auto changed = become_user(*launch.user); !changed) return changed.failure();
   }
   if (::chdir(command.folder.c_str()) != 0) {
     return io::system_failure("cannot enter the working folder " + command.folder);
   }
-  if (launch.bounds) {
-    if (auto confined = confine(*launch.bounds); !confined) return confined.failure();
+  if (launch.sandbox) {
+    if (auto confined = enter_sandbox(*launch.sandbox); !confined) return confined.failure();
   }
   // Many systems let only a process's ancestors read its native stacks, and eu-stack is none.
-  if (!launch.bounds) ::prctl(PR_SET_PTRACER, supervisor);
+  if (!launch.sandbox) ::prctl(PR_SET_PTRACER, supervisor);
   // After the change of user, which clears it.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) return invalid("the supervisor is gone");
@@ -128,10 +128,11 @@ Failure execute(const Command& command, const Launch& launch, const Descriptors&
 
 }  // namespace
 
-Result<int> spawn(const Command& command, const Launch& launch, const Descriptors& descriptors) {
+Result<int> spawn(const ProcessCommand& command, const LaunchRequest& launch,
+                  const Descriptors& descriptors) {
   if (command.argv.empty()) return invalid("the command has no words left");
   std::vector<std::string> words;
-  if (launch.bounds && launch.bounds->bubblewrap) words = bubblewrap_words(*launch.bounds);
+  if (launch.sandbox && launch.sandbox->bubblewrap) words = bubblewrap_words(*launch.sandbox);
   words.insert(words.end(), command.argv.begin(), command.argv.end());
   std::vector<char*> argv = io::pointers_to(words);
   std::vector<char*> environment = environment_of(command, launch);

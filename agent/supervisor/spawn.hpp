@@ -12,8 +12,9 @@ struct Descriptors {
   int server = -1;   ///< Becomes 4, for a fork server.
 };
 
-/// Starts `command` in a process group of its own, with the cores, user and bounds of `launch`,
+/// Starts `command` in a process group of its own, with the cores, user and sandbox of `launch`,
 /// and returns its pid. It can gain no privileges, and dies if the supervisor does.
-Result<int> spawn(const Command& command, const Launch& launch, const Descriptors& descriptors);
+Result<int> spawn(const ProcessCommand& command, const LaunchRequest& launch,
+                  const Descriptors& descriptors);
 
 }  // namespace tunemq::supervisor

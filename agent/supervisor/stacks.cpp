@@ -25,8 +25,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostBytes = std::size_t{48} << 10U;
 constexpr std::size_t kMostCommandBytes = 160;
 constexpr std::uintmax_t kMostSourceBytes = std::uintmax_t{4} << 20U;
-constexpr Seconds kPatienceForOne{1.5};
-constexpr Seconds kPatienceForAll{4};
+constexpr Seconds kTimeoutForOne{1.5};
+constexpr Seconds kTimeoutForAll{4};
 
 std::vector<std::string> lines_of(const std::string& text) {
   std::vector<std::string> lines;
@@ -36,7 +36,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 }
 
 /// Such a trial could point the supervisor at files that only the supervisor may read.
-bool is_confined(const Launch& launch) { return launch.user || launch.bounds; }
+bool is_confined(const LaunchRequest& launch) { return launch.user || launch.sandbox; }
 
 std::string heading(const std::string& indent, bool first) {
   return indent + (first ? "Main thread" : "Thread") + " (most recent call last):\n";
@@ -50,13 +50,13 @@ std::string activity(const Process& process) {
   return where.size() > 1 ? "waiting in " + where : "waiting";
 }
 
-std::string command_line(const Process& process, Occasion occasion) {
+std::string command_line(const Process& process, StackPurpose purpose) {
   std::istringstream words{process.read("cmdline")};
   std::string line;
   int operands = 0;
   for (std::string word; std::getline(words, word, '\0');) {
     const bool parameter = word.starts_with("--") || word.find('=') != std::string::npos;
-    if (occasion == Occasion::error && (parameter || operands == 2)) break;
+    if (purpose == StackPurpose::error && (parameter || operands == 2)) break;
     operands += word.starts_with('-') ? 0 : 1;
     line += word + ' ';
   }
@@ -123,7 +123,7 @@ std::string source_of(const std::string& frame, const std::string& folder) {
 
 /// Puts the main thread first and each innermost frame last, as in a traceback.
 std::string as_tracebacks(const std::string& dump, const std::string& indent,
-                          const Launch& launch) {
+                          const LaunchRequest& launch) {
   const bool quote = !is_confined(launch);
   const std::string own_files = "File \"" + fs::path(launch.stack_file).parent_path().string();
   const std::vector<std::string> lines = lines_of(dump);
@@ -152,7 +152,7 @@ std::string ask_for_native_stacks(const Process& process) {
   const io::Fd file{::memfd_create("stacks", MFD_CLOEXEC)};
   auto child = io::Child::spawn({.argv = {"/usr/bin/eu-stack", "--source", "-n", "40", "-p", pid},
                                  .descriptors = {-1, file.get(), -1, -1}});
-  if (!child || !child->wait(kPatienceForOne)) return {};
+  if (!child || !child->wait(kTimeoutForOne)) return {};
   ::lseek(file.get(), 0, SEEK_SET);
   auto dump = io::read_to_end(file.get());
   return dump ? *std::move(dump) : std::string();
@@ -184,21 +184,21 @@ std::string as_native_tracebacks(const std::string& dump, const std::string& ind
 
 }  // namespace
 
-std::string describe_tree(std::span<const Process> tree, const Launch& launch, Occasion occasion) {
-  const Seconds deadline = io::monotonic_time() + kPatienceForAll;
+std::string describe_tree(std::span<const Process> tree, const LaunchRequest& launch,
+                          StackPurpose purpose) {
+  const Seconds deadline = io::monotonic_time() + kTimeoutForAll;
   std::string text;
   std::string previous;
   for (std::size_t index = 0; index < tree.size(); ++index) {
     const Process& process = tree[index];
     const int depth = std::clamp(process.depth - tree.front().depth, 0, 16);
     const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
-    std::string entry =
-        indent + command_line(process, occasion) + "  [" + activity(process) + "]\n";
+    std::string entry = indent + command_line(process, purpose) + "  [" + activity(process) + "]\n";
     const Seconds now = io::monotonic_time();
     if (now < deadline && answers_with_stacks(process, launch.stack_file)) {
-      const std::string dump = ask_for_stacks(process, launch.stack_file, now + kPatienceForOne);
+      const std::string dump = ask_for_stacks(process, launch.stack_file, now + kTimeoutForOne);
       entry += as_tracebacks(dump, indent + "  ", launch);
-    } else if (now < deadline && occasion == Occasion::error && !is_confined(launch)) {
+    } else if (now < deadline && purpose == StackPurpose::error && !is_confined(launch)) {
       entry += as_native_tracebacks(ask_for_native_stacks(process), indent + "  ");
     }
     // The workers of a pool are mostly at one place.

@@ -8,14 +8,14 @@
 
 namespace tunemq::supervisor {
 
-enum class Occasion : std::uint8_t {
+enum class StackPurpose : std::uint8_t {
   inspection,  ///< The tree goes on, and must not be harmed.
   error,       ///< It is about to be ended. Commands stop short of their options, the parameters.
 };
 
 /// Draws the tree, with what each process waits for and the stacks that can be had, within a few
 /// seconds. The text holds no pid or address, so that two hangs at one place read alike.
-[[nodiscard]] std::string describe_tree(std::span<const Process> tree, const Launch& launch,
-                                        Occasion occasion);
+[[nodiscard]] std::string describe_tree(std::span<const Process> tree, const LaunchRequest& launch,
+                                        StackPurpose purpose);
 
 }  // namespace tunemq::supervisor

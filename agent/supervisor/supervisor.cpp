@@ -68,17 +68,18 @@ void Supervisor::wait() {
 }
 
 void Supervisor::obey(Channel::Packet packet) {
-  auto order = decode_order(std::move(packet.bytes));
-  if (auto* launch = std::get_if<Launch>(&*order)) {
+  auto request = decode_request(std::move(packet.bytes));
+  if (auto* launch = std::get_if<LaunchRequest>(&*request)) {
     begin(std::move(*launch), std::move(packet.descriptors));
-  } else if (const auto* inspect = std::get_if<Inspect>(&*order); inspect != nullptr && run_) {
-    tell(Stacks{inspect->request, describe_tree(tree(), run_->launch, Occasion::inspection)});
-  } else if (run_) {  // Otherwise the order has crossed our `Exited`.
-    end(std::get<End>(*order));
+  } else if (const auto* inspect = std::get_if<InspectRequest>(&*request);
+             inspect != nullptr && run_) {
+    tell(Stacks{inspect->request, describe_tree(tree(), run_->launch, StackPurpose::inspection)});
+  } else if (run_) {  // Otherwise the request has crossed our `Exited`.
+    end(std::get<EndRequest>(*request));
   }
 }
 
-void Supervisor::begin(Launch launch, std::vector<io::Fd> descriptors) {
+void Supervisor::begin(LaunchRequest launch, std::vector<io::Fd> descriptors) {
   ensure(!run_ && descriptors.size() == 2, "a launch comes alone, with its descriptors");
   reap();  // A fork server may have died while it was idle.
   const Seconds now = io::monotonic_time();
@@ -89,7 +90,7 @@ void Supervisor::begin(Launch launch, std::vector<io::Fd> descriptors) {
 }
 
 void Supervisor::start(bool warm) {
-  const Launch& launch = run_->launch;
+  const LaunchRequest& launch = run_->launch;
   const Descriptors descriptors{run_->descriptors[0].get(), run_->descriptors[1].get()};
   const auto fail = [this](const Failure& failure) {
     run_->result.launch_error = failure;
@@ -115,10 +116,11 @@ void Supervisor::start(bool warm) {
   }
 }
 
-void Supervisor::end(const End& order) {
+void Supervisor::end(const EndRequest& request) {
   hear_fork_server();
-  if (order.explain) run_->result.stacks = describe_tree(tree(), run_->launch, Occasion::error);
-  const Seconds deadline = io::monotonic_time() + order.grace;
+  if (request.explain)
+    run_->result.stacks = describe_tree(tree(), run_->launch, StackPurpose::error);
+  const Seconds deadline = io::monotonic_time() + request.grace;
   if (!run_->kill_at || run_->terminate_at) {
     signal_tree(SIGTERM);
     signal_tree(SIGCONT);  // A stopped process could not act on it.
@@ -145,7 +147,7 @@ void Supervisor::hear_fork_server() {
         note_first_exit(reply->status);
         break;
       case ForkServer::Reply::Kind::cold:
-        tell(WentCold{reply->reason});
+        tell(ForkRefused{reply->reason});
         // It may hold a device. Its exit is reaped like that of any other process of the tree.
         signal_tree(SIGKILL);
         server_.reset();
@@ -216,8 +218,9 @@ void Supervisor::sample(Seconds now) {
     usage.cpu += process.cpu;
     usage.tasks += process.threads;
   }
-  const std::optional<Bounds>& bounds = run_->launch.bounds;
-  const bool over = (limit > 0 && usage.memory > limit) || (bounds && usage.tasks > bounds->tasks);
+  const std::optional<SandboxRules>& sandbox = run_->launch.sandbox;
+  const bool over =
+      (limit > 0 && usage.memory > limit) || (sandbox && usage.tasks > sandbox->tasks);
   run_->result.peak_memory = std::max(run_->result.peak_memory, usage.memory);
   if ((over || now >= run_->next_usage) && !agent_.congested()) {
     usage.transferred = transferred_bytes(processes);
@@ -226,16 +229,16 @@ void Supervisor::sample(Seconds now) {
   }
   // However large the tree, measuring it takes no more than a tenth of a core.
   const Seconds cost = io::monotonic_time() - now;
-  const Seconds period = limit > 0 || bounds ? kGuardPeriod : kUsagePeriod;
+  const Seconds period = limit > 0 || sandbox ? kGuardPeriod : kUsagePeriod;
   run_->next_sample = now + std::clamp(10 * cost, period, Seconds{2});
 }
 
 void Supervisor::signal_tree(int number) const {
   // While the first process is our unreaped child its group is ours, and no fork outruns this.
   if (number == SIGKILL && run_->first != 0 && !run_->forked) ::killpg(run_->first, SIGKILL);
-  if (const auto& bounds = run_->launch.bounds; number == SIGKILL && bounds && bounds->cgroup) {
+  if (const auto& sandbox = run_->launch.sandbox; number == SIGKILL && sandbox && sandbox->cgroup) {
     // No fork outruns this either. Kernels before 5.14 lack it.
-    static_cast<void>(io::write_control(*bounds->cgroup + "/cgroup.kill", "1"));
+    static_cast<void>(io::write_control(*sandbox->cgroup + "/cgroup.kill", "1"));
   }
   for (const Process& process : tree()) process.signal(number);
 }
@@ -257,9 +260,9 @@ std::vector<Process> Supervisor::tree() const {
   return processes;
 }
 
-void Supervisor::tell(const Notice& notice) const {
+void Supervisor::tell(const Event& event) const {
   // The one failure is that the agent is gone, which the next read finds out.
-  static_cast<void>(agent_.send(encode(notice)));
+  static_cast<void>(agent_.send(encode(event)));
 }
 
 }  // namespace tunemq::supervisor

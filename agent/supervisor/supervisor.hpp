@@ -23,7 +23,7 @@ class Supervisor {
  private:
   /// One launch, until its `Exited` is sent.
   struct Run {
-    Launch launch;
+    LaunchRequest launch;
     std::vector<io::Fd> descriptors;  ///< Kept until a process of the trial has them.
     int first = 0;                    ///< The pid of its first process, until that ends.
     bool forked = false;              ///< The fork server started it, and is no part of it.
@@ -37,9 +37,9 @@ class Supervisor {
 
   void wait();
   void obey(Channel::Packet packet);
-  void begin(Launch launch, std::vector<io::Fd> descriptors);
+  void begin(LaunchRequest launch, std::vector<io::Fd> descriptors);
   void start(bool warm);
-  void end(const End& order);
+  void end(const EndRequest& request);
   void hear_fork_server();
   /// Whether any child is left.
   bool reap();
@@ -48,7 +48,7 @@ class Supervisor {
   void sample(Seconds now);
   void signal_tree(int number) const;
   [[nodiscard]] std::vector<Process> tree() const;
-  void tell(const Notice& notice) const;
+  void tell(const Event& event) const;
 
   Channel agent_;
   io::Fd child_signals_;

@@ -19,11 +19,11 @@ constexpr const char* kMarker = ".size";
 
 }  // namespace
 
-Cache::Cache(Home& home, Background& background, std::int64_t most_bytes)
-    : home_(&home), background_(&background), most_bytes_(most_bytes) {
+Cache::Cache(AgentFolder& agent_folder, Background& background, std::int64_t most_bytes)
+    : agent_folder_(&agent_folder), background_(&background), most_bytes_(most_bytes) {
   std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry{home.cache(), error}, end; !error && entry != end;
+  for (fs::directory_iterator entry{agent_folder.cache(), error}, end; !error && entry != end;
        entry.increment(error)) {
     names.push_back(entry->path().stem());
   }
@@ -41,7 +41,9 @@ Cache::Cache(Home& home, Background& background, std::int64_t most_bytes)
   }
 }
 
-std::string Cache::path(const std::string& name) const { return home_->cache() + '/' + name; }
+std::string Cache::path(const std::string& name) const {
+  return agent_folder_->cache() + '/' + name;
+}
 
 bool Cache::use(const std::string& name) {
   const auto entry = entries_.find(name);
@@ -64,7 +66,7 @@ void Cache::remove(const std::string& name) {
   if (const auto entry = entries_.extract(name)) bytes_ -= entry.mapped().bytes;
   ::unlink((path(name) + kMarker).c_str());
   // Moved first, so that the name is free at once.
-  const std::string moved = home_->new_scratch_path();
+  const std::string moved = agent_folder_->new_scratch_path();
   if (::rename(path(name).c_str(), moved.c_str()) == 0) background_->discard(moved);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "agent/background.hpp"
-#include "agent/workspace/home.hpp"
+#include "agent/workspace/agent_folder.hpp"
 
 namespace tunemq::agent {
 
@@ -15,7 +15,7 @@ namespace tunemq::agent {
 class Cache {
  public:
   /// Takes over what an earlier agent completed, and removes the rest.
-  Cache(Home& home, Background& background, std::int64_t most_bytes);
+  Cache(AgentFolder& agent_folder, Background& background, std::int64_t most_bytes);
 
   [[nodiscard]] std::string path(const std::string& name) const;
   /// Whether it is complete. If so, this counts as a use.
@@ -32,7 +32,7 @@ class Cache {
     Seconds used{};
   };
 
-  Home* home_;
+  AgentFolder* agent_folder_;
   Background* background_;
   std::int64_t most_bytes_;
   std::int64_t bytes_ = 0;

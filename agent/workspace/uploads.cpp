@@ -15,23 +15,24 @@ constexpr Seconds kLogDelay{0.2};
 constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
 /// No less than the broker keeps of either end of a log.
 constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
-constexpr Seconds kAbandonedPatience{5};
-constexpr Seconds kFailingStorePatience{30};
+constexpr Seconds kAbandonedTimeout{5};
+constexpr Seconds kFailingStoreTimeout{30};
 
 /// An upload that is repeated for a while if the store fails, as with a full disk: that costs less
 /// than running the trial again.
-class PatientUpload {
+class RetryingUpload {
  public:
-  PatientUpload(std::string key, std::string file) : key_(std::move(key)), file_(std::move(file)) {}
+  RetryingUpload(std::string key, std::string file)
+      : key_(std::move(key)), file_(std::move(file)) {}
 
   Result<BlobRef> operator()(io::BlobClient& blobs) {
     Result<BlobRef> stored = blobs.upload(key_, file_);
     if (stored || stored.failure().code != FailureCode::system) return stored;
     const Seconds now = io::monotonic_time();
     if (!deadline_) {
-      deadline_ = now + kFailingStorePatience;
+      deadline_ = now + kFailingStoreTimeout;
       io::log_warning("cannot store a trial's files, and will try for " +
-                      format_duration(kFailingStorePatience) + ": " + stored.failure().message);
+                      format_duration(kFailingStoreTimeout) + ": " + stored.failure().message);
     }
     return now < *deadline_ ? Failure{FailureCode::unreachable} : stored.failure();
   }
@@ -68,8 +69,8 @@ void Uploads::add_checkpoint(Step step, std::string archive) {
 void Uploads::add_artifacts(const std::string& trial_dir, const std::string& archive) {
   if (give_up_at_) return;
   storing_artifacts_ = background_->run<BlobRef>(
-      Lane::uploads,
-      [trial_dir, archive, upload = PatientUpload{prefix_ + "artifacts", archive},
+      WorkKind::uploads,
+      [trial_dir, archive, upload = RetryingUpload{prefix_ + "artifacts", archive},
        packed = false](io::BlobClient& blobs) mutable -> Result<BlobRef> {
         if (!std::exchange(packed, true)) {
           if (auto made = io::pack_folder(trial_dir, archive); !made) return made.failure();
@@ -79,7 +80,7 @@ void Uploads::add_artifacts(const std::string& trial_dir, const std::string& arc
 }
 
 void Uploads::abandon(Seconds now) {
-  give_up_at_ = now + kAbandonedPatience;
+  give_up_at_ = now + kAbandonedTimeout;
   waiting_.clear();
   storing_checkpoint_ = {};
   storing_artifacts_ = {};
@@ -88,7 +89,7 @@ void Uploads::abandon(Seconds now) {
 std::optional<Checkpoint> Uploads::advance(Seconds now) {
   if (auto stored = storing_artifacts_.take()) artifacts_ = std::move(stored);
   std::optional<Checkpoint> checkpoint = send_checkpoints(now);
-  if (give_up_at_ && !closed_) give_up_at_ = now + kAbandonedPatience;
+  if (give_up_at_ && !closed_) give_up_at_ = now + kAbandonedTimeout;
   if (give_up_at_ && now > *give_up_at_) {
     backlog_ = LogBacklog();
     writing_log_ = {};
@@ -107,7 +108,7 @@ void Uploads::send_log(Seconds now) {
   log_taken_ = chunk.offset + std::ssize(chunk.bytes);
   if (backlog_.empty()) log_due_.reset();
   writing_log_ = background_->run<void>(
-      Lane::logs, [key = prefix_ + "log", chunk = std::move(chunk)](io::BlobClient& blobs) {
+      WorkKind::logs, [key = prefix_ + "log", chunk = std::move(chunk)](io::BlobClient& blobs) {
         return blobs.write_log(key, chunk.offset, chunk.bytes);
       });
 }
@@ -131,8 +132,8 @@ std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
     sending_ = std::move(waiting_.front());
     waiting_.pop_front();
     storing_checkpoint_ = background_->run<BlobRef>(
-        Lane::uploads,
-        PatientUpload{prefix_ + "checkpoint-" + std::to_string(++checkpoints_), sending_->file});
+        WorkKind::uploads,
+        RetryingUpload{prefix_ + "checkpoint-" + std::to_string(++checkpoints_), sending_->file});
   }
   return checkpoint;
 }

@@ -1,4 +1,4 @@
-#include "agent/supervisor/confine.hpp"
+#include "agent/supervisor/strict_sandbox.hpp"
 
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -189,14 +189,14 @@ bool can_filter_sockets() {
          errno == EFAULT;
 }
 
-Result<> restrict_paths(const Bounds& bounds) {
+Result<> restrict_paths(const SandboxRules& sandbox) {
   const Ruleset ruleset{landlock_version()};
   ruleset.grant("/", kReadFolder);
-  Words hidden = bounds.hidden;
+  Words hidden = sandbox.hidden;
   hidden.emplace_back("/dev");
   ruleset.grant_reading("/", hidden);
-  for (const std::string& path : bounds.readable) ruleset.grant_reading(path, hidden);
-  for (const std::string& path : bounds.writable) ruleset.grant(path, ~std::uint64_t{0});
+  for (const std::string& path : sandbox.readable) ruleset.grant_reading(path, hidden);
+  for (const std::string& path : sandbox.writable) ruleset.grant(path, ~std::uint64_t{0});
   for (const std::string& path : usable_devices())
     ruleset.grant(path, kReadFile | kWriteFile | kTruncate);
   // Python's locks and PyTorch's data loaders cannot do without it.
@@ -206,16 +206,16 @@ Result<> restrict_paths(const Bounds& bounds) {
   return ruleset.enforce();
 }
 
-Result<> confine(const Bounds& bounds) {
-  limit_tasks(bounds.tasks);
-  if (bounds.bubblewrap) return {};
-  Result<> result = restrict_paths(bounds);
-  if (result && !bounds.network) result = filter_sockets();
+Result<> enter_sandbox(const SandboxRules& sandbox) {
+  limit_tasks(sandbox.tasks);
+  if (sandbox.bubblewrap) return {};
+  Result<> result = restrict_paths(sandbox);
+  if (result && !sandbox.network) result = filter_sockets();
   return result ? drop_capabilities() : result;
 }
 
-Words bubblewrap_words(const Bounds& bounds) {
-  Words words{*bounds.bubblewrap,
+Words bubblewrap_words(const SandboxRules& sandbox) {
+  Words words{*sandbox.bubblewrap,
               "--unshare-pid",
               "--unshare-ipc",
               "--cap-drop",
@@ -227,7 +227,7 @@ Words bubblewrap_words(const Bounds& bounds) {
               "/proc",
               "--dev",
               "/dev"};
-  if (!bounds.network) words.emplace_back("--unshare-net");
+  if (!sandbox.network) words.emplace_back("--unshare-net");
   for (const std::string& path : usable_devices()) {
     words.insert(words.end(), {"--dev-bind", path, path});
   }
@@ -235,7 +235,7 @@ Words bubblewrap_words(const Bounds& bounds) {
   // A later mount covers an earlier one, so the deeper path must come later.
   std::multimap<std::string, Words> mounts;
   Words covers;
-  for (const std::string& path : bounds.hidden) {
+  for (const std::string& path : sandbox.hidden) {
     std::error_code error;
     if (std::filesystem::is_directory(path, error)) {
       mounts.emplace(path, Words{"--tmpfs", path});
@@ -244,9 +244,10 @@ Words bubblewrap_words(const Bounds& bounds) {
       mounts.emplace(path, Words{"--ro-bind", "/dev/null", path});
     }
   }
-  for (const std::string& path : bounds.readable)
+  for (const std::string& path : sandbox.readable)
     mounts.emplace(path, Words{"--ro-bind", path, path});
-  for (const std::string& path : bounds.writable) mounts.emplace(path, Words{"--bind", path, path});
+  for (const std::string& path : sandbox.writable)
+    mounts.emplace(path, Words{"--bind", path, path});
   for (const auto& [path, mount] : mounts) words.insert(words.end(), mount.begin(), mount.end());
   words.insert(words.end(), covers.begin(), covers.end());
   words.emplace_back("--");

@@ -17,14 +17,14 @@ namespace tunemq::agent {
 ///     agent-N/cache/      snapshots and pickled functions
 ///     agent-N/runtime/    Python helpers, and the files that stacks are written to
 ///     agent-N/scratch/    the folders of running trials, and blobs on their way
-class Home {
+class AgentFolder {
  public:
   /// With no `folder`, one for this user under $TMPDIR or /var/tmp.
-  static Result<Home> open(const std::optional<std::string>& folder,
-                           const std::optional<std::string>& user);
-  Home(Home&& other) noexcept = default;
-  Home& operator=(Home&&) = delete;
-  ~Home();
+  static Result<AgentFolder> open(const std::optional<std::string>& folder,
+                                  const std::optional<std::string>& user);
+  AgentFolder(AgentFolder&& other) noexcept = default;
+  AgentFolder& operator=(AgentFolder&&) = delete;
+  ~AgentFolder();
 
   [[nodiscard]] const std::string& root() const { return root_; }
   [[nodiscard]] std::string cache() const { return path_ + "/cache"; }
@@ -40,18 +40,18 @@ class Home {
     return user_variables_;
   }
   /// Gives a file, or a folder with all in it, to that user. For any thread.
-  Result<> hand_over(const std::string& path) const;
+  Result<> give_to_trial_user(const std::string& path) const;
   /// Makes one folder, which belongs to that user.
   Result<> make_trial_folder(const std::string& path);
   /// Takes back a folder that a trial has left as it got it, and says whether it did. Renaming it
   /// for another trial costs a fraction of removing it and making one.
-  bool take_back(const std::string& path);
+  bool keep_for_reuse(const std::string& path);
 
  private:
-  Home() = default;
+  AgentFolder() = default;
   Result<> find_user(const std::string& name);
   Result<> lock_a_folder();
-  Result<> furnish() const;
+  Result<> make_subfolders() const;
 
   std::string root_;
   std::string path_;

@@ -1,4 +1,4 @@
-#include "agent/python/pythons.hpp"
+#include "agent/python/interpreters.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kOldestMinor = 8;
 constexpr int kNewestMinor = 20;
-constexpr Seconds kPatience{30};
+constexpr Seconds kTimeout{30};
 
 /// A name says little: a version manager's shim is there whether or not it works.
 std::optional<std::string> version_of(const std::string& program) {
@@ -21,7 +21,7 @@ std::optional<std::string> version_of(const std::string& program) {
                                  "import sys; sys.stdout.write('%d.%d' % sys.version_info[:2])"},
                         .descriptors = {-1, pipe->write.get(), -1, -1}});
   pipe->write.reset();
-  const auto status = child ? child->wait(kPatience) : std::nullopt;
+  const auto status = child ? child->wait(kTimeout) : std::nullopt;
   if (!status || !status->succeeded()) return std::nullopt;
   auto version = io::read_to_end(pipe->read.get());
   return version ? std::optional{*std::move(version)} : std::nullopt;

@@ -1,4 +1,4 @@
-#include "agent/workspace/home.hpp"
+#include "agent/workspace/agent_folder.hpp"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -50,29 +50,29 @@ Result<> make_folder(const std::string& path, mode_t mode) {
 
 }  // namespace
 
-Result<Home> Home::open(const std::optional<std::string>& folder,
-                        const std::optional<std::string>& user) {
-  Home home;
+Result<AgentFolder> AgentFolder::open(const std::optional<std::string>& folder,
+                                      const std::optional<std::string>& user) {
+  AgentFolder agent_folder;
   if (user) {
-    if (auto found = home.find_user(*user); !found) return found.failure();
+    if (auto found = agent_folder.find_user(*user); !found) return found.failure();
   }
   const Result<std::string> root = folder ? *folder : default_root();
   if (!root) return root.failure();
   if (auto made = io::make_folders(*root); !made) return made.failure();
-  home.root_ = io::absolute_path(*root);
-  if (auto locked = home.lock_a_folder(); !locked) return locked.failure();
-  if (auto furnished = home.furnish(); !furnished) return furnished.failure();
-  return home;
+  agent_folder.root_ = io::absolute_path(*root);
+  if (auto locked = agent_folder.lock_a_folder(); !locked) return locked.failure();
+  if (auto furnished = agent_folder.make_subfolders(); !furnished) return furnished.failure();
+  return agent_folder;
 }
 
-Home::~Home() {
+AgentFolder::~AgentFolder() {
   if (!lock_) return;
   // What cannot be removed now is tried again by the next agent here.
   static_cast<void>(io::remove_tree(path_ + "/scratch"));
   static_cast<void>(io::remove_tree(runtime()));
 }
 
-Result<> Home::find_user(const std::string& name) {
+Result<> AgentFolder::find_user(const std::string& name) {
   if (::geteuid() != 0) return invalid("--user needs an agent that runs as root");
   const auto number = parse_integer(name);
   const passwd* entry = number ? ::getpwuid(static_cast<uid_t>(*number)) : ::getpwnam(name.c_str());
@@ -89,7 +89,7 @@ Result<> Home::find_user(const std::string& name) {
   return {};
 }
 
-Result<> Home::lock_a_folder() {
+Result<> AgentFolder::lock_a_folder() {
   for (int number = 0;; ++number) {
     path_ = root_ + "/agent-" + std::to_string(number);
     if (auto made = io::make_folders(path_); !made) return made;
@@ -102,7 +102,7 @@ Result<> Home::lock_a_folder() {
   }
 }
 
-Result<> Home::furnish() const {
+Result<> AgentFolder::make_subfolders() const {
   static_cast<void>(io::remove_tree(path_ + "/scratch"));
   static_cast<void>(io::remove_tree(runtime()));
   Result<> result = make_folder(path_ + "/scratch", kPassable);
@@ -113,13 +113,13 @@ Result<> Home::furnish() const {
   return result;
 }
 
-std::string Home::new_scratch_path() {
+std::string AgentFolder::new_scratch_path() {
   // With the pid, so that nothing which an earlier agent's trials left or still write is in the
   // way.
   return path_ + "/scratch/" + std::to_string(::getpid()) + '-' + std::to_string(++scratch_paths_);
 }
 
-Result<> Home::hand_over(const std::string& path) const {
+Result<> AgentFolder::give_to_trial_user(const std::string& path) const {
   if (!user_) return {};
   std::vector<std::string> paths;
   std::error_code error;
@@ -137,7 +137,7 @@ Result<> Home::hand_over(const std::string& path) const {
   return {};
 }
 
-bool Home::take_back(const std::string& path) {
+bool AgentFolder::keep_for_reuse(const std::string& path) {
   struct stat status{};
   const auto owner = user_ ? static_cast<uid_t>(user_->uid) : ::geteuid();
   std::error_code error;
@@ -149,7 +149,7 @@ bool Home::take_back(const std::string& path) {
   return as_new;
 }
 
-Result<> Home::make_trial_folder(const std::string& path) {
+Result<> AgentFolder::make_trial_folder(const std::string& path) {
   if (!spare_folders_.empty()) {
     const std::string spare = std::move(spare_folders_.back());
     spare_folders_.pop_back();
@@ -158,7 +158,7 @@ Result<> Home::make_trial_folder(const std::string& path) {
   if (::mkdir(path.c_str(), kPrivate) != 0) {
     return io::system_failure("cannot create the folder " + path);
   }
-  return hand_over(path);
+  return give_to_trial_user(path);
 }
 
 }  // namespace tunemq::agent

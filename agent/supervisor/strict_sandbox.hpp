@@ -15,14 +15,14 @@ inline constexpr int kLandlockWithSockets = 9;
 [[nodiscard]] int landlock_version();
 [[nodiscard]] bool can_filter_sockets();
 
-/// Binds the calling thread, and whatever it starts, to the paths of `bounds`, for good.
-Result<> restrict_paths(const Bounds& bounds);
+/// Binds the calling thread, and whatever it starts, to the paths of `sandbox`, for good.
+Result<> restrict_paths(const SandboxRules& sandbox);
 
-/// For a process that is about to exec: applies all of `bounds` that bubblewrap does not.
-Result<> confine(const Bounds& bounds);
+/// For a process that is about to exec: applies all of `sandbox` that bubblewrap does not.
+Result<> enter_sandbox(const SandboxRules& sandbox);
 
-/// What goes before a command, for `bounds` with bubblewrap.
-[[nodiscard]] std::vector<std::string> bubblewrap_words(const Bounds& bounds);
+/// What goes before a command, for `sandbox` with bubblewrap.
+[[nodiscard]] std::vector<std::string> bubblewrap_words(const SandboxRules& sandbox);
 
 /// Whether `path` is `folder`, or lies below it.
 [[nodiscard]] bool is_within(std::string_view path, std::string_view folder);

@@ -1,9 +1,9 @@
-#include "agent/workspace/supplies.hpp"
+#include "agent/workspace/plan_files.hpp"
 
 #include <unistd.h>
 
 #include "agent/execution/supervised_tree.hpp"
-#include "agent/python/pythons.hpp"
+#include "agent/python/interpreters.hpp"
 #include "io/files/archive.hpp"
 #include "io/files/files.hpp"
 #include "io/files/hash.hpp"
@@ -28,17 +28,17 @@ Result<> move_into_place(const std::string& draft, const std::string& path) {
 
 }  // namespace
 
-struct Supplies::Setup {
+struct PlanFiles::Setup {
   std::unique_ptr<SupervisedTree> tree;
   WatchdogTimers watchdog;
   std::string output;  ///< Its end.
   std::optional<TrialError> alarm;
 };
 
-struct Supplies::Entry {
+struct PlanFiles::Entry {
   enum class Keep : std::uint8_t { in_cache, in_memory };
 
-  std::shared_ptr<Supply> supply = std::make_shared<Supply>();
+  std::shared_ptr<PreparedPath> prepared = std::make_shared<PreparedPath>();
   Keep keep = Keep::in_memory;
   std::string scratch;         ///< Its folder until that is whole; then a strict setup's $TMPDIR.
   Task<std::string> fetching;  ///< Gives the path, if that was not known before.
@@ -48,208 +48,207 @@ struct Supplies::Entry {
   std::optional<Seconds> forget_at;
 };
 
-Supplies::Supplies(Home& home, Background& background, Slots& slots, const Launcher& launcher,
-                   std::int64_t cache_bytes)
-    : home_(&home),
+PlanFiles::PlanFiles(AgentFolder& agent_folder, Background& background, SupervisorPool& supervisors,
+                     const Launcher& launcher, std::int64_t cache_bytes)
+    : agent_folder_(&agent_folder),
       background_(&background),
-      slots_(&slots),
+      supervisors_(&supervisors),
       launcher_(&launcher),
-      cache_(home, background, cache_bytes) {}
+      cache_(agent_folder, background, cache_bytes) {}
 
-Supplies::~Supplies() = default;
+PlanFiles::~PlanFiles() = default;
 
-Supplies::Needed Supplies::request(const std::shared_ptr<const Job>& job) {
+PlanFiles::Needed PlanFiles::request(const std::shared_ptr<const Job>& job) {
   Needed needed{workdir(job)};
   if (job->plan.payload) needed.payload = payload(*job->plan.payload);
   if (job->spec.function) needed.python = python(*job->spec.function);
   return needed;
 }
 
-std::pair<Supplies::Entry&, bool> Supplies::find_or_add(const std::string& name) {
+std::pair<PlanFiles::Entry&, bool> PlanFiles::find_or_add(const std::string& name) {
   const auto [found, added] = entries_.try_emplace(name);
   if (added) found->second = std::make_unique<Entry>();
   return {*found->second, added};
 }
 
-std::shared_ptr<const Supply> Supplies::workdir(const std::shared_ptr<const Job>& job) {
+std::shared_ptr<const PreparedPath> PlanFiles::workdir(const std::shared_ptr<const Job>& job) {
   const std::optional<BlobRef>& snapshot = job->plan.snapshot;
   const Spec& spec = job->spec;
   // A setup script changes the folder, so another script needs another copy.
   const std::string name =
       name_for((snapshot ? snapshot->sha256 : spec.workdir) + '\0' + spec.setup.value_or(""));
   auto [entry, added] = find_or_add(name);
-  if (!added) return entry.supply;
+  if (!added) return entry.prepared;
 
-  entry.supply->path =
+  entry.prepared->path =
       snapshot ? cache_.path(name) : io::absolute_path(spec.workdir.empty() ? "." : spec.workdir);
   entry.keep = snapshot ? Entry::Keep::in_cache : Entry::Keep::in_memory;
-  entry.supply->ready = snapshot ? cache_.use(name) : !spec.setup;
-  if (entry.supply->ready) return entry.supply;
+  entry.prepared->ready = snapshot ? cache_.use(name) : !spec.setup;
+  if (entry.prepared->ready) return entry.prepared;
   if (spec.setup) entry.set_up = job;
   if (snapshot) {
-    entry.scratch = home_->new_scratch_path();
+    entry.scratch = agent_folder_->new_scratch_path();
     entry.fetching = background_->run<std::string>(
-        Lane::downloads,
-        [blob = *snapshot, draft = entry.scratch, path = entry.supply->path,
-         home = home_](io::BlobClient& blobs) -> Result<std::string> {
-          if (auto fetched = fetch_folder(blobs, blob, draft, *home); !fetched) {
+        WorkKind::downloads,
+        [blob = *snapshot, draft = entry.scratch, path = entry.prepared->path,
+         agent_folder = agent_folder_](io::BlobClient& blobs) -> Result<std::string> {
+          if (auto fetched = fetch_folder(blobs, blob, draft, *agent_folder); !fetched) {
             return fetched.failure();
           }
           return path;
         });
   }
-  return entry.supply;
+  return entry.prepared;
 }
 
-std::shared_ptr<const Supply> Supplies::payload(const BlobRef& blob) {
+std::shared_ptr<const PreparedPath> PlanFiles::payload(const BlobRef& blob) {
   const std::string name = name_for("payload " + blob.sha256);
   auto [entry, added] = find_or_add(name);
-  if (!added) return entry.supply;
+  if (!added) return entry.prepared;
   entry.keep = Entry::Keep::in_cache;
-  entry.supply->path = cache_.path(name) + kPayloadFile;
-  entry.supply->ready = cache_.use(name);
-  if (entry.supply->ready) return entry.supply;
-  entry.scratch = home_->new_scratch_path();
-  entry.fetching =
-      background_->run<std::string>(Lane::downloads,
-                                    [blob, draft = entry.scratch, path = entry.supply->path,
-                                     home = home_](io::BlobClient& blobs) -> Result<std::string> {
-                                      Result<> result = io::make_folders(draft);
-                                      if (result)
-                                        result = blobs.download(blob, draft + kPayloadFile);
-                                      if (result) result = home->hand_over(draft);
-                                      if (!result) return result.failure();
-                                      return path;
-                                    });
-  return entry.supply;
+  entry.prepared->path = cache_.path(name) + kPayloadFile;
+  entry.prepared->ready = cache_.use(name);
+  if (entry.prepared->ready) return entry.prepared;
+  entry.scratch = agent_folder_->new_scratch_path();
+  entry.fetching = background_->run<std::string>(
+      WorkKind::downloads,
+      [blob, draft = entry.scratch, path = entry.prepared->path,
+       agent_folder = agent_folder_](io::BlobClient& blobs) -> Result<std::string> {
+        Result<> result = io::make_folders(draft);
+        if (result) result = blobs.download(blob, draft + kPayloadFile);
+        if (result) result = agent_folder->give_to_trial_user(draft);
+        if (!result) return result.failure();
+        return path;
+      });
+  return entry.prepared;
 }
 
-std::shared_ptr<const Supply> Supplies::python(const PythonFunction& function) {
+std::shared_ptr<const PreparedPath> PlanFiles::python(const PythonFunction& function) {
   auto [entry, added] = find_or_add("python " + function.python + ' ' + function.interpreter);
   if (added) {
     entry.fetching = background_->run<std::string>(
-        Lane::disk, [function](io::BlobClient& /*blobs*/) { return choose_python(function); });
+        WorkKind::disk, [function](io::BlobClient& /*blobs*/) { return choose_python(function); });
   }
-  return entry.supply;
+  return entry.prepared;
 }
 
-void Supplies::watch(Watchlist& watchlist) const {
+void PlanFiles::watch(PollSet& poll_set) const {
   for (const auto& [name, entry] : entries_) {
-    if (entry->setup) entry->setup->tree->watch(watchlist, /*reports_too=*/false);
+    if (entry->setup) entry->setup->tree->watch(poll_set, /*reports_too=*/false);
   }
 }
 
-void Supplies::advance(Watchlist& watchlist, Seconds now) {
+void PlanFiles::advance(PollSet& poll_set, Seconds now) {
   for (auto each = entries_.begin(); each != entries_.end();) {
     const auto& [name, entry] = *each;
-    const Supply& supply = *entry->supply;
-    if (!supply.ready && !supply.error) advance(name, *entry, watchlist, now);
+    const PreparedPath& prepared = *entry->prepared;
+    if (!prepared.ready && !prepared.error) advance(name, *entry, poll_set, now);
 
-    const bool held = entry->supply.use_count() > 1;
+    const bool held = entry->prepared.use_count() > 1;
     const bool cached = entry->keep == Entry::Keep::in_cache;
-    if (supply.ready && (held || !cached)) {
+    if (prepared.ready && (held || !cached)) {
       entry->forget_at.reset();
-    } else if (!entry->forget_at && (supply.ready || supply.error)) {
-      entry->forget_at = now + (supply.ready ? kUnheldMemory : kFailureMemory);
+    } else if (!entry->forget_at && (prepared.ready || prepared.error)) {
+      entry->forget_at = now + (prepared.ready ? kUnheldMemory : kFailureMemory);
     }
-    if (entry->forget_at ? now < *entry->forget_at : held || supply.ready) {
+    if (entry->forget_at ? now < *entry->forget_at : held || prepared.ready) {
       ++each;
       continue;
     }
-    if (cached && !supply.ready) cache_.remove(name);
+    if (cached && !prepared.ready) cache_.remove(name);
     if (!entry->scratch.empty()) background_->discard(entry->scratch);
     each = entries_.erase(each);
   }
   cache_.trim([this](const std::string& name) { return entries_.contains(name); });
 }
 
-void Supplies::advance(const std::string& name, Entry& entry, Watchlist& watchlist, Seconds now) {
-  Supply& supply = *entry.supply;
+void PlanFiles::advance(const std::string& name, Entry& entry, PollSet& poll_set, Seconds now) {
+  PreparedPath& prepared = *entry.prepared;
   if (auto path = entry.fetching.take()) {
     Result<> result = *path ? Result<>() : path->failure();
     if (result && entry.keep == Entry::Keep::in_cache)
       result = move_into_place(entry.scratch, cache_.path(name));
     if (!result) {
-      supply.error = as_trial_error(result.failure(), ErrorKind::launch);
+      prepared.error = as_trial_error(result.failure(), ErrorKind::launch);
       return;
     }
     entry.scratch.clear();
-    supply.path = **std::move(path);
+    prepared.path = **std::move(path);
   }
   if (entry.fetching.pending()) return;
 
   if (entry.set_up) start_setup(entry, now);
-  if (entry.setup && follow_setup(entry, watchlist, now)) entry.setup.reset();
-  if (entry.setup || supply.error) return;
+  if (entry.setup && follow_setup(entry, poll_set, now)) entry.setup.reset();
+  if (entry.setup || prepared.error) return;
 
   if (entry.keep == Entry::Keep::in_memory) {
-    supply.ready = true;
+    prepared.ready = true;
   } else if (const auto bytes = entry.measuring.take()) {
     cache_.add(name, **bytes);
-    supply.ready = true;
+    prepared.ready = true;
   } else if (!entry.measuring.pending()) {
     entry.measuring = background_->run<std::int64_t>(
-        Lane::disk,
+        WorkKind::disk,
         [folder = cache_.path(name)](io::BlobClient& /*blobs*/) { return folder_size(folder); });
   }
 }
 
-void Supplies::start_setup(Entry& entry, Seconds now) {
+void PlanFiles::start_setup(Entry& entry, Seconds now) {
   const std::shared_ptr<const Job> job = std::move(entry.set_up);
   io::log_info("running the setup of " + job->spec.name);
-  const std::string temporary = home_->new_scratch_path();
-  auto launch = launcher_->for_setup(job->spec, entry.supply->path, temporary);
-  if (launch && launch->bounds) {
+  const std::string temporary = agent_folder_->new_scratch_path();
+  auto launch = launcher_->for_setup(job->spec, entry.prepared->path, temporary);
+  if (launch && launch->sandbox) {
     entry.scratch = temporary;
-    if (auto made = home_->make_trial_folder(temporary); !made) launch = made.failure();
+    if (auto made = agent_folder_->make_trial_folder(temporary); !made) launch = made.failure();
   }
   auto tree =
-      launch ? SupervisedTree::start(*slots_, {}, *std::move(launch), now) : launch.failure();
+      launch ? SupervisedTree::start(*supervisors_, {}, *std::move(launch), now) : launch.failure();
   if (!tree) {
-    entry.supply->error = as_trial_error(tree.failure(), ErrorKind::launch);
+    entry.prepared->error = as_trial_error(tree.failure(), ErrorKind::launch);
     return;
   }
   // The other watchdogs are set for the length of a trial, which says nothing of its setup.
   entry.setup = {*std::move(tree), WatchdogTimers{{{.idle = job->spec.watchdog.idle}}, now}};
 }
 
-bool Supplies::follow_setup(Entry& entry, Watchlist& watchlist, Seconds now) {
+bool PlanFiles::follow_setup(Entry& entry, PollSet& poll_set, Seconds now) {
   auto& [tree, watchdog, output, alarm] = *entry.setup;
-  const std::optional<supervisor::Notice> notice = tree->next_notice(watchlist, now);
-  for (std::string bytes; !(bytes = tree->read_output(watchlist)).empty();) {
+  const std::optional<supervisor::Event> event = tree->next_event(poll_set, now);
+  for (std::string bytes; !(bytes = tree->read_output(poll_set)).empty();) {
     watchdog.on_output(now);
     output += bytes;
     output.erase(0, output.size() - std::min(output.size(), kSetupOutputBytes));
   }
-  if (const auto* usage = notice ? std::get_if<supervisor::Usage>(&*notice) : nullptr) {
+  if (const auto* usage = event ? std::get_if<supervisor::Usage>(&*event) : nullptr) {
     watchdog.on_usage(as_tree_usage(*usage), now);
   }
-  const auto* exited = notice ? std::get_if<supervisor::Exited>(&*notice) : nullptr;
+  const auto* exited = event ? std::get_if<supervisor::Exited>(&*event) : nullptr;
   if (exited == nullptr) {
     if (alarm) return false;
     alarm = watchdog.alarm(now);
-    if (alarm) tree->order(supervisor::End{.grace = Seconds{1}, .explain = true});
+    if (alarm) tree->send(supervisor::EndRequest{.grace = Seconds{1}, .explain = true});
     return false;
   }
 
-  const std::string& folder = entry.supply->path;
+  const std::string& folder = entry.prepared->path;
   if (alarm) alarm->traceback = tidy_stacks(exited->stacks, folder);
   if (auto error = alarm ? alarm : tree->explain(*exited, output, folder)) {
     const std::string cause = error->kind == ErrorKind::exception ? error->type + ": " : "";
-    entry.supply->error = {ErrorKind::launch, "setup", "setup failed: " + cause + error->message,
-                           error->traceback, log_tail(output)};
+    entry.prepared->error = {ErrorKind::launch, "setup", "setup failed: " + cause + error->message,
+                             error->traceback, log_tail(output)};
   }
   tree->recycle(now);
   return true;
 }
 
 Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
-                      const Home& home) {
+                      const AgentFolder& agent_folder) {
   const std::string archive = folder + ".archive";
   Result<> result = blobs.download(blob, archive);
   if (result) result = io::unpack_folder(archive, folder);
   ::unlink(archive.c_str());
-  return result ? home.hand_over(folder) : result;
+  return result ? agent_folder.give_to_trial_user(folder) : result;
 }
 
 }  // namespace tunemq::agent

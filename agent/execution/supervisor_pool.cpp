@@ -1,4 +1,4 @@
-#include "agent/execution/slots.hpp"
+#include "agent/execution/supervisor_pool.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -19,11 +19,12 @@ constexpr Seconds kIdleLifetime{30};
 /// A process that holds device memory keeps it from other agents, so it is not kept for long.
 constexpr Seconds kIdleLifetimeWithDevices{3};
 /// For a supervisor to end its tree, which takes it a second, before it is killed.
-constexpr Seconds kRetirementPatience{5};
+constexpr Seconds kRetirementTimeout{5};
 
 }  // namespace
 
-Result<Slots> Slots::open(const Home& home, std::size_t most_idle) {
+Result<SupervisorPool> SupervisorPool::open(const AgentFolder& agent_folder,
+                                            std::size_t most_idle) {
   const std::string own = io::own_program();
   std::string program = own.substr(0, own.rfind('/') + 1) + "tunemq-supervisor";
   if (::access(program.c_str(), X_OK) != 0) {
@@ -31,12 +32,12 @@ Result<Slots> Slots::open(const Home& home, std::size_t most_idle) {
                    "cannot find " + program + "; install or copy it together with tunemq"};
   }
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  return Slots{home, std::move(program), most_idle};
+  return SupervisorPool{agent_folder, std::move(program), most_idle};
 }
 
-Slots::~Slots() {
-  retire_idle([](const Slot& /*slot*/) { return true; });
-  const Seconds deadline = io::monotonic_time() + 2 * kRetirementPatience;
+SupervisorPool::~SupervisorPool() {
+  retire_idle([](const SupervisorProcess& /*one*/) { return true; });
+  const Seconds deadline = io::monotonic_time() + 2 * kRetirementTimeout;
   for (Seconds now{}; (!retired_.empty() || orphans_) && now < deadline;) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
     now = io::monotonic_time();
@@ -44,20 +45,22 @@ Slots::~Slots() {
   }
 }
 
-Result<Slot> Slots::take(const Warmth& warmth) {
-  const auto fits = [&warmth](const Slot& slot) { return slot.warmth.key == warmth.key; };
+Result<SupervisorProcess> SupervisorPool::take(const WarmProcess& warm_process) {
+  const auto fits = [&warm_process](const SupervisorProcess& one) {
+    return one.warm_process.key == warm_process.key;
+  };
   for (auto found = std::ranges::find_if(idle_, fits); found != idle_.end();
        found = std::ranges::find_if(idle_, fits)) {
-    Slot slot = std::move(*found);
+    SupervisorProcess one = std::move(*found);
     idle_.erase(found);
     // An idle supervisor says nothing, unless by dying.
-    if (!slot.channel.receive() && !slot.channel.closed()) return slot;
-    retire(std::move(slot));
+    if (!one.channel.receive() && !one.channel.closed()) return one;
+    retire(std::move(one));
   }
 
-  const std::string stack_file = home_->runtime() + "/stacks-" + std::to_string(++started_);
+  const std::string stack_file = agent_folder_->runtime() + "/stacks-" + std::to_string(++started_);
   Result<> made = io::replace_file(stack_file, "", io::Durability::cached, 0600);
-  if (made) made = home_->hand_over(stack_file);
+  if (made) made = agent_folder_->give_to_trial_user(stack_file);
   if (!made) return made.failure();
   auto ends = supervisor::Channel::open();
   if (!ends) return ends.failure();
@@ -69,43 +72,43 @@ Result<Slot> Slots::take(const Warmth& warmth) {
                                    .own_session = true});
   if (!process) return process.failure();
   pids_.push_back(process->pid());
-  return Slot{*std::move(process), std::move(ends->first), stack_file, warmth};
+  return SupervisorProcess{*std::move(process), std::move(ends->first), stack_file, warm_process};
 }
 
-void Slots::give_back(Slot slot, Seconds now) {
-  slot.idle_since = now;
-  idle_.push_front(std::move(slot));
+void SupervisorPool::give_back(SupervisorProcess one, Seconds now) {
+  one.idle_since = now;
+  idle_.push_front(std::move(one));
   if (idle_.size() <= most_idle_) return;
   retire(std::move(idle_.back()));
   idle_.pop_back();
 }
 
-void Slots::retire(Slot slot) {
-  ::unlink(slot.stack_file.c_str());
-  slot.process.signal(SIGCONT);
-  retired_.push_back({std::move(slot.process), io::monotonic_time() + kRetirementPatience,
-                      slot.warmth.holds_devices});
+void SupervisorPool::retire(SupervisorProcess one) {
+  ::unlink(one.stack_file.c_str());
+  one.process.signal(SIGCONT);
+  retired_.push_back({std::move(one.process), io::monotonic_time() + kRetirementTimeout,
+                      one.warm_process.holds_devices});
 }
 
-void Slots::retire_idle(const std::function<bool(const Slot&)>& chosen) {
-  for (auto slot = idle_.begin(); slot != idle_.end();) {
-    if (chosen(*slot)) {
-      retire(std::move(*slot));
-      slot = idle_.erase(slot);
+void SupervisorPool::retire_idle(const std::function<bool(const SupervisorProcess&)>& chosen) {
+  for (auto one = idle_.begin(); one != idle_.end();) {
+    if (chosen(*one)) {
+      retire(std::move(*one));
+      one = idle_.erase(one);
     } else {
-      ++slot;
+      ++one;
     }
   }
 }
 
-bool Slots::vacate_devices(const std::string& except_key) {
-  retire_idle([&except_key](const Slot& slot) {
-    return slot.warmth.holds_devices && slot.warmth.key != except_key;
+bool SupervisorPool::free_devices(const std::string& except_key) {
+  retire_idle([&except_key](const SupervisorProcess& one) {
+    return one.warm_process.holds_devices && one.warm_process.key != except_key;
   });
   return std::ranges::none_of(retired_, &Retired::holds_devices);
 }
 
-bool Slots::sweep() {
+bool SupervisorPool::kill_orphans() {
   orphans_ = false;
   const int own_session = ::getsid(0);
   for (const supervisor::Process& process : supervisor::descendants(::getpid(), pids_)) {
@@ -118,10 +121,10 @@ bool Slots::sweep() {
   return !orphans_;
 }
 
-void Slots::advance(Seconds now) {
-  retire_idle([now](const Slot& slot) {
-    return now - slot.idle_since >
-           (slot.warmth.holds_devices ? kIdleLifetimeWithDevices : kIdleLifetime);
+void SupervisorPool::advance(Seconds now) {
+  retire_idle([now](const SupervisorProcess& one) {
+    return now - one.idle_since >
+           (one.warm_process.holds_devices ? kIdleLifetimeWithDevices : kIdleLifetime);
   });
   retired_.remove_if([this, now](Retired& retired) {
     if (now > retired.deadline) retired.process.signal(SIGKILL);
@@ -131,7 +134,7 @@ void Slots::advance(Seconds now) {
     orphans_ |= !status->succeeded();
     return true;
   });
-  if (orphans_) sweep();
+  if (orphans_) kill_orphans();
 }
 
 }  // namespace tunemq::agent

@@ -9,7 +9,7 @@ namespace tunemq::agent {
 
 /// The descriptors that one turn of the loop waits for. Each is read once a turn, so that a trial
 /// that floods its output cannot starve the others.
-class Watchlist {
+class PollSet {
  public:
   void clear() { items_.clear(); }
   void add(io::Pollable item) { items_.push_back(item); }
