@@ -15,6 +15,8 @@
 #include "io/net/address.hpp"
 #include "io/process/signals.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/base/version.hpp"
+#include "schemas/spec/agent_features.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -46,7 +48,9 @@ Inventory take_inventory(const AgentOptions& options, const Host& host,
                       .labels = options.labels,
                       .strict_sandbox = static_cast<bool>(sandbox),
                       .network_isolation = sandbox && sandbox->isolates_network,
-                      .experiment = options.only};
+                      .experiment = options.only,
+                      .version = std::string(version()),
+                      .features = agent_features()};
   for (const std::string& warning : host.warnings) io::log_warning(warning);
   io::log_info("agent " + inventory.name + " has " + format_number(host.cpus.number()) + " CPUs, " +
                format_size(host.memory) + " of memory, " + counted(std::ssize(host.gpus), "GPU") +

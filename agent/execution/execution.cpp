@@ -24,7 +24,7 @@ Execution::Execution(const ExecutionContext& context, const StartWorker& start,
 
 Execution::~Execution() {
   if (has_trial_dir_) context_.background.discard(paths_.trial_dir);
-  if (has_support_dir_) context_.background.discard(paths_.support_dir);
+  if (io::exists(paths_.support_dir)) context_.background.discard(paths_.support_dir);
 }
 
 void Execution::answer(Verdict verdict) {
@@ -80,20 +80,13 @@ void Execution::advance(PollSet& poll_set, Seconds now) {
   if (stage_ == Stage::storing && uploads_.finished()) finish();
 }
 
-Result<> Execution::make_support_dir() {
-  if (std::exchange(has_support_dir_, true)) return {};
-  // It stays the agent's, so that a trial of another user cannot swap an archive for a link.
-  if (::mkdir(paths_.support_dir.c_str(), 0711) == 0) return {};
-  return io::system_failure("cannot create the folder " + paths_.support_dir);
-}
-
 void Execution::prepare(Seconds now) {
   if (cancelled_) return skip_launch(std::nullopt, now);
   const auto fail = [this, now](const Failure& failure, const std::string& prefix = "") {
     skip_launch(as_trial_error(failure, ErrorKind::launch, "", prefix), now);
   };
   if (wanted_.checkpoint && !paths_.checkpoint) {
-    if (const auto made = make_support_dir(); !made) return fail(made.failure());
+    if (const auto made = make_support_dir(paths_); !made) return fail(made.failure());
     paths_.checkpoint = paths_.support_dir + "/checkpoint";
     fetching_checkpoint_ = context_.background.run<void>(
         WorkKind::downloads, [blob = wanted_.checkpoint->blob, folder = *paths_.checkpoint,
@@ -132,14 +125,10 @@ Result<bool> Execution::launch(Seconds now) {
 
   Result<> made = context_.agent_folder.make_trial_folder(paths_.trial_dir);
   has_trial_dir_ = static_cast<bool>(made);
-  if (made && uses_placeholder(job_->spec, "params_file")) {
-    made = make_support_dir();
-    if (made)
-      made = io::replace_file(paths_.params_file(), params_text(job_->spec, wanted_.params) + '\n');
-  }
+  if (made) made = write_input_files(job_->spec, wanted_, paths_);
   sandbox_rules_ = launch.sandbox;
   if (made && sandbox_rules_) {
-    made = make_support_dir();
+    made = make_support_dir(paths_);
     if (made) made = context_.agent_folder.make_trial_folder(paths_.temporary());
   }
   if (!made) return made.failure();
@@ -232,15 +221,15 @@ void Execution::accept(const SocketReport& report, Seconds now) {
   ReportSource source = ReportSource::socket;
   if (report.checkpoint && wanted_.rank == 0) {
     source = ReportSource::checkpoint;
-    const std::string& base = job_->spec.isolate_cwd ? paths_.trial_dir : paths_.workdir;
+    const std::string& base = paths_.start_dir(job_->spec);
     const std::string& named = *report.checkpoint;
     checkpoint_copy_ = {reported.report.step,
                         paths_.support_dir + "/archive-" + std::to_string(++checkpoints_copied_)};
     checkpoint_copy_.task = context_.background.run<void>(
-        WorkKind::disk,
-        [made = make_support_dir(), folder = named.starts_with('/') ? named : base + '/' + named,
-         archive = checkpoint_copy_.archive, user = context_.agent_folder.user(),
-         sandbox = sandbox_rules_](io::BlobClient& /*blobs*/) {
+        WorkKind::disk, [made = make_support_dir(paths_),
+                         folder = named.starts_with('/') ? named : base + '/' + named,
+                         archive = checkpoint_copy_.archive, user = context_.agent_folder.user(),
+                         sandbox = sandbox_rules_](io::BlobClient& /*blobs*/) {
           return made ? pack_for_trial(folder, archive, user, sandbox) : made;
         });
   }
@@ -291,7 +280,8 @@ void Execution::collect_outcome(Seconds now) {
   const bool taken_back = !sandbox_rules_ && context_.agent_folder.keep_for_reuse(paths_.trial_dir);
   has_trial_dir_ = !taken_back && ::rmdir(paths_.trial_dir.c_str()) != 0;
   if (has_trial_dir_ && errno == ENOTEMPTY) {
-    static_cast<void>(make_support_dir());  // If it fails, so does packing, which is reported.
+    static_cast<void>(
+        make_support_dir(paths_));  // If it fails, so does packing, which is reported.
     uploads_.add_artifacts(paths_.trial_dir, paths_.support_dir + "/artifacts");
   }
   uploads_.close();

@@ -71,7 +71,7 @@ class Execution {
   void fault(TrialError error);
   /// If the error is the machine's fault, keeps further trials away for a while.
   void suspend_if_machine_failed(const std::optional<TrialError>& error);
-  Result<> make_support_dir();
+
   /// Null once the core has forgotten it.
   [[nodiscard]] Worker* worker() const;
 
@@ -81,7 +81,6 @@ class Execution {
   Stage stage_ = Stage::preparing;
   TrialPaths paths_;
   bool has_trial_dir_ = false;
-  bool has_support_dir_ = false;
 
   PlanFiles::Needed plan_files_;
   Task<> fetching_checkpoint_;

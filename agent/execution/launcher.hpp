@@ -1,3 +1,5 @@
+/// Builds the request with which a supervisor starts a trial or a `setup` script. To the command
+/// and environment of trial_command.hpp it adds cores, the fork server and the strict sandbox.
 #pragma once
 
 #include <map>
@@ -10,41 +12,28 @@
 #include "agent/execution/reservations.hpp"
 #include "agent/execution/sandbox.hpp"
 #include "agent/execution/supervisor_pool.hpp"
+#include "agent/execution/trial_command.hpp"
 #include "agent/host/cgroups.hpp"
 #include "agent/supervisor/messages.hpp"
 #include "agent/workspace/agent_folder.hpp"
 
 namespace tunemq::agent {
 
-/// Where one worker's files are.
-struct TrialPaths {
-  std::string workdir;
-  std::string trial_dir;
-  std::string support_dir;  ///< A folder for the rest, which is made only if something needs it.
-  std::optional<std::string> checkpoint;
-  std::string payload;
-  std::string python;
-
-  [[nodiscard]] std::string params_file() const { return support_dir + "/params.json"; }
-  /// A strict trial's $TMPDIR.
-  [[nodiscard]] std::string temporary() const { return support_dir + "/tmp"; }
-};
-
-/// Turns a spec and a worker into what a supervisor runs: words, environment and limits.
 class Launcher {
  public:
-  struct Prepared {
-    supervisor::LaunchRequest launch;
-    WarmProcess warm_process;
+  struct TrialLaunch {
+    supervisor::LaunchRequest request;
+    WarmProcess warm_process;  ///< Which idle supervisors can take the request.
   };
 
-  /// `environment` is the agent's own, of which trials get a part.
+  /// `environment` is the agent's own, of which trials inherit a part.
   Launcher(const AgentOptions& options, const AgentFolder& agent_folder,
            const Variables& environment, Result<StrictSandbox> sandbox);
 
-  /// Each fails if the spec asks for a sandbox that this machine cannot give.
-  Result<Prepared> for_trial(const Job& job, const WantedWorker& wanted,
-                             const WorkerReservation& reserved, const TrialPaths& paths);
+  /// Fails if the spec asks for a sandbox that this machine cannot give.
+  Result<TrialLaunch> for_trial(const Job& job, const WantedWorker& wanted,
+                                const WorkerReservation& reserved, const TrialPaths& paths);
+  /// Fails in the same case. `temporary` becomes the $TMPDIR of a strict script.
   Result<supervisor::LaunchRequest> for_setup(const Spec& spec, const std::string& workdir,
                                               const std::string& temporary) const;
 
@@ -53,24 +42,24 @@ class Launcher {
 
   [[nodiscard]] const Result<StrictSandbox>& sandbox() const { return sandbox_; }
 
-  /// Starts this plan's trials afresh from now on, and says why, once.
+  /// Starts each of this plan's trials in a fresh process from now on, and logs the reason once.
   void stop_forking(const Job& job, const std::string& reason);
 
  private:
-  [[nodiscard]] Variables shared_variables(const Spec& spec, const Confinement& confinement,
-                                           const std::string& workdir) const;
-  [[nodiscard]] std::optional<std::vector<std::string>> server_words(
+  /// The command of the fork server for `command`, if its trials are to be forked.
+  [[nodiscard]] std::optional<std::vector<std::string>> fork_server_command(
       const Job& job, const std::vector<std::string>& command, const TrialPaths& paths);
 
-  Result<> add_strict_sandbox(supervisor::LaunchRequest& launch,
-                              supervisor::SandboxRules sandbox) const;
+  Result<> add_strict_sandbox(supervisor::LaunchRequest& request,
+                              supervisor::SandboxRules rules) const;
 
   const AgentFolder* agent_folder_;
   Result<StrictSandbox> sandbox_;
   std::optional<Cgroups> cgroups_ = Cgroups::find();
-  std::vector<std::string> hidden_;  ///< From strict trials.
+  std::vector<std::string> hidden_paths_;  ///< What strict trials may not read.
   Variables inherited_;
-  std::map<std::string, std::string> environments_;  ///< Of recent trials, ready to send.
+  /// The shared variables of recent trials, ready to send, by environment_key().
+  std::map<std::string, std::string> environments_;
   std::set<std::string> unforked_plans_;
 };
 

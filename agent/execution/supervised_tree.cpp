@@ -47,7 +47,7 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
   launch.stack_file = one->stack_file;
   tell_of_stack_file(launch.command, launch.stack_file);
   if (launch.sandbox) launch.sandbox->writable.push_back(launch.stack_file);
-  if (launch.warm) tell_of_stack_file(*launch.warm, launch.stack_file);
+  if (launch.fork_server) tell_of_stack_file(*launch.fork_server, launch.stack_file);
   const auto sent = one->channel.send(encode(supervisor::Request{std::move(launch)}),
                                       std::array{output->write.get(), theirs.get()});
   std::unique_ptr<SupervisedTree> tree{new SupervisedTree(

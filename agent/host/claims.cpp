@@ -11,6 +11,10 @@
 namespace tunemq::agent {
 namespace {
 
+/// F_OFD_GETLK and F_OFD_SETLK, which glibc's headers lack before 2.20.
+constexpr int kGetOpenFileLock = 36;
+constexpr int kSetOpenFileLock = 37;
+
 constexpr const char* kFileName = "claims";
 constexpr std::int64_t kFirstDevice = std::int64_t{1} << 20;
 
@@ -79,7 +83,7 @@ Result<Claims> Claims::open(const std::string& folder) {
   Result<io::Fd> file = open_file(opened->get(), path);
   if (!file) return file.failure();
   struct flock probe = describe(kQueue, F_WRLCK);
-  if (::fcntl(file->get(), F_OFD_GETLK, &probe) != 0)
+  if (::fcntl(file->get(), kGetOpenFileLock, &probe) != 0)
     return io::system_failure("cannot lock " + path);
   Claims claims;
   claims.folder_ = *std::move(opened);
@@ -95,7 +99,7 @@ Spans Claims::of_others() const {
     const Span range = unknown.back();
     unknown.pop_back();
     struct flock lock = describe(range, F_WRLCK);
-    if (::fcntl(file_.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) continue;
+    if (::fcntl(file_.get(), kGetOpenFileLock, &lock) != 0 || lock.l_type == F_UNLCK) continue;
     const bool endless = lock.l_len == 0 || lock.l_len > range.end - lock.l_start;
     const Span held{std::max(lock.l_start, range.begin),
                     endless ? range.end : lock.l_start + lock.l_len};
@@ -140,7 +144,7 @@ void Claims::release(const Spans& spans) {
 
 bool Claims::set_lock(Span span, short type) const {
   struct flock lock = describe(span, type);
-  return !file_ || ::fcntl(file_.get(), F_OFD_SETLK, &lock) == 0;
+  return !file_ || ::fcntl(file_.get(), kSetOpenFileLock, &lock) == 0;
 }
 
 }  // namespace tunemq::agent

@@ -9,7 +9,7 @@ Result<ForkServer> ForkServer::start(const LaunchRequest& launch, Descriptors de
   auto ends = Channel::open();
   if (!ends) return ends.failure();
   descriptors.server = ends->second.get();
-  const auto pid = spawn(*launch.warm, launch, descriptors);
+  const auto pid = spawn(*launch.fork_server, launch, descriptors);
   if (!pid) return pid.failure();
   return ForkServer{*pid, std::move(ends->first)};
 }

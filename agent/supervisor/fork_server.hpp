@@ -1,4 +1,4 @@
-/// The supervisor's side of agent/python/fork_server.py, which documents the messages.
+/// The supervisor's side of agent/python/tunemq_fork_server.py, which documents the messages.
 #pragma once
 
 #include <optional>

@@ -72,7 +72,7 @@ struct LaunchRequest {
   /// block, which a running fork server never needs.
   std::string environment;
   /// A fork server that runs `command` in its stead, and is kept for the next launch.
-  std::optional<ProcessCommand> warm;
+  std::optional<ProcessCommand> fork_server;
   std::vector<std::int64_t> cores;  ///< Empty: all of the agent's.
   std::int64_t memory = 0;          ///< With a limit, memory is measured more often and exactly.
   std::string stack_file;           ///< Where Python processes write their stacks.
@@ -82,7 +82,7 @@ struct LaunchRequest {
   static void fields(auto& self, auto& field) {
     field("command", self.command);
     field("environment", self.environment);
-    field("warm", self.warm);
+    field("fork_server", self.fork_server);
     field("cores", self.cores);
     field("memory", self.memory);
     field("stack_file", self.stack_file);

@@ -13,6 +13,7 @@
 #include <ranges>
 #include <sstream>
 
+#include "agent/supervisor/system_calls.hpp"
 #include "io/files/files.hpp"
 
 namespace tunemq::supervisor {
@@ -118,11 +119,11 @@ std::string Process::read(std::string_view name) const {
 
 void Process::signal(int number) const {
   // The descriptor pins whichever process has the pid now; its start time says if that is ours.
-  const io::Fd handle{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+  const io::Fd handle{static_cast<int>(::syscall(kSysPidfdOpen, pid, 0))};
   const auto present = look_up(pid);
   if (!present || present->started != started) return;
   if (handle) {
-    ::syscall(SYS_pidfd_send_signal, handle.get(), number, nullptr, 0);
+    ::syscall(kSysPidfdSendSignal, handle.get(), number, nullptr, 0);
   } else {
     ::kill(pid, number);
   }

@@ -1,12 +1,13 @@
 #include "agent/supervisor/stacks.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <ranges>
 #include <sstream>
 #include <thread>
@@ -149,12 +150,15 @@ std::string ask_for_native_stacks(const Process& process) {
   const std::string pid = std::to_string(process.pid);
   const std::string program = fs::read_symlink("/proc/" + pid + "/exe", error);
   if (error || program.starts_with("/usr/bin/") || program.starts_with("/bin/")) return {};
-  const io::Fd file{::memfd_create("stacks", MFD_CLOEXEC)};
+  // A file, since a pipe that nobody reads meanwhile could fill up.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output{std::tmpfile(), std::fclose};
+  if (!output) return {};
+  const int file = ::fileno(output.get());
   auto child = io::Child::spawn({.argv = {"/usr/bin/eu-stack", "--source", "-n", "40", "-p", pid},
-                                 .descriptors = {-1, file.get(), -1, -1}});
+                                 .descriptors = {-1, file, -1, -1}});
   if (!child || !child->wait(kTimeoutForOne)) return {};
-  ::lseek(file.get(), 0, SEEK_SET);
-  auto dump = io::read_to_end(file.get());
+  ::lseek(file, 0, SEEK_SET);
+  auto dump = io::read_to_end(file);
   return dump ? *std::move(dump) : std::string();
 }
 

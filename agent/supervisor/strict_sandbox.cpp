@@ -19,6 +19,7 @@
 #include <filesystem>
 #include <map>
 
+#include "agent/supervisor/system_calls.hpp"
 #include "io/files/files.hpp"
 
 namespace tunemq::supervisor {
@@ -84,8 +85,8 @@ class Ruleset {
                (version >= kLandlockWithSockets ? kResolveUnix : 0);
     const RulesetAttributes attributes{
         .files = handled_, .scopes = version >= kLandlockWithSignals ? kScopeSocketsAndSignals : 0};
-    fd_.reset(static_cast<int>(
-        ::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
+    fd_.reset(
+        static_cast<int>(::syscall(kSysLandlockCreateRuleset, &attributes, sizeof attributes, 0)));
   }
 
   /// A path that cannot be opened gets no rights, which errs on the safe side.
@@ -95,7 +96,7 @@ class Ruleset {
     if (!file || ::fstat(file.get(), &status) != 0 || S_ISLNK(status.st_mode)) return;
     const PathBeneath rule{rights & handled_ & (S_ISDIR(status.st_mode) ? handled_ : kFileRights),
                            file.get()};
-    ::syscall(SYS_landlock_add_rule, fd_.get(), kRulePathBeneath, &rule, 0);
+    ::syscall(kSysLandlockAddRule, fd_.get(), kRulePathBeneath, &rule, 0);
   }
 
   /// Landlock can only allow, so a folder that holds something hidden is granted entry by entry.
@@ -114,7 +115,7 @@ class Ruleset {
 
   Result<> enforce() const {
     if (!fd_ || ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        ::syscall(SYS_landlock_restrict_self, fd_.get(), 0) != 0) {
+        ::syscall(kSysLandlockRestrictSelf, fd_.get(), 0) != 0) {
       return io::system_failure("cannot enter the strict sandbox");
     }
     return {};
@@ -139,7 +140,7 @@ Result<> filter_sockets() {
                      jump(BPF_JEQ, kArchitecture, 0, 7),
                      load(offsetof(seccomp_data, nr)),
                      jump(BPF_JGE, kOtherCallingConvention, 5, 0),
-                     jump(BPF_JEQ, SYS_io_uring_setup, 4, 0),
+                     jump(BPF_JEQ, kSysIoUringSetup, 4, 0),
                      jump(BPF_JEQ, SYS_socket, 0, 4),
                      load(offsetof(seccomp_data, args)),
                      jump(BPF_JEQ, AF_UNIX, 2, 0),
@@ -180,7 +181,7 @@ void limit_tasks(std::int64_t tasks) {
 
 int landlock_version() {
   return static_cast<int>(
-      std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, kAskVersion)));
+      std::max(0L, ::syscall(kSysLandlockCreateRuleset, nullptr, 0, kAskVersion)));
 }
 
 bool can_filter_sockets() {

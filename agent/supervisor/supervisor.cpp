@@ -86,7 +86,7 @@ void Supervisor::begin(LaunchRequest launch, std::vector<io::Fd> descriptors) {
   run_ = Run{.launch = std::move(launch),
              .descriptors = std::move(descriptors),
              .next_sample = now + kGuardPeriod};
-  start(run_->launch.warm.has_value());
+  start(run_->launch.fork_server.has_value());
 }
 
 void Supervisor::start(bool warm) {

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "agent/python/python_sources.hpp"
+#include "agent/python/python_files.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
@@ -108,8 +108,7 @@ Result<> AgentFolder::make_subfolders() const {
   Result<> result = make_folder(path_ + "/scratch", kPassable);
   if (result) result = make_folder(cache(), kPassable);
   if (result) result = make_folder(runtime(), 0755);
-  if (result) result = io::replace_file(runtime() + "/sitecustomize.py", kSitecustomizeSource);
-  if (result) result = io::replace_file(fork_server(), kForkServerSource);
+  if (result) result = write_python_files(python());
   return result;
 }
 

@@ -29,7 +29,7 @@ class AgentFolder {
   [[nodiscard]] const std::string& root() const { return root_; }
   [[nodiscard]] std::string cache() const { return path_ + "/cache"; }
   [[nodiscard]] std::string runtime() const { return path_ + "/runtime"; }
-  [[nodiscard]] std::string fork_server() const { return runtime() + "/tunemq_fork_server.py"; }
+  [[nodiscard]] std::string python() const { return runtime() + "/python"; }
   /// A path in `scratch` that nothing has had before.
   [[nodiscard]] std::string new_scratch_path();
 
