@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::size_t kStatusBytes = std::size_t{4} << 20U;
 
 std::shared_ptr<const Job> read_plan(const Plan& plan) {
   Job job{plan};
-  if (auto spec = parse_spec(plan.spec)) {
+  if (auto spec = read_stored_spec(plan.spec)) {
     job.spec = *std::move(spec);
   } else {
     job.flaw = "this agent cannot read the spec, perhaps because it is older than the broker: " +

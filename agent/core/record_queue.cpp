@@ -24,6 +24,11 @@ std::size_t size_of(const Progress& record) {
   return bytes;
 }
 
+/// Whether a report says something that no later report repeats.
+bool must_arrive(const WorkerReported& reported) {
+  return reported.done || reported.units || reported.notices;
+}
+
 std::set<std::string> names_in(const Spec& spec) {
   std::set<std::string> names{spec.metrics.begin(), spec.metrics.end()};
   for (const Objective& objective : spec.objectives) names.insert(objective.metric);
@@ -45,7 +50,7 @@ std::optional<double> loss_of(const Progress& record, const Spec& spec) {
 
 void RecordQueue::push(Progress record, bool awaited) {
   const auto* reported = std::get_if<WorkerReported>(&record);
-  if (reported != nullptr && !awaited && !reported->done) {
+  if (reported != nullptr && !awaited && !must_arrive(*reported)) {
     set_aside(std::move(record));
     if (++reports_aside_ > reports_++ / kAllReports || aside_.size() >= kMostAside) queue_aside();
     return;
@@ -130,8 +135,8 @@ void RecordQueue::thin() {
         return reported->report.metrics.contains(name);
       };
       const bool last_of_a_name = std::erase_if(unseen, is_reported) > 0;
-      const bool needed =
-          last_of_a_name || entry.awaited || reported->done || (best && index == best_index);
+      const bool needed = last_of_a_name || entry.awaited || must_arrive(*reported) ||
+                          (best && index == best_index);
       if (std::exchange(drop, !drop) && !needed) {
         bytes_ -= entry.bytes;
         continue;

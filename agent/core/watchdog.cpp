@@ -40,7 +40,10 @@ void WatchdogTimers::on_usage(const TreeUsage& usage, Seconds now) {
   const Seconds period = *limits_.times.idle;
   // A total can fall when a process goes, which is a sign of life too.
   const Seconds cpu = std::chrono::abs(usage.cpu - usage_when_active_.cpu);
-  const auto bytes = std::abs(usage.transferred - usage_when_active_.transferred);
+  // The kernel does not count what a process receives from a socket, but a download that is not
+  // written to a file shows as growing memory.
+  const auto bytes = std::abs(usage.transferred - usage_when_active_.transferred) +
+                     std::max<std::int64_t>(0, usage.memory - usage_when_active_.memory);
   if (cpu > std::max(kLeastCpu, kIdleShareOfCore * period) ||
       static_cast<double>(bytes) > kIdleBytesPerSecond * period.count()) {
     on_output(now);

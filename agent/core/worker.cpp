@@ -34,8 +34,9 @@ void Worker::on_usage(const TreeUsage& usage, Seconds now) {
 void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now) {
   if (watchdog_) watchdog_->on_report(now);
   const bool from_socket = source != ReportSource::printed;
+  if (from_socket) unanswered_ = source;
+  if (source == ReportSource::superseded) return;
   uses_socket_ |= from_socket;
-  unanswered_ |= from_socket;
   capturing_ |= source == ReportSource::checkpoint;
   if (done_ || phase_ == Phase::ended) return;
 
@@ -57,7 +58,9 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   }
   if (wanted_.rank > 0 || (reported.report.metrics.empty() && !reported.done)) return;
 
-  const bool judged = scored && wanted_.run_until && step >= *wanted_.run_until;
+  if (scored || reported.last) at_last_step_ = reported.last.value_or(false);
+  reported.notices = notices_.take();
+  const bool judged = scored && !at_last_step_ && wanted_.run_until && step >= *wanted_.run_until;
   const bool waits = judged && from_socket && !done_ && !reached_budget_at_ && !broker_away_;
   if (waits) verdict_deadline_ = now + kVerdictPatience;
   const bool awaited = waits || (judged && !records_.has_awaited());
@@ -86,6 +89,7 @@ void Worker::on_stored(WorkerEnded ended, std::string stacks, std::string log_ta
     ended.error->log_tail = std::move(log_tail);
   }
   phase_ = Phase::ended;
+  ended.notices = notices_.take();
   records_.push(std::move(ended), /*awaited=*/true);
 }
 
@@ -162,6 +166,11 @@ Verdict Worker::present_answer() const {
     const bool resumes = fate_ == Ending::paused || fate_ == Ending::interrupted;
     return resumes ? Verdict::pause : Verdict::stop;
   }
+  if (unanswered_ == ReportSource::superseded) {
+    // A pause is left to the source that counts, since a checkpoint may come with its report.
+    return wanted_.verdict == Verdict::stop && !at_last_step_ ? Verdict::stop : Verdict::proceed;
+  }
+  if (at_last_step_ && !reached_budget_at_) return Verdict::proceed;
   if (reached_budget_at_) return wanted_.pause_at_budget ? Verdict::pause : Verdict::stop;
   return wanted_.verdict;
 }
@@ -176,7 +185,7 @@ void Worker::answer(Seconds now, Actions& actions) {
     broker_away_ = true;
   }
   verdict_deadline_.reset();
-  unanswered_ = false;
+  unanswered_.reset();
   actions.emplace_back(AnswerReport{wanted_.worker, verdict});
   if (verdict != Verdict::proceed && !reached_budget_at_ && !fate_) {
     fate_ = ending_after(verdict);
@@ -186,6 +195,7 @@ void Worker::answer(Seconds now, Actions& actions) {
 
 void Worker::follow_verdict(Seconds now) {
   if (wanted_.verdict == Verdict::proceed || fate_ || reached_budget_at_ || done_) return;
+  if (at_last_step_) return;
   if (!uses_socket_ && wanted_.rank == 0) return end(ending_after(wanted_.verdict));
   // It hears the verdict at its next report, and other ranks hear it from rank 0. A pause waits
   // for that however long it takes, since the checkpoint comes with it.

@@ -6,15 +6,17 @@
 #include <string>
 
 #include "agent/core/actions.hpp"
+#include "agent/core/notices.hpp"
 #include "agent/core/record_queue.hpp"
 #include "agent/core/watchdog.hpp"
 
 namespace tunemq::agent {
 
 enum class ReportSource : std::uint8_t {
-  printed,
+  printed,     ///< Printed, or read from a metrics file: nothing waits for an answer.
   socket,      ///< It waits for an answer.
   checkpoint,  ///< From the socket too. Its answer also waits for `on_captured`.
+  superseded,  ///< From the socket, with nothing to record. It only waits for an answer.
 };
 
 /// The life of one worker: what its reports are answered, when it is ended, and how it has ended.
@@ -39,6 +41,8 @@ class Worker {
   /// The checkpoint's folder is copied, so the trial may change it.
   void on_captured() { capturing_ = false; }
   void on_checkpoint_stored(Checkpoint checkpoint);
+  /// The notice goes to the broker with the next report, or with the end. One of each kind counts.
+  void add_notice(const Notice& notice) { notices_.add(notice); }
   /// It broke a rule, as with a report that cannot be read, and is ended with this error.
   void on_fault(TrialError error);
   /// It has said why it fails, and has its grace to exit. The error comes with `on_stored`.
@@ -85,7 +89,9 @@ class Worker {
   std::optional<WatchdogTimers> watchdog_;
 
   bool uses_socket_ = false;
-  bool unanswered_ = false;
+  std::optional<ReportSource> unanswered_;
+  bool at_last_step_ = false;
+  PendingNotices notices_;
   bool capturing_ = false;
   std::optional<Seconds> verdict_deadline_;  ///< While the answer waits for the broker.
   bool broker_away_ = false;                 ///< Since a wait ran out; later reports do not wait.

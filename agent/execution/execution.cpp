@@ -183,6 +183,7 @@ void Execution::pass_on(Output output, Seconds now) {
   uploads_.log(output.log, now);
   Worker* core = worker();
   if (core == nullptr) return;
+  for (const Notice& notice : output.notices) core->add_notice(notice);
   for (WorkerReported& report : output.reports) {
     core->on_report(std::move(report), ReportSource::printed, now);
   }
@@ -215,10 +216,11 @@ void Execution::read_reports(PollSet& poll_set, Seconds now) {
 }
 
 void Execution::accept(const SocketReport& report, Seconds now) {
-  WorkerReported reported = reader_.accept(report);
+  auto [earlier, reported, superseded] = reader_.accept(report);
+  pass_on(std::move(earlier), now);
   Worker* core = worker();
   if (core == nullptr) return;
-  ReportSource source = ReportSource::socket;
+  ReportSource source = superseded ? ReportSource::superseded : ReportSource::socket;
   if (report.checkpoint && wanted_.rank == 0) {
     source = ReportSource::checkpoint;
     const std::string& base = paths_.start_dir(job_->spec);
@@ -269,6 +271,7 @@ void Execution::collect_outcome(Seconds now) {
     ended_.error = tree_->explain(exited_, reader_.recent(), paths_.workdir);
   }
   ended_.seen_names = reader_.seen_names();
+  ended_.advice = reader_.advice();
   ended_.log_tail = reader_.log_tail_if_unscored();
   ended_.cpu_seconds = exited_.cpu;
   ended_.peak_memory = exited_.peak_memory;

@@ -49,7 +49,7 @@ void read_output(std::string_view bytes) {
     if (!message) {
       ensure(grammar::is_utf8(message.failure().message), "a refusal is valid UTF-8");
     } else if (const auto* report = std::get_if<SocketReport>(&*message)) {
-      ensure(reader.accept(*report).report.metrics.size() <= report->metrics.size(),
+      ensure(reader.accept(*report).reported.report.metrics.size() <= report->metrics.size(),
              "no metric is made up");
     } else {
       check_error(explain_stated_error(std::get<StatedError>(*message), "", "/code"));

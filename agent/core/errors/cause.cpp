@@ -1,9 +1,10 @@
 #include "agent/core/errors/cause.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "agent/core/errors/crash.hpp"
 #include "agent/core/output/text.hpp"
@@ -26,6 +27,44 @@ constexpr std::size_t kLinesAfterComplaint = 8;
 constexpr int kShellCannotRun = 126;
 constexpr int kShellNotFound = 127;
 constexpr int kShellSignalBase = 128;
+
+struct KnownSignal {
+  int number;
+  std::string_view name;
+  std::string_view meaning;
+};
+
+/// The signals that end a process. The C library names them only from glibc 2.32 on, and its
+/// descriptions follow the locale, which would split one error into several groups.
+const KnownSignal* find_signal(int number) {
+  static constexpr auto kSignals = std::to_array<KnownSignal>({
+      {SIGHUP, "SIGHUP", "Hangup"},
+      {SIGINT, "SIGINT", "Interrupt"},
+      {SIGQUIT, "SIGQUIT", "Quit"},
+      {SIGILL, "SIGILL", "Illegal instruction"},
+      {SIGTRAP, "SIGTRAP", "Trace/breakpoint trap"},
+      {SIGABRT, "SIGABRT", "Aborted"},
+      {SIGBUS, "SIGBUS", "Bus error"},
+      {SIGFPE, "SIGFPE", "Floating point exception"},
+      {SIGKILL, "SIGKILL", "Killed"},
+      {SIGUSR1, "SIGUSR1", "User defined signal 1"},
+      {SIGSEGV, "SIGSEGV", "Segmentation fault"},
+      {SIGUSR2, "SIGUSR2", "User defined signal 2"},
+      {SIGPIPE, "SIGPIPE", "Broken pipe"},
+      {SIGALRM, "SIGALRM", "Alarm clock"},
+      {SIGTERM, "SIGTERM", "Terminated"},
+      {SIGSTKFLT, "SIGSTKFLT", "Stack fault"},
+      {SIGXCPU, "SIGXCPU", "CPU time limit exceeded"},
+      {SIGXFSZ, "SIGXFSZ", "File size limit exceeded"},
+      {SIGVTALRM, "SIGVTALRM", "Virtual timer expired"},
+      {SIGPROF, "SIGPROF", "Profiling timer expired"},
+      {SIGPOLL, "SIGPOLL", "I/O possible"},
+      {SIGPWR, "SIGPWR", "Power failure"},
+      {SIGSYS, "SIGSYS", "Bad system call"},
+  });
+  const auto* found = std::ranges::find(kSignals, number, &KnownSignal::number);
+  return found == kSignals.end() ? nullptr : found;
+}
 
 std::string relative_to(std::string_view workdir, std::string text) {
   while (workdir.ends_with('/')) workdir.remove_suffix(1);
@@ -129,8 +168,8 @@ TrialError explain_signal(int signal, Lines lines) {
                    .traceback = write_frames(find_python_fault(lines))};
   if (signal == SIGKILL) {
     error.message += ", which is what the kernel does when memory runs out";
-  } else if (const char* meaning = ::sigdescr_np(signal)) {
-    error.message += " (" + std::string(meaning) + ")";
+  } else if (const KnownSignal* known = find_signal(signal)) {
+    error.message += fmt::format(" ({})", known->meaning);
   }
   if (signal != SIGABRT) return error;
   // An abort is the program's own doing, and it usually says why first.
@@ -223,8 +262,8 @@ std::string log_tail(std::string_view output) {
 }
 
 std::string signal_name(int signal) {
-  const char* name = ::sigabbrev_np(signal);
-  return name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(signal);
+  const KnownSignal* known = find_signal(signal);
+  return known != nullptr ? std::string(known->name) : fmt::format("signal {}", signal);
 }
 
 }  // namespace tunemq::agent

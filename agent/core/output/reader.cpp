@@ -8,6 +8,7 @@
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/output/lines.hpp"
 #include "agent/core/output/scan.hpp"
+#include "agent/core/output/source_arbiter.hpp"
 #include "agent/core/output/text.hpp"
 #include "schemas/base/limits.hpp"
 
@@ -63,7 +64,8 @@ struct OutputReader::State {
         resumed_at(start),
         latest(start),
         printed_steps(start),
-        socket_steps(start) {}
+        socket_steps(start),
+        captured_steps(start) {}
 
   void take(Source& source, LineAssembler::Piece piece, Output& output) {
     output.log += piece.text;
@@ -80,10 +82,27 @@ struct OutputReader::State {
       return;
     }
     output.log += '\n';
-    std::erase_if(reading.metrics,
-                  [&](const auto& metric) { return socket_names.contains(metric.first); });
     if (reading.metrics.empty()) return;
-    output.reports.push_back(record(printed_steps, shifted(reading.step), reading.metrics));
+    const std::optional<Step> given = shifted(reading.step);
+    const Step step = printed_steps.place(given, reading.metrics);
+    arbiter.on_printed(
+        {.report = {step, std::move(reading.metrics)},
+         .numbered = given.has_value(),
+         .has_own_step = given && contains(piece.text, "step") && !contains(piece.text, "/step"),
+         .from_progress_bar = contains(piece.text, "/step") || contains(piece.text, "it/s"),
+         .rounding = 0.005,
+         .line = keeps_lines ? std::string(piece.text) : ""},
+        ready);
+    pass_on_ready(output);
+  }
+
+  void pass_on_ready(Output& output) {
+    for (PrintedReport& printed : ready) {
+      record(printed.report);
+      output.reports.push_back({std::move(printed.report), printed.numbered});
+      if (keeps_lines) output.lines.push_back(std::move(printed.line));
+    }
+    ready.clear();
   }
 
   /// A script that counts from 0 prints 0 first, or after a resume the checkpoint's own step.
@@ -93,8 +112,9 @@ struct OutputReader::State {
     return Step{*printed + *shift};
   }
 
-  WorkerReported record(StepCounter& counter, std::optional<Step> given, const Metrics& metrics) {
-    if (given || !metrics.empty()) latest = counter.place(given, metrics);
+  void record(const Report& report) {
+    const Metrics& metrics = report.metrics;
+    latest = report.step;
     for (const std::string& objective : rules.objectives()) {
       const auto found = metrics.find(objective);
       if (found != metrics.end()) scores[objective] = found->second;
@@ -102,7 +122,6 @@ struct OutputReader::State {
     if (!scored()) {
       for (const auto& [name, value] : metrics) note_name(name);
     }
-    return {.report = {latest, metrics}, .numbered = given.has_value()};
   }
 
   [[nodiscard]] bool scored() const { return scores.size() == rules.objectives().size(); }
@@ -147,7 +166,10 @@ struct OutputReader::State {
   /// Two counters, since a trial may print a score just before it reports the same one.
   StepCounter printed_steps;
   StepCounter socket_steps;
-  std::set<std::string> socket_names;
+  StepCounter captured_steps;
+  SourceArbiter arbiter{rules};
+  SourceArbiter::Printed ready;
+  bool keeps_lines = false;
   Metrics scores;  ///< The last value of each objective.
   std::vector<std::string> seen;
   std::string unreadable;  ///< The first time that an objective came with no number.
@@ -176,15 +198,43 @@ Output OutputReader::finish() {
     if (source.mid_line || !rest.empty()) state_->take(source, {rest}, output);
     source = {};
   }
+  state_->arbiter.finish(state_->ready);
+  state_->pass_on_ready(output);
   state_->keep_recent(output.log);
   return output;
 }
 
-WorkerReported OutputReader::accept(const SocketReport& report) {
-  remember(state_->socket_names, report.metrics);
-  WorkerReported reported = state_->record(state_->socket_steps, report.step, report.metrics);
-  reported.done = report.done;
-  return reported;
+void OutputReader::keep_lines() { state_->keeps_lines = true; }
+
+AcceptedReport OutputReader::accept(const SocketReport& report) {
+  State& state = *state_;
+  AcceptedReport accepted;
+  Metrics metrics = report.metrics;
+  state.rules.adopt_dotted_names(metrics);
+  const bool is_captured = !report.source.empty();
+  if (is_captured) {
+    state.arbiter.on_captured(report.step, metrics, state.ready);
+  } else {
+    state.arbiter.on_own_report(metrics, state.ready);
+  }
+  state.pass_on_ready(accepted.earlier);
+  if (report.notice) accepted.earlier.notices.push_back(*report.notice);
+  accepted.superseded =
+      (is_captured || report.notice) && metrics.empty() && !report.checkpoint && !report.done;
+
+  Step step = state.latest;
+  if (!accepted.superseded && (report.step || !metrics.empty())) {
+    step = (is_captured ? state.captured_steps : state.socket_steps).place(report.step, metrics);
+  }
+  accepted.reported = {{step, std::move(metrics)}, report.step.has_value(), report.done};
+  if (report.last) accepted.reported.last = true;
+  state.record(accepted.reported.report);
+  return accepted;
+}
+
+std::optional<std::string> OutputReader::advice() const {
+  if (state_->scored() || state_->unreadable.empty()) return std::nullopt;
+  return "It printed " + state_->unreadable + ".";
 }
 
 std::string OutputReader::recent() const {

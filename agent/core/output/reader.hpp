@@ -21,6 +21,18 @@ enum class Stream : std::uint8_t { out, error };
 struct Output {
   std::string log;  ///< Finished lines, with redraws collapsed and escape sequences removed.
   std::vector<WorkerReported> reports;
+  /// After OutputReader::keep_lines(): for each report, the line that gave it.
+  std::vector<std::string> lines;
+  std::vector<Notice> notices;  ///< For Worker::add_notice().
+};
+
+/// What a report from the socket or from a metrics file amounted to.
+struct AcceptedReport {
+  /// Pass this on first. It has the printed reports that were held back until now, and notices.
+  Output earlier;
+  WorkerReported reported;
+  /// It holds nothing to record, as when it gave way to another source. It is still answered.
+  bool superseded = false;
 };
 
 /// One for each worker. Its memory is bounded whatever the worker prints.
@@ -32,14 +44,16 @@ class OutputReader {
   OutputReader& operator=(OutputReader&& other) noexcept;
   ~OutputReader();
 
+  /// Fills Output::lines from now on.
+  void keep_lines();
+
   /// The bytes may be cut anywhere.
   [[nodiscard]] Output feed(Stream stream, std::string_view bytes);
   /// At the end of the output: reads the lines that have no newline.
   [[nodiscard]] Output finish();
 
-  /// Gives a report from the socket its step. From then on, printed values of its names are
-  /// passed over, so that a trial that both prints and reports a score counts it once.
-  [[nodiscard]] WorkerReported accept(const SocketReport& report);
+  /// Gives a report its step, and decides between it and other sources of the same metrics.
+  [[nodiscard]] AcceptedReport accept(const SocketReport& report);
 
   /// The end of the log, unfinished lines included: what error_cause.hpp takes as `output`.
   [[nodiscard]] std::string recent() const;
@@ -47,6 +61,8 @@ class OutputReader {
   [[nodiscard]] std::vector<std::string> seen_names() const;
   /// For WorkerEnded: empty if every objective's last value is finite, else the last few lines.
   [[nodiscard]] std::string log_tail_if_unscored() const;
+  /// For WorkerEnded, if an objective is missing: the lines that hold its name, and what to do.
+  [[nodiscard]] std::optional<std::string> advice() const;
 
  private:
   struct State;

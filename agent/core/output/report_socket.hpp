@@ -1,4 +1,4 @@
-/// The lines that a trial writes to its report socket, one JSON object each.
+/// Parses the lines that a trial writes to its report socket, which are one JSON object each.
 #pragma once
 
 #include <optional>
@@ -8,17 +8,21 @@
 #include <vector>
 
 #include "schemas/base/result.hpp"
-#include "schemas/messages/records.hpp"
+#include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {
 
 /// `{"step": 3, "metrics": {"loss": 0.3}, "checkpoint": "DIR", "done": true}`. Any field may be
-/// absent. With no metrics it saves a checkpoint or only asks for the verdict.
+/// absent. With no metrics it saves a checkpoint, carries a notice or only asks for the verdict.
 struct SocketReport {
   std::optional<Step> step;
-  Metrics metrics;
+  Metrics metrics;  ///< The names of nested maps are joined by `/`.
   std::optional<std::string> checkpoint;
   bool done = false;
+  /// The framework that it was captured from, or `metrics_file`. Empty for the script's own report.
+  std::string source;
+  bool last = false;  ///< The training ends with this step anyway.
+  std::optional<Notice> notice;
 };
 
 /// `{"error": {"type": "ValueError", "message": "...", "traceback": "..."}}`: the trial says why
@@ -42,7 +46,7 @@ class SocketReader {
 
  private:
   std::string line_;
-  bool skipping_ = false;  ///< The rest of a line that was too long.
+  bool skipping_ = false;  ///< Set until the end of a line that was too long.
 };
 
 }  // namespace tunemq::agent

@@ -85,6 +85,9 @@ Result<OutputRules> OutputRules::compile(const Spec& spec) {
   rules.names_ = rules.objectives_;
   for (const auto& [name, bound] : spec.constraints) rules.names_.push_back(name);
   rules.names_.insert(rules.names_.end(), spec.metrics.begin(), spec.metrics.end());
+  rules.recorded_ = rules.names_;
+  rules.has_metrics_file_ = spec.metrics_file.has_value();
+  rules.capture_is_automatic_ = spec.capture.automatic && !spec.metrics_file;
   if (!spec.pattern) return rules;
 
   rules.pattern_ = std::make_shared<const RE2>(*spec.pattern, RE2::Quiet);
@@ -97,6 +100,36 @@ Result<OutputRules> OutputRules::compile(const Spec& spec) {
     return rules.pattern_->NamedCapturingGroups().contains(name);
   });
   return rules;
+}
+
+bool OutputRules::records(const std::string& name) const {
+  return std::ranges::find(recorded_, name) != recorded_.end() ||
+         (pattern_ && pattern_->NamedCapturingGroups().contains(name));
+}
+
+bool OutputRules::has_objective(const Metrics& metrics) const {
+  return std::ranges::any_of(objectives_, [&](const auto& name) { return metrics.contains(name); });
+}
+
+std::optional<double> OutputRules::score_in(const Metrics& metrics) const {
+  const auto found = objectives_.empty() ? metrics.end() : metrics.find(objectives_.front());
+  return found == metrics.end() ? std::nullopt : std::optional(found->second);
+}
+
+void OutputRules::adopt_dotted_names(Metrics& metrics) const {
+  const auto is_alike = [](char reported, char named) {
+    return reported == named || (reported == '/' && named == '.');
+  };
+  for (const std::string& name : recorded_) {
+    if (!contains(name, ".") || metrics.contains(name)) continue;
+    const auto found = std::ranges::find_if(metrics, [&](const auto& metric) {
+      return std::ranges::equal(metric.first, name, is_alike);
+    });
+    if (found == metrics.end()) continue;
+    const auto nested = found->first;
+    metrics[name] = found->second;
+    if (!records(nested)) metrics.erase(nested);
+  }
 }
 
 Reading OutputRules::read(std::string_view line) const {

@@ -159,7 +159,7 @@ TEST_F(Agent, ReturnsWhatDoesNotFitUnlessItIsQueued) {
 }
 
 TEST_F(Agent, FailsAWorkerWhoseSpecItCannotRead) {
-  plan(R"(, "key_of_a_later_release": 1)");
+  plan(R"(, "retries": "many")");
   want("a");
 
   EXPECT_THAT(send(), IsEmpty());

@@ -282,10 +282,10 @@ TEST(OutputReader, ListsTheNamesSeenOnlyIfAnObjectiveIsMissing) {
 
 TEST(OutputReader, CountsAScoreOnceThatIsBothPrintedAndSent) {
   Printed printed{"loss=0.33\n"};
-  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.333}}})), "1 loss=0.333");
+  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.333}}}).reported), "1 loss=0.333");
   printed.add(printed.reader.feed(Stream::out, "loss=0.22\n"));
-  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.222}}})), "2 loss=0.222");
-  const WorkerReported last = printed.reader.accept({.done = true});
+  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.222}}}).reported), "2 loss=0.222");
+  const WorkerReported last = printed.reader.accept({.done = true}).reported;
 
   EXPECT_THAT(printed.reports, ElementsAre("1 loss=0.33"));
   EXPECT_EQ(show(last), "2");
