@@ -7,4 +7,4 @@ find_library(ZMQ_LIBRARY zmq HINTS ${zmq_LIBRARY_DIRS} REQUIRED)
 
 tunemq_library(io PUBLIC tunemq_schemas Threads::Threads
                   PRIVATE "${ZMQ_LIBRARY}" LibArchive::LibArchive PkgConfig::sodium spdlog::spdlog)
-tunemq_light_sources(io files/fd.cpp files/files.cpp process/process.cpp)
+tunemq_light_sources(io files/fd.cpp files/files.cpp process/process.cpp process/start_process.cpp)

@@ -1,21 +1,29 @@
 #include "broker/blobs/http.hpp"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
+#include <fmt/format.h>
+#include <strings.h>
 
 #include <array>
 #include <mutex>
+
+#include "io/shared_library.hpp"
 
 namespace tunemq::broker {
 namespace {
 
 constexpr long kConnectSeconds = 10;
 constexpr long kStallSeconds = 60;
-/// Far above any range or listing that is asked for.
+/// 7.88.0, the oldest libcurl whose signing of S3 requests tunemq is tested with.
+constexpr unsigned kOldestCurl = 0x075800;
+/// CURLOPT_AWS_SIGV4, which headers from before libcurl 7.75 lack.
+constexpr auto kSigningOption = static_cast<CURLoption>(CURLOPTTYPE_OBJECTPOINT + 305);
+/// This is far more than any range or listing that the store asks for.
 constexpr std::size_t kLargestResponse = std::size_t{64} << 20U;
 
-/// The part of libcurl that is used.
+/// The functions of libcurl that are used.
 struct Curl {
+  decltype(&curl_version_info) version = nullptr;
   decltype(&curl_global_init) global_init = nullptr;
   decltype(&curl_easy_init) init = nullptr;
   decltype(&curl_easy_cleanup) cleanup = nullptr;
@@ -23,33 +31,55 @@ struct Curl {
   decltype(&curl_easy_setopt) set = nullptr;
   decltype(&curl_easy_perform) perform = nullptr;
   decltype(&curl_easy_getinfo) info = nullptr;
-  decltype(&curl_easy_header) header = nullptr;
   decltype(&curl_easy_strerror) describe = nullptr;
   decltype(&curl_slist_append) append = nullptr;
   decltype(&curl_slist_free_all) free_list = nullptr;
 };
 
 Result<Curl> load_curl() {
-  void* library = ::dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-  const auto find = [library]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(::dlsym(library, name));
-    return function != nullptr;
-  };
+  io::SharedLibrary library{"libcurl.so.4"};
   Curl curl;
-  if (library != nullptr && find(curl.global_init, "curl_global_init") &&
-      find(curl.init, "curl_easy_init") && find(curl.cleanup, "curl_easy_cleanup") &&
-      find(curl.reset, "curl_easy_reset") && find(curl.set, "curl_easy_setopt") &&
-      find(curl.perform, "curl_easy_perform") && find(curl.info, "curl_easy_getinfo") &&
-      find(curl.header, "curl_easy_header") && find(curl.describe, "curl_easy_strerror") &&
-      find(curl.append, "curl_slist_append") && find(curl.free_list, "curl_slist_free_all") &&
-      curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) {
-    return curl;
+  library.find(curl.version, "curl_version_info");
+  library.find(curl.global_init, "curl_global_init");
+  library.find(curl.init, "curl_easy_init");
+  library.find(curl.cleanup, "curl_easy_cleanup");
+  library.find(curl.reset, "curl_easy_reset");
+  library.find(curl.set, "curl_easy_setopt");
+  library.find(curl.perform, "curl_easy_perform");
+  library.find(curl.info, "curl_easy_getinfo");
+  library.find(curl.describe, "curl_easy_strerror");
+  library.find(curl.append, "curl_slist_append");
+  library.find(curl.free_list, "curl_slist_free_all");
+
+  const auto* found = library.is_complete() ? curl.version(CURLVERSION_FIRST) : nullptr;
+  if (found == nullptr || found->version_num < kOldestCurl) {
+    return Failure{
+        FailureCode::system,
+        fmt::format("S3 needs libcurl 7.88 or later, and this system has {}; install it, "
+                    "or use tunemq's wheel or tarball, which bring their own",
+                    found == nullptr ? "none" : found->version)};
   }
-  return Failure{FailureCode::system,
-                 "S3 needs libcurl 7.88 or later; on Debian, `apt install libcurl4`"};
+  if (curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+    return Failure{FailureCode::system, "libcurl cannot initialise itself"};
+  }
+  return curl;
 }
 
-std::size_t collect(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+/// libcurl calls this with each line of a response's header.
+std::size_t collect_etag(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+  constexpr std::string_view kName = "ETag:";
+  constexpr std::string_view kBlanks = " \t\r\n";
+  if (size > kName.size() && ::strncasecmp(bytes, kName.data(), kName.size()) == 0) {
+    auto& etag = *static_cast<std::string*>(target);
+    etag.assign(bytes + kName.size(), size - kName.size());
+    etag.erase(etag.find_last_not_of(kBlanks) + 1);
+    etag.erase(0, etag.find_first_not_of(kBlanks));
+  }
+  return size;
+}
+
+/// libcurl calls this with each piece of a response's body.
+std::size_t collect_body(char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
   auto& body = *static_cast<std::string*>(target);
   if (body.size() + size > kLargestResponse) return 0;
   body.append(bytes, size);
@@ -82,10 +112,10 @@ struct HttpClient::State {
       curl.set(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
       curl.set(handle, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.begin());
     }
-    curl.set(handle, CURLOPT_AWS_SIGV4, options.signing.c_str());
+    curl.set(handle, kSigningOption, options.signing.c_str());
     curl.set(handle, CURLOPT_USERNAME, options.user.c_str());
     curl.set(handle, CURLOPT_PASSWORD, options.password.c_str());
-    if (!options.authorities.empty()) curl.set(handle, CURLOPT_CAINFO, options.authorities.c_str());
+    if (!options.ca_file.empty()) curl.set(handle, CURLOPT_CAINFO, options.ca_file.c_str());
     curl.set(handle, CURLOPT_NOSIGNAL, 1L);
     curl.set(handle, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     curl.set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -122,18 +152,16 @@ Result<HttpResponse> HttpClient::send(const HttpRequest& request) const {
   std::array<char, CURL_ERROR_SIZE> error{};
   state_->configure(handle.get(), request);
   curl.set(handle.get(), CURLOPT_HTTPHEADER, headers);
-  curl.set(handle.get(), CURLOPT_WRITEFUNCTION, collect);
+  curl.set(handle.get(), CURLOPT_WRITEFUNCTION, collect_body);
   curl.set(handle.get(), CURLOPT_WRITEDATA, &response.body);
+  curl.set(handle.get(), CURLOPT_HEADERFUNCTION, collect_etag);
+  curl.set(handle.get(), CURLOPT_HEADERDATA, &response.etag);
   curl.set(handle.get(), CURLOPT_ERRORBUFFER, error.data());
 
   const CURLcode outcome = curl.perform(handle.get());
   long status = 0;
   curl.info(handle.get(), CURLINFO_RESPONSE_CODE, &status);
   response.status = static_cast<int>(status);
-  curl_header* etag = nullptr;
-  if (curl.header(handle.get(), "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK) {
-    response.etag = etag->value;
-  }
   state_->give_back(std::move(handle));
   curl.free_list(headers);
 

@@ -1,5 +1,4 @@
-/// HTTP with AWS's request signing, through libcurl. The library is loaded on first use: with its
-/// TLS stack, it would otherwise add to the start and the memory of every tunemq process.
+/// An HTTP client that signs requests as AWS wants, for S3Bucket. It loads libcurl on first use.
 #pragma once
 
 #include <memory>
@@ -31,14 +30,14 @@ class HttpClient {
     std::string signing;  ///< `aws:amz:REGION:SERVICE`.
     std::string user;
     std::string password;
-    std::string authorities;  ///< A file of certificates; empty for the system's.
+    std::string ca_file;  ///< The authorities to trust. If it is empty, libcurl chooses.
   };
 
   static Result<HttpClient> open(Options options);
   HttpClient(HttpClient&& other) noexcept;
   ~HttpClient();
 
-  /// Any status is a response. A server that gives none is `unreachable`.
+  /// A response with any status is a success. If none arrives, the failure is `unreachable`.
   Result<HttpResponse> send(const HttpRequest& request) const;
 
  private:

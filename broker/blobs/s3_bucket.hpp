@@ -1,4 +1,5 @@
-/// Requests to one bucket of S3 or of a compatible server.
+/// Sends requests to one bucket of S3 or of a compatible server, and turns its errors into
+/// failures. s3_store.cpp builds a BlobStore on it.
 #pragma once
 
 #include <map>
@@ -12,7 +13,7 @@ namespace tunemq::broker {
 
 struct S3Request {
   std::string method;
-  std::string object;  ///< Empty for the bucket itself.
+  std::string object;  ///< It is empty in a request about the bucket itself.
   std::map<std::string, std::string> query;
   std::vector<std::string> headers;
   std::string_view body;
@@ -25,8 +26,8 @@ class S3Bucket {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// Tries again after what may pass, so the request must be safe to repeat. An absent object is
-  /// `not_found`, and a range past its end is empty.
+  /// Retries after a temporary error, so the request must be safe to repeat. A missing object is
+  /// `not_found`. A range that starts past the object's end gives an empty body.
   Result<HttpResponse> send(const S3Request& request) const;
 
  private:
@@ -36,18 +37,12 @@ class S3Bucket {
         token_(std::move(token)),
         http_(std::move(http)) {}
 
-  Result<HttpResponse> interpret(Result<HttpResponse> response, const S3Request& request) const;
+  Result<HttpResponse> check_status(Result<HttpResponse> response, const S3Request& request) const;
 
   std::string name_;
   std::string url_;
   std::string token_;
   HttpClient http_;
 };
-
-/// What is inside each `<tag>`. S3's replies have no attributes or nesting that this would miss.
-[[nodiscard]] std::vector<std::string_view> xml_elements(std::string_view xml,
-                                                         const std::string& tag);
-/// The text of the first `<tag>`, unescaped. Empty if there is none.
-[[nodiscard]] std::string xml_text(std::string_view xml, const std::string& tag);
 
 }  // namespace tunemq::broker

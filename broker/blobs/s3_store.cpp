@@ -1,7 +1,11 @@
 #include "broker/blobs/s3_store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ctime>
+#include <pugixml.hpp>
+#include <sstream>
 
 #include "broker/blobs/s3_bucket.hpp"
 #include "schemas/base/text.hpp"
@@ -12,21 +16,36 @@ namespace {
 /// S3 takes up to 10,000 parts of at least 5 MiB, so a blob may have 78 GiB.
 constexpr std::size_t kPartBytes = std::size_t{8} << 20U;
 
-Result<> outcome(const Result<HttpResponse>& response) {
+Result<> without_body(const Result<HttpResponse>& response) {
   return response ? Result<>() : response.failure();
 }
 
-std::optional<Seconds> parse_time(const std::string& text) {
+/// Sends a request whose reply is XML. A reply that was cut short, or is some other server's page,
+/// must not pass for an empty listing.
+Result<pugi::xml_document> ask_for_xml(const S3Bucket& bucket, const S3Request& request) {
+  const auto response = bucket.send(request);
+  if (!response) return response.failure();
+  pugi::xml_document reply;
+  const auto parsed = reply.load_buffer(response->body.data(), response->body.size());
+  if (parsed) return reply;
+  return Failure{
+      FailureCode::system,
+      fmt::format("s3://{}/{} answers the broker's {} with something that is not XML: {}",
+                  bucket.name(), request.object, request.method, parsed.description())};
+}
+
+/// Reads a time as S3 writes it, such as `2025-01-31T12:00:00.000Z`.
+std::optional<Seconds> parse_time(const char* text) {
   std::tm time{};
-  if (::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr) return std::nullopt;
+  if (::strptime(text, "%Y-%m-%dT%H:%M:%S", &time) == nullptr) return std::nullopt;
   return std::chrono::seconds{::timegm(&time)};
 }
 
 Result<> abort_upload(const S3Bucket& bucket, const std::string& object, const std::string& id) {
-  return outcome(bucket.send({"DELETE", object, {{"uploadId", id}}}));
+  return without_body(bucket.send({"DELETE", object, {{"uploadId", id}}}));
 }
 
-/// One PUT for a blob of less than a part, and a multipart upload for any other.
+/// Stores a blob that is smaller than a part with one PUT, and any other by a multipart upload.
 class S3Writer final : public BlobStore::Writer {
  public:
   S3Writer(const S3Bucket& bucket, std::string object)
@@ -45,39 +64,51 @@ class S3Writer final : public BlobStore::Writer {
 
   Result<> commit() override {
     if (upload_.empty()) {
-      return outcome(bucket_->send({.method = "PUT", .object = object_, .body = part_}));
+      return without_body(bucket_->send({.method = "PUT", .object = object_, .body = part_}));
     }
     if (auto sent = part_.empty() ? Result<>() : send_part(); !sent) return sent;
-    const std::string body = "<CompleteMultipartUpload>" + manifest_ + "</CompleteMultipartUpload>";
+    const std::string body = list_of_parts();
     const auto response = bucket_->send({"POST", object_, {{"uploadId", upload_}}, {}, body});
     if (response) upload_.clear();
-    return outcome(response);
+    return without_body(response);
   }
 
  private:
   Result<> send_part() {
     if (upload_.empty()) {
-      const auto started = bucket_->send({"POST", object_, {{"uploads", ""}}});
+      const auto started = ask_for_xml(*bucket_, {"POST", object_, {{"uploads", ""}}});
       if (!started) return started.failure();
-      upload_ = xml_text(started->body, "UploadId");
+      upload_ = started->document_element().child_value("UploadId");
       if (upload_.empty()) return Failure{FailureCode::system, "S3 gave no id for " + object_};
     }
-    const std::string number = std::to_string(++parts_);
+    const std::string number = std::to_string(etags_.size() + 1);
     const auto response =
         bucket_->send({"PUT", object_, {{"partNumber", number}, {"uploadId", upload_}}, {}, part_});
     if (!response) return response.failure();
-    manifest_ +=
-        "<Part><PartNumber>" + number + "</PartNumber><ETag>" + response->etag + "</ETag></Part>";
+    etags_.push_back(response->etag);
     part_.clear();
     return {};
   }
 
+  /// The body of the request that completes a multipart upload.
+  [[nodiscard]] std::string list_of_parts() const {
+    pugi::xml_document document;
+    pugi::xml_node parts = document.append_child("CompleteMultipartUpload");
+    for (std::size_t index = 0; index < etags_.size(); ++index) {
+      pugi::xml_node part = parts.append_child("Part");
+      part.append_child("PartNumber").text().set(index + 1);
+      part.append_child("ETag").text().set(etags_[index].c_str());
+    }
+    std::ostringstream text;
+    document.save(text, "", pugi::format_raw | pugi::format_no_declaration);
+    return text.str();
+  }
+
   const S3Bucket* bucket_;
   std::string object_;
-  std::string upload_;  ///< S3's id, while a multipart upload is open.
-  std::string part_;
-  std::string manifest_;
-  int parts_ = 0;
+  std::string upload_;              ///< S3's id, while a multipart upload is open.
+  std::string part_;                ///< The bytes that have not been sent yet.
+  std::vector<std::string> etags_;  ///< S3's receipt for each part that has been sent.
 };
 
 class S3Store final : public BlobStore {
@@ -93,23 +124,24 @@ class S3Store final : public BlobStore {
     auto content = size == 0 ? std::string() : read(key, 0, size);
     if (!content) return content.failure();
     *content += bytes;
-    return outcome(send({.method = "PUT", .object = key, .body = *content}));
+    return without_body(send({.method = "PUT", .object = key, .body = *content}));
   }
 
   Result<std::string> read(const std::string& key, std::int64_t offset,
                            std::int64_t size) override {
-    const std::string range = std::to_string(offset) + "-" + std::to_string(offset + size - 1);
-    auto response = send({.method = "GET", .object = key, .headers = {"Range: bytes=" + range}});
+    const std::string range = fmt::format("Range: bytes={}-{}", offset, offset + size - 1);
+    auto response = send({.method = "GET", .object = key, .headers = {range}});
     if (!response) return response.failure();
     return std::move(response->body);
   }
 
-  /// A copy onto itself, which is the only way to change an object's time.
+  /// Copies the object onto itself, which is the only way to change its time.
   Result<> touch(const std::string& key) override {
     // Servers disagree on how to refuse the copy of an absent object.
     if (const auto found = read(key, 0, 1); !found) return found.failure();
-    const std::string source = "x-amz-copy-source: /" + bucket_.name() + "/" + root_ + key;
-    return outcome(send({"PUT", key, {}, {source, "x-amz-metadata-directive: REPLACE"}}));
+    const std::string source =
+        fmt::format("x-amz-copy-source: /{}/{}{}", bucket_.name(), root_, key);
+    return without_body(send({"PUT", key, {}, {source, "x-amz-metadata-directive: REPLACE"}}));
   }
 
   Result<std::vector<Entry>> list(const std::string& prefix) override {
@@ -119,7 +151,7 @@ class S3Store final : public BlobStore {
   Result<> remove(const std::string& key) override {
     const auto response = send({"DELETE", key});
     if (!response && response.failure().code == FailureCode::not_found) return {};
-    return outcome(response);
+    return without_body(response);
   }
 
   Result<> remove_prefix(const std::string& prefix) override {
@@ -132,18 +164,19 @@ class S3Store final : public BlobStore {
     return {};
   }
 
-  /// One page of them; any more wait for the next call.
+  /// Looks at the first page of unfinished uploads only. The next call finds the rest.
   Result<> remove_drafts(Seconds time) override {
-    const auto page = bucket_.send({"GET", "", {{"prefix", root_}, {"uploads", ""}}});
+    const auto page = ask_for_xml(bucket_, {"GET", "", {{"prefix", root_}, {"uploads", ""}}});
     if (!page) return page.failure();
-    for (const std::string_view upload : xml_elements(page->body, "Upload")) {
-      const std::string object = xml_text(upload, "Key");
-      const std::string id = xml_text(upload, "UploadId");
+    for (const pugi::xml_node upload : page->document_element().children("Upload")) {
+      const std::string object = upload.child_value("Key");
+      const std::string id = upload.child_value("UploadId");
       if (!object.starts_with(root_)) continue;
-      auto started = parse_time(xml_text(upload, "Initiated"));
+      auto started = parse_time(upload.child_value("Initiated"));
       if (!started) {  // SeaweedFS dates only the parts.
-        const auto parts = bucket_.send({"GET", object, {{"uploadId", id}}});
-        if (parts) started = parse_time(xml_text(parts->body, "LastModified"));
+        const auto parts = ask_for_xml(bucket_, {"GET", object, {{"uploadId", id}}});
+        if (!parts) continue;
+        started = parse_time(parts->document_element().child("Part").child_value("LastModified"));
       }
       if (!started || *started >= time) continue;
       if (auto aborted = abort_upload(bucket_, object, id); !aborted) return aborted;
@@ -152,7 +185,7 @@ class S3Store final : public BlobStore {
   }
 
  private:
-  /// `request.object` is a key of this store.
+  /// Sends a request in which `object` is a blob's key, without this store's prefix.
   Result<HttpResponse> send(S3Request request) const {
     if (auto checked = check_key(request.object); !checked) return checked.failure();
     const std::string key = std::exchange(request.object, root_ + request.object);
@@ -161,40 +194,41 @@ class S3Store final : public BlobStore {
     return response;
   }
 
-  Result<std::vector<Entry>> list_objects(const std::string& prefix, bool deep) const {
+  Result<std::vector<Entry>> list_objects(const std::string& prefix, bool recursive) const {
     if (auto checked = check_prefix(prefix); !checked) return checked.failure();
     S3Request request{"GET", "", {{"list-type", "2"}, {"prefix", root_ + prefix}}};
-    if (!deep) request.query["delimiter"] = "/";
+    if (!recursive) request.query["delimiter"] = "/";
     std::vector<Entry> entries;
     do {
-      const auto page = bucket_.send(request);
-      if (!page) return page.failure();
-      for (const std::string_view item : xml_elements(page->body, "Contents")) {
-        const std::string object = xml_text(item, "Key");
-        // Consoles add markers for folders, which are no blobs.
+      const auto reply = ask_for_xml(bucket_, request);
+      if (!reply) return reply.failure();
+      const pugi::xml_node page = reply->document_element();
+      for (const pugi::xml_node item : page.children("Contents")) {
+        const std::string object = item.child_value("Key");
+        // Web consoles add empty objects that stand for folders. Those are not blobs.
         if (!object.starts_with(root_) || !check_key(object.substr(root_.size()))) continue;
         entries.push_back({object.substr(root_.size()),
-                           parse_integer(xml_text(item, "Size")).value_or(0),
-                           parse_time(xml_text(item, "LastModified")).value_or(Seconds::max())});
+                           parse_integer(item.child_value("Size")).value_or(0),
+                           parse_time(item.child_value("LastModified")).value_or(Seconds::max())});
       }
-      const bool more = xml_text(page->body, "IsTruncated") == "true";
-      request.query["continuation-token"] =
-          more ? xml_text(page->body, "NextContinuationToken") : "";
+      const bool more = page.child("IsTruncated").text().as_bool();
+      request.query["continuation-token"] = more ? page.child_value("NextContinuationToken") : "";
     } while (!request.query["continuation-token"].empty());
     std::ranges::sort(entries, {}, &Entry::key);
     return entries;
   }
 
   S3Bucket bucket_;
-  std::string root_;  ///< Ends in a slash.
+  std::string root_;  ///< The start of every object's name. It ends in a slash.
 };
 
 }  // namespace
 
 Result<std::unique_ptr<BlobStore>> open_s3_store(const std::string& path) {
   if (!check_prefix(path)) {
-    return invalid("cannot keep blobs in 's3://" + path +
-                   "'; write s3://BUCKET/PREFIX, with letters, digits and -_.~");
+    return invalid(fmt::format(
+        "cannot keep blobs in 's3://{}'; write s3://BUCKET/PREFIX, with letters, digits and -_.~",
+        path));
   }
   const std::string whole = path.ends_with('/') ? path : path + "/";
   const std::size_t slash = whole.find('/');

@@ -29,7 +29,15 @@ Result<> make_private_folder(const std::string& path) {
   return {};
 }
 
-/// For a state folder whose path is too long. Anyone can write to /tmp, so check whose it is.
+/// Whether a socket in `folder` can be bound and its address passed on. Commas separate the
+/// addresses in a list, and an address travels as one line.
+bool can_hold_sockets(const std::string& folder) {
+  return folder.size() <= kLongestSocketFolder &&
+         folder.find_first_of(",\r\n") == std::string::npos;
+}
+
+/// The start of the paths of the sockets of a state folder that cannot hold them itself. Anyone can
+/// write to /tmp, so this checks that the folder there belongs to this user alone.
 Result<std::string> sockets_elsewhere(const std::string& path) {
   const std::string folder = "/tmp/tunemq-sockets-" + std::to_string(::geteuid());
   if (auto made = make_private_folder(folder); !made) return made.failure();
@@ -37,7 +45,7 @@ Result<std::string> sockets_elsewhere(const std::string& path) {
   if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
       status.st_uid != ::geteuid() || (status.st_mode & 077U) != 0) {
     return Failure{FailureCode::system,
-                   folder + " is not a private folder of yours; remove it, or use a shorter --dir"};
+                   folder + " is not a private folder of yours; remove it, or use another --dir"};
   }
   return folder + "/" + sha256(path).substr(0, 16) + "-";
 }
@@ -77,7 +85,7 @@ Result<StateFolder> StateFolder::open(const std::string& path) {
   if (auto made = make_private_folder(folder.path_ + "/run"); !made) return made.failure();
 
   folder.sockets_ = folder.path_ + "/run/";
-  if (folder.sockets_.size() > kLongestSocketFolder) {
+  if (!can_hold_sockets(folder.sockets_)) {
     auto elsewhere = sockets_elsewhere(folder.path_);
     if (!elsewhere) return elsewhere.failure();
     folder.sockets_ = *std::move(elsewhere);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "io/files/fd.hpp"
+#include "io/linux_abi.hpp"
 #include "schemas/base/units.hpp"
 
 namespace tunemq::io {

@@ -1,10 +1,7 @@
 #include "io/process/process.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,74 +10,25 @@
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 
 #include "io/clock.hpp"
 #include "io/files/files.hpp"
+#include "io/linux_abi.hpp"
+#include "io/process/start_process.hpp"
 
 namespace tunemq::io {
 namespace {
 
-constexpr int kMappedDescriptors = std::tuple_size_v<decltype(Launch::descriptors)>;
+/// P_PIDFD, with which waitid takes a pidfd. Headers from before glibc 2.36 lack it.
+constexpr int kWaitForPidfd = 3;
 
-/// What posix_spawn does between clone and exec.
-class SpawnPlan {
- public:
-  explicit SpawnPlan(const Launch& launch) {
-    ::posix_spawn_file_actions_init(&actions_);
-    for (int target = 0; target < kMappedDescriptors; ++target) {
-      map(launch.descriptors.at(target), target);
-    }
-    ::posix_spawn_file_actions_addclosefrom_np(&actions_, kMappedDescriptors);
-    if (!launch.folder.empty()) {
-      ::posix_spawn_file_actions_addchdir_np(&actions_, launch.folder.c_str());
-    }
-
-    ::posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    const int session = launch.own_session ? POSIX_SPAWN_SETSID : 0;
-    ::posix_spawnattr_setflags(
-        &attributes_, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | session));
-  }
-  SpawnPlan(const SpawnPlan&) = delete;
-  SpawnPlan& operator=(const SpawnPlan&) = delete;
-  ~SpawnPlan() {
-    ::posix_spawn_file_actions_destroy(&actions_);
-    ::posix_spawnattr_destroy(&attributes_);
-  }
-
-  /// 0, or an errno.
-  int start(pid_t& pid, const std::string& program, char* const* argv, char* const* envp) const {
-    if (error_ != 0) return error_;
-    return ::posix_spawn(&pid, program.c_str(), &actions_, &attributes_, argv, envp);
-  }
-
- private:
-  void map(int source, int target) {
-    if (source < 0 && target > STDERR_FILENO) {
-      ::posix_spawn_file_actions_addclose(&actions_, target);
-    } else if (source < 0) {
-      ::posix_spawn_file_actions_addopen(&actions_, target, "/dev/null", O_RDWR, 0);
-    } else {
-      // A source among the targets could be overwritten before its turn, so use a higher copy.
-      if (source < kMappedDescriptors) {
-        source = copies_.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, kMappedDescriptors)).get();
-      }
-      const int error =
-          source < 0 ? errno : ::posix_spawn_file_actions_adddup2(&actions_, source, target);
-      if (error != 0) error_ = error;
-    }
-  }
-
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-  std::vector<Fd> copies_;
-  int error_ = 0;
-};
+/// The standard signals by number, which are the same on x86-64 and aarch64.
+constexpr std::array kSignalNames{
+    "",          "SIGHUP",  "SIGINT",    "SIGQUIT", "SIGILL",   "SIGTRAP", "SIGABRT", "SIGBUS",
+    "SIGFPE",    "SIGKILL", "SIGUSR1",   "SIGSEGV", "SIGUSR2",  "SIGPIPE", "SIGALRM", "SIGTERM",
+    "SIGSTKFLT", "SIGCHLD", "SIGCONT",   "SIGSTOP", "SIGTSTP",  "SIGTTIN", "SIGTTOU", "SIGURG",
+    "SIGXCPU",   "SIGXFSZ", "SIGVTALRM", "SIGPROF", "SIGWINCH", "SIGPOLL", "SIGPWR",  "SIGSYS"};
+static_assert(kSignalNames.size() == SIGSYS + 1);
 
 bool is_executable(const std::string& path) {
   struct stat status{};
@@ -100,8 +48,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 
 std::string ExitStatus::describe() const {
   if (signal == 0) return "exit status " + std::to_string(code);
-  const char* name = ::sigabbrev_np(signal);
-  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
+  if (signal > 0 && signal < std::ssize(kSignalNames)) return kSignalNames.at(signal);
+  return "signal " + std::to_string(signal);
 }
 
 Result<Child> Child::spawn(const Launch& launch) {
@@ -113,18 +61,13 @@ Result<Child> Child::spawn(const Launch& launch) {
     program = absolute_path(".") + "/" + *program;
   }
 
-  const std::vector<char*> argv = pointers_to(launch.argv);
-  const auto envp = launch.environment ? pointers_to(*launch.environment) : std::vector<char*>();
-  pid_t pid = -1;
-  const int error =
-      SpawnPlan(launch).start(pid, *program, argv.data(), envp.empty() ? environ : envp.data());
-  if (error != 0) {
-    errno = error;
+  const int pid = start_process(*program, launch);
+  if (pid < 0) {
     return system_failure("cannot run " + name + (launch.folder.empty() ? "" : " in ") +
                           launch.folder);
   }
 
-  // The pid is still ours, since nothing has reaped it. glibc 2.36's wrapper does not link in C++.
+  // No other process can have this pid yet, since nothing has reaped the child.
   Fd pidfd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
   if (!pidfd) {
     const Failure failure = system_failure("cannot watch " + name + " (this needs Linux 5.4)");
@@ -174,9 +117,9 @@ ExitStatus Child::wait() {
   if (status_) return *status_;
   ensure(static_cast<bool>(pidfd_), "a released child is not waited for");
   siginfo_t info{};
-  int outcome = 0;
+  long outcome = 0;
   do {
-    outcome = ::waitid(P_PIDFD, static_cast<id_t>(pidfd_.get()), &info, WEXITED);
+    outcome = ::syscall(SYS_waitid, kWaitForPidfd, pidfd_.get(), &info, WEXITED, nullptr);
   } while (outcome != 0 && errno == EINTR);
 
   if (outcome != 0) {

@@ -24,6 +24,8 @@ struct Launch {
   std::string folder;
   /// Keeps the terminal's Ctrl-C and hang-up from it.
   bool own_session = false;
+  /// Has the kernel kill the child when the thread that started it ends.
+  bool dies_with_parent = false;
 };
 
 struct ExitStatus {

@@ -78,6 +78,25 @@ TEST(S3, AnErrorInsideASuccessIsNoSuccess) {
               HasSubstr("400 InvalidRequest: a & b"));
 }
 
+TEST(S3, ReadsAListingHoweverItsXmlIsSpelt) {
+  const ScriptedServer server{{reply(200), reply(200, R"(<?xml version="1.0"?>
+      <ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">
+        <!-- <Contents><Key>tunemq/log~9</Key></Contents> -->
+        <Contents ><Key>tunemq/log&#x7E;0</Key><Size><![CDATA[7]]></Size></Contents>
+        <IsTruncated>false</IsTruncated>
+      </ListBucketResult>)")}};
+  const auto entries = must(must(open_blob_store("s3://bucket"))->list("log~"));
+  ASSERT_EQ(entries.size(), 1U);
+  EXPECT_EQ(entries[0].key, "log~0");
+  EXPECT_EQ(entries[0].size, 7);
+}
+
+TEST(S3, AListingThatIsCutShortIsNotAnEmptyOne) {
+  const ScriptedServer server{{reply(200), reply(200, "<ListBucketResult><Contents><Key>tun")}};
+  EXPECT_THAT(must(open_blob_store("s3://bucket"))->list("log~").failure().message,
+              HasSubstr("not XML"));
+}
+
 TEST(S3, SaysAtTheStartWhyItCannotBeUsed) {
   const auto failure_after = [](const std::vector<std::string>& replies) {
     const ScriptedServer server{replies};

@@ -2,11 +2,15 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 
 #include <thread>
 
 #include "io/files/files.hpp"
 #include "io/files/hash.hpp"
+#include "io/linux_abi.hpp"
 #include "io/log.hpp"
 #include "io/net/socket.hpp"
 #include "io/process/signals.hpp"
@@ -55,6 +59,29 @@ TEST(Child, InheritsNoDescriptorAndNoSignalState) {
   ::pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
 }
 
+TEST(Child, InheritsNoDescriptorOnAKernelWithoutCloseRange) {
+  const Fd leaky{::fcntl(STDERR_FILENO, F_DUPFD, 9)};
+  // A seccomp filter holds for one thread and its children.
+  std::jthread([] {
+    std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{steps.size(), steps.data()};
+    ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    EXPECT_EQ(output_of({.argv = {"ls", "/proc/self/fd"}}), "0\n1\n2\n3\n");
+  }).join();
+}
+
+TEST(Child, CanBeTiedToTheThreadThatStartedIt) {
+  std::optional<Child> child;
+  std::jthread([&] {
+    child = must(Child::spawn({.argv = {"sleep", "600"}, .dies_with_parent = true}));
+  }).join();
+  EXPECT_EQ(child.value().wait(30s).value().describe(), "SIGKILL");
+}
+
 TEST(Child, ReportsHowItEnded) {
   EXPECT_EQ(must(Child::spawn({.argv = {"sh", "-c", "exit 3"}})).wait().describe(),
             "exit status 3");
@@ -79,6 +106,8 @@ TEST(Child, NamesAProgramThatCannotRun) {
             "cannot run no-such-program: not on PATH");
   EXPECT_EQ(Child::spawn({.argv = {"/usr"}}).failure().message,
             "cannot run /usr: Permission denied");
+  EXPECT_EQ(Child::spawn({.argv = {"true"}, .folder = "/absent"}).failure().message,
+            "cannot run true in /absent: No such file or directory");
 }
 
 TEST(Signals, ArriveInOrderFromAnyThread) {
