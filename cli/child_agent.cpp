@@ -1,6 +1,7 @@
 #include "cli/child_agent.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,9 +19,10 @@
 namespace tunemq::cli {
 namespace {
 
-/// More than one trial that takes its agent down can cause, so that the trial fails, not the run.
-constexpr std::int64_t kMostDeaths = 2 * (kLostAgentRetries + 1);
-constexpr Seconds kDeathWindow{600};
+/// A trial that kills its agent does so once for each attempt. The limit is above that number, so
+/// that such a trial fails and the run goes on.
+constexpr std::int64_t kMostAgentExits = 2 * (kLostAgentRetries + 1);
+constexpr Seconds kAgentExitWindow{600};
 
 }  // namespace
 
@@ -28,7 +30,7 @@ ChildAgent::ChildAgent(const Options& options)
     : argv_{io::own_program(),
             "agent",
             "--broker=" + options.broker,
-            "--dir=" + io::absolute_path(options.state_folder) + "/agent",
+            fmt::format("--dir={}/agent", io::absolute_path(options.state_folder)),
             "--name=" + io::host_name(),
             "--only=" + options.experiment,
             "--inherit-env",
@@ -43,13 +45,13 @@ Result<> ChildAgent::keep_running() {
     const auto status = child_->wait(Seconds{0});
     if (!status) return {};
     const Seconds now = io::monotonic_time();
-    std::erase_if(deaths_, [&](Seconds time) { return now - time > kDeathWindow; });
-    deaths_.push_back(now);
+    std::erase_if(exit_times_, [&](Seconds time) { return now - time > kAgentExitWindow; });
+    exit_times_.push_back(now);
     if (status->code == kExitBadUsage) return invalid("the agent refused to start");
-    if (std::ssize(deaths_) > kMostDeaths) {
-      return Failure{FailureCode::system, "the agent ended " +
-                                              counted(std::ssize(deaths_), "time") +
-                                              ", the last with " + status->describe()};
+    if (std::ssize(exit_times_) > kMostAgentExits) {
+      return Failure{FailureCode::system,
+                     fmt::format("the agent ended {}, the last with {}",
+                                 counted(std::ssize(exit_times_), "time"), status->describe())};
     }
   }
   auto pipe = io::make_pipe();
@@ -59,7 +61,7 @@ Result<> ChildAgent::keep_running() {
                                  .own_session = true});
   if (!child) return child.failure();
   child_ = *std::move(child);
-  lifeline_ = std::move(pipe->write);
+  stdin_pipe_ = std::move(pipe->write);
   return {};
 }
 

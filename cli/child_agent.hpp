@@ -1,3 +1,4 @@
+/// The `tunemq agent` process that `run` and `local` start to run one experiment's trials.
 #pragma once
 
 #include <optional>
@@ -12,8 +13,8 @@
 
 namespace tunemq::cli {
 
-/// The agent of `run` and `local`: a child that takes one experiment's trials. Its stdin is a pipe
-/// from this process, so it ends its trials even when this process is killed.
+/// The agent's stdin is a pipe from this process, so it notices when this process is killed, and
+/// then ends its trials.
 class ChildAgent {
  public:
   struct Options {
@@ -24,7 +25,7 @@ class ChildAgent {
   };
 
   explicit ChildAgent(const Options& options);
-  /// Prints the warnings that nobody took, which say why an agent would not start.
+  /// Prints the remaining warnings, which may say why an agent would not start.
   ~ChildAgent();
 
   /// Starts the agent, or another if it has died. Fails once they keep dying.
@@ -34,17 +35,18 @@ class ChildAgent {
   [[nodiscard]] std::vector<std::string> take_warnings() const;
   /// What to poll to learn that it has logged something or has ended.
   [[nodiscard]] std::vector<io::Pollable> pollables() const;
-  /// Has it end its trials with their grace, and waits. A further signal skips the grace.
+  /// Tells the agent to end its trials, and waits until it has exited. A signal that arrives
+  /// meanwhile makes it skip their grace period.
   void stop(const io::Signals& signals);
-  /// Has it end its trials within seconds, as if this process had been killed.
-  void cut_lifeline() { lifeline_.reset(); }
+  /// Makes the agent end its trials within seconds, as if this process had been killed.
+  void close_stdin() { stdin_pipe_.reset(); }
 
  private:
   std::vector<std::string> argv_;
-  io::Fd lifeline_;
+  io::Fd stdin_pipe_;
   io::Pipe log_;
   std::optional<io::Child> child_;
-  std::vector<Seconds> deaths_;  ///< The times of recent ones.
+  std::vector<Seconds> exit_times_;  ///< When agents exited recently.
 };
 
 }  // namespace tunemq::cli

@@ -1,4 +1,5 @@
-/// What a subcommand is. CLI11 stays behind this header, since it is slow to compile.
+/// The interface that every subcommand in cli/commands/ implements. Only main.cpp includes the
+/// argument parser, CLI11, since it is slow to compile.
 #pragma once
 
 #include <cstdint>
@@ -46,21 +47,22 @@ class Command {
  public:
   virtual ~Command() = default;
 
+  /// Declares the help text and the arguments, which are parsed before `run` is called.
   virtual void describe(Arguments& arguments) = 0;
-  /// The exit status. A failure, or an exception of the client library, is printed, and its code
-  /// decides the status.
+  /// Returns the exit status. For a failure, or an exception of the client library, main.cpp prints
+  /// the message and chooses the status by its code.
   virtual Result<int> run() = 0;
 };
 
-/// Adds a subcommand to the program. Each command's file holds one:
-///
-///     const Registration<Doctor> kDoctor{"doctor"};
 struct CommandEntry {
   std::string name;
   std::unique_ptr<Command> (*make)();
 };
 [[nodiscard]] std::vector<CommandEntry>& command_table();
 
+/// Adds a subcommand to the program. Each command's file holds one:
+///
+///     const Registration<PauseCommand> kPauseCommand{"pause"};
 template <class T>
 struct Registration {
   explicit Registration(const char* name) {

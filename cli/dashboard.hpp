@@ -1,4 +1,4 @@
-/// The gateway as `ui` and `run --ui` start it.
+/// Runs the gateway inside a command, for `ui` and `run --ui`.
 #pragma once
 
 #include <atomic>
@@ -13,9 +13,9 @@ namespace tunemq::cli {
 class Dashboard {
  public:
   Dashboard(const BrokerArguments& broker, gateway::GatewayOptions options)
-      : link_(broker.connect(
+      : connection_(broker.connect(
             {.patience = kPatience, .cancelled = [this] { return stopping_.load(); }})),
-        gateway_(link_.client, std::move(options)) {}
+        gateway_(connection_.client, std::move(options)) {}
   Dashboard(const Dashboard&) = delete;
   Dashboard& operator=(const Dashboard&) = delete;
   ~Dashboard() { stopping_ = true; }
@@ -27,7 +27,7 @@ class Dashboard {
   static constexpr Seconds kPatience{5};
 
   std::atomic<bool> stopping_ = false;
-  BrokerLink link_;
+  BrokerConnection connection_;
   gateway::Gateway gateway_;
 };
 

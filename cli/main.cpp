@@ -1,3 +1,8 @@
+/// The program's entry point. It parses the command line with CLI11, runs the subcommand that was
+/// chosen, and turns its failure into a message and an exit status.
+
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -14,9 +19,9 @@ namespace tunemq::cli {
 namespace {
 
 /// One subcommand, bound to CLI11.
-class Binding final : public Arguments {
+class BoundCommand final : public Arguments {
  public:
-  Binding(CLI::App& program, const CommandEntry& entry)
+  BoundCommand(CLI::App& program, const CommandEntry& entry)
       : app_(program.add_subcommand(entry.name)), command_(entry.make()) {
     command_->describe(*this);
   }
@@ -27,7 +32,7 @@ class Binding final : public Arguments {
     if (trailing_ != nullptr) {
       *trailing_ = std::move(trailing);
     } else if (!trailing.empty()) {
-      return invalid("'" + app_->get_name() + "' takes nothing after --");
+      return invalid(fmt::format("'{}' takes nothing after --", app_->get_name()));
     }
     try {
       return command_->run();
@@ -89,7 +94,8 @@ class Binding final : public Arguments {
   std::vector<std::string>* trailing_ = nullptr;
 };
 
-int report(const Failure& failure) {
+/// Prints the failure, and returns the exit status for it.
+int print_failure(const Failure& failure) {
   say("tunemq: " + failure.message);
   const bool usage = failure.code == FailureCode::invalid ||
                      failure.code == FailureCode::not_found ||
@@ -97,15 +103,15 @@ int report(const Failure& failure) {
   return usage ? kExitBadUsage : kExitUnreachable;
 }
 
-/// CLI11 would only say that it did not expect the word.
+/// Suggests the nearest command for a mistyped one. CLI11 would only call the word unexpected.
 Result<> check_command(const std::string& word) {
   grammar::Keywords names;
   for (const CommandEntry& entry : command_table()) names.emplace_back(entry.name);
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return {};
   const bool is_spec = word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
-  return invalid(
-      "there is no command '" + word + "'; " +
-      (is_spec ? "to run that spec: tunemq run " + word : grammar::suggest(word, names)));
+  return invalid(fmt::format(
+      "there is no command '{}'; {}", word,
+      is_spec ? "to run that spec: tunemq run " + word : grammar::suggest(word, names)));
 }
 
 int run_program(std::vector<std::string> words) {
@@ -124,26 +130,26 @@ int run_program(std::vector<std::string> words) {
   program.footer(
       "Examples:\n  tunemq run digits.yaml\n  tunemq results --format csv\n  tunemq run --help");
   std::ranges::sort(command_table(), {}, &CommandEntry::name);
-  std::vector<std::unique_ptr<Binding>> bindings;
+  std::vector<std::unique_ptr<BoundCommand>> bindings;
   for (const CommandEntry& entry : command_table()) {
-    bindings.push_back(std::make_unique<Binding>(program, entry));
+    bindings.push_back(std::make_unique<BoundCommand>(program, entry));
   }
 
   if (const auto known = words.empty() ? Result<>() : check_command(words.back()); !known) {
-    return report(known.failure());
+    return print_failure(known.failure());
   }
   try {
     program.parse(words);
   } catch (const CLI::ParseError& error) {
     return program.exit(error) == 0 ? kExitSuccess : kExitBadUsage;
   }
-  const auto chosen = std::ranges::find_if(bindings, &Binding::chosen);
+  const auto chosen = std::ranges::find_if(bindings, &BoundCommand::chosen);
   if (chosen == bindings.end()) {
     std::cerr << program.help();
     return kExitBadUsage;
   }
   const Result<int> status = (*chosen)->run(std::move(trailing));
-  return status ? *status : report(status.failure());
+  return status ? *status : print_failure(status.failure());
 }
 
 }  // namespace

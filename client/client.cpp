@@ -1,3 +1,6 @@
+/// Implements Client: submitting a spec, listing experiments and agents, and the results feed.
+/// Importing is in export.cpp.
+
 #include "tunemq/client.hpp"
 
 #include <sys/stat.h>
@@ -19,6 +22,7 @@ namespace {
 /// A larger file is taken for data, which would be slow to hash at every start.
 constexpr std::int64_t kLargestProgram = std::int64_t{32} << 20;
 
+/// Hashes the files that the command names, so that the broker can warn when one has changed.
 std::map<std::string, std::string> hash_programs(const Spec& spec) {
   std::map<std::string, std::string> hashes;
   for (const std::string& word : spec.command) {
@@ -39,6 +43,7 @@ BlobRef ship_snapshot(Session& session, const std::string& workdir) {
   return value_or_throw(session.blobs().upload_shared(archive));
 }
 
+/// Tells the codec how to read a FeedRecord from its JSON.
 struct FeedEntry {
   FeedRecord record;
 
@@ -65,9 +70,9 @@ void drop_null_metrics(Value& entry) {
   }
 }
 
-/// Ties the cursor to the broker's store, unless it belongs to another.
-void check_store(Session& session, FeedCursor& cursor, Patience patience) {
-  std::string store = session.call(request::Hello{}, patience).store;
+/// Records the broker's store in the cursor. Throws if the cursor came from another store.
+void check_store(Session& session, FeedCursor& cursor, RequestKind kind) {
+  std::string store = session.call(request::Hello{}, kind).store;
   if (!cursor.store.empty() && cursor.store != store) {
     throw NotFoundError("the broker's store was wiped or replaced; read its feed from the start");
   }
@@ -76,17 +81,17 @@ void check_store(Session& session, FeedCursor& cursor, Patience patience) {
 
 /// Moves `cursor` past the records that it returns.
 std::vector<FeedRecord> read_feed(Session& session, FeedCursor& cursor, Seconds wait,
-                                  Patience patience) {
+                                  RequestKind kind) {
   request::ReadResults::Reply page;
   try {
-    page = session.call(request::ReadResults{cursor.after, wait}, patience);
+    page = session.call(request::ReadResults{cursor.after, wait}, kind);
   } catch (const Error& error) {
     // A new store refuses a cursor that is past its end, but cannot know whose cursor it is.
-    if (error.code() != FailureCode::unreachable) check_store(session, cursor, patience);
+    if (error.code() != FailureCode::unreachable) check_store(session, cursor, kind);
     throw;
   }
-  // Asked second: a store that was wiped before the read is then never taken for the old one.
-  check_store(session, cursor, patience);
+  // The store is checked after the read, so that one wiped before the read is always noticed.
+  check_store(session, cursor, kind);
 
   std::vector<FeedRecord> records;
   for (std::string& json : page.records) {
@@ -151,7 +156,7 @@ void Client::drain(const std::string& agent) const { session_->call(request::Dra
 Stream<FeedRecord> Client::results(FeedCursor from) const {
   return paged_stream<FeedRecord>([session = session_, cursor = std::move(from)]() mutable {
     while (true) {
-      auto page = read_feed(*session, cursor, kLongestHold, Patience::stream);
+      auto page = read_feed(*session, cursor, kLongestPoll, RequestKind::stream);
       if (!page.empty()) return page;
     }
   });
@@ -159,7 +164,7 @@ Stream<FeedRecord> Client::results(FeedCursor from) const {
 
 std::vector<FeedRecord> Client::read_results(const FeedCursor& from, Seconds wait) const {
   FeedCursor cursor = from;
-  return read_feed(*session_, cursor, std::min(wait, kLongestHold), Patience::call);
+  return read_feed(*session_, cursor, std::min(wait, kLongestPoll), RequestKind::call);
 }
 
 request::Hello::Reply Client::hello() const { return session_->call(request::Hello{}); }

@@ -1,3 +1,6 @@
+/// Implements those calls of Experiment that are requests to the broker. The calls that move files
+/// are in trial_files.cpp and export.cpp.
+
 #include "tunemq/experiment.hpp"
 
 #include <algorithm>
@@ -14,6 +17,7 @@ namespace {
 /// A trial with its reports can be large, so a page of those is shorter.
 constexpr std::int64_t kDetailsPerPage = 100;
 
+/// Tells the codec how to read the three fields that every event has.
 struct EventHeader {
   Event event;
 
@@ -24,8 +28,8 @@ struct EventHeader {
   }
 };
 
-EventPage read_page(Session& session, const request::ReadEvents& request, Patience patience) {
-  auto reply = session.call(request, patience);
+EventPage read_page(Session& session, const request::ReadEvents& request, RequestKind kind) {
+  auto reply = session.call(request, kind);
   EventPage page{.ended = reply.ended};
   for (Map& data : reply.events) {
     page.events.push_back(value_or_throw(from_value<EventHeader>(data)).event);
@@ -54,16 +58,16 @@ ExperimentStatus Experiment::wait(std::optional<Seconds> limit) const {
   const Seconds start = io::monotonic_time();
   while (true) {
     const Seconds left = limit ? *limit - (io::monotonic_time() - start) : Seconds::max();
-    const Seconds hold = std::clamp(left, Seconds{0}, kLongestHold);
-    auto status = session_->call(request::GetStatus{id_.text, hold}, Patience::stream);
-    if (is_finished(status.state) || left <= kLongestHold) return status;
+    const Seconds hold = std::clamp(left, Seconds{0}, kLongestPoll);
+    auto status = session_->call(request::GetStatus{id_.text, hold}, RequestKind::stream);
+    if (is_finished(status.state) || left <= kLongestPoll) return status;
   }
 }
 
 Stream<Event> Experiment::events(std::int64_t after) const {
   return paged_stream<Event>([session = session_, id = id_, after]() mutable {
     while (true) {
-      EventPage page = read_page(*session, {id.text, after, kLongestHold}, Patience::stream);
+      EventPage page = read_page(*session, {id.text, after, kLongestPoll}, RequestKind::stream);
       if (!page.events.empty()) after = page.events.back().seq;
       if (!page.events.empty() || page.ended) return std::move(page.events);
     }
@@ -71,7 +75,7 @@ Stream<Event> Experiment::events(std::int64_t after) const {
 }
 
 EventPage Experiment::read_events(std::int64_t after, Seconds wait) const {
-  return read_page(*session_, {id_.text, after, std::min(wait, kLongestHold)}, Patience::call);
+  return read_page(*session_, {id_.text, after, std::min(wait, kLongestPoll)}, RequestKind::call);
 }
 
 Spec Experiment::spec() const {
@@ -135,7 +139,7 @@ void Experiment::remove() const {
   try {
     session_->call(request::Control{id_.text, request::Action::remove});
   } catch (const NotFoundError&) {
-    return;  // Also the answer to a request that was sent again after it took effect.
+    return;  // A request that was sent again after it took effect gets this answer too.
   }
 }
 

@@ -5,6 +5,7 @@
 ///     blobs.jsonl     line N describes blob-N: a whole blob, or with `offset` a piece of a log
 ///     blob-N
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -37,7 +38,7 @@ struct Manifest {
   }
 };
 
-struct Entry {
+struct BlobEntry {
   BlobRef blob;
   std::optional<std::int64_t> offset;
 
@@ -47,8 +48,8 @@ struct Entry {
   }
 };
 
-std::string page_name(std::int64_t number) { return "events-" + std::to_string(number); }
-std::string blob_name(std::int64_t number) { return "blob-" + std::to_string(number); }
+std::string page_name(std::int64_t number) { return fmt::format("events-{}", number); }
+std::string blob_name(std::int64_t number) { return fmt::format("blob-{}", number); }
 
 void collect_blobs(const Value& value, std::vector<BlobRef>& found) {
   if (const auto* list = value.get_if<List>()) {
@@ -60,7 +61,8 @@ void collect_blobs(const Value& value, std::vector<BlobRef>& found) {
     if (auto blob = from_value<BlobRef>(value)) found.push_back(*std::move(blob));
   }
   for (const auto& [key, item] : *map) {
-    if (key != "params" && key != "spec") collect_blobs(item, found);  // Those are the user's.
+    if (key != "params" && key != "spec")
+      collect_blobs(item, found);  // Users' own maps name no blobs.
   }
 }
 
@@ -71,7 +73,8 @@ class Exporter {
 
   void run() {
     value_or_throw(io::make_folders(folder_));
-    // A blob that is gone was released by some event, which the export must then include.
+    // The experiment may be running. If a blob is gone, a newer event has released it, so the
+    // newer events are saved too, until every blob that is still needed was found.
     while (!save_blobs(save_events())) {
     }
     for (const TrialDetail& trial : experiment_.trial_details()) {
@@ -100,7 +103,7 @@ class Exporter {
     return named;
   }
 
-  /// False if any is gone.
+  /// Returns false if any of them is no longer in the store.
   bool save_blobs(const std::vector<BlobRef>& named) {
     bool complete = true;
     for (const BlobRef& blob : named) {
@@ -128,7 +131,7 @@ class Exporter {
     }
   }
 
-  void add_entry(const Entry& entry) {
+  void add_entry(const BlobEntry& entry) {
     index_ += to_json(to_value(entry)) + "\n";
     ++entries_;
   }
@@ -148,9 +151,9 @@ class Exporter {
 };
 
 /// An export, unpacked. The file may come from anywhere, so all of it is checked.
-class Unpacked {
+class UnpackedExport {
  public:
-  explicit Unpacked(std::string file)
+  explicit UnpackedExport(std::string file)
       : file_(std::move(file)), folder_(value_or_throw(io::TemporaryFolder::make())) {
     if (!io::exists(file_)) throw NotFoundError(file_ + ": no such file");
     const Result<> unpacked = io::unpack_folder(file_, folder_.path());
@@ -159,7 +162,7 @@ class Unpacked {
 
   [[nodiscard]] Manifest manifest() const {
     auto manifest = check(from_value<Manifest>(check(parse_json(read("manifest.json")))));
-    if (manifest.format != kFormat) refuse("its format is " + std::to_string(manifest.format));
+    if (manifest.format != kFormat) refuse(fmt::format("its format is {}", manifest.format));
     if (manifest.pages < 1) refuse("it has no events");
     return manifest;
   }
@@ -174,7 +177,7 @@ class Unpacked {
     for (std::string_view rest = index; !rest.empty();) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
       rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      const auto entry = check(from_value<Entry>(check(parse_json(line))));
+      const auto entry = check(from_value<BlobEntry>(check(parse_json(line))));
       const std::string name = blob_name(number++);
       if (check(io::sha256_of_file(path(name))) != entry.blob.sha256) refuse(name + " is damaged");
       if (entry.offset) {
@@ -186,7 +189,7 @@ class Unpacked {
   }
 
  private:
-  /// Never of a link, through which an archive could have any local file sent to the broker.
+  /// Refuses a symbolic link, with which an archive could have any local file sent to the broker.
   [[nodiscard]] std::string path(const std::string& name) const {
     std::string full = folder_.path() + "/" + name;
     struct stat entry{};
@@ -205,7 +208,8 @@ class Unpacked {
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw InvalidError("cannot read " + file_ + " as a file of `tunemq export`: " + cause);
+    throw InvalidError(
+        fmt::format("cannot read {} as a file of `tunemq export`: {}", file_, cause));
   }
 
   std::string file_;
@@ -229,16 +233,17 @@ void Experiment::export_to(const std::string& file) const {
 
 Experiment Client::import_from(const std::string& file,
                                const std::optional<std::string>& name) const {
-  const Unpacked unpacked{file};
+  const UnpackedExport unpacked{file};
   const Manifest manifest = unpacked.manifest();
   // The broker checks this too, but only after the blobs have been written.
   for (const ExperimentStatus& present : experiments()) {
     if (present.id == manifest.id) {
-      throw ConflictError("the experiment in " + file + " is here already, as '" + present.name +
-                          "'");
+      throw ConflictError(
+          fmt::format("the experiment in {} is here already, as '{}'", file, present.name));
     }
     if (present.name == name.value_or(manifest.name)) {
-      throw ConflictError("the name '" + present.name + "' is in use; import under another");
+      throw ConflictError(
+          fmt::format("the name '{}' is in use; import under another", present.name));
     }
   }
   unpacked.upload_blobs(session_->blobs());

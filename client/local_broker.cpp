@@ -1,6 +1,7 @@
 #include "client/local_broker.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <thread>
 
@@ -12,28 +13,28 @@
 namespace tunemq {
 namespace {
 
-/// For another client to start a broker, which may have a long journal to load.
-constexpr Seconds kStartPatience{600};
-constexpr Seconds kExitPatience{30};
+/// How long to wait while another client starts a broker, which may have a long journal to load.
+constexpr Seconds kStartTimeout{600};
+constexpr Seconds kExitTimeout{30};
 constexpr Seconds kExitPoll{0.001};
 
 Result<io::Fd> wait_for_lock(const std::string& path, io::Lock kind) {
-  auto lock = io::lock_file(path, kind, kStartPatience);
+  auto lock = io::lock_file(path, kind, kStartTimeout);
   if (lock && !*lock) return Failure{FailureCode::unreachable, "another process holds " + path};
   return lock;
 }
 
-/// What a broker that would not start said last.
-Failure last_words(const io::StateFolder& folder, const io::ExitStatus& status) {
+/// Finds in the broker's log why it would not start.
+Failure read_start_failure(const io::StateFolder& folder, const io::ExitStatus& status) {
   constexpr std::string_view kMark = "\ntunemq: ";
   const auto content = io::read_file(folder.broker_log());
   std::string log = "\n" + (content ? *content : "");
   while (log.ends_with('\n')) log.pop_back();
   const std::size_t mark = log.rfind(kMark);
-  return {FailureCode::unreachable,
-          mark != std::string::npos
-              ? log.substr(mark + kMark.size())
-              : "the broker ended with " + status.describe() + "; see " + folder.broker_log()};
+  return {FailureCode::unreachable, mark != std::string::npos
+                                        ? log.substr(mark + kMark.size())
+                                        : fmt::format("the broker ended with {}; see {}",
+                                                      status.describe(), folder.broker_log())};
 }
 
 Result<> start_broker(const io::StateFolder& folder, const std::string& program) {
@@ -50,7 +51,7 @@ Result<> start_broker(const io::StateFolder& folder, const std::string& program)
   ready->write.reset();
 
   const auto said = io::read_to_end(ready->read.get());
-  if (!said || said->empty()) return last_words(folder, broker->wait());
+  if (!said || said->empty()) return read_start_failure(folder, broker->wait());
   broker->release();
   return {};
 }
@@ -61,12 +62,13 @@ Result<LocalBroker> LocalBroker::open(const std::string& folder, const std::stri
                                       bool create) {
   if (!create && !io::StateFolder::has_state(folder)) {
     return Failure{FailureCode::not_found,
-                   "there are no experiments in " + folder +
-                       "; start one with tunemq run, or name its --dir or --broker"};
+                   fmt::format("there are no experiments in {}; start one with tunemq run, or name "
+                               "its --dir or --broker",
+                               folder)};
   }
   const auto state = io::StateFolder::open(folder);
   if (!state) return state.failure();
-  // While a broker is on its way out, this waits.
+  // A broker that is exiting holds this lock exclusively, so this waits until it is gone.
   auto hold = wait_for_lock(state->users_lock(), io::Lock::shared);
   if (!hold) return hold.failure();
   const auto turn = wait_for_lock(state->start_lock(), io::Lock::exclusive);
@@ -78,20 +80,20 @@ Result<LocalBroker> LocalBroker::open(const std::string& folder, const std::stri
   LocalBroker broker;
   broker.folder_ = state->path();
   broker.address_ = "ipc://" + state->socket("broker.sock");
-  broker.hold_ = *std::move(hold);
+  broker.users_lock_ = *std::move(hold);
   return broker;
 }
 
 LocalBroker::~LocalBroker() {
-  if (!hold_) return;
-  // The broker wakes when the file is closed, which by itself comes a moment before the unlock.
+  if (!users_lock_) return;
+  // Closing the file wakes the broker a moment before it releases the lock, so unlock it first.
   const struct flock unlock{.l_type = F_UNLCK};
-  ::fcntl(hold_.get(), F_OFD_SETLK, &unlock);
-  hold_.reset();
+  ::fcntl(users_lock_.get(), F_OFD_SETLK, &unlock);
+  users_lock_.reset();
 
   if (!io::exists(folder_)) return;
   const auto state = io::StateFolder::open(folder_);
-  const Seconds deadline = io::monotonic_time() + kExitPatience;
+  const Seconds deadline = io::monotonic_time() + kExitTimeout;
   while (state && io::holder_of(state->on_demand_lock()) &&
          io::holder_of(state->users_lock()) != io::Lock::shared &&
          io::monotonic_time() < deadline) {

@@ -1,3 +1,4 @@
+/// Keeps the broker of a state folder running, for commands that are given no broker's address.
 #pragma once
 
 #include <string>
@@ -7,9 +8,9 @@
 
 namespace tunemq {
 
-/// A hold on the broker of a state folder. It joins the broker that is live there, or starts one,
-/// with a private Redis. A broker started so lives for as long as anyone holds it, however the
-/// holders end; the last to let go waits until it and its Redis are gone.
+/// Joins the broker that is running in the folder, or starts one with a private Redis. Each user
+/// holds a shared file lock, and such a broker exits once no lock is left, even if its users were
+/// killed. The last user's destructor waits until the broker and its Redis are gone.
 class LocalBroker {
  public:
   /// `program` is the tunemq executable. Unless `create`, a folder with no state is `not_found`.
@@ -27,7 +28,7 @@ class LocalBroker {
 
   std::string folder_;
   std::string address_;
-  io::Fd hold_;
+  io::Fd users_lock_;
 };
 
 }  // namespace tunemq

@@ -1,3 +1,4 @@
+/// Turns a request that returns one page at a time into a Stream of single items.
 #pragma once
 
 #include <cstddef>

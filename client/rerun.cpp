@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "schemas/base/text.hpp"
@@ -8,7 +10,7 @@
 namespace tunemq {
 namespace {
 
-std::string in_quotes(const std::string& word) { return quote_words({word}); }
+std::string shell_quoted(const std::string& word) { return quote_words({word}); }
 
 /// Where the command line carries every parameter, the variables would only be clutter.
 bool takes_params_as_words(const Spec& spec, const Params& params) {
@@ -24,7 +26,7 @@ std::vector<std::string> assignments(const Spec& spec, const Params& params,
                                      const TrialContext& context) {
   std::vector<std::string> words;
   const auto assign = [&](const std::string& name, const std::string& value) {
-    words.push_back(name + "=" + in_quotes(value));
+    words.push_back(fmt::format("{}={}", name, shell_quoted(value)));
   };
   for (const auto& [name, value] : spec.env) assign(name, value);
   if (!uses_placeholder(spec, "seed")) assign("TUNEMQ_SEED", std::to_string(context.seed));
@@ -47,7 +49,7 @@ std::string rerun_command(const Spec& spec, const TrialRecord& trial, const std:
   TrialContext context{.trial = trial.trial,
                        .seed = trial.seed,
                        .trial_dir = ".",
-                       .params_file = "trial-" + std::to_string(trial.trial) + ".json",
+                       .params_file = fmt::format("trial-{}.json", trial.trial),
                        .workdir = spec.workdir};
   if (spec.early_stopping) {
     context.budget = spec.early_stopping->max_step ? spec.early_stopping->max_step : trial.step;
@@ -56,13 +58,14 @@ std::string rerun_command(const Spec& spec, const TrialRecord& trial, const std:
   std::vector<std::string> steps;
   if (spec.workdir != folder) {
     const bool below = !folder.empty() && spec.workdir.starts_with(folder + "/");
-    steps.push_back("cd " + in_quotes(spec.workdir.substr(below ? folder.size() + 1 : 0)));
+    steps.push_back("cd " + shell_quoted(spec.workdir.substr(below ? folder.size() + 1 : 0)));
   }
   if (uses_placeholder(spec, "params_file")) {
-    steps.push_back("printf %s " + in_quotes(to_json(trial.params)) + " > " + context.params_file);
+    steps.push_back(
+        fmt::format("printf %s {} > {}", shell_quoted(to_json(trial.params)), context.params_file));
   }
   std::vector<std::string> words = assignments(spec, trial.params, context);
-  words.push_back(spec.script ? "sh -ec " + in_quotes(*spec.script)
+  words.push_back(spec.script ? "sh -ec " + shell_quoted(*spec.script)
                               : quote_words(expand_command(spec, trial.params, context)));
   steps.push_back(join(words, " "));
   return join(steps, " && ");

@@ -17,39 +17,41 @@
 
 namespace tunemq {
 
-/// The longest that a broker is asked to hold a reply. A restart forgets held requests, so this
-/// also bounds how late a stream notices one.
-inline constexpr Seconds kLongestHold{2};
+/// The longest that a broker is asked to delay a reply until there is news (a long poll). A broker
+/// that restarts forgets such requests, so this also bounds how late a stream notices the restart.
+inline constexpr Seconds kLongestPoll{2};
 
-/// Which of the options' two patiences a request has.
-enum class Patience : std::uint8_t { call, stream };
+/// Decides how long a request is retried: a `call` for ClientOptions::patience, and one step of a
+/// `stream` for ClientOptions::stream_patience.
+enum class RequestKind : std::uint8_t { call, stream };
 
+/// Shared by a Client and all its Experiment handles. Any number of threads may use it.
 class Session {
  public:
   Session(const std::string& brokers, ClientOptions options);
 
   template <class Request>
-  typename Request::Reply call(const Request& request, Patience patience = Patience::call) {
+  typename Request::Reply call(const Request& request, RequestKind kind = RequestKind::call) {
     const std::int64_t id = next_id_++;
-    const Document reply = exchange(id, seal(request, id), patience);
+    const Document reply = send_and_wait(id, seal(request, id), kind);
     return value_or_throw(decode<typename Request::Reply>(reply.root()));
   }
 
-  [[nodiscard]] io::BlobClient blobs(Patience patience = Patience::call) const;
+  [[nodiscard]] io::BlobClient blobs(RequestKind kind = RequestKind::call) const;
   /// Sleeps, unless the caller's `cancelled` ends the call.
-  void rest(Seconds duration) const;
+  void sleep(Seconds duration) const;
 
  private:
-  class Exchange;
+  class PendingRequest;
 
   /// A connection to one broker. Each call in progress has its own.
-  struct Channel {
+  struct BrokerSocket {
     std::size_t broker = 0;
     std::optional<io::Connection> connection;
   };
 
-  Document exchange(std::int64_t id, std::string frame, Patience patience);
-  [[nodiscard]] Seconds limit_of(Patience patience) const;
+  Document send_and_wait(std::int64_t id, std::string frame, RequestKind kind);
+  [[nodiscard]] Seconds patience_for(RequestKind kind) const;
   void check_cancelled() const;
 
   std::vector<std::string> brokers_;
@@ -58,7 +60,7 @@ class Session {
   std::atomic<std::int64_t> next_id_ = 1;
   std::atomic<std::size_t> leader_ = 0;  ///< The broker that answered last.
   std::mutex mutex_;
-  std::vector<Channel> idle_;
+  std::vector<BrokerSocket> idle_;
 };
 
 }  // namespace tunemq

@@ -1,4 +1,7 @@
-/// One trial's details, logs, artifacts and checkpoints.
+/// Implements the calls of Experiment that read one trial: its details, log, artifacts and
+/// checkpoints.
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -13,34 +16,35 @@ namespace {
 constexpr Seconds kFollowInterval{0.2};
 
 TrialDetail fetch_trial(Session& session, const Experiment& experiment, TrialNumber number,
-                        Patience patience) {
+                        RequestKind kind) {
   if (number >= 0) {
-    auto page = session.call(request::GetTrials{experiment.id().text, number, 1, true}, patience);
+    auto page = session.call(request::GetTrials{experiment.id().text, number, 1, true}, kind);
     if (!page.trials.empty()) return std::move(page.trials.front());
   }
-  throw NotFoundError("'" + experiment.name() + "' has no trial " + std::to_string(number));
+  throw NotFoundError(fmt::format("'{}' has no trial {}", experiment.name(), number));
 }
 
 /// The attempts that `choice` picks, oldest first.
 std::vector<AttemptRecord> choose_attempts(const TrialDetail& trial, const WorkerChoice& choice) {
   std::vector<AttemptRecord> attempts = trial.attempts;
-  const std::string subject = "trial " + std::to_string(trial.record.trial);
+  const std::string subject = fmt::format("trial {}", trial.record.trial);
   if (choice.attempt) {
     std::erase_if(attempts, [&](const auto& one) { return one.attempt != *choice.attempt; });
     if (attempts.empty()) {
-      throw NotFoundError(subject + " has no attempt " + std::to_string(*choice.attempt) +
-                          "; it has had " + counted(trial.record.attempts, "attempt"));
+      throw NotFoundError(fmt::format("{} has no attempt {}; it has had {}", subject,
+                                      *choice.attempt, counted(trial.record.attempts, "attempt")));
     }
   }
   for (const AttemptRecord& attempt : attempts) {
     if (choice.rank < 0 || choice.rank >= std::ssize(attempt.workers)) {
-      throw NotFoundError(subject + " has no rank " + std::to_string(choice.rank) + "; it has " +
-                          counted(std::ssize(attempt.workers), "worker"));
+      throw NotFoundError(fmt::format("{} has no rank {}; it has {}", subject, choice.rank,
+                                      counted(std::ssize(attempt.workers), "worker")));
     }
   }
   return attempts;
 }
 
+/// Reads a trial's log piece by piece, one attempt after the other.
 class LogReader {
  public:
   LogReader(std::shared_ptr<Session> session, Experiment experiment, TrialNumber number,
@@ -50,8 +54,8 @@ class LogReader {
         number_(number),
         follow_(follow),
         choice_(choice),
-        blobs_(session_->blobs(follow ? Patience::stream : Patience::call)) {
-    refresh(Patience::call);
+        blobs_(session_->blobs(follow ? RequestKind::stream : RequestKind::call)) {
+    refresh(RequestKind::call);
   }
 
   std::optional<std::string> next() {
@@ -64,20 +68,20 @@ class LogReader {
       if (index_ + 1 < attempts_.size()) {
         ++index_;
         offset_ = 0;
-        return mark("attempt " + std::to_string(attempts_[index_].attempt) + " on " +
-                    worker().agent);
+        return marker_line(
+            fmt::format("attempt {} on {}", attempts_[index_].attempt, worker().agent));
       }
-      if (!follow_ || over_) return std::nullopt;
-      session_->rest(kFollowInterval);
-      refresh(Patience::stream);
+      if (!follow_ || finished_) return std::nullopt;
+      session_->sleep(kFollowInterval);
+      refresh(RequestKind::stream);
     }
   }
 
  private:
-  void refresh(Patience patience) {
-    const TrialDetail trial = fetch_trial(*session_, experiment_, number_, patience);
+  void refresh(RequestKind kind) {
+    const TrialDetail trial = fetch_trial(*session_, experiment_, number_, kind);
     attempts_ = choose_attempts(trial, choice_);
-    over_ = is_finished(trial.record.state) || (choice_.attempt && attempts_.back().ended);
+    finished_ = is_finished(trial.record.state) || (choice_.attempt && attempts_.back().ended);
   }
 
   [[nodiscard]] const WorkerRecord& worker() const {
@@ -93,11 +97,13 @@ class LogReader {
     if (piece.bytes.empty()) return "";
     const std::int64_t dropped = piece.offset - offset_;
     offset_ = piece.offset + std::ssize(piece.bytes);
-    return dropped > 0 ? mark(format_size(dropped) + " dropped here") + piece.bytes : piece.bytes;
+    return dropped > 0 ? marker_line(format_size(dropped) + " dropped here") + piece.bytes
+                       : piece.bytes;
   }
 
-  std::string mark(const std::string& text) {
-    return (std::exchange(mid_line_, false) ? "\n[tunemq: " : "[tunemq: ") + text + "]\n";
+  std::string marker_line(const std::string& text) {
+    return fmt::format("{}{}]\n",
+                       std::exchange(mid_line_, false) ? "\n[tunemq: " : "[tunemq: ", text);
   }
 
   std::shared_ptr<Session> session_;
@@ -107,7 +113,7 @@ class LogReader {
   WorkerChoice choice_;
   io::BlobClient blobs_;
   std::vector<AttemptRecord> attempts_;
-  bool over_ = false;  ///< No more will be written than `attempts_` have.
+  bool finished_ = false;  ///< No further output or attempt will come.
   std::size_t index_ = 0;
   std::int64_t offset_ = 0;
   bool mid_line_ = false;
@@ -125,7 +131,7 @@ void unpack_blob(const Session& session, const BlobRef& blob, const std::string&
 }  // namespace
 
 TrialDetail Experiment::trial(TrialNumber number) const {
-  return fetch_trial(*session_, *this, number, Patience::call);
+  return fetch_trial(*session_, *this, number, RequestKind::call);
 }
 
 Stream<std::string> Experiment::log(TrialNumber number, bool follow, WorkerChoice worker) const {

@@ -1,6 +1,7 @@
 #include "gateway/access.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -22,13 +23,13 @@ bool is_ip_address(const std::string& host) {
 }
 
 /// Compares hashes, so that the time taken says nothing about the token.
-bool matches(std::string_view given, std::string_view token) {
+bool token_matches(std::string_view given, std::string_view token) {
   return io::sha256(given) == io::sha256(token);
 }
 
 std::string cookie_value(const Request& request, const std::string& name) {
   const std::string cookies = "; " + request.header("cookie");
-  const std::string key = "; " + name + "=";
+  const std::string key = fmt::format("; {}=", name);
   const std::size_t found = cookies.find(key);
   if (found == std::string::npos) return "";
   const std::string rest = cookies.substr(found + key.size());
@@ -41,7 +42,7 @@ std::string bearer_token(const Request& request) {
   return grammar::lowercase(value).starts_with(kScheme) ? value.substr(kScheme.size()) : "";
 }
 
-Response refuse(Status status, const std::string& message) {
+Response refuse(HttpStatus status, const std::string& message) {
   return error_response(status, {FailureCode::denied, message});
 }
 
@@ -53,28 +54,31 @@ std::optional<Response> Access::intercept(const Request& request) const {
     return grammar::lowercase(without_port(name)) == host;
   };
   if (host != "localhost" && !is_ip_address(host) && std::ranges::none_of(hosts, is_host)) {
-    return refuse(Status::forbidden, "this server does not answer to the name '" + host +
-                                         "'; use its IP address, or start it with --allow-host");
+    return refuse(HttpStatus::forbidden,
+                  fmt::format("this server does not answer to the name '{}'; use its IP address, "
+                              "or start it with --allow-host",
+                              host));
   }
   if (request.method != "GET" && request.method != "HEAD") {
-    Response response = refuse(Status::method_not_allowed, "this server only reads; use GET");
+    Response response = refuse(HttpStatus::method_not_allowed, "this server only reads; use GET");
     response.headers["Allow"] = "GET, HEAD";
     return response;
   }
   if (!token || request.path == std::vector<std::string>{"healthz"}) return std::nullopt;
 
   const auto in_url = request.query.find("token");
-  if (in_url != request.query.end() && matches(in_url->second, *token)) {
+  if (in_url != request.query.end() && token_matches(in_url->second, *token)) {
     if (!request.path.empty()) return std::nullopt;
-    const std::string setting = cookie + "=" + percent_encode(*token) + "; HttpOnly; SameSite=Lax";
-    return Response{.status = Status::see_other,
+    const std::string setting =
+        fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, percent_encode(*token));
+    return Response{.status = HttpStatus::see_other,
                     .headers = {{"Location", "./"}, {"Set-Cookie", setting}}};
   }
-  if (matches(bearer_token(request), *token) ||
-      matches(cookie_value(request, cookie), percent_encode(*token))) {
+  if (token_matches(bearer_token(request), *token) ||
+      token_matches(cookie_value(request, cookie), percent_encode(*token))) {
     return std::nullopt;
   }
-  Response response = refuse(Status::unauthorized,
+  Response response = refuse(HttpStatus::unauthorized,
                              "this server needs its token: open /?token=TOKEN, or send the header "
                              "'Authorization: Bearer TOKEN'");
   response.headers["WWW-Authenticate"] = "Bearer";

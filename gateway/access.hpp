@@ -1,4 +1,4 @@
-/// Who may read: the Host header, the method and the token.
+/// Decides whether a request may be served, by its Host header, its method and its token.
 #pragma once
 
 #include <optional>
@@ -17,8 +17,8 @@ struct Access {
   /// Cookies are shared between the ports of a host, so each server needs a name of its own.
   std::string cookie;
 
-  /// The answer to a request that must not reach the routes: a refusal, or the redirect that
-  /// trades a token in the URL for a cookie.
+  /// Returns nothing if the request may go on to the routes. Otherwise it returns a refusal, or the
+  /// redirect that trades a token in the URL for a cookie.
   [[nodiscard]] std::optional<Response> intercept(const Request& request) const;
 };
 

@@ -1,6 +1,7 @@
 #include "gateway/artifacts.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -15,8 +16,8 @@ namespace {
 
 constexpr std::int64_t kPartBytes = std::int64_t{1} << 20;
 
-struct Unpacked {
-  Unpacked(const Experiment& experiment, TrialNumber number, const WorkerChoice& worker) {
+struct UnpackedArtifacts {
+  UnpackedArtifacts(const Experiment& experiment, TrialNumber number, const WorkerChoice& worker) {
     if (!experiment.pull_artifacts(number, folder.path(), worker)) return;
     files = value_or_throw(io::list_folder(folder.path()));
     // A link could point at any file of this machine.
@@ -30,7 +31,7 @@ struct Unpacked {
 }  // namespace
 
 Value list_artifacts(const Experiment& experiment, TrialNumber number, const WorkerChoice& worker) {
-  const Unpacked unpacked{experiment, number, worker};
+  const UnpackedArtifacts unpacked{experiment, number, worker};
   List listed;
   for (const io::FolderEntry& file : unpacked.files) {
     listed.emplace_back(Map{{"path", file.path}, {"size", file.size}});
@@ -40,9 +41,9 @@ Value list_artifacts(const Experiment& experiment, TrialNumber number, const Wor
 
 Response download_artifact(const Experiment& experiment, TrialNumber number,
                            const WorkerChoice& worker, const std::string& path) {
-  const Unpacked unpacked{experiment, number, worker};
+  const UnpackedArtifacts unpacked{experiment, number, worker};
   if (std::ranges::find(unpacked.files, path, &io::FolderEntry::path) == unpacked.files.end()) {
-    throw NotFoundError("trial " + std::to_string(number) + " left no file '" + path + "'");
+    throw NotFoundError(fmt::format("trial {} left no file '{}'", number, path));
   }
   // The open file outlives its folder, so nothing is left if the gateway dies while it sends.
   const std::string place = unpacked.folder.path() + "/" + path;
@@ -52,7 +53,7 @@ Response download_artifact(const Experiment& experiment, TrialNumber number,
   const std::string name = percent_encode(path.substr(path.rfind('/') + 1));
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition", "attachment; filename*=UTF-8''" + name}},
-          .stream = [file](const Sink& send) {
+          .stream = [file](const BodyWriter& send) {
             for (std::int64_t offset = 0;; offset += kPartBytes) {
               const auto part = value_or_throw(io::read_range(file->get(), offset, kPartBytes));
               if (part.empty() || !send(part)) return;

@@ -1,4 +1,4 @@
-/// The files that a trial left. Each request unpacks them into a folder that goes with it.
+/// Serves the files that a trial left. Each request unpacks them into a temporary folder.
 #pragma once
 
 #include <string>

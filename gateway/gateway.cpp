@@ -1,5 +1,6 @@
 #include "gateway/gateway.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,7 +25,7 @@ std::string own_name() {
   return ::gethostname(name.data(), name.size()) == 0 ? name.data() : "localhost";
 }
 
-Response hardened(Response response) {
+Response with_security_headers(Response response) {
   response.headers.insert({
       {"Content-Security-Policy",
        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -40,13 +41,14 @@ Response hardened(Response response) {
 
 }  // namespace
 
-struct Gateway::Parts {
-  Parts(const Client& client, Access rules, io::Fd listening)
+struct Gateway::Implementation {
+  Implementation(const Client& client, Access rules, io::Fd listening)
       : access(std::move(rules)),
         routes(client),
         server(std::move(listening), [this](const Request& request) {
           auto intercepted = access.intercept(request);
-          return hardened(intercepted ? *std::move(intercepted) : routes.answer(request));
+          return with_security_headers(intercepted ? *std::move(intercepted)
+                                                   : routes.answer(request));
         }) {}
 
   Access access;
@@ -59,14 +61,16 @@ Gateway::Gateway(const Client& client, GatewayOptions options) {
   const std::string port = std::to_string(socket.address.port);
   options.hosts.push_back(socket.everywhere ? own_name() : socket.address.host);
   const std::string host = socket.everywhere ? options.hosts.front() : options.hosts.back();
-  url_ = "http://" + (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + port;
+  url_ = fmt::format("http://{}:{}",
+                     host.find(':') == std::string::npos ? host : fmt::format("[{}]", host), port);
   url_ += '/';
   if (!options.token && !socket.loopback) {
     options.token = io::random_id() + io::random_id();
     url_ += "?token=" + *options.token;
   }
   Access access{std::move(options.hosts), std::move(options.token), "tunemq_" + port};
-  parts_ = std::make_unique<Parts>(client, std::move(access), std::move(socket.fd));
+  implementation_ =
+      std::make_unique<Implementation>(client, std::move(access), std::move(socket.fd));
 }
 
 Gateway::~Gateway() = default;

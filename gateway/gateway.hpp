@@ -16,7 +16,7 @@ inline constexpr int kDefaultPort = 7780;
 struct GatewayOptions {
   /// By default kDefaultPort on loopback, or any port there if that one is taken.
   std::optional<io::Address> listen;
-  /// Off loopback, a random one stands in for none.
+  /// What readers must present. If there is none and the address is not loopback, one is made up.
   std::optional<std::string> token;
   /// Names by which it is reached, beside those of this machine. The first is preferred.
   std::vector<std::string> hosts;
@@ -26,15 +26,16 @@ class Gateway {
  public:
   /// Serves on threads of its own from now on. Throws as the client library does.
   Gateway(const Client& client, GatewayOptions options);
-  /// Waits for calls to the broker, so first make the client's `cancelled` true.
+  /// Waits until all calls to the broker have returned, so first make the client's `cancelled`
+  /// true.
   ~Gateway();
 
   /// What to open in a browser. It holds the token only if that was made up here.
   [[nodiscard]] const std::string& url() const { return url_; }
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Implementation;
+  std::unique_ptr<Implementation> implementation_;
   std::string url_;
 };
 

@@ -1,5 +1,7 @@
 #include "gateway/http.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -15,7 +17,7 @@ namespace {
 constexpr int kHexadecimal = 16;
 
 /// Removes the text up to the first `separator`, and that too, and returns the text.
-std::string_view cut(std::string_view& text, char separator) {
+std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view first = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(first.size() + 1, text.size()));
   return first;
@@ -24,7 +26,7 @@ std::string_view cut(std::string_view& text, char separator) {
 std::optional<std::string> percent_decode(std::string_view text) {
   std::string decoded;
   while (text.find('%') != std::string_view::npos) {
-    decoded += cut(text, '%');
+    decoded += take_until(text, '%');
     if (text.size() < 2) return std::nullopt;
     unsigned char byte = 0;
     const char* end = text.data() + 2;
@@ -35,22 +37,22 @@ std::optional<std::string> percent_decode(std::string_view text) {
   return decoded.append(text);
 }
 
-Status status_of(FailureCode code) {
+HttpStatus status_of(FailureCode code) {
   switch (code) {
     case FailureCode::invalid:
-      return Status::bad_request;
+      return HttpStatus::bad_request;
     case FailureCode::not_found:
-      return Status::not_found;
+      return HttpStatus::not_found;
     case FailureCode::conflict:
-      return Status::conflict;
+      return HttpStatus::conflict;
     case FailureCode::unreachable:
-      return Status::unavailable;
+      return HttpStatus::unavailable;
     case FailureCode::denied:  // The broker refused the gateway's key, not the reader's token.
-      return Status::bad_gateway;
+      return HttpStatus::bad_gateway;
     case FailureCode::system:
       break;
   }
-  return Status::internal_error;
+  return HttpStatus::internal_error;
 }
 
 }  // namespace
@@ -69,16 +71,16 @@ std::optional<std::int64_t> Request::number(const std::string& name) const {
 Result<> parse_target(Request& request) {
   const Failure bad_escape = invalid("the URL has a % without two hex digits; write it as %25");
   std::string_view query = request.target;
-  std::string_view path = cut(query, '?');
+  std::string_view path = take_until(query, '?');
   if (!path.starts_with('/')) return invalid("the request's path must start with /");
   for (path.remove_prefix(1); !path.empty();) {
-    auto segment = percent_decode(cut(path, '/'));
+    auto segment = percent_decode(take_until(path, '/'));
     if (!segment) return bad_escape;
     request.path.push_back(*std::move(segment));
   }
   while (!query.empty()) {
-    std::string_view pair = cut(query, '&');
-    const auto name = percent_decode(cut(pair, '='));
+    std::string_view pair = take_until(query, '&');
+    const auto name = percent_decode(take_until(pair, '='));
     const auto value = percent_decode(pair);
     if (!name || !value) return bad_escape;
     if (!name->empty()) request.query[*name] = *value;
@@ -88,8 +90,7 @@ Result<> parse_target(Request& request) {
 
 std::int64_t whole_number(std::string_view what, std::string_view text) {
   if (const auto number = parse_integer(text); number && *number >= 0) return *number;
-  throw InvalidError(std::string(what) + " must be a whole number from 0, got '" +
-                     std::string(text) + "'");
+  throw InvalidError(fmt::format("{} must be a whole number from 0, got '{}'", what, text));
 }
 
 std::string percent_encode(std::string_view text) {
@@ -106,11 +107,11 @@ std::string percent_encode(std::string_view text) {
   return encoded;
 }
 
-Response json_response(const Value& value, Status status) {
+Response json_response(const Value& value, HttpStatus status) {
   return {status, "application/json", to_json(value) + "\n"};
 }
 
-Response error_response(Status status, const Failure& failure) {
+Response error_response(HttpStatus status, const Failure& failure) {
   const Map error{{"code", name_of(failure.code)}, {"message", failure.message}};
   return json_response(Map{{"error", error}}, status);
 }

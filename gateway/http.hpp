@@ -14,7 +14,7 @@
 
 namespace tunemq::gateway {
 
-enum class Status : std::uint16_t {
+enum class HttpStatus : std::uint16_t {
   ok = 200,
   no_content = 204,
   see_other = 303,
@@ -53,22 +53,22 @@ Result<> parse_target(Request& request);
 
 /// Sends the next part of a body, which may be empty. False once its reader has gone, or the
 /// server stops.
-using Sink = std::function<bool(std::string_view)>;
+using BodyWriter = std::function<bool(std::string_view)>;
 
 struct Response {
-  Status status = Status::ok;
+  HttpStatus status = HttpStatus::ok;
   std::string content_type;
   std::string body;
   std::map<std::string, std::string> headers;
   /// In place of `body`. If it throws, the reader sees a body that was cut short.
-  std::function<void(const Sink&)> stream;
+  std::function<void(const BodyWriter&)> stream;
 };
 
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
 
-[[nodiscard]] Response json_response(const Value& value, Status status = Status::ok);
+[[nodiscard]] Response json_response(const Value& value, HttpStatus status = HttpStatus::ok);
 /// `{"error": {"code": ..., "message": ...}}`.
-[[nodiscard]] Response error_response(Status status, const Failure& failure);
+[[nodiscard]] Response error_response(HttpStatus status, const Failure& failure);
 /// The same, with the status that fits the failure's code.
 [[nodiscard]] Response error_response(const Failure& failure);
 

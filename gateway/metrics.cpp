@@ -1,5 +1,7 @@
 #include "gateway/metrics.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -12,7 +14,7 @@ namespace {
 
 using Labels = std::vector<std::pair<std::string_view, std::string>>;
 
-std::string escaped(const std::string& value) {
+std::string escape_label(const std::string& value) {
   // One byte that is not UTF-8 would fail the whole scrape, and writing JSON replaces those.
   const Value valid = value_or_throw(parse_json(to_json(value)));
   std::string text;
@@ -23,24 +25,24 @@ std::string escaped(const std::string& value) {
   return text;
 }
 
-class Exposition {
+class PrometheusText {
  public:
   /// Starts a metric; all its samples follow.
   void family(std::string_view name, std::string_view type, std::string_view help) {
     name_ = "tunemq_" + std::string(name);
-    text_.append("# HELP " + name_ + " ").append(help).append("\n");
-    text_.append("# TYPE " + name_ + " ").append(type).append("\n");
+    text_.append(fmt::format("# HELP {} ", name_)).append(help).append("\n");
+    text_.append(fmt::format("# TYPE {} ", name_)).append(type).append("\n");
   }
 
   void sample(const Labels& labels, const Value& number, std::string_view suffix = "") {
     std::vector<std::string> pairs;
     for (const auto& [key, value] : labels) {
-      pairs.push_back(std::string(key) + "=\"" + escaped(value) + "\"");
+      pairs.push_back(fmt::format("{}=\"{}\"", key, escape_label(value)));
     }
     std::string series = name_ + std::string(suffix);
-    if (!pairs.empty()) series += "{" + join(pairs, ",") + "}";
+    if (!pairs.empty()) series += fmt::format("{{{}}}", join(pairs, ","));
     // Agents may share a name, and Prometheus refuses a series that comes twice.
-    if (written_.insert(series).second) text_ += series + " " + to_json(number) + "\n";
+    if (written_.insert(series).second) text_ += fmt::format("{} {}\n", series, to_json(number));
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -61,7 +63,7 @@ std::int64_t queue_depth(const ExperimentStatus& status) {
          (waiting == status.counts.end() ? 0 : waiting->second);
 }
 
-void write_experiments(Exposition& out, const std::vector<ExperimentStatus>& all) {
+void write_experiments(PrometheusText& out, const std::vector<ExperimentStatus>& all) {
   out.family("experiments", "gauge", "Experiments in each state.");
   for (const std::string_view state : enum_names(ExperimentState{})) {
     out.sample(
@@ -93,7 +95,7 @@ std::map<std::string, double> amounts_of(const Capacity& capacity) {
   return amounts;
 }
 
-void write_devices(Exposition& out, const AgentRecord& agent, const std::string& kind,
+void write_devices(PrometheusText& out, const AgentRecord& agent, const std::string& kind,
                    const std::vector<std::string>& ids, Shares Capacity::* shares) {
   const Shares& all = agent.inventory.capacity.*shares;
   const Shares& free = agent.free.*shares;
@@ -103,7 +105,7 @@ void write_devices(Exposition& out, const AgentRecord& agent, const std::string&
   }
 }
 
-void write_agents(Exposition& out, const std::vector<AgentRecord>& agents) {
+void write_agents(PrometheusText& out, const std::vector<AgentRecord>& agents) {
   out.family("agents", "gauge", "Agents that are connected.");
   out.sample({}, agents.size());
   out.family("agent_capacity", "gauge", "What each agent has of each resource.");
@@ -127,7 +129,7 @@ void write_agents(Exposition& out, const std::vector<AgentRecord>& agents) {
   }
 }
 
-void write_histogram(Exposition& out, std::string_view name, std::string_view help,
+void write_histogram(PrometheusText& out, std::string_view name, std::string_view help,
                      const request::Histogram& histogram) {
   out.family(name, "histogram", help);
   std::int64_t count = 0;
@@ -141,8 +143,8 @@ void write_histogram(Exposition& out, std::string_view name, std::string_view he
   out.sample({}, count, "_count");
 }
 
-Exposition opening(bool broker_up) {
-  Exposition out;
+PrometheusText start_metrics(bool broker_up) {
+  PrometheusText out;
   out.family("broker_up", "gauge", "Whether a broker answers.");
   out.sample({}, broker_up ? 1 : 0);
   return out;
@@ -150,9 +152,9 @@ Exposition opening(bool broker_up) {
 
 }  // namespace
 
-std::string read_metrics(const Client& client) {
+std::string prometheus_metrics(const Client& client) {
   try {
-    Exposition out = opening(true);
+    PrometheusText out = start_metrics(true);
     write_experiments(out, client.experiments());
     write_agents(out, client.agents());
     const auto latencies = client.latencies();
@@ -162,7 +164,7 @@ std::string read_metrics(const Client& client) {
                     latencies.dispatch);
     return out.text();
   } catch (const UnreachableError&) {
-    return opening(false).text();
+    return start_metrics(false).text();
   }
 }
 

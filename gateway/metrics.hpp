@@ -1,3 +1,4 @@
+/// Builds the text that /metrics serves to Prometheus.
 #pragma once
 
 #include <string>
@@ -7,6 +8,6 @@
 namespace tunemq::gateway {
 
 /// The broker's state in Prometheus's text format. With no broker, only `tunemq_broker_up 0`.
-[[nodiscard]] std::string read_metrics(const Client& client);
+[[nodiscard]] std::string prometheus_metrics(const Client& client);
 
 }  // namespace tunemq::gateway

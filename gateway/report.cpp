@@ -1,10 +1,12 @@
 #include "gateway/report.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "gateway/assets.hpp"
-#include "gateway/documents.hpp"
 #include "gateway/http.hpp"
+#include "gateway/page_data.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
 #include "schemas/codec/codec.hpp"
@@ -19,7 +21,7 @@ constexpr std::int64_t kLatestDetailed = 2000;
 constexpr std::size_t kMostLogs = 200;
 constexpr std::size_t kLogBytes = std::size_t{16} << 10U;
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (std::size_t found = 0; (found = text.find(from)) != std::string_view::npos;) {
     result.append(text.substr(0, found)).append(to);
@@ -40,8 +42,8 @@ std::vector<TrialNumber> notable_trials(const ExperimentStatus& status,
   return numbers;
 }
 
-/// Has the keys that gateway/web/source.js reads.
-Map gather(const Client& client, const Experiment& experiment) {
+/// Collects all that the pages show, under the keys that gateway/web/source.js reads.
+Map collect_report_data(const Client& client, const Experiment& experiment) {
   const ExperimentStatus status = experiment.status();
   const std::vector<ErrorGroup> errors = experiment.errors();
   const std::vector<TrialRecord> front = experiment.front();
@@ -54,7 +56,7 @@ Map gather(const Client& client, const Experiment& experiment) {
   Map details;
   const auto add_details = [&](TrialDetail trial) {
     thin_reports(trial);
-    details.set(std::to_string(trial.record.trial), trial_document(spec, trial));
+    details.set(std::to_string(trial.record.trial), trial_json(spec, trial));
   };
   const std::int64_t count = std::ssize(records);
   auto latest = experiment.trial_details(std::max<TrialNumber>(0, count - kLatestDetailed));
@@ -78,7 +80,7 @@ Map gather(const Client& client, const Experiment& experiment) {
   Map data{{"time", io::unix_time().count()},
            {"status", to_value(status)},
            {"spec", write_spec(spec)},
-           {"axes", axes_document(spec)},
+           {"axes", axes_json(spec)},
            {"errors", to_value(errors)},
            {"front", to_value(front)},
            {"importances", to_value(experiment.importances())},
@@ -90,7 +92,7 @@ Map gather(const Client& client, const Experiment& experiment) {
 }
 
 std::string data_url(std::string_view type, std::string_view content) {
-  return "data:" + std::string(type) + ";charset=utf-8," + percent_encode(content);
+  return fmt::format("data:{};charset=utf-8,{}", type, percent_encode(content));
 }
 
 /// A module with a data URL has no folder, so its imports go through an import map by name.
@@ -100,20 +102,20 @@ std::string import_map() {
     if (!asset.name.ends_with(".js") || asset.name == "d3.min.js") continue;
     modules.append(
         "tunemq/" + std::string(asset.name),
-        data_url("text/javascript", replaced(asset.content, "from \"./", "from \"tunemq/")));
+        data_url("text/javascript", replace_all(asset.content, "from \"./", "from \"tunemq/")));
   }
   return to_json(Map{{"imports", std::move(modules)}});
 }
 
-/// What stands between the two marks in index.html, where the live page links its assets.
+/// The styles, scripts and data as inline elements. They replace the part of index.html that links
+/// to the assets.
 std::string inlined_assets(const Map& data) {
   const std::string nonce = io::random_id() + io::random_id();
   const auto element = [&](const std::string& tag, const std::string& type, std::string_view text) {
-    return "<" + tag + " type=\"" + type + "\" nonce=\"" + nonce + "\">" + std::string(text) +
-           "</" + tag + ">\n";
+    return fmt::format("<{} type=\"{}\" nonce=\"{}\">{}</{}>\n", tag, type, nonce, text, tag);
   };
   std::string head = R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )";
-  head += "script-src 'nonce-" + nonce + "'; style-src 'nonce-" + nonce + "'; img-src data:; ";
+  head += fmt::format("script-src 'nonce-{}'; style-src 'nonce-{}'; img-src data:; ", nonce, nonce);
   head += "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'\">\n";
   head += R"(<link rel="icon" href=")" + data_url("image/svg+xml", find_asset("icon.svg")->content);
   head += "\">\n";
@@ -122,7 +124,7 @@ std::string inlined_assets(const Map& data) {
     if (asset.name == "copyright") head += element("script", "text/plain", asset.content);
   }
   // With no `<` in it, no text of a user's can end the element.
-  head += element("script", "application/json", replaced(to_json(data), "<", "\\u003c"));
+  head += element("script", "application/json", replace_all(to_json(data), "<", "\\u003c"));
   head += element("script", "text/javascript", find_asset("d3.min.js")->content);
   head += element("script", "importmap", import_map());
   return head + element("script", "module", R"(import "tunemq/main.js";)");
@@ -133,7 +135,7 @@ std::string inlined_assets(const Map& data) {
 std::string make_report(const Client& client, const Experiment& experiment) {
   const std::string_view page = find_asset("index.html")->content;
   return std::string(page.substr(0, page.find("<!-- assets -->")))
-      .append(inlined_assets(gather(client, experiment)))
+      .append(inlined_assets(collect_report_data(client, experiment)))
       .append(page.substr(page.find("<!-- end of assets -->")));
 }
 

@@ -1,3 +1,4 @@
+/// Builds the HTML file that `tunemq report` writes.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-/// Which path gives what. docs/http-api.md describes each.
+/// Maps the path of a request to the code that answers it. docs/http-api.md describes each route.
 #pragma once
 
 #include "gateway/http.hpp"

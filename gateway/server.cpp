@@ -1,6 +1,7 @@
 #include "gateway/server.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -21,7 +22,7 @@ constexpr std::size_t kMostConnections = 768;
 constexpr std::string_view kTooManyConnections =
     "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 5\r\n\r\n"
     "too many connections are open\n";
-constexpr std::chrono::milliseconds kRestAfterFailure{50};
+constexpr std::chrono::milliseconds kPauseAfterFailure{50};
 
 void enable(int socket, int level, int option) {
   const int on = 1;
@@ -29,7 +30,7 @@ void enable(int socket, int level, int option) {
 }
 
 /// Reads back the port and the kind of address.
-void describe(ListeningSocket& socket) {
+void read_bound_address(ListeningSocket& socket) {
   sockaddr_storage bound{};
   socklen_t size = sizeof bound;
   ::getsockname(socket.fd.get(), reinterpret_cast<sockaddr*>(&bound), &size);
@@ -46,7 +47,7 @@ void describe(ListeningSocket& socket) {
   }
 }
 
-struct Worker {
+struct ConnectionThread {
   std::atomic<bool> done = false;
   std::jthread thread;
 };
@@ -56,7 +57,7 @@ struct Worker {
 Result<ListeningSocket> ListeningSocket::open(const io::Address& address) {
   const std::string host = address.host == "*" ? "0.0.0.0" : address.host;
   const std::string port = std::to_string(address.port);
-  const std::string action = "cannot listen on port " + port + " of " + host;
+  const std::string action = fmt::format("cannot listen on port {} of {}", port, host);
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = ::getaddrinfo(host.c_str(), port.c_str(), &wanted, &found)) {
@@ -71,7 +72,7 @@ Result<ListeningSocket> ListeningSocket::open(const io::Address& address) {
     if (::bind(fd.get(), one->ai_addr, one->ai_addrlen) == 0 &&
         ::listen(fd.get(), SOMAXCONN) == 0) {
       ListeningSocket socket{std::move(fd), address};
-      describe(socket);
+      read_bound_address(socket);
       return socket;
     }
     const bool taken = errno == EADDRINUSE;
@@ -87,31 +88,31 @@ Server::Server(io::Fd listening, Handler handler)
       acceptor_([this] { accept_connections(); }) {}
 
 void Server::accept_connections() const {
-  std::list<Worker> workers;
+  std::list<ConnectionThread> threads;
   while (true) {
     std::array<pollfd, 2> items{{{listening_.get(), POLLIN, 0}, {stop_.fd(), POLLIN, 0}}};
     ::poll(items.data(), items.size(), -1);
     if (items[1].revents != 0) return;
-    workers.remove_if([](const Worker& worker) { return worker.done.load(); });
+    threads.remove_if([](const ConnectionThread& connection) { return connection.done.load(); });
 
     io::Fd socket{::accept4(listening_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
     if (!socket) {
-      std::this_thread::sleep_for(kRestAfterFailure);  // Out of descriptors, poll would spin.
+      std::this_thread::sleep_for(kPauseAfterFailure);  // Out of descriptors, poll would spin.
       continue;
     }
-    if (workers.size() >= kMostConnections) {
+    if (threads.size() >= kMostConnections) {
       ::send(socket.get(), kTooManyConnections.data(), kTooManyConnections.size(), MSG_NOSIGNAL);
       continue;
     }
     enable(socket.get(), IPPROTO_TCP, TCP_NODELAY);
-    Worker& worker = workers.emplace_back();
+    ConnectionThread& connection = threads.emplace_back();
     try {
-      worker.thread = std::jthread([this, &worker, socket = std::move(socket)] {
+      connection.thread = std::jthread([this, &connection, socket = std::move(socket)] {
         serve_connection(socket.get(), stop_.fd(), handler_);
-        worker.done = true;
+        connection.done = true;
       });
     } catch (const std::system_error&) {
-      workers.pop_back();  // There is no thread to be had; the peer sees its connection close.
+      threads.pop_back();  // No thread could be started, so the connection is closed.
     }
   }
 }

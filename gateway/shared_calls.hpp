@@ -1,3 +1,4 @@
+/// Merges identical requests from many open pages into one request to the broker.
 #pragma once
 
 #include <functional>
@@ -22,7 +23,7 @@ class SharedCalls {
       return result.get();
     }
     std::packaged_task<std::shared_ptr<const T>()> task{[&] {
-      // Forgotten before anyone wakes, so that nobody is given the same answer twice.
+      // The call is removed before its waiters wake, so a waiter that asks again gets a new one.
       const Forget forget{*this, key};
       return std::make_shared<const T>(call());
     }};

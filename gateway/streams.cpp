@@ -1,5 +1,7 @@
 #include "gateway/streams.hpp"
 
+#include <fmt/format.h>
+
 #include "io/clock.hpp"
 #include "schemas/codec/json.hpp"
 
@@ -7,15 +9,15 @@ namespace tunemq::gateway {
 namespace {
 
 constexpr const char* kEventStream = "text/event-stream";
-constexpr std::string_view kOpening = "retry: 1000\n\n";
+constexpr std::string_view kStreamPreamble = "retry: 1000\n\n";
 constexpr std::string_view kBrokerAway = ": the broker does not answer\n\n";
 /// How long the broker holds a read, and so how soon a stream notices that its reader has gone.
-constexpr Seconds kHold{2};
+constexpr Seconds kLongPoll{2};
 /// Proxies close a connection that is silent for long.
 constexpr Seconds kKeepAliveInterval{15};
 
-std::string frame(std::int64_t id, const std::string& json) {
-  return "id: " + std::to_string(id) + "\ndata: " + json + "\n\n";
+std::string event_frame(std::int64_t id, const std::string& json) {
+  return fmt::format("id: {}\ndata: {}\n\n", id, json);
 }
 
 /// A browser that reconnects sends the header with the URL it started from, so the header wins.
@@ -26,7 +28,7 @@ FeedCursor cursor_of(const Request& request) {
 }
 
 std::string key_of(const std::string& source, const FeedCursor& cursor) {
-  return source + " " + cursor.store + " " + std::to_string(cursor.after);
+  return fmt::format("{} {} {}", source, cursor.store, cursor.after);
 }
 
 }  // namespace
@@ -37,7 +39,7 @@ Response Streams::events(const Request& request, const std::string& name) {
     const EventPage read = experiment->read_events(from.after, wait);
     Page page{.next = from, .ended = read.ended};
     for (const Event& event : read.events) {
-      page.frames += frame(event.seq, to_json(event.data));
+      page.frames += event_frame(event.seq, to_json(event.data));
       page.next.after = event.seq;
     }
     return page;
@@ -48,7 +50,7 @@ Response Streams::results(const Request& request) {
   return open(request, "results", [this](const FeedCursor& from, Seconds wait) {
     Page page{.next = from};
     for (const FeedRecord& record : client_.read_results(from, wait)) {
-      page.frames += frame(record.cursor.after, record.json);
+      page.frames += event_frame(record.cursor.after, record.json);
       page.next = record.cursor;
     }
     return page;
@@ -56,20 +58,20 @@ Response Streams::results(const Request& request) {
 }
 
 Response Streams::open(const Request& request, const std::string& source, Read read) {
-  // Read before the status is sent, so that a wrong cursor is an error and no empty stream.
+  // Read before the status is sent, so that a wrong cursor gets an error status.
   const FeedCursor from = cursor_of(request);
   auto first = first_pages_.get(key_of(source, from), [&] { return read(from, {}); });
-  if (first->ended && first->frames.empty()) return {Status::no_content};
+  if (first->ended && first->frames.empty()) return {HttpStatus::no_content};
 
   return {.content_type = kEventStream,
           .headers = {{"X-Accel-Buffering", "no"}},
-          .stream = [this, source, read = std::move(read), first](const Sink& send) {
-            if (send(kOpening)) follow(source, read, first, send);
+          .stream = [this, source, read = std::move(read), first](const BodyWriter& send) {
+            if (send(kStreamPreamble)) follow(source, read, first, send);
           }};
 }
 
 void Streams::follow(const std::string& source, const Read& read, std::shared_ptr<const Page> page,
-                     const Sink& send) {
+                     const BodyWriter& send) {
   Seconds last_sent = io::monotonic_time();
   while (send(page->frames) && !page->ended) {
     const Seconds now = io::monotonic_time();
@@ -79,15 +81,15 @@ void Streams::follow(const std::string& source, const Read& read, std::shared_pt
 
     const FeedCursor from = page->next;
     try {
-      page = pages_.get(key_of(source, from), [&] { return read(from, kHold); });
+      page = pages_.get(key_of(source, from), [&] { return read(from, kLongPoll); });
     } catch (const UnreachableError&) {
       page = std::make_shared<const Page>(Page{std::string(kBrokerAway), from});
     }
   }
 }
 
-Response postpone_stream() {
-  return {Status::ok, kEventStream, std::string(kOpening).append(kBrokerAway)};
+Response empty_stream_response() {
+  return {HttpStatus::ok, kEventStream, std::string(kStreamPreamble).append(kBrokerAway)};
 }
 
 }  // namespace tunemq::gateway

@@ -30,7 +30,7 @@ class Streams {
 
   Response open(const Request& request, const std::string& source, Read read);
   void follow(const std::string& source, const Read& read, std::shared_ptr<const Page> page,
-              const Sink& send);
+              const BodyWriter& send);
 
   Client client_;
   SharedCalls<Experiment> lookups_;
@@ -38,8 +38,8 @@ class Streams {
   SharedCalls<Page> pages_;
 };
 
-/// For a stream that cannot start now. A browser's EventSource gives up for good at an error
-/// status, so it is sent an empty stream, after which it tries again.
-[[nodiscard]] Response postpone_stream();
+/// The response to a stream that cannot start because the broker is away. A browser's EventSource
+/// gives up for good at an error status, so it is sent an empty stream, after which it tries again.
+[[nodiscard]] Response empty_stream_response();
 
 }  // namespace tunemq::gateway

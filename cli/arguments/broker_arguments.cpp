@@ -10,7 +10,7 @@ namespace tunemq::cli {
 namespace {
 
 /// Long enough to pass over a standby, and short enough for someone who mistyped an address.
-constexpr Seconds kRemotePatience{5};
+constexpr Seconds kRemoteTimeout{5};
 
 std::optional<std::string> broker_variable() { return io::environment_variable("TUNEMQ_BROKER"); }
 
@@ -25,18 +25,19 @@ void BrokerArguments::describe(Arguments& arguments) {
                    "A key file from `tunemq keygen` (default: $TUNEMQ_KEY)");
 }
 
-BrokerLink BrokerArguments::connect(ClientOptions options, bool create) const {
+BrokerConnection BrokerArguments::connect(ClientOptions options, bool create) const {
   if (broker && folder) throw InvalidError("give --broker or --dir, not both");
   options.key_file = key_file;
   if (const auto address = broker || folder ? broker : broker_variable()) {
-    options.patience = kRemotePatience;
+    options.patience = kRemoteTimeout;
     return {std::nullopt, Client{*address, std::move(options)}};
   }
 
   const auto open = [path = folder.value_or(kDefaultFolder)](bool may_create) {
     return value_or_throw(LocalBroker::open(path, io::own_program(), may_create));
   };
-  // Nobody else restarts a folder's broker when it dies. Opening does, and the hold keeps it.
+  // Nobody else restarts a folder's broker when it dies. Opening the folder again does, and `held`
+  // then keeps the new broker running.
   options.on_connection = [open](bool connected) {
     if (!connected) open(false);
   };
@@ -46,7 +47,7 @@ BrokerLink BrokerArguments::connect(ClientOptions options, bool create) const {
   return {std::move(held), std::move(client)};
 }
 
-std::string BrokerArguments::suggest(std::vector<std::string> words) const {
+std::string BrokerArguments::command_line(std::vector<std::string> words) const {
   words.insert(words.begin(), "tunemq");
   if (broker) words.insert(words.end(), {"--broker", *broker});
   if (key_file) words.insert(words.end(), {"--key", *key_file});
@@ -54,27 +55,6 @@ std::string BrokerArguments::suggest(std::vector<std::string> words) const {
     words.insert(words.end(), {"--dir", *folder});
   }
   return quote_words(words);
-}
-
-void ExperimentCommand::describe(Arguments& arguments) {
-  arguments.option("NAME", "", name_, "The experiment; may be left out when there is only one");
-  describe_own(arguments);
-  broker_.describe(arguments);
-}
-
-Result<int> ExperimentCommand::run() {
-  prepare();
-  const BrokerLink link = broker_.connect(options_);
-  return run_on(link.client.experiment(name_.value_or("")));
-}
-
-TrialNumber find_trial(const Experiment& experiment, const std::string& word) {
-  if (word == "best") {
-    if (const auto best = experiment.best()) return best->trial;
-    throw NotFoundError("'" + experiment.name() + "' has no best trial");
-  }
-  if (const auto number = parse_integer(word)) return *number;
-  throw InvalidError("a trial is a number or `best`, got '" + word + "'");
 }
 
 void announce_connection(bool connected) {

@@ -1,5 +1,7 @@
 #include "cli/arguments/host_arguments.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -18,8 +20,8 @@ Result<std::vector<std::string>> read_ids(const std::string& flag, const std::st
   if (text == "none") ids.clear();
   for (const std::string& id : ids) {
     if (std::ranges::count(ids, id) > 1) {
-      return invalid(flag + " lists '" + id +
-                     "' twice; to share a device, let trials ask for a fraction of it");
+      return invalid(fmt::format(
+          "{} lists '{}' twice; to share a device, let trials ask for a fraction of it", flag, id));
     }
   }
   return ids;
@@ -34,10 +36,11 @@ Result<> read_resource(const std::string& text, std::map<std::string, Amount>& c
   }
   const bool in_range = amount >= 0 && amount <= kMostOfAResource;
   if (!in_range) {
-    return invalid("--resource needs a name and an amount, such as licenses=2, got '" + text + "'");
+    return invalid(
+        fmt::format("--resource needs a name and an amount, such as licenses=2, got '{}'", text));
   }
   if (!custom.emplace(text.substr(0, equals), Amount::of(amount)).second) {
-    return invalid("--resource gives '" + text.substr(0, equals) + "' twice");
+    return invalid(fmt::format("--resource gives '{}' twice", text.substr(0, equals)));
   }
   return {};
 }
@@ -59,8 +62,7 @@ void HostArguments::describe(Arguments& arguments) {
 Result<agent::HostOptions> HostArguments::options() const {
   agent::HostOptions options{.cpus = cpus_};
   if (cpus_ && (*cpus_ < 1 || *cpus_ > kMostCpus)) {
-    return invalid("--cpus must be from 1 to " + std::to_string(kMostCpus) + ", got " +
-                   std::to_string(*cpus_));
+    return invalid(fmt::format("--cpus must be from 1 to {}, got {}", kMostCpus, *cpus_));
   }
   if (gpus_) {
     auto ids = read_ids("--gpus", *gpus_);
@@ -88,7 +90,7 @@ std::vector<std::string> HostArguments::flags() const {
   const auto add_ids = [&](const std::string& flag, const std::optional<std::string>& ids) {
     if (ids) flags.push_back(flag + (ids->empty() ? "none" : *ids));
   };
-  if (cpus_) flags.push_back("--cpus=" + std::to_string(*cpus_));
+  if (cpus_) flags.push_back(fmt::format("--cpus={}", *cpus_));
   add_ids("--gpus=", gpus_);
   add_ids("--xpus=", xpus_);
   if (memory_) flags.push_back("--memory=" + *memory_);

@@ -1,3 +1,4 @@
+/// The flags that state what this machine offers to trials, in place of what would be detected.
 #pragma once
 
 #include <cstdint>

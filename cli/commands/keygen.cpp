@@ -1,3 +1,5 @@
+/// `tunemq keygen` writes the key files with which a broker admits agents and clients.
+
 #include <iostream>
 
 #include "cli/command.hpp"
@@ -6,7 +8,7 @@
 namespace tunemq::cli {
 namespace {
 
-class Keygen final : public Command {
+class KeygenCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Make the keys that a broker needs to listen on a network");
@@ -40,7 +42,7 @@ class Keygen final : public Command {
   std::string client_ = "client";
 };
 
-const Registration<Keygen> kKeygen{"keygen"};
+const Registration<KeygenCommand> kKeygenCommand{"keygen"};
 
 }  // namespace
 }  // namespace tunemq::cli

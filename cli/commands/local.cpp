@@ -1,3 +1,6 @@
+/// `tunemq local` holds a state folder's broker, and optionally runs an agent, for another program.
+/// The Python package uses it to work without a fleet.
+
 #include <unistd.h>
 
 #include <array>
@@ -17,7 +20,7 @@ bool stdin_has_closed() {
   return size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
 }
 
-class Local final : public Command {
+class LocalCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Hold a state folder's broker for another program, until stdin closes");
@@ -32,13 +35,14 @@ class Local final : public Command {
     value_or_throw(host_.options());
     if (!only_ && !host_.flags().empty()) return invalid("without --only, no trials run here");
     const auto signals = value_or_throw(io::Signals::watch());
-    const BrokerLink link = BrokerArguments{.folder = folder_}.connect({}, true);
+    const BrokerConnection connection = BrokerArguments{.folder = folder_}.connect({}, true);
     std::optional<ChildAgent> agent;
     if (only_) {
-      agent.emplace(ChildAgent::Options{link.hold->address(), folder_, *only_, host_.flags()});
+      agent.emplace(
+          ChildAgent::Options{connection.local_broker->address(), folder_, *only_, host_.flags()});
       value_or_throw(agent->keep_running());
     }
-    print(link.hold->address());
+    print(connection.local_broker->address());
 
     std::optional<int> signal;
     while (!(signal = signals.take())) {
@@ -52,8 +56,9 @@ class Local final : public Command {
       io::poll(items, Seconds{60});
       if (items.back().readable && stdin_has_closed()) break;
     }
-    // Our parent may have been killed, and then nobody can cut a long grace short.
-    if (agent && !signal) agent->cut_lifeline();
+    // The parent may have been killed. Nobody could then send the second signal that skips a long
+    // grace period, so the trials get a short one.
+    if (agent && !signal) agent->close_stdin();
     if (agent) agent->stop(signals);
     return signal ? kExitSignalBase + *signal : kExitSuccess;
   }
@@ -64,7 +69,7 @@ class Local final : public Command {
   HostArguments host_;
 };
 
-const Registration<Local> kLocal{"local"};
+const Registration<LocalCommand> kLocalCommand{"local"};
 
 }  // namespace
 }  // namespace tunemq::cli

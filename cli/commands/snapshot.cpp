@@ -1,10 +1,12 @@
+/// `tunemq snapshot` writes the archive of a working folder, which the Python package then uploads.
+
 #include "cli/command.hpp"
 #include "io/files/archive.hpp"
 
 namespace tunemq::cli {
 namespace {
 
-class Snapshot final : public Command {
+class SnapshotCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Write the archive of a folder that `submit` would send");
@@ -23,7 +25,7 @@ class Snapshot final : public Command {
   std::string file_;
 };
 
-const Registration<Snapshot> kSnapshot{"snapshot"};
+const Registration<SnapshotCommand> kSnapshotCommand{"snapshot"};
 
 }  // namespace
 }  // namespace tunemq::cli

@@ -1,5 +1,7 @@
 #include "cli/display/progress.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,11 +11,11 @@
 namespace tunemq::cli {
 namespace {
 
-constexpr Seconds kFrame{0.2};
+constexpr Seconds kRedrawInterval{0.2};
 constexpr Seconds kFirstLineInterval{5};
 constexpr Seconds kLongestLineInterval{600};
 /// Every start has a moment with no agent, which is not worth a message.
-constexpr Seconds kStallPatience{3};
+constexpr Seconds kWaitingMessageDelay{3};
 constexpr std::size_t kBarWidth = 24;
 constexpr std::size_t kRunningOnScreen = 8;
 constexpr std::size_t kErrorGroupsShown = 3;
@@ -26,10 +28,10 @@ std::string whole_seconds(Seconds duration) {
 std::string describe_time(const ExperimentStatus& status) {
   std::string spent = whole_seconds(status.seconds);
   if (!status.seconds_left) return spent;
-  return spent + ", about " + whole_seconds(*status.seconds_left) + " left";
+  return fmt::format("{}, about {} left", spent, whole_seconds(*status.seconds_left));
 }
 
-void say_errors(const Experiment& experiment, const BrokerArguments& broker) {
+void print_error_groups(const Experiment& experiment, const BrokerArguments& broker) {
   const std::vector<ErrorGroup> groups = experiment.errors();
   const std::size_t shown = std::min(groups.size(), kErrorGroupsShown);
   for (std::size_t index = 0; index < shown; ++index) {
@@ -37,11 +39,12 @@ void say_errors(const Experiment& experiment, const BrokerArguments& broker) {
     say(error_lines(group, kErrorLinesShown));
     if (group.trials.empty() || group.error.log_tail.empty()) continue;
     say("  Full output: " +
-        broker.suggest({"logs", experiment.name(), std::to_string(group.trials.front())}));
+        broker.command_line({"logs", experiment.name(), std::to_string(group.trials.front())}));
   }
   if (groups.size() > shown) {
-    say(counted(static_cast<std::int64_t>(groups.size() - shown), "more cause") + ": " +
-        broker.suggest({"errors", experiment.name()}));
+    say(fmt::format("{}: {}",
+                    counted(static_cast<std::int64_t>(groups.size() - shown), "more cause"),
+                    broker.command_line({"errors", experiment.name()})));
   }
 }
 
@@ -56,10 +59,10 @@ ProgressDisplay::ProgressDisplay(const Experiment& experiment, bool quiet)
       line_interval_(kFirstLineInterval) {}
 
 ExperimentStatus ProgressDisplay::advance() {
-  ExperimentStatus status = experiment_.wait(kFrame);
+  ExperimentStatus status = experiment_.wait(kRedrawInterval);
   if (quiet_) return status;
   for (const std::string& hint : status.hints) {
-    if (!said_.insert(hint).second) continue;
+    if (!printed_.insert(hint).second) continue;
     clear();
     say("Hint: " + hint);
   }
@@ -69,18 +72,20 @@ ExperimentStatus ProgressDisplay::advance() {
   } else if (LiveLines::available()) {
     draw(status);
   } else {
-    log(status);
+    print_plain_line(status);
   }
   return status;
 }
 
-std::optional<std::string> ProgressDisplay::stall(const ExperimentStatus& status) const {
-  if (io::monotonic_time() - last_active_ < kStallPatience) return std::nullopt;
+std::optional<std::string> ProgressDisplay::reason_for_waiting(
+    const ExperimentStatus& status) const {
+  if (io::monotonic_time() - last_active_ < kWaitingMessageDelay) return std::nullopt;
   return status.waiting;
 }
 
 void ProgressDisplay::draw(const ExperimentStatus& status) {
-  std::string headline = describe_progress(status) + " trials  " + describe_time(status);
+  std::string headline =
+      fmt::format("{} trials  {}", describe_progress(status), describe_time(status));
   if (status.trials > 0) {
     const double done =
         static_cast<double>(finished_trials(status)) / static_cast<double>(*status.trials);
@@ -95,15 +100,15 @@ void ProgressDisplay::draw(const ExperimentStatus& status) {
     commonest_failure_ = groups.empty() ? "" : error_lines(groups.front(), 1).front();
   }
   if (!commonest_failure_.empty()) lines.push_back(commonest_failure_);
-  if (const auto reason = stall(status)) lines.push_back("Waiting: " + *reason);
+  if (const auto reason = reason_for_waiting(status)) lines.push_back("Waiting: " + *reason);
   for (std::string& line : running_lines(spec_, status, kRunningOnScreen)) {
     lines.push_back(std::move(line));
   }
   live_.draw(lines);
 }
 
-void ProgressDisplay::log(const ExperimentStatus& status) {
-  if (const auto reason = stall(status); reason && said_.insert(*reason).second) {
+void ProgressDisplay::print_plain_line(const ExperimentStatus& status) {
+  if (const auto reason = reason_for_waiting(status); reason && printed_.insert(*reason).second) {
     say("Waiting: " + *reason);
   }
   const Seconds now = io::monotonic_time();
@@ -111,9 +116,9 @@ void ProgressDisplay::log(const ExperimentStatus& status) {
   last_line_ = now;
   line_interval_ = std::min(2 * line_interval_, kLongestLineInterval);
   logged_trials_ = finished_trials(status);
-  say(describe_progress(status) + " trials in " + describe_time(status) + " (" +
-      describe_counts(status) + ")" +
-      (status.best ? "; best " + describe_scores(spec_, *status.best) : ""));
+  say(fmt::format("{} trials in {} ({}){}", describe_progress(status), describe_time(status),
+                  describe_counts(status),
+                  status.best ? "; best " + describe_scores(spec_, *status.best) : ""));
 }
 
 void announce_start(const Experiment& experiment, bool quiet) {
@@ -121,10 +126,10 @@ void announce_start(const Experiment& experiment, bool quiet) {
   if (quiet) return;
   const ExperimentStatus status = experiment.status();
   if (!experiment.resumed()) {
-    say("Starting " + status.name + ": " +
-        (status.trials ? counted(*status.trials, "trial") + ", " : "") + status.search + " search");
+    say(fmt::format("Starting {}: {}{} search", status.name,
+                    status.trials ? counted(*status.trials, "trial") + ", " : "", status.search));
   } else if (!is_finished(status.state)) {
-    say("Resuming " + status.name + " at " + describe_progress(status) + " trials");
+    say(fmt::format("Resuming {} at {} trials", status.name, describe_progress(status)));
   } else if (status.state == ExperimentState::completed) {
     say(status.name + " has ended already. --trials N goes further, and --fresh starts anew.");
   }
@@ -132,17 +137,17 @@ void announce_start(const Experiment& experiment, bool quiet) {
 
 int announce_end(const Experiment& experiment, const ExperimentStatus& status,
                  const BrokerArguments& broker, bool quiet) {
-  say_errors(experiment, broker);
+  print_error_groups(experiment, broker);
   const int exit_status = exit_status_of(status);
   if (!quiet || exit_status != kExitSuccess) {
-    say(status.name + " " + std::string(name_of(status.state)) + " after " +
-        format_duration(status.seconds) + " (" + describe_counts(status) + ")" +
-        (status.reason ? ": " + *status.reason : ""));
+    say(fmt::format("{} {} after {} ({}){}", status.name, name_of(status.state),
+                    format_duration(status.seconds), describe_counts(status),
+                    status.reason ? ": " + *status.reason : ""));
   }
   if (status.best) {
     print(best_lines(experiment, *status.best, broker));
   } else if (!quiet && count_of(status, TrialState::completed) > 0) {
-    say("See each trial with: " + broker.suggest({"results", status.name}));
+    say("See each trial with: " + broker.command_line({"results", status.name}));
   }
   return exit_status;
 }

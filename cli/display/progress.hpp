@@ -11,7 +11,8 @@
 
 namespace tunemq::cli {
 
-/// On a terminal, a block that is redrawn. In a pipe, plain lines at growing intervals.
+/// Shows a block that is redrawn in place on a terminal, and plain lines at growing intervals in a
+/// pipe.
 class ProgressDisplay {
  public:
   /// With `quiet`, it shows nothing.
@@ -19,19 +20,21 @@ class ProgressDisplay {
 
   /// Waits a moment, or until the experiment ends, and shows how it stands.
   ExperimentStatus advance();
-  /// Makes room for lines of the caller's own.
+  /// Erases the block, so that the caller can print lines. The next `advance` draws it again.
   void clear() { live_.draw({}); }
 
  private:
   void draw(const ExperimentStatus& status);
-  void log(const ExperimentStatus& status);
-  [[nodiscard]] std::optional<std::string> stall(const ExperimentStatus& status) const;
+  void print_plain_line(const ExperimentStatus& status);
+  /// Why no trial runs, once that has lasted for a few seconds.
+  [[nodiscard]] std::optional<std::string> reason_for_waiting(const ExperimentStatus& status) const;
 
   const Experiment& experiment_;
   Spec spec_;
   bool quiet_;
   LiveLines live_;
-  std::set<std::string> said_;
+  std::set<std::string>
+      printed_;          ///< Hints and reasons for waiting, each of which is printed once.
   Seconds last_active_;  ///< When a trial was last seen to run.
   Seconds last_line_;
   Seconds line_interval_;
@@ -40,7 +43,7 @@ class ProgressDisplay {
   std::string commonest_failure_;
 };
 
-/// The broker's notes, and unless `quiet` a line that says what starts or resumes.
+/// Prints the broker's notes, and unless `quiet` a line that says what starts or resumes.
 void announce_start(const Experiment& experiment, bool quiet);
 
 /// Shows the errors, the totals and the best trial, and returns the exit status.

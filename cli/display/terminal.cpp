@@ -1,5 +1,6 @@
 #include "cli/display/terminal.hpp"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -51,7 +52,7 @@ std::string hex_escape(char32_t code, bool as_byte) {
   return buffer.data();
 }
 
-std::string spell_controls(std::string_view text, std::string_view kept, bool as_json) {
+std::string escape_controls(std::string_view text, std::string_view kept, bool as_json) {
   std::string safe;
   while (!text.empty()) {
     const auto [bytes, code, valid] = take_character(text);
@@ -106,9 +107,9 @@ winsize screen_size() {
 
 }  // namespace
 
-std::string printable(std::string_view text) { return spell_controls(text, "\n\t", false); }
+std::string printable(std::string_view text) { return escape_controls(text, "\n\t", false); }
 
-std::string printable_line(std::string_view text) { return spell_controls(text, "", false); }
+std::string printable_line(std::string_view text) { return escape_controls(text, "", false); }
 
 std::size_t display_width(std::string_view line) {
   std::size_t width = 0;
@@ -175,7 +176,7 @@ void print(const std::vector<std::string>& lines) {
 void print_json(const Value& value, int indent) { print_json_text(to_json(value, indent)); }
 
 void print_json_text(std::string_view json) {
-  write_stdout(spell_controls(json, "\n", true) + "\n");
+  write_stdout(escape_controls(json, "\n", true) + "\n");
 }
 
 void say(std::string_view line) { write_stderr(printable(line) + "\n"); }
@@ -200,10 +201,11 @@ void LiveLines::draw(const std::vector<std::string>& lines) {
   if (fitted == shown_) return;
 
   // Lines are overwritten and then trimmed, since clearing them first would flicker.
-  std::string frame = shown_.empty() ? "" : "\r\x1b[" + std::to_string(shown_.size()) + "A";
+  std::string frame = shown_.empty() ? "" : fmt::format("\r\x1b[{}A", shown_.size());
   const bool styled = !io::environment_variable("NO_COLOR");
   for (const std::string& line : fitted) {
-    frame += (styled && &line == fitted.data() ? "\x1b[1m" + line + "\x1b[0m" : line) + "\x1b[K\n";
+    frame += (styled && &line == fitted.data() ? fmt::format("\x1b[1m{}\x1b[0m", line) : line) +
+             "\x1b[K\n";
   }
   write_stderr(frame + "\x1b[J");
   shown_ = std::move(fitted);
@@ -217,7 +219,7 @@ std::string progress_bar(double fraction, std::size_t width) {
   for (std::size_t cell = 0; cell < width; ++cell) {
     bar += cell < filled ? (unicode ? "█" : "#") : (unicode ? "░" : "-");
   }
-  return unicode ? bar : "[" + bar + "]";
+  return unicode ? bar : fmt::format("[{}]", bar);
 }
 
 }  // namespace tunemq::cli

@@ -1,5 +1,5 @@
-/// All that client commands write. Parameters, logs and errors are other people's text, so every
-/// way out of this file defuses what a terminal would obey.
+/// How commands write to stdout and stderr. Parameters, logs and errors are other people's text, so
+/// every function here escapes the control characters that a terminal would obey.
 #pragma once
 
 #include <cstddef>
@@ -27,14 +27,15 @@ using Row = std::vector<std::string>;
 /// `headers` rows are left out.
 [[nodiscard]] std::vector<std::string> align(std::vector<Row> rows, std::size_t headers = 0);
 
-/// Results go to stdout. Once its reader has gone, the program ends quietly, as `cat` does.
+/// The `print` functions write results to stdout. If its reader has gone, they throw ReaderGone,
+/// and the program ends quietly, as `cat` does.
 void print(std::string_view line);
 void print(const std::vector<std::string>& lines);
 void print_json(const Value& value, int indent = -1);
 /// The same for text that is JSON already.
 void print_json_text(std::string_view json);
 
-/// Progress and warnings go to stderr.
+/// The `say` functions write progress and warnings to stderr.
 void say(std::string_view line);
 void say(const std::vector<std::string>& lines);
 

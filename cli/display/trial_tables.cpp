@@ -52,7 +52,7 @@ Column metric_column(const std::string& name) {
           }};
 }
 
-/// The columns that open both forms.
+/// The first columns of both the table and the CSV.
 std::vector<Column> leading_columns(const Spec& spec, const std::string& score_name) {
   std::vector<Column> columns{{"trial", [](const auto& trial) { return trial.trial; }}};
   if (spec.trial_name) columns.push_back({"name", [](const auto& one) { return cell(one.name); }});
@@ -142,7 +142,8 @@ Lines csv_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
       {"error_kind",
        [](const auto& one) { return one.error ? name_of(one.error->kind) : Value(); }},
       {"error", [](const auto& one) { return one.error ? describe_error(*one.error) : Value(); }}};
-  // They go in first to claim their names, and then move to the end.
+  // The closing columns are added before parameters and metrics so that they keep their names in a
+  // clash. The rotation below moves them to the end.
   columns.insert(columns.end(), closing.begin(), closing.end());
   for (const Parameter& parameter : spec.params) {
     add_column(columns, "params", param_column(parameter.name));

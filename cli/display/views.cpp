@@ -1,5 +1,7 @@
 #include "cli/display/views.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/display/terminal.hpp"
@@ -13,7 +15,8 @@ constexpr std::size_t kLongestValue = 40;
 constexpr std::size_t kLongestErrorLine = 400;
 constexpr std::size_t kLogTailLines = 5;
 
-/// Drops the frames of Python's own and of installed packages, each with its line of source.
+/// Drops the frames of Python's standard library and of installed packages, with their source
+/// lines.
 Lines without_library_frames(const Lines& lines) {
   Lines kept;
   std::size_t dropped_depth = std::string::npos;
@@ -29,7 +32,8 @@ Lines without_library_frames(const Lines& lines) {
   return kept;
 }
 
-/// Keeps both ends: a process tree starts with what matters, and a traceback ends with it.
+/// Cuts lines from the middle, since a process tree starts with what matters and a traceback ends
+/// with it.
 Lines without_middle(Lines lines, std::size_t limit) {
   if (lines.size() <= limit) return lines;
   const auto dropped = static_cast<std::ptrdiff_t>(lines.size() - limit + 1);
@@ -38,8 +42,8 @@ Lines without_middle(Lines lines, std::size_t limit) {
   return lines;
 }
 
-/// With no traceback, the end of the log is the best evidence, less what the message says already.
-Lines evidence(const TrialError& error) {
+/// The traceback. Without one, the end of the log, less the lines that the message repeats.
+Lines traceback_or_log_tail(const TrialError& error) {
   if (!error.traceback.empty()) return split_lines(error.traceback);
   Lines tail = split_lines(error.log_tail);
   std::erase_if(tail, [&](const std::string& line) {
@@ -56,7 +60,7 @@ Lines schedule_lines(const std::vector<SchedulePhase>& schedule) {
   rows.reserve(schedule.size());
   for (const SchedulePhase& phase : schedule) {
     rows.push_back({"  from step " + format_number(phase.step.value),
-                    "trial " + std::to_string(phase.trial), describe_params(phase.params)});
+                    fmt::format("trial {}", phase.trial), describe_params(phase.params)});
   }
   return align(std::move(rows));
 }
@@ -88,10 +92,15 @@ std::string describe_counts(const ExperimentStatus& status) {
   std::vector<std::string> parts;
   for (const TrialState state : {completed, pruned, failed, cancelled, paused, running, waiting}) {
     if (const std::int64_t count = count_of(status, state); count > 0) {
-      parts.push_back(std::to_string(count) + " " + std::string(name_of(state)));
+      parts.push_back(fmt::format("{} {}", count, name_of(state)));
     }
   }
   return parts.empty() ? "no trials" : join(parts, ", ");
+}
+
+std::string describe_state(const ExperimentStatus& status) {
+  return fmt::format("{} is {} at {} trials ({})", status.name, name_of(status.state),
+                     describe_progress(status), describe_counts(status));
 }
 
 std::string brief_value(const Value& value) {
@@ -101,7 +110,8 @@ std::string brief_value(const Value& value) {
 
 std::string describe_params(const Params& params) {
   std::vector<std::string> parts;
-  for (const auto& [name, value] : params) parts.push_back(name + "=" + brief_value(value));
+  for (const auto& [name, value] : params)
+    parts.push_back(fmt::format("{}={}", name, brief_value(value)));
   return join(parts, " ");
 }
 
@@ -110,21 +120,21 @@ std::string describe_scores(const Spec& spec, const TrialRecord& trial) {
   for (const Objective& objective : spec.objectives) {
     const auto reported = trial.metrics.find(objective.metric);
     if (&objective == spec.objectives.data() && trial.score) {
-      parts.push_back(objective.metric + "=" + format_number(*trial.score));
+      parts.push_back(fmt::format("{}={}", objective.metric, format_number(*trial.score)));
     } else if (reported != trial.metrics.end()) {
-      parts.push_back(objective.metric + "=" + format_number(reported->second));
+      parts.push_back(fmt::format("{}={}", objective.metric, format_number(reported->second)));
     }
   }
   if (trial.mean_score) {
-    parts.push_back("(mean of " + std::to_string(spec.repeats) + ": " +
-                    format_number(*trial.mean_score) + ")");
+    parts.push_back(
+        fmt::format("(mean of {}: {})", spec.repeats, format_number(*trial.mean_score)));
   }
   return join(parts, " ");
 }
 
 std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
-  return "trial " + std::to_string(trial.trial) + ": " + describe_scores(spec, trial) + "  " +
-         describe_params(trial.params);
+  return fmt::format("trial {}: {}  {}", trial.trial, describe_scores(spec, trial),
+                     describe_params(trial.params));
 }
 
 std::string describe_error(const TrialError& error) {
@@ -133,7 +143,7 @@ std::string describe_error(const TrialError& error) {
   std::string label =
       type_is_label && !error.type.empty() ? error.type : std::string(name_of(error.kind));
   if (message.empty()) return label;
-  return message.starts_with(label) ? message : label + ": " + message;
+  return message.starts_with(label) ? message : fmt::format("{}: {}", label, message);
 }
 
 Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_t limit) {
@@ -143,14 +153,14 @@ Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_
   std::vector<Row> rows;
   for (const TrialRecord& trial : status.running) {
     if (rows.size() == limit) break;
-    rows.push_back({"  " + trial.name.value_or("trial " + std::to_string(trial.trial)),
+    rows.push_back({"  " + trial.name.value_or(fmt::format("trial {}", trial.trial)),
                     one_agent ? "" : trial.agent.value_or(""),
                     trial.step ? "step " + format_number(trial.step->value) : "",
                     describe_scores(spec, trial), describe_params(trial.params)});
   }
   Lines lines = align(std::move(rows));
   if (const auto more = count_of(status, TrialState::running) - std::ssize(lines); more > 0) {
-    lines.push_back("  and " + std::to_string(more) + " more");
+    lines.push_back(fmt::format("  and {} more", more));
   }
   return lines;
 }
@@ -159,14 +169,15 @@ Lines error_lines(const ErrorGroup& group, std::size_t limit) {
   Lines lines = split_lines(describe_error(group.error));
   const std::string cause = lines.front();
   lines.erase(lines.begin());
-  append(lines, evidence(group.error));
+  append(lines, traceback_or_log_tail(group.error));
   if (lines.size() > limit) lines = without_middle(without_library_frames(lines), limit);
   for (std::string& line : lines) line.insert(0, "  ");
   const std::string kind{name_of(group.error.kind)};
   const bool labelled = cause.starts_with(kind + ": ");
   lines.insert(lines.begin(),
-               counted(group.count, "trial") + " failed " +
-                   (labelled ? "(" + kind + ")" + cause.substr(kind.size()) : "with " + cause));
+               fmt::format("{} failed {}", counted(group.count, "trial"),
+                           labelled ? fmt::format("({}){}", kind, cause.substr(kind.size()))
+                                    : "with " + cause));
   for (std::string& line : lines) line = shorten(printable(line), kLongestErrorLine);
   return lines;
 }
@@ -174,15 +185,16 @@ Lines error_lines(const ErrorGroup& group, std::size_t limit) {
 Lines best_lines(const Experiment& experiment, const TrialRecord& best,
                  const BrokerArguments& broker) {
   const Spec spec = experiment.spec();
-  Lines lines{"Best: trial " + std::to_string(best.trial) + ", " + describe_scores(spec, best)};
+  Lines lines{fmt::format("Best: trial {}, {}", best.trial, describe_scores(spec, best))};
   std::vector<Row> rows;
   for (const auto& [name, value] : best.params) rows.push_back({"  " + name, format_value(value)});
   append(lines, align(std::move(rows)));
 
   if (spec.objectives.size() > 1) {
-    lines.push_back("That is the best by " + spec.objectives.front().metric +
-                    ". The Pareto front has " + counted(std::ssize(experiment.front()), "trial") +
-                    ": " + broker.suggest({"results", experiment.name(), "--front"}));
+    lines.push_back(fmt::format("That is the best by {}. The Pareto front has {}: {}",
+                                spec.objectives.front().metric,
+                                counted(std::ssize(experiment.front()), "trial"),
+                                broker.command_line({"results", experiment.name(), "--front"})));
   }
   if (best.schedule && best.schedule->size() > 1) {
     // No single command repeats a run whose parameters changed on the way.

@@ -1,4 +1,5 @@
-/// Records as lines for people, shared by the commands that show them.
+/// Turns statuses, trials and errors into lines for people. The commands that show them share
+/// these.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,9 @@ using Lines = std::vector<std::string>;
 [[nodiscard]] std::string describe_progress(const ExperimentStatus& status);
 /// `12 completed, 28 pruned, 2 running`.
 [[nodiscard]] std::string describe_counts(const ExperimentStatus& status);
-/// Floats have six digits, and a long text is cut.
+/// `digits is paused at 42/100 trials (40 completed, 2 running)`.
+[[nodiscard]] std::string describe_state(const ExperimentStatus& status);
+/// A value for a table: a float has six digits, and a long text is cut.
 [[nodiscard]] std::string brief_value(const Value& value);
 /// `lr=0.01 optimizer=adam`.
 [[nodiscard]] std::string describe_params(const Params& params);

@@ -1,6 +1,7 @@
-// The charts with two axes. Each takes a Frame, as Plot.show wants.
+// Draws the charts that have two axes. Each function takes a Painter, and returns a text to show in
+// its place if there is nothing to draw.
 
-import { number, own } from "./format.js";
+import { number, ownValue } from "./format.js";
 import { markTrials } from "./marks.js";
 import { axisFor, elapsedAxis } from "./scales.js";
 
@@ -13,19 +14,19 @@ const TRIAL = { title: "trial", integer: true, read: (trial) => trial.trial };
 const jitter = (trial) => (((trial.trial * 0.618034) % 1) - 0.5) * 0.45;
 
 /** `underlay` is given the functions from values to pixels, and draws below the marks. */
-export function scatter(frame, model, across, up, { axis, underlay } = {}) {
+export function scatter(painter, model, across, up, { axis, underlay } = {}) {
   const trials = model.trials.filter(
     (trial) => across.read(trial) !== undefined && up.read(trial) !== undefined,
   );
   if (trials.length === 0) return NO_RESULTS;
-  const [toX, toY] = frame.axes(
+  const [toX, toY] = painter.axes(
     axis ?? axisFor(across, trials.map(across.read)),
     axisFor(up, trials.map(up.read)),
   );
   underlay?.(toX, toY, trials);
-  for (const { trial, style, tip } of markTrials(model, trials, MOST_DOTS, frame.colours)) {
+  for (const { trial, style, tip } of markTrials(model, trials, MOST_DOTS, painter.colours)) {
     const x = toX(across.read(trial) + (across.labels ? jitter(trial) : 0));
-    frame.mark(x, toY(up.read(trial)), style, tip);
+    painter.mark(x, toY(up.read(trial)), style, tip);
   }
   return undefined;
 }
@@ -42,7 +43,7 @@ export const knowsTimes = (model) =>
   model.unread === 0 && model.details.size >= model.trials.length;
 
 /** Each trial's result, with the best so far. */
-export function history(frame, model, byTime) {
+export function history(painter, model, byTime) {
   const { result, objectives } = model.dimensions;
   const attempts = (trial) => model.details.get(trial.trial)?.attempts ?? [];
   const start = byTime && d3.min(model.trials, (trial) => attempts(trial)[0]?.started);
@@ -67,36 +68,36 @@ export function history(frame, model, byTime) {
     }
     if (objectives.length === 0 || points.length === 0) return;
     points.push([toX(d3.max(trials, across.read)), points.at(-1)[1]]);
-    frame.line(staircase(points), { colour: frame.colours.best, width: 2 });
+    painter.line(staircase(points), { colour: painter.colours.best, width: 2 });
   };
   const axis = byTime ? elapsedAxis(d3.max(model.trials, ended) ?? 0) : undefined;
-  return scatter(frame, model, across, result, { axis, underlay });
+  return scatter(painter, model, across, result, { axis, underlay });
 }
 
 /** Two objectives, with the trials that no other beats. */
-export function front(frame, model, across, up) {
+export function front(painter, model, across, up) {
   const underlay = (toX, toY) => {
     const sign = across.maximize ? -1 : 1;
     const points = model.front
       .toSorted((a, b) => sign * (across.read(a) - across.read(b)))
       .map((trial) => [toX(across.read(trial)), toY(up.read(trial))]);
-    const colour = frame.colours.best;
-    // With more objectives, the front is a surface, and its shadow here is no line.
+    const colour = painter.colours.best;
+    // With more objectives, the front is a surface, so its points are not joined.
     if (model.dimensions.objectives.length === 2)
-      frame.line(staircase(points), { colour, width: 2 });
-    for (const [x, y] of points) frame.mark(x, y, { colour, radius: 6.5, opacity: 0.45 });
+      painter.line(staircase(points), { colour, width: 2 });
+    for (const [x, y] of points) painter.mark(x, y, { colour, radius: 6.5, opacity: 0.45 });
   };
-  return scatter(frame, model, across, up, { underlay });
+  return scatter(painter, model, across, up, { underlay });
 }
 
 const curveOf = (reports, metric) =>
   reports
-    .map(({ step, metrics }) => [step, own(metrics, metric)])
+    .map(({ step, metrics }) => [step, ownValue(metrics, metric)])
     .filter(([, value]) => Number.isFinite(value));
 
-function curveAxes(frame, metric, points) {
+function curveAxes(painter, metric, points) {
   const steps = points.map(([step]) => step);
-  const [toX, toY] = frame.axes(
+  const [toX, toY] = painter.axes(
     axisFor({ title: "step", integer: steps.every(Number.isInteger) }, steps),
     axisFor(
       { title: metric, kind: "auto" },
@@ -107,9 +108,9 @@ function curveAxes(frame, metric, points) {
 }
 
 /** A metric against the step, for many trials. A cross ends one that was pruned or failed. */
-export function curves(frame, model, metric) {
+export function curves(painter, model, metric) {
   const detailed = model.trials.filter((trial) => model.details.has(trial.trial));
-  const lines = markTrials(model, detailed, MOST_CURVES, frame.colours)
+  const lines = markTrials(model, detailed, MOST_CURVES, painter.colours)
     .map((mark) => ({
       ...mark,
       points: curveOf(model.details.get(mark.trial.trial).reports, metric),
@@ -117,35 +118,36 @@ export function curves(frame, model, metric) {
     .filter(({ points }) => points.length > 0);
   if (lines.length === 0) return "No reports yet";
   const place = curveAxes(
-    frame,
+    painter,
     metric,
     lines.flatMap(({ points }) => points),
   );
   for (const { points, style, tip } of lines) {
     const pixels = points.map(place);
     const isBest = style.shape === "ring";
-    frame.line(pixels, {
+    painter.line(pixels, {
       ...style,
       width: isBest ? 2.5 : 1.2,
       opacity: isBest ? 1 : style.opacity * 0.7,
     });
-    for (const [x, y] of pixels) frame.target(x, y, tip);
-    if (tip) frame.mark(...pixels.at(-1), { ...style, radius: style.shape === "cross" ? 3.5 : 2 });
+    for (const [x, y] of pixels) painter.target(x, y, tip);
+    if (tip)
+      painter.mark(...pixels.at(-1), { ...style, radius: style.shape === "cross" ? 3.5 : 2 });
   }
   return undefined;
 }
 
 /** The same for one trial. */
-export function curve(frame, reports, metric) {
+export function curve(painter, reports, metric) {
   const points = curveOf(reports, metric);
   if (points.length === 0) return "No finite value";
-  const pixels = points.map(curveAxes(frame, metric, points));
-  const colour = frame.colours.accent;
-  frame.line(pixels, { colour, width: 2 });
+  const pixels = points.map(curveAxes(painter, metric, points));
+  const colour = painter.colours.accent;
+  painter.line(pixels, { colour, width: 2 });
   points.forEach(([step, value], index) => {
     const tip = { content: () => `step ${number(step)}: ${number(value, 6)}` };
-    if (points.length > 60) frame.target(...pixels[index], tip);
-    else frame.mark(...pixels[index], { colour, radius: 2.5 }, tip);
+    if (points.length > 60) painter.target(...pixels[index], tip);
+    else painter.mark(...pixels[index], { colour, radius: 2.5 }, tip);
   });
   return undefined;
 }

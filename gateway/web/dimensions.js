@@ -1,21 +1,22 @@
 // What a trial can be plotted, filtered and sorted by. A dimension has a `key`, a `title`, a `kind`
 // of scale, and `read`, which gives a trial's place on it as a number, or undefined.
 
-import { brief, own } from "./format.js";
+import { brief, ownValue } from "./format.js";
 
 const finite = (value) => (Number.isFinite(value) ? value : undefined);
 const identity = (value) => (typeof value === "object" ? `\0${JSON.stringify(value)}` : value);
 
 function parameterDimension({ name, scale, integer, values }) {
   const dimension = { key: `parameter ${name}`, title: name, kind: scale, integer };
-  if (scale !== "choice") return { ...dimension, read: (trial) => finite(own(trial.params, name)) };
+  if (scale !== "choice")
+    return { ...dimension, read: (trial) => finite(ownValue(trial.params, name)) };
   const places = new Map(values.map((value, index) => [identity(value), index]));
-  const read = (trial) => places.get(identity(own(trial.params, name)));
+  const read = (trial) => places.get(identity(ownValue(trial.params, name)));
   return { ...dimension, read, labels: values.map(brief) };
 }
 
 function objectiveDimension({ metric, maximize }, index) {
-  const read = (trial) => finite(index === 0 ? trial.score : own(trial.metrics, metric));
+  const read = (trial) => finite(index === 0 ? trial.score : ownValue(trial.metrics, metric));
   return { key: `objective ${metric}`, title: metric, kind: "auto", maximize, read };
 }
 
@@ -41,8 +42,8 @@ export class Dimensions {
   }
 
   /** At most `limit` parameters, the most important ones, in the spec's order. */
-  leading(importances, limit) {
-    const share = (dimension) => own(importances, dimension.title) ?? 0;
+  mostImportant(importances, limit) {
+    const share = (dimension) => ownValue(importances, dimension.title) ?? 0;
     const chosen = new Set(this.parameters.toSorted((a, b) => share(b) - share(a)).slice(0, limit));
     return this.parameters.filter((dimension) => chosen.has(dimension));
   }

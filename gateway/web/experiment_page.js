@@ -1,8 +1,8 @@
-// One experiment: how it stands, and one of its tabs.
+// The page of one experiment: a summary with its hints, and the tab that the URL names.
 
 import { h, patch } from "./dom.js";
 import { TABS } from "./experiment_tabs.js";
-import { NOTHING, brief, count, duration, moment, number } from "./format.js";
+import { NO_VALUE, brief, count, duration, dateTime, number } from "./format.js";
 import {
   badge,
   experimentLink,
@@ -21,7 +21,7 @@ function bestTile({ name, status: { best }, dimensions, spec }) {
   if (!objective) return null;
   const what = spec.repeats > 1 ? `mean ${objective.title}` : objective.title;
   const label = `${objective.maximize ? "Highest" : "Lowest"} ${what}`;
-  if (!best) return tile(label, NOTHING, "No trial qualifies yet");
+  if (!best) return tile(label, NO_VALUE, "No trial qualifies yet");
   const params = Object.entries(best.params).map(([key, value]) => `${key}=${brief(value)}`);
   const link = h("a", { href: trialLink(name, best.trial) }, `Trial ${best.trial}`);
   return tile(label, number(rankedScore(best), 6), [link, " ", params.join("  ")]);
@@ -37,7 +37,7 @@ function summary(model) {
       h("h1", status.name),
       badge(status.state),
       h("span.faint", `${status.search} search`, stopping && ` with ${stopping}`),
-      h("span.faint.last", `Started ${moment(status.created)}`),
+      h("span.faint.last", `Started ${dateTime(status.created)}`),
     ),
     h(
       "div.tiles",

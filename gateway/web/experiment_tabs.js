@@ -23,7 +23,7 @@ const MOST_SCATTERS = 24;
 const MOST_IMPORTANCES = 9;
 const TRIALS_PER_ERROR = 30;
 
-function together(element, ...parts) {
+function combineParts(element, ...parts) {
   return { element, update: () => parts.filter(Boolean).forEach((part) => part.update()) };
 }
 
@@ -40,7 +40,7 @@ function chartCard(title, signal, prepare) {
 }
 
 /** A select whose choice the model remembers; it is left out when there is nothing to choose. */
-function chooser(model, label, options, update) {
+function rememberedSelect(model, label, options, update) {
   const chosen = options.includes(model.choices[label]) ? model.choices[label] : options[0];
   const choose = (option) => {
     model.choices[label] = option;
@@ -53,8 +53,8 @@ function historyCard(model, signal) {
   const isBatch = model.dimensions.objectives.length === 0;
   return chartCard(isBatch ? "Time taken" : "Best score", signal, (update) => {
     const options = knowsTimes(model) ? ["by time", "by trial"] : ["by trial"];
-    const [chosen, control] = chooser(model, "Order", options, update);
-    const paint = (frame) => history(frame, model, chosen === "by time");
+    const [chosen, control] = rememberedSelect(model, "Order", options, update);
+    const paint = (painter) => history(painter, model, chosen === "by time");
     return [
       paint,
       control,
@@ -70,9 +70,9 @@ function curvesCard(model, signal) {
     const metrics = new Set(model.dimensions.objectives.map(({ title }) => title));
     for (const { record } of stepped) Object.keys(record.metrics).forEach((m) => metrics.add(m));
     part.element.hidden = stepped.length === 0 && !model.spec.early_stopping;
-    const [metric, control] = chooser(model, "Metric", [...metrics], update);
+    const [metric, control] = rememberedSelect(model, "Metric", [...metrics], update);
     const states = ["running", "paused", "pruned", "failed"].filter((s) => model.status.counts[s]);
-    return [(frame) => curves(frame, model, metric), control, states.map((s) => swatch(s, s))];
+    return [(painter) => curves(painter, model, metric), control, states.map((s) => swatch(s, s))];
   });
   return part;
 }
@@ -82,9 +82,9 @@ function frontCard(model, signal) {
   if (objectives.length < 2) return null;
   return chartCard("Pareto front", signal, (update) => {
     const titles = objectives.slice(1).map(({ title }) => title);
-    const [title, control] = chooser(model, "Second objective", titles, update);
-    const paint = (frame) =>
-      front(frame, model, objectives[1 + titles.indexOf(title)], objectives[0]);
+    const [title, control] = rememberedSelect(model, "Second objective", titles, update);
+    const paint = (painter) =>
+      front(painter, model, objectives[1 + titles.indexOf(title)], objectives[0]);
     return [paint, control, swatch("best", `${count(model.front.length)} on the front`)];
   });
 }
@@ -124,21 +124,21 @@ function overview(model, signal) {
       ),
     trials.element,
   );
-  return together(element, ...charts, parallel, importance, trials);
+  return combineParts(element, ...charts, parallel, importance, trials);
 }
 
 function parameters(model, signal) {
   const { dimensions, importances } = model;
   const charts = dimensions
-    .leading(importances, MOST_SCATTERS)
+    .mostImportant(importances, MOST_SCATTERS)
     .map((dimension) =>
       chartCard(dimension.title, signal, () => [
-        (frame) => scatter(frame, model, dimension, dimensions.result),
+        (painter) => scatter(painter, model, dimension, dimensions.result),
         model.shown !== model.trials && `${counted(model.shown.length, "trial")} after the filter`,
       ]),
     );
-  if (charts.length === 0) return together(emptyState("No parameter varies"));
-  return together(
+  if (charts.length === 0) return combineParts(emptyState("No parameter varies"));
+  return combineParts(
     h(
       "div.gallery",
       charts.map(({ element }) => element),

@@ -1,7 +1,7 @@
-// All experiments, the newest first.
+// The start page: a table of all experiments, the newest first.
 
 import { h, patch } from "./dom.js";
-import { duration, moment, number } from "./format.js";
+import { duration, dateTime, number } from "./format.js";
 import { poll } from "./polling.js";
 import { source } from "./source.js";
 import {
@@ -29,7 +29,7 @@ function row(status) {
     h("td.numeric", progressText(status)),
     h("td.numeric", h("strong", number(rankedScore(status.best), 6))),
     h("td.numeric", duration(status.seconds), h("div.faint", left)),
-    h("td.faint", moment(status.created)),
+    h("td.faint", dateTime(status.created)),
   );
 }
 

@@ -1,12 +1,12 @@
 // Which trials are shown: those inside every brushed range that match every typed term.
 
-import { exact, number, own } from "./format.js";
+import { exact, number, ownValue } from "./format.js";
 
 const FIELDS = ["trial", "state", "score", "step", "seconds", "attempts", "agent"];
 
 function fieldOf(trial, name) {
   if (Object.hasOwn(trial.params, name)) return trial.params[name];
-  return own(trial.metrics, name) ?? (FIELDS.includes(name) ? trial[name] : undefined);
+  return ownValue(trial.metrics, name) ?? (FIELDS.includes(name) ? trial[name] : undefined);
 }
 
 function comparison(name, operator, text) {

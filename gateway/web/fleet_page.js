@@ -1,7 +1,7 @@
-// The agents, what ran on them, and what waits for them.
+// The fleet page: a card for each agent, the reasons why trials wait, and a timeline of what ran.
 
 import { h, patch } from "./dom.js";
-import { counted, number, own, size } from "./format.js";
+import { counted, number, ownValue, size } from "./format.js";
 import { Plot } from "./plot.js";
 import { poll } from "./polling.js";
 import { hasEnded, readTrials, source, trialCount } from "./source.js";
@@ -63,7 +63,7 @@ function agentCard(agent) {
       devices(agent, "XPUs", "xpus", "xpus"),
       reserved("Memory", capacity.memory, free.memory, size),
       ...Object.entries(capacity.custom).map(([name, all]) =>
-        reserved(name, all, own(free.custom, name) ?? 0, number),
+        reserved(name, all, ownValue(free.custom, name) ?? 0, number),
       ),
       labels.length > 0 && ["Labels", h("div.row", labels)],
       ["Running", running.length > 0 ? h("div.row", running) : h("span.faint", "nothing")],
@@ -116,7 +116,7 @@ export function fleetPage(signal) {
     const named = [...histories.values()].map(({ name, trials }) => [name, trials]);
     const layout = layOutTimeline(named, source.now(), span);
     plot.height = layout.height;
-    plot.show((frame) => timeline(frame, layout));
+    plot.show((painter) => timeline(painter, layout));
   };
   const refresh = async () => {
     const [agents, experiments] = await Promise.all([source.agents(), source.experiments()]);

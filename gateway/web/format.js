@@ -1,12 +1,12 @@
 // How numbers, times and parameters are written.
 
-export const NOTHING = "–";
+export const NO_VALUE = "–";
 
 export const count = (whole) => whole.toLocaleString("en-US");
 export const counted = (whole, noun) => `${count(whole)} ${noun}${whole === 1 ? "" : "s"}`;
 
 export function number(value, digits = 4) {
-  if (!Number.isFinite(value)) return NOTHING;
+  if (!Number.isFinite(value)) return NO_VALUE;
   if (Number.isSafeInteger(value)) return String(value);
   const magnitude = Math.abs(value);
   if (magnitude < 1e-3 || magnitude >= 1e7)
@@ -19,12 +19,12 @@ export const exact = (value) => (typeof value === "string" ? value : JSON.string
 
 /** A parameter where room is short. */
 export function brief(value) {
-  if (value === undefined) return NOTHING;
+  if (value === undefined) return NO_VALUE;
   return typeof value === "number" ? number(value) : exact(value);
 }
 
 export function duration(seconds) {
-  if (!Number.isFinite(seconds)) return NOTHING;
+  if (!Number.isFinite(seconds)) return NO_VALUE;
   if (seconds === 0) return "0s";
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)}ms`;
   if (seconds < 59.95) return `${Number(seconds.toFixed(1))}s`;
@@ -41,13 +41,13 @@ export function duration(seconds) {
 }
 
 export function size(bytes) {
-  if (!Number.isFinite(bytes)) return NOTHING;
+  if (!Number.isFinite(bytes)) return NO_VALUE;
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-export const moment = (unixTime) =>
+export const dateTime = (unixTime) =>
   new Date(unixTime * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-/** `object[key]` for a user's key, which may well be `constructor`. */
-export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
+/** `object[key]` without inherited members, since a user's key may well be `constructor`. */
+export const ownValue = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);

@@ -1,24 +1,24 @@
-// Shows the page that the URL's fragment names.
+// The dashboard's entry point. It shows the page that the URL's fragment names.
 
 import { experimentPage } from "./experiment_page.js";
 import { experimentsPage } from "./experiments_page.js";
 import { fleetPage } from "./fleet_page.js";
-import { Model } from "./model.js";
+import { ExperimentModel } from "./model.js";
 import { source } from "./source.js";
 import { startTheme } from "./theme.js";
 import { TrialPage } from "./trial_page.js";
 import { experimentLink } from "./widgets.js";
 
 const main = document.getElementById("page");
-let pageLife = null;
+let pageAborter = null;
 let kept = null;
 
 /** The model outlives its page, so that the way back from a trial keeps the filter and the data. */
-function keepModel(name) {
+function modelFor(name) {
   if (kept?.model.name === name) return kept?.model;
-  kept?.life.abort();
-  const life = new AbortController();
-  kept = name === undefined ? null : { life, model: new Model(name, life.signal) };
+  kept?.aborter.abort();
+  const aborter = new AbortController();
+  kept = name === undefined ? null : { aborter, model: new ExperimentModel(name, aborter.signal) };
   return kept?.model;
 }
 
@@ -33,22 +33,22 @@ function segments() {
 /** The title and the element. */
 function pageFor([section, name, part = "", trial], signal) {
   if (section !== "experiments" || !name) {
-    keepModel(undefined);
+    modelFor(undefined);
     if (section === "fleet") return ["Fleet", fleetPage(signal)];
     return ["Experiments", experimentsPage(signal)];
   }
   if (part !== "trials" || !/^\d+$/.test(trial)) {
-    return [name, experimentPage(keepModel(name), part, signal)];
+    return [name, experimentPage(modelFor(name), part, signal)];
   }
-  if (kept?.model.name !== name) keepModel(undefined);
+  if (kept?.model.name !== name) modelFor(undefined);
   return [`Trial ${trial} of ${name}`, new TrialPage(name, Number(trial), signal).element];
 }
 
 function navigate() {
-  pageLife?.abort();
-  pageLife = new AbortController();
+  pageAborter?.abort();
+  pageAborter = new AbortController();
   const path = segments();
-  const [title, element] = pageFor(path, pageLife.signal);
+  const [title, element] = pageFor(path, pageAborter.signal);
   document.title = `${title} · tunemq`;
   document.getElementById("to-fleet").ariaCurrent = path[0] === "fleet" ? "page" : null;
   document.getElementById("to-experiments").ariaCurrent = path[0] === "fleet" ? null : "page";

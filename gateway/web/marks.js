@@ -1,8 +1,8 @@
-// How a trial looks in every chart, and what the pointer tells of it.
+// Chooses the colour, shape and tooltip of a trial, so that it looks the same in every chart.
 
 import { h } from "./dom.js";
 import { brief, number } from "./format.js";
-import { thinned } from "./scales.js";
+import { sampleEvenly } from "./scales.js";
 import { badge, facts, trialLink } from "./widgets.js";
 
 const PARAMETERS_IN_A_TIP = 10;
@@ -23,9 +23,9 @@ export function trialTip(experiment, trial, ...extra) {
 }
 
 /** Colour follows rank among all trials, so one outlier spoils nothing and all charts agree. */
-function rampOf(model, loss, colours) {
+function rankColours(model, loss, colours) {
   const completed = model.trials.filter(({ state }) => state === "completed");
-  const losses = thinned(completed, 1000).map(loss).sort(d3.ascending);
+  const losses = sampleEvenly(completed, 1000).map(loss).sort(d3.ascending);
   const blend = d3.interpolateHcl(d3.rgb(colours.better), d3.rgb(colours.worse));
   return (trial) => blend(d3.bisectLeft(losses, loss(trial)) / losses.length);
 }
@@ -39,7 +39,7 @@ export function markTrials(model, trials, limit, colours) {
   const isFiltered = model.shown !== model.trials;
   const shown = isFiltered ? new Set(model.shown) : { has: () => true };
   const hidden = isFiltered
-    ? thinned(
+    ? sampleEvenly(
         trials.filter((trial) => !shown.has(trial)),
         limit / 4,
       )
@@ -48,10 +48,10 @@ export function markTrials(model, trials, limit, colours) {
   const best = visible.find((trial) => trial.trial === status.best?.trial);
 
   const loss = (trial) => dimensions.loss(trial) ?? Number.MAX_VALUE;
-  const ranked = thinned(visible, limit).filter((trial) => trial !== best);
+  const ranked = sampleEvenly(visible, limit).filter((trial) => trial !== best);
   const completed = ranked.filter((trial) => trial.state === "completed");
   completed.sort((a, b) => loss(b) - loss(a));
-  const ramp = rampOf(model, loss, colours);
+  const ramp = rankColours(model, loss, colours);
   const crowded = ranked.length > 600;
   const [radius, opacity] = crowded ? [2, 0.6] : [3.2, 0.85];
 

@@ -1,5 +1,5 @@
-// One experiment, kept up to date. Events say which trials changed, and those are read again, so
-// the broker's rules for what an event means are not repeated here.
+// Holds the data of one experiment and keeps it up to date. Events only say which trials changed,
+// and those are fetched again, so the rules for what an event means stay in the broker.
 
 import { Dimensions } from "./dimensions.js";
 import { Filter } from "./filter.js";
@@ -7,27 +7,27 @@ import { poll } from "./polling.js";
 import { hasEnded, readTrials, source, trialCount } from "./source.js";
 
 /** Curves and attempts are kept for this many trials that changed last, and for the best. */
-const DETAILED = 2000;
+const MOST_DETAILED_TRIALS = 2000;
 const OLDER_PER_READ = 10000;
-/** Changed trials this close together are read in one request. */
-const NEARBY = 16;
+/** Changed trials this close combineParts are read in one request. */
+const MERGED_GAP = 16;
 
 /** Sorted numbers as ranges of [first, end). */
 function ranges(numbers) {
   const found = [];
   for (const number of numbers) {
     const last = found.at(-1);
-    if (last && number < last[1] + NEARBY) last[1] = number + 1;
+    if (last && number < last[1] + MERGED_GAP) last[1] = number + 1;
     else found.push([number, number + 1]);
   }
   return found;
 }
 
 /** Fires `change` whenever anything that a view shows may differ. */
-export class Model extends EventTarget {
+export class ExperimentModel extends EventTarget {
   status = null;
   failure = null;
-  filter = new Filter(() => this.#publish(true));
+  filter = new Filter(() => this.#notifyViews(true));
   /** Sorting and the like, which outlive a view. */
   choices = {};
   /** Goes up when `trials`, `shown` or a summary changes, so that idle views need not redraw. */
@@ -40,14 +40,14 @@ export class Model extends EventTarget {
     this.name = name;
     this.signal = signal;
     // A browser keeps only six connections to a server, so a hidden tab gives its stream up.
-    document.addEventListener("visibilitychange", () => this.#hangUp(), { signal });
-    signal.addEventListener("abort", () => this.#hangUp());
+    document.addEventListener("visibilitychange", () => this.#closeStream(), { signal });
+    signal.addEventListener("abort", () => this.#closeStream());
     poll(
       signal,
       () => this.#refresh(),
       (error) => {
         this.failure = error;
-        this.#publish(false);
+        this.#notifyViews(false);
       },
     );
   }
@@ -58,14 +58,14 @@ export class Model extends EventTarget {
   #summaries;
 
   async #start(status) {
-    this.#hangUp();
+    this.#closeStream();
     const [axes, spec] = await Promise.all(["axes", "spec"].map((p) => source.read(status.id, p)));
     const count = trialCount(status);
     this.#records = new Array(count);
     this.#seq = status.seq;
     this.#summaries = { outcomes: null, due: 0 };
     /** Trials below this number have yet to be read. */
-    this.unread = Math.max(0, count - DETAILED);
+    this.unread = Math.max(0, count - MOST_DETAILED_TRIALS);
     this.#changed = new Set(d3.range(this.unread, count));
     Object.assign(this, { spec, errors: [], front: [], importances: {}, trials: [], shown: [] });
     this.details = new Map();
@@ -80,7 +80,7 @@ export class Model extends EventTarget {
     if (isNew) await this.#start(status);
     this.status = status;
     this.failure = null;
-    this.#listen();
+    this.#openStream();
 
     for (const record of status.running) this.#records[record.trial] = record;
     if (status.best && !this.details.has(status.best.trial)) this.#changed.add(status.best.trial);
@@ -90,26 +90,26 @@ export class Model extends EventTarget {
       !isNew && (await this.#readOlder()),
       await this.#readSummaries(),
     ];
-    this.#publish(updates.some(Boolean));
+    this.#notifyViews(updates.some(Boolean));
     if (this.unread > 0) return 0;
     // Redrawing takes longer with more trials, and must leave the page time to answer its reader.
     return hasEnded(status.state) && !this.#stream ? 2000 : 700 + this.trials.length / 40;
   }
 
-  #listen() {
+  #openStream() {
     const isOver = hasEnded(this.status.state) && this.#seq >= this.status.seq;
     if (this.#stream || isOver || !source.live || this.signal.aborted || document.hidden) return;
     this.#stream = source.events(this.status.id, this.#seq);
-    this.#stream.onmessage = (message) => this.#note(JSON.parse(message.data));
-    this.#stream.onerror = () => this.#hangUp();
+    this.#stream.onmessage = (message) => this.#onEvent(JSON.parse(message.data));
+    this.#stream.onerror = () => this.#closeStream();
   }
 
-  #hangUp() {
+  #closeStream() {
     this.#stream?.close();
     this.#stream = null;
   }
 
-  #note(event) {
+  #onEvent(event) {
     this.#seq = event.seq;
     if (event.type === "experiment_updated") this.#summaries.outcomes = null;
     if (event.trial === undefined) return;
@@ -138,7 +138,7 @@ export class Model extends EventTarget {
       throw error;
     }
     for (const number of this.details.keys()) {
-      if (this.details.size <= DETAILED + 1) break;
+      if (this.details.size <= MOST_DETAILED_TRIALS + 1) break;
       if (number !== this.status.best?.trial) this.details.delete(number);
     }
     return numbers.length > 0;
@@ -154,7 +154,7 @@ export class Model extends EventTarget {
     return true;
   }
 
-  /** These cost the broker a pass over all trials, so they take a small part of its time. */
+  /** Each costs the broker a pass over all trials, so the pause is 20 times as long as the read. */
   async #readSummaries() {
     const { id, state, counts } = this.status;
     const outcomes = [state, counts.completed, counts.pruned, counts.failed].join();
@@ -168,7 +168,7 @@ export class Model extends EventTarget {
     return true;
   }
 
-  #publish(trialsChanged) {
+  #notifyViews(trialsChanged) {
     if (trialsChanged) {
       this.trials = this.#records.filter(Boolean);
       this.shown = this.filter.apply(this.trials);

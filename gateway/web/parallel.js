@@ -1,4 +1,4 @@
-// Parallel coordinates. Dragging along an axis filters the trials; a click on it lets them back.
+// Parallel coordinates. Dragging along an axis filters the trials; a click on it undoes that.
 
 import { markTrials } from "./marks.js";
 import { Plot } from "./plot.js";
@@ -9,9 +9,9 @@ const MOST_PARAMETERS = 12;
 const HEIGHT = 300;
 const [TOP, BOTTOM] = [28, HEIGHT - 26];
 /** Where a line passes an axis that its trial has no value for. */
-const ABSENT = HEIGHT - 8;
+const NO_VALUE_Y = HEIGHT - 8;
 const MARGIN = 64;
-const GRIP = 30;
+const AXIS_GRAB_PIXELS = 30;
 
 const toY = d3.scale.linear().range([BOTTOM, TOP]).clamp(true);
 
@@ -30,11 +30,11 @@ export class ParallelPlot extends Plot {
   }
 
   update() {
-    this.show((frame) => this.#paint(frame));
+    this.show((painter) => this.#paint(painter));
   }
 
   #press({ offsetX, offsetY, pointerId }) {
-    const column = this.#columns.find(({ x }) => Math.abs(x - offsetX) < GRIP);
+    const column = this.#columns.find(({ x }) => Math.abs(x - offsetX) < AXIS_GRAB_PIXELS);
     if (!column) return;
     this.canvas.setPointerCapture(pointerId);
     this.#drag = { column, from: offsetY, moved: false };
@@ -53,58 +53,58 @@ export class ParallelPlot extends Plot {
     this.#drag = null;
   }
 
-  #paint(frame) {
+  #paint(painter) {
     const { dimensions, importances, trials } = this.model;
     if (trials.length === 0) return "No trials yet";
     const results = [...dimensions.objectives.slice(1), dimensions.result];
-    const all = [...dimensions.leading(importances, MOST_PARAMETERS), ...results];
-    const gap = (frame.width - 2 * MARGIN) / Math.max(1, all.length - 1);
+    const all = [...dimensions.mostImportant(importances, MOST_PARAMETERS), ...results];
+    const gap = (painter.width - 2 * MARGIN) / Math.max(1, all.length - 1);
     this.#columns = all.map((dimension, index) => ({
       dimension,
       axis: axisFor(dimension, trials.map(dimension.read)),
       x: Math.round(MARGIN + index * gap) + 0.5,
     }));
 
-    for (const { trial, style } of markTrials(this.model, trials, MOST_LINES, frame.colours)) {
+    for (const { trial, style } of markTrials(this.model, trials, MOST_LINES, painter.colours)) {
       const values = this.#columns.map(({ dimension }) => dimension.read(trial));
       // A trial with no result yet stops short, rather than dive to the foot of that axis.
       const known = this.#columns.slice(0, values.findLastIndex((one) => one !== undefined) + 1);
       const points = known.map(({ axis, x }, index) => [
         x,
-        values[index] === undefined ? ABSENT : toY(axis.place(values[index])),
+        values[index] === undefined ? NO_VALUE_Y : toY(axis.place(values[index])),
       ]);
       const isBest = style.shape === "ring";
       const opacity = isBest ? 1 : style.opacity * (style.shape === "cross" ? 0.4 : 0.7);
-      frame.line(points, { ...style, opacity, width: isBest ? 2.5 : 1.2, curved: true });
+      painter.line(points, { ...style, opacity, width: isBest ? 2.5 : 1.2, curved: true });
     }
-    for (const column of this.#columns) this.#paintAxis(frame, column, gap);
+    for (const column of this.#columns) this.#paintAxis(painter, column, gap);
     return undefined;
   }
 
-  #paintAxis(frame, { dimension, axis, x }, gap) {
-    const { colours } = frame;
-    frame.line(
+  #paintAxis(painter, { dimension, axis, x }, gap) {
+    const { colours } = painter;
+    painter.line(
       [
         [x, TOP],
         [x, BOTTOM],
       ],
       { colour: colours.faint },
     );
-    frame.text(dimension.title, x, 9, { room: Math.min(gap - 8, 200), colour: colours.text });
+    painter.text(dimension.title, x, 9, { room: Math.min(gap - 8, 200), colour: colours.text });
     const brush = this.model.filter.brushes.get(dimension.key);
     if (brush) {
       const [top, bottom] = [brush.high, brush.low].map((value) => toY(axis.place(value)));
-      frame.box(x - 7, top, 14, bottom - top, { colour: colours.accent, opacity: 0.4 });
+      painter.box(x - 7, top, 14, bottom - top, { colour: colours.accent, opacity: 0.4 });
     }
     const isParameter = this.model.dimensions.parameters.includes(dimension);
     if (isParameter && this.model.trials.some((trial) => dimension.read(trial) === undefined)) {
-      frame.text("none", x, ABSENT, { halo: true });
+      painter.text("none", x, NO_VALUE_Y, { halo: true });
     }
-    const isLast = x > frame.width - MARGIN - 1;
+    const isLast = x > painter.width - MARGIN - 1;
     const room = x < MARGIN + 1 || isLast ? MARGIN - 8 : gap - 16;
     for (const { at, label } of axis.ticks(5)) {
       const side = isLast ? 1 : -1;
-      frame.line(
+      painter.line(
         [
           [x, toY(at)],
           [x + 3 * side, toY(at)],
@@ -112,7 +112,7 @@ export class ParallelPlot extends Plot {
         { colour: colours.faint },
       );
       const align = isLast ? "left" : "right";
-      frame.text(label, x + 8 * side, toY(at), { align, room, halo: true, colour: colours.text });
+      painter.text(label, x + 8 * side, toY(at), { align, room, halo: true, colour: colours.text });
     }
   }
 }

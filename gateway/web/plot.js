@@ -2,9 +2,9 @@
 // size or theme, describes the mark under the pointer, and opens it on a click.
 
 import { h, patch } from "./dom.js";
-import { Frame } from "./frame.js";
+import { Painter } from "./painter.js";
 
-const REACH = 12;
+const POINTER_REACH_PIXELS = 12;
 
 export class Plot {
   #paint = () => {};
@@ -33,7 +33,7 @@ export class Plot {
     this.element.style.height = `${pixels}px`;
   }
 
-  /** `paint` takes a Frame. If there is nothing to draw, it returns the text that says why. */
+  /** `paint` takes a Painter. If there is nothing to draw, it returns the text that says why. */
   show(paint) {
     this.#paint = paint;
     this.#schedule();
@@ -56,15 +56,15 @@ export class Plot {
     const context = this.canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = `11px ${getComputedStyle(this.element).fontFamily}`;
-    const frame = new Frame(context, width, height);
-    const notice = this.#paint(frame);
+    const painter = new Painter(context, width, height);
+    const notice = this.#paint(painter);
     this.#notice.hidden = !notice;
     this.#notice.textContent = notice ?? "";
-    this.#targets = frame.targets;
+    this.#targets = painter.targets;
   }
 
   #nearest({ offsetX: x, offsetY: y }) {
-    let [nearest, least] = [null, REACH];
+    let [nearest, least] = [null, POINTER_REACH_PIXELS];
     for (const target of this.#targets) {
       const across = Math.max(0, target.left - x, x - target.right);
       const distance = Math.hypot(across, Math.max(0, target.top - y, y - target.bottom));
@@ -80,8 +80,8 @@ export class Plot {
     if (!target) return;
     patch(this.#tip, target.tip.content());
     const { offsetX: x, offsetY: y } = event;
-    const fits = x + REACH + this.#tip.offsetWidth < this.element.clientWidth;
-    this.#tip.style.left = `${fits ? x + REACH : Math.max(0, x - REACH - this.#tip.offsetWidth)}px`;
-    this.#tip.style.top = `${y + REACH}px`;
+    const fits = x + POINTER_REACH_PIXELS + this.#tip.offsetWidth < this.element.clientWidth;
+    this.#tip.style.left = `${fits ? x + POINTER_REACH_PIXELS : Math.max(0, x - POINTER_REACH_PIXELS - this.#tip.offsetWidth)}px`;
+    this.#tip.style.top = `${y + POINTER_REACH_PIXELS}px`;
   }
 }

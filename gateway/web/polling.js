@@ -1,6 +1,6 @@
 // Keeps a page up to date, and tells the reader when it cannot.
 
-import { moment } from "./format.js";
+import { dateTime } from "./format.js";
 import { SourceError, source } from "./source.js";
 
 const RETRY_MS = 1000;
@@ -11,7 +11,7 @@ function showConnection(outage) {
   const light = document.getElementById("connection");
   const banner = document.getElementById("outage");
   if (!source.live) {
-    light.textContent = `Report of ${moment(source.now())}`;
+    light.textContent = `Report of ${dateTime(source.now())}`;
     return;
   }
   if (!outage) lastContact = source.now();
@@ -20,7 +20,7 @@ function showConnection(outage) {
   banner.hidden = !outage;
   if (!outage) return;
   const cause = outage.code === "unreachable" ? "The broker does not answer" : outage.message;
-  const age = lastContact ? ` This is how things stood at ${moment(lastContact)}.` : "";
+  const age = lastContact ? ` This is how things stood at ${dateTime(lastContact)}.` : "";
   const text = `${cause}. Trying again.${age}`;
   if (banner.textContent !== text) banner.textContent = text;
 }
@@ -32,7 +32,8 @@ const becomesVisible = () =>
 
 /**
  * Calls `refresh` until `signal` aborts, and not while the tab is hidden. It returns the
- * milliseconds to wait, or 0 if it has more to read now, which is all that a report repeats for.
+ * milliseconds to wait, or 0 if it has more to read now. A report's data never changes, so there
+ * it is only called again after a 0.
  */
 export async function poll(signal, refresh, onFailure) {
   while (!signal.aborted) {

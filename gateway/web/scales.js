@@ -1,4 +1,5 @@
-// An axis maps numbers to places from 0 to 1: `{place, invert, ticks(count), title}`.
+// Builds the axes of charts. An axis is `{place, invert, ticks(count), title}`, where `place` maps
+// a value to a position from 0 to 1 and `invert` maps it back.
 
 import { duration, number } from "./format.js";
 
@@ -43,7 +44,7 @@ function linearAxis(low, high, { title, integer }) {
 
 /** Whether most values would crowd at the foot of a linear axis, as losses do. */
 function isSkewed(values, low, high) {
-  return high > 5 * low && d3.median(thinned(values, 500)) < low + (high - low) / 4;
+  return high > 5 * low && d3.median(sampleEvenly(values, 500)) < low + (high - low) / 4;
 }
 
 /** The axis of a dimension that holds all of `values`. */
@@ -80,8 +81,8 @@ export function clockAxis(from, to) {
   return axis(d3.scale.linear().domain([from, to]), "", values, label);
 }
 
-/** About `limit` items, evenly spread. A whole stride would fall in step with a grid's values. */
-export function thinned(items, limit) {
+/** About `limit` items, evenly spread. Every nth item could always hit one value of a grid. */
+export function sampleEvenly(items, limit) {
   const share = limit / items.length;
   return share < 1 ? items.filter((_, index) => (index * Math.SQRT2) % 1 < share) : items;
 }

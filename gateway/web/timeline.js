@@ -1,12 +1,12 @@
-// What ran where: a row for each device or core that was used, and a bar for each worker.
+// Draws the fleet page's timeline: a row for each device or core, and a bar for each worker.
 
 import { duration } from "./format.js";
 import { trialTip } from "./marks.js";
 import { clockAxis } from "./scales.js";
 
-const LABELS = 190;
-const AXIS = 24;
-const LATE_END = 0.02;
+const LABEL_WIDTH = 190;
+const AXIS_HEIGHT = 24;
+const END_TIME_SLACK = 0.02;
 const SHORTEST_BREAK = 60;
 
 function deviceOf({ cores, gpus, xpus }) {
@@ -54,7 +54,7 @@ export function layOutTimeline(histories, now, span) {
   const from = Math.min(to - 1, span ? Math.max(first, to - span) : startOfLatest(bars, to));
   const rows = rowsOf(bars.filter(({ end }) => end > from));
   const rowHeight = Math.max(3, Math.min(24, Math.floor(720 / rows.length)));
-  return { from, to, rows, rowHeight, height: Math.max(80, AXIS + rows.length * rowHeight) };
+  return { from, to, rows, rowHeight, height: Math.max(80, AXIS_HEIGHT + rows.length * rowHeight) };
 }
 
 /** Workers that share a device get a row each. */
@@ -66,7 +66,7 @@ function rowsOf(bars) {
     const rows = devices.get(label);
     // The broker stamps an end when it hears of it, which may be just after the next start.
     const freeAt = (time) => rows.find((one) => one.at(-1).end <= time);
-    const row = freeAt(bar.started) ?? freeAt(bar.started + LATE_END);
+    const row = freeAt(bar.started) ?? freeAt(bar.started + END_TIME_SLACK);
     if (row) row.push(bar);
     else rows.push([bar]);
   }
@@ -76,44 +76,44 @@ function rowsOf(bars) {
   );
 }
 
-export function timeline(frame, { from, to, rows, rowHeight: height }) {
+export function timeline(painter, { from, to, rows, rowHeight: height }) {
   if (rows.length === 0) return "Nothing has run yet";
   const axis = clockAxis(from, to);
   const left = Math.min(
-    LABELS,
-    frame.width / 3,
-    12 + d3.max(rows, ({ label }) => frame.measure(label)),
+    LABEL_WIDTH,
+    painter.width / 3,
+    12 + d3.max(rows, ({ label }) => painter.measure(label)),
   );
-  const toX = d3.interpolateNumber(left, frame.width - 2);
+  const toX = d3.interpolateNumber(left, painter.width - 2);
   const bottom = rows.length * height;
-  for (const { at, label } of axis.ticks(Math.floor((frame.width - left) / 130))) {
-    frame.line(
+  for (const { at, label } of axis.ticks(Math.floor((painter.width - left) / 130))) {
+    painter.line(
       [
         [toX(at), 0],
         [toX(at), bottom],
       ],
-      { colour: frame.colours.grid },
+      { colour: painter.colours.grid },
     );
-    frame.text(label, toX(at), bottom + AXIS / 2);
+    painter.text(label, toX(at), bottom + AXIS_HEIGHT / 2);
   }
 
   let labelled = -Infinity;
   rows.forEach(({ label, bars }, index) => {
     const top = index * height;
     if (label && top - labelled >= 12) {
-      frame.text(label, 0, top + Math.max(6, height / 2), { align: "left", room: left - 8 });
+      painter.text(label, 0, top + Math.max(6, height / 2), { align: "left", room: left - 8 });
       labelled = top;
     }
     const gap = Math.ceil(height / 8);
     for (const { started, end, state, tip } of bars) {
       const x = toX(axis.place(Math.max(started, from)));
       const width = Math.max(1, toX(axis.place(end)) - x - 1);
-      frame.box(
+      painter.box(
         x,
         top + gap / 2,
         width,
         height - gap,
-        { colour: frame.colours[state], opacity: 0.85 },
+        { colour: painter.colours[state], opacity: 0.85 },
         tip,
       );
     }

@@ -1,8 +1,8 @@
-// One trial: what it was given, what it did, and what it left.
+// The page of one trial: its result, curve, parameters, attempts, log and artifacts.
 
 import { curve } from "./charts.js";
 import { h, patch } from "./dom.js";
-import { NOTHING, counted, duration, exact, moment, number, size } from "./format.js";
+import { NO_VALUE, counted, duration, exact, dateTime, number, size } from "./format.js";
 import { Plot } from "./plot.js";
 import { poll } from "./polling.js";
 import { hasEnded, source } from "./source.js";
@@ -22,7 +22,7 @@ import {
 } from "./widgets.js";
 
 /** Listing files means fetching them all, so above this size it waits to be asked. */
-const LISTED_UNASKED = 16 * 1024 * 1024;
+const LARGEST_AUTO_LISTED_BYTES = 16 * 1024 * 1024;
 const MOST_FILES = 500;
 
 function summary(name, { record }) {
@@ -62,8 +62,8 @@ function attemptsCard({ attempts, checkpoints }) {
   const head = ["Attempt", "Started", "Time", "Where", "Ending"].map((title) => h("th", title));
   const row = ({ attempt, started, ended, ending, error, workers }) => {
     const outcome = error ? `${error.kind}: ${error.message}` : (ending ?? "running");
-    const cells = [attempt, moment(started), duration((ended ?? source.now()) - started)];
-    cells.push(workers.length > 0 ? workers.map(placeOf) : NOTHING, outcome);
+    const cells = [attempt, dateTime(started), duration((ended ?? source.now()) - started)];
+    cells.push(workers.length > 0 ? workers.map(placeOf) : NO_VALUE, outcome);
     return h(
       "tr",
       cells.map((cell) => h("td", cell)),
@@ -77,7 +77,7 @@ function attemptsCard({ attempts, checkpoints }) {
   );
 }
 
-function particulars(trial) {
+function detailCards(trial) {
   const { record, command, attempts } = trial;
   const params = Object.entries(record.params).map(([name, value]) => [name, exact(value)]);
   const metrics = Object.entries(record.metrics).map(([name, value]) => [name, number(value, 8)]);
@@ -95,7 +95,7 @@ function particulars(trial) {
 
 export class TrialPage {
   #summary = h("div.stack", h("p.empty", "Loading"));
-  #particulars = h("div.stack");
+  #detailCards = h("div.stack");
   #metricChoice = h("div");
   #output = h("div.stack");
   #trial = null;
@@ -111,7 +111,7 @@ export class TrialPage {
     this.plot = new Plot("Learning curve", 220, signal);
     this.curveCard = card("Learning curve", this.#metricChoice, this.plot.element);
     this.curveCard.hidden = true;
-    this.element = h("div.stack", this.#summary, this.curveCard, this.#particulars, this.#output);
+    this.element = h("div.stack", this.#summary, this.curveCard, this.#detailCards, this.#output);
     const showFailure = (error) => {
       this.#shown = null;
       patch(this.#summary, failureState(error));
@@ -134,7 +134,7 @@ export class TrialPage {
     const outcome = `${state} ${attempts}`;
     if (hasEnded(state) && outcome === this.#shown) return 3000;
     patch(this.#summary, summary(this.name, this.#trial));
-    patch(this.#particulars, particulars(this.#trial));
+    patch(this.#detailCards, detailCards(this.#trial));
     this.#showCurve();
     await this.#readOutput();
     this.#shown = outcome;
@@ -145,7 +145,7 @@ export class TrialPage {
     if (this.#workers.length === 0) return;
     this.#log = await source.log(this.name, this.number, this.#rank);
     this.#files = null;
-    if (source.live && this.#archive?.size < LISTED_UNASKED) await this.#listFiles();
+    if (source.live && this.#archive?.size < LARGEST_AUTO_LISTED_BYTES) await this.#listFiles();
     this.#showOutput();
   }
 
@@ -178,7 +178,7 @@ export class TrialPage {
       this.#showCurve();
     };
     patch(this.#metricChoice, metrics.length > 1 && select("Metric", metrics, metric, choose));
-    this.plot.show((frame) => curve(frame, reports, metric));
+    this.plot.show((painter) => curve(painter, reports, metric));
   }
 
   #showOutput(failure) {

@@ -2,7 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { describeBrush } from "./filter.js";
-import { NOTHING, brief, count, counted, duration, exact, number, own } from "./format.js";
+import { NO_VALUE, brief, count, counted, duration, exact, number, ownValue } from "./format.js";
 import { badge, card, linkedRow, table, trialLink } from "./widgets.js";
 
 const PAGE_ROWS = 25;
@@ -28,7 +28,7 @@ function columnsOf(model) {
     trial === status.best?.trial && h("span.star", "best"),
   ];
   const parameter = (dimension) => {
-    const value = (trial) => own(trial.params, dimension.title);
+    const value = (trial) => ownValue(trial.params, dimension.title);
     const show = (trial) => h("span", { title: exact(value(trial)) }, brief(value(trial)));
     return { ...dimension, show, numeric: !dimension.labels };
   };
@@ -42,10 +42,10 @@ function columnsOf(model) {
     field("state", "State", badge),
     ...dimensions.objectives.map(objective),
     spec.repeats > 1 && field("mean_score", "Mean", (mean) => number(mean, 5), true),
-    ...dimensions.leading(importances, MOST_PARAMETERS).map(parameter),
+    ...dimensions.mostImportant(importances, MOST_PARAMETERS).map(parameter),
     dimensions.objectives.length > 0 && field("step", "Step", (step) => number(step), true),
     field("seconds", "Time", duration, true),
-    field("agent", "Agent", (agent) => agent ?? NOTHING),
+    field("agent", "Agent", (agent) => agent ?? NO_VALUE),
     { key: "remark", title: "Note", read: remark, show: (trial) => h("span.faint", remark(trial)) },
   ].filter(Boolean);
 }

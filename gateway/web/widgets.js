@@ -1,4 +1,4 @@
-// Pieces that several pages share.
+// Builds the elements that several pages share, such as cards, badges and progress bars.
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
@@ -57,10 +57,10 @@ export function meter(fraction, label) {
   return h("div.progress", { role: "img", "aria-label": label }, h("span", { style: width }));
 }
 
-const occurring = (status) => STATES.filter((state) => status.counts[state] > 0);
+const statesInUse = (status) => STATES.filter((state) => status.counts[state] > 0);
 
 export const stateCounts = (status) =>
-  occurring(status).map((state) => swatch(state, `${count(status.counts[state])} ${state}`));
+  statesInUse(status).map((state) => swatch(state, `${count(status.counts[state])} ${state}`));
 
 export function progressText(status) {
   const done = d3.sum(STATES.filter(hasEnded), (state) => status.counts[state]);
@@ -71,7 +71,7 @@ export function progressBar(status) {
   const total = Math.max(status.trials ?? 0, trialCount(status));
   const part = (state) =>
     h("span", { "data-state": state, style: `width: ${(100 * status.counts[state]) / total}%` });
-  const started = occurring(status).filter((state) => state !== "waiting");
+  const started = statesInUse(status).filter((state) => state !== "waiting");
   const label = `${progressText(status)} trials done`;
   return h("div.progress", { role: "img", "aria-label": label }, started.map(part));
 }

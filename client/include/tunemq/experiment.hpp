@@ -1,3 +1,4 @@
+/// The calls on one experiment. Client::submit and Client::experiment give its handle.
 #pragma once
 
 #include <cstdint>

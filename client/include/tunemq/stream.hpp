@@ -1,3 +1,4 @@
+/// The range type in which the library returns events, trials and logs.
 #pragma once
 
 #include <cstddef>

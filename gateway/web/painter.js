@@ -1,10 +1,11 @@
-// What one drawing of a chart draws with: axes, marks, and the places that answer to the pointer.
+// Draws axes, lines, marks and text on a chart's canvas, and records where each mark is, so that
+// plot.js can find the one under the pointer. Each redraw has a new Painter.
 
 import { palette } from "./theme.js";
 
 const LONGEST_LABEL = 110;
 
-export class Frame {
+export class Painter {
   colours = palette();
   /** `{left, right, top, bottom, tip}`; `tip` has `href` and a function `content`. */
   targets = [];

@@ -1,6 +1,9 @@
+/// `tunemq report` writes the page that gateway/report.hpp makes to a file.
+
 #include "gateway/report.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,7 +27,7 @@ Result<> write_page(const std::string& path, std::string_view page) {
   return file ? io::write_all(file.get(), page) : io::system_failure("cannot write " + path);
 }
 
-class Report final : public Command {
+class ReportCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Write an experiment's dashboard as one HTML file that needs no server");
@@ -36,9 +39,9 @@ class Report final : public Command {
   }
 
   Result<int> run() override {
-    const BrokerLink link = broker_.connect();
-    const Experiment experiment = link.client.experiment(name_.value_or(""));
-    const std::string page = gateway::make_report(link.client, experiment);
+    const BrokerConnection connection = broker_.connect();
+    const Experiment experiment = connection.client.experiment(name_.value_or(""));
+    const std::string page = gateway::make_report(connection.client, experiment);
     if (output_ == "-") {
       value_or_throw(io::write_all(STDOUT_FILENO, page));
       return kExitSuccess;
@@ -48,7 +51,7 @@ class Report final : public Command {
     file = output_.value_or(file);
     const Result<> written = write_page(file, page);
     if (!written) return invalid(written.failure().message);
-    say("Wrote " + file + " (" + format_size(std::ssize(page)) + ").");
+    say(fmt::format("Wrote {} ({}).", file, format_size(std::ssize(page))));
     return kExitSuccess;
   }
 
@@ -58,7 +61,7 @@ class Report final : public Command {
   std::optional<std::string> output_;
 };
 
-const Registration<Report> kReport{"report"};
+const Registration<ReportCommand> kReportCommand{"report"};
 
 }  // namespace
 }  // namespace tunemq::cli

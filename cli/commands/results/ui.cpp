@@ -1,3 +1,6 @@
+/// `tunemq ui` runs the gateway, which serves the dashboard and the HTTP API.
+
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -14,35 +17,37 @@ namespace {
 
 constexpr std::size_t kShortestToken = 8;
 
-/// Also takes a bare port, and a URL as a browser shows it.
+/// Reads HOST:PORT, a bare port, or a URL as a browser shows it.
 io::Address parse_listen(const std::string& text) {
   const std::string_view scheme = "http://";
   const auto address = io::parse_address(parse_integer(text)        ? "127.0.0.1:" + text
                                          : text.starts_with(scheme) ? text.substr(scheme.size())
                                                                     : text);
   if (address && !address->is_unix()) return *address;
-  throw InvalidError("--listen takes HOST:PORT, such as 127.0.0.1:" +
-                     std::to_string(gateway::kDefaultPort) + "; got '" + text + "'");
+  throw InvalidError(fmt::format("--listen takes HOST:PORT, such as 127.0.0.1:{}; got '{}'",
+                                 gateway::kDefaultPort, text));
 }
 
-/// Without the encoding mark and the line end that an editor may have added.
-std::string checked_token(std::string_view text, const std::string& origin) {
+/// Checks a token, and strips the byte order mark and the line end that an editor may have added.
+std::string clean_token(std::string_view text, const std::string& origin) {
   constexpr std::string_view kEncodingMark = "\xEF\xBB\xBF";
   if (text.starts_with(kEncodingMark)) text.remove_prefix(kEncodingMark.size());
   text = grammar::trim(text);
   const auto visible = [](char letter) { return letter > ' ' && letter <= '~'; };
   if (text.size() >= kShortestToken && std::ranges::all_of(text, visible)) return std::string(text);
-  throw InvalidError(origin + " must hold one word of at least " + std::to_string(kShortestToken) +
-                     " ASCII characters; `openssl rand -hex 16` makes one");
+  throw InvalidError(fmt::format(
+      "{} must hold one word of at least {} ASCII characters; `openssl rand -hex 16` makes one",
+      origin, kShortestToken));
 }
 
-class Ui final : public Command {
+class UiCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Serve the dashboard, a read-only JSON API and Prometheus metrics");
-    arguments.option("--listen", "HOST:PORT", listen_,
-                     "Off loopback, readers need a token (default: 127.0.0.1:" +
-                         std::to_string(gateway::kDefaultPort) + ", or a free port)");
+    arguments.option(
+        "--listen", "HOST:PORT", listen_,
+        fmt::format("Off loopback, readers need a token (default: 127.0.0.1:{}, or a free port)",
+                    gateway::kDefaultPort));
     arguments.option("--token-file", "FILE", token_file_,
                      "Holds the token (default: $TUNEMQ_UI_TOKEN, else a random one)");
     arguments.option("--allow-host", "NAME", hosts_,
@@ -69,11 +74,11 @@ class Ui final : public Command {
     if (token_file_) {
       const auto text = io::read_file(*token_file_);
       if (!text) throw InvalidError("--token-file: " + text.failure().message);
-      return checked_token(*text, *token_file_);
+      return clean_token(*text, *token_file_);
     }
     const auto text = io::environment_variable("TUNEMQ_UI_TOKEN");
     if (!text || text->empty()) return std::nullopt;
-    return checked_token(*text, "TUNEMQ_UI_TOKEN");
+    return clean_token(*text, "TUNEMQ_UI_TOKEN");
   }
 
   BrokerArguments broker_;
@@ -82,7 +87,7 @@ class Ui final : public Command {
   std::vector<std::string> hosts_;
 };
 
-const Registration<Ui> kUi{"ui"};
+const Registration<UiCommand> kUiCommand{"ui"};
 
 }  // namespace
 

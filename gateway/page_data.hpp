@@ -1,4 +1,5 @@
-/// What the pages read, in the form that the API serves and a report embeds.
+/// Builds the JSON and text that the dashboard's pages read. The API serves it, and a report embeds
+/// it.
 #pragma once
 
 #include <cstddef>
@@ -10,13 +11,13 @@
 namespace tunemq::gateway {
 
 /// The objectives, and for each parameter that varies, the scale that it is drawn on.
-[[nodiscard]] Value axes_document(const Spec& spec);
+[[nodiscard]] Value axes_json(const Spec& spec);
 
 /// A trial for a list of many: its curve is thinned to what a small chart can show.
-[[nodiscard]] Value listed_trial_document(TrialDetail trial);
+[[nodiscard]] Value listed_trial_json(TrialDetail trial);
 
 /// All of one trial, with the command that runs it again.
-[[nodiscard]] Value trial_document(const Spec& spec, const TrialDetail& trial);
+[[nodiscard]] Value trial_json(const Spec& spec, const TrialDetail& trial);
 
 /// A trial's output. With `tail`, about that many of its last bytes, after a line that says so.
 [[nodiscard]] std::string read_log(const Experiment& experiment, TrialNumber number,

@@ -1,4 +1,6 @@
-#include "gateway/documents.hpp"
+#include "gateway/page_data.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -25,7 +27,7 @@ std::optional<Map> axis_of(const Range& range) {
 
 }  // namespace
 
-Value axes_document(const Spec& spec) {
+Value axes_json(const Spec& spec) {
   List objectives;
   for (const Objective& objective : spec.objectives) {
     objectives.emplace_back(Map{{"metric", objective.metric}, {"maximize", objective.maximize}});
@@ -51,12 +53,12 @@ void thin_reports(TrialDetail& trial) {
   trial.reports = std::move(kept);
 }
 
-Value listed_trial_document(TrialDetail trial) {
+Value listed_trial_json(TrialDetail trial) {
   thin_reports(trial);
   return to_value(trial);
 }
 
-Value trial_document(const Spec& spec, const TrialDetail& trial) {
+Value trial_json(const Spec& spec, const TrialDetail& trial) {
   Value document = to_value(trial);
   document.get_if<Map>()->append("command", rerun_command(spec, trial.record));
   return document;
@@ -72,8 +74,8 @@ std::string read_log(const Experiment& experiment, TrialNumber number, const Wor
   std::size_t start = text.size() - *tail;
   const std::size_t line_end = text.find('\n', start - 1);
   if (line_end < text.size() - 1) start = line_end + 1;
-  return "[tunemq: the first " + format_size(static_cast<std::int64_t>(start)) +
-         " are left out]\n" + text.substr(start);
+  return fmt::format("[tunemq: the first {} are left out]\n{}",
+                     format_size(static_cast<std::int64_t>(start)), text.substr(start));
 }
 
 }  // namespace tunemq::gateway

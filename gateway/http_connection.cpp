@@ -1,4 +1,4 @@
-#include "gateway/connection.hpp"
+#include "gateway/http_connection.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -21,8 +21,8 @@ namespace {
 namespace http = boost::beast::http;
 
 /// For the whole head of a request, so that a slow sender cannot keep a thread for long.
-constexpr Seconds kRequestPatience{30};
-constexpr Seconds kWritePatience{60};
+constexpr Seconds kRequestTimeout{30};
+constexpr Seconds kWriteTimeout{60};
 /// Browsers send the cookies of every server on localhost, whatever its port.
 constexpr std::uint32_t kLargestHead = 64 * 1024;
 constexpr std::size_t kReadBytes = 4096;
@@ -30,9 +30,9 @@ constexpr unsigned kHttp11 = 11;
 
 using Parser = http::request_parser<http::empty_body>;
 
-class Connection {
+class HttpConnection {
  public:
-  Connection(int socket, int stop) : socket_(socket), stop_(stop) {}
+  HttpConnection(int socket, int stop) : socket_(socket), stop_(stop) {}
 
   /// False when the connection is over.
   bool serve_one(const Handler& handler) {
@@ -51,14 +51,15 @@ class Connection {
     const Result<> valid = read ? parse_target(request) : read;
     const Response response = valid ? handler(request) : error_response(valid.failure());
     // No route takes a body, so one that follows is never read.
-    const bool again = read && parser.is_done() && head.version() == kHttp11 && head.keep_alive();
-    return write(response, request.method != "HEAD", again) && again;
+    const bool keep_alive =
+        read && parser.is_done() && head.version() == kHttp11 && head.keep_alive();
+    return write(response, request.method != "HEAD", keep_alive) && keep_alive;
   }
 
  private:
   /// Fails as `invalid` for what is not HTTP, and as `unreachable` when no request comes.
   Result<> read_head(Parser& parser) {
-    const Seconds deadline = io::monotonic_time() + kRequestPatience;
+    const Seconds deadline = io::monotonic_time() + kRequestTimeout;
     while (true) {
       if (input_.size() > 0) {
         boost::beast::error_code error;
@@ -72,23 +73,23 @@ class Connection {
     }
   }
 
-  /// With `again`, the end of a stream is marked by a last chunk; else by closing.
-  bool write(const Response& response, bool with_body, bool again) {
+  /// With `keep_alive`, the end of a stream is marked by a last chunk; else by closing.
+  bool write(const Response& response, bool with_body, bool keep_alive) {
     http::response<http::empty_body> head;
     head.result(static_cast<unsigned>(response.status));
-    head.keep_alive(again);
+    head.keep_alive(keep_alive);
     if (!response.content_type.empty()) head.set(http::field::content_type, response.content_type);
     for (const auto& [name, value] : response.headers) head.set(name, value);
     if (response.stream) {
-      head.chunked(again);
-    } else if (response.status != Status::no_content) {
+      head.chunked(keep_alive);
+    } else if (response.status != HttpStatus::no_content) {
       head.content_length(response.body.size());
     }
     std::ostringstream text;
     text << head.base();
     if (!send(text.str())) return false;
     if (!with_body) return true;
-    return response.stream ? write_stream(response, again) : send(response.body);
+    return response.stream ? write_stream(response, keep_alive) : send(response.body);
   }
 
   bool write_stream(const Response& response, bool chunked) {
@@ -97,7 +98,7 @@ class Connection {
       response.stream([&](std::string_view part) {
         const boost::asio::const_buffer bytes{part.data(), part.size()};
         if (part.empty()) {
-          open = open && !has_gone();
+          open = open && !peer_has_gone();
         } else {
           open = open && (chunked ? send_buffers(http::make_chunk(bytes)) : send(part));
         }
@@ -119,7 +120,7 @@ class Connection {
 
   [[nodiscard]] bool send(std::string_view bytes) const {
     while (!bytes.empty()) {
-      if (!wait_for(POLLOUT, kWritePatience)) return false;
+      if (!wait_for(POLLOUT, kWriteTimeout)) return false;
       const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
       if (sent < 0 && errno != EAGAIN) return false;
       if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
@@ -127,29 +128,29 @@ class Connection {
     return true;
   }
 
-  bool receive(Seconds patience) {
-    if (!wait_for(POLLIN, patience)) return false;
+  bool receive(Seconds timeout) {
+    if (!wait_for(POLLIN, timeout)) return false;
     const ssize_t count = ::recv(socket_, input_.prepare(kReadBytes).data(), kReadBytes, 0);
     if (count > 0) input_.commit(static_cast<std::size_t>(count));
     return count > 0 || (count < 0 && errno == EAGAIN);
   }
 
   /// What happened to the socket, and to `stop_`.
-  [[nodiscard]] std::pair<bool, bool> poll(short events, Seconds patience) const {
+  [[nodiscard]] std::pair<bool, bool> poll(short events, Seconds timeout) const {
     std::array<pollfd, 2> items{{{socket_, events, 0}, {stop_, POLLIN, 0}}};
-    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::max(patience, Seconds{}));
+    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::max(timeout, Seconds{}));
     while (::poll(items.data(), items.size(), static_cast<int>(limit.count())) < 0 &&
            errno == EINTR) {
     }
     return {items[0].revents != 0, items[1].revents != 0};
   }
 
-  [[nodiscard]] bool wait_for(short events, Seconds patience) const {
-    const auto [ready, stopped] = poll(events, patience);
+  [[nodiscard]] bool wait_for(short events, Seconds timeout) const {
+    const auto [ready, stopped] = poll(events, timeout);
     return ready && !stopped;
   }
 
-  [[nodiscard]] bool has_gone() const {
+  [[nodiscard]] bool peer_has_gone() const {
     const auto [closed, stopped] = poll(POLLRDHUP, {});
     return closed || stopped;
   }
@@ -162,7 +163,7 @@ class Connection {
 }  // namespace
 
 void serve_connection(int socket, int stop, const Handler& handler) {
-  Connection connection{socket, stop};
+  HttpConnection connection{socket, stop};
   while (connection.serve_one(handler)) {
   }
 }

@@ -1,3 +1,7 @@
+/// `tunemq watch` prints an experiment's events, or the results feed, as they happen.
+
+#include <fmt/format.h>
+
 #include <array>
 #include <ctime>
 #include <tuple>
@@ -18,31 +22,31 @@ std::string clock_time(Seconds unix_time) {
   return text.data();
 }
 
-/// It knows no event by name, so that it also shows those of a newer broker.
+/// Lists the event's fields whatever its type, so that events of a newer broker show too.
 std::string describe_event(const Event& event) {
-  std::string line = std::to_string(event.seq) + " " + clock_time(event.time) + " " + event.type;
+  std::string line = fmt::format("{} {} {}", event.seq, clock_time(event.time), event.type);
   for (const auto& [key, value] : event.data) {
     if (key == "seq" || key == "time" || key == "type" || value.is_null()) continue;
     const auto* map = value.get_if<Map>();
     if (map != nullptr && map->empty()) continue;
-    line +=
-        " " + key + "=" + (map != nullptr ? "{" + describe_params(*map) + "}" : brief_value(value));
+    line += fmt::format(
+        " {}={}", key,
+        map != nullptr ? fmt::format("{{{}}}", describe_params(*map)) : brief_value(value));
   }
   return shorten(printable_line(line), kLongestLine);
 }
 
 std::string describe_record(const FeedRecord& record) {
-  std::string line =
-      std::to_string(record.cursor.after) + " " + record.experiment + " " + record.type;
+  std::string line = fmt::format("{} {} {}", record.cursor.after, record.experiment, record.type);
   if (const auto& trial = record.trial) {
-    line += " trial " + std::to_string(trial->trial) + " " + std::string(name_of(trial->state)) +
-            (trial->score ? " score=" + format_number(*trial->score) : "") + " {" +
-            describe_params(trial->params) + "}";
+    line += fmt::format(" trial {} {}{} {{{}}}", trial->trial, name_of(trial->state),
+                        trial->score ? " score=" + format_number(*trial->score) : "",
+                        describe_params(trial->params));
   }
   return shorten(printable_line(line), kLongestLine);
 }
 
-class Watch final : public Command {
+class WatchCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Print an experiment's events as they happen, until it ends");
@@ -59,13 +63,14 @@ class Watch final : public Command {
     if (feed_ && name_) return invalid("--feed covers all experiments, and takes no NAME");
     if (after_ && *after_ < 0) return invalid("--after cannot be negative");
     bool started = false;
-    const BrokerLink link = broker_.connect({.on_connection = [&](bool connected) {
+    const BrokerConnection connection = broker_.connect({.on_connection = [&](bool connected) {
       if (started) announce_connection(connected);
     }});
-    std::ignore = link.client.hello();  // A wrong address must fail, though a stream would wait.
+    std::ignore =
+        connection.client.hello();  // A wrong address must fail, though a stream would wait.
     started = true;
-    return feed_ ? watch_feed(link.client)
-                 : watch_events(link.client.experiment(name_.value_or("")));
+    return feed_ ? watch_feed(connection.client)
+                 : watch_events(connection.client.experiment(name_.value_or("")));
   }
 
  private:
@@ -83,7 +88,7 @@ class Watch final : public Command {
   [[nodiscard]] int watch_feed(const Client& client) const {
     for (const FeedRecord& record : client.results({.after = after_.value_or(0)})) {
       if (record.missed > 0)
-        say("The feed no longer has " + counted(record.missed, "record") + ".");
+        say(fmt::format("The feed no longer has {}.", counted(record.missed, "record")));
       if (json_) {
         print_json_text(record.json);
       } else {
@@ -100,7 +105,7 @@ class Watch final : public Command {
   bool feed_ = false;
 };
 
-const Registration<Watch> kWatch{"watch"};
+const Registration<WatchCommand> kWatchCommand{"watch"};
 
 }  // namespace
 }  // namespace tunemq::cli

@@ -1,4 +1,5 @@
-/// HTTP/1.1 on one socket. Boost.Beast stays behind this header, since it is slow to compile.
+/// Reads requests from one socket and writes the responses. Only its .cpp file includes
+/// Boost.Beast, which is slow to compile.
 #pragma once
 
 #include <functional>
