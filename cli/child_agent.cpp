@@ -24,6 +24,20 @@ namespace {
 constexpr std::int64_t kMostAgentExits = 2 * (kLostAgentRetries + 1);
 constexpr Seconds kAgentExitWindow{600};
 
+constexpr std::size_t kMostBytesAtOnce = std::size_t{1} << 20U;
+
+/// What a non-blocking pipe holds now. The limit keeps a fast writer from holding up the caller.
+std::string read_available(const io::Fd& pipe) {
+  std::string text;
+  std::array<char, PIPE_BUF> buffer{};
+  while (text.size() < kMostBytesAtOnce) {
+    const ssize_t size = read(pipe.get(), buffer.data(), buffer.size());
+    if (size <= 0) break;
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  return text;
+}
+
 }  // namespace
 
 ChildAgent::ChildAgent(const Options& options)
@@ -38,6 +52,14 @@ ChildAgent::ChildAgent(const Options& options)
       log_(value_or_throw(io::make_pipe())) {
   fcntl(log_.read.get(), F_SETFL, O_NONBLOCK);
   argv_.insert(argv_.end(), options.host_flags.begin(), options.host_flags.end());
+  if (options.show_output) {
+    argv_.emplace_back("--show-output");
+    output_ = value_or_throw(io::make_pipe());
+    fcntl(output_.read.get(), F_SETFL, O_NONBLOCK);
+    // `run` reads only a few times a second. If the kernel refuses, the usual size is merely
+    // slower.
+    fcntl(output_.read.get(), F_SETPIPE_SZ, static_cast<int>(kMostBytesAtOnce));
+  }
 }
 
 Result<> ChildAgent::keep_running() {
@@ -56,9 +78,10 @@ Result<> ChildAgent::keep_running() {
   }
   auto pipe = io::make_pipe();
   if (!pipe) return pipe.failure();
-  auto child = io::Child::spawn({.argv = argv_,
-                                 .descriptors = {pipe->read.get(), -1, log_.write.get(), -1},
-                                 .own_session = true});
+  auto child = io::Child::spawn(
+      {.argv = argv_,
+       .descriptors = {pipe->read.get(), output_.write.get(), log_.write.get(), -1},
+       .own_session = true});
   if (!child) return child.failure();
   child_ = *std::move(child);
   stdin_pipe_ = std::move(pipe->write);
@@ -66,30 +89,38 @@ Result<> ChildAgent::keep_running() {
 }
 
 std::vector<std::string> ChildAgent::take_warnings() const {
-  std::string text;
-  std::array<char, PIPE_BUF> buffer{};
-  for (ssize_t size = 0; (size = read(log_.read.get(), buffer.data(), buffer.size())) > 0;) {
-    text.append(buffer.data(), static_cast<std::size_t>(size));
-  }
-  return split_lines(text);
+  return split_lines(read_available(log_.read));
+}
+
+std::vector<std::string> ChildAgent::take_output() {
+  if (!output_.read) return {};
+  unfinished_line_ += read_available(output_.read);
+  const std::size_t whole = unfinished_line_.rfind('\n') + 1;
+  std::vector<std::string> lines = split_lines(std::string_view{unfinished_line_}.substr(0, whole));
+  unfinished_line_.erase(0, whole);
+  return lines;
 }
 
 std::vector<io::Pollable> ChildAgent::pollables() const {
   if (!child_) return {};
-  return {{.fd = child_->fd()}, {.fd = log_.read.get()}};
+  std::vector<io::Pollable> items{{.fd = child_->fd()}, {.fd = log_.read.get()}};
+  if (output_.read) items.push_back({.fd = output_.read.get()});
+  return items;
 }
 
-void ChildAgent::stop(const io::Signals& signals) {
+void ChildAgent::stop(const io::Signals& signals, const OutputHandler& on_output) {
   if (!child_) return;
   child_->signal(SIGTERM);
   while (!child_->wait(Seconds{0})) {
     std::vector<io::Pollable> items = pollables();
     items.push_back({.fd = signals.fd()});
     io::poll(items, Seconds{1});
+    on_output(take_output());
     say(take_warnings());
     if (signals.take()) child_->signal(SIGTERM);
   }
   child_.reset();
+  on_output(take_output());
 }
 
 ChildAgent::~ChildAgent() { say(take_warnings()); }

@@ -1,6 +1,7 @@
 /// The `tunemq agent` process that `run` and `local` start to run one experiment's trials.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,10 @@ class ChildAgent {
     std::string state_folder;
     std::string experiment;
     std::vector<std::string> host_flags;
+    bool show_output = false;
   };
+
+  using OutputHandler = std::function<void(const std::vector<std::string>& lines)>;
 
   explicit ChildAgent(const Options& options);
   /// Prints the remaining warnings, which may say why an agent would not start.
@@ -33,11 +37,15 @@ class ChildAgent {
   /// The warnings that it has logged since the last call. They pass through here because, written
   /// straight to the terminal, they would land inside the progress display.
   [[nodiscard]] std::vector<std::string> take_warnings() const;
+  /// With `show_output`, the whole lines that trials have printed since the last call, each after
+  /// its
+  /// trial's number. One call returns about a megabyte at most.
+  [[nodiscard]] std::vector<std::string> take_output();
   /// What to poll to learn that it has logged something or has ended.
   [[nodiscard]] std::vector<io::Pollable> pollables() const;
   /// Tells the agent to end its trials, and waits until it has exited. A signal that arrives
-  /// meanwhile makes it skip their grace period.
-  void stop(const io::Signals& signals);
+  /// meanwhile makes it skip their grace period. The remaining output goes to `on_output`.
+  void stop(const io::Signals& signals, const OutputHandler& on_output);
   /// Makes the agent end its trials within seconds, as if this process had been killed.
   void close_stdin() { stdin_pipe_.reset(); }
 
@@ -45,6 +53,8 @@ class ChildAgent {
   std::vector<std::string> argv_;
   io::Fd stdin_pipe_;
   io::Pipe log_;
+  io::Pipe output_;  ///< Open only with `show_output`.
+  std::string unfinished_line_;
   std::optional<io::Child> child_;
   std::vector<Seconds> exit_times_;  ///< When agents exited recently.
 };

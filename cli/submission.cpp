@@ -26,9 +26,11 @@ std::optional<ExperimentStatus> follow_experiment(
     const std::function<void(const ExperimentStatus&)>& on_status) {
   try {
     while (!interruption.happened()) {
-      ExperimentStatus status = display.advance();
+      ExperimentStatus status = display.next_status();
+      // The callback may erase the progress block to print, so the block is drawn after it.
+      if (!is_finished(status.state)) on_status(status);
+      display.show(status);
       if (is_finished(status.state)) return status;
-      on_status(status);
     }
   } catch (const UnreachableError&) {
     if (!interruption.happened()) throw;

@@ -148,7 +148,12 @@ std::vector<ExperimentStatus> Client::experiments() const {
 }
 
 std::vector<AgentRecord> Client::agents() const {
-  return session_->call(request::ListAgents{}).agents;
+  std::vector<AgentRecord> agents = session_->call(request::ListAgents{}).agents;
+  for (AgentRecord& agent : agents) {
+    // Only agents of the first release do not state their version.
+    if (!agent.inventory.version) agent.inventory.version = "0.1.0";
+  }
+  return agents;
 }
 
 void Client::drain(const std::string& agent) const { session_->call(request::Drain{agent}); }

@@ -1,74 +1,112 @@
+/// Writes the shell command that runs a trial again, which `best`, `errors` and the dashboard show.
+/// A simple trial gets its own command line, which needs no tunemq. Any other gets `tunemq try`,
+/// which prepares its files and folders as an agent does.
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "client/session.hpp"
+#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
-#include "tunemq/experiment.hpp"
 
 namespace tunemq {
 namespace {
 
-std::string shell_quoted(const std::string& word) { return quote_words({word}); }
+/// Placeholders that stand for a file or folder that the agent makes.
+constexpr std::array kPathPlaceholders{"params_file", "config", "trial_dir"};
+/// Signs that a shell script uses the report socket.
+constexpr std::array kSocketUses{"TUNEMQ_FD", "&3"};
 
-/// Where the command line carries every parameter, the variables would only be clutter.
-bool takes_params_as_words(const Spec& spec, const Params& params) {
-  for (const char* all : {"args", "flags", "overrides", "params_file"}) {
-    if (uses_placeholder(spec, all)) return true;
-  }
-  return !spec.script && std::ranges::all_of(params, [&](const Map::Entry& entry) {
-    return uses_placeholder(spec, entry.first);
-  });
+bool needs_try(const Spec& spec) {
+  const std::string text = spec.script.value_or(join(spec.command, " "));
+  const auto mentions = [&](const char* part) { return text.find(part) != std::string::npos; };
+  const auto uses = [&](const char* name) { return uses_placeholder(spec, name); };
+  const bool fills_wandb_config = std::ranges::count(spec.capture.frameworks, Framework::wandb) > 0;
+  // The values of `env` may be tokens, so they are never written into a command.
+  return spec.function || !spec.env.empty() || spec.isolate_cwd || spec.config || spec.setup ||
+         spec.workers.number > 1 || !spec.workers.parameter.empty() || fills_wandb_config ||
+         std::ranges::any_of(kPathPlaceholders, uses) || std::ranges::any_of(kSocketUses, mentions);
 }
 
+/// Whether the command line carries every parameter, which makes their variables mere clutter.
+bool takes_params_as_words(const Spec& spec, const Params& params) {
+  const auto uses = [&](std::string_view name) { return uses_placeholder(spec, name); };
+  if (spec.script || join(spec.command, " ").find("PARAM") != std::string::npos) return false;
+  return std::ranges::any_of(std::array{"args", "flags", "overrides", "hydra", "params_json"},
+                             uses) ||
+         std::ranges::all_of(params, uses, &Map::Entry::first);
+}
+
+/// The `NAME=value` words in front of the command.
 std::vector<std::string> assignments(const Spec& spec, const Params& params,
                                      const TrialContext& context) {
-  std::vector<std::string> words;
+  // The trial's folder is new and empty, so that what the trial writes there replaces nothing.
+  std::vector<std::string> words{R"sh(TUNEMQ_TRIAL_DIR="$(mktemp -d)")sh",
+                                 R"(TUNEMQ_WORKDIR="$PWD")"};
   const auto assign = [&](const std::string& name, const std::string& value) {
-    words.push_back(fmt::format("{}={}", name, shell_quoted(value)));
+    words.push_back(fmt::format("{}={}", name, quote_words({value})));
   };
-  for (const auto& [name, value] : spec.env) assign(name, value);
-  if (!uses_placeholder(spec, "seed")) assign("TUNEMQ_SEED", std::to_string(context.seed));
+  assign("TUNEMQ_TRIAL", std::to_string(context.trial));
+  assign("TUNEMQ_SEED", std::to_string(context.seed));
+  if (context.budget) assign("TUNEMQ_BUDGET", fmt::format("{}", context.budget->value));
   if (takes_params_as_words(spec, params)) return words;
 
-  assign("TUNEMQ_TRIAL", std::to_string(context.trial));
-  assign("TUNEMQ_TRIAL_DIR", context.trial_dir);
-  if (context.budget) assign("TUNEMQ_BUDGET", format_number(context.budget->value));
   assign("TUNEMQ_PARAMS", to_json(params));
   for (const auto& [name, value] : params) {
-    assign(parameter_variable(name), parameter_text(spec, name, value));
+    assign(parameter_variable(name), parameter_text(spec, name, value, context.trial));
   }
   return words;
+}
+
+std::string plain_command(const Spec& spec, const TrialRecord& trial, const std::string& folder) {
+  TrialContext context{.trial = trial.trial, .seed = trial.seed, .workdir = spec.workdir};
+  if (spec.early_stopping) {
+    context.budget = spec.early_stopping->max_step ? spec.early_stopping->max_step : trial.step;
+  }
+  const std::string command =
+      fmt::format("{} {}", join(assignments(spec, trial.params, context), " "),
+                  quote_words(spec.script ? std::vector<std::string>{"sh", "-ec", *spec.script}
+                                          : expand_command(spec, trial.params, context)));
+  if (spec.workdir == folder) return command;
+  const bool below = !folder.empty() && spec.workdir.starts_with(folder + "/");
+  return fmt::format("cd {} && {}",
+                     quote_words({spec.workdir.substr(below ? folder.size() + 1 : 0)}), command);
+}
+
+/// `try_words` is the `tunemq try` command for the experiment, without the trial.
+std::string choose_command(const Spec& spec, const TrialRecord& trial, const std::string& folder,
+                           std::vector<std::string> try_words) {
+  if (!spec.runs_on_agents() || (trial.schedule && trial.schedule->size() > 1)) return "";
+  if (!needs_try(spec)) return plain_command(spec, trial, folder);
+  try_words.insert(try_words.end(), {"--trial", std::to_string(trial.trial)});
+  // `try` has no sandbox, and refuses a spec that asks for one unless the user overrides that.
+  if (spec.sandbox.level == SandboxLevel::strict)
+    try_words.insert(try_words.end(), {"--set", "sandbox=standard"});
+  return quote_words(try_words);
 }
 
 }  // namespace
 
 std::string rerun_command(const Spec& spec, const TrialRecord& trial, const std::string& folder) {
-  if (spec.command.empty() && !spec.script) return "";
-  TrialContext context{.trial = trial.trial,
-                       .seed = trial.seed,
-                       .trial_dir = ".",
-                       .params_file = fmt::format("trial-{}.json", trial.trial),
-                       .workdir = spec.workdir};
-  if (spec.early_stopping) {
-    context.budget = spec.early_stopping->max_step ? spec.early_stopping->max_step : trial.step;
-  }
+  return choose_command(spec, trial, folder, {"tunemq", "try", spec.name});
+}
 
-  std::vector<std::string> steps;
-  if (spec.workdir != folder) {
-    const bool below = !folder.empty() && spec.workdir.starts_with(folder + "/");
-    steps.push_back("cd " + shell_quoted(spec.workdir.substr(below ? folder.size() + 1 : 0)));
+std::string Experiment::rerun_command(const Spec& spec, const TrialRecord& trial,
+                                      const std::string& folder) const {
+  const ClientOptions& options = session_->options();
+  std::vector<std::string> words{options.program, "try", name_};
+  if (options.state_folder) {
+    words.insert(words.end(), {"--dir", io::absolute_path(*options.state_folder)});
+  } else {
+    words.insert(words.end(), {"--broker", join(session_->brokers(), ",")});
+    if (options.key_file)
+      words.insert(words.end(), {"--key", io::absolute_path(*options.key_file)});
   }
-  if (uses_placeholder(spec, "params_file")) {
-    steps.push_back(
-        fmt::format("printf %s {} > {}", shell_quoted(to_json(trial.params)), context.params_file));
-  }
-  std::vector<std::string> words = assignments(spec, trial.params, context);
-  words.push_back(spec.script ? "sh -ec " + shell_quoted(*spec.script)
-                              : quote_words(expand_command(spec, trial.params, context)));
-  steps.push_back(join(words, " "));
-  return join(steps, " && ");
+  return choose_command(spec, trial, folder, std::move(words));
 }
 
 }  // namespace tunemq

@@ -38,6 +38,8 @@ class Session {
   }
 
   [[nodiscard]] io::BlobClient blobs(RequestKind kind = RequestKind::call) const;
+  [[nodiscard]] const ClientOptions& options() const { return options_; }
+  [[nodiscard]] const std::vector<std::string>& brokers() const { return brokers_; }
   /// Sleeps, unless the caller's `cancelled` ends the call.
   void sleep(Seconds duration) const;
 

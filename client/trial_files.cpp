@@ -128,6 +128,20 @@ void unpack_blob(const Session& session, const BlobRef& blob, const std::string&
   value_or_throw(io::unpack_folder(archive, folder));
 }
 
+/// If it is not kept, throws `complaint` followed by the steps that are.
+Checkpoint find_checkpoint(const TrialDetail& trial, Step step, const std::string& complaint) {
+  // A retry may have saved one step twice, and the later one belongs to the score.
+  const auto found = std::ranges::find(trial.checkpoints.rbegin(), trial.checkpoints.rend(), step,
+                                       &Checkpoint::step);
+  if (found != trial.checkpoints.rend()) return *found;
+  std::vector<std::string> steps;
+  steps.reserve(trial.checkpoints.size());
+  for (const Checkpoint& kept : trial.checkpoints)
+    steps.push_back(fmt::format("{}", kept.step.value));
+  throw NotFoundError(
+      fmt::format("{}; kept steps: {}", complaint, steps.empty() ? "none" : join(steps, ", ")));
+}
+
 }  // namespace
 
 TrialDetail Experiment::trial(TrialNumber number) const {
@@ -152,10 +166,20 @@ bool Experiment::pull_artifacts(TrialNumber number, const std::string& folder,
 
 std::optional<Step> Experiment::pull_checkpoint(TrialNumber number,
                                                 const std::string& folder) const {
-  const std::vector<Checkpoint> kept = trial(number).checkpoints;
-  if (kept.empty()) return std::nullopt;
-  unpack_blob(*session_, kept.back().blob, folder);
-  return kept.back().step;
+  const TrialDetail detail = trial(number);
+  if (detail.checkpoints.empty()) return std::nullopt;
+  const Step step = detail.scored_step.value_or(detail.checkpoints.back().step);
+  const std::string complaint = fmt::format(
+      "trial {} scored at step {}, but no checkpoint of that step is kept", number, step.value);
+  unpack_blob(*session_, find_checkpoint(detail, step, complaint).blob, folder);
+  return step;
+}
+
+void Experiment::pull_checkpoint(TrialNumber number, const std::string& folder, Step step) const {
+  const TrialDetail detail = trial(number);
+  const std::string complaint =
+      fmt::format("trial {} has no checkpoint of step {}", number, step.value);
+  unpack_blob(*session_, find_checkpoint(detail, step, complaint).blob, folder);
 }
 
 }  // namespace tunemq

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "schemas/base/text.hpp"
+#include "schemas/base/utf8.hpp"
 #include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
@@ -14,13 +15,14 @@ namespace {
 
 using Labels = std::vector<std::pair<std::string_view, std::string>>;
 
-std::string escape_label(const std::string& value) {
-  // One byte that is not UTF-8 would fail the whole scrape, and writing JSON replaces those.
-  const Value valid = value_or_throw(parse_json(to_json(value)));
+std::string escape_label(std::string_view value) {
   std::string text;
-  for (const char letter : valid.as<std::string>()) {
-    if (letter == '\\' || letter == '"' || letter == '\n') text += '\\';
-    text += letter == '\n' ? 'n' : letter;
+  while (!value.empty()) {
+    const utf8::Character character = utf8::take_character(value);
+    if (character.code == '\\' || character.code == '"' || character.code == '\n') text += '\\';
+    // One byte that is not UTF-8 would fail the whole scrape.
+    const std::string_view bytes = character.valid ? character.bytes : "\uFFFD";
+    text += character.code == '\n' ? "n" : bytes;
   }
   return text;
 }

@@ -10,6 +10,12 @@
 
 namespace tunemq::gateway {
 
+/// The experiment's spec with the values of `env` hidden, since they may be tokens.
+[[nodiscard]] Spec spec_for_readers(const Experiment& experiment);
+
+/// An event as JSON text. Where it carries the spec, the values of `env` are hidden too.
+[[nodiscard]] std::string event_json(Event event);
+
 /// The objectives, and for each parameter that varies, the scale that it is drawn on.
 [[nodiscard]] Value axes_json(const Spec& spec);
 
@@ -17,7 +23,8 @@ namespace tunemq::gateway {
 [[nodiscard]] Value listed_trial_json(TrialDetail trial);
 
 /// All of one trial, with the command that runs it again.
-[[nodiscard]] Value trial_json(const Spec& spec, const TrialDetail& trial);
+[[nodiscard]] Value trial_json(const Experiment& experiment, const Spec& spec,
+                               const TrialDetail& trial);
 
 /// A trial's output. With `tail`, about that many of its last bytes, after a line that says so.
 [[nodiscard]] std::string read_log(const Experiment& experiment, TrialNumber number,

@@ -47,8 +47,7 @@ Map collect_report_data(const Client& client, const Experiment& experiment) {
   const ExperimentStatus status = experiment.status();
   const std::vector<ErrorGroup> errors = experiment.errors();
   const std::vector<TrialRecord> front = experiment.front();
-  Spec spec = experiment.spec();
-  for (auto& [name, value] : spec.env) value = "(hidden)";  // Keys live there; reports travel.
+  const Spec spec = spec_for_readers(experiment);
 
   List records;
   for (const TrialRecord& trial : experiment.trials()) records.push_back(to_value(trial));
@@ -56,7 +55,7 @@ Map collect_report_data(const Client& client, const Experiment& experiment) {
   Map details;
   const auto add_details = [&](TrialDetail trial) {
     thin_reports(trial);
-    details.set(std::to_string(trial.record.trial), trial_json(spec, trial));
+    details.set(std::to_string(trial.record.trial), trial_json(experiment, spec, trial));
   };
   const std::int64_t count = std::ssize(records);
   auto latest = experiment.trial_details(std::max<TrialNumber>(0, count - kLatestDetailed));

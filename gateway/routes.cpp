@@ -63,7 +63,8 @@ Response read_trial(const Request& request, const Experiment& experiment, TrialN
                     Path rest) {
   const WorkerChoice worker{request.number("attempt"), request.number("rank").value_or(0)};
   if (rest.empty()) {
-    return json_response(trial_json(experiment.spec(), experiment.trial(number)));
+    return json_response(
+        trial_json(experiment, spec_for_readers(experiment), experiment.trial(number)));
   }
   if (path_is(rest, {"log"})) {
     return {HttpStatus::ok, kPlainText,
@@ -78,7 +79,7 @@ Response read_trial(const Request& request, const Experiment& experiment, TrialN
 
 Response read_experiment(const Request& request, const Experiment& experiment, Path rest) {
   if (rest.empty()) return json_response(to_value(experiment.status()));
-  if (path_is(rest, {"spec"})) return json_response(write_spec(experiment.spec()));
+  if (path_is(rest, {"spec"})) return json_response(write_spec(spec_for_readers(experiment)));
   if (path_is(rest, {"axes"})) return json_response(axes_json(experiment.spec()));
   if (path_is(rest, {"errors"})) return json_response(to_value(experiment.errors()));
   if (path_is(rest, {"front"})) return json_response(to_value(experiment.front()));

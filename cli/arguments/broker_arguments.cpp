@@ -14,6 +14,12 @@ constexpr Seconds kRemoteTimeout{5};
 
 std::optional<std::string> broker_variable() { return io::environment_variable("TUNEMQ_BROKER"); }
 
+/// `tunemq` if a shell finds this very program under that name, and otherwise its path.
+std::string own_name_in_shell() {
+  const auto found = io::find_program("tunemq");
+  return found && io::absolute_path(*found) == io::own_program() ? "tunemq" : io::own_program();
+}
+
 }  // namespace
 
 void BrokerArguments::describe(Arguments& arguments) {
@@ -28,12 +34,14 @@ void BrokerArguments::describe(Arguments& arguments) {
 BrokerConnection BrokerArguments::connect(ClientOptions options, bool create) const {
   if (broker && folder) throw InvalidError("give --broker or --dir, not both");
   options.key_file = key_file;
+  options.program = own_name_in_shell();
   if (const auto address = broker || folder ? broker : broker_variable()) {
     options.patience = kRemoteTimeout;
     return {std::nullopt, Client{*address, std::move(options)}};
   }
 
-  const auto open = [path = folder.value_or(kDefaultFolder)](bool may_create) {
+  options.state_folder = folder.value_or(kDefaultFolder);
+  const auto open = [path = *options.state_folder](bool may_create) {
     return value_or_throw(LocalBroker::open(path, io::own_program(), may_create));
   };
   // Nobody else restarts a folder's broker when it dies. Opening the folder again does, and `held`

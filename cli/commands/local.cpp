@@ -20,12 +20,23 @@ bool stdin_has_closed() {
   return size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
 }
 
+/// A parent that has gone must not keep the agent from ending its trials in good order.
+void print_unless_reader_is_gone(const std::vector<std::string>& lines) {
+  try {
+    print(lines);
+  } catch (const ReaderGone&) {
+    return;
+  }
+}
+
 class LocalCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Hold a state folder's broker for another program, until stdin closes");
     arguments.option("--dir", "DIR", folder_, "Where the results and all other state are kept");
     arguments.option("--only", "NAME", only_, "Also run this experiment's trials on this machine");
+    arguments.flag("--show-output", show_output_,
+                   "After the address, print trials' output, each line after its trial's number");
     host_.describe(arguments);
     arguments.examples({"tunemq local                  # prints the broker's address",
                         "tunemq local --only digits --cpus 4"});
@@ -33,13 +44,14 @@ class LocalCommand final : public Command {
 
   Result<int> run() override {
     value_or_throw(host_.options());
-    if (!only_ && !host_.flags().empty()) return invalid("without --only, no trials run here");
+    if (!only_ && (show_output_ || !host_.flags().empty()))
+      return invalid("without --only, no trials run here");
     const auto signals = value_or_throw(io::Signals::watch());
     const BrokerConnection connection = BrokerArguments{.folder = folder_}.connect({}, true);
     std::optional<ChildAgent> agent;
     if (only_) {
-      agent.emplace(
-          ChildAgent::Options{connection.local_broker->address(), folder_, *only_, host_.flags()});
+      agent.emplace(ChildAgent::Options{connection.local_broker->address(), folder_, *only_,
+                                        host_.flags(), show_output_});
       value_or_throw(agent->keep_running());
     }
     print(connection.local_broker->address());
@@ -48,6 +60,7 @@ class LocalCommand final : public Command {
     while (!(signal = signals.take())) {
       std::vector<io::Pollable> items;
       if (agent) {
+        print_unless_reader_is_gone(agent->take_output());
         say(agent->take_warnings());
         value_or_throw(agent->keep_running());
         items = agent->pollables();
@@ -59,7 +72,7 @@ class LocalCommand final : public Command {
     // The parent may have been killed. Nobody could then send the second signal that skips a long
     // grace period, so the trials get a short one.
     if (agent && !signal) agent->close_stdin();
-    if (agent) agent->stop(signals);
+    if (agent) agent->stop(signals, print_unless_reader_is_gone);
     return signal ? kExitSignalBase + *signal : kExitSuccess;
   }
 
@@ -67,6 +80,7 @@ class LocalCommand final : public Command {
   std::string folder_ = kDefaultFolder;
   std::optional<std::string> only_;
   HostArguments host_;
+  bool show_output_ = false;
 };
 
 const Registration<LocalCommand> kLocalCommand{"local"};

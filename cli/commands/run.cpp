@@ -12,6 +12,7 @@
 #include "cli/display/views.hpp"
 #include "cli/submission.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -33,6 +34,10 @@ class RunCommand final : public Command {
     submission_.describe(arguments);
     arguments.option("--dir", "DIR", folder_, "Where the results and all other state are kept");
     arguments.flag("--ui", ui_, "Also serve the dashboard, on loopback");
+    arguments.flag("--show-output", show_output_,
+                   "Print trials' output, each line after its trial's number");
+    arguments.flag("--json", json_,
+                   "End with its status as JSON; trials' output then goes to stderr");
     host_.describe(arguments);
     arguments.examples({"tunemq run digits.yaml", "tunemq run digits.yaml --trials 200",
                         "tunemq run -p 'lr=loguniform(1e-5,0.1)' -p opt=adam,sgd --minimize loss "
@@ -55,18 +60,24 @@ class RunCommand final : public Command {
         broker.connect({.cancelled = [&] { return following && interruption.happened(); }}, true);
     // The agent comes second, or it could start trials of an experiment that this submit refuses.
     const Experiment experiment = connection.client.submit(spec, submission_.options());
-    ChildAgent agent{
-        {connection.local_broker->address(), folder_, experiment.name(), host_.flags()}};
+    ChildAgent agent{{connection.local_broker->address(), folder_, experiment.name(), host_.flags(),
+                      show_output_}};
     if (!is_finished(experiment.status().state)) value_or_throw(agent.keep_running());
     announce_start(experiment, submission_.quiet);
     std::optional<Dashboard> dashboard;
     if (ui_) say("Dashboard: " + dashboard.emplace(broker, gateway::GatewayOptions{}).url());
 
     ProgressDisplay display{experiment, submission_.quiet};
+    const auto show_output = [&](const Lines& lines) {
+      if (lines.empty()) return;
+      display.clear();
+      json_ ? say(lines) : print(lines);
+    };
     std::int64_t running = 0;
     following = true;
     const auto status = follow_experiment(display, interruption, [&](const ExperimentStatus& now) {
       running = count_of(now, TrialState::running);
+      show_output(agent.take_output());
       if (const auto warnings = agent.take_warnings(); !warnings.empty()) {
         display.clear();
         say(warnings);
@@ -82,15 +93,19 @@ class RunCommand final : public Command {
       say(fmt::format("Stopping {}, with up to {} of grace. Ctrl-C again skips that.",
                       counted(running, "trial"), format_duration(spec.watchdog.grace)));
     }
-    agent.stop(interruption.signals());
+    agent.stop(interruption.signals(), show_output);
     if (status) {
-      const int exit_status = announce_end(experiment, *status, broker, submission_.quiet);
+      if (json_) print_json(to_value(*status));
+      const int exit_status = json_ ? exit_status_of(*status)
+                                    : announce_end(experiment, *status, broker, submission_.quiet);
       if (dashboard) keep_serving(*dashboard, interruption.signals(), broker);
       return exit_status;
     }
+    const ExperimentStatus last = experiment.status();
+    display.print_new_hints(last);
+    if (json_) print_json(to_value(last));
     say(fmt::format("Interrupted at {} trials. To resume, run the same command{}",
-                    describe_progress(experiment.status()),
-                    submission_.fresh ? " without --fresh." : "."));
+                    describe_progress(last), submission_.fresh ? " without --fresh." : "."));
     return interruption.exit_status();
   }
 
@@ -99,6 +114,8 @@ class RunCommand final : public Command {
   std::string folder_ = kDefaultFolder;
   HostArguments host_;
   bool ui_ = false;
+  bool show_output_ = false;
+  bool json_ = false;
 };
 
 const Registration<RunCommand> kRunCommand{"run"};

@@ -58,14 +58,22 @@ ProgressDisplay::ProgressDisplay(const Experiment& experiment, bool quiet)
       last_line_(last_active_),
       line_interval_(kFirstLineInterval) {}
 
-ExperimentStatus ProgressDisplay::advance() {
-  ExperimentStatus status = experiment_.wait(kRedrawInterval);
-  if (quiet_) return status;
+void ProgressDisplay::print_new_hints(const ExperimentStatus& status) {
   for (const std::string& hint : status.hints) {
-    if (!printed_.insert(hint).second) continue;
+    // A hint is not new just because a count in it has grown.
+    std::string words = hint;
+    std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
+    if (!printed_.insert(std::move(words)).second) continue;
     clear();
     say("Hint: " + hint);
   }
+}
+
+ExperimentStatus ProgressDisplay::next_status() const { return experiment_.wait(kRedrawInterval); }
+
+void ProgressDisplay::show(const ExperimentStatus& status) {
+  print_new_hints(status);
+  if (quiet_) return;
   if (!status.running.empty()) last_active_ = io::monotonic_time();
   if (is_finished(status.state)) {
     clear();
@@ -74,7 +82,6 @@ ExperimentStatus ProgressDisplay::advance() {
   } else {
     print_plain_line(status);
   }
-  return status;
 }
 
 std::optional<std::string> ProgressDisplay::reason_for_waiting(

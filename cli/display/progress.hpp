@@ -15,12 +15,15 @@ namespace tunemq::cli {
 /// pipe.
 class ProgressDisplay {
  public:
-  /// With `quiet`, it shows nothing.
+  /// With `quiet`, it shows only hints, since those may say that the results are wrong.
   ProgressDisplay(const Experiment& experiment, bool quiet);
 
-  /// Waits a moment, or until the experiment ends, and shows how it stands.
-  ExperimentStatus advance();
-  /// Erases the block, so that the caller can print lines. The next `advance` draws it again.
+  /// Waits a moment, or until the experiment ends, and returns how it stands.
+  [[nodiscard]] ExperimentStatus next_status() const;
+  void show(const ExperimentStatus& status);
+  /// `show` calls this too.
+  void print_new_hints(const ExperimentStatus& status);
+  /// Erases the block, so that the caller can print lines. The next `show` draws it again.
   void clear() { live_.draw({}); }
 
  private:

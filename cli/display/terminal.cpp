@@ -5,75 +5,35 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <clocale>
 #include <cstdio>
-#include <cwchar>
 #include <tuple>
 
 #include "io/files/fd.hpp"
 #include "io/process/process.hpp"
+#include "schemas/base/utf8.hpp"
 #include "schemas/codec/json.hpp"
-#include "schemas/spec/grammar/words.hpp"
 #include "tunemq/errors.hpp"
 
 namespace tunemq::cli {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  char32_t code = 0;
-  bool valid = true;  ///< Otherwise `code` is one byte that is no UTF-8.
-};
-
-/// Removes the first character of `text`, which is not empty, and returns it.
-Character take_character(std::string_view& text) {
-  const std::size_t size = grammar::character_size(text);
-  Character character{text.substr(0, std::max<std::size_t>(size, 1)),
-                      static_cast<unsigned char>(text.front()), size > 0};
-  if (size > 1) character.code &= 0x7fU >> size;
-  for (const char next : character.bytes.substr(1)) {
-    character.code = (character.code << 6U) | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  text.remove_prefix(character.bytes.size());
-  return character;
-}
-
-/// The C0 and C1 controls, and those that reorder the text around them.
-bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-std::string hex_escape(char32_t code, bool as_byte) {
-  std::array<char, 16> buffer{};
-  std::snprintf(buffer.data(), buffer.size(), as_byte ? "\\x%02x" : "\\u%04x", unsigned{code});
-  return buffer.data();
-}
-
+/// Escapes invalid bytes, and the control characters that are not in `kept`.
 std::string escape_controls(std::string_view text, std::string_view kept, bool as_json) {
   std::string safe;
   while (!text.empty()) {
-    const auto [bytes, code, valid] = take_character(text);
-    if (valid && (!is_control(code) || kept.find(bytes) != std::string_view::npos)) {
+    const auto [bytes, code, valid] = utf8::take_character(text);
+    if (valid && (!utf8::is_control(code) || kept.find(bytes) != std::string_view::npos)) {
       safe += bytes;
     } else if (code == '\n' || code == '\t') {
       safe += code == '\n' ? "\\n" : "\\t";
+    } else if (!as_json && bytes.size() == 1) {
+      safe += fmt::format("\\x{:02x}", std::uint32_t{code});
     } else {
-      safe += hex_escape(code, !as_json && bytes.size() == 1);
+      safe += fmt::format("\\u{:04x}", std::uint32_t{code});
     }
   }
   return safe;
-}
-
-std::size_t columns_of(char32_t code) {
-  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (code < 0x80 || kUnicode == nullptr) return 1;
-  const locale_t previous = uselocale(kUnicode);
-  const int width = wcwidth(static_cast<wchar_t>(code));
-  uselocale(previous);
-  return width < 0 ? 1 : static_cast<std::size_t>(width);
 }
 
 bool locale_is_unicode() {
@@ -113,7 +73,7 @@ std::string printable_line(std::string_view text) { return escape_controls(text,
 
 std::size_t display_width(std::string_view line) {
   std::size_t width = 0;
-  while (!line.empty()) width += columns_of(take_character(line).code);
+  while (!line.empty()) width += utf8::column_width(utf8::take_character(line).code);
   return width;
 }
 
@@ -121,8 +81,8 @@ std::string shorten(std::string_view line, std::size_t width) {
   if (display_width(line) <= width) return std::string(line);
   std::string head;
   for (std::size_t used = 3; !line.empty();) {
-    const Character character = take_character(line);
-    used += columns_of(character.code);
+    const utf8::Character character = utf8::take_character(line);
+    used += utf8::column_width(character.code);
     if (used > width) break;
     head += character.bytes;
   }

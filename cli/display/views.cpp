@@ -200,7 +200,7 @@ Lines best_lines(const Experiment& experiment, const TrialRecord& best,
     // No single command repeats a run whose parameters changed on the way.
     lines.emplace_back("Its schedule:");
     append(lines, schedule_lines(*best.schedule));
-  } else if (const auto command = rerun_command(spec, best, io::absolute_path("."));
+  } else if (const auto command = experiment.rerun_command(spec, best, io::absolute_path("."));
              !command.empty()) {
     append(lines, {"Run it again:", "  " + command});
   }

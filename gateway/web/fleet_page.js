@@ -65,7 +65,8 @@ function agentCard(agent) {
       ...Object.entries(capacity.custom).map(([name, all]) =>
         reserved(name, all, ownValue(free.custom, name) ?? 0, number),
       ),
-      labels.length > 0 && ["Labels", h("div.row", labels)],
+      ["Version", agent.version],
+ labels.length > 0 && ["Labels", h("div.row", labels)],
       ["Running", running.length > 0 ? h("div.row", running) : h("span.faint", "nothing")],
     ]),
     agent.note && notice("Note", agent.note),

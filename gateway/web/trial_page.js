@@ -25,7 +25,7 @@ import {
 const LARGEST_AUTO_LISTED_BYTES = 16 * 1024 * 1024;
 const MOST_FILES = 500;
 
-function summary(name, { record }) {
+function summary(name, { record, scored_step: scoredStep = record.step }) {
   const cores = record.cpu_seconds / record.seconds;
   return [
     h(
@@ -37,7 +37,7 @@ function summary(name, { record }) {
     ),
     h(
       "div.tiles.even",
-      tile("Score", number(record.score, 6), record.step !== null && `at step ${record.step}`),
+      tile("Score", number(record.score, 6), scoredStep !== null && `at step ${scoredStep}`),
       tile("Time", duration(record.seconds), counted(record.attempts, "attempt")),
       tile(
         "CPU time",
@@ -58,7 +58,24 @@ function placeOf({ agent, placement: { cores, gpus, xpus } }) {
   return h("div", agent, " ", h("span.faint", used.join(" · ")));
 }
 
-function attemptsCard({ attempts, checkpoints }) {
+/** The kept checkpoints. The one that earned the score, which `tunemq pull` gives, is marked. */
+function checkpointsCard({ record, checkpoints, scored_step: scoredStep }) {
+  const pulledStep = scoredStep ?? checkpoints.at(-1).step;
+  const scored = record.score !== null && (scoredStep ?? record.step);
+  const row = ({ step, blob }) => [
+    `step ${step}`,
+    [size(blob.size), step === scored && h("span.star", "scored")],
+  ];
+  const isKept = checkpoints.some(({ step }) => step === pulledStep);
+  return card(
+    "Checkpoints",
+    "tunemq pull --step N fetches one",
+    facts(checkpoints.map(row)),
+    !isKept && notice("Not kept", `the checkpoint of step ${pulledStep}, which gave the score`),
+  );
+}
+
+function attemptsCard({ attempts }) {
   const head = ["Attempt", "Started", "Time", "Where", "Ending"].map((title) => h("th", title));
   const row = ({ attempt, started, ended, ending, error, workers }) => {
     const outcome = error ? `${error.kind}: ${error.message}` : (ending ?? "running");
@@ -69,12 +86,7 @@ function attemptsCard({ attempts, checkpoints }) {
       cells.map((cell) => h("td", cell)),
     );
   };
-  const kept = checkpoints.map(({ step, blob }) => `step ${step} (${size(blob.size)})`).join(", ");
-  return card(
-    "Attempts",
-    kept && `Checkpoints: ${kept}`,
-    table("Attempts", head, attempts.map(row)),
-  );
+  return card("Attempts", null, table("Attempts", head, attempts.map(row)));
 }
 
 function detailCards(trial) {
@@ -90,6 +102,7 @@ function detailCards(trial) {
     ),
     command && card("Run it again", copyButton(), h("pre.wrapped", { tabindex: 0 }, command)),
     attempts.length > 0 && attemptsCard(trial),
+trial.checkpoints.length > 0 && checkpointsCard(trial),
   ];
 }
 

@@ -41,7 +41,7 @@ class ErrorsCommand final : public ExperimentCommand {
       print(fmt::format("{}{}. Full output: {}", group.count == 1 ? "Trial " : "Trials ",
                         join(numbers, ", "),
                         broker_.command_line({"logs", experiment.name(), numbers.front()})));
-      const std::string command = rerun_command(
+      const std::string command = experiment.rerun_command(
           experiment.spec(), experiment.trial(group.trials.front()).record, io::absolute_path("."));
       if (!command.empty())
         print(fmt::format("Run trial {} again:\n  {}", numbers.front(), command));

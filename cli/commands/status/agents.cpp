@@ -26,7 +26,7 @@ class AgentsCommand final : public Command {
     } else if (agents.empty()) {
       say("No agent is connected.");
     } else {
-      std::vector<Row> rows{{"name", "host", "running", "cpus", "gpus", "xpus", "memory",
+      std::vector<Row> rows{{"name", "host", "version", "running", "cpus", "gpus", "xpus", "memory",
                              "resources", "labels", "note"}};
       for (const AgentRecord& agent : agents) rows.push_back(row_of(agent));
       print(align(std::move(rows), 1));
@@ -55,6 +55,7 @@ class AgentsCommand final : public Command {
       labels.push_back(fmt::format("{}={}", key, value));
     return {agent.inventory.name,
             agent.inventory.host,
+            agent.inventory.version.value_or(""),
             std::to_string(agent.running.size()),
             describe_usage(total(all.cpus), total(agent.free.cpus)),
             describe_usage(total(all.gpus), total(agent.free.gpus)),

@@ -42,6 +42,10 @@ struct ClientOptions {
   std::function<bool()> cancelled;
   /// Called with false when a call has lost the broker, and with true when it has it back.
   std::function<void(bool connected)> on_connection;
+  /// How `Experiment::rerun_command` names the tunemq program.
+  std::string program = "tunemq";
+  /// The state folder that the broker serves, which `rerun_command` then names for its address.
+  std::optional<std::string> state_folder;
 };
 
 struct SubmitOptions {

@@ -82,9 +82,17 @@ class Experiment {
   /// False if it left nothing.
   [[nodiscard]] bool pull_artifacts(TrialNumber number, const std::string& folder,
                                     WorkerChoice worker = {}) const;
-  /// Unpacks its latest checkpoint, and returns that one's step. Empty if none is kept.
+  /// Unpacks the checkpoint that earned the trial's score, and returns its step. That is the one at
+  /// TrialDetail::scored_step where that is set, and otherwise the latest. Empty if no checkpoint
+  /// is kept at all. If only others are kept, it throws a NotFoundError that names their steps.
   [[nodiscard]] std::optional<Step> pull_checkpoint(TrialNumber number,
                                                     const std::string& folder) const;
+  /// Unpacks the checkpoint of this step, or throws a NotFoundError that names the kept steps.
+  void pull_checkpoint(TrialNumber number, const std::string& folder, Step step) const;
+  /// The free function `rerun_command`, for the broker that this handle talks to. `spec` is the
+  /// result of `spec()`, which many calls can share.
+  [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
+                                          const std::string& folder = "") const;
   /// Writes its events, code, checkpoints, artifacts and logs as one file, for `import_from`.
   void export_to(const std::string& file) const;
 
@@ -131,8 +139,10 @@ class Experiment {
   std::vector<std::string> notes_;
 };
 
-/// A shell command that runs a trial again without tunemq, when typed in `folder`. Empty unless
-/// the spec has a `command` or a `script`.
+/// A shell command that runs a trial again, when typed in `folder`. It is the trial's own command
+/// where that is enough, and otherwise `tunemq try NAME --trial N`: for a function, for a trial
+/// that needs files or a folder prepared, and for a spec with `env`, whose values it never shows.
+/// Empty if the client evaluated the trial, or if PBT changed its parameters on the way.
 [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
                                         const std::string& folder = "");
 
