@@ -66,9 +66,11 @@ struct TrialError {
   }
 };
 
-/// Trials that failed alike.
+/// Trials that failed in the same way.
 struct ErrorGroup {
-  TrialError error;  ///< That of the first of them.
+  /// The error of the first of them. The first line of its message is true of all of them: a
+  /// number that differs from trial to trial is replaced by `<number>`.
+  TrialError error;
   std::int64_t count = 0;
   std::vector<TrialNumber> trials;  ///< The first 100.
 
@@ -103,6 +105,7 @@ struct Checkpoint {
   }
 };
 
+/// The metrics that a trial gave at one step.
 struct Report {
   Step step;
   Metrics metrics;
@@ -132,6 +135,7 @@ struct TrialRecord {
   Params params;
   std::optional<double> score;
   Metrics metrics;
+  /// The step of its latest report. With `score: best`, once it has ended, the step that scored.
   std::optional<Step> step;
   std::int64_t attempts = 0;
   std::optional<std::string> agent;
@@ -145,7 +149,7 @@ struct TrialRecord {
   std::optional<double> mean_score;         ///< With `repeats`, once the whole set has ended.
   std::optional<Seconds> cpu_seconds;       ///< Of all its processes.
   std::optional<std::int64_t> peak_memory;  ///< Bytes, of its largest worker.
-  std::optional<std::vector<SchedulePhase>> schedule;  ///< With PBT: its lineage.
+  std::optional<std::vector<SchedulePhase>> schedule;  ///< With PBT: how its model was trained.
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
@@ -177,7 +181,7 @@ enum class Ending : std::uint8_t {
   paused,       ///< After the verdict `pause`, or when it went past its budget.
   failed,       ///< With an error.
   interrupted,  ///< Its agent was asked to exit. Costs no retry.
-  returned,     ///< Never started: another agent on the host took the room. Costs no attempt.
+  returned,     ///< The agent gave it back without starting it. It counts as no attempt.
 };
 constexpr auto enum_names(Ending /*tag*/) {
   return std::to_array<std::string_view>(
@@ -262,14 +266,14 @@ struct ExperimentStatus {
   std::optional<std::int64_t> trials;          ///< How many are planned, if that is known.
   std::map<std::string, std::int64_t> counts;  ///< Of trials, for every TrialState by name.
   std::optional<TrialRecord> best;
-  std::vector<TrialRecord> running;    ///< The first 64.
-  std::optional<std::string> waiting;  ///< Why no further trial starts now.
-  bool unplaceable = false;            ///< Agents are connected, and none could ever run it.
-  std::vector<std::string> hints;
-  Seconds created{};  ///< Unix time.
-  Seconds seconds{};  ///< For which it has had trials running.
-  std::optional<Seconds> seconds_left;
-  std::int64_t seq = 0;  ///< Of its latest event.
+  std::vector<TrialRecord> running;     ///< The first 64.
+  std::optional<std::string> waiting;   ///< Why no further trial starts now.
+  bool unplaceable = false;             ///< Agents are connected, and none could ever run it.
+  std::vector<std::string> hints;       ///< Signs that it may not do what its user wants.
+  Seconds created{};                    ///< Unix time.
+  Seconds seconds{};                    ///< How long it has had trials running.
+  std::optional<Seconds> seconds_left;  ///< An estimate. Absent while nothing runs or can start.
+  std::int64_t seq = 0;                 ///< The number of its latest event.
 
   static void fields(auto& self, auto& field) {
     field("name", self.name);
@@ -334,12 +338,13 @@ struct RunningWorker {
   }
 };
 
+/// An agent as `tunemq agents` shows it.
 struct AgentRecord {
   Inventory inventory;
   Capacity free;
   bool draining = false;
   std::vector<RunningWorker> running;
-  std::optional<std::string> note;  ///< Such as that other agents hold all of its host's cores.
+  std::optional<std::string> note;  ///< Why it has no room, if other agents on its host have it.
 
   static void fields(auto& self, auto& field) {
     Inventory::fields(self.inventory, field);

@@ -16,15 +16,17 @@
 
 namespace tunemq::request {
 
+/// The reply to a request that has nothing to return.
 struct Done {
   static void fields(auto& /*self*/, auto& /*field*/) {}
 };
 
+/// Asks who the broker is. Clients also send it to see whether the broker is still there.
 struct Hello {
   static constexpr std::string_view kType = "hello";
   struct Reply {
     std::string version;  ///< Of the broker's program.
-    std::string store;
+    std::string store;    ///< The id of its data, which changes if that is wiped or replaced.
     /// The blob socket. A host of `*` stands for the host at which the broker was reached.
     std::string blobs;
     std::string local_blobs;  ///< The same for those who reached the broker by a Unix socket.
@@ -54,11 +56,11 @@ struct Submit {
   static constexpr std::string_view kType = "submit";
   std::string key;
   Value spec;
-  std::optional<BlobRef> snapshot;
-  std::optional<BlobRef> payload;
+  std::optional<BlobRef> snapshot;  ///< The archive of the working folder.
+  std::optional<BlobRef> payload;   ///< The pickled function.
   /// A hash for each file that the command names, so that a change gets a warning.
   std::map<std::string, std::string> programs;
-  bool fresh = false;
+  bool fresh = false;  ///< If the name is in use, rename that experiment and start a new one.
   Rerun failed = Rerun::keep;
   Rerun unfinished = Rerun::resume;
 
@@ -169,7 +171,8 @@ struct Ask {
   }
 };
 
-/// Reports on an asked trial, and with `done` or `error` ends it. The verdict `stop` has ended it.
+/// Reports on a trial that was taken with Ask. With `done` or `error`, it also ends the trial.
+/// The reply's verdict is `stop` if the trial has ended, for whatever reason.
 struct Tell {
   static constexpr std::string_view kType = "tell";
   std::string key;
@@ -255,9 +258,11 @@ struct GetStatus {
 struct GetSpec {
   static constexpr std::string_view kType = "spec";
   std::string experiment;
+  /// Without this, the reply has only the keys of release 0.1.0, whose clients refuse any other.
+  bool all_keys = false;
 
   struct Reply {
-    Value spec;  ///< Resolved, with its seed.
+    Value spec;  ///< With every default written out, and with its seed.
     std::optional<BlobRef> snapshot;
     std::optional<BlobRef> payload;
 
@@ -267,7 +272,10 @@ struct GetSpec {
       field("payload", self.payload);
     }
   };
-  static void fields(auto& self, auto& field) { field("experiment", self.experiment); }
+  static void fields(auto& self, auto& field) {
+    field("experiment", self.experiment);
+    field("all_keys", self.all_keys);
+  }
 };
 
 /// A page of trials in order, from number `from`. An empty page is the end.
@@ -341,6 +349,7 @@ struct GetStack {
   }
 };
 
+/// Reads a page of an experiment's journal, from the event that follows number `after`.
 struct ReadEvents {
   static constexpr std::string_view kType = "events";
   std::string experiment;
@@ -363,7 +372,8 @@ struct ReadEvents {
   }
 };
 
-/// Reads the feed across experiments. It is capped: a first id above `after + 1` shows a gap.
+/// Reads the feed of all experiments' results. The feed drops its oldest records, so a first id
+/// above `after + 1` means that some were missed.
 struct ReadResults {
   static constexpr std::string_view kType = "results";
   std::int64_t after = 0;
@@ -387,7 +397,7 @@ struct ReadResults {
 /// Durations since the broker started.
 struct Histogram {
   std::vector<double> bounds;        ///< Upper bounds in seconds, ascending.
-  std::vector<std::int64_t> counts;  ///< For each bound, and one more for all above; not summed.
+  std::vector<std::int64_t> counts;  ///< One for each bound, and one for the rest. Not cumulative.
   Seconds sum{};
 
   static void fields(auto& self, auto& field) {
