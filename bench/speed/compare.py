@@ -32,6 +32,7 @@ MEASURES = {
         "ours.digits_function",
         "ours.digits_script",
         "ray_tune.digits",
+        "others.optuna_digits_in_one_process",
         "others.optuna_digits",
     ],
     **{

@@ -1,12 +1,13 @@
 """Bare xargs, HyperQueue and Optuna. Their rates leave out their start."""
 
+import importlib
 import multiprocessing
 import subprocess
 from pathlib import Path
 from typing import Any
 
 from . import workloads
-from .workloads import DIGITS_TRIALS, REDUCTION, SLOTS
+from .workloads import DIGITS_TRIALS, REDUCTION, SKLEARN, SLOTS
 
 
 def xargs_commands() -> float:
@@ -25,7 +26,7 @@ def hyperqueue_commands() -> float:
         return workloads.rate(4000, lambda: client.wait_for_jobs([client.submit(job)]))
 
 
-def journal_study() -> Any:
+def journal_study(pruner: Any = None) -> Any:
     import optuna
     from optuna.storages.journal import JournalFileBackend, JournalStorage
 
@@ -34,6 +35,7 @@ def journal_study() -> Any:
         study_name="bench",
         storage=JournalStorage(JournalFileBackend("journal")),
         sampler=optuna.samplers.RandomSampler(),
+        pruner=pruner,
         load_if_exists=True,
     )
 
@@ -48,18 +50,42 @@ def optuna_functions() -> float:
         return workloads.rate(600, lambda: pool.map(run_journal_trials, [600 // SLOTS] * SLOTS))
 
 
-def optuna_digits() -> float:
-    """In one process and in memory, which is its quickest way."""
+def train_digits(trial: Any) -> float:
     import optuna
 
-    def objective(trial: Any) -> float:
-        for epoch, loss in enumerate(workloads.digits(trial.number), 1):
-            trial.report(loss, epoch)
-            if trial.should_prune():
-                raise optuna.TrialPruned
-        return loss
+    for epoch, loss in enumerate(workloads.digits(trial.number), 1):
+        trial.report(loss, epoch)
+        if trial.should_prune():
+            raise optuna.TrialPruned
+    return loss
+
+
+def halving_pruner() -> Any:
+    import optuna
+
+    return optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION)
+
+
+def optuna_digits_in_one_process() -> float:
+    """In memory and on one core, as most Optuna programs run."""
+    import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION)
-    optuna.create_study(pruner=pruner).optimize(objective, n_trials=DIGITS_TRIALS)
+    optuna.create_study(pruner=halving_pruner()).optimize(train_digits, n_trials=DIGITS_TRIALS)
+    return workloads.seconds_since_launch()
+
+
+def run_digits_trials(_slot: int) -> None:
+    study = journal_study(halving_pruner())
+    while len(study.get_trials(deepcopy=False)) < DIGITS_TRIALS:
+        study.optimize(train_digits, n_trials=1)
+
+
+def optuna_digits() -> float:
+    """On both cores: two processes share a journal file, and are forked after the imports."""
+    for module in SKLEARN:
+        importlib.import_module(module)
+    journal_study()
+    with multiprocessing.get_context("fork").Pool(SLOTS) as pool:
+        pool.map(run_digits_trials, range(SLOTS), chunksize=1)
     return workloads.seconds_since_launch()

@@ -1,4 +1,4 @@
-"""Ray Tune with reused actors, no dashboard and no loggers. Its rates leave out `ray.init`."""
+"""Ray Tune with reused actors, no dashboard and no loggers. Its rate leaves out its start."""
 
 import os
 import time
@@ -11,28 +11,37 @@ from ray.tune.schedulers import ASHAScheduler
 from . import workloads
 from .workloads import DIGITS_TRIALS, EPOCHS, REDUCTION, SLOTS
 
+WARM_UP_TRIALS = 50
+
 
 def start() -> None:
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     ray.init(num_cpus=SLOTS, include_dashboard=False, log_to_driver=False)
 
 
-def best_loss(function: Any, space: dict[str, Any], **options: Any) -> float:
-    results = tune.Tuner(
+def fit(function: Any, space: dict[str, Any], **options: Any) -> Any:
+    return tune.Tuner(
         function,
         param_space=space,
         tune_config=tune.TuneConfig(metric="loss", mode="min", reuse_actors=True, **options),
         run_config=tune.RunConfig(verbose=0, storage_path=os.getcwd()),
     ).fit()
-    return float(results.get_best_result().metrics["loss"])
+
+
+def best_loss(function: Any, space: dict[str, Any], **options: Any) -> float:
+    return float(fit(function, space, **options).get_best_result().metrics["loss"])
 
 
 def functions() -> float:
+    """The steady rate: between the trials' own clocks, once the actors have started."""
     start()
-    space = {"x": tune.uniform(0, 1)}
-    return workloads.rate(
-        100, lambda: best_loss(lambda params: {"loss": params["x"]}, space, num_samples=100)
+    results = fit(
+        lambda params: {"loss": params["x"], "ran_at": time.time()},
+        {"x": tune.uniform(0, 1)},
+        num_samples=WARM_UP_TRIALS + 300,
     )
+    times = sorted(result.metrics["ran_at"] for result in results)[WARM_UP_TRIALS:]
+    return float((len(times) - 1) / (times[-1] - times[0]))
 
 
 def report() -> float:
