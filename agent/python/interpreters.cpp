@@ -1,5 +1,7 @@
 #include "agent/python/interpreters.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -12,7 +14,8 @@ constexpr int kOldestMinor = 8;
 constexpr int kNewestMinor = 20;
 constexpr Seconds kTimeout{30};
 
-/// A name says little: a version manager's shim is there whether or not it works.
+/// Asks the program itself, because a version manager has a shim for versions that are not
+/// installed.
 std::optional<std::string> version_of(const std::string& program) {
   auto pipe = io::make_pipe();
   if (!pipe) return std::nullopt;
@@ -33,7 +36,7 @@ std::vector<std::string> find_python_versions() {
   std::vector<std::string> versions;
   if (auto usual = version_of("python3")) versions.push_back(*std::move(usual));
   for (int minor = kOldestMinor; minor <= kNewestMinor; ++minor) {
-    const std::string version = "3." + std::to_string(minor);
+    const std::string version = fmt::format("3.{}", minor);
     if (std::ranges::find(versions, version) != versions.end()) continue;
     if (version_of("python" + version) == version) versions.push_back(version);
   }
@@ -46,8 +49,9 @@ Result<std::string> choose_python(const PythonFunction& function) {
     const auto program = name.empty() ? std::nullopt : io::find_program(name);
     if (program && version_of(*program) == function.python) return *program;
   }
-  return Failure{FailureCode::not_found, "the function needs Python " + function.python +
-                                             ", and this agent has none on its PATH"};
+  return Failure{FailureCode::not_found,
+                 fmt::format("the function needs Python {}, and this agent has none on its PATH",
+                             function.python)};
 }
 
 }  // namespace tunemq::agent

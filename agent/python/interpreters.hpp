@@ -1,4 +1,5 @@
-/// Python interpreters on this machine. Each call runs them, so make it off the loop.
+/// Finds the Python interpreters on this machine. Both functions start processes and wait for
+/// them, so they must not be called on the thread of the event loop.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@
 
 namespace tunemq::agent {
 
-/// Those on PATH, such as "3.11".
+/// The versions that are on PATH, such as "3.11". That of `python3` comes first.
 [[nodiscard]] std::vector<std::string> find_python_versions();
 
 /// The client's own interpreter if this machine has it at that version, else one from PATH.

@@ -1,7 +1,7 @@
 """A warm Python process: it imports once, and then runs one trial at a time for a supervisor.
 
-    fork_server.py script SCRIPT|-m [MODULE...]     an unmodified script, forked for each trial
-    fork_server.py fork|reuse PAYLOAD [MODULE...]   a pickled function, forked or in this process
+    tunemq_fork_server.py script SCRIPT|-m [MODULE...]    an unmodified script, in a fork
+    tunemq_fork_server.py fork|reuse PAYLOAD [MODULE...]  a pickled function, in a fork or in place
 
 Descriptor 4 is a packet socket. A request comes with the trial's output and report socket, and
 holds these fields between NUL bytes: the folder, the number of words, the words of the command
@@ -34,16 +34,18 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from typing import NoReturn
 
-REPORTS = 3
-SUPERVISOR = 4
-REHEARSALS = 32
+REPORT_DESCRIPTOR = 3
+SUPERVISOR_DESCRIPTOR = 4
+WARM_UP_ROUNDS = 32
 OPENMP_RUNTIMES = ("/libgomp", "/libomp", "/libiomp")
-# What all files derive from; asking the abstract `io.IOBase` runs far more code.
-FILE = io.IOBase.__mro__[1]
+# A subclass check against this C class is far cheaper than one against the abstract `io.IOBase`.
+FILE_BASE_CLASS = io.IOBase.__mro__[1]
 GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
 
 
 class Request:
+    """The supervisor's order to run one trial."""
+
     def __init__(self, packet: bytes, descriptors: list[int]) -> None:
         self.folder, count, *rest = os.fsdecode(packet).split("\0")
         self.words = rest[: int(count)]
@@ -51,47 +53,47 @@ class Request:
         self.descriptors = descriptors
 
 
-def receive(channel: socket.socket) -> Request | None:
+def receive_request(channel: socket.socket) -> Request | None:
     size = channel.recv_into(bytearray(1), 1, socket.MSG_PEEK | socket.MSG_TRUNC)
     if not size:
         return None
     descriptors = array.array("i")
-    room = socket.CMSG_SPACE(2 * descriptors.itemsize)
-    packet, [(_, _, rights)], _, _ = channel.recvmsg(size, room, socket.MSG_CMSG_CLOEXEC)
+    ancillary_size = socket.CMSG_SPACE(2 * descriptors.itemsize)
+    packet, [(_, _, rights)], _, _ = channel.recvmsg(size, ancillary_size, socket.MSG_CMSG_CLOEXEC)
     descriptors.frombytes(rights)
     return Request(packet, list(descriptors))
 
 
 def flush_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
-        try:  # noqa: SIM105  # Far cheaper in a fork.
+        try:  # noqa: SIM105  # contextlib.suppress would make a fork copy more pages.
             stream.flush()
         except (AttributeError, OSError, ValueError):
             pass
 
 
-def detach() -> None:
-    """Lets go of the last trial's output and socket, and keeps their numbers taken."""
+def detach_from_trial() -> None:
+    """Closes the last trial's output and socket. /dev/null keeps their numbers in use."""
     flush_streams()
     null = os.open(os.devnull, os.O_RDWR)
-    for target in (1, 2, REPORTS):
+    for target in (1, 2, REPORT_DESCRIPTOR):
         os.dup2(null, target)
-    if null > REPORTS:
+    if null > REPORT_DESCRIPTOR:
         os.close(null)
 
 
-def enter(request: Request) -> None:
-    """Takes on a trial's descriptors and folder."""
+def attach_to_trial(request: Request) -> None:
+    """Makes the trial's output, report socket and folder those of this process."""
     output, reports = request.descriptors
-    for source, target in ((output, 1), (output, 2), (reports, REPORTS)):
+    for source, target in ((output, 1), (output, 2), (reports, REPORT_DESCRIPTOR)):
         os.dup2(source, target)
     os.close(output)
     os.close(reports)
     os.chdir(request.folder)
 
 
-def reseed() -> None:
-    """Forks would all draw the same numbers. The `random` module sees to itself."""
+def reseed_generators() -> None:
+    """Keeps forks from drawing the same numbers. The `random` module reseeds itself at a fork."""
     for name in ("numpy.random", "torch"):
         if seed := getattr(sys.modules.get(name), "seed", None):
             seed()
@@ -106,7 +108,7 @@ def fork() -> int:
         return os.fork()
 
 
-def read(path: str) -> str:
+def read_text(path: str) -> str:
     with contextlib.suppress(OSError), open(path, errors="replace") as file:
         return file.read()
     return ""
@@ -118,7 +120,7 @@ def fork_hazard() -> str | None:
         with contextlib.suppress(OSError):
             if os.readlink(f"/proc/self/fd/{descriptor}").startswith(GPU_FILES):
                 return "its imports initialise a GPU, which a forked process cannot use"
-    libraries = read("/proc/self/maps")
+    libraries = read_text("/proc/self/maps")
     if not any(runtime in libraries for runtime in OPENMP_RUNTIMES):
         return None
     # Pools that are safe, such as OpenBLAS's, stop their threads at a fork. OpenMP's threads stay,
@@ -126,11 +128,11 @@ def fork_hazard() -> str | None:
     if (child := fork()) == 0:
         os._exit(0)
     os.waitpid(child, 0)
-    name = read("/proc/self/comm")
+    name = read_text("/proc/self/comm")
     alike = [
         task
         for task in os.listdir("/proc/self/task")
-        if read(f"/proc/self/task/{task}/comm") == name
+        if read_text(f"/proc/self/task/{task}/comm") == name
     ]
     if len(alike) > len(sys._current_frames()):
         return "its imports run OpenMP threads, after which a forked process would hang"
@@ -156,7 +158,8 @@ def run_script(words: list[str]) -> int:
     return 0
 
 
-def exit_status(trial: Callable[[], int]) -> int:
+def run_for_exit_status(trial: Callable[[], int]) -> int:
+    """Treats an exception as the interpreter does, but leaves this file's frames out."""
     try:
         return trial()
     except SystemExit as request:
@@ -171,10 +174,10 @@ def exit_status(trial: Callable[[], int]) -> int:
     return 1
 
 
-def leave(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
-    """The parts of Python's exit that a trial relies on.
+def exit_fork(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
+    """Exits after those parts of Python's own exit that a trial relies on.
 
-    The rest, tearing down every preloaded module, takes many times as long as a fork. Even here,
+    Tearing down every preloaded module is left out, because it takes many times as long as a fork:
     each page of memory that is touched must first be copied.
     """
     try:
@@ -183,7 +186,7 @@ def leave(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
         atexit._run_exitfuncs()
         # Frozen objects are not listed, so these are the files that the trial left open.
         for thing in gc.get_objects():
-            if issubclass(type(thing), FILE):
+            if issubclass(type(thing), FILE_BASE_CLASS):
                 with contextlib.suppress(Exception):
                     thing.flush()
         # Finalisers complete archives and the like, and may use the script's other globals.
@@ -199,6 +202,7 @@ def leave(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
 
 
 def find_c_flush() -> Callable[[], object]:
+    """Returns a function that flushes what C extensions have printed."""
     try:
         import ctypes
 
@@ -209,11 +213,14 @@ def find_c_flush() -> Callable[[], object]:
 
 
 class Server:
+    """Imports what trials need when it is made, and then runs the supervisor's requests."""
+
     def __init__(self, mode: str, target: str, modules: list[str]) -> None:
-        self.channel = socket.socket(fileno=SUPERVISOR)
+        self.channel = socket.socket(fileno=SUPERVISOR_DESCRIPTOR)
         self.channel.set_inheritable(False)
         self.channel.setblocking(True)
-        self.hidden: dict[str, str | None] = {}
+        # The values that the last trial's variables replaced. None stands for an unset variable.
+        self.overridden: dict[str, str | None] = {}
         self.flush_c_streams = find_c_flush()
         self.target = target
         self.function: Callable[[], int] | None = None
@@ -232,39 +239,39 @@ class Server:
         self.channel.send(" ".join(map(str, words)).encode())
 
     def set_variables(self, variables: dict[str, str]) -> None:
-        """Sets a trial's own, and brings back those that only the last trial's had hidden."""
-        for name in self.hidden.keys() - variables.keys():
-            if (value := self.hidden.pop(name)) is None:
+        """Sets a trial's variables, and restores those that only the last trial had set."""
+        for name in self.overridden.keys() - variables.keys():
+            if (value := self.overridden.pop(name)) is None:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
         for name, value in variables.items():
-            if name not in self.hidden:
-                self.hidden[name] = os.environ.get(name)
+            if name not in self.overridden:
+                self.overridden[name] = os.environ.get(name)
             os.environ[name] = value
 
     def run(self, request: Request) -> int:
-        enter(request)
+        attach_to_trial(request)
         self.set_variables(request.variables)
         if self.function:
             return self.function()
         return run_script(request.words[request.words.index(self.target, 1) :])
 
-    def rehearse(self) -> None:
-        """Python specialises code as it first runs it. Each fork would pay for that anew."""
+    def warm_up(self) -> None:
+        """Runs the code around a trial, so that Python specialises it once and not in each fork."""
         rehearse_function = getattr(self.function, "rehearse", lambda: None)
-        for _ in range(REHEARSALS):
+        for _ in range(WARM_UP_ROUNDS):
             self.set_variables(Request(b"/\x001\x00python\x00TUNEMQ_FD=", []).variables)
             self.set_variables({})
             flush_streams()
             self.flush_c_streams()
             rehearse_function()
 
-    def run_here(self, request: Request) -> None:
+    def run_in_place(self, request: Request) -> None:
         before = sum(os.times()[:4])
-        status = exit_status(lambda: self.run(request))
+        status = run_for_exit_status(lambda: self.run(request))
         self.flush_c_streams()
-        detach()
+        detach_from_trial()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         self.reply("exited", os.getpid(), (status & 0xFF) << 8, sum(os.times()[:4]) - before, peak)
 
@@ -276,11 +283,11 @@ class Server:
         if (child := fork()) == 0:
             try:
                 os.setpgid(0, 0)
-                reseed()
-                if request := receive(self.channel):
+                reseed_generators()
+                if request := receive_request(self.channel):
                     self.reply("forked", os.getpid())
                     self.channel.close()
-                    leave(exit_status(lambda: self.run(request)), self.flush_c_streams)
+                    exit_fork(run_for_exit_status(lambda: self.run(request)), self.flush_c_streams)
             finally:
                 os._exit(1)
         _, status, usage = os.wait4(child, 0)
@@ -290,23 +297,23 @@ class Server:
 def serve(mode: str, target: str, *modules: str) -> int:
     server = Server(mode, target, list(modules))
     server.flush_c_streams()
-    detach()
+    detach_from_trial()
     if mode != "reuse" and (hazard := fork_hazard()):
         server.reply("cold", hazard)
         os._exit(1)
     if mode != "reuse":
-        server.rehearse()
+        server.warm_up()
     # A collection in a child would otherwise touch, and so copy, every page of the imports.
     gc.freeze()
     with contextlib.suppress(ConnectionError):
         while mode != "reuse":
             server.run_forked()
-        while request := receive(server.channel):
-            server.run_here(request)
+        while request := receive_request(server.channel):
+            server.run_in_place(request)
     return 0
 
 
 if __name__ == "__main__":
     # A trial's script takes the name `__main__`, and this module must outlive that.
     sys.modules["tunemq_fork_server"] = sys.modules[__name__]
-    sys.exit(exit_status(lambda: serve(*sys.argv[1:])))
+    sys.exit(run_for_exit_status(lambda: serve(*sys.argv[1:])))
