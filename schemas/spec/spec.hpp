@@ -97,6 +97,7 @@ struct EarlyStopping {
   BracketOrder brackets = BracketOrder::parallel;  ///< hyperband only.
   std::optional<double> budget;                    ///< hyperband only: its time, in full trainings.
   std::int64_t population = 8;  ///< pbt only: how many trials train side by side.
+  std::vector<Step> steps;      ///< asha only: the rungs, rising, in place of those from min_step.
 };
 
 struct StopRules {
