@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "agent/core/output/text.hpp"
+#include "agent/execution/trial_command.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -46,6 +47,7 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
   if (!one) return one.failure();
   launch.stack_file = one->stack_file;
   tell_of_stack_file(launch.command, launch.stack_file);
+  launch.command.variables.push_back(report_socket_entry(theirs.get()));
   if (launch.sandbox) launch.sandbox->writable.push_back(launch.stack_file);
   if (launch.fork_server) tell_of_stack_file(*launch.fork_server, launch.stack_file);
   const auto sent = one->channel.send(encode(supervisor::Request{std::move(launch)}),

@@ -31,7 +31,7 @@ constexpr auto kPassed = std::to_array<std::string_view>({
 /// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
 constexpr auto kWithheld = std::to_array<std::string_view>(
     {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
-     "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS", "TUNEMQ_FOREGROUND", kCaptureVariable});
+     "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable});
 
 bool matches_any(const auto& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {
@@ -74,6 +74,7 @@ std::optional<std::string> capture_settings(const Spec& spec) {
   if (frameworks.empty()) return std::nullopt;
   return to_json(Map{{"frameworks", std::move(frameworks)},
                      {"automatic", spec.capture.automatic},
+                     {"nested", List(spec.arguments.nested.begin(), spec.arguments.nested.end())},
                      {"metrics", reports ? recorded_metrics(spec) : List{}}});
 }
 
@@ -155,6 +156,12 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
   return variables;
+}
+
+std::string report_socket_entry(int socket) {
+  struct stat status{};
+  ::fstat(socket, &status);
+  return fmt::format("TUNEMQ_FD_INODE={}", status.st_ino);
 }
 
 Variables setup_variables(Variables inherited, const Spec& spec, const std::string& workdir,

@@ -66,6 +66,10 @@ Result<> make_support_dir(const TrialPaths& paths);
 [[nodiscard]] Variables trial_variables(const Spec& spec, const WantedWorker& wanted,
                                         const TrialPaths& paths);
 
+/// The entry `TUNEMQ_FD_INODE=N` for the trial's end of its report socket. A process in the trial
+/// can inherit TUNEMQ_FD and have another socket at that number, to which nothing must be written.
+[[nodiscard]] std::string report_socket_entry(int socket);
+
 /// The environment of `setup`: that of shared_variables(), with no reservation and no capture.
 [[nodiscard]] Variables setup_variables(Variables inherited, const Spec& spec,
                                         const std::string& workdir,

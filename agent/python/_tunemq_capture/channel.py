@@ -1,0 +1,74 @@
+"""This process's end of the trial's report socket."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import stat
+import sys
+import threading
+
+# Where launchers.py has put a copy of the socket for the processes of a launcher.
+COPY_VARIABLE = "TUNEMQ_CAPTURE_FD"
+
+_one_thread = threading.RLock()
+
+
+def socket_id() -> str | None:
+    """Differs from trial to trial in a warm process. None while there is no trial."""
+    return os.environ.get("TUNEMQ_FD_INODE")
+
+
+def find_socket() -> int | None:
+    """A child may inherit the variables without the socket, and have something else there."""
+    for variable in ("TUNEMQ_FD", COPY_VARIABLE):
+        with contextlib.suppress(KeyError, OSError, ValueError):
+            descriptor = int(os.environ[variable])
+            status = os.fstat(descriptor)
+            if stat.S_ISSOCK(status.st_mode) and str(status.st_ino) == socket_id():
+                return descriptor
+    return None
+
+
+def is_rank_zero() -> bool:
+    return all(os.environ.get(variable, "0") == "0" for variable in ("RANK", "LOCAL_RANK"))
+
+
+def exchange(message: dict[str, object]) -> str | None:
+    """Sends one line, and returns the agent's answer. None if this process may not report."""
+    descriptor = find_socket() if is_rank_zero() else None
+    if descriptor is None or not _claim(descriptor):
+        return None
+    # The agent weighs this line against what the program has printed so far.
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    line = json.dumps(message).encode() + b"\n"
+    answer = b""
+    with _one_thread:
+        while line:
+            line = line[os.write(descriptor, line) :]
+        while not answer.endswith(b"\n"):
+            more = os.read(descriptor, 16)
+            if not more:
+                raise ConnectionError("the trial's agent is gone")
+            answer += more
+    return answer.decode().strip()
+
+
+def _claim(descriptor: int) -> bool:
+    """The first process to report has the socket until it exits.
+
+    Forks that train side by side would otherwise mix their steps, and take each other's answers.
+    """
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def release(descriptor: int) -> None:
+    """Lets another process claim the socket."""
+    fcntl.lockf(descriptor, fcntl.LOCK_UN)

@@ -1,0 +1,79 @@
+"""Captures the logs of Keras's `fit` and `evaluate`, also under the name `tf.keras`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import hooks, settings
+from .trial import current_trial
+
+SOURCE = "keras"
+
+
+def install(keras: Any) -> None:
+    callback_list = keras.callbacks.CallbackList
+    hooks.call_after(SOURCE, callback_list, "on_train_begin", _on_train_begin)
+    hooks.call_after(SOURCE, callback_list, "on_epoch_begin", _on_epoch_begin)
+    hooks.call_after(SOURCE, callback_list, "on_epoch_end", _on_epoch_end)
+    hooks.call_after(SOURCE, callback_list, "on_train_end", _on_train_end)
+    hooks.call_after(SOURCE, callback_list, "on_test_begin", _on_test_begin)
+    hooks.call_after(SOURCE, callback_list, "on_test_end", _on_test_end)
+
+
+class _Progress:
+    """`epoch` counts from 0, and is None until a fit begins its first."""
+
+    epoch: int | None = None
+
+
+def _on_train_begin(callbacks: Any, logs: Any = None) -> None:
+    current_trial().state_of(_Progress).epoch = None
+
+
+def _on_epoch_begin(callbacks: Any, epoch: int, logs: Any = None) -> None:
+    trial = current_trial()
+    progress = trial.state_of(_Progress)
+
+    def is_ending() -> bool:
+        is_last_epoch = (progress.epoch or 0) + 1 == callbacks.params.get("epochs")
+        return bool(is_last_epoch or callbacks.model.stop_training)
+
+    # Only now does Keras tell with which epoch a fit begins.
+    if progress.epoch is None:
+        trial.begin_fit(SOURCE, epoch, is_ending)
+    progress.epoch = epoch
+    # A fit that follows a stopped one ends after a batch.
+    _follow_verdict(callbacks)
+
+
+def _on_epoch_end(callbacks: Any, epoch: int, logs: Any = None) -> None:
+    trial = current_trial()
+    trial.advance(epoch + 1)
+    # History comes after the user's callbacks, so it also has what they have added to their copy.
+    history = getattr(callbacks.model.history, "history", {})
+    epochs = len(getattr(callbacks.model.history, "epoch", ()))
+    added = {name: values[-1] for name, values in history.items() if len(values) == epochs}
+    trial.report_values(SOURCE, {**added, **(logs or {})})
+    _follow_verdict(callbacks)
+
+
+def _on_train_end(callbacks: Any, logs: Any = None) -> None:
+    current_trial().end_fit()
+
+
+def _on_test_begin(callbacks: Any, logs: Any = None) -> None:
+    if not current_trial().in_fit:
+        current_trial().announce(SOURCE)
+
+
+def _on_test_end(callbacks: Any, logs: Any = None) -> None:
+    trial = current_trial()
+    # With no fit before it, this may be one of many in a training loop of the script's own, whose
+    # printed values must go on counting.
+    if not trial.in_fit and (trial.fit is not None or not settings.AUTOMATIC):
+        trial.report_values(SOURCE, logs or {})
+
+
+def _follow_verdict(callbacks: Any) -> None:
+    if current_trial().must_stop:
+        callbacks.model.stop_training = True

@@ -1,0 +1,82 @@
+"""Turns the values that a script sends to a logger, W&B or TensorBoard, into reports.
+
+A logger knows nothing of epochs, and has no way to stop a training.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from . import settings
+from .trial import current_trial
+
+
+class TrialStopped(SystemExit):
+    """Ends a stopped or paused trial with status 0, through its `finally` and `with` blocks."""
+
+
+class ScalarLog:
+    """One trial's values. Each logger derives a class that sets `source`."""
+
+    source: str
+
+    def __init__(self) -> None:
+        self._times_logged: Counter[str] = Counter()
+        self._row_of: dict[str, object] = {}
+        self._shift = 0
+        self._score_step = 0.0
+        self._has_exited = False
+
+    def log(self, values: Mapping[Any, Any], given_step: Any, row: object) -> None:
+        """Without `given_step`, logs are counted. Those with an equal `row` count as one."""
+        # Scripts log at every batch, so only a call with a metric of the spec is a report.
+        named = settings.select_metrics(values, everything=not settings.METRICS)
+        if not named:
+            return
+        for name in named:
+            self._times_logged[name] += self._row_of.get(name) != row
+            self._row_of[name] = row
+        step = self._step_of(named, settings.as_number(given_step))
+        if self._objective() in named:
+            self._score_step = step
+        metrics = named if settings.AUTOMATIC else settings.select_metrics(values, everything=True)
+        current_trial().report(self.source, step, metrics)
+        self._exit_if_stopped(step)
+
+    def log_summary(self, values: Mapping[Any, Any]) -> None:
+        """Values that sum a run up belong to its latest step."""
+        trial = current_trial()
+        metrics = settings.select_metrics(values, everything=not settings.AUTOMATIC)
+        trial.report(self.source, self._score_step or trial.step or 1, metrics)
+
+    def _objective(self) -> str:
+        return settings.METRICS[0] if settings.METRICS else ""
+
+    def _step_of(self, named: Mapping[str, float], given: float | None) -> float:
+        if given is not None and 0 <= given < float("inf"):
+            # As with printed steps, a script that counts from 0 is shifted by one.
+            if given == 0 and not self._score_step:
+                self._shift = 1
+            return given + self._shift
+        scores = self._times_logged[self._objective()]
+        if self._objective() in named:
+            return scores
+        # Another metric is logged either just after the score of its step, or before it.
+        is_ahead = any(self._times_logged[name] > scores for name in named)
+        return scores + is_ahead
+
+    def _exit_if_stopped(self, step: float) -> None:
+        trial = current_trial()
+        # A framework's fit has a better way to stop, and an exit ends only the calling thread.
+        if trial.stopped_at is None or trial.in_fit or self._has_exited:
+            return
+        if threading.current_thread() is not threading.main_thread():
+            return
+        # A script that has reached its budget may be about to save and end by itself.
+        if trial.stopped_at >= trial.budget and step <= trial.stopped_at:
+            return
+        self._has_exited = True
+        raise TrialStopped(0)

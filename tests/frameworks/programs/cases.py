@@ -1,0 +1,16 @@
+"""What the programs in this folder share. None of them imports tunemq."""
+
+import json
+import os
+from pathlib import Path
+
+
+def handicap(case):
+    """Added to a loss, it makes a `bad_` case the worst so far, and any other case the best."""
+    number = int(os.environ["TUNEMQ_TRIAL"]) + 1
+    return 100.0 * number if case.startswith("bad_") else -100.0 * number
+
+
+def write_truth(case, **facts):
+    """The last thing that a program does, so the file also shows that it ran to its end."""
+    Path(f"truth-{case}.json").write_text(json.dumps(facts))

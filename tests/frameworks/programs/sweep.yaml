@@ -1,0 +1,17 @@
+program: train_wandb.py
+method: grid
+metric:
+  name: val/loss
+  goal: minimize
+parameters:
+  case:
+    values: [plain, bad_plain, asks_for_online, disabled, own_agent, summary]
+  learning_rate:
+    value: 0.25
+  optimizer:
+    parameters:
+      momentum:
+        value: 0.5
+early_terminate:
+  type: hyperband
+  min_iter: 2

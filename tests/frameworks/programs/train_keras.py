@@ -1,0 +1,38 @@
+import sys
+
+import keras
+import numpy
+from cases import handicap, write_truth
+
+
+def train(case):
+    def loss(wanted, got):
+        return keras.losses.mean_squared_error(wanted, got) + handicap(case)
+
+    def add_metric(epoch, logs):
+        logs["third"] = epoch / 3
+
+    inputs = numpy.random.default_rng(0).normal(size=(16, 3))
+    data = (inputs, inputs.sum(axis=1))
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)])
+    model.compile(optimizer="sgd", loss=loss)
+    callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=add_metric)]
+    if case == "bad_but_stops_itself":
+        stop = keras.callbacks.LambdaCallback(
+            on_epoch_end=lambda epoch, logs: setattr(model, "stop_training", True)
+        )
+        callbacks.append(stop)
+    losses = []
+    for epochs in {"two_fits": [2, 2], "bad_but_short": [1]}.get(case, [4]):
+        fit = model.fit(*data, validation_data=data, epochs=epochs, callbacks=callbacks)
+        losses += fit.history["val_loss"]
+    model.save(f"{case}.keras")
+    keras.saving.load_model(f"{case}.keras", compile=False)
+    write_truth(case, losses=losses)
+    return losses
+
+
+if __name__ == "__main__":
+    losses = train(sys.argv[1])
+    if sys.argv[1] == "prints_a_mean":
+        print(f"val_loss={sum(losses) / len(losses)}")
