@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(tunemq VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Hyperparameter search and batch jobs for any program")
 
@@ -6,11 +6,8 @@ option(TUNEMQ_TESTS "Define the targets `tests` and `benchmarks`" ON)
 option(TUNEMQ_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(GNUInstallDirs)
-if(SKBUILD)
-  # From a wheel, pip puts the programs beside the interpreter, and so on PATH.
-  set(CMAKE_INSTALL_BINDIR "${SKBUILD_SCRIPTS_DIR}")
-endif()
 include(cmake/toolchain.cmake)
+include(cmake/libraries.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(schemas)

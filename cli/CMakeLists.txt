@@ -11,7 +11,7 @@ target_link_libraries(tunemq PRIVATE
 install(TARGETS tunemq COMPONENT program)
 
 # A busy broker does a third more with it than with glibc's allocator. A sanitizer brings its own.
-pkg_check_modules(JEMALLOC IMPORTED_TARGET jemalloc)
-if(JEMALLOC_FOUND AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_libraries(tunemq PRIVATE PkgConfig::JEMALLOC)
+find_library(JEMALLOC_LIBRARY jemalloc)
+if(JEMALLOC_LIBRARY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_libraries(tunemq PRIVATE "${JEMALLOC_LIBRARY}")
 endif()

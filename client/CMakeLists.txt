@@ -15,7 +15,8 @@ set_target_properties(tunemq_shared PROPERTIES
 )
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(tunemq-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program written against a release compiles with every later one.
+write_basic_package_version_file(tunemq-config-version.cmake COMPATIBILITY AnyNewerVersion)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tunemq)
 
 install(TARGETS tunemq_shared EXPORT tunemq COMPONENT development

@@ -1,5 +1,9 @@
 # Language, warnings and whatever makes the build quicker.
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "tunemq needs GCC 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -45,6 +49,3 @@ if(HAS_MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 add_link_options(LINKER:--as-needed)
-
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)

@@ -2,7 +2,6 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_package(Boost 1.74 CONFIG REQUIRED)
-find_package(fmt REQUIRED GLOBAL)
 tunemq_library(schemas PUBLIC fmt::fmt
                PRIVATE Boost::headers PkgConfig::RE2 PkgConfig::UTF8PROC PkgConfig::YAML)
 target_compile_definitions(tunemq_schemas PRIVATE MSGPACK_NO_BOOST)
