@@ -4,8 +4,10 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS package
-# A package from scripts/package, such as dist/tunemq_0.1.0_amd64.deb, spares the compilation.
+# A package from scripts/package, such as dist/tunemq_0.2.0_amd64.deb, spares the compilation.
 ARG DEB=
+# How many files are compiled at once; by default, one for each core.
+ARG CMAKE_BUILD_PARALLEL_LEVEL=
 WORKDIR /source
 COPY . .
 RUN if [ -z "$DEB" ]; then rm -rf dist && scripts/package; fi \
@@ -16,7 +18,7 @@ FROM ${BASE} AS runtime
 COPY --from=package /tunemq.deb /tmp/
 # A new volume takes its owner from the folder that it covers.
 RUN apt-get -qq update \
-    && apt-get -qq install --no-install-recommends /tmp/tunemq.deb libcurl4 ca-certificates \
+    && apt-get -qq install --no-install-recommends /tmp/tunemq.deb libcurl4 libssl3 ca-certificates \
     && rm -rf /tmp/tunemq.deb /var/lib/apt/lists/* /var/cache/apt/* \
     && useradd --uid 10001 --user-group --create-home tunemq \
     && install -d -o tunemq -g tunemq /data /keys /client-key /host

@@ -1,4 +1,11 @@
-# Two Debian packages, which scripts/package builds: tunemq and libtunemq-dev.
+# What is installed beside the programs, the wheel's launcher, and the two Debian packages that
+# scripts/package builds: tunemq and libtunemq-dev.
+
+add_executable(tunemq-launcher EXCLUDE_FROM_ALL launcher.cpp)
+target_compile_definitions(tunemq-launcher PRIVATE TUNEMQ_VERSION="${PROJECT_VERSION}")
+# With nothing to load but the C library, it adds little to the time that a command takes to start.
+target_link_options(tunemq-launcher PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+install(TARGETS tunemq-launcher DESTINATION . COMPONENT launcher EXCLUDE_FROM_ALL)
 
 set(share ${CMAKE_INSTALL_DATADIR})
 install(FILES completions/tunemq.bash RENAME tunemq
@@ -28,7 +35,7 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME tunemq)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "The command line, the broker and the agent.")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "redis-server (>= 5:7.0)")
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS "ca-certificates, libcurl4")
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS "ca-certificates, libcurl4, libssl3")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "gdb, python3-sklearn")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA "${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst"
                                                "${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm")

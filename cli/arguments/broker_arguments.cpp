@@ -1,5 +1,7 @@
 #include "cli/arguments/broker_arguments.hpp"
 
+#include <cerrno>
+
 #include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
@@ -16,6 +18,8 @@ std::optional<std::string> broker_variable() { return io::environment_variable("
 
 /// `tunemq` if a shell finds this very program under that name, and otherwise its path.
 std::string own_name_in_shell() {
+  // A wheel puts a launcher on PATH, which passes on the name that it was called by.
+  if (std::string_view(program_invocation_name) == "tunemq") return "tunemq";
   const auto found = io::find_program("tunemq");
   return found && io::absolute_path(*found) == io::own_program() ? "tunemq" : io::own_program();
 }

@@ -12,11 +12,11 @@ IMAGE = "tunemq-test"
 DOCKER_PATIENCE = 600
 
 
-def output_of(*words, **options):
+def output_of(*words, timeout=DOCKER_PATIENCE, **options):
     """Runs a command that must succeed, and returns its stdout."""
     words = [str(word) for word in words]
     done = subprocess.run(
-        words, capture_output=True, text=True, timeout=DOCKER_PATIENCE, check=False, **options
+        words, capture_output=True, text=True, timeout=timeout, check=False, **options
     )
     assert done.returncode == 0, f"{shlex.join(words)}\n{done.stdout[-4000:]}{done.stderr[-4000:]}"
     return done.stdout
