@@ -19,10 +19,13 @@ endforeach()
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES "${conda_prefix}/include")
 
 # The linker drops the parts of libarchive that are not called, and so needs only zstd for it.
+# But before it drops them, it fails on their calls into the libraries that others load, such as
+# zlib, unless it may link those too.
+set(archive_options --gc-sections,--exclude-libs,libarchive.a,--copy-dt-needed-entries)
 set(LibArchive_LIBRARY "${conda_prefix}/lib/libarchive.a" CACHE FILEPATH "")
 foreach(kind EXE MODULE SHARED)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT
-      "-Wl,--gc-sections,--exclude-libs,libarchive.a \"-L${conda_prefix}/lib\" \"-Wl,-rpath,${conda_prefix}/lib\"")
+      "-Wl,${archive_options} \"-L${conda_prefix}/lib\" \"-Wl,-rpath,${conda_prefix}/lib\"")
 endforeach()
 # The environment's <iconv.h> is that of libiconv. The other three are part of glibc only from 2.34.
 set(CMAKE_CXX_STANDARD_LIBRARIES "-lzstd -liconv -ldl -lpthread -lrt")

@@ -18,6 +18,7 @@ set(ENV{PKG_CONFIG_LIBDIR}
 # As in conda-forge.cmake, only the parts of libarchive that are called are linked.
 set(LibArchive_LIBRARY "${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu/libarchive.a" CACHE FILEPATH "")
 foreach(kind EXE MODULE SHARED)
-  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-Wl,--gc-sections,--exclude-libs,libarchive.a")
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT
+      "-Wl,--gc-sections,--exclude-libs,libarchive.a,--copy-dt-needed-entries")
 endforeach()
 set(CMAKE_CXX_STANDARD_LIBRARIES "-lzstd -lacl")

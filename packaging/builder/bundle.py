@@ -36,6 +36,7 @@ def configure(toolchain: Toolchain, build: Path) -> bool:
     """Returns whether the toolchain has all that the build needs. CMake says what is missing."""
     words = [toolchain.cmake, "--log-level=WARNING", "-S", str(SOURCE), "-B", str(build)]
     words += [*toolchain.cmake_arguments, "-DTUNEMQ_TESTS=OFF", "-DCMAKE_INSTALL_LIBDIR=lib"]
+    words += ["-DCMAKE_INSTALL_MESSAGE=NEVER"]
     words += shlex.split(os.environ.get("CMAKE_ARGS", ""))
     if toolchain.runtime:
         # The user's flags are meant for the system's compiler and libraries.
@@ -52,7 +53,8 @@ def build_bundle(toolchain: Toolchain, build: Path, *, with_library: bool) -> Pa
     shutil.rmtree(bundle, ignore_errors=True)
 
     def cmake(*arguments: str | Path) -> None:
-        subprocess.run([toolchain.cmake, *arguments], stdout=sys.stderr, check=True)
+        if subprocess.run([toolchain.cmake, *arguments], stdout=sys.stderr, check=False).returncode:
+            raise SystemExit("The build of tunemq failed; its messages are above.")
 
     cmake("--build", build, "--parallel", _job_count(), "--target", *targets)
     for component in components:

@@ -8,6 +8,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+from hatchling.builders.wheel import WheelBuilder
+
 from . import conda_forge, debian_arm64
 from .bundle import LAUNCHER, build_bundle, configure
 from .toolchain import SOURCE
@@ -43,8 +45,8 @@ def _run_module(*words: str | Path) -> str:
 
 def _make_wheel(bundle: Path, machine: str) -> Path:
     os.environ["TUNEMQ_BUNDLE"] = str(bundle)
-    name = _run_module("hatchling", "build", "--target=wheel", f"--directory={bundle.parent}")
-    wheel = _retag(Path(name.strip()), f"linux_{machine}")
+    (built,) = WheelBuilder(str(SOURCE)).build(directory=str(bundle.parent), versions=["standard"])
+    wheel = _retag(Path(built), f"linux_{machine}")
     # The tag is whatever auditwheel finds: the oldest glibc that has all the symbols in use.
     report = _run_module("auditwheel", "show", wheel)
     tag = re.search(r'platform\s+tag:\s+"(manylinux\w+)"', report)
