@@ -14,7 +14,7 @@ namespace {
 constexpr Seconds kBlobTimeout{10};
 constexpr std::chrono::milliseconds kRetryPause{200};
 /// By kind. A trial waits while its checkpoint is copied, so the disk has a thread for each.
-constexpr std::array<std::size_t, 4> kMostThreads{256, 4, 8, 4};
+constexpr std::array<std::size_t, 5> kMostThreads{256, 4, 8, 4, 4};
 
 }  // namespace
 

@@ -49,7 +49,7 @@ class Task {
 };
 
 /// Each has its own threads, so that no log and no trial's start waits behind a large upload.
-enum class WorkKind : std::uint8_t { disk, logs, downloads, uploads };
+enum class WorkKind : std::uint8_t { disk, logs, downloads, uploads, metrics_files };
 
 /// Threads start when they are first needed.
 class Background {
@@ -89,7 +89,7 @@ class Background {
   io::ClientAccess access_;
   io::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
-  std::array<std::unique_ptr<Pool>, 4> pools_;
+  std::array<std::unique_ptr<Pool>, 5> pools_;
 };
 
 }  // namespace tunemq::agent

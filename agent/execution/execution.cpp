@@ -62,6 +62,7 @@ void Execution::watch(PollSet& poll_set) const {
 }
 
 void Execution::advance(PollSet& poll_set, Seconds now) {
+  if (stage_ == Stage::preparing) read_metrics_files(now);
   if (stage_ == Stage::preparing) prepare(now);
   while (stage_ == Stage::running) {
     auto event = tree_->next_event(poll_set, now);
@@ -72,8 +73,11 @@ void Execution::advance(PollSet& poll_set, Seconds now) {
     read_output(poll_set, now);
     follow_checkpoint_copy();
     read_reports(poll_set, now);
+    read_metrics_files(now);
   }
-  if (stage_ == Stage::draining && !checkpoint_copy_.task.pending()) collect_outcome(now);
+  const bool is_reading =
+      checkpoint_copy_.task.pending() || (metrics_files_ && !metrics_files_->finished());
+  if (stage_ == Stage::draining && !is_reading) collect_outcome(now);
   if (auto checkpoint = uploads_.advance(now); checkpoint && worker() != nullptr) {
     worker()->on_checkpoint_stored(*std::move(checkpoint));
   }
@@ -120,14 +124,22 @@ Result<bool> Execution::launch(Seconds now) {
   auto prepared = context_.launcher.for_trial(*job_, wanted_, reserved, paths_);
   if (!prepared) return prepared.failure();
   auto& [launch, warm_process] = *prepared;
+  paths_.confined = launch.sandbox || context_.agent_folder.user();
+  if (job_->spec.metrics_file && wanted_.rank == 0 && !metrics_files_) {
+    metrics_files_.emplace(context_.background, MetricsFiles(job_->spec, wanted_, paths_));
+  }
+  if (metrics_files_ && !metrics_files_->ready()) return false;
   const bool has_devices = wanted_.demand.gpus + wanted_.demand.xpus > Amount{};
   if (has_devices && !context_.supervisors.free_devices(warm_process.key)) return false;
 
   Result<> made = context_.agent_folder.make_trial_folder(paths_.trial_dir);
   has_trial_dir_ = static_cast<bool>(made);
-  if (made) made = write_input_files(job_->spec, wanted_, paths_);
+  if (!made) return made.failure();
+  const auto notice = write_input_files(job_->spec, wanted_, paths_);
+  if (!notice) return notice.failure();
+  if (*notice) worker()->add_notice(**notice);
   sandbox_rules_ = launch.sandbox;
-  if (made && sandbox_rules_) {
+  if (sandbox_rules_) {
     made = make_support_dir(paths_);
     if (made) made = context_.agent_folder.make_trial_folder(paths_.temporary());
   }
@@ -167,6 +179,7 @@ void Execution::on_supervisor_event(supervisor::Event& event, Seconds now) {
     if (keep_supervisor_ && (!reused || exited_.status == 0)) tree_->recycle(now);
     if (exited_.launch_error)
       suspend_if_machine_failed(as_trial_error(*exited_.launch_error, ErrorKind::launch));
+    if (metrics_files_) metrics_files_->on_exit(/*cut_short=*/cancelled_ || exited_.status != 0);
     worker()->on_exit();
     stage_ = Stage::draining;
   }
@@ -239,6 +252,15 @@ void Execution::accept(const SocketReport& report, Seconds now) {
   core->on_report(std::move(reported), source, now);
 }
 
+void Execution::read_metrics_files(Seconds now) {
+  if (!metrics_files_) return;
+  for (const SocketReport& row : metrics_files_->advance(now)) {
+    auto [output, reported, superseded] = reader_.accept(row);
+    if (!superseded) output.reports.push_back(std::move(reported));
+    pass_on(std::move(output), now);
+  }
+}
+
 void Execution::follow_checkpoint_copy() {
   const auto captured = checkpoint_copy_.task.take();
   if (!captured) return;
@@ -272,6 +294,11 @@ void Execution::collect_outcome(Seconds now) {
   }
   ended_.seen_names = reader_.seen_names();
   ended_.advice = reader_.advice();
+  if (metrics_files_ && metrics_files_->advice()) ended_.advice = metrics_files_->advice();
+  if (metrics_files_ && metrics_files_->fault() && !ended_.error) {
+    ended_.error =
+        as_trial_error(invalid(*metrics_files_->fault()), ErrorKind::exit, "metrics_file");
+  }
   ended_.log_tail = reader_.log_tail_if_unscored();
   ended_.cpu_seconds = exited_.cpu;
   ended_.peak_memory = exited_.peak_memory;

@@ -10,6 +10,7 @@
 #include "agent/core/reconciler.hpp"
 #include "agent/execution/launcher.hpp"
 #include "agent/execution/supervised_tree.hpp"
+#include "agent/metrics_files/metrics_poller.hpp"
 #include "agent/workspace/plan_files.hpp"
 #include "agent/workspace/uploads.hpp"
 
@@ -57,7 +58,7 @@ class Execution {
   };
 
   void prepare(Seconds now);
-  /// False while it waits for a device to be vacated.
+  /// False while it waits for a device to be vacated, or for a first look at the metrics files.
   Result<bool> launch(Seconds now);
   void skip_launch(std::optional<TrialError> error, Seconds now);
   void on_supervisor_event(supervisor::Event& event, Seconds now);
@@ -65,6 +66,7 @@ class Execution {
   void pass_on(Output output, Seconds now);
   void read_reports(PollSet& poll_set, Seconds now);
   void accept(const SocketReport& report, Seconds now);
+  void read_metrics_files(Seconds now);
   void follow_checkpoint_copy();
   void collect_outcome(Seconds now);
   void finish();
@@ -95,6 +97,7 @@ class Execution {
   OutputReader reader_;
   SocketReader socket_;
   std::deque<Result<SocketMessage>> messages_;
+  std::optional<MetricsPoller> metrics_files_;
   bool awaits_answer_ = false;
   bool socket_ended_ = false;
   std::optional<StatedError> stated_error_;

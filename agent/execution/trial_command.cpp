@@ -8,10 +8,14 @@
 #include <cerrno>
 #include <cmath>
 
+#include "agent/execution/trial_files.hpp"
 #include "io/files/files.hpp"
+#include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/config_file.hpp"
+#include "schemas/spec/metrics.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -31,7 +35,7 @@ constexpr auto kPassed = std::to_array<std::string_view>({
 /// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
 constexpr auto kWithheld = std::to_array<std::string_view>(
     {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
-     "TUNEMQ_CHECKPOINT", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable});
+     "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable});
 
 bool matches_any(const auto& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {
@@ -50,16 +54,44 @@ std::string format_step(Step step) {
   return whole ? std::to_string(static_cast<std::int64_t>(step.value)) : format_float(step.value);
 }
 
-/// The metrics that the spec records, with the objectives first.
-List recorded_metrics(const Spec& spec) {
-  List names;
-  const auto add = [&names](const Value& name) {
-    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
-  };
-  for (const Objective& objective : spec.objectives) add(objective.metric);
-  for (const auto& [name, bound] : spec.constraints) add(name);
-  for (const std::string& name : spec.metrics) add(name);
-  return names;
+/// A relative `path` starts at `folder`.
+std::string path_from(const std::string& folder, const std::string& path) {
+  return path.starts_with('/') ? path : fmt::format("{}/{}", folder, path);
+}
+
+/// The copy has a folder of its own, so that it can keep its name, by which programs tell its kind.
+std::string config_folder(const TrialPaths& paths) { return paths.support_dir + "/config"; }
+
+TrialContext placeholder_values(const Spec& spec, const WantedWorker& wanted,
+                                const TrialPaths& paths) {
+  TrialContext context{.trial = wanted.trial,
+                       .seed = wanted.seed,
+                       .trial_dir = paths.trial_dir,
+                       .params_file = paths.params_file(),
+                       .workdir = paths.workdir,
+                       .budget = wanted.budget,
+                       .checkpoint = paths.checkpoint};
+  if (spec.config) {
+    const std::string& base = spec.config->path;
+    context.config = path_from(config_folder(paths), base.substr(base.rfind('/') + 1));
+  }
+  return context;
+}
+
+Result<std::optional<Notice>> write_config(const Spec& spec, const WantedWorker& wanted,
+                                           const TrialPaths& paths) {
+  const auto base = read_trial_file(path_from(paths.workdir, spec.config->path), limits::kSpecBytes,
+                                    paths.readable_folders());
+  if (!base)
+    return invalid(fmt::format("config {}: {}", spec.config->path, base.failure().message));
+  const TrialContext context = placeholder_values(spec, wanted, paths);
+  const auto config = make_trial_config(spec, *base, wanted.params, context);
+  if (!config) return config.failure();
+  Result<> written = make_support_dir(paths);
+  if (written) written = io::make_folders(config_folder(paths));
+  if (written) written = io::replace_file(context.config, config->text);
+  if (!written) return written.failure();
+  return config->warning ? std::optional(Notice{"config", *config->warning}) : std::nullopt;
 }
 
 /// The JSON that tells agent/python/_tunemq_capture what to hook, if there is anything.
@@ -72,10 +104,11 @@ std::optional<std::string> capture_settings(const Spec& spec) {
     if (reports || framework == Framework::wandb) frameworks.emplace_back(name_of(framework));
   }
   if (frameworks.empty()) return std::nullopt;
+  const auto metrics = reports ? recorded_metrics(spec) : std::vector<std::string>{};
   return to_json(Map{{"frameworks", std::move(frameworks)},
                      {"automatic", spec.capture.automatic},
                      {"nested", List(spec.arguments.nested.begin(), spec.arguments.nested.end())},
-                     {"metrics", reports ? recorded_metrics(spec) : List{}}});
+                     {"metrics", List(metrics.begin(), metrics.end())}});
 }
 
 }  // namespace
@@ -88,14 +121,7 @@ std::vector<std::string> trial_command(const Spec& spec, const WantedWorker& wan
                                        const TrialPaths& paths) {
   if (spec.script) return shell_command(*spec.script);
   if (spec.function) return {paths.python, "-m", "tunemq._worker", paths.payload};
-  return expand_command(spec, wanted.params,
-                        {.trial = wanted.trial,
-                         .seed = wanted.seed,
-                         .trial_dir = paths.trial_dir,
-                         .params_file = paths.params_file(),
-                         .workdir = paths.workdir,
-                         .budget = wanted.budget,
-                         .checkpoint = paths.checkpoint});
+  return expand_command(spec, wanted.params, placeholder_values(spec, wanted, paths));
 }
 
 Result<> make_support_dir(const TrialPaths& paths) {
@@ -104,10 +130,24 @@ Result<> make_support_dir(const TrialPaths& paths) {
   return io::system_failure("cannot create the folder " + paths.support_dir);
 }
 
-Result<> write_input_files(const Spec& spec, const WantedWorker& wanted, const TrialPaths& paths) {
-  if (!uses_placeholder(spec, "params_file")) return {};
-  if (auto made = make_support_dir(paths); !made) return made;
-  return io::replace_file(paths.params_file(), params_text(spec, wanted.params) + '\n');
+Result<std::optional<Notice>> write_input_files(const Spec& spec, const WantedWorker& wanted,
+                                                const TrialPaths& paths) {
+  if (uses_placeholder(spec, "params_file")) {
+    Result<> written = make_support_dir(paths);
+    if (written) {
+      written = io::replace_file(paths.params_file(), params_text(spec, wanted.params) + '\n');
+    }
+    if (!written) return written.failure();
+  }
+  if (!spec.config) return std::optional<Notice>{};
+  return write_config(spec, wanted, paths);
+}
+
+std::string metrics_file_pattern(const Spec& spec, const WantedWorker& wanted,
+                                 const TrialPaths& paths) {
+  const TrialContext context = placeholder_values(spec, wanted, paths);
+  return path_from(paths.start_dir(spec),
+                   expand_template(spec, wanted.params, context, *spec.metrics_file));
 }
 
 Variables inherited_variables(const Variables& environment, bool inherit_all,
@@ -154,6 +194,7 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
     variables[parameter_variable(name)] = parameter_text(spec, name, value);
   }
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
+  if (spec.config) variables["TUNEMQ_CONFIG"] = placeholder_values(spec, wanted, paths).config;
   if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
   return variables;
 }

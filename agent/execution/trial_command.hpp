@@ -23,6 +23,8 @@ struct TrialPaths {
   std::optional<std::string> checkpoint;  ///< The folder to resume from.
   std::string payload;                    ///< A function trial's pickled function.
   std::string python;                     ///< The interpreter that runs it.
+  /// The trial may read less than the agent: it runs as another user, or in the strict sandbox.
+  bool confined = false;
 
   [[nodiscard]] std::string params_file() const { return support_dir + "/params.json"; }
   /// A strict trial's $TMPDIR.
@@ -30,6 +32,10 @@ struct TrialPaths {
   /// The trial's current folder when it starts.
   [[nodiscard]] const std::string& start_dir(const Spec& spec) const {
     return spec.isolate_cwd ? trial_dir : workdir;
+  }
+  /// Where the agent may read files on the trial's behalf; see read_trial_file().
+  [[nodiscard]] std::vector<std::string> readable_folders() const {
+    return confined ? std::vector{workdir, trial_dir} : std::vector<std::string>{};
   }
 };
 
@@ -41,8 +47,13 @@ struct TrialPaths {
 [[nodiscard]] std::vector<std::string> shell_command(const std::string& script);
 
 /// Writes the files that the command's placeholders name into `paths.support_dir`, which it makes
-/// if there are any.
-Result<> write_input_files(const Spec& spec, const WantedWorker& wanted, const TrialPaths& paths);
+/// if there are any. Gives a notice if the spec's `config` has no place for a parameter.
+Result<std::optional<Notice>> write_input_files(const Spec& spec, const WantedWorker& wanted,
+                                                const TrialPaths& paths);
+
+/// The spec's `metrics_file` as an absolute glob, with its placeholders filled in.
+[[nodiscard]] std::string metrics_file_pattern(const Spec& spec, const WantedWorker& wanted,
+                                               const TrialPaths& paths);
 
 /// Makes `paths.support_dir`, unless it is there.
 Result<> make_support_dir(const TrialPaths& paths);

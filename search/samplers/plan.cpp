@@ -6,6 +6,7 @@
 
 #include "schemas/base/enums.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/spec/metrics.hpp"
 #include "search/samplers/sampler.hpp"
 #include "search/samplers/strategy.hpp"
 #include "search/space/grid.hpp"
@@ -137,7 +138,7 @@ Result<SearchPlan> plan_search(const Spec& spec) {
       spec.is_batch() && cube.varying().empty() && (spec.trials.count || spec.trials.unlimited);
   if (reruns || plan.method == SearchMethod::external) plan.space_size.reset();
   plan.sets = count_sets(spec, cube, plan);
-  plan.concurrency = spec.concurrency;
+  plan.concurrency = shares_metrics_file(spec) ? 1 : spec.concurrency;
   if (!plan.concurrency && plan.learns) {
     plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kLeastLearnerConcurrency);
   }

@@ -5,6 +5,7 @@
 #include "broker/core/experiments/lifecycle.hpp"
 #include "broker/core/scheduling/rooms.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/spec/metrics.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -86,6 +87,10 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
 std::string why_limited(const Experiment& experiment) {
   const std::string limit = std::to_string(*experiment.plan.concurrency);
   if (experiment.spec->concurrency) return "concurrency is " + limit;
+  if (shares_metrics_file(*experiment.spec)) {
+    return "trials run one at a time, since they all write the same metrics_file; put {trial_dir} "
+           "in its path, or set isolate_cwd: true";
+  }
   return "at most " + limit + " trials run at once, so that the searcher can learn from results; " +
          "set concurrency to change that";
 }

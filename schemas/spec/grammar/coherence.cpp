@@ -1,4 +1,5 @@
 /// The rules that hold between the keys of a spec.
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "schemas/spec/grammar/keys.hpp"
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
+#include "schemas/spec/metrics.hpp"
 
 namespace tunemq::grammar {
 namespace {
@@ -68,7 +70,7 @@ class Coherence {
          {&Coherence::check_program, &Coherence::check_command, &Coherence::check_trial_name,
           &Coherence::check_variables, &Coherence::check_nested, &Coherence::check_preload,
           &Coherence::check_objectives, &Coherence::check_pattern, &Coherence::check_stopping,
-          &Coherence::check_amounts, &Coherence::check_config}) {
+          &Coherence::check_amounts, &Coherence::check_config, &Coherence::check_metrics_file}) {
       if (auto done = (this->*rule)(); !done) return done;
     }
     if (auto done = settle_initial(); !done) return done;
@@ -131,6 +133,23 @@ class Coherence {
           return fail("command", "{budget} needs `early_stopping`, which sets the budgets");
         }
       }
+    }
+    return {};
+  }
+
+  Result<> check_metrics_file() const {
+    if (!spec_.metrics_file) return {};
+    if (recorded_metrics(spec_).empty()) {
+      return fail("metrics_file", "nothing would be read; add minimize, maximize or metrics");
+    }
+    for (const WordPart& part : split_placeholders(*spec_.metrics_file, spec_.params)) {
+      if (part.kind != WordPart::Kind::unknown && !part.is_several_words()) continue;
+      return fail("metrics_file", fmt::format("{{{}}} cannot be part of a path", part.text));
+    }
+    if (shares_metrics_file(spec_) && spec_.concurrency > 1) {
+      return fail("metrics_file",
+                  "trials that run at once would read each other's scores from this file; put "
+                  "{trial_dir} or {trial} in its path, or set isolate_cwd: true");
     }
     return {};
   }
