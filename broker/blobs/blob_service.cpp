@@ -1,10 +1,12 @@
 #include "broker/blobs/blob_service.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 
-#include "broker/blobs/lanes.hpp"
 #include "broker/blobs/logs.hpp"
+#include "broker/blobs/task_queues.hpp"
 #include "broker/blobs/upload.hpp"
 #include "io/clock.hpp"
 #include "io/files/fd.hpp"
@@ -19,21 +21,22 @@ using namespace blob_request;
 using namespace std::chrono_literals;
 
 constexpr std::size_t kStoreThreads = 8;
-/// Past this many unanswered requests, of a chunk each at most, the rest wait in the socket.
-constexpr std::size_t kMostUnanswered = 64;
-/// Each holds a descriptor, or on S3 one part in memory.
+/// Each request may hold a chunk in memory. With this many unanswered, the socket is not read.
+constexpr std::size_t kMostPendingRequests = 64;
+/// Each open upload holds a file descriptor, or on S3 one part in memory.
 constexpr std::size_t kMostUploads = 256;
 constexpr std::int64_t kHighestOffset = std::int64_t{1} << 60U;
-constexpr Seconds kSharedGrace = 1h;
-constexpr Seconds kDraftLifetime = 6h;
+constexpr Seconds kUnusedSharedLifetime = 1h;
+constexpr Seconds kUnfinishedUploadLifetime = 6h;
 
-/// Finding a shared blob and sweeping take turns, so that none is swept just after it was found.
-const std::string kSharedLane = "shared";
-const std::string kRemovalLane = "removals";
+/// `blob_find` and the sweep use one queue. Otherwise a sweep could remove a blob just after a
+/// client was told that it need not upload it.
+const std::string kSharedQueue = "shared";
+const std::string kRemovalQueue = "removals";
 
 Failure try_later(std::string reason) { return {FailureCode::unreachable, std::move(reason)}; }
 
-void warn_of(const Result<>& result) {
+void log_if_failed(const Result<>& result) {
   if (!result) io::log_warning(result.failure().message);
 }
 
@@ -41,12 +44,12 @@ template <class Request>
 Result<> check_bounds(const Request& request) {
   if constexpr (requires { request.offset; }) {
     if (request.offset < 0 || request.offset > kHighestOffset) {
-      return invalid("the offset " + std::to_string(request.offset) + " is out of range");
+      return invalid(fmt::format("the offset {} is out of range", request.offset));
     }
   }
   if constexpr (requires { request.data; }) {
     if (std::ssize(request.data.data) > kChunkBytes) {
-      return invalid("a chunk holds at most " + std::to_string(kChunkBytes) + " bytes");
+      return invalid(fmt::format("a chunk holds at most {} bytes", kChunkBytes));
     }
   }
   return check_key(request.key);
@@ -54,15 +57,16 @@ Result<> check_bounds(const Request& request) {
 
 }  // namespace
 
-/// One thread owns the socket and never touches the store; the lanes do that.
+/// One thread owns the socket. It hands each call of the store to TaskQueues, and sends the reply
+/// once that call has returned.
 class BlobService::Server {
  public:
   Server(std::unique_ptr<BlobStore> store, io::Listener listener,
-         std::vector<std::string> addresses, Seconds upload_patience)
+         std::vector<std::string> addresses, Seconds upload_timeout)
       : store_(std::move(store)),
         listener_(std::move(listener)),
         addresses_(std::move(addresses)),
-        upload_patience_(upload_patience),
+        upload_timeout_(upload_timeout),
         thread_([this] { serve(); }) {}
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -74,32 +78,33 @@ class BlobService::Server {
   [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
 
   void remove(std::string key) {
-    lanes_.add(kRemovalLane, [this, key = std::move(key)] {
+    tasks_.add(kRemovalQueue, [this, key = std::move(key)] {
       const Result<> removed = store_->remove(key);
-      warn_of(removed ? remove_log(*store_, key) : removed);
+      log_if_failed(removed ? remove_log(*store_, key) : removed);
     });
   }
 
   void remove_prefix(std::string prefix) {
     const std::scoped_lock lock{mutex_};
-    const auto entry = removing_.insert(std::move(prefix));
-    lanes_.add(kRemovalLane, [this, entry] {
-      warn_of(store_->remove_prefix(*entry));
+    const auto entry = prefixes_being_removed_.insert(std::move(prefix));
+    tasks_.add(kRemovalQueue, [this, entry] {
+      log_if_failed(store_->remove_prefix(*entry));
       const std::scoped_lock done{mutex_};
-      removing_.erase(entry);
+      prefixes_being_removed_.erase(entry);
     });
   }
 
   void sweep_shared(std::set<std::string> referenced) {
-    lanes_.add(kSharedLane, [this, referenced = std::move(referenced)] {
+    tasks_.add(kSharedQueue, [this, referenced = std::move(referenced)] {
       const auto entries = store_->list(std::string(kSharedPrefix));
-      if (!entries) return warn_of(entries.failure());
+      if (!entries) return log_if_failed(entries.failure());
       for (const BlobStore::Entry& entry : *entries) {
-        if (!referenced.contains(entry.key) && entry.modified < io::unix_time() - kSharedGrace) {
-          warn_of(store_->remove(entry.key));
+        if (!referenced.contains(entry.key) &&
+            entry.modified < io::unix_time() - kUnusedSharedLifetime) {
+          log_if_failed(store_->remove(entry.key));
         }
       }
-      warn_of(store_->remove_drafts(io::unix_time() - kDraftLifetime));
+      log_if_failed(store_->remove_unfinished_uploads(io::unix_time() - kUnfinishedUploadLifetime));
     });
   }
 
@@ -110,84 +115,90 @@ class BlobService::Server {
   };
   struct OpenUpload {
     std::shared_ptr<Upload> upload = std::make_shared<Upload>();
-    Seconds last_heard{};
-    bool all_sent = false;
+    Seconds last_chunk_time{};
+    bool has_last_chunk = false;
   };
 
   void serve() {
     while (!stopping_) {
-      const bool has_room = unanswered_ < kMostUnanswered;
+      const bool can_receive = pending_requests_ < kMostPendingRequests;
       std::array items{io::Pollable{.fd = wakeup_.fd()}, listener_.pollable()};
-      io::poll(std::span(items).first(has_room ? 2 : 1), uploads_.empty() ? 24h : upload_patience_);
+      io::poll(std::span(items).first(can_receive ? 2 : 1),
+               uploads_.empty() ? 24h : upload_timeout_);
       wakeup_.clear();
-      send_answers();
-      while (unanswered_ < kMostUnanswered) {
+      send_replies();
+      while (pending_requests_ < kMostPendingRequests) {
         auto message = listener_.receive();
         if (!message) break;
         dispatch(*std::move(message));
       }
       drop_uploads([this](const OpenUpload& open) {
-        return io::monotonic_time() - open.last_heard > upload_patience_;
+        return io::monotonic_time() - open.last_chunk_time > upload_timeout_;
       });
     }
   }
 
-  void send_answers() {
+  void send_replies() {
     std::unique_lock lock{mutex_};
-    const auto answers = std::exchange(answers_, {});
+    const auto replies = std::exchange(replies_, {});
     lock.unlock();
-    for (const auto& [peer, frame] : answers) listener_.send(peer, frame);
-    unanswered_ -= answers.size();
+    for (const auto& [peer, frame] : replies) listener_.send(peer, frame);
+    pending_requests_ -= replies.size();
   }
 
   void dispatch(io::Listener::Message message) {
     const auto envelope = open_envelope(std::move(message.frame));
     const Caller caller{std::move(message.peer), envelope ? envelope->id : 0};
-    const Result<> accepted =
-        envelope ? accept_one_of<Put, Find, Get, WriteLog, ReadLog>(caller, *envelope)
+    const Result<> handled =
+        envelope ? decode_and_handle<Put, Find, Get, WriteLog, ReadLog>(caller, *envelope)
                  : envelope.failure();
-    if (!accepted) listener_.send(caller.peer, seal_reply(caller.id, accepted.failure()));
+    if (!handled) listener_.send(caller.peer, seal_reply(caller.id, handled.failure()));
   }
 
   template <class Request, class... Others>
-  Result<> accept_one_of(const Caller& caller, const Envelope& envelope) {
+  Result<> decode_and_handle(const Caller& caller, const Envelope& envelope) {
     if (envelope.type == Request::kType) {
       auto request = decode<Request>(envelope.message.root());
       if (!request) return request.failure();
       if (auto checked = check_bounds(*request); !checked) return checked;
       if (is_being_removed(request->key)) return try_later(request->key + " is being removed");
-      return accept(caller, *std::move(request));
+      return handle(caller, *std::move(request));
     }
     if constexpr (sizeof...(Others) > 0) {
-      return accept_one_of<Others...>(caller, envelope);
+      return decode_and_handle<Others...>(caller, envelope);
     } else {
-      return invalid("this is the broker's blob socket, which takes no '" + envelope.type +
-                     "'; connect to the address of --listen");
+      return invalid(
+          fmt::format("this is the broker's blob socket, which takes no '{}'; connect to the "
+                      "address of --listen",
+                      envelope.type));
     }
   }
 
-  Result<> accept(const Caller& caller, Put put) {
-    const std::string lane = "upload " + put.upload;
+  Result<> handle(const Caller& caller, Put put) {
+    const std::string queue = "upload " + put.upload;
     auto upload = upload_for(put);
     if (!upload) return upload.failure();
-    answer(lane, caller, [this, upload = *std::move(upload), put = std::move(put)] {
+    reply_from_queue(queue, caller, [this, upload = *std::move(upload), put = std::move(put)] {
       return upload->add(*store_, put);
     });
     return {};
   }
 
-  Result<> accept(const Caller& caller, Find find) {
-    answer(kSharedLane, caller, [this, key = std::move(find.key)]() -> Result<Find::Reply> {
-      const Result<> touched = store_->touch(key);
-      if (!touched && touched.failure().code != FailureCode::not_found) return touched.failure();
-      return Find::Reply{.found = static_cast<bool>(touched)};
-    });
+  Result<> handle(const Caller& caller, Find find) {
+    reply_from_queue(kSharedQueue, caller,
+                     [this, key = std::move(find.key)]() -> Result<Find::Reply> {
+                       const Result<> touched = store_->touch(key);
+                       if (!touched && touched.failure().code != FailureCode::not_found)
+                         return touched.failure();
+                       return Find::Reply{.found = static_cast<bool>(touched)};
+                     });
     return {};
   }
 
-  Result<> accept(const Caller& caller, Get get) {
-    const std::string lane = "get " + caller.peer + std::to_string(caller.id);
-    answer(lane, caller, [this, get = std::move(get)]() -> Result<Piece> {
+  Result<> handle(const Caller& caller, Get get) {
+    // Reads need no order, so each has a queue of its own.
+    const std::string queue = fmt::format("get {} {}", caller.id, caller.peer);
+    reply_from_queue(queue, caller, [this, get = std::move(get)]() -> Result<Piece> {
       auto bytes = store_->read(get.key, get.offset, kChunkBytes);
       if (!bytes) return bytes.failure();
       return Piece{get.offset, Bytes{*std::move(bytes)}};
@@ -195,9 +206,9 @@ class BlobService::Server {
     return {};
   }
 
-  Result<> accept(const Caller& caller, WriteLog write) {
-    const std::string lane = "log " + write.key;
-    answer(lane, caller, [this, write = std::move(write)]() -> Result<WriteLog::Reply> {
+  Result<> handle(const Caller& caller, WriteLog write) {
+    const std::string queue = "log " + write.key;
+    reply_from_queue(queue, caller, [this, write = std::move(write)]() -> Result<WriteLog::Reply> {
       const Result<> written = write_log(*store_, write.key, write.offset, write.data.data);
       if (!written) return written.failure();
       return WriteLog::Reply{};
@@ -205,39 +216,43 @@ class BlobService::Server {
     return {};
   }
 
-  Result<> accept(const Caller& caller, const ReadLog& read) {
-    answer("log " + read.key, caller,
-           [this, read] { return read_log(*store_, read.key, read.offset); });
+  Result<> handle(const Caller& caller, const ReadLog& read) {
+    reply_from_queue("log " + read.key, caller,
+                     [this, read] { return read_log(*store_, read.key, read.offset); });
     return {};
   }
 
-  void answer(const std::string& lane, const Caller& caller, auto work) {
-    ++unanswered_;
-    lanes_.add(lane, [this, caller, work = std::move(work)] {
+  /// Runs `work` in the named queue, and sends the caller what it returns.
+  void reply_from_queue(const std::string& queue, const Caller& caller, auto work) {
+    ++pending_requests_;
+    tasks_.add(queue, [this, caller, work = std::move(work)] {
       const auto reply = work();
-      if (!reply && reply.failure().code != FailureCode::invalid) warn_of(reply.failure());
-      deliver(caller, seal_reply(caller.id, reply));
+      if (!reply && reply.failure().code != FailureCode::invalid) log_if_failed(reply.failure());
+      post_reply(caller, seal_reply(caller.id, reply));
     });
   }
 
-  void deliver(const Caller& caller, std::string frame) {
+  /// Passes a reply from a queue's thread to the socket's thread.
+  void post_reply(const Caller& caller, std::string frame) {
     const std::scoped_lock lock{mutex_};
-    answers_.emplace_back(caller.peer, std::move(frame));
+    replies_.emplace_back(caller.peer, std::move(frame));
     wakeup_.signal();
   }
 
-  /// A finished upload is remembered for a while, so that a lost last reply costs no second one.
+  /// Finds or opens the upload that a chunk belongs to. A finished upload is kept for a while, so
+  /// that a client who missed the last reply does not have to send the whole blob again.
   Result<std::shared_ptr<Upload>> upload_for(const Put& put) {
     if (put.upload.empty()) return invalid("a chunk needs the id of its upload");
     if (!uploads_.contains(put.upload)) {
-      // A blob in one chunk needs no memory, and neither does a stray from a forgotten upload.
+      // There is nothing to remember about a blob of one chunk, or about a late chunk of an upload
+      // that was dropped.
       if (put.sha256 || put.offset != 0) return std::make_shared<Upload>();
-      if (uploads_.size() >= kMostUploads) drop_uploads(std::mem_fn(&OpenUpload::all_sent));
+      if (uploads_.size() >= kMostUploads) drop_uploads(std::mem_fn(&OpenUpload::has_last_chunk));
       if (uploads_.size() >= kMostUploads) return try_later("the broker has too many uploads");
     }
     OpenUpload& open = uploads_[put.upload];
-    open.last_heard = io::monotonic_time();
-    open.all_sent = put.sha256.has_value();
+    open.last_chunk_time = io::monotonic_time();
+    open.has_last_chunk = put.sha256.has_value();
     return open.upload;
   }
 
@@ -247,42 +262,42 @@ class BlobService::Server {
         ++entry;
         continue;
       }
-      // Freeing its draft is a call to the store, so a lane lets go of it last.
-      lanes_.add("upload " + entry->first, [upload = std::move(entry->second.upload)] {});
+      // Destroying an unfinished upload calls the store, which this thread must not wait for.
+      tasks_.add("upload " + entry->first, [upload = std::move(entry->second.upload)] {});
       entry = uploads_.erase(entry);
     }
   }
 
   bool is_being_removed(const std::string& key) {
     const std::scoped_lock lock{mutex_};
-    return std::ranges::any_of(removing_,
+    return std::ranges::any_of(prefixes_being_removed_,
                                [&](const std::string& prefix) { return key.starts_with(prefix); });
   }
 
   std::unique_ptr<BlobStore> store_;
   io::Listener listener_;
   std::vector<std::string> addresses_;
-  Seconds upload_patience_;
+  Seconds upload_timeout_;
 
-  // Of the socket's thread alone.
+  // Only the socket's thread uses these.
   std::map<std::string, OpenUpload> uploads_;
-  std::size_t unanswered_ = 0;
+  std::size_t pending_requests_ = 0;
 
-  std::mutex mutex_;
-  std::vector<std::pair<std::string, std::string>> answers_;  ///< Peers and frames.
+  std::mutex mutex_;                                          ///< Guards the next two members.
+  std::vector<std::pair<std::string, std::string>> replies_;  ///< Peers and frames.
   /// An import may reuse the keys of an experiment that was just deleted, and must wait for that.
-  std::multiset<std::string> removing_;
+  std::multiset<std::string> prefixes_being_removed_;
 
   io::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
-  Lanes lanes_{kStoreThreads};
+  TaskQueues tasks_{kStoreThreads};
   std::jthread thread_;
 };
 
 Result<BlobService> BlobService::start(const Options& options) {
   auto store = open_blob_store(options.store);
   if (!store) return store.failure();
-  warn_of((*store)->remove_drafts(io::unix_time() - kDraftLifetime));
+  log_if_failed((*store)->remove_unfinished_uploads(io::unix_time() - kUnfinishedUploadLifetime));
 
   auto listener = io::Listener::open(options.access);
   if (!listener) return listener.failure();
@@ -295,7 +310,7 @@ Result<BlobService> BlobService::start(const Options& options) {
     addresses.push_back(address.text());
   }
   return BlobService{std::make_unique<Server>(*std::move(store), *std::move(listener),
-                                              std::move(addresses), options.upload_patience)};
+                                              std::move(addresses), options.upload_timeout)};
 }
 
 BlobService::BlobService(std::unique_ptr<Server> server) : server_(std::move(server)) {}

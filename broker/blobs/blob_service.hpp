@@ -1,3 +1,4 @@
+/// The broker's blob socket, over which agents and clients send and fetch files and logs.
 #pragma once
 
 #include <memory>
@@ -19,7 +20,7 @@ class BlobService {
     std::string store;                   ///< A folder, or `s3://bucket/prefix`.
     std::vector<std::string> addresses;  ///< `tcp://` or `ipc://`; a port may be `*`.
     io::ServerAccess access;
-    Seconds upload_patience = std::chrono::minutes{10};  ///< An upload this silent is dropped.
+    Seconds upload_timeout = std::chrono::minutes{10};  ///< For the next chunk to arrive.
   };
 
   static Result<BlobService> start(const Options& options);
@@ -28,13 +29,13 @@ class BlobService {
   /// Finishes the removals that were asked for, and drops unfinished uploads.
   ~BlobService();
 
-  /// As bound, in the order given: each port is filled in, and a host that stands for every
-  /// interface is `*`.
+  /// The addresses that were bound, in the order given. Each has its real port, and the host `*`
+  /// if it listens on every interface.
   [[nodiscard]] const std::vector<std::string>& addresses() const;
 
   /// Removes a blob or a log. An absent one is no failure, and any other failure is logged.
   void remove(std::string key);
-  /// Removes all whose keys start with `prefix`, which ends in a slash.
+  /// Removes all blobs whose keys start with `prefix`, which ends in a slash.
   void remove_prefix(std::string prefix);
   /// Removes the blobs under `shared/` that are not `referenced`. It spares those that were stored
   /// or asked for in the last hour, whose experiments may be about to be submitted.

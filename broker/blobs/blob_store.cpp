@@ -1,5 +1,7 @@
 #include "broker/blobs/blob_store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -12,7 +14,8 @@ Result<std::unique_ptr<BlobStore>> open_blob_store(const std::string& location) 
   constexpr std::string_view kS3 = "s3://";
   if (location.starts_with(kS3)) return open_s3_store(location.substr(kS3.size()));
   if (location.empty() || location.find("://") != std::string::npos) {
-    return invalid("cannot keep blobs in '" + location + "'; name a folder or s3://BUCKET/PREFIX");
+    return invalid(
+        fmt::format("cannot keep blobs in '{}'; name a folder or s3://BUCKET/PREFIX", location));
   }
   return open_folder_store(location);
 }
@@ -23,14 +26,15 @@ Result<> check_key(std::string_view key) {
     return (letter < 0x80 && std::isalnum(letter) != 0) ||
            std::string_view("/-_.~").find(static_cast<char>(letter)) != std::string_view::npos;
   };
-  const std::string parts = "/" + std::string(key.substr(0, kLongestKey)) + "/";
+  const std::string parts = fmt::format("/{}/", key.substr(0, kLongestKey));
   if (key.size() <= kLongestKey && std::ranges::all_of(key, allowed) &&
       parts.find("//") == std::string::npos && parts.find("/.") == std::string::npos) {
     return {};
   }
-  return invalid("'" + std::string(key.substr(0, kLongestKey)) +
-                 "' is not a blob's key: use up to 512 letters, digits and -_.~, in parts between "
-                 "slashes that do not start with a dot");
+  return invalid(fmt::format(
+      "'{}' is not a blob's key: use up to {} letters, digits and -_.~, in parts between "
+      "slashes that do not start with a dot",
+      key.substr(0, kLongestKey), kLongestKey));
 }
 
 Result<> check_prefix(std::string_view prefix) {

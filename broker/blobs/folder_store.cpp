@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,9 +14,10 @@
 namespace tunemq::broker {
 namespace {
 
+/// The folder of unfinished uploads. No key can name it, since it starts with a dot.
 const std::string kDrafts = ".drafts/";
 
-/// With its last slash; empty for a key at the top.
+/// The key up to and including its last slash. It is empty if the key has no slash.
 std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
 
 class FolderWriter final : public BlobStore::Writer {
@@ -41,7 +43,8 @@ class FolderWriter final : public BlobStore::Writer {
     if (::fsync(draft_.fd()) != 0) return failure();
     if (auto made = io::make_folders(root_ + folder_of(key_)); !made) return made;
     if (auto renamed = draft_.rename(root_ + key_); !renamed) return renamed;
-    // Any folder on the way may be new, even if it was a log that made it.
+    // Sync every folder up to the root. One that existed already may have been made for a log, and
+    // logs are never synced.
     for (std::string folder = folder_of(key_);; folder = folder_of(folder)) {
       if (auto synced = io::sync_folder(root_ + folder); !synced || folder.empty()) return synced;
       folder.pop_back();
@@ -50,7 +53,7 @@ class FolderWriter final : public BlobStore::Writer {
 
  private:
   [[nodiscard]] Failure failure() const {
-    return io::system_failure("the broker cannot store " + key_ + " in " + root_);
+    return io::system_failure(fmt::format("the broker cannot store {} in {}", key_, root_));
   }
 
   std::string root_;
@@ -115,7 +118,7 @@ class FolderStore final : public BlobStore {
     return io::remove_tree(root_ + prefix);
   }
 
-  Result<> remove_drafts(Seconds time) override {
+  Result<> remove_unfinished_uploads(Seconds time) override {
     const auto drafts = list_files(kDrafts);
     if (!drafts) return drafts.failure();
     for (const Entry& draft : *drafts) {
@@ -125,10 +128,11 @@ class FolderStore final : public BlobStore {
   }
 
  private:
+  /// Whether the last system call failed because there is no such file.
   static bool is_absent() { return errno == ENOENT || errno == ENOTDIR; }
 
   [[nodiscard]] Failure failure(const std::string& verb, const std::string& key) const {
-    return io::system_failure("the broker cannot " + verb + " " + key + " in " + root_);
+    return io::system_failure(fmt::format("the broker cannot {} {} in {}", verb, key, root_));
   }
 
   Result<io::Fd> open_blob(const std::string& key) const {

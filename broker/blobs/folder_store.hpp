@@ -1,3 +1,4 @@
+/// The BlobStore that keeps blobs as files, on a local or a shared disk.
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"

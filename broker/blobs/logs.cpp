@@ -1,5 +1,7 @@
 #include "broker/blobs/logs.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "schemas/base/text.hpp"
@@ -8,7 +10,7 @@ namespace tunemq::broker {
 namespace {
 
 constexpr std::int64_t kSegmentBytes = std::int64_t{1} << 18U;
-/// Each gap starts a segment, so their number needs a bound of its own.
+/// Each gap starts a new segment, so a limit on bytes alone would not limit their number.
 constexpr std::size_t kMostSegments = 64;
 
 struct Segment {
@@ -17,7 +19,7 @@ struct Segment {
 
   [[nodiscard]] std::int64_t end() const { return start + size; }
   [[nodiscard]] std::string key(const std::string& log) const {
-    return log + "~" + std::to_string(start);
+    return fmt::format("{}~{}", log, start);
   }
 };
 
@@ -34,6 +36,7 @@ Result<std::vector<Segment>> list_segments(BlobStore& store, const std::string& 
   return segments;
 }
 
+/// Removes the segments between the log's first kLogHeadBytes and its last kLogTailBytes.
 Result<> drop_middle(BlobStore& store, const std::string& key,
                      const std::vector<Segment>& segments) {
   std::size_t head = 0;

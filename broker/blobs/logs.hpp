@@ -1,6 +1,8 @@
-/// Logs in a BlobStore. A log is a few small blobs, `KEY~OFFSET`, so that a store which cannot
-/// append rewrites only the last, and dropping the middle is a removal. All state is in the store,
-/// where the next broker finds it. Calls for one key must not overlap.
+/// Keeps trials' logs in a BlobStore. A log is cut into segments, which are small blobs named
+/// `KEY~OFFSET`. S3 cannot append, and so only has to rewrite the last segment. A log that grows
+/// too long loses the segments in its middle.
+///
+/// All state is in the store, where the next broker finds it. Calls for one key must not overlap.
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"
@@ -12,8 +14,10 @@ namespace tunemq::broker {
 inline constexpr std::int64_t kLogHeadBytes = std::int64_t{1} << 20U;
 inline constexpr std::int64_t kLogTailBytes = std::int64_t{3} << 20U;
 
+/// Bytes that the log has already are skipped. An offset past the log's end leaves a gap.
 Result<> write_log(BlobStore& store, const std::string& key, std::int64_t offset,
                    std::string_view bytes);
+/// Reads from `offset`, or from the end of the gap that it lies in, to the end of one segment.
 Result<blob_request::Piece> read_log(BlobStore& store, const std::string& key, std::int64_t offset);
 Result<> remove_log(BlobStore& store, const std::string& key);
 

@@ -53,7 +53,7 @@ class S3Writer final : public BlobStore::Writer {
   S3Writer(const S3Writer&) = delete;
   S3Writer& operator=(const S3Writer&) = delete;
   ~S3Writer() override {
-    // If this fails, remove_drafts finds the upload later.
+    // If this fails, remove_unfinished_uploads finds the upload later.
     if (!upload_.empty()) static_cast<void>(abort_upload(*bucket_, object_, upload_));
   }
 
@@ -165,7 +165,7 @@ class S3Store final : public BlobStore {
   }
 
   /// Looks at the first page of unfinished uploads only. The next call finds the rest.
-  Result<> remove_drafts(Seconds time) override {
+  Result<> remove_unfinished_uploads(Seconds time) override {
     const auto page = ask_for_xml(bucket_, {"GET", "", {{"prefix", root_}, {"uploads", ""}}});
     if (!page) return page.failure();
     for (const pugi::xml_node upload : page->document_element().children("Upload")) {

@@ -1,3 +1,4 @@
+/// The BlobStore that keeps blobs in S3, or in a server with the same API.
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"

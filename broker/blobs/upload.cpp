@@ -1,10 +1,13 @@
 #include "broker/blobs/upload.hpp"
 
+#include <fmt/format.h>
+
 namespace tunemq::broker {
 
 Result<blob_request::Put::Reply> Upload::add(BlobStore& store, const blob_request::Put& chunk) {
   if (!key_.empty() && chunk.key != key_) {
-    return invalid("the upload " + chunk.upload + " is for " + key_ + ", not for " + chunk.key);
+    return invalid(
+        fmt::format("the upload {} is for {}, not for {}", chunk.upload, key_, chunk.key));
   }
   if (progress_.stored || chunk.offset != progress_.received) return progress_;
   if (auto written = write(store, chunk); !written) {
@@ -29,8 +32,9 @@ Result<> Upload::write(BlobStore& store, const blob_request::Put& chunk) {
   const std::string digest = hash_.digest();
   const std::string shared{blob_request::kSharedPrefix};
   if (digest != *chunk.sha256 || (key_.starts_with(shared) && key_ != shared + digest)) {
-    return invalid("what arrived for " + key_ + " has another hash, " + digest +
-                   "; did the file change while it was being sent?");
+    return invalid(fmt::format(
+        "what arrived for {} has another hash, {}; did the file change while it was being sent?",
+        key_, digest));
   }
   if (auto committed = writer_->commit(); !committed) return committed;
   writer_.reset();

@@ -1,3 +1,4 @@
+/// Puts the chunks of one blob together, and checks its hash before it is stored.
 #pragma once
 
 #include "broker/blobs/blob_store.hpp"
@@ -6,9 +7,10 @@
 
 namespace tunemq::broker {
 
-/// One blob as it arrives, chunk by chunk. After a failure it starts again from offset 0.
+/// After a failure, the upload starts again from offset 0.
 class Upload {
  public:
+  /// A chunk at the wrong offset is ignored. The reply says where the next one must start.
   Result<blob_request::Put::Reply> add(BlobStore& store, const blob_request::Put& chunk);
 
  private:

@@ -1,6 +1,8 @@
+/// The store of a broker that was given no Redis: a server that it starts in its state folder.
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "broker/redis/address.hpp"
 #include "io/files/state_folder.hpp"
@@ -8,8 +10,8 @@
 
 namespace tunemq::broker {
 
-/// A redis-server of our own, on a Unix socket, that syncs every write to its state folder.
-/// It is killed if the thread that started it dies.
+/// A Valkey or Redis server of our own. It listens on a Unix socket only, and syncs every write to
+/// the state folder. It is killed if the thread that started it ends.
 class PrivateRedis {
  public:
   explicit PrivateRedis(io::StateFolder folder) : folder_(std::move(folder)) {}
@@ -17,14 +19,18 @@ class PrivateRedis {
   PrivateRedis& operator=(const PrivateRedis&) = delete;
   ~PrivateRedis();
 
-  /// Starts it unless it is running, and waits until it has loaded its data.
+  /// Starts a server unless one is running, and waits until it has loaded its data. Of the servers
+  /// that are installed, it takes the best one that can open the folder.
   Result<> ensure_running();
   [[nodiscard]] RedisAddress address() const;
 
  private:
-  Result<> spawn();
-  [[nodiscard]] Failure explain_exit(const io::ExitStatus& status) const;
+  Result<> start_server(const std::string& program);
+  Result<> spawn_server(const std::string& program);
+  /// Has the running server rewrite its files in the form that every server reads.
+  Result<> convert_snapshot();
   [[nodiscard]] std::string log_path() const { return folder_.redis() + "/redis.log"; }
+  [[nodiscard]] std::string read_log() const;
 
   io::StateFolder folder_;
   std::optional<io::Child> server_;

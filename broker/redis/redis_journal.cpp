@@ -1,5 +1,7 @@
 #include "broker/redis/redis_journal.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -13,16 +15,18 @@ constexpr std::int64_t kStoreFormat = 1;
 /// Redis trims the feed to about this many records.
 constexpr std::int64_t kFeedLength = 100'000;
 
-/// Events share a stream entry, since Redis spends far more on an entry than on its bytes.
-constexpr std::int64_t kRunEvents = 128;
-constexpr std::size_t kRunBytes = std::size_t{32} << 10U;
+/// One stream entry holds a batch of events, since an entry costs Redis far more than its bytes do.
+constexpr std::int64_t kMostEventsPerEntry = 128;
+constexpr std::size_t kMostBytesPerEntry = std::size_t{32} << 10U;
 
 const std::string kJournalPrefix = "tunemq:journal:";
 
-/// Each script takes one argument, a MessagePack map. Lua's numbers are exact up to 2^53.
+/// Takes the lease, unless another broker holds it. The argument is a MessagePack map.
 ///
-/// The epoch is at least the time in milliseconds, so it grows even if the store is rolled back.
-constexpr std::string_view kAcquire = R"lua(
+/// A store that is empty, or has fewer commits than this broker has seen, gets a new id. The epoch
+/// is at least the time in milliseconds, so it grows even if the store is rolled back. That is well
+/// within 2^53, up to which Lua's numbers are exact.
+constexpr std::string_view kAcquireScript = R"lua(
 local claim = cmsgpack.unpack(ARGV[1])
 local meta = redis.call('HMGET', 'tunemq:meta', 'format', 'store', 'epoch', 'commits', 'results')
 if tonumber(meta[1] or claim.format) > claim.format then return {'format', meta[1]} end
@@ -44,77 +48,81 @@ redis.call('SET', 'tunemq:lease', claim.holder, 'PX', claim.lease)
 return {'taken', store, epoch, commits, results}
 )lua";
 
-/// Lua does not roll back, so every check comes before the first write. The feed, which other
-/// services can touch, is written first for the same reason.
-constexpr std::string_view kCommit = R"lua(
-local turn = cmsgpack.unpack(ARGV[1])
+/// Writes one commit, and renews the lease. The argument is a MessagePack map.
+///
+/// Redis does not undo a script that fails, so every check comes before the first write. The feed
+/// is written first, because other services can change it and so make that write fail.
+constexpr std::string_view kCommitScript = R"lua(
+local request = cmsgpack.unpack(ARGV[1])
 local meta = redis.call('HMGET', 'tunemq:meta', 'store', 'epoch', 'commits')
-if meta[1] ~= turn.store then return redis.error_reply('the store was wiped or replaced') end
-if tonumber(meta[2]) ~= turn.epoch then return redis.error_reply('the lease has moved on') end
-if tonumber(meta[3]) ~= turn.commits then return redis.error_reply('the store was changed') end
+if meta[1] ~= request.store then return redis.error_reply('the store was wiped or replaced') end
+if tonumber(meta[2]) ~= request.epoch then return redis.error_reply('the lease has moved on') end
+if tonumber(meta[3]) ~= request.commits then return redis.error_reply('the store was changed') end
 local function id(number) return string.format('%d-0', number) end
-for _, append in ipairs(turn.appends) do
+for _, append in ipairs(request.appends) do
   local last = redis.call('XREVRANGE', append.key, '+', '-', 'COUNT', 1)[1]
   if (last and last[1] or id(0)) ~= id(append.after) then
     return redis.error_reply(append.key .. ' does not end at event ' .. append.after)
   end
 end
 
-for index, json in ipairs(turn.feed) do
-  redis.call('XADD', 'tunemq:results', 'MAXLEN', '~', turn.feed_length,
-             id(turn.last_result + index), 'json', json)
+for index, json in ipairs(request.feed) do
+  redis.call('XADD', 'tunemq:results', 'MAXLEN', '~', request.feed_length,
+             id(request.last_result + index), 'json', json)
 end
-for _, append in ipairs(turn.appends) do
-  for _, run in ipairs(append.runs) do
-    redis.call('XADD', append.key, id(run.last), 'event', run.events)
+for _, append in ipairs(request.appends) do
+  for _, batch in ipairs(append.batches) do
+    redis.call('XADD', append.key, id(batch.last), 'event', batch.events)
   end
 end
-for experiment, summary in pairs(turn.summaries) do
+for experiment, summary in pairs(request.summaries) do
   redis.call('HSET', 'tunemq:experiments', experiment, summary)
 end
-for experiment, key in pairs(turn.deleted) do
+for experiment, key in pairs(request.deleted) do
   redis.call('HDEL', 'tunemq:experiments', experiment)
   redis.call('UNLINK', key)
 end
-if turn.writes then
-  redis.call('HSET', 'tunemq:meta', 'commits', string.format('%d', turn.commits + 1),
-             'results', string.format('%d', turn.last_result + #turn.feed))
+if request.writes then
+  redis.call('HSET', 'tunemq:meta', 'commits', string.format('%d', request.commits + 1),
+             'results', string.format('%d', request.last_result + #request.feed))
 end
-return redis.call('SET', 'tunemq:lease', turn.holder, 'PX', turn.lease)
+return redis.call('SET', 'tunemq:lease', request.holder, 'PX', request.lease)
 )lua";
 
-constexpr std::string_view kRelease = R"lua(
+/// Gives up the lease, if it still has the epoch that the argument names.
+constexpr std::string_view kReleaseScript = R"lua(
 if redis.call('HGET', 'tunemq:meta', 'epoch') == ARGV[1] then redis.call('DEL', 'tunemq:lease') end
 )lua";
 
 std::int64_t lease_milliseconds() { return std::llround(kLeaseLength.count() * 1000); }
 
-List as_runs(const Append& append) {
-  List runs;
+List split_into_batches(const Append& append) {
+  List batches;
   std::int64_t last = append.after;
   for (auto entry = append.entries.begin(); entry != append.entries.end();) {
-    const std::int64_t most = last + kRunEvents;
+    const std::int64_t most = last + kMostEventsPerEntry;
     std::string events;
-    for (; entry != append.entries.end() && last < most && events.size() < kRunBytes; ++last) {
+    for (; entry != append.entries.end() && last < most && events.size() < kMostBytesPerEntry;
+         ++last) {
       events += *entry++;
     }
-    Map run{{"last", last}};
-    run.append("events", std::move(events));
-    runs.emplace_back(std::move(run));
+    Map batch{{"last", last}};
+    batch.append("events", std::move(events));
+    batches.emplace_back(std::move(batch));
   }
-  return runs;
+  return batches;
 }
 
 }  // namespace
 
 Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
-  const auto hash = redis_.call({"SCRIPT", "LOAD", kCommit});
+  const auto hash = redis_.call({"SCRIPT", "LOAD", kCommitScript});
   if (!hash) return hash.failure();
-  commit_script_ = hash->as<std::string>();
+  commit_script_hash_ = hash->as<std::string>();
   holder_ = claim.holder;
 
   const Lease seen = claim.seen.value_or(Lease{});
-  const auto reply = redis_.call({"EVAL", kAcquire, "0",
+  const auto reply = redis_.call({"EVAL", kAcquireScript, "0",
                                   pack(Map{{"format", kStoreFormat},
                                            {"holder", holder_},
                                            {"lease", lease_milliseconds()},
@@ -126,9 +134,9 @@ Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
   if (fields.at(0) == "held") return std::optional<Lease>();
   if (fields.at(0) == "format") {
     return Failure{FailureCode::conflict,
-                   "the store in Redis at " + redis_.address().text() + " has format " +
-                       format_value(fields.at(1)) + ", and this tunemq reads up to format " +
-                       std::to_string(kStoreFormat) + "; use a newer tunemq"};
+                   fmt::format("the store in Redis at {} has format {}, and this tunemq reads up "
+                               "to format {}; use a newer tunemq",
+                               redis_.address().text(), format_value(fields.at(1)), kStoreFormat)};
   }
   return std::optional(Lease{fields.at(1).as<std::string>(), fields.at(2).as<std::int64_t>(),
                              fields.at(3).as<std::int64_t>(), fields.at(4).as<std::int64_t>()});
@@ -138,7 +146,7 @@ Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
   List appends;
   for (const auto& [id, append] : commit.appends) {
     Map fields{{"key", kJournalPrefix + id.text}, {"after", append.after}};
-    fields.append("runs", as_runs(append));
+    fields.append("batches", split_into_batches(append));
     appends.emplace_back(std::move(fields));
   }
   List feed;
@@ -148,15 +156,15 @@ Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
   Map deleted;
   for (const ExperimentId& id : commit.deleted) deleted.append(id.text, kJournalPrefix + id.text);
 
-  Map turn{{"store", lease.store},       {"epoch", lease.epoch},
-           {"commits", lease.commits},   {"last_result", lease.last_result},
-           {"holder", holder_},          {"lease", lease_milliseconds()},
-           {"feed_length", kFeedLength}, {"writes", !commit.empty()}};
-  turn.append("appends", std::move(appends));
-  turn.append("feed", std::move(feed));
-  turn.append("summaries", std::move(summaries));
-  turn.append("deleted", std::move(deleted));
-  const auto reply = redis_.call({"EVALSHA", commit_script_, "0", pack(std::move(turn))});
+  Map request{{"store", lease.store},       {"epoch", lease.epoch},
+              {"commits", lease.commits},   {"last_result", lease.last_result},
+              {"holder", holder_},          {"lease", lease_milliseconds()},
+              {"feed_length", kFeedLength}, {"writes", !commit.empty()}};
+  request.append("appends", std::move(appends));
+  request.append("feed", std::move(feed));
+  request.append("summaries", std::move(summaries));
+  request.append("deleted", std::move(deleted));
+  const auto reply = redis_.call({"EVALSHA", commit_script_hash_, "0", pack(std::move(request))});
   if (!reply) return reply.failure();
   lease.commits += commit.empty() ? 0 : 1;
   lease.last_result += std::ssize(commit.feed);
@@ -165,7 +173,7 @@ Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
 
 void RedisJournal::release(const Lease& lease) {
   // If this fails, the lease expires instead.
-  static_cast<void>(redis_.call({"EVAL", kRelease, "0", std::to_string(lease.epoch)}));
+  static_cast<void>(redis_.call({"EVAL", kReleaseScript, "0", std::to_string(lease.epoch)}));
 }
 
 Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
@@ -183,42 +191,51 @@ Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& 
                                                             std::int64_t after,
                                                             std::int64_t limit) {
   std::vector<std::string> entries;
-  for (std::int64_t run_length = kRunEvents; std::ssize(entries) < limit;) {
+  // Batches differ in size, so each round guesses from the last one how many to ask for.
+  for (std::int64_t events_per_batch = kMostEventsPerEntry; std::ssize(entries) < limit;) {
     const std::int64_t had = std::ssize(entries);
-    const std::int64_t wanted = 1 + ((limit - had) / run_length);
-    const auto runs = read_stream(kJournalPrefix + experiment.text, after, wanted);
-    if (!runs) return runs.failure();
-    for (const FeedRecord& run : *runs) {
-      const std::vector<std::string_view> events = split_packed(run.json);
-      const std::int64_t unread = std::min(run.id - after, std::ssize(events));
+    const std::int64_t wanted = 1 + ((limit - had) / events_per_batch);
+    const auto batches = read_stream(kJournalPrefix + experiment.text, after, wanted);
+    if (!batches) return batches.failure();
+    for (const StreamEntry& batch : *batches) {
+      const std::vector<std::string_view> events = split_packed(batch.value);
+      const std::int64_t unread = std::min(batch.id - after, std::ssize(events));
       entries.insert(entries.end(), events.end() - unread, events.end());
-      after = run.id;
+      after = batch.id;
     }
-    if (std::ssize(*runs) < wanted) break;
-    run_length = std::max<std::int64_t>(1, (std::ssize(entries) - had) / wanted);
+    if (std::ssize(*batches) < wanted) break;
+    events_per_batch = std::max<std::int64_t>(1, (std::ssize(entries) - had) / wanted);
   }
   if (std::ssize(entries) > limit) entries.resize(static_cast<std::size_t>(limit));
   return entries;
 }
 
 Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std::int64_t limit) {
-  return read_stream("tunemq:results", after, limit);
+  auto entries = read_stream("tunemq:results", after, limit);
+  if (!entries) return entries.failure();
+  std::vector<FeedRecord> records;
+  records.reserve(entries->size());
+  for (StreamEntry& entry : *entries) {
+    records.push_back({.id = entry.id, .json = std::move(entry.value)});
+  }
+  return records;
 }
 
-Result<std::vector<FeedRecord>> RedisJournal::read_stream(const std::string& key,
-                                                          std::int64_t after, std::int64_t limit) {
-  auto reply = redis_.call(
-      {"XRANGE", key, std::to_string(after) + "-1", "+", "COUNT", std::to_string(limit)});
+Result<std::vector<RedisJournal::StreamEntry>> RedisJournal::read_stream(const std::string& key,
+                                                                         std::int64_t after,
+                                                                         std::int64_t limit) {
+  auto reply =
+      redis_.call({"XRANGE", key, fmt::format("{}-1", after), "+", "COUNT", std::to_string(limit)});
   if (!reply) return reply.failure();
-  std::vector<FeedRecord> records;
+  std::vector<StreamEntry> entries;
   for (Value& item : *reply->get_if<List>()) {
     List& entry = *item.get_if<List>();  // [id, [field, value]]
     const std::string_view id = entry.at(0).as<std::string>();
-    records.push_back(
+    entries.push_back(
         {.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
-         .json = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
+         .value = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
   }
-  return records;
+  return entries;
 }
 
 std::vector<std::string> RedisJournal::check_settings() {
@@ -244,14 +261,14 @@ std::vector<std::string> RedisJournal::check_settings() {
   if (setting("maxmemory-policy") != "noeviction") {
     risks.emplace_back("Redis may evict whole experiments; set maxmemory-policy noeviction");
   }
-  // Redis 7.0 replays its append-only file with the rights of the default user, even one turned
+  // Redis 7.0 replays its append-only file with the default user's rights, even if that user is
   // off.
   const auto replay =
       redis_.call({"ACL", "DRYRUN", "default", "XADD", "tunemq:results", "*", "f", "v"});
   if (replay && *replay != "OK") {
     risks.emplace_back(
         "Redis may skip every commit when it restarts, as its default user cannot "
-        "write; to turn that user off safely, use: user default off ~* +@all");
+        "write; to request that user off safely, use: user default off ~* +@all");
   }
   return risks;
 }

@@ -1,3 +1,4 @@
+/// Stores the broker's journal in Redis. Each commit is one Lua script, so it is atomic.
 #pragma once
 
 #include "broker/journal.hpp"
@@ -5,14 +6,14 @@
 
 namespace tunemq::broker {
 
-/// The journal in Redis:
+/// These are its keys:
 ///
-///     tunemq:meta          hash: format, store, epoch, commits, results
-///     tunemq:lease         the holder's name, with an expiry
-///     tunemq:experiments   hash: each experiment's summary, by id
-///     tunemq:journal:<id>  stream: field `event` of entry `<seq>-0` has the events that follow
-///                          the entry before it, up to `seq`, packed one after another
-///     tunemq:results       stream: entry `<id>-0` has the record in field `json`; capped
+///     tunemq:meta          A hash with the fields format, store, epoch, commits and results.
+///     tunemq:lease         The name of the leading broker. It expires unless it is renewed.
+///     tunemq:experiments   A hash of each experiment's summary, by id.
+///     tunemq:journal:<id>  A stream of batches of events. The entry `<seq>-0` has one batch in its
+///                          field `event`, and `seq` is the number of that batch's last event.
+///     tunemq:results       A stream of the latest results. Each entry has the field `json`.
 class RedisJournal : public Journal {
  public:
   explicit RedisJournal(RedisAddress address) : redis_(std::move(address)) {}
@@ -29,12 +30,17 @@ class RedisJournal : public Journal {
   [[nodiscard]] std::vector<std::string> check_settings();
 
  private:
-  Result<std::vector<FeedRecord>> read_stream(const std::string& key, std::int64_t after,
-                                              std::int64_t limit);
+  struct StreamEntry {
+    std::int64_t id = 0;
+    std::string value;  ///< The value of its only field.
+  };
+
+  Result<std::vector<StreamEntry>> read_stream(const std::string& key, std::int64_t after,
+                                               std::int64_t limit);
 
   RedisConnection redis_;
   std::string holder_;
-  std::string commit_script_;  ///< Its hash, since the lease was last acquired.
+  std::string commit_script_hash_;  ///< `acquire` loads the script, and Redis names it by this.
 };
 
 }  // namespace tunemq::broker

@@ -1,3 +1,6 @@
+/// `tunemq broker`: reads the flags, and hands over to broker::serve.
+#include <fmt/format.h>
+
 #include "broker/server.hpp"
 #include "cli/command.hpp"
 #include "io/log.hpp"
@@ -15,10 +18,9 @@ class Broker final : public Command {
   void describe(Arguments& arguments) override {
     arguments.summary("Keep experiments in Redis, and push their trials to agents");
     arguments.option("--listen", "ADDR", listen_,
-                     "Where clients and agents connect (" + std::string(kDefaultAddress) + ")");
-    arguments.option(
-        "--redis", "URL", redis_,
-        "redis://[USER:PASSWORD@]HOST:PORT, or TUNEMQ_REDIS (a private one, in --dir)");
+                     fmt::format("Where clients and agents connect ({})", kDefaultAddress));
+    arguments.option("--redis", "URL", redis_,
+                     "redis[s]://[USER:PASSWORD@]HOST:PORT, or TUNEMQ_REDIS (a private one)");
     arguments.option("--dir", "DIR", folder_, "For blobs and the private Redis");
     arguments.option("--blobs", "URL", blobs_, "A folder or s3://BUCKET/PREFIX (in --dir)");
     arguments.option("--blob-port", "PORT", blob_port_, "The port for files (any that is free)");

@@ -205,7 +205,7 @@ TEST_F(Blobs, ARepeatedChunkIsHarmless) {
 }
 
 TEST_F(Blobs, AnAbandonedUploadIsCleanedUp) {
-  options.upload_patience = 50ms;
+  options.upload_timeout = 50ms;
   start();
   must(ask(blob_request::Put{"u", "blob", 0, Bytes{"ab"}}));
   EXPECT_TRUE(eventually([&] { return !has_drafts(); }));

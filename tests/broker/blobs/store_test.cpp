@@ -97,9 +97,9 @@ TEST_P(Store, RemovesOnlyOldDrafts) {
   must(live->append(pattern(9 * kMiB)));
   must(dead->append(pattern(9 * kMiB)));
 
-  must(store->remove_drafts(io::unix_time() - 1h));
+  must(store->remove_unfinished_uploads(io::unix_time() - 1h));
   must(live->commit());
-  must(store->remove_drafts(io::unix_time() + 1h));
+  must(store->remove_unfinished_uploads(io::unix_time() + 1h));
   EXPECT_FALSE(dead->commit());
 }
 

@@ -156,20 +156,5 @@ TEST(RedisJournal, NamesSettingsThatCouldLoseResults) {
   EXPECT_THAT(redis.connect()->check_settings(), ElementsAre(HasSubstr("does not show")));
 }
 
-TEST(RedisAddress, ReadsEachFormAndNeverShowsThePassword) {
-  const RedisAddress full = must(parse_redis_address("redis://me:p%40ss:@x@db.example:7000/2"));
-  EXPECT_EQ(full.user, "me");
-  EXPECT_EQ(full.password, "p@ss:@x");
-  EXPECT_EQ(full.database, 2);
-  EXPECT_EQ(full.text(), "db.example:7000");
-  EXPECT_EQ(must(parse_redis_address("redis://:secret@[::1]")).text(), "::1:6379");
-  EXPECT_EQ(must(parse_redis_address("unix:///run/redis.sock")).text(), "/run/redis.sock");
-  EXPECT_EQ(must(parse_redis_address("redis+sentinel://a,b:1/main")).text(), "a:26379,b:1/main");
-  for (const char* wrong : {"", "http://a", "redis://", "redis://:secret@a:b", "redis://a/x"}) {
-    EXPECT_THAT(parse_redis_address(wrong).failure().message,
-                testing::AllOf(HasSubstr("Redis address"), testing::Not(HasSubstr("secret"))));
-  }
-}
-
 }  // namespace
 }  // namespace tunemq::broker
