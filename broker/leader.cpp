@@ -4,6 +4,7 @@
 
 #include "broker/core/experiments/lifecycle.hpp"
 #include "broker/core/scheduling/agents.hpp"
+#include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 #include "schemas/codec/msgpack.hpp"
@@ -14,11 +15,11 @@ namespace {
 /// How often it looks at timeouts and heartbeats when nothing arrives.
 constexpr Seconds kTick{0.25};
 constexpr Seconds kRenewal = kLeaseLength / 5;
-/// After a gap this long between turns, silence may have been the broker's own.
+/// After a gap this long between turns the broker was not listening, so no agent counts as silent.
 constexpr Seconds kStall = 2 * kHeartbeat;
 
 /// The id of a request that could not be opened, if it has one, so that its sender is told why.
-std::int64_t salvage_id(const std::string& frame) {
+std::int64_t request_id_in(const std::string& frame) {
   const auto message = unpack(frame);
   const Map* fields = message ? message->get_if<Map>() : nullptr;
   const Value* id = fields != nullptr ? fields->find("id") : nullptr;
@@ -28,7 +29,7 @@ std::int64_t salvage_id(const std::string& frame) {
 std::optional<std::set<std::string>> shared_in_use(const State& state) {
   std::set<std::string> keys;
   for (const auto& [id, summary] : state.catalog) {
-    if (summary.damage) return std::nullopt;  // Nobody knows what it uses.
+    if (summary.damage) return std::nullopt;  // One that will not load may use any of them.
     keys.insert(summary.shared_blobs.begin(), summary.shared_blobs.end());
   }
   return keys;
@@ -36,15 +37,15 @@ std::optional<std::set<std::string>> shared_in_use(const State& state) {
 
 }  // namespace
 
-Leader::Leader(Journal& journal, const Lease& lease, const Facts& facts, Setup setup)
+Leader::Leader(Journal& journal, const Lease& lease, const ServerInfo& info, Setup setup)
     : state_{.settings = setup.settings, .random = search::Random{setup.seed, lease.epoch}},
       store_(journal, lease),
-      desk_(state_, store_, facts),
+      requests_(state_, store_, info),
       samplers_(std::move(setup.samplers)) {}
 
 Result<std::unique_ptr<Leader>> Leader::take_over(Journal& journal, const Lease& lease,
-                                                  const Facts& facts, Setup setup, Now now) {
-  std::unique_ptr<Leader> leader{new Leader(journal, lease, facts, std::move(setup))};
+                                                  const ServerInfo& info, Setup setup, Now now) {
+  std::unique_ptr<Leader> leader{new Leader(journal, lease, info, std::move(setup))};
   leader->state_.now = now;
   if (auto recovered = leader->store_.recover(leader->state_); !recovered) {
     return recovered.failure();
@@ -64,9 +65,9 @@ Result<Effects> Leader::turn(Now now, std::vector<Message> inbox) {
 
   Effects effects;
   if (auto committed = commit(effects); !committed) return committed.failure();
-  if (auto served = desk_.serve_waiting(); !served) return served.failure();
+  if (auto served = requests_.serve_waiting(); !served) return served.failure();
   send_assignments(effects);
-  for (std::vector<Message> replies : {desk_.take_replies(), std::exchange(refusals_, {})}) {
+  for (std::vector<Message> replies : {requests_.take_replies(), std::exchange(refusals_, {})}) {
     std::ranges::move(replies, std::back_inserter(effects.messages));
   }
   return effects;
@@ -74,17 +75,18 @@ Result<Effects> Leader::turn(Now now, std::vector<Message> inbox) {
 
 Seconds Leader::next_turn() const {
   const Seconds tick = state_.now.monotonic + kTick;
-  return std::min(tick, desk_.next_deadline().value_or(tick));
+  return std::min(tick, requests_.next_deadline().value_or(tick));
 }
 
 Result<> Leader::receive(Message message) {
   const auto refuse = [&](const Failure& failure) {
-    refusals_.push_back({std::move(message.peer), seal_reply(salvage_id(message.frame), failure)});
+    refusals_.push_back(
+        {std::move(message.peer), seal_reply(request_id_in(message.frame), failure)});
     return Result<>();
   };
   const auto envelope = open_envelope(message.frame);
   if (!envelope) return refuse(envelope.failure());
-  if (envelope->type != Status::kType) return desk_.receive(std::move(message.peer), *envelope);
+  if (envelope->type != Status::kType) return requests_.receive(std::move(message.peer), *envelope);
 
   auto status = read_status(*envelope);
   if (!status) return refuse(status.failure());
@@ -94,7 +96,7 @@ Result<> Leader::receive(Message message) {
   Agent& agent = state_.agents.at(id);
   if (agent.status.version == version && agent.peer != message.peer) {
     agent.peer = std::move(message.peer);
-    agent.stale = true;
+    agent.assignment_changed = true;
   }
   return {};
 }
@@ -105,7 +107,7 @@ void Leader::decide() {
   std::vector<Samples> answers = samplers_->collect();
   do {
     for (const Samples& samples : answers) on_samples(state_, samples);
-    for (auto& [id, experiment] : state_.loaded) settle(state_, experiment);
+    for (auto& [id, experiment] : state_.loaded) advance_experiment(state_, experiment);
     for (SampleRequest& request : place(state_)) samplers_->submit(std::move(request));
     answers = samplers_->collect();
   } while (!answers.empty());
@@ -121,7 +123,7 @@ Result<> Leader::commit(Effects& effects) {
   bool sweep = !pending.deleted.empty();
   for (const ExperimentId& id : pending.deleted) samplers_->forget(id);
   for (const ExperimentId& id : pending.summaries) {
-    const Loaded& experiment = state_.loaded.at(id);
+    const LoadedExperiment& experiment = state_.loaded.at(id);
     if (is_finished(experiment.state)) samplers_->forget(id);
     sweep |= experiment.revision > std::max<std::int64_t>(1, state_.catalog.at(id).status.seq);
   }
@@ -136,10 +138,11 @@ Result<> Leader::commit(Effects& effects) {
 void Leader::send_assignments(Effects& effects) {
   for (auto& [id, agent] : state_.agents) {
     if (!agent.heard) continue;
-    if (!agent.stale && state_.now.monotonic - agent.last_sent < kHeartbeat - kTick) continue;
-    effects.dispatched |= std::exchange(agent.stale, false);
+    if (!agent.assignment_changed && state_.now.monotonic - agent.last_sent < kHeartbeat - kTick)
+      continue;
+    effects.dispatched |= std::exchange(agent.assignment_changed, false);
     agent.last_sent = state_.now.monotonic;
-    Assignment assignment = desired(state_, agent);
+    Assignment assignment = make_assignment(state_, agent);
     assignment.version = ++state_.counter;
     effects.messages.push_back({agent.peer, seal(assignment)});
   }

@@ -1,3 +1,4 @@
+/// The broker's turn: read messages, decide, commit, and only then send.
 #pragma once
 
 #include <memory>
@@ -6,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/desk.hpp"
+#include "broker/request_handler.hpp"
 #include "broker/sampler_pool.hpp"
 #include "broker/store.hpp"
 
@@ -33,7 +34,7 @@ class Leader {
 
   /// Replays the unfinished experiments.
   static Result<std::unique_ptr<Leader>> take_over(Journal& journal, const Lease& lease,
-                                                   const Facts& facts, Setup setup, Now now);
+                                                   const ServerInfo& info, Setup setup, Now now);
 
   /// Reads a batch, decides and applies, places once, commits, and says what to send. After a
   /// failure, drop this leader: acquire the lease again, and take over anew.
@@ -45,7 +46,7 @@ class Leader {
   [[nodiscard]] const State& state() const { return state_; }
 
  private:
-  Leader(Journal& journal, const Lease& lease, const Facts& facts, Setup setup);
+  Leader(Journal& journal, const Lease& lease, const ServerInfo& info, Setup setup);
 
   Result<> receive(Message message);
   void decide();
@@ -54,7 +55,7 @@ class Leader {
 
   State state_;
   Store store_;
-  Desk desk_;
+  RequestHandler requests_;
   std::unique_ptr<SamplerPool> samplers_;
   std::vector<Message> refusals_;
   std::optional<Seconds> last_commit_;

@@ -27,9 +27,9 @@ class InlinePool final : public SamplerPool {
 };
 
 /// An InlinePool on a thread.
-class Lane final : public SamplerPool {
+class SamplerThread final : public SamplerPool {
  public:
-  explicit Lane(const io::Wakeup& ready)
+  explicit SamplerThread(const io::Wakeup& ready)
       : ready_(ready), thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
   void submit(SampleRequest request) override { enqueue(std::move(request)); }
@@ -79,40 +79,40 @@ class ThreadedPool final : public SamplerPool {
   explicit ThreadedPool(const io::Wakeup& ready) : ready_(ready) {}
 
   void submit(SampleRequest request) override {
-    SamplerPool*& home = homes_[request.experiment];
-    if (home == nullptr) home = request.learns ? quietest_lane() : &inline_;
-    home->submit(std::move(request));
+    SamplerPool*& pool = pools_[request.experiment];
+    if (pool == nullptr) pool = request.learns ? least_used_thread() : &inline_;
+    pool->submit(std::move(request));
   }
 
   std::vector<Samples> collect() override {
     std::vector<Samples> answers = inline_.collect();
-    for (const auto& lane : lanes_) {
-      for (Samples& samples : lane->collect()) answers.push_back(std::move(samples));
+    for (const auto& thread : threads_) {
+      for (Samples& samples : thread->collect()) answers.push_back(std::move(samples));
     }
     return answers;
   }
 
   void forget(const ExperimentId& experiment) override {
-    if (auto home = homes_.extract(experiment)) home.mapped()->forget(experiment);
+    if (auto pool = pools_.extract(experiment)) pool.mapped()->forget(experiment);
   }
 
  private:
-  SamplerPool* quietest_lane() {
-    const auto tenants = [&](const std::unique_ptr<SamplerPool>& lane) {
-      return std::ranges::count_if(homes_, [&](auto& home) { return home.second == lane.get(); });
+  SamplerPool* least_used_thread() {
+    const auto experiments_on = [&](const std::unique_ptr<SamplerPool>& thread) {
+      return std::ranges::count_if(pools_, [&](auto& pool) { return pool.second == thread.get(); });
     };
-    const auto quietest = std::ranges::min_element(lanes_, {}, tenants);
+    const auto quietest = std::ranges::min_element(threads_, {}, experiments_on);
     const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
-    if (quietest != lanes_.end() && (tenants(*quietest) == 0 || lanes_.size() == most)) {
+    if (quietest != threads_.end() && (experiments_on(*quietest) == 0 || threads_.size() == most)) {
       return quietest->get();
     }
-    return lanes_.emplace_back(std::make_unique<Lane>(ready_)).get();
+    return threads_.emplace_back(std::make_unique<SamplerThread>(ready_)).get();
   }
 
   const io::Wakeup& ready_;
   InlinePool inline_;
-  std::vector<std::unique_ptr<SamplerPool>> lanes_;
-  std::map<ExperimentId, SamplerPool*> homes_;
+  std::vector<std::unique_ptr<SamplerPool>> threads_;
+  std::map<ExperimentId, SamplerPool*> pools_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+/// Runs the samplers of all experiments, in the broker's thread or in others.
 #pragma once
 
 #include <memory>
@@ -22,8 +23,9 @@ class SamplerPool {
 /// Answers within `submit`.
 [[nodiscard]] std::unique_ptr<SamplerPool> make_inline_pool();
 
-/// Fits models on threads of its own, so that no verdict waits for one, and signals `ready` with
-/// each answer. A sampler that learns nothing is quicker than a change of thread, and runs inline.
+/// EventFits models on threads of its own, so that no verdict waits for one, and signals `ready`
+/// with each answer. A sampler that learns nothing is quicker than a change of thread, and runs
+/// inline.
 [[nodiscard]] std::unique_ptr<SamplerPool> make_threaded_pool(const io::Wakeup& ready);
 
 }  // namespace tunemq::broker

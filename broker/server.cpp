@@ -1,6 +1,7 @@
 #include "broker/server.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,7 +27,7 @@ constexpr std::size_t kBatchMessages = 512;
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 constexpr Seconds kLeaseRetry{0.25};
 /// For the broker that had the folder to finish dying.
-constexpr Seconds kFolderPatience{2};
+constexpr Seconds kFolderWait{2};
 
 Now current_time() { return {io::monotonic_time(), io::unix_time()}; }
 
@@ -84,7 +85,7 @@ class Server {
   }
 
   Result<> run(const io::Signals& signals) {
-    while (!signals.take() && !(users_ && users_->deserted())) {
+    while (!signals.take() && !(users_ && users_->has_no_users())) {
       std::array waits{listener_->pollable(), io::Pollable{.fd = signals.fd()},
                        io::Pollable{.fd = samples_ready_.fd()},
                        io::Pollable{.fd = users_ ? users_->fd() : -1}};
@@ -100,7 +101,7 @@ class Server {
       if (leader_) {
         take_turn();
       } else {
-        turn_away(read_batch());
+        refuse_during_outage(read_batch());
       }
     }
     return {};
@@ -110,15 +111,16 @@ class Server {
   /// A standby may share the folder of the leader, for its blobs. A private Redis needs it alone.
   Result<> claim_folder() {
     auto lock = io::lock_file(folder_.broker_lock(), io::Lock::exclusive,
-                              options_.redis ? Seconds{} : kFolderPatience);
+                              options_.redis ? Seconds{} : kFolderWait);
     if (!lock) return lock.failure();
     folder_lock_ = *std::move(lock);
     if (!folder_lock_ && !options_.redis) {
-      return Failure{FailureCode::conflict, "another broker is running in " + folder_.path() +
-                                                "; give this one its own --dir"};
+      return Failure{FailureCode::conflict,
+                     fmt::format("another broker is running in {}; give this one its own --dir",
+                                 folder_.path())};
     }
-    // Whoever has the folder is the only one alive of that name, so it need not wait out the
-    // lease of its last life.
+    // Only one process can hold the folder. A broker that restarts there therefore takes the same
+    // name, and gets its earlier lease back without waiting for it to expire.
     holder_ = !options_.redis ? "private"
               : folder_lock_  ? io::host_name() + ":" + folder_.path()
                               : io::random_id();
@@ -132,7 +134,7 @@ class Server {
   Result<> open_store() {
     if (!options_.redis) private_redis_.emplace(folder_);
     journal_.emplace(options_.redis ? *options_.redis : private_redis_->address(),
-                     facts_.latencies.commit);
+                     info_.latencies.commit);
     return {};
   }
 
@@ -165,9 +167,9 @@ class Server {
     blobs_.emplace(*std::move(service));
     const std::vector<std::string>& bound = blobs_->addresses();
     const bool all_unix = !options_.listen || options_.listen->is_unix();
-    facts_.hello = {.version = std::string(version()),
-                    .blobs = bound.front(),
-                    .local_blobs = all_unix ? bound.front() : bound.back()};
+    info_.hello = {.version = std::string(version()),
+                   .blobs = bound.front(),
+                   .local_blobs = all_unix ? bound.front() : bound.back()};
 
     if (!options_.publish) return {};
     auto publisher = io::Publisher::open(*options_.publish, options_.access);
@@ -201,12 +203,12 @@ class Server {
     }
     seen_ = lease;
     auto leader = Leader::take_over(
-        *journal_, lease, facts_,
+        *journal_, lease, info_,
         {options_.settings, io::random_seed(), make_threaded_pool(samples_ready_)}, current_time());
     if (!leader) return leader.failure();
     leader_ = *std::move(leader);
     standing_by_ = false;
-    io::log_info("leading, in epoch " + std::to_string(lease.epoch));
+    io::log_info(fmt::format("leading, in epoch {}", lease.epoch));
     return {};
   }
 
@@ -226,7 +228,7 @@ class Server {
   }
 
   /// A standby is silent, so that peers move on. With the store away, clients are told so.
-  void turn_away(const std::vector<Message>& batch) {
+  void refuse_during_outage(const std::vector<Message>& batch) {
     if (!outage_) return;
     for (const Message& message : batch) {
       const auto envelope = open_envelope(message.frame);
@@ -247,7 +249,7 @@ class Server {
     }
     for (const Message& message : effects->messages) listener_->send(message.peer, message.frame);
     if (effects->dispatched) {
-      observe(facts_.latencies.dispatch, io::monotonic_time() - now.monotonic);
+      observe(info_.latencies.dispatch, io::monotonic_time() - now.monotonic);
     }
 
     Outbox& committed = effects->committed;
@@ -265,7 +267,7 @@ class Server {
   io::Fd folder_lock_;
   std::optional<UsersWatch> users_;
   std::string holder_;
-  Facts facts_;
+  ServerInfo info_;
   std::optional<PrivateRedis> private_redis_;
   std::optional<TimedJournal> journal_;
   std::optional<io::Listener> listener_;

@@ -1,3 +1,4 @@
+/// The broker's process: its sockets, its store, and the loop that drives a Leader.
 #pragma once
 
 #include <optional>

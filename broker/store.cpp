@@ -1,9 +1,12 @@
 #include "broker/store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <future>
 
+#include "broker/core/lookup.hpp"
 #include "broker/core/queries/status.hpp"
 #include "schemas/codec/codec.hpp"
 
@@ -32,8 +35,8 @@ std::future<Page> decode_page(std::vector<std::string> entries) {
 Result<> apply_page(Experiment& experiment, const Page& page) {
   for (const Result<event::Entry>& entry : page) {
     if (!entry) {
-      return invalid("event " + std::to_string(experiment.seq + 1) +
-                     " is unreadable: " + entry.failure().message);
+      return invalid(
+          fmt::format("event {} is unreadable: {}", experiment.seq + 1, entry.failure().message));
     }
     if (const auto applied = apply(experiment, *entry); !applied) return applied.failure();
   }
@@ -43,15 +46,16 @@ Result<> apply_page(Experiment& experiment, const Page& page) {
 void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
   Summary& summary = state.catalog.at(id);
   summary.damage = cause;
-  state.outbox.notices.push_back("experiment " + summary.status.name + " is set aside: " + cause);
+  state.outbox.notices.push_back(
+      fmt::format("experiment {} is set aside: {}", summary.status.name, cause));
 }
 
 void evict_finished(State& state) {
-  std::vector<const Loaded*> finished;
+  std::vector<const LoadedExperiment*> finished;
   for (const auto& [id, experiment] : state.loaded) {
     if (is_finished(experiment.state)) finished.push_back(&experiment);
   }
-  std::ranges::sort(finished, std::greater{}, &Loaded::last_used);
+  std::ranges::sort(finished, std::greater{}, &LoadedExperiment::last_used);
   for (std::size_t index = kFinishedInMemory; index < finished.size(); ++index) {
     state.loaded.erase(ExperimentId{finished[index]->id});
   }
@@ -76,7 +80,7 @@ Result<> Store::recover(State& state) {
 }
 
 Result<> Store::load(State& state, const std::string& experiment) {
-  const auto id = identify(state, experiment);
+  const auto id = find_experiment_id(state, experiment);
   if (!id || state.loaded.contains(*id) || state.catalog.at(*id).damage) return {};
   return replay(state, *id);
 }
@@ -102,10 +106,10 @@ Result<> Store::replay(State& state, const ExperimentId& id) {
 
   ExperimentStatus& known = state.catalog.at(id).status;
   if (experiment.id != id || experiment.seq < known.seq) {
-    set_aside(state, id, "its journal ends early, at event " + std::to_string(experiment.seq));
+    set_aside(state, id, fmt::format("its journal ends early, at event {}", experiment.seq));
     return {};
   }
-  known.name = adopt(state, std::move(experiment)).name;
+  known.name = add_replayed_experiment(state, std::move(experiment)).name;
   return {};
 }
 

@@ -1,3 +1,4 @@
+/// Replays experiments from the journal into memory, and commits their new events.
 #pragma once
 
 #include <string>
@@ -7,8 +8,7 @@
 
 namespace tunemq::broker {
 
-/// Moves experiments between the journal and memory, under one lease. After any failure from it,
-/// the state in memory is not to be trusted.
+/// Works under one lease. After any failure from it, the state in memory is not to be trusted.
 class Store {
  public:
   Store(Journal& journal, Lease lease) : journal_(&journal), lease_(std::move(lease)) {}

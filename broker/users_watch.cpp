@@ -18,7 +18,7 @@ Result<UsersWatch> UsersWatch::start(const io::StateFolder& folder) {
   return watch;
 }
 
-bool UsersWatch::deserted() const {
+bool UsersWatch::has_no_users() const {
   static_cast<void>(io::read_to_end(closes_.get()));  // Drains it, and fails when it is empty.
   const struct flock exclusive{.l_type = F_WRLCK};
   return ::fcntl(users_, F_OFD_SETLK, &exclusive) == 0;

@@ -1,3 +1,4 @@
+/// Tells an on-demand broker when its last user has gone. See client/local_broker.hpp.
 #pragma once
 
 #include <string>
@@ -7,7 +8,7 @@
 
 namespace tunemq::broker {
 
-/// Tells an on-demand broker when its last user has gone. See client/local_broker.hpp.
+/// Each user holds a shared lock on a file in the state folder.
 class UsersWatch {
  public:
   static Result<UsersWatch> start(const io::StateFolder& folder);
@@ -15,7 +16,7 @@ class UsersWatch {
   /// Readable when a user may have gone. It can be -1, and can miss one, so also ask on a timer.
   [[nodiscard]] int fd() const { return closes_.get(); }
   /// Once this is true, new users wait until this process is gone, and then start another.
-  [[nodiscard]] bool deserted() const;
+  [[nodiscard]] bool has_no_users() const;
 
  private:
   io::Fd closes_;

@@ -80,16 +80,16 @@ class Training {
   void run(std::int64_t steps) {
     while (spent_ < steps) {
       const bool closed = std::ssize(trials_) == sets_;
-      const Rulings rulings = policy_->settle(closed);
-      for (const Promotion& promotion : rulings.promote) promote(promotion);
-      for (const TrialNumber trial : rulings.prune) {
+      const PauseDecisions decisions = policy_->decide_paused(closed);
+      for (const Promotion& promotion : decisions.promote) promote(promotion);
+      for (const TrialNumber trial : decisions.prune) {
         policy_->on_finished(trial, trials_[trial].losses.front());
       }
-      if (!rulings.empty()) continue;
+      if (!decisions.empty()) continue;
       if (ready_.empty()) {
         if (const auto promotion = policy_->promote_early()) {
           promote(*promotion);
-        } else if (const auto bracket = policy_->admit(); bracket && !closed) {
+        } else if (const auto bracket = policy_->next_bracket(); bracket && !closed) {
           create(*bracket);
         } else {
           return;

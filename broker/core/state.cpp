@@ -1,19 +1,16 @@
 #include "broker/core/state.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "broker/core/queries/views.hpp"
-#include "schemas/base/text.hpp"
-#include "schemas/codec/codec.hpp"
-#include "schemas/codec/json.hpp"
+#include "broker/core/results_feed.hpp"
 
 namespace tunemq::broker {
 namespace {
 
-constexpr std::size_t kNamesListed = 10;
-
-/// Gives each live worker of the trial a seat on its agent.
-void seat_workers(State& state, const Experiment& experiment, const Trial& trial) {
+/// Adds each worker of the trial that has not ended to its agent's assignment.
+void assign_workers(State& state, const Experiment& experiment, const Trial& trial) {
   if (!trial.live) return;
   const std::vector<Worker>& workers = trial.attempts.back().workers;
   for (std::size_t rank = 0; rank < workers.size(); ++rank) {
@@ -25,14 +22,16 @@ void seat_workers(State& state, const Experiment& experiment, const Trial& trial
       agent.status.inventory.name = placed.agent;
       agent.last_heard = state.now.monotonic;
     }
-    const Seat seat{experiment.id, trial.number, rank, ++state.counter, trial.live->demand.cpus};
-    if (agent.seats.emplace(placed.worker, seat).second) agent.seated += seat.cpus;
-    agent.stale = true;
+    const AssignedWorker assigned_worker{experiment.id, trial.number, rank, ++state.counter,
+                                         trial.live->demand.cpus};
+    if (agent.assigned.emplace(placed.worker, assigned_worker).second)
+      agent.assigned_cpus += assigned_worker.cpus;
+    agent.assignment_changed = true;
   }
 }
 
-/// Marks the assignments that a change to a running trial affects, and frees the seats it ends.
-void disturb_workers(State& state, const Trial& trial, const event::Change& change) {
+/// A change to a running trial must reach its agents. Workers that it ends leave their assignments.
+void update_assignments(State& state, const Trial& trial, const event::Change& change) {
   if (!trial.live) return;
   const auto* finished = std::get_if<event::WorkerFinished>(&change);
   std::int64_t rank = 0;
@@ -40,41 +39,15 @@ void disturb_workers(State& state, const Trial& trial, const event::Change& chan
     const bool ends = std::holds_alternative<event::AttemptEnded>(change) ||
                       (finished != nullptr && finished->rank == rank);
     if (const auto agent = state.agents.find(worker.placed.agent_id); agent != state.agents.end()) {
-      agent->second.stale = true;
-      if (ends) agent->second.unseat(worker.placed.worker);
+      agent->second.assignment_changed = true;
+      if (ends) agent->second.unassign(worker.placed.worker);
     }
     ++rank;
   }
 }
 
-/// `finish` adds the fields that follow those which every record has.
-void feed(State& state, const Experiment& experiment, std::string_view type, const auto& finish) {
-  const Document line = Document::of_own(encode_map([&](codec::FieldWriter& field) {
-    field("id", ++state.last_result);
-    field.entry("type").text(type);
-    field("experiment", experiment.name);
-    finish(field);
-  }));
-  state.outbox.feed.push_back({state.last_result, experiment.name, to_json(line.root())});
-}
-
-void publish(State& state, const Experiment& experiment, const event::Change& change) {
-  const auto best = [&](auto& field) { field.nullable("trial", best_record(experiment)); };
-  if (const auto* trial = std::get_if<event::TrialFinished>(&change)) {
-    feed(state, experiment, event::TrialFinished::kType,
-         [&](auto& field) { field("trial", trial->record); });
-  } else if (std::holds_alternative<event::BestChanged>(change)) {
-    feed(state, experiment, event::BestChanged::kType, best);
-  } else if (const auto* end = std::get_if<event::ExperimentFinished>(&change)) {
-    feed(state, experiment, event::ExperimentFinished::kType, [&](auto& field) {
-      field("state", end->state);
-      field("reason", end->reason);
-      best(field);
-    });
-  }
-}
-
-void note_for_sampler(Loaded& experiment, TrialNumber trial, const event::Change& change) {
+void note_change_for_sampler(LoadedExperiment& experiment, TrialNumber trial,
+                             const event::Change& change) {
   const bool has_result = std::holds_alternative<event::TrialFinished>(change) ||
                           std::holds_alternative<event::TrialPaused>(change) ||
                           std::holds_alternative<event::TrialReopened>(change);
@@ -85,43 +58,24 @@ void note_for_sampler(Loaded& experiment, TrialNumber trial, const event::Change
   }
 }
 
-std::string list_names(const State& state) {
-  std::vector<std::string> names;
-  names.reserve(state.catalog.size());
-  for (const auto& [id, summary] : state.catalog) names.push_back(summary.status.name);
-  std::ranges::sort(names);
-  if (names.size() > kNamesListed) {
-    names.resize(kNamesListed);
-    names.emplace_back("...");
-  }
-  return join(names, ", ");
-}
-
 }  // namespace
 
 bool Agent::holds(const WorkerId& worker) const {
   return std::ranges::find(status.held, worker, &HeldWorker::worker) != status.held.end();
 }
 
-void Agent::unseat(const WorkerId& worker) {
-  if (const auto seat = seats.extract(worker)) seated -= seat.mapped().cpus;
+void Agent::unassign(const WorkerId& worker) {
+  if (const auto assigned_worker = assigned.extract(worker))
+    assigned_cpus -= assigned_worker.mapped().cpus;
 }
 
-std::string State::new_id() {
-  std::string digits(kIdDigits, '0');
-  std::uint64_t bits = random.bits();
-  for (char& digit : digits) {
-    digit = "0123456789abcdef"[bits % 16];
-    bits /= 16;
-  }
-  return digits;
-}
+std::string State::new_id() { return fmt::format("{:016x}", random.bits()).substr(0, kIdDigits); }
 
-void record(State& state, Loaded& experiment, event::Change change) {
+void record(State& state, LoadedExperiment& experiment, event::Change change) {
   const event::Entry entry{experiment.seq + 1, state.now.unix_time, std::move(change)};
   const std::optional<TrialNumber> trial = event::trial_of(entry.change);
   if (trial && experiment.has_trial(*trial)) {
-    disturb_workers(state, experiment.trial(*trial), entry.change);
+    update_assignments(state, experiment.trial(*trial), entry.change);
   }
 
   auto released = apply(experiment, entry);
@@ -130,9 +84,9 @@ void record(State& state, Loaded& experiment, event::Change change) {
   append.entries.push_back(event::write_entry(entry));
   publish(state, experiment, entry.change);
 
-  if (trial) note_for_sampler(experiment, *trial, entry.change);
+  if (trial) note_change_for_sampler(experiment, *trial, entry.change);
   if (std::holds_alternative<event::AttemptPlaced>(entry.change)) {
-    seat_workers(state, experiment, experiment.trial(*trial));
+    assign_workers(state, experiment, experiment.trial(*trial));
   }
   if (!trial || is_finished(experiment.state)) {
     state.catalog[experiment.id].status.name = experiment.name;
@@ -140,50 +94,22 @@ void record(State& state, Loaded& experiment, event::Change change) {
   }
 }
 
-Loaded& adopt(State& state, Experiment experiment) {
-  Loaded& loaded = state.loaded[experiment.id];
+LoadedExperiment& add_replayed_experiment(State& state, Experiment experiment) {
+  LoadedExperiment& loaded = state.loaded[experiment.id];
   static_cast<Experiment&>(loaded) = std::move(experiment);
-  loaded.inherited = loaded.seq;
+  loaded.replayed_seq = loaded.seq;
   loaded.last_used = state.now.monotonic;
-  for (const TrialNumber trial : loaded.running) seat_workers(state, loaded, loaded.trial(trial));
+  for (const TrialNumber trial : loaded.running) assign_workers(state, loaded, loaded.trial(trial));
   if (!loaded.running.empty()) record(state, loaded, event::BrokerChanged{});
   return loaded;
 }
 
-void discard(State& state, const ExperimentId& id) {
+void delete_experiment(State& state, const ExperimentId& id) {
   state.outbox.deleted.insert(id);
   state.outbox.appends.erase(id);
   state.outbox.summaries.erase(id);
   state.catalog.erase(id);
   state.loaded.erase(id);
-}
-
-Result<ExperimentId> identify(const State& state, const std::string& experiment) {
-  if (state.catalog.contains(ExperimentId{experiment})) return ExperimentId{experiment};
-  if (experiment.empty() && state.catalog.size() == 1) return state.catalog.begin()->first;
-  if (experiment.empty() && state.catalog.size() > 1) {
-    return invalid("there are several experiments; name one of: " + list_names(state));
-  }
-  for (const auto& [id, summary] : state.catalog) {
-    if (summary.status.name == experiment) return id;
-  }
-  const std::string others =
-      state.catalog.empty() ? "there are no experiments" : "there are: " + list_names(state);
-  return Failure{FailureCode::not_found,
-                 experiment.empty() ? others : "no experiment '" + experiment + "'; " + others};
-}
-
-Result<Loaded*> find_experiment(State& state, const std::string& experiment) {
-  const auto id = identify(state, experiment);
-  if (!id) return id.failure();
-  const Summary& summary = state.catalog.at(*id);
-  if (summary.damage) {
-    return Failure{FailureCode::conflict,
-                   "experiment '" + summary.status.name + "' is set aside: " + *summary.damage};
-  }
-  Loaded& loaded = state.loaded.at(*id);
-  loaded.last_used = state.now.monotonic;
-  return &loaded;
 }
 
 }  // namespace tunemq::broker

@@ -27,9 +27,9 @@ struct Settings {
   Seconds agent_timeout{15};  ///< A silent agent is lost after this long.
 };
 
-/// The state of the conversation with an experiment's sampler.
+/// What an experiment's sampler has been told and asked.
 struct Sampling {
-  std::int64_t request = 0;   ///< The one that is out, or 0.
+  std::int64_t request = 0;   ///< The number of the unanswered request, or 0.
   std::int64_t expected = 0;  ///< How many sets it asks for.
   bool synchronised = false;  ///< The sampler knows all sets but those in `changed`.
   std::set<std::int64_t> changed;
@@ -37,11 +37,11 @@ struct Sampling {
 };
 
 /// An experiment in memory.
-struct Loaded : Experiment {
+struct LoadedExperiment : Experiment {
   Sampling sampling;
-  std::deque<std::string> asks;  ///< The keys of clients that wait for a trial.
-  std::int64_t inherited = 0;    ///< Its events up to this one came before this broker.
-  std::int64_t last_placed = 0;  ///< Breaks ties between equal shares.
+  std::deque<std::string> asks;   ///< The keys of clients that wait for a trial.
+  std::int64_t replayed_seq = 0;  ///< Events up to this one were read from the journal.
+  std::int64_t last_placed = 0;   ///< Breaks ties between equal shares.
   Seconds last_used{};
 };
 
@@ -57,33 +57,35 @@ struct Summary {
   }
 };
 
-/// Where a worker that is assigned to an agent belongs.
-struct Seat {
+/// A worker in an agent's assignment.
+struct AssignedWorker {
   ExperimentId experiment;
   TrialNumber trial = 0;
   std::size_t rank = 0;
-  std::int64_t order = 0;
+  std::int64_t order = 0;  ///< Workers with a lower one start first.
   Amount cpus;
 };
 
+/// What the broker knows of an agent, and wants of it.
 struct Agent {
   Status status;       ///< Its latest, without the records.
   bool heard = false;  ///< False for one that only the journal names so far.
   Seconds last_heard{};
   Seconds last_sent{};
-  bool stale = true;  ///< Its assignment has changed since it was sent.
+  bool assignment_changed = true;  ///< Since it was last sent.
   bool draining = false;
-  std::map<WorkerId, Seat> seats;
-  Amount seated;            ///< The cores of all its seats.
+  std::map<WorkerId, AssignedWorker> assigned;
+  Amount assigned_cpus;     ///< The cores of all assigned workers.
   Demand size{.cpus = {}};  ///< The sums of its cores and devices.
   std::string peer;         ///< Where its messages go; empty until it is heard.
 
-  void unseat(const WorkerId& worker);
+  void unassign(const WorkerId& worker);
   [[nodiscard]] bool holds(const WorkerId& worker) const;
   /// It has said goodbye, and is remembered only so that a late message cannot revive it.
   [[nodiscard]] bool gone() const { return status.leaving && status.held.empty(); }
 };
 
+/// A client's request for one worker's stacks, and the agent's answer once it has come.
 struct StackQuery {
   WorkerId worker;
   std::optional<std::string> text;
@@ -137,10 +139,11 @@ struct State {
   std::int64_t last_result = 0;  ///< The id of the latest record of the results feed.
   search::Random random{0};
   Now now;
-  std::int64_t counter = 0;  ///< Numbers assignments, seats and sample requests.
+  std::int64_t counter = 0;  ///< Numbers assignments, workers and sample requests.
 
   std::map<ExperimentId, Summary> catalog;  ///< Every experiment.
-  std::map<ExperimentId, Loaded> loaded;    ///< The unfinished ones, and some that were asked for.
+  std::map<ExperimentId, LoadedExperiment>
+      loaded;  ///< The unfinished ones, and some that were asked for.
   std::map<AgentId, Agent> agents;
   std::map<std::string, StackQuery> stacks;
   std::map<std::string, std::vector<event::Entry>> imports;  ///< Partly arrived, by key.
@@ -150,18 +153,12 @@ struct State {
 };
 
 /// Applies a change and queues it for the journal.
-void record(State& state, Loaded& experiment, event::Change change);
+void record(State& state, LoadedExperiment& experiment, event::Change change);
 
 /// Takes a replayed experiment into memory, and expects to hear from the agents that it names.
-Loaded& adopt(State& state, Experiment experiment);
+LoadedExperiment& add_replayed_experiment(State& state, Experiment experiment);
 
 /// Drops an experiment that has no running trial, and queues the deletion of all that it stored.
-void discard(State& state, const ExperimentId& id);
-
-/// Finds an experiment by name or id; an empty one stands for the only experiment.
-Result<ExperimentId> identify(const State& state, const std::string& experiment);
-
-/// The same, for one that the caller has had loaded.
-Result<Loaded*> find_experiment(State& state, const std::string& experiment);
+void delete_experiment(State& state, const ExperimentId& id);
 
 }  // namespace tunemq::broker

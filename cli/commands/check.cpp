@@ -41,7 +41,7 @@ std::vector<Sample> draw_samples(Spec spec, const search::SearchPlan& plan, std:
     sampler->observe({.number = number, .params = *params});
     context.trial = number * spec.repeats;
     context.seed = search::trial_seed(*spec.seed, context.trial);
-    policy->on_created(context.trial, policy->admit().value_or(search::kFullRun), *params);
+    policy->on_created(context.trial, policy->next_bracket().value_or(search::kFullRun), *params);
     context.budget = policy->budget(context.trial);
     samples.push_back({*params, expand_command(spec, *params, context)});
   }

@@ -85,7 +85,7 @@ class Hyperband final : public Policy {
     if (--brackets_.at(member->bracket).unfinished == 0) open_.erase(member->bracket);
   }
 
-  [[nodiscard]] std::optional<std::int64_t> admit() const override {
+  [[nodiscard]] std::optional<std::int64_t> next_bracket() const override {
     if (created_ < initial_) return kFullRun;
     const auto count = static_cast<std::int64_t>(shapes_.size());
     const std::int64_t latest = brackets_.empty() ? 0 : brackets_.rbegin()->first;
@@ -120,18 +120,18 @@ class Hyperband final : public Policy {
 
   [[nodiscard]] bool pauses(TrialNumber trial) const override { return budget(trial) < max_step_; }
 
-  [[nodiscard]] Rulings settle(bool closed) const override {
-    Rulings rulings;
+  [[nodiscard]] PauseDecisions decide_paused(bool closed) const override {
+    PauseDecisions decisions;
     for (const std::int64_t number : open_) {
       if (!closed && share_created(number) < 1) continue;
       for (const BracketRung& rung : brackets_.at(number).rungs) {
         if (rung.training > 0) break;
         if (rung.paused.empty()) continue;
-        promote_or_prune(rung, rulings);
+        promote_or_prune(rung, decisions);
         break;
       }
     }
-    return rulings;
+    return decisions;
   }
 
   [[nodiscard]] std::optional<Promotion> promote_early() const override {
@@ -164,12 +164,12 @@ class Hyperband final : public Policy {
     return entry.first < kWorstLoss && entry <= rung.arrived.cutoff();
   }
 
-  void promote_or_prune(const BracketRung& rung, Rulings& rulings) const {
+  void promote_or_prune(const BracketRung& rung, PauseDecisions& decisions) const {
     for (const Rung::Entry& entry : rung.paused) {
       if (goes_on(rung, entry)) {
-        rulings.promote.push_back(promotion(entry.second));
+        decisions.promote.push_back(promotion(entry.second));
       } else {
-        rulings.prune.push_back(entry.second);
+        decisions.prune.push_back(entry.second);
       }
     }
   }

@@ -39,7 +39,7 @@ class Pbt final : public Policy {
 
   void on_finished(TrialNumber trial, double /*loss*/) override { members_.erase(trial); }
 
-  [[nodiscard]] std::optional<std::int64_t> admit() const override { return 0; }
+  [[nodiscard]] std::optional<std::int64_t> next_bracket() const override { return 0; }
 
   [[nodiscard]] std::optional<Step> budget(TrialNumber trial) const override {
     const auto member = members_.find(trial);
@@ -50,7 +50,7 @@ class Pbt final : public Policy {
     return budget(trial) < plan_.max_step;
   }
 
-  [[nodiscard]] Rulings settle(bool closed) const override {
+  [[nodiscard]] PauseDecisions decide_paused(bool closed) const override {
     if (!closed) return {};
     std::vector<Rung::Entry> ranking;
     for (const auto& [trial, member] : members_) {
@@ -62,7 +62,7 @@ class Pbt final : public Policy {
     const std::size_t replaced =
         std::min(survivors(ranking.size(), reduction_), ranking.size() / 2);
     Random random{seed_ ^ kStream, promotions_};
-    Rulings rulings;
+    PauseDecisions decisions;
     for (std::size_t rank = 0; rank < ranking.size(); ++rank) {
       Promotion promotion{ranking[rank].second};
       TrialNumber source = promotion.trial;
@@ -74,9 +74,9 @@ class Pbt final : public Policy {
       const Step next =
           without_rounding_error(Step{members_.at(source).budget.value + plan_.min_step.value});
       promotion.budget = std::min(next, plan_.max_step);
-      rulings.promote.push_back(std::move(promotion));
+      decisions.promote.push_back(std::move(promotion));
     }
-    return rulings;
+    return decisions;
   }
 
  private:

@@ -37,7 +37,7 @@ struct Promotion {
 };
 
 /// What becomes of paused trials.
-struct Rulings {
+struct PauseDecisions {
   std::vector<Promotion> promote;
   std::vector<TrialNumber> prune;
 
@@ -61,8 +61,8 @@ class Policy {
   virtual void on_finished(TrialNumber /*trial*/, double /*loss*/) {}
 
   /// The bracket for one more trial, or nothing while none may be created.
-  [[nodiscard]] virtual std::optional<std::int64_t> admit() const { return kFullRun; }
-  /// How many trials it admits in all, if it sets a limit.
+  [[nodiscard]] virtual std::optional<std::int64_t> next_bracket() const { return kFullRun; }
+  /// How many trials it allows in all, if it sets a limit.
   [[nodiscard]] virtual std::optional<std::int64_t> trial_limit() const { return std::nullopt; }
   /// The step that the trial's next attempt trains up to.
   [[nodiscard]] virtual std::optional<Step> budget(TrialNumber /*trial*/) const { return {}; }
@@ -72,9 +72,9 @@ class Policy {
   [[nodiscard]] virtual std::optional<Step> run_until(TrialNumber /*trial*/) const { return {}; }
   /// The verdict on the trial's latest report: continue or stop.
   [[nodiscard]] virtual Verdict judge(TrialNumber /*trial*/) const { return Verdict::proceed; }
-  /// Rulings that no later result can change. `closed` says that no more trials will be created.
-  /// Ask again after applying them, until there are none.
-  [[nodiscard]] virtual Rulings settle(bool /*closed*/) const { return {}; }
+  /// The promotions and prunings that no later result can change. `closed` says that no more trials
+  /// will be created. Ask again after applying them, until there are none.
+  [[nodiscard]] virtual PauseDecisions decide_paused(bool /*closed*/) const { return {}; }
   /// A promotion that a free slot should take before it starts a new trial.
   [[nodiscard]] virtual std::optional<Promotion> promote_early() const { return std::nullopt; }
   /// (step, loss) at each rung that the trial has reached, for samplers to learn from.

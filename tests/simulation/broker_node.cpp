@@ -101,7 +101,7 @@ void BrokerNode::try_to_lead(broker::Now now) {
   if (!lease) return;
   broker::Leader::Setup setup{
       {kAgentTimeout}, world_.between(0, 1 << 30), std::make_unique<SlowPool>(world_)};
-  auto leader = broker::Leader::take_over(journal_, *lease, facts_, std::move(setup), now);
+  auto leader = broker::Leader::take_over(journal_, *lease, info_, std::move(setup), now);
   if (leader) leader_ = *std::move(leader);
 }
 

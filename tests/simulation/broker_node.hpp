@@ -39,7 +39,7 @@ class BrokerNode {
   Checker& checker_;
   std::string name_;
   FaultyJournal journal_;
-  broker::Facts facts_;
+  broker::ServerInfo info_;
   std::unique_ptr<broker::Leader> leader_;
   Seconds away_until_{};
 };

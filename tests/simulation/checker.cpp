@@ -161,7 +161,8 @@ void Checker::check_results(const broker::Leader& leader) const {
   }
   for (const auto& [id, experiment] : committed_) {
     const auto live = leader.state().loaded.find(id);
-    require(live == leader.state().loaded.end() || portrait(live->second) == portrait(experiment),
+    require(live == leader.state().loaded.end() ||
+                observable_state(live->second) == observable_state(experiment),
             "3: replay differs from the live state");
     for (const Trial& trial : experiment.trials) {
       require(tallies_.at({id, trial.number}).outcomes == 1, "4: a trial has no outcome");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/core/queries/views.hpp"
+#include "broker/core/queries/records.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/msgpack.hpp"
 
@@ -21,13 +21,13 @@ inline Experiment replayed(const std::vector<std::string>& journal) {
 
 /// All of an experiment that users or its policy could tell apart, as MessagePack, in which NaN
 /// equals itself.
-inline std::string portrait(const Experiment& experiment) {
+inline std::string observable_state(const Experiment& experiment) {
   List parts{experiment.name,
              experiment.seq,
              name_of(experiment.state),
              experiment.seconds.count(),
              to_value(best_record(experiment)),
-             to_value(experiment.policy->admit())};
+             to_value(experiment.policy->next_bracket())};
   for (const Trial& trial : experiment.trials) {
     parts.push_back(to_value(TrialDetail{make_record(experiment, trial), trial.reports,
                                          attempt_records(experiment, trial), trial.checkpoints}));

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "broker/core/experiments/admissible.hpp"
+#include "broker/core/experiments/event_checks.hpp"
 #include "broker/core/experiments/experiment.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr double kRecentWeight = 0.2;
 
 /// Adds a report to the trial's curve, and says whether it holds the first objective.
-bool absorb(const Spec& spec, Trial& trial, const Report& report) {
+bool add_to_curve(const Spec& spec, Trial& trial, const Report& report) {
   if (report.metrics.empty()) return false;
   if (trial.reports.empty() || trial.reports.back().step != report.step) {
     trial.reports.push_back({report.step});
@@ -44,7 +44,7 @@ void set_curve(const Spec& spec, Trial& trial, const std::vector<Report>& report
   trial.latest.clear();
   trial.score.reset();
   for (const Report& report : reports) {
-    if (last && report.step <= *last) absorb(spec, trial, report);
+    if (last && report.step <= *last) add_to_curve(spec, trial, report);
   }
 }
 
@@ -278,7 +278,7 @@ class Applier {
   }
 
   bool add_report(Trial& trial, const Report& report) {
-    if (!absorb(*experiment_.spec, trial, report)) return false;
+    if (!add_to_curve(*experiment_.spec, trial, report)) return false;
     experiment_.policy->on_report(trial.number, report.step, experiment_.loss(trial));
     return true;
   }
@@ -338,7 +338,7 @@ const event::Submission* submission_in(const event::Change& change) {
 }  // namespace
 
 Result<std::vector<std::string>> apply(Experiment& experiment, const event::Entry& entry) {
-  if (auto fits = admissible(experiment, entry); !fits) return fits.failure();
+  if (auto fits = check_event(experiment, entry); !fits) return fits.failure();
   Applier applier{experiment, entry};
   if (const event::Submission* submission = submission_in(entry.change)) {
     if (auto taken = applier.take_spec(*submission); !taken) return taken.failure();

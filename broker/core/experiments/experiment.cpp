@@ -1,5 +1,7 @@
 #include "broker/core/experiments/experiment.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -44,11 +46,11 @@ std::int64_t Experiment::results() const {
 std::int64_t Experiment::sets() const { return std::ssize(trials) / spec->repeats; }
 
 std::optional<std::int64_t> Experiment::set_limit() const {
-  const std::optional<std::int64_t> admitted = policy->trial_limit();
-  if (!admitted) return plan.sets;
+  const std::optional<std::int64_t> allowed = policy->trial_limit();
+  if (!allowed) return plan.sets;
   // A budget in steps takes the place of the default count, but not of a stated one.
   const std::optional<std::int64_t> other = spec->trials.count ? plan.sets : plan.space_size;
-  const std::int64_t by_budget = std::max<std::int64_t>(1, *admitted / spec->repeats);
+  const std::int64_t by_budget = std::max<std::int64_t>(1, *allowed / spec->repeats);
   return std::min(by_budget, other.value_or(by_budget));
 }
 
@@ -62,9 +64,9 @@ double Experiment::loss(const Trial& of) const {
 }
 
 std::string Experiment::blobs(TrialNumber number, const WorkerId& worker) const {
-  return blobs_of(id) + std::to_string(number) + "/" + worker.text + "/";
+  return fmt::format("{}{}/{}/", blobs_of(id), number, worker.text);
 }
 
-std::string blobs_of(const ExperimentId& id) { return "experiments/" + id.text + "/"; }
+std::string blobs_of(const ExperimentId& id) { return fmt::format("experiments/{}/", id.text); }
 
 }  // namespace tunemq::broker

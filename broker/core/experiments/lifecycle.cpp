@@ -1,17 +1,20 @@
 #include "broker/core/experiments/lifecycle.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "broker/core/experiments/attempts.hpp"
 #include "broker/core/experiments/trials.hpp"
-#include "broker/core/queries/views.hpp"
-#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/queries/error_groups.hpp"
+#include "broker/core/scheduling/eligibility.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
 namespace {
 
 /// Short, because one of the first trials may be a sound one that runs for hours.
-constexpr Seconds kFirstFailuresPatience{2};
+constexpr Seconds kFirstFailuresWait{2};
 
 bool nothing_succeeded(const Experiment& experiment) {
   return experiment.count(TrialState::completed) + experiment.count(TrialState::pruned) +
@@ -37,12 +40,12 @@ bool first_trials_failed_alike(const Experiment& experiment) {
   return causes.size() == 1;
 }
 
-/// An end that is no failure in itself, though the results may make it one.
+/// Ends for a reason other than failures. It still fails if a job did, or if no trial completed.
 event::ExperimentFinished ordinary_end(const Experiment& experiment, const std::string& reason) {
   const std::int64_t failed = experiment.count(TrialState::failed);
   if (experiment.spec->is_batch() && failed > 0) {
-    return {ExperimentState::failed, std::to_string(failed) + " of " +
-                                         counted(std::ssize(experiment.trials), "job") + " failed"};
+    return {ExperimentState::failed,
+            fmt::format("{} of {} failed", failed, counted(std::ssize(experiment.trials), "job"))};
   }
   if (experiment.count(TrialState::completed) == 0) {
     return {ExperimentState::failed, reason + ", and no trial completed"};
@@ -50,7 +53,7 @@ event::ExperimentFinished ordinary_end(const Experiment& experiment, const std::
   return {ExperimentState::completed, reason};
 }
 
-std::string why_no_more(const Loaded& experiment) {
+std::string why_no_more_trials(const LoadedExperiment& experiment) {
   const std::string trials = counted(std::ssize(experiment.trials), "trial");
   const std::optional<std::int64_t> size = experiment.plan.space_size;
   if (experiment.closed) return "it was closed after " + trials;
@@ -64,7 +67,7 @@ std::string why_no_more(const Loaded& experiment) {
 }
 
 /// Learns the steps that early stopping left at `auto`, from the longest trial completed so far.
-void plan_steps_if_known(State& state, Loaded& experiment) {
+void plan_steps_if_known(State& state, LoadedExperiment& experiment) {
   const Spec& spec = *experiment.spec;
   if (experiment.steps || !search::wants_step_plan(spec)) return;
   const EarlyStopping& rules = *spec.early_stopping;
@@ -88,12 +91,13 @@ void plan_steps_if_known(State& state, Loaded& experiment) {
   record(state, experiment, event::StepsPlanned{plan.min_step, plan.max_step, plan.slots});
 }
 
-void rule_on_paused(State& state, Loaded& experiment) {
+void decide_paused_trials(State& state, LoadedExperiment& experiment) {
   while (experiment.count(TrialState::paused) > 0) {
-    const search::Rulings rulings = experiment.policy->settle(sets_left(experiment) == 0);
-    if (rulings.empty()) return;
-    for (const search::Promotion& one : rulings.promote) promote(state, experiment, one);
-    for (const TrialNumber one : rulings.prune) {
+    const search::PauseDecisions decisions =
+        experiment.policy->decide_paused(sets_left(experiment) == 0);
+    if (decisions.empty()) return;
+    for (const search::Promotion& one : decisions.promote) promote(state, experiment, one);
+    for (const TrialNumber one : decisions.prune) {
       finish_trial(state, experiment, one, TrialState::pruned);
     }
   }
@@ -101,7 +105,7 @@ void rule_on_paused(State& state, Loaded& experiment) {
 
 }  // namespace
 
-std::optional<std::int64_t> sets_left(const Loaded& experiment) {
+std::optional<std::int64_t> sets_left(const LoadedExperiment& experiment) {
   if (experiment.closed || experiment.sampling.exhausted) return 0;
   const std::optional<std::int64_t> limit = experiment.set_limit();
   if (!limit) return std::nullopt;
@@ -112,10 +116,10 @@ bool awaits_first_failures(const Experiment& experiment, Seconds now) {
   return watches_first_failures(experiment) &&
          std::ssize(experiment.trials) >= kAlikeFailuresToStop && !experiment.running.empty() &&
          *experiment.running.begin() < kAlikeFailuresToStop &&
-         std::chrono::abs(now - experiment.last_failure) < kFirstFailuresPatience;
+         std::chrono::abs(now - experiment.last_failure) < kFirstFailuresWait;
 }
 
-std::optional<std::string> tripped_failure_rule(const Experiment& experiment) {
+std::optional<std::string> triggered_failure_rule(const Experiment& experiment) {
   const Spec& spec = *experiment.spec;
   const std::int64_t failed = experiment.count(TrialState::failed);
   if (spec.fail_fast && failed > 0) return "a trial failed, and fail_fast is set";
@@ -126,14 +130,15 @@ std::optional<std::string> tripped_failure_rule(const Experiment& experiment) {
   return std::nullopt;
 }
 
-std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experiment, Seconds now,
-                                                      bool forgiven) {
-  if (const auto reason = forgiven ? std::nullopt : tripped_failure_rule(experiment)) {
+std::optional<event::ExperimentFinished> triggered_stop_rule(const Experiment& experiment,
+                                                             Seconds now, bool ignore_failures) {
+  if (const auto reason = ignore_failures ? std::nullopt : triggered_failure_rule(experiment)) {
     return event::ExperimentFinished{ExperimentState::failed, *reason};
   }
   const StopRules& stop = experiment.spec->stop;
   if (stop.time && experiment.seconds_at(now) >= *stop.time) {
-    return ordinary_end(experiment, "its time of " + format_duration(*stop.time) + " is spent");
+    return ordinary_end(experiment,
+                        fmt::format("its time of {} is spent", format_duration(*stop.time)));
   }
   if (!experiment.best) return std::nullopt;
   const Objective& objective = experiment.spec->objectives.front();
@@ -148,36 +153,37 @@ std::optional<event::ExperimentFinished> tripped_rule(const Experiment& experime
   return std::nullopt;
 }
 
-void settle(State& state, Loaded& experiment) {
+void advance_experiment(State& state, LoadedExperiment& experiment) {
   if (is_finished(experiment.state)) return;
   const Quantity& workers = experiment.spec->workers;
   if (workers.number > 1 || !workers.parameter.empty()) {
     for (const TrialNumber number : std::set(experiment.running)) {
-      conclude_if_due(state, experiment, number);
+      end_attempt_if_decided(state, experiment, number);
     }
   }
   plan_steps_if_known(state, experiment);
-  rule_on_paused(state, experiment);
+  decide_paused_trials(state, experiment);
 
-  if (auto end = tripped_rule(experiment, state.now.unix_time, false)) {
+  if (auto end = triggered_stop_rule(experiment, state.now.unix_time, false)) {
     finish_experiment(state, experiment, *std::move(end));
   } else if (sets_left(experiment) == 0 && experiment.finished() == std::ssize(experiment.trials)) {
-    finish_experiment(state, experiment, ordinary_end(experiment, why_no_more(experiment)));
+    finish_experiment(state, experiment, ordinary_end(experiment, why_no_more_trials(experiment)));
   }
 }
 
-void finish_experiment(State& state, Loaded& experiment, event::ExperimentFinished end) {
+void finish_experiment(State& state, LoadedExperiment& experiment, event::ExperimentFinished end) {
   const std::string reason = "the experiment ended: " + end.reason;
   for (const Trial& trial : experiment.trials) {
     if (!is_finished(trial.state)) cancel_trial(state, experiment, trial.number, reason, true);
   }
-  state.outbox.notices.push_back("experiment " + experiment.name + " ended: " + end.reason);
+  state.outbox.notices.push_back(
+      fmt::format("experiment {} ended: {}", experiment.name, end.reason));
   record(state, experiment, std::move(end));
   experiment.sampling = {};
   experiment.asks.clear();
 }
 
-void resume(State& state, Loaded& experiment) {
+void resume(State& state, LoadedExperiment& experiment) {
   if (experiment.state == ExperimentState::running) return;
   record(state, experiment, event::ExperimentResumed{});
   for (const Trial& trial : experiment.trials) {
@@ -185,8 +191,8 @@ void resume(State& state, Loaded& experiment) {
   }
 }
 
-bool has_work(const Loaded& experiment, Seconds now) {
-  if (tripped_rule(experiment, now, false)) return false;
+bool has_work(const LoadedExperiment& experiment, Seconds now) {
+  if (triggered_stop_rule(experiment, now, false)) return false;
   const std::optional<std::int64_t> limit = experiment.set_limit();
   return !limit || experiment.sets() < *limit ||
          std::ranges::any_of(

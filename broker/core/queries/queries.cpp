@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/commands.hpp"
+#include "broker/core/experiments/observations.hpp"
+#include "broker/core/queries/error_groups.hpp"
+#include "broker/core/queries/records.hpp"
 #include "broker/core/queries/status.hpp"
-#include "broker/core/queries/views.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "search/analysis/importance.hpp"
@@ -60,20 +61,22 @@ request::ListAgents::Reply list_agents(const State& state) {
     const Status& status = agent.status;
     AgentRecord& record = all.emplace_back(AgentRecord{
         status.inventory, status.free, agent.draining || status.leaving, {}, status.note});
-    for (const auto& [worker, seat] : agent.seats) {
-      const Experiment& experiment = state.loaded.at(seat.experiment);
-      const auto& placement =
-          experiment.trial(seat.trial).attempts.back().workers[seat.rank].placement;
+    for (const auto& [worker, assigned_worker] : agent.assigned) {
+      const Experiment& experiment = state.loaded.at(assigned_worker.experiment);
+      const auto& placement = experiment.trial(assigned_worker.trial)
+                                  .attempts.back()
+                                  .workers[assigned_worker.rank]
+                                  .placement;
       if (!placement) continue;
-      record.running.push_back(
-          {experiment.name, seat.trial, static_cast<std::int64_t>(seat.rank), *placement});
+      record.running.push_back({experiment.name, assigned_worker.trial,
+                                static_cast<std::int64_t>(assigned_worker.rank), *placement});
     }
   }
   std::ranges::sort(all, {}, [](const AgentRecord& record) { return record.inventory.name; });
   return {std::move(all)};
 }
 
-request::GetSpec::Reply query(const State& /*state*/, const Loaded& experiment,
+request::GetSpec::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
                               const request::GetSpec& /*get*/) {
   const event::Submission& submission = experiment.submission;
   Value spec = submission.spec;
@@ -81,7 +84,7 @@ request::GetSpec::Reply query(const State& /*state*/, const Loaded& experiment,
   return {std::move(spec), submission.snapshot, submission.payload};
 }
 
-request::GetTrials::Reply query(const State& state, const Loaded& experiment,
+request::GetTrials::Reply query(const State& state, const LoadedExperiment& experiment,
                                 const request::GetTrials& get) {
   std::vector<TrialDetail> page;
   std::size_t bytes = 0;
@@ -100,12 +103,12 @@ request::GetTrials::Reply query(const State& state, const Loaded& experiment,
   return {std::move(page)};
 }
 
-request::GetErrors::Reply query(const State& /*state*/, const Loaded& experiment,
+request::GetErrors::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
                                 const request::GetErrors& /*get*/) {
   return {group_errors(experiment)};
 }
 
-request::GetFront::Reply query(const State& /*state*/, const Loaded& experiment,
+request::GetFront::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
                                const request::GetFront& /*get*/) {
   if (experiment.spec->is_batch()) return {};
   std::vector<std::int64_t> sets;
@@ -119,12 +122,12 @@ request::GetFront::Reply query(const State& /*state*/, const Loaded& experiment,
   std::vector<TrialRecord> front;
   for (const std::size_t index : search::pareto_front(losses)) {
     if (front.size() == kMostOnFront) break;
-    front.push_back(make_record(experiment, representative(experiment, sets[index])));
+    front.push_back(make_record(experiment, best_run_of(experiment, sets[index])));
   }
   return {std::move(front)};
 }
 
-request::GetImportances::Reply query(const State& /*state*/, const Loaded& experiment,
+request::GetImportances::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
                                      const request::GetImportances& /*get*/) {
   if (experiment.spec->is_batch()) return {};
   std::vector<search::Observation> history;
@@ -133,45 +136,6 @@ request::GetImportances::Reply query(const State& /*state*/, const Loaded& exper
     history.push_back(observe(experiment, set));
   }
   return {search::importances(experiment.spec->params, history)};
-}
-
-Result<std::vector<std::string>> open_stack_queries(State& state, const request::GetStack& get) {
-  const auto experiment = find_experiment(state, get.experiment);
-  if (!experiment) return experiment.failure();
-  const auto found = find_trial(**experiment, get.trial);
-  if (!found) return found.failure();
-  const Trial& trial = **found;
-  if (!trial.live || trial.attempts.back().workers.empty()) {
-    return Failure{FailureCode::conflict, "trial " + std::to_string(get.trial) +
-                                              " is not running on an agent; its state is " +
-                                              std::string(name_of(trial.state))};
-  }
-  std::vector<std::string> queries;
-  for (const Worker& worker : trial.attempts.back().workers) {
-    StackQuery& query = state.stacks[queries.emplace_back(state.new_id())];
-    query.worker = worker.placed.worker;
-    if (worker.ending) {
-      query.text = "It has ended.\n";
-    } else {
-      state.agents.at(worker.placed.agent_id).stale = true;
-    }
-  }
-  return queries;
-}
-
-std::optional<request::GetStack::Reply> collect_stacks(State& state,
-                                                       const std::vector<std::string>& queries,
-                                                       bool overdue) {
-  const auto arrived = [&](const std::string& id) { return state.stacks.at(id).text.has_value(); };
-  if (!overdue && !std::ranges::all_of(queries, arrived)) return std::nullopt;
-  request::GetStack::Reply reply;
-  for (std::size_t rank = 0; rank < queries.size(); ++rank) {
-    if (queries.size() > 1) reply.text += "Rank " + std::to_string(rank) + ":\n";
-    reply.text += state.stacks.extract(queries[rank])
-                      .mapped()
-                      .text.value_or("Its agent did not answer, or it has just ended.\n");
-  }
-  return reply;
 }
 
 }  // namespace tunemq::broker

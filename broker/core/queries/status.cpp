@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "broker/core/experiments/lifecycle.hpp"
-#include "broker/core/queries/views.hpp"
-#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/queries/records.hpp"
+#include "broker/core/scheduling/eligibility.hpp"
 #include "broker/core/scheduling/waiting.hpp"
 #include "schemas/base/text.hpp"
 
@@ -20,7 +20,7 @@ constexpr double kFarMore = 4;
 
 bool is_queued(const Trial& trial) { return trial.live && trial.live->queued && !trial.started(); }
 
-void hint_at_idle_agents(const State& state, const Loaded& experiment,
+void hint_at_idle_agents(const State& state, const LoadedExperiment& experiment,
                          std::vector<std::string>& hints) {
   const Spec& spec = *experiment.spec;
   if (const std::optional<std::int64_t> limit = experiment.plan.concurrency) {
@@ -37,7 +37,8 @@ void hint_at_idle_agents(const State& state, const Loaded& experiment,
   }
   const Quantity& gpus = spec.resources.gpus;
   const bool hidden = std::ranges::any_of(state.agents, [&](const auto& entry) {
-    return serves(entry.second, experiment) && !entry.second.status.inventory.ids.gpus.empty();
+    return takes_work_of(entry.second, experiment) &&
+           !entry.second.status.inventory.ids.gpus.empty();
   });
   if (hidden && gpus.number == 0 && gpus.parameter.empty()) {
     hints.emplace_back(
@@ -86,7 +87,8 @@ std::optional<Seconds> time_left(const Experiment& experiment, const ExperimentS
 
 }  // namespace
 
-TrialRecord live_record(const State& state, const Loaded& experiment, const Trial& trial) {
+TrialRecord live_record(const State& state, const LoadedExperiment& experiment,
+                        const Trial& trial) {
   TrialRecord record = make_record(experiment, trial);
   if (is_queued(trial)) record.state = TrialState::waiting;
   if (record.state == TrialState::waiting) record.reason = why_waiting(state, experiment, &trial);
@@ -97,7 +99,7 @@ TrialRecord live_record(const State& state, const Loaded& experiment, const Tria
   return record;
 }
 
-ExperimentStatus make_status(const State& state, const Loaded& experiment) {
+ExperimentStatus make_status(const State& state, const LoadedExperiment& experiment) {
   ExperimentStatus status{.name = experiment.name,
                           .id = experiment.id,
                           .state = experiment.state,
@@ -138,7 +140,7 @@ ExperimentStatus make_status(const State& state, const Loaded& experiment) {
   return status;
 }
 
-Summary make_summary(const State& state, const Loaded& experiment) {
+Summary make_summary(const State& state, const LoadedExperiment& experiment) {
   Summary summary{make_status(state, experiment)};
   for (const auto& blob : {experiment.submission.snapshot, experiment.submission.payload}) {
     if (blob) summary.shared_blobs.push_back(blob->key);

@@ -6,11 +6,11 @@
 namespace tunemq::broker {
 
 /// make_record, with the reason why it waits or the time that it has run.
-[[nodiscard]] TrialRecord live_record(const State& state, const Loaded& experiment,
+[[nodiscard]] TrialRecord live_record(const State& state, const LoadedExperiment& experiment,
                                       const Trial& trial);
 
-[[nodiscard]] ExperimentStatus make_status(const State& state, const Loaded& experiment);
+[[nodiscard]] ExperimentStatus make_status(const State& state, const LoadedExperiment& experiment);
 
-[[nodiscard]] Summary make_summary(const State& state, const Loaded& experiment);
+[[nodiscard]] Summary make_summary(const State& state, const LoadedExperiment& experiment);
 
 }  // namespace tunemq::broker

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "broker/core/experiments/attempts.hpp"
 #include "broker/core/experiments/lifecycle.hpp"
 #include "broker/core/experiments/trials.hpp"
-#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/scheduling/eligibility.hpp"
+#include "broker/core/scheduling/free_capacity.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 
 namespace tunemq::broker {
@@ -17,18 +19,18 @@ constexpr std::int64_t kMostPassedOver = 256;
 constexpr Seconds kShortTrial{0.05};
 constexpr std::int64_t kTrialsToKnowLength = 16;
 
-/// An experiment's standing within one round.
-struct Claimant {
-  Loaded* experiment = nullptr;
-  Demand use;              ///< What it runs, and the room kept for its samples.
-  TrialNumber cursor = 0;  ///< Waiting trials below this were dealt with.
-  std::int64_t passed_over = 0;
-  std::int64_t samples = 0;  ///< Slots that wait for the sampler.
-  bool queues = false;
+/// What one experiment has been given so far in a round of placement.
+struct ExperimentShare {
+  LoadedExperiment* experiment = nullptr;
+  Demand use;                    ///< What it runs, and the room kept for its samples.
+  TrialNumber cursor = 0;        ///< Waiting trials below this were dealt with.
+  std::int64_t passed_over = 0;  ///< Waiting trials that no agent could ever run.
+  std::int64_t samples = 0;      ///< Slots reserved for trials that the sampler has yet to draw.
+  bool queues = false;           ///< Its trials may be lined up on busy agents.
 };
 
 /// Whether no result can change which trials should run next.
-bool may_queue(const Loaded& experiment) {
+bool may_queue(const LoadedExperiment& experiment) {
   const Spec& spec = *experiment.spec;
   const StopRules& stop = spec.stop;
   return !experiment.plan.learns && !experiment.plan.concurrency && !spec.early_stopping &&
@@ -38,9 +40,10 @@ bool may_queue(const Loaded& experiment) {
          experiment.recent_length < kShortTrial;
 }
 
-class Round {
+/// Hands out free capacity, one trial at a time, until no experiment can use more.
+class PlacementRound {
  public:
-  explicit Round(State& state) : state_(state), rooms_(state) {
+  explicit PlacementRound(State& state) : state_(state), free_(state) {
     for (const auto& [id, agent] : state.agents) {
       fleet_.cpus += agent.size.cpus;
       fleet_.gpus += agent.size.gpus;
@@ -48,22 +51,23 @@ class Round {
     }
   }
 
-  void serve_all(std::vector<Claimant>& claimants) {
-    std::vector<Claimant*> hungry;
-    hungry.reserve(claimants.size());
-    for (Claimant& claimant : claimants) hungry.push_back(&claimant);
-    while (!hungry.empty()) {
-      const auto next = std::ranges::min_element(hungry, {}, [&](const Claimant* claimant) {
-        const Loaded& experiment = *claimant->experiment;
-        return std::tuple(-experiment.spec->priority, share(claimant->use), experiment.last_placed);
+  void serve_all(std::vector<ExperimentShare>& shares) {
+    std::vector<ExperimentShare*> wanting;
+    wanting.reserve(shares.size());
+    for (ExperimentShare& share : shares) wanting.push_back(&share);
+    while (!wanting.empty()) {
+      const auto next = std::ranges::min_element(wanting, {}, [&](const ExperimentShare* share) {
+        const LoadedExperiment& experiment = *share->experiment;
+        return std::tuple(-experiment.spec->priority, dominant_share(share->use),
+                          experiment.last_placed);
       });
-      if (!serve(**next)) hungry.erase(next);
+      if (!serve(**next)) wanting.erase(next);
     }
   }
 
  private:
   /// Its largest part of any kind of resource.
-  [[nodiscard]] double share(const Demand& use) const {
+  [[nodiscard]] double dominant_share(const Demand& use) const {
     const auto part = [](Amount some, Amount all) {
       return all == Amount{} ? 0 : some.number() / all.number();
     };
@@ -71,99 +75,99 @@ class Round {
         {part(use.cpus, fleet_.cpus), part(use.gpus, fleet_.gpus), part(use.xpus, fleet_.xpus)});
   }
 
-  /// Gives the claimant one slot, and says whether it may want another.
-  bool serve(Claimant& claimant) {
-    const Loaded& experiment = *claimant.experiment;
+  /// Gives the experiment one slot, and says whether it may want another.
+  bool serve(ExperimentShare& share) {
+    const LoadedExperiment& experiment = *share.experiment;
     const std::optional<std::int64_t> limit = experiment.plan.concurrency;
-    if (limit && std::ssize(experiment.running) + claimant.samples >= *limit) return false;
-    const auto waiting = experiment.waiting.lower_bound(claimant.cursor);
-    return waiting != experiment.waiting.end() ? serve_waiting(claimant, *waiting)
-                                               : serve_new(claimant);
+    if (limit && std::ssize(experiment.running) + share.samples >= *limit) return false;
+    const auto waiting = experiment.waiting.lower_bound(share.cursor);
+    return waiting != experiment.waiting.end() ? serve_waiting(share, *waiting) : serve_new(share);
   }
 
-  bool serve_waiting(Claimant& claimant, TrialNumber number) {
-    Loaded& experiment = *claimant.experiment;
+  bool serve_waiting(ExperimentShare& share, TrialNumber number) {
+    LoadedExperiment& experiment = *share.experiment;
     const auto needs = needs_of(state_, experiment, &experiment.trial(number).params);
     if (!needs) {
       record(state_, experiment, event::AttemptPlaced{number});
-      conclude(state_, experiment, number,
-               {Ending::failed, TrialError{ErrorKind::launch, "", needs.failure().message}});
+      end_attempt(state_, experiment, number,
+                  {Ending::failed, TrialError{ErrorKind::launch, "", needs.failure().message}});
       return true;
     }
-    if (const auto slot = find_slot(claimant, *needs)) {
-      start(experiment, number, needs->demand, *slot);
+    if (const auto reservation = reserve(share, *needs)) {
+      start(experiment, number, needs->demand, *reservation);
       return true;
     }
     if (is_possible(experiment, *needs)) {
-      rooms_.hold(experiment, *needs);
+      free_.hold(experiment, *needs);
       return false;
     }
-    claimant.cursor = number + 1;
-    return !has_fixed_needs(*experiment.spec) && ++claimant.passed_over < kMostPassedOver;
+    share.cursor = number + 1;
+    return !has_fixed_needs(*experiment.spec) && ++share.passed_over < kMostPassedOver;
   }
 
-  bool serve_new(Claimant& claimant) {
-    Loaded& experiment = *claimant.experiment;
+  bool serve_new(ExperimentShare& share) {
+    LoadedExperiment& experiment = *share.experiment;
     const Spec& spec = *experiment.spec;
     const std::optional<search::Promotion> promotion = experiment.policy->promote_early();
     const bool drawable =
-        claimant.samples / spec.repeats < sets_wanted(experiment, state_.now.unix_time) &&
-        (claimant.samples == 0 || has_fixed_needs(spec));
+        share.samples / spec.repeats < sets_wanted(experiment, state_.now.unix_time) &&
+        (share.samples == 0 || has_fixed_needs(spec));
     if (!promotion && !drawable) return false;
 
     const auto needs = needs_of(state_, experiment,
                                 promotion ? &experiment.trial(promotion->trial).params : nullptr);
-    const auto slot = needs ? find_slot(claimant, *needs) : std::nullopt;
-    if (slot && promotion) {
+    const auto reservation = needs ? reserve(share, *needs) : std::nullopt;
+    if (reservation && promotion) {
       promote(state_, experiment, *promotion);
-      start(experiment, promotion->trial, needs->demand, *slot);
+      start(experiment, promotion->trial, needs->demand, *reservation);
       return true;
     }
-    if (slot) {
-      ++claimant.samples;
+    if (reservation) {
+      ++share.samples;
       return true;
     }
-    if (needs && is_possible(experiment, *needs)) rooms_.hold(experiment, *needs);
+    if (needs && is_possible(experiment, *needs)) free_.hold(experiment, *needs);
     // With no result outstanding, drawing now loses nothing, and gives users a trial that says
     // why it waits.
-    if (claimant.samples == 0 && experiment.finished() == std::ssize(experiment.trials)) {
-      claimant.samples = 1;
+    if (share.samples == 0 && experiment.finished() == std::ssize(experiment.trials)) {
+      share.samples = 1;
     }
     return false;
   }
 
-  struct Slot {
+  struct Reservation {
     std::vector<const Agent*> agents;
     bool queued = false;
   };
 
-  std::optional<Slot> find_slot(Claimant& claimant, const Needs& needs) {
-    std::optional<Slot> slot;
-    if (auto agents = rooms_.take(*claimant.experiment, needs)) {
-      slot = Slot{*std::move(agents)};
+  std::optional<Reservation> reserve(ExperimentShare& share, const Needs& needs) {
+    std::optional<Reservation> reservation;
+    if (auto agents = free_.take(*share.experiment, needs)) {
+      reservation = Reservation{*std::move(agents)};
     } else if (const Agent* agent =
-                   claimant.queues ? rooms_.queue(*claimant.experiment, needs.demand) : nullptr) {
-      slot = Slot{{agent}, true};
+                   share.queues ? free_.queue(*share.experiment, needs.demand) : nullptr) {
+      reservation = Reservation{{agent}, true};
     }
-    for (std::int64_t worker = 0; slot && worker < needs.workers; ++worker) {
-      claimant.use.cpus += needs.demand.cpus;
-      claimant.use.gpus += needs.demand.gpus;
-      claimant.use.xpus += needs.demand.xpus;
+    for (std::int64_t worker = 0; reservation && worker < needs.workers; ++worker) {
+      share.use.cpus += needs.demand.cpus;
+      share.use.gpus += needs.demand.gpus;
+      share.use.xpus += needs.demand.xpus;
     }
-    return slot;
+    return reservation;
   }
 
   [[nodiscard]] bool is_possible(const Experiment& experiment, const Needs& needs) const {
     return count_fits(state_, experiment, needs.demand, needs.workers) == needs.workers;
   }
 
-  void start(Loaded& experiment, TrialNumber number, const Demand& demand, const Slot& slot) {
+  void start(LoadedExperiment& experiment, TrialNumber number, const Demand& demand,
+             const Reservation& reservation) {
     event::AttemptPlaced attempt{.trial = number,
                                  .demand = demand,
                                  .budget = experiment.policy->budget(number),
                                  .pauses = experiment.policy->pauses(number),
-                                 .queued = slot.queued};
-    for (const Agent* agent : slot.agents) {
+                                 .queued = reservation.queued};
+    for (const Agent* agent : reservation.agents) {
       attempt.workers.push_back(
           {WorkerId{state_.new_id()}, agent->status.agent, agent->status.inventory.name});
     }
@@ -172,12 +176,12 @@ class Round {
   }
 
   State& state_;
-  Rooms rooms_;
+  FreeCapacity free_;
   Demand fleet_{.cpus = {}};
 };
 
 /// Hands waiting trials to the clients that have asked, and returns how many still wait.
-std::int64_t serve_asks(State& state, Loaded& experiment) {
+std::int64_t serve_asks(State& state, LoadedExperiment& experiment) {
   const std::optional<std::int64_t> limit = experiment.spec->concurrency;
   while (!experiment.asks.empty() && !experiment.waiting.empty()) {
     if (limit && std::ssize(experiment.running) >= *limit) return 0;
@@ -195,27 +199,27 @@ std::int64_t serve_asks(State& state, Loaded& experiment) {
 
 std::vector<SampleRequest> place(State& state) {
   std::vector<SampleRequest> requests;
-  const auto ask_sampler = [&](Loaded& experiment, std::int64_t trials) {
+  const auto ask_sampler = [&](LoadedExperiment& experiment, std::int64_t trials) {
     const std::int64_t repeats = experiment.spec->repeats;
     if (auto request = request_samples(state, experiment, (trials + repeats - 1) / repeats)) {
       requests.push_back(*std::move(request));
     }
   };
 
-  std::vector<Claimant> claimants;
+  std::vector<ExperimentShare> shares;
   for (auto& [id, experiment] : state.loaded) {
     if (experiment.state != ExperimentState::running) continue;
     if (experiment.spec->runs_on_agents()) {
-      claimants.push_back({&experiment, experiment.in_use});
+      shares.push_back({&experiment, experiment.in_use});
     } else {
       ask_sampler(experiment, serve_asks(state, experiment));
     }
   }
-  if (claimants.empty()) return requests;
+  if (shares.empty()) return requests;
   // A queue would stand in the way of other experiments' shares.
-  if (claimants.size() == 1) claimants.front().queues = may_queue(*claimants.front().experiment);
-  Round{state}.serve_all(claimants);
-  for (const Claimant& claimant : claimants) ask_sampler(*claimant.experiment, claimant.samples);
+  if (shares.size() == 1) shares.front().queues = may_queue(*shares.front().experiment);
+  PlacementRound{state}.serve_all(shares);
+  for (const ExperimentShare& share : shares) ask_sampler(*share.experiment, share.samples);
   return requests;
 }
 

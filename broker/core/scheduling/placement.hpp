@@ -1,3 +1,4 @@
+/// Decides which trials start, and on which agents.
 #pragma once
 
 #include <vector>

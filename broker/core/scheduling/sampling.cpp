@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/experiments/observations.hpp"
 #include "broker/core/experiments/trials.hpp"
-#include "broker/core/queries/views.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -27,19 +27,20 @@ std::vector<search::Observation> whole_history(const Experiment& experiment) {
 
 }  // namespace
 
-std::int64_t sets_wanted(const Loaded& experiment, Seconds now) {
+std::int64_t sets_wanted(const LoadedExperiment& experiment, Seconds now) {
   const Spec& spec = *experiment.spec;
   const auto& rules = spec.early_stopping;
   const bool awaits_slots =
       rules && rules->budget && rules->min_step && rules->max_step && !experiment.steps;
   if (experiment.plan.method == SearchMethod::external || awaits_slots ||
-      awaits_first_failures(experiment, now) || !experiment.policy->admit()) {
+      awaits_first_failures(experiment, now) || !experiment.policy->next_bracket()) {
     return 0;
   }
   return sets_left(experiment).value_or(std::numeric_limits<std::int64_t>::max());
 }
 
-std::optional<SampleRequest> request_samples(State& state, Loaded& experiment, std::int64_t count) {
+std::optional<SampleRequest> request_samples(State& state, LoadedExperiment& experiment,
+                                             std::int64_t count) {
   Sampling& sampling = experiment.sampling;
   count = std::min(count, sets_wanted(experiment, state.now.unix_time));
   if (sampling.request != 0 || count <= 0) return std::nullopt;
@@ -67,14 +68,15 @@ std::optional<SampleRequest> request_samples(State& state, Loaded& experiment, s
 void on_samples(State& state, const Samples& samples) {
   const auto found = state.loaded.find(samples.experiment);
   if (found == state.loaded.end() || found->second.sampling.request != samples.request) return;
-  Loaded& experiment = found->second;
+  LoadedExperiment& experiment = found->second;
   Sampling& sampling = experiment.sampling;
   sampling.request = 0;
 
   // Limits may have changed, and a client may have added sets, while the sampler was at work.
   std::int64_t next = samples.first;
   for (const Params& params : samples.sets) {
-    if (experiment.sets() != next || sets_left(experiment) == 0 || !experiment.policy->admit()) {
+    if (experiment.sets() != next || sets_left(experiment) == 0 ||
+        !experiment.policy->next_bracket()) {
       sampling.synchronised = false;  // The sampler counts as pending what is dropped here.
       return;
     }

@@ -1,4 +1,4 @@
-/// The conversation with samplers, which run outside the core and answer as an input.
+/// Asks samplers for parameter sets. They run outside the core, and their answers come as input.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,11 @@
 namespace tunemq::broker {
 
 /// How many more sets the sampler may be asked for now, counting no limit on concurrency.
-[[nodiscard]] std::int64_t sets_wanted(const Loaded& experiment, Seconds now);
+[[nodiscard]] std::int64_t sets_wanted(const LoadedExperiment& experiment, Seconds now);
 
 /// Asks for up to `count` sets, unless a request is out already.
-[[nodiscard]] std::optional<SampleRequest> request_samples(State& state, Loaded& experiment,
+[[nodiscard]] std::optional<SampleRequest> request_samples(State& state,
+                                                           LoadedExperiment& experiment,
                                                            std::int64_t count);
 
 /// Creates trials from an answer, as far as it is still wanted.

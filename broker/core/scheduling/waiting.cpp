@@ -1,9 +1,11 @@
 #include "broker/core/scheduling/waiting.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "broker/core/experiments/lifecycle.hpp"
-#include "broker/core/scheduling/rooms.hpp"
+#include "broker/core/scheduling/eligibility.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/metrics.hpp"
 
@@ -11,7 +13,7 @@ namespace tunemq::broker {
 namespace {
 
 /// One resource of a demand, beside the most that any agent has of it.
-struct Line {
+struct ResourceNeed {
   std::string key;
   double needed = 0;
   double largest = 0;
@@ -21,13 +23,13 @@ struct Line {
   }
 };
 
-std::vector<Line> compare(const Demand& demand, const std::vector<const Agent*>& agents) {
-  std::vector<Line> lines;
+std::vector<ResourceNeed> compare(const Demand& demand, const std::vector<const Agent*>& agents) {
+  std::vector<ResourceNeed> resources;
   const auto add = [&](const std::string& key, double needed, const auto& amount_in) {
     if (needed == 0) return;
-    Line& line = lines.emplace_back(Line{key, needed});
+    ResourceNeed& resource = resources.emplace_back(ResourceNeed{key, needed});
     for (const Agent* agent : agents) {
-      line.largest = std::max(line.largest, amount_in(agent->status.inventory.capacity));
+      resource.largest = std::max(resource.largest, amount_in(agent->status.inventory.capacity));
     }
   };
   add("cpus", demand.cpus.number(), [](const Capacity& has) { return total(has.cpus).number(); });
@@ -41,22 +43,24 @@ std::vector<Line> compare(const Demand& demand, const std::vector<const Agent*>&
       return found == has.custom.end() ? 0 : found->second.number();
     });
   }
-  return lines;
+  return resources;
 }
 
 std::string describe(const Needs& needs) {
   std::vector<std::string> parts;
-  for (const Line& line : compare(needs.demand, {})) {
-    parts.push_back(line.key + ": " + line.show(line.needed));
+  for (const ResourceNeed& resource : compare(needs.demand, {})) {
+    parts.push_back(fmt::format("{}: {}", resource.key, resource.show(resource.needed)));
   }
   const std::string each = join(parts, ", ");
-  return needs.workers == 1 ? each : counted(needs.workers, "worker") + ", each with " + each;
+  return needs.workers == 1
+             ? each
+             : fmt::format("{}, each with {}", counted(needs.workers, "worker"), each);
 }
 
 std::vector<const Agent*> serving(const State& state, const Experiment& experiment) {
   std::vector<const Agent*> agents;
   for (const auto& [id, agent] : state.agents) {
-    if (serves(agent, experiment)) agents.push_back(&agent);
+    if (takes_work_of(agent, experiment)) agents.push_back(&agent);
   }
   return agents;
 }
@@ -68,36 +72,40 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
   if (fits == needs.workers) return std::nullopt;
 
   std::vector<const Agent*> agents = serving(state, experiment);
-  const std::optional<std::string> trait = missing_trait(*agents.front(), *experiment.spec);
+  const std::optional<std::string> requirement =
+      missing_requirement(*agents.front(), *experiment.spec);
   std::erase_if(agents, [&](const Agent* agent) {
-    return missing_trait(*agent, *experiment.spec).has_value();
+    return missing_requirement(*agent, *experiment.spec).has_value();
   });
-  if (agents.empty()) return "no agent has " + *trait;
-  for (const Line& line : compare(needs.demand, agents)) {
-    if (line.needed > line.largest) {
-      return "a trial needs " + line.key + ": " + line.show(line.needed) +
-             ", and the largest agent has " + line.show(line.largest);
+  if (agents.empty()) return "no agent has " + *requirement;
+  for (const ResourceNeed& resource : compare(needs.demand, agents)) {
+    if (resource.needed > resource.largest) {
+      return fmt::format("a trial needs {}: {}, and the largest agent has {}", resource.key,
+                         resource.show(resource.needed), resource.show(resource.largest));
     }
   }
-  return "a trial needs " + describe(needs) + ", and " +
-         (fits == 0 ? "no one agent has all of that"
-                    : "the agents have room for " + std::to_string(fits) + " in all");
+  return fmt::format("a trial needs {}, and {}", describe(needs),
+                     fits == 0 ? "no one agent has all of that"
+                               : fmt::format("the agents have room for {} in all", fits));
 }
 
 std::string why_limited(const Experiment& experiment) {
-  const std::string limit = std::to_string(*experiment.plan.concurrency);
-  if (experiment.spec->concurrency) return "concurrency is " + limit;
+  const std::int64_t limit = *experiment.plan.concurrency;
+  if (experiment.spec->concurrency) return fmt::format("concurrency is {}", limit);
   if (shares_metrics_file(*experiment.spec)) {
     return "trials run one at a time, since they all write the same metrics_file; put {trial_dir} "
            "in its path, or set isolate_cwd: true";
   }
-  return "at most " + limit + " trials run at once, so that the searcher can learn from results; " +
-         "set concurrency to change that";
+  return fmt::format(
+      "at most {} trials run at once, so that the searcher can learn from results; set concurrency "
+      "to change that",
+      limit);
 }
 
 }  // namespace
 
-std::string why_waiting(const State& state, const Loaded& experiment, const Trial* trial) {
+std::string why_waiting(const State& state, const LoadedExperiment& experiment,
+                        const Trial* trial) {
   const Spec& spec = *experiment.spec;
   if (trial != nullptr && trial->live) return "it is next in line on its agent";
   if (experiment.state == ExperimentState::paused) return "the experiment is paused";
@@ -105,7 +113,8 @@ std::string why_waiting(const State& state, const Loaded& experiment, const Tria
     return "no client has added more parameter sets";
   }
   if (!spec.runs_on_agents()) return "no client has asked for a trial";
-  if (trial == nullptr && !experiment.policy->admit()) return "the present bracket must end first";
+  if (trial == nullptr && !experiment.policy->next_bracket())
+    return "the present bracket must end first";
   const std::vector<const Agent*> agents = serving(state, experiment);
   if (agents.empty()) return "no agent is connected";
 
@@ -119,19 +128,20 @@ std::string why_waiting(const State& state, const Loaded& experiment, const Tria
   if (trial == nullptr && experiment.sampling.request != 0) {
     return "the searcher is choosing parameters";
   }
-  const bool all_shut_out =
+  const bool all_blocked_by_other_agents =
       std::ranges::all_of(agents, [](const Agent* one) { return one->status.note.has_value(); });
   const std::string busy = "no agent has room free for " + describe(*needs);
-  return all_shut_out ? busy + ": " + *agents.front()->status.note : busy;
+  return all_blocked_by_other_agents ? fmt::format("{}: {}", busy, *agents.front()->status.note)
+                                     : busy;
 }
 
-bool is_unplaceable(const State& state, const Loaded& experiment) {
+bool is_unplaceable(const State& state, const LoadedExperiment& experiment) {
   if (experiment.state != ExperimentState::running || !experiment.spec->runs_on_agents() ||
       !experiment.running.empty() || experiment.sampling.request != 0 ||
       serving(state, experiment).empty()) {
     return false;
   }
-  // Placement has passed over what it could, so the oldest waiting trial speaks for the rest.
+  // Placement has passed over what it could, so if the oldest waiting trial is stuck, all are.
   const Params* params =
       experiment.waiting.empty() ? nullptr : &experiment.trial(*experiment.waiting.begin()).params;
   if (params == nullptr && sets_left(experiment) == 0) return false;
@@ -141,7 +151,7 @@ bool is_unplaceable(const State& state, const Loaded& experiment) {
   // Another may fit once other experiments, or other agents on the host, leave room.
   return std::ranges::all_of(state.agents, [&](const auto& entry) {
     const Status& status = entry.second.status;
-    return !serves(entry.second, experiment) || status.free == status.inventory.capacity;
+    return !takes_work_of(entry.second, experiment) || status.free == status.inventory.capacity;
   });
 }
 

@@ -9,10 +9,10 @@
 namespace tunemq::broker {
 
 /// Why a waiting trial has not started; with no `trial`, why no new one does.
-[[nodiscard]] std::string why_waiting(const State& state, const Loaded& experiment,
+[[nodiscard]] std::string why_waiting(const State& state, const LoadedExperiment& experiment,
                                       const Trial* trial);
 
 /// Whether there are agents, and yet nothing of the experiment runs or ever could on them.
-[[nodiscard]] bool is_unplaceable(const State& state, const Loaded& experiment);
+[[nodiscard]] bool is_unplaceable(const State& state, const LoadedExperiment& experiment);
 
 }  // namespace tunemq::broker

@@ -3,6 +3,7 @@
 #include "broker/core/experiments/lifecycle.hpp"
 #include "broker/core/queries/status.hpp"
 #include "broker/core/scheduling/agents.hpp"
+#include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 #include "schemas/spec/spec_text.hpp"
@@ -22,7 +23,7 @@ Cluster::Cluster(const std::vector<Inventory>& agents) {
 
 Cluster::~Cluster() {
   for (const auto& [id, live] : state.loaded) {
-    EXPECT_EQ(portrait(replayed(journals.at(id))), portrait(live));
+    EXPECT_EQ(observable_state(replayed(journals.at(id))), observable_state(live));
   }
 }
 
@@ -53,7 +54,7 @@ void Cluster::pass(Seconds time) {
 void Cluster::restart_broker() {
   state = {.random = state.random, .now = state.now};
   for (const auto& [id, entries] : journals) {
-    state.catalog[id].status.name = adopt(state, replayed(entries)).name;
+    state.catalog[id].status.name = add_replayed_experiment(state, replayed(entries)).name;
   }
   pass({});
 }
@@ -62,7 +63,7 @@ void Cluster::turn() {
   for (bool changed = true; changed;) {
     changed = false;
     expire_agents(state);
-    for (auto& [id, experiment] : state.loaded) settle(state, experiment);
+    for (auto& [id, experiment] : state.loaded) advance_experiment(state, experiment);
     for (const SampleRequest& request : place(state)) {
       on_samples(state, draw_samples(samplers_[request.experiment], request));
       changed = true;
@@ -84,11 +85,12 @@ void Cluster::commit() {
 
 bool Cluster::follow_assignment(Host& host) {
   const Agent& agent = state.agents.at(host.id);
-  bool changed =
-      std::erase_if(host.held, [&](auto& held) { return !agent.seats.contains(held.first); }) > 0;
-  for (const WantedWorker& wanted : desired(state, agent).workers) {
+  bool changed = std::erase_if(host.held, [&](auto& held) {
+                   return !agent.assigned.contains(held.first);
+                 }) > 0;
+  for (const WantedWorker& wanted : make_assignment(state, agent).workers) {
     if (!host.held.try_emplace(wanted.worker, wanted.demand, 1).second) continue;
-    const std::string name = state.loaded.at(agent.seats.at(wanted.worker).experiment).name;
+    const std::string name = state.loaded.at(agent.assigned.at(wanted.worker).experiment).name;
     started_.push_back({wanted, host.inventory.name, name});
     send_status(host, HeldWorker{wanted.worker, 1, {WorkerStarted{}}});
     changed = true;
@@ -126,7 +128,7 @@ void Cluster::tell(const Started& worker, const Progress& record) {
 Verdict Cluster::report(const Started& worker, double step, double loss) {
   tell(worker, WorkerReported{{Step{step}, {{"loss", loss}}}});
   const Agent& agent = state.agents.at(hosts_.at(worker.agent).id);
-  for (const WantedWorker& wanted : desired(state, agent).workers) {
+  for (const WantedWorker& wanted : make_assignment(state, agent).workers) {
     if (wanted.worker == worker.worker) return wanted.verdict;
   }
   return Verdict::stop;
@@ -158,7 +160,7 @@ ExperimentStatus Cluster::status(const std::string& experiment) {
 }
 
 TrialRecord Cluster::trial(TrialNumber number, const std::string& experiment) {
-  const Loaded& loaded = *must(find_experiment(state, experiment));
+  const LoadedExperiment& loaded = *must(find_experiment(state, experiment));
   return live_record(state, loaded, loaded.trial(number));
 }
 

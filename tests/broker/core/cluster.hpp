@@ -6,7 +6,8 @@
 #include <deque>
 #include <string>
 
-#include "broker/core/experiments/commands.hpp"
+#include "broker/core/lookup.hpp"
+#include "broker/core/requests/commands.hpp"
 #include "broker/core/state.hpp"
 #include "tests/support/printers.hpp"
 

@@ -52,21 +52,21 @@ std::map<double, int> run(Policy& policy, std::int64_t trials, std::size_t slots
     queue.push_back(promotion.trial);
   };
   while (true) {
-    const Rulings rulings = policy.settle(created == trials);
-    for (const Promotion& promotion : rulings.promote) promote(promotion);
-    for (const TrialNumber trial : rulings.prune) policy.on_finished(trial, 0);
-    finished += std::ssize(rulings.prune);
+    const PauseDecisions decisions = policy.decide_paused(created == trials);
+    for (const Promotion& promotion : decisions.promote) promote(promotion);
+    for (const TrialNumber trial : decisions.prune) policy.on_finished(trial, 0);
+    finished += std::ssize(decisions.prune);
     while (queue.size() < slots) {
       if (const auto promotion = policy.promote_early()) {
         promote(*promotion);
-      } else if (created < trials && policy.admit()) {
-        policy.on_created(created, *policy.admit(), {{"lr", 0.1}});
+      } else if (created < trials && policy.next_bracket()) {
+        policy.on_created(created, *policy.next_bracket(), {{"lr", 0.1}});
         queue.push_back(created++);
       } else {
         break;
       }
     }
-    if (queue.empty() && rulings.empty()) break;
+    if (queue.empty() && decisions.empty()) break;
     if (queue.empty()) continue;
     const TrialNumber trial = queue.front();
     queue.pop_front();
@@ -168,10 +168,10 @@ TEST(Hyperband, AFailedTrialFillsItsPlaceAndRanksLast) {
   for (const TrialNumber trial : {0, 1, 2}) policy->on_created(trial, 1, {});
   policy->on_paused(1, 0.5);
   policy->on_paused(2, 0.4);
-  EXPECT_TRUE(policy->settle(false).empty());
+  EXPECT_TRUE(policy->decide_paused(false).empty());
   policy->on_finished(0, kFailed);
-  EXPECT_EQ(policy->settle(false).promote.at(0).trial, 2);
-  EXPECT_THAT(policy->settle(false).prune, ElementsAre(1));
+  EXPECT_EQ(policy->decide_paused(false).promote.at(0).trial, 2);
+  EXPECT_THAT(policy->decide_paused(false).prune, ElementsAre(1));
 }
 
 TEST(Hyperband, GivesInitialPointsAFullRun) {
@@ -199,10 +199,10 @@ TEST(Pbt, ReplacesTheWorstByTheBestOnceAllHavePaused) {
   for (const TrialNumber trial : {0, 1, 2}) policy->on_created(trial, 0, {{"lr", 0.1}});
   policy->on_paused(0, 0.9);
   policy->on_paused(1, 0.1);
-  EXPECT_TRUE(policy->settle(true).empty());
+  EXPECT_TRUE(policy->decide_paused(true).empty());
   policy->on_paused(2, 0.5);
 
-  const std::vector<Promotion> promotions = policy->settle(true).promote;
+  const std::vector<Promotion> promotions = policy->decide_paused(true).promote;
   ASSERT_EQ(promotions.size(), 3);
   EXPECT_FALSE(promotions[0].donor || promotions[1].donor);
   EXPECT_EQ(promotions[2].trial, 0);
@@ -214,7 +214,7 @@ TEST(Pbt, ReplacesTheWorstByTheBestOnceAllHavePaused) {
 TEST(Pbt, TakesATenthOfMaxStepForAnIntervalOnAuto) {
   const auto policy = make_policy(
       spec_with({.method = StoppingMethod::pbt, .min_step = std::nullopt, .max_step = Step{45}}));
-  policy->on_created(0, *policy->admit(), {});
+  policy->on_created(0, *policy->next_bracket(), {});
   EXPECT_EQ(policy->budget(0), Step{4});
 }
 

@@ -1,4 +1,4 @@
-#include "broker/core/queries/views.hpp"
+#include "broker/core/queries/error_groups.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "tests/broker/core/cluster.hpp"

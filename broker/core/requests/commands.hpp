@@ -7,12 +7,10 @@
 
 namespace tunemq::broker {
 
-// submit.cpp
 Result<request::Submit::Reply> execute(State& state, const request::Submit& submit);
 Result<ExperimentStatus> execute(State& state, const request::Update& update);
 Result<request::Done> execute(State& state, const request::Import& import);
 
-// control.cpp
 Result<request::Done> execute(State& state, const request::Control& control);
 Result<request::Done> execute(State& state, const request::StopTrial& stop);
 Result<request::AddTrials::Reply> execute(State& state, const request::AddTrials& add);
@@ -23,8 +21,5 @@ Result<request::Tell::Reply> execute(State& state, const request::Tell& tell);
 /// Call it again, after placement, while it gives nothing.
 [[nodiscard]] std::optional<Result<request::Ask::Reply>> try_ask(State& state,
                                                                  const request::Ask& ask);
-
-/// The trial of an experiment, or a failure that says which trials there are.
-Result<const Trial*> find_trial(const Experiment& experiment, TrialNumber number);
 
 }  // namespace tunemq::broker

@@ -1,9 +1,13 @@
-#include "broker/desk.hpp"
+#include "broker/request_handler.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "broker/core/experiments/commands.hpp"
+#include "broker/core/lookup.hpp"
 #include "broker/core/queries/queries.hpp"
+#include "broker/core/queries/stacks.hpp"
+#include "broker/core/requests/commands.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/msgpack.hpp"
@@ -13,7 +17,7 @@ namespace tunemq::broker {
 namespace {
 
 constexpr Seconds kLongestWait{60};
-constexpr Seconds kStackPatience{8};
+constexpr Seconds kStackWait{8};
 constexpr std::size_t kMostWaitingCalls = 10'000;
 constexpr std::int64_t kStreamPage = 1'000;
 constexpr std::size_t kStreamPageBytes = limits::kMessageBytes / 8;
@@ -22,9 +26,8 @@ template <class Request>
 concept Command = requires(State& state, const Request& request) { execute(state, request); };
 
 template <class Request>
-concept Query = requires(const State& state, const Loaded& experiment, const Request& request) {
-  query(state, experiment, request);
-};
+concept Query = requires(const State& state, const LoadedExperiment& experiment,
+                         const Request& request) { query(state, experiment, request); };
 
 /// The experiments that must be in memory for a request.
 template <class Request>
@@ -39,28 +42,29 @@ std::vector<std::string> named_by(const Request& request) {
 }
 
 template <class Request>
-Seconds patience_of(const Request& request) {
+Seconds longest_wait_of(const Request& request) {
   if constexpr (requires { request.wait; }) return std::min(request.wait, kLongestWait);
-  return std::same_as<Request, request::GetStack> ? kStackPatience : kLongestWait;
+  return std::same_as<Request, request::GetStack> ? kStackWait : kLongestWait;
 }
 
 Failure ahead_of_store(const std::string& what, std::int64_t last) {
-  return {FailureCode::conflict, "the cursor is past the last " + what + ", which is " +
-                                     std::to_string(last) +
-                                     "; was the store restored or replaced?"};
+  return {FailureCode::conflict,
+          fmt::format(
+              "the cursor is past the last {}, which is {}; was the store restored or replaced?",
+              what, last)};
 }
 
 }  // namespace
 
 /// Gives the frame of a request's reply, or nothing while it has to wait.
-class Desk::Answerer {
+class RequestHandler::ReplyMaker {
  public:
   using Answer = std::optional<std::string>;
 
-  Answerer(Desk& desk, Call& call)
-      : state_(desk.state_),
-        journal_(desk.store_.journal()),
-        facts_(desk.facts_),
+  ReplyMaker(RequestHandler& handler, Call& call)
+      : state_(handler.state_),
+        journal_(handler.store_.journal()),
+        info_(handler.info_),
         call_(call),
         overdue_(state_.now.monotonic >= call.deadline) {}
 
@@ -79,11 +83,11 @@ class Desk::Answerer {
   }
 
   Answer operator()(const request::Hello& /*hello*/) {
-    request::Hello::Reply reply = facts_.hello;
+    request::Hello::Reply reply = info_.hello;
     reply.store = state_.store;
     return sealed(reply);
   }
-  Answer operator()(const request::GetLatencies& /*get*/) { return sealed(facts_.latencies); }
+  Answer operator()(const request::GetLatencies& /*get*/) { return sealed(info_.latencies); }
   Answer operator()(const request::ListAgents& /*list*/) { return sealed(list_agents(state_)); }
   Answer operator()(const request::ListExperiments& /*list*/) {
     return sealed(list_experiments(state_));
@@ -99,7 +103,7 @@ class Desk::Answerer {
   }
 
   Answer operator()(const request::GetStatus& get) {
-    const auto id = identify(state_, get.experiment);
+    const auto id = find_experiment_id(state_, get.experiment);
     if (!id) return sealed(id.failure());
     const auto experiment = find_experiment(state_, id->text);
     if (experiment && !overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
@@ -169,12 +173,12 @@ class Desk::Answerer {
 
   State& state_;
   Journal& journal_;
-  const Facts& facts_;
+  const ServerInfo& info_;
   Call& call_;
   bool overdue_;
 };
 
-Result<> Desk::receive(std::string peer, const Envelope& envelope) {
+Result<> RequestHandler::receive(std::string peer, const Envelope& envelope) {
   auto request = decode<request::Any>(envelope.message.root());
   if (request && waiting_.size() >= kMostWaitingCalls) {
     request = Failure{FailureCode::unreachable, "the broker has too many requests waiting"};
@@ -185,7 +189,7 @@ Result<> Desk::receive(std::string peer, const Envelope& envelope) {
   }
   Call call{std::move(peer), envelope.id, *std::move(request)};
   call.deadline = state_.now.monotonic +
-                  std::visit([](const auto& one) { return patience_of(one); }, call.request);
+                  std::visit([](const auto& one) { return longest_wait_of(one); }, call.request);
 
   // An ask gets in line now, so that this turn's placement serves it.
   const bool at_once = std::visit(
@@ -196,7 +200,7 @@ Result<> Desk::receive(std::string peer, const Envelope& envelope) {
   return {};
 }
 
-Result<> Desk::serve_waiting() {
+Result<> RequestHandler::serve_waiting() {
   for (Call& call : std::exchange(waiting_, {})) {
     const Result<bool> done = serve(call);
     if (!done) return done.failure();
@@ -205,14 +209,14 @@ Result<> Desk::serve_waiting() {
   return {};
 }
 
-Result<bool> Desk::serve(Call& call) {
+Result<bool> RequestHandler::serve(Call& call) {
   for (const std::string& name :
        std::visit([](const auto& one) { return named_by(one); }, call.request)) {
     if (auto loaded = store_.load(state_, name); !loaded) return loaded.failure();
   }
-  Answerer answerer{*this, call};
-  Answerer::Answer answer = std::visit(answerer, call.request);
-  if (answerer.store_failure) return *answerer.store_failure;
+  ReplyMaker maker{*this, call};
+  ReplyMaker::Answer answer = std::visit(maker, call.request);
+  if (maker.store_failure) return *maker.store_failure;
   if (!answer) return false;
 
   std::string frame = *std::move(answer);
@@ -223,7 +227,7 @@ Result<bool> Desk::serve(Call& call) {
   return true;
 }
 
-std::optional<Seconds> Desk::next_deadline() const {
+std::optional<Seconds> RequestHandler::next_deadline() const {
   if (waiting_.empty()) return std::nullopt;
   return std::ranges::min_element(waiting_, {}, &Call::deadline)->deadline;
 }

@@ -1,4 +1,6 @@
-#include "broker/core/experiments/admissible.hpp"
+#include "broker/core/experiments/event_checks.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -12,7 +14,7 @@ bool is_plain(const std::string& id) {
          std::ranges::all_of(id, [](unsigned char letter) { return std::isalnum(letter) != 0; });
 }
 
-struct Fits {
+struct EventFits {
   const Experiment& experiment;
 
   [[nodiscard]] const Trial& trial(const auto& change) const {
@@ -82,12 +84,12 @@ struct Fits {
 
 }  // namespace
 
-Result<> admissible(const Experiment& experiment, const event::Entry& entry) {
+Result<> check_event(const Experiment& experiment, const event::Entry& entry) {
   const auto refuse = [&](const std::string& cause) {
-    return invalid("event " + std::to_string(entry.seq) + " " + cause);
+    return invalid(fmt::format("event {} {}", entry.seq, cause));
   };
   if (entry.seq != experiment.seq + 1) {
-    return refuse("follows event " + std::to_string(experiment.seq));
+    return refuse(fmt::format("follows event {}", experiment.seq));
   }
   if (std::holds_alternative<event::ExperimentCreated>(entry.change) != (entry.seq == 1)) {
     return refuse("is out of place: a journal starts with its one experiment_created");
@@ -96,9 +98,10 @@ Result<> admissible(const Experiment& experiment, const event::Entry& entry) {
     const bool known = std::holds_alternative<event::TrialCreated>(entry.change)
                            ? *trial == std::ssize(experiment.trials)
                            : experiment.has_trial(*trial);
-    if (!known) return refuse("names trial " + std::to_string(*trial) + " out of turn");
+    if (!known) return refuse(fmt::format("names trial {} out of turn", *trial));
   }
-  if (!std::visit(Fits{experiment}, entry.change)) return refuse("does not fit those before it");
+  if (!std::visit(EventFits{experiment}, entry.change))
+    return refuse("does not fit those before it");
   return {};
 }
 

@@ -1,3 +1,4 @@
+/// Serves clients' requests, and holds those that wait for something.
 #pragma once
 
 #include <optional>
@@ -14,17 +15,16 @@ namespace tunemq::broker {
 using Message = io::Listener::Message;
 
 /// What the process around the leader knows, and clients ask for.
-struct Facts {
+struct ServerInfo {
   request::Hello::Reply hello;
   request::GetLatencies::Reply latencies;
 };
 
-/// Serves clients' requests. A failure from any method is the store's; a request's own failure is
-/// its reply.
-class Desk {
+/// A failure from any method is the store's. A request's own failure is sent as its reply.
+class RequestHandler {
  public:
-  Desk(State& state, Store& store, const Facts& facts)
-      : state_(state), store_(store), facts_(facts) {}
+  RequestHandler(State& state, Store& store, const ServerInfo& info)
+      : state_(state), store_(store), info_(info) {}
 
   /// Executes a command at once, and keeps anything else for `serve_waiting`.
   Result<> receive(std::string peer, const Envelope& envelope);
@@ -46,14 +46,14 @@ class Desk {
     Seconds deadline{};
     std::vector<std::string> stack_queries;
   };
-  class Answerer;
+  class ReplyMaker;
 
   /// Says whether the call is done with.
   Result<bool> serve(Call& call);
 
   State& state_;
   Store& store_;
-  const Facts& facts_;
+  const ServerInfo& info_;
   std::vector<Call> waiting_;
   std::vector<Message> replies_;
 };

@@ -1,0 +1,155 @@
+#include "broker/core/experiments/attempts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "broker/core/experiments/observations.hpp"
+#include "broker/core/experiments/trials.hpp"
+#include "schemas/base/text.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// How long an error that looks like a peer's death waits for the peer's own.
+constexpr Seconds kPeerErrorWait{3};
+
+bool at_budget(const Trial& trial) {
+  const std::optional<Step>& budget = trial.live->budget;
+  return budget && trial.score && trial.step()->value >= budget->value * (1 - 1e-9);
+}
+
+/// When one worker dies, the others fail too, with errors like these.
+bool blames_a_peer(const TrialError& error) {
+  const auto signs = {"reset by peer", "closed by peer", "Broken pipe", "NCCL",
+                      "Connection refused"};
+  return std::ranges::any_of(
+      signs, [&](const char* sign) { return error.message.find(sign) != std::string::npos; });
+}
+
+/// The worker's end that decides how the attempt ends. Nothing while others must be waited for.
+std::optional<WorkerEnded> decisive_end(const Trial& trial, Seconds now) {
+  const std::vector<WorkerEnded>& ends = trial.live->ends;
+  const std::vector<Worker>& workers = trial.attempts.back().workers;
+  if (ends.empty()) return std::nullopt;
+  const bool all_ended = ends.size() == workers.size();
+
+  const WorkerEnded* consequence = nullptr;
+  for (const WorkerEnded& end : ends) {
+    if (end.ending == Ending::interrupted || end.ending == Ending::returned) return end;
+    if (end.ending != Ending::failed) continue;
+    if (!end.error || !blames_a_peer(*end.error)) return end;
+    if (consequence == nullptr) consequence = &end;
+  }
+  const std::optional<Ending> leader = workers.front().ending;
+  if (leader == Ending::stopped || leader == Ending::paused) return WorkerEnded{*leader};
+  if (consequence != nullptr) {
+    const bool overdue = now - trial.live->first_end >= kPeerErrorWait;
+    return all_ended || overdue ? std::optional(*consequence) : std::nullopt;
+  }
+  if (!all_ended) return std::nullopt;
+  return std::ranges::max(ends, {}, [](const WorkerEnded& end) { return end.log_tail.size(); });
+}
+
+/// What is wrong with the scores of a trial that ended well. One that was cut short need only
+/// have the first objective.
+std::optional<TrialError> score_error(const Spec& spec, const Trial& trial, const WorkerEnded& end,
+                                      bool cut_short) {
+  const Metrics metrics = final_metrics(spec, trial);
+  for (const Objective& objective : spec.objectives) {
+    const auto found = metrics.find(objective.metric);
+    if (found == metrics.end()) {
+      std::set<std::string> seen{end.seen_names.begin(), end.seen_names.end()};
+      for (const auto& [name, value] : metrics) seen.insert(name);
+      const std::string advice = seen.empty()
+                                     ? "print a line such as " + objective.metric + "=0.31"
+                                     : "it reported " + join({seen.begin(), seen.end()}, ", ");
+      return TrialError{.kind = ErrorKind::no_score,
+                        .message = "the trial never reported '" + objective.metric + "'; " + advice,
+                        .log_tail = end.log_tail};
+    }
+    if (!std::isfinite(found->second)) {
+      return TrialError{.kind = ErrorKind::diverged,
+                        .message = objective.metric + " is " + format_number(found->second),
+                        .log_tail = end.log_tail};
+    }
+    if (cut_short) break;
+  }
+  return std::nullopt;
+}
+
+void fail_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
+                  TrialError error) {
+  record(state, experiment, event::AttemptEnded{number, Ending::failed, std::move(error)});
+  const Trial& trial = experiment.trial(number);
+  if (trial.own_errors > experiment.spec->retries || trial.lost_agents > kLostAgentRetries) {
+    finish_trial(state, experiment, number, TrialState::failed);
+  }
+}
+
+}  // namespace
+
+bool takes_reports(const Trial& trial) {
+  const LiveAttempt& live = *trial.live;
+  return live.verdict == Verdict::proceed && !live.done;
+}
+
+void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
+               const WorkerReported& report, std::optional<std::string> key) {
+  const Trial& trial = experiment.trial(number);
+  const std::optional<Step> rung = experiment.policy->run_until(number);
+  record(state, experiment, event::TrialReported{number, report, std::move(key)});
+  if (!report.done && experiment.policy->run_until(number) != rung) {
+    record(state, experiment, event::TrialJudged{trial.number, experiment.policy->judge(number)});
+  }
+}
+
+void end_attempt_if_decided(State& state, LoadedExperiment& experiment, TrialNumber number) {
+  if (auto end = decisive_end(experiment.trial(number), state.now.unix_time)) {
+    end_attempt(state, experiment, number, *std::move(end));
+  }
+}
+
+void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number, WorkerEnded end) {
+  const Trial& trial = experiment.trial(number);
+  const LiveAttempt& live = *trial.live;
+  // A committed result stands, whatever became of the processes afterwards.
+  const bool pruned = live.verdict == Verdict::stop;
+  if (pruned) end.ending = Ending::stopped;
+  if (live.done) end.ending = Ending::exited;
+
+  if (end.ending == Ending::failed) {
+    fail_attempt(state, experiment, number, end.error.value_or(TrialError{}));
+    return;
+  }
+  const bool withdrawn = end.ending == Ending::stopped && !pruned && !at_budget(trial);
+  if (withdrawn || end.ending == Ending::interrupted || end.ending == Ending::returned) {
+    interrupt_trial(state, experiment, number);
+    return;
+  }
+
+  if (live.pauses && live.scores == 1 && !live.numbered && !at_budget(trial)) {
+    record(state, experiment, event::ReportMoved{number, *live.budget});
+  }
+  const bool paused = live.pauses && !live.done && at_budget(trial);
+  if (auto error = score_error(*experiment.spec, trial, end, pruned || paused)) {
+    fail_attempt(state, experiment, number, *std::move(error));
+    return;
+  }
+  record(state, experiment, event::AttemptEnded{number, paused ? Ending::paused : end.ending});
+  if (paused) {
+    record(state, experiment, event::TrialPaused{number});
+  } else {
+    finish_trial(state, experiment, number, pruned ? TrialState::pruned : TrialState::completed);
+  }
+}
+
+void interrupt_trial(State& state, LoadedExperiment& experiment, TrialNumber number) {
+  const Trial& trial = experiment.trial(number);
+  const bool ran = trial.started() || trial.attempts.back().workers.empty();
+  record(state, experiment,
+         event::AttemptEnded{number, ran ? Ending::interrupted : Ending::returned});
+}
+
+}  // namespace tunemq::broker
