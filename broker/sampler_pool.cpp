@@ -80,7 +80,7 @@ class ThreadedPool final : public SamplerPool {
 
   void submit(SampleRequest request) override {
     SamplerPool*& pool = pools_[request.experiment];
-    if (pool == nullptr) pool = request.learns ? least_used_thread() : &inline_;
+    if (pool == nullptr) pool = request.plan.learns ? least_used_thread() : &inline_;
     pool->submit(std::move(request));
   }
 

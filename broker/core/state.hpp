@@ -96,7 +96,7 @@ struct SampleRequest {
   ExperimentId experiment;
   std::int64_t request = 0;
   std::shared_ptr<const Spec> spec;
-  bool learns = false;
+  SearchPlan plan;
   bool from_scratch = false;  ///< Make a new sampler: `observations` is the whole history.
   std::vector<search::Observation> observations;
   std::int64_t first = 0;     ///< The number of the first set.

@@ -28,6 +28,14 @@ std::optional<TrialNumber> trial_of(const Change& change) {
       change);
 }
 
+const Submission* submission_in(const Change& change) {
+  if (const auto* created = std::get_if<ExperimentCreated>(&change)) {
+    return &created->submission;
+  }
+  const auto* updated = std::get_if<ExperimentUpdated>(&change);
+  return updated != nullptr ? &updated->submission : nullptr;
+}
+
 std::string write_entry(const Entry& entry) {
   return encode_map([&entry](codec::FieldWriter& field) {
     std::visit(

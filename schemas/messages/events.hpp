@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "../base/result.hpp"
+#include "../spec/search_plan.hpp"
 #include "agent_messages.hpp"
 #include "records.hpp"
 
@@ -25,6 +26,7 @@ struct Submission {
   std::optional<BlobRef> snapshot;
   std::optional<BlobRef> payload;
   std::map<std::string, std::string> programs;
+  std::optional<SearchPlan> plan;  ///< Absent in format 1.
 
   static void fields(auto& self, auto& field) {
     field("key", self.key);
@@ -32,6 +34,7 @@ struct Submission {
     field("snapshot", self.snapshot);
     field("payload", self.payload);
     field("programs", self.programs);
+    field("plan", self.plan);
   }
 };
 
@@ -116,15 +119,9 @@ struct ExperimentFinished {
 /// Fills in what early stopping left at `auto`.
 struct StepsPlanned {
   static constexpr std::string_view kType = "steps_planned";
-  Step min_step;
-  Step max_step;
-  std::int64_t slots = 1;
+  StepPlan steps;  ///< In format 1, without its brackets.
 
-  static void fields(auto& self, auto& field) {
-    field("min_step", self.min_step);
-    field("max_step", self.max_step);
-    field("slots", self.slots);
-  }
+  static void fields(auto& self, auto& field) { StepPlan::fields(self.steps, field); }
 };
 
 struct TrialCreated {
@@ -148,11 +145,13 @@ struct PlacedWorker {
   WorkerId worker;
   AgentId agent_id;
   std::string agent;
+  std::optional<std::string> version;  ///< The agent's release. Agents of 0.1.0 do not say.
 
   static void fields(auto& self, auto& field) {
     field("worker", self.worker);
     field("agent_id", self.agent_id);
     field("agent", self.agent);
+    field("version", self.version);
   }
 };
 
@@ -334,6 +333,9 @@ using Change =
 
 /// The trial that a change is about, if any.
 [[nodiscard]] std::optional<TrialNumber> trial_of(const Change& change);
+
+/// The spec and code that a change brings, or null.
+[[nodiscard]] const Submission* submission_in(const Change& change);
 
 struct Entry {
   std::int64_t seq = 0;

@@ -10,6 +10,7 @@
 #include "search/samplers/sampler.hpp"
 #include "search/samplers/strategy.hpp"
 #include "search/space/grid.hpp"
+#include "search/stopping/policy.hpp"
 
 namespace tunemq::search {
 namespace {
@@ -126,12 +127,21 @@ std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const
 
 }  // namespace
 
-Result<SearchPlan> plan_search(const Spec& spec) {
+Result<SearchPlan> plan_search(const Spec& spec, std::optional<SearchMethod> chosen) {
   const Cube cube(spec.params);
-  SearchPlan plan{.space_size = Grid(cube).size()};
-  plan.method = choose_method(spec, cube, plan.space_size);
-  plan.learns = learns(plan.method);
-  if (auto served = check_method(spec, cube, plan); !served) return served.failure();
+  const std::optional<std::int64_t> space_size = Grid(cube).size();
+  const SearchMethod method = chosen.value_or(choose_method(spec, cube, space_size));
+  if (auto served = check_method(spec, cube, {method, learns(method), space_size}); !served)
+    return served.failure();
+  return plan_with_method(spec, method);
+}
+
+SearchPlan plan_with_method(const Spec& spec, SearchMethod method) {
+  const Cube cube(spec.params);
+  SearchPlan plan{.method = method,
+                  .learns = learns(method),
+                  .space_size = Grid(cube).size(),
+                  .steps = stated_steps(spec)};
 
   // With nothing to vary, a batch's `trials` is how many times to run the job.
   const bool reruns =

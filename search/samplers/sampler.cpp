@@ -103,10 +103,13 @@ class CubeSampler final : public Sampler {
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_sampler(const Spec& spec) {
-  const SearchPlan plan = *plan_search(spec);
+std::unique_ptr<Sampler> make_sampler(const Spec& spec, const SearchPlan& plan) {
   ensure(spec.seed && plan.method != SearchMethod::external, "a sampler has a seed and a method");
   return std::make_unique<CubeSampler>(spec, plan);
+}
+
+std::unique_ptr<Sampler> make_sampler(const Spec& spec) {
+  return make_sampler(spec, *plan_search(spec));
 }
 
 }  // namespace tunemq::search

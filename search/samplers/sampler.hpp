@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "schemas/base/result.hpp"
+#include "schemas/spec/search_plan.hpp"
 #include "schemas/spec/spec.hpp"
 
 namespace tunemq::search {
@@ -48,19 +49,19 @@ class Sampler {
   [[nodiscard]] virtual std::optional<Params> propose(std::int64_t number, const Params& fixed) = 0;
 };
 
-/// How a spec will be searched.
-struct SearchPlan {
-  SearchMethod method = SearchMethod::random;  ///< Never `automatic`.
-  bool learns = false;                         ///< Its proposals depend on results.
-  std::optional<std::int64_t> space_size;      ///< Of a finite space, saturating.
-  std::optional<std::int64_t> sets;            ///< How many to try at most; absent is unlimited.
-  std::optional<std::int64_t> concurrency;     ///< The spec's, or the default for a learner.
-};
+using tunemq::SearchPlan;
 
-/// Fails, saying why, where the method cannot serve the space or the objectives.
-Result<SearchPlan> plan_search(const Spec& spec);
+/// Resolves the spec. Fails, saying why, where the method cannot serve the space or the objectives.
+/// `chosen` is the method of an experiment that exists, which `auto` then keeps.
+Result<SearchPlan> plan_search(const Spec& spec, std::optional<SearchMethod> chosen = {});
 
-/// `spec` has a seed and passed plan_search, and its method is not `external`.
+/// The plan for a method that is known to serve the spec. It checks nothing.
+[[nodiscard]] SearchPlan plan_with_method(const Spec& spec, SearchMethod method);
+
+/// `spec` has a seed, and the plan's method is not `external`.
+[[nodiscard]] std::unique_ptr<Sampler> make_sampler(const Spec& spec, const SearchPlan& plan);
+
+/// The same for a spec that is not stored, and that passes plan_search.
 [[nodiscard]] std::unique_ptr<Sampler> make_sampler(const Spec& spec);
 
 }  // namespace tunemq::search

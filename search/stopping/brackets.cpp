@@ -26,13 +26,14 @@ std::vector<Step> rungs_from_top(const StepPlan& plan, double reduction) {
   return rungs;
 }
 
-std::size_t trial_count(double exact) {
-  return static_cast<std::size_t>(std::clamp(exact, 1.0, kMostTrials));
+std::int64_t trial_count(double exact) {
+  return static_cast<std::int64_t>(std::clamp(exact, 1.0, kMostTrials));
 }
 
 double total_cost(const std::vector<BracketShape>& shapes, double reduction) {
-  return std::transform_reduce(shapes.begin(), shapes.end(), 0.0, std::plus{},
-                               [&](const BracketShape& shape) { return shape.cost(reduction); });
+  return std::transform_reduce(
+      shapes.begin(), shapes.end(), 0.0, std::plus{},
+      [&](const BracketShape& shape) { return bracket_cost(shape, reduction); });
 }
 
 std::vector<BracketShape> scaled(std::vector<BracketShape> shapes, double factor) {
@@ -56,14 +57,15 @@ std::vector<BracketShape> fit_to_steps(std::vector<BracketShape> shapes, double 
 
 }  // namespace
 
-std::vector<std::size_t> BracketShape::sizes(double reduction) const {
-  std::vector<std::size_t> counts{trials};
-  while (counts.size() < rungs.size()) counts.push_back(survivors(counts.back(), reduction));
+std::vector<std::size_t> rung_sizes(const BracketShape& shape, double reduction) {
+  std::vector<std::size_t> counts{static_cast<std::size_t>(shape.trials)};
+  while (counts.size() < shape.rungs.size()) counts.push_back(survivors(counts.back(), reduction));
   return counts;
 }
 
-double BracketShape::cost(double reduction) const {
-  const std::vector<std::size_t> counts = sizes(reduction);
+double bracket_cost(const BracketShape& shape, double reduction) {
+  const std::vector<Step>& rungs = shape.rungs;
+  const std::vector<std::size_t> counts = rung_sizes(shape, reduction);
   double steps = 0;
   for (std::size_t rung = 0; rung < rungs.size(); ++rung) {
     const double from = rung == 0 ? 0 : rungs[rung - 1].value;

@@ -8,15 +8,11 @@
 
 namespace tunemq::search {
 
-struct BracketShape {
-  std::size_t trials = 0;
-  std::vector<Step> rungs;  ///< Ascending; the last is max_step.
+/// How many trials reach each of the bracket's rungs.
+[[nodiscard]] std::vector<std::size_t> rung_sizes(const BracketShape& shape, double reduction);
 
-  /// How many trials reach each rung.
-  [[nodiscard]] std::vector<std::size_t> sizes(double reduction) const;
-  /// The steps of all its trials, when they resume from checkpoints.
-  [[nodiscard]] double cost(double reduction) const;
-};
+/// The steps that all its trials train, when they resume from checkpoints.
+[[nodiscard]] double bracket_cost(const BracketShape& shape, double reduction);
 
 /// One round of brackets, from the one that gives all trials the full budget to the one that stops
 /// them earliest. Without `rules.budget`, the sizes are those of the Hyperband paper's formula.

@@ -39,7 +39,7 @@ class Hyperband final : public Policy {
  public:
   Hyperband(const Spec& spec, const StepPlan& plan)
       : rules_(*spec.early_stopping),
-        shapes_(shape_brackets(rules_, plan)),
+        shapes_(plan.brackets),
         max_step_(plan.max_step),
         initial_(static_cast<std::int64_t>(spec.initial.size()) * spec.repeats) {}
 
@@ -108,7 +108,7 @@ class Hyperband final : public Policy {
   [[nodiscard]] std::optional<std::int64_t> trial_limit() const override {
     if (!rules_.budget) return std::nullopt;
     std::int64_t limit = std::max(initial_, full_runs_);
-    for (const BracketShape& one : shapes_) limit += static_cast<std::int64_t>(one.trials);
+    for (const BracketShape& one : shapes_) limit += one.trials;
     return limit;
   }
 

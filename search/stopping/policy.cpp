@@ -28,18 +28,6 @@ class FullRuns final : public Policy {
   std::optional<Step> max_step_;
 };
 
-/// The steps as far as the spec states them; nothing if a trial has to show them first.
-std::optional<StepPlan> plan_from_spec(const Spec& spec, std::int64_t slots) {
-  const EarlyStopping& rules = *spec.early_stopping;
-  if (rules.method == StoppingMethod::pbt && rules.max_step) {
-    // Its whole population may start at once, so it cannot wait for a trial to show the steps.
-    const Step last = *rules.max_step;
-    return plan_steps(rules, Step{last > Step{1} ? 1 : last.value / kAutoGenerations}, last, slots);
-  }
-  if (!rules.min_step || !rules.max_step) return std::nullopt;
-  return StepPlan{*rules.min_step, *rules.max_step, spec.concurrency.value_or(slots)};
-}
-
 std::string describe_asha(const Spec& spec) {
   const EarlyStopping& rules = *spec.early_stopping;
   const auto policy = make_policy(spec);
@@ -58,17 +46,17 @@ std::string describe_asha(const Spec& spec) {
 std::vector<std::string> describe_brackets(const EarlyStopping& rules, const StepPlan& plan) {
   std::vector<std::string> lines;
   double cost = 0;
-  for (const BracketShape& shape : shape_brackets(rules, plan)) {
+  for (const BracketShape& shape : plan.brackets) {
     std::vector<std::string> sizes;
     std::vector<std::string> steps;
-    for (const std::size_t size : shape.sizes(rules.reduction)) {
+    for (const std::size_t size : rung_sizes(shape, rules.reduction)) {
       sizes.push_back(std::to_string(size));
     }
     steps.reserve(shape.rungs.size());
     for (const Step rung : shape.rungs) steps.push_back(format_number(rung.value));
     lines.push_back(fmt::format("bracket {}: {} trials at steps {}", lines.size() + 1,
                                 join(sizes, "-"), join(steps, ", ")));
-    cost += shape.cost(rules.reduction);
+    cost += bracket_cost(shape, rules.reduction);
   }
   const auto trainings = [&](double steps) {
     return format_number(std::round(steps / plan.max_step.value * 10) / 10) + " full trainings";
@@ -95,14 +83,28 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
     return rules.method == StoppingMethod::asha ? make_asha(steps, rules.reduction)
                                                 : make_median(steps);
   }
-  const std::optional<StepPlan> known = plan ? plan : plan_from_spec(spec, 1);
-  if (!known) return std::make_unique<FullRuns>(rules.max_step);
-  return rules.method == StoppingMethod::pbt ? make_pbt(spec, *known)
-                                             : make_hyperband(spec, *known);
+  if (!plan) return std::make_unique<FullRuns>(rules.max_step);
+  return rules.method == StoppingMethod::pbt ? make_pbt(spec, *plan) : make_hyperband(spec, *plan);
+}
+
+std::unique_ptr<Policy> make_policy(const Spec& spec) {
+  return make_policy(spec, stated_steps(spec));
+}
+
+std::optional<StepPlan> stated_steps(const Spec& spec, std::int64_t slots) {
+  if (!spec.early_stopping || !spec.early_stopping->max_step) return std::nullopt;
+  const EarlyStopping& rules = *spec.early_stopping;
+  const Step last = *rules.max_step;
+  if (rules.method == StoppingMethod::pbt) {
+    // Its whole population may start at once, so it cannot wait for a trial to show the steps.
+    return plan_steps(rules, Step{last > Step{1} ? 1 : last.value / kAutoGenerations}, last, slots);
+  }
+  if (!rules.min_step) return std::nullopt;
+  return plan_steps(rules, *rules.min_step, last, spec.concurrency.value_or(slots));
 }
 
 bool wants_step_plan(const Spec& spec) {
-  return spec.early_stopping && (!plan_from_spec(spec, 1) || spec.early_stopping->budget);
+  return spec.early_stopping && (!stated_steps(spec) || spec.early_stopping->budget);
 }
 
 StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int64_t slots) {
@@ -112,14 +114,16 @@ StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int6
                            : std::pow(rules.reduction, kAutoReductions);
   // A whole number of reports, so that a report falls on it.
   const double reports = std::max(1.0, std::floor((max_step.value / parts / first.value) + 1e-9));
-  return {rules.min_step.value_or(without_rounding_error(Step{reports * first.value})), max_step,
-          slots};
+  StepPlan plan{rules.min_step.value_or(without_rounding_error(Step{reports * first.value})),
+                max_step, slots};
+  if (rules.method == StoppingMethod::hyperband) plan.brackets = shape_brackets(rules, plan);
+  return plan;
 }
 
 std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots) {
   if (!spec.early_stopping) return {};
   const EarlyStopping& rules = *spec.early_stopping;
-  const std::optional<StepPlan> plan = plan_from_spec(spec, slots);
+  const std::optional<StepPlan> plan = stated_steps(spec, slots);
   if (rules.min_step && rules.method == StoppingMethod::asha) return {describe_asha(spec)};
   if (rules.min_step && rules.method == StoppingMethod::median) {
     return {fmt::format(

@@ -13,19 +13,13 @@
 #include <vector>
 
 #include "schemas/messages/records.hpp"
+#include "schemas/spec/search_plan.hpp"
 #include "schemas/spec/spec.hpp"
 
 namespace tunemq::search {
 
 /// Stands for the bracket of a trial that is in none, and so trains to its end.
 inline constexpr std::int64_t kFullRun = -1;
-
-/// What a spec left at `auto`, once the first trials have shown it.
-struct StepPlan {
-  Step min_step;
-  Step max_step;
-  std::int64_t slots = 1;  ///< Trials that fit at once, for fitting brackets to a budget.
-};
 
 /// Lets a paused trial train on, up to `budget`.
 struct Promotion {
@@ -85,7 +79,14 @@ class Policy {
 
 /// `spec` has a seed. Where the method needs a StepPlan and has none yet, trials run in full.
 [[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec,
-                                                  const std::optional<StepPlan>& plan = {});
+                                                  const std::optional<StepPlan>& plan);
+
+/// The same for a spec that is not stored, with the steps that it states.
+[[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec);
+
+/// The steps as far as the spec states them; nothing if a trial has to show them first. `slots`
+/// counts only for a Hyperband `budget` with no `concurrency`.
+[[nodiscard]] std::optional<StepPlan> stated_steps(const Spec& spec, std::int64_t slots = 1);
 
 /// Whether the spec leaves anything for a StepPlan to say.
 [[nodiscard]] bool wants_step_plan(const Spec& spec);

@@ -11,7 +11,7 @@ class SlowPool final : public broker::SamplerPool {
   explicit SlowPool(World& world) : world_(world) {}
 
   void submit(broker::SampleRequest request) override {
-    if (request.learns) busy_until_ = world_.within(0.3);
+    if (request.plan.learns) busy_until_ = world_.within(0.3);
     samplers_->submit(std::move(request));
   }
   std::vector<broker::Samples> collect() override {

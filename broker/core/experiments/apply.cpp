@@ -1,11 +1,14 @@
-/// Bookkeeping only. Whatever could be decided otherwise is decided elsewhere, and is in the event.
+/// Applies an event to an experiment. This is bookkeeping only: it validates no spec and makes no
+/// decision, since whatever could be decided otherwise is in the event.
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "broker/core/experiments/event_checks.hpp"
 #include "broker/core/experiments/experiment.hpp"
-#include "schemas/spec/spec_codec.hpp"
+#include "broker/core/experiments/format_1.hpp"
+#include "schemas/spec/agent_features.hpp"
+#include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -55,17 +58,12 @@ class Applier {
 
   /// Comes before any other change, since it alone can fail.
   Result<> take_spec(const event::Submission& submission) {
-    auto spec = parse_spec(submission.spec);
+    auto spec = read_stored_spec(submission.spec);
     if (!spec) return spec.failure();
-    if (!spec->seed) return invalid("the spec has no seed");
-    if (experiment_.spec && (spec->repeats != experiment_.spec->repeats ||
-                             spec->objectives != experiment_.spec->objectives)) {
-      return invalid("the spec's objectives or repeats have changed");
-    }
-    const auto plan = search::plan_search(*spec);
-    if (!plan) return plan.failure();
+    if (auto fits = check_submission(experiment_, *spec, submission.plan); !fits) return fits;
+    experiment_.plan = submission.plan ? *submission.plan : plan_of_format_1(*spec);
+    experiment_.required_features = required_features(*spec);
     experiment_.spec = std::make_shared<const Spec>(*std::move(spec));
-    experiment_.plan = *plan;
     experiment_.submission = submission;
     experiment_.revision = seq_;
     remember(submission.key, 0);
@@ -79,7 +77,7 @@ class Applier {
     experiment_.name = change.name;
     experiment_.priors = change.priors;
     experiment_.created = time_;
-    experiment_.policy = search::make_policy(*experiment_.spec);
+    experiment_.policy = search::make_policy(*experiment_.spec, experiment_.plan.steps);
   }
   void operator()(const event::ExperimentUpdated& /*change*/) {}
   void operator()(const event::BrokerChanged& /*change*/) {}
@@ -101,7 +99,7 @@ class Applier {
   }
 
   void operator()(const event::StepsPlanned& change) {
-    experiment_.steps = {change.min_step, change.max_step, change.slots};
+    experiment_.steps = steps_of_format_1(*experiment_.spec->early_stopping, change.steps);
     if (experiment_.policy->on_planned(*experiment_.steps)) return;
     // Trials have run in full so far. The policy starts now, and is told of their curves.
     experiment_.policy = search::make_policy(*experiment_.spec, experiment_.steps);
@@ -327,20 +325,12 @@ class Applier {
   std::vector<std::string> released_;
 };
 
-const event::Submission* submission_in(const event::Change& change) {
-  if (const auto* created = std::get_if<event::ExperimentCreated>(&change)) {
-    return &created->submission;
-  }
-  const auto* updated = std::get_if<event::ExperimentUpdated>(&change);
-  return updated != nullptr ? &updated->submission : nullptr;
-}
-
 }  // namespace
 
 Result<std::vector<std::string>> apply(Experiment& experiment, const event::Entry& entry) {
   if (auto fits = check_event(experiment, entry); !fits) return fits.failure();
   Applier applier{experiment, entry};
-  if (const event::Submission* submission = submission_in(entry.change)) {
+  if (const event::Submission* submission = event::submission_in(entry.change)) {
     if (auto taken = applier.take_spec(*submission); !taken) return taken.failure();
   }
   if (!std::holds_alternative<event::BrokerChanged>(entry.change)) {

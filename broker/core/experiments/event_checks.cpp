@@ -14,6 +14,21 @@ bool is_plain(const std::string& id) {
          std::ranges::all_of(id, [](unsigned char letter) { return std::isalnum(letter) != 0; });
 }
 
+bool is_intact(const StepPlan& steps) {
+  return steps.min_step > Step{} && steps.max_step > Step{} && steps.slots > 0 &&
+         std::ranges::all_of(steps.brackets, [](const BracketShape& bracket) {
+           return bracket.trials > 0 && !bracket.rungs.empty();
+         });
+}
+
+bool is_intact(const SearchPlan& plan, const std::optional<EarlyStopping>& rules) {
+  if (plan.method == SearchMethod::automatic) return false;
+  if (!plan.steps) return true;
+  return rules && is_intact(*plan.steps) &&
+         (rules->method != StoppingMethod::hyperband || !plan.steps->brackets.empty());
+}
+
+/// Says for each type of event whether it can happen in the experiment's present state.
 struct EventFits {
   const Experiment& experiment;
 
@@ -35,8 +50,7 @@ struct EventFits {
     return is_finished(change.state) && experiment.finished() == std::ssize(experiment.trials);
   }
   bool operator()(const event::StepsPlanned& change) const {
-    return !experiment.steps && change.min_step > Step{} && change.max_step > Step{} &&
-           change.slots > 0;
+    return experiment.spec->early_stopping && !experiment.steps && is_intact(change.steps);
   }
   bool operator()(const event::TrialCreated& /*change*/) const {
     return !is_finished(experiment.state);
@@ -83,6 +97,20 @@ struct EventFits {
 };
 
 }  // namespace
+
+Result<> check_submission(const Experiment& experiment, const Spec& spec,
+                          const std::optional<SearchPlan>& plan) {
+  if (!spec.seed) return invalid("the spec has no seed");
+  if (experiment.spec && (spec.repeats != experiment.spec->repeats ||
+                          spec.objectives != experiment.spec->objectives)) {
+    return invalid("the spec's objectives or repeats have changed");
+  }
+  const std::optional<EarlyStopping>& rules = spec.early_stopping;
+  if (spec.repeats < 1 || (rules && (rules->reduction <= 1 || spec.is_batch())))
+    return invalid("the spec is damaged");
+  if (plan && !is_intact(*plan, rules)) return invalid("the plan is damaged");
+  return {};
+}
 
 Result<> check_event(const Experiment& experiment, const event::Entry& entry) {
   const auto refuse = [&](const std::string& cause) {

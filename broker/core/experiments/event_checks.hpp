@@ -9,4 +9,9 @@ namespace tunemq::broker {
 /// damaged or imported journal and `apply`, which relies on them.
 Result<> check_event(const Experiment& experiment, const event::Entry& entry);
 
+/// Whether a stored spec and plan hold what the broker divides by or indexes with. This is no
+/// validation: whatever any release has accepted passes, and only damage fails.
+Result<> check_submission(const Experiment& experiment, const Spec& spec,
+                          const std::optional<SearchPlan>& plan);
+
 }  // namespace tunemq::broker

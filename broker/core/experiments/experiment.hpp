@@ -96,9 +96,10 @@ struct Experiment {
   event::Submission submission;
   std::int64_t revision = 0;  ///< The event that set `submission`.
   std::shared_ptr<const Spec> spec;
-  search::SearchPlan plan;
+  SearchPlan plan;
+  std::vector<std::string> required_features;  ///< Of an agent that runs its trials.
   std::vector<event::PriorResult> priors;
-  std::optional<search::StepPlan> steps;
+  std::optional<StepPlan> steps;  ///< Once learnt from a trial, they replace `plan.steps`.
   std::unique_ptr<search::Policy> policy;
 
   /// Set `n` is the `repeats` trials from number `n * repeats`.

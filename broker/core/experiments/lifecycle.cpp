@@ -86,9 +86,9 @@ void plan_steps_if_known(State& state, LoadedExperiment& experiment) {
   }
   const std::int64_t slots = spec.concurrency.value_or(count_slots(state, experiment));
   if (slots == 0 && rules.budget) return;
-  const search::StepPlan plan =
-      search::plan_steps(rules, *first, *last, std::max<std::int64_t>(1, slots));
-  record(state, experiment, event::StepsPlanned{plan.min_step, plan.max_step, plan.slots});
+  record(state, experiment,
+         event::StepsPlanned{
+             search::plan_steps(rules, *first, *last, std::max<std::int64_t>(1, slots))});
 }
 
 void decide_paused_trials(State& state, LoadedExperiment& experiment) {

@@ -8,6 +8,8 @@
 #include "broker/core/queries/status.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
+#include "schemas/spec/agent_features.hpp"
+#include "schemas/spec/spec_codec.hpp"
 #include "search/analysis/importance.hpp"
 #include "search/analysis/pareto.hpp"
 
@@ -77,9 +79,10 @@ request::ListAgents::Reply list_agents(const State& state) {
 }
 
 request::GetSpec::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
-                              const request::GetSpec& /*get*/) {
+                              const request::GetSpec& get) {
   const event::Submission& submission = experiment.submission;
-  Value spec = submission.spec;
+  Value spec =
+      get.all_keys ? write_spec(*experiment.spec) : write_spec_for_first_release(*experiment.spec);
   spec.get_if<Map>()->set("name", experiment.name);
   return {std::move(spec), submission.snapshot, submission.payload};
 }

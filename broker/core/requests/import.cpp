@@ -6,6 +6,7 @@
 #include "broker/core/experiments/attempts.hpp"
 #include "broker/core/lookup.hpp"
 #include "broker/core/requests/commands.hpp"
+#include "broker/core/requests/submission.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
@@ -14,9 +15,24 @@ namespace {
 
 constexpr std::size_t kMostOpenImports = 4;
 
+/// `apply` trusts the specs of a journal. An export comes from outside, so its own are validated.
+Result<> validate(const event::Submission& submission) {
+  const auto spec = parse_spec(submission.spec);
+  if (!spec) return spec.failure();
+  const std::optional<SearchPlan>& stored = submission.plan;
+  const auto plan = plan_experiment(*spec, stored ? std::optional(stored->method) : std::nullopt);
+  if (!plan) return plan.failure();
+  if (stored && (stored->space_size != plan->space_size || stored->learns != plan->learns))
+    return invalid("its plan does not fit its spec");
+  return {};
+}
+
 Result<Experiment> replay(const std::vector<event::Entry>& entries) {
   Experiment experiment;
   for (const event::Entry& entry : entries) {
+    if (const event::Submission* submission = event::submission_in(entry.change)) {
+      if (auto valid = validate(*submission); !valid) return valid.failure();
+    }
     if (auto applied = apply(experiment, entry); !applied) return applied.failure();
   }
   if (entries.empty()) return invalid("it has no events");

@@ -5,8 +5,9 @@
 
 namespace tunemq::broker {
 
-/// The checks that parse_spec cannot make, since they depend on the search.
-Result<> check_runnable(const Spec& spec);
+/// Resolves a spec, and makes the checks that parse_spec cannot, since they depend on the search.
+/// `chosen` is the method of the experiment that the spec updates, which it keeps.
+Result<SearchPlan> plan_experiment(const Spec& spec, std::optional<SearchMethod> chosen = {});
 
 /// Records `next` as the experiment's spec and code, unless it has them already.
 void update_if_changed(State& state, LoadedExperiment& experiment, event::Submission next);

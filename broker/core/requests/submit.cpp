@@ -41,19 +41,20 @@ Result<std::vector<event::PriorResult>> find_priors(State& state, const Spec& sp
   return priors;
 }
 
-event::Submission submission_of(const request::Submit& submit, const Spec& spec) {
-  return {submit.key, write_spec(spec), submit.snapshot, submit.payload, submit.programs};
+event::Submission submission_of(const request::Submit& submit, const Spec& spec,
+                                const SearchPlan& plan) {
+  return {submit.key, write_spec(spec), submit.snapshot, submit.payload, submit.programs, plan};
 }
 
 LoadedExperiment& create(State& state, const request::Submit& submit, Spec spec,
-                         std::vector<event::PriorResult> priors) {
+                         const SearchPlan& plan, std::vector<event::PriorResult> priors) {
   if (!spec.seed) spec.seed = static_cast<std::int64_t>(state.random.bits() >> 33U);
   const ExperimentId id{state.new_id()};
   LoadedExperiment& experiment = state.loaded[id];
   record(state, experiment,
          event::ExperimentCreated{.id = id,
                                   .name = spec.name,
-                                  .submission = submission_of(submit, spec),
+                                  .submission = submission_of(submit, spec, plan),
                                   .priors = std::move(priors)});
   state.outbox.notices.push_back(fmt::format("experiment {} was submitted", spec.name));
   if (spec.search.method == SearchMethod::external) {
@@ -134,7 +135,12 @@ Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit
     }
   }
   spec.seed = experiment.spec->seed;
-  update_if_changed(state, experiment, submission_of(submit, spec));
+  // Capturing changes the steps, so the default does not turn it on for stored trials that had
+  // none.
+  if (spec.capture.automatic && experiment.spec->capture.frameworks.empty())
+    spec.capture = experiment.spec->capture;
+  const SearchPlan plan = search::plan_with_method(spec, experiment.plan.method);
+  update_if_changed(state, experiment, submission_of(submit, spec, plan));
 
   const Seconds now = state.now.unix_time;
   const bool retries = submit.failed != request::Rerun::keep &&
@@ -159,7 +165,8 @@ Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit
 Result<request::Submit::Reply> execute(State& state, const request::Submit& submit) {
   auto spec = parse_spec(submit.spec);
   if (!spec) return spec.failure();
-  if (auto runnable = check_runnable(*spec); !runnable) return runnable.failure();
+  const auto plan = plan_experiment(*spec);
+  if (!plan) return plan.failure();
   const auto reply = [&](LoadedExperiment& experiment, bool resumed, Notes notes) {
     advance_experiment(state, experiment);
     return request::Submit::Reply{make_status(state, experiment), resumed, std::move(notes)};
@@ -187,7 +194,7 @@ Result<request::Submit::Reply> execute(State& state, const request::Submit& subm
     notes.push_back(fmt::format("{}starting anew; the earlier experiment is kept as {}", why,
                                 finish_and_rename(state, *old)));
   }
-  return reply(create(state, submit, *std::move(spec), *std::move(priors)), false,
+  return reply(create(state, submit, *std::move(spec), *plan, *std::move(priors)), false,
                std::move(notes));
 }
 

@@ -24,10 +24,12 @@ Result<ExperimentStatus> execute(State& state, const request::Update& update) {
                    "only budgets, resources, watchdogs and the like can change, not:\n  " +
                        join(changes, "\n  ")};
   }
-  if (auto runnable = check_runnable(*spec); !runnable) return runnable.failure();
+  const auto plan = plan_experiment(*spec, experiment.plan.method);
+  if (!plan) return plan.failure();
 
   event::Submission next = experiment.submission;
   next.spec = write_spec(*spec);
+  next.plan = *plan;
   update_if_changed(state, experiment, std::move(next));
   const bool ran_out = is_finished(experiment.state) && !experiment.closed &&
                        experiment.state != ExperimentState::cancelled;

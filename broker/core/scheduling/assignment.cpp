@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "schemas/spec/agent_features.hpp"
+
 namespace tunemq::broker {
 namespace {
 
@@ -58,7 +60,9 @@ Assignment make_assignment(const State& state, const Agent& agent) {
     if (std::ranges::count(agent.status.plans, plan) == 0 &&
         std::ranges::count(assignment.plans, plan, &Plan::id) == 0) {
       const event::Submission& code = experiment.submission;
-      assignment.plans.push_back({plan, code.spec, code.snapshot, code.payload});
+      const bool of_first_release = !agent.status.inventory.version;
+      assignment.plans.push_back({plan, write_spec_for_agent(*experiment.spec, of_first_release),
+                                  code.snapshot, code.payload});
     }
   }
   for (const auto& [request, query] : state.stacks) {

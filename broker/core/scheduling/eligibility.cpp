@@ -25,8 +25,16 @@ bool takes_work_of(const Agent& agent, const Experiment& experiment) {
          (!only || *only == experiment.name);
 }
 
-std::optional<std::string> missing_requirement(const Agent& agent, const Spec& spec) {
+std::optional<std::string> missing_requirement(const Agent& agent, const Experiment& experiment) {
+  const Spec& spec = *experiment.spec;
   const Inventory& has = agent.status.inventory;
+  for (const std::string& feature : experiment.required_features) {
+    if (std::ranges::count(has.features, feature) == 0) {
+      return fmt::format(
+          "the feature `{}`, which needs a newer tunemq (tunemq agents shows each one's version)",
+          feature);
+    }
+  }
   for (const auto& [key, value] : spec.resources.labels) {
     const auto label = has.labels.find(key);
     if (label == has.labels.end() || label->second != value) {
@@ -48,7 +56,7 @@ std::optional<std::string> missing_requirement(const Agent& agent, const Spec& s
 }
 
 bool is_eligible(const Agent& agent, const Experiment& experiment) {
-  return takes_work_of(agent, experiment) && !missing_requirement(agent, *experiment.spec);
+  return takes_work_of(agent, experiment) && !missing_requirement(agent, experiment);
 }
 
 std::int64_t fits_in(Capacity capacity, const Demand& demand, std::int64_t enough) {

@@ -13,7 +13,8 @@ namespace tunemq::broker {
 [[nodiscard]] bool takes_work_of(const Agent& agent, const Experiment& experiment);
 
 /// What the experiment requires and the agent lacks, other than amounts: "the label zone=eu".
-[[nodiscard]] std::optional<std::string> missing_requirement(const Agent& agent, const Spec& spec);
+[[nodiscard]] std::optional<std::string> missing_requirement(const Agent& agent,
+                                                             const Experiment& experiment);
 
 /// Whether the agent takes the experiment's work and meets its requirements.
 [[nodiscard]] bool is_eligible(const Agent& agent, const Experiment& experiment);

@@ -168,8 +168,8 @@ class PlacementRound {
                                  .pauses = experiment.policy->pauses(number),
                                  .queued = reservation.queued};
     for (const Agent* agent : reservation.agents) {
-      attempt.workers.push_back(
-          {WorkerId{state_.new_id()}, agent->status.agent, agent->status.inventory.name});
+      attempt.workers.push_back({WorkerId{state_.new_id()}, agent->status.agent,
+                                 agent->status.inventory.name, agent->status.inventory.version});
     }
     record(state_, experiment, std::move(attempt));
     experiment.last_placed = ++state_.counter;

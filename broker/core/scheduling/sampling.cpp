@@ -50,7 +50,7 @@ std::optional<SampleRequest> request_samples(State& state, LoadedExperiment& exp
   SampleRequest request{.experiment = experiment.id,
                         .request = sampling.request,
                         .spec = experiment.spec,
-                        .learns = experiment.plan.learns,
+                        .plan = experiment.plan,
                         .from_scratch = !std::exchange(sampling.synchronised, true),
                         .first = experiment.sets()};
   if (request.from_scratch) request.observations = whole_history(experiment);
@@ -87,7 +87,7 @@ void on_samples(State& state, const Samples& samples) {
 }
 
 Samples draw_samples(std::unique_ptr<search::Sampler>& sampler, const SampleRequest& request) {
-  if (request.from_scratch) sampler = search::make_sampler(*request.spec);
+  if (request.from_scratch) sampler = search::make_sampler(*request.spec, request.plan);
   ensure(sampler != nullptr, "a sampler's first request has the whole history");
   for (const search::Observation& observation : request.observations) sampler->observe(observation);
 

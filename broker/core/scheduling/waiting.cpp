@@ -72,10 +72,9 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
   if (fits == needs.workers) return std::nullopt;
 
   std::vector<const Agent*> agents = serving(state, experiment);
-  const std::optional<std::string> requirement =
-      missing_requirement(*agents.front(), *experiment.spec);
+  const std::optional<std::string> requirement = missing_requirement(*agents.front(), experiment);
   std::erase_if(agents, [&](const Agent* agent) {
-    return missing_requirement(*agent, *experiment.spec).has_value();
+    return missing_requirement(*agent, experiment).has_value();
   });
   if (agents.empty()) return "no agent has " + *requirement;
   for (const ResourceNeed& resource : compare(needs.demand, agents)) {

@@ -6,6 +6,7 @@
 #include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
 #include "broker/core/scheduling/sampling.hpp"
+#include "schemas/spec/agent_features.hpp"
 #include "schemas/spec/spec_text.hpp"
 #include "tests/support/replay.hpp"
 
@@ -14,7 +15,9 @@ namespace tunemq::broker {
 Inventory machine(const std::string& name, int cpus, int gpus) {
   return {
       .name = name,
-      .capacity = {.cpus = Shares(cpus, Amount::whole(1)), .gpus = Shares(gpus, Amount::whole(1))}};
+      .capacity = {.cpus = Shares(cpus, Amount::whole(1)), .gpus = Shares(gpus, Amount::whole(1))},
+      .version = "test",
+      .features = agent_features()};
 }
 
 Cluster::Cluster(const std::vector<Inventory>& agents) {

@@ -184,7 +184,7 @@ TEST(Hyperband, FitsABudgetToTheSlots) {
   EarlyStopping rules = hyperband(27);
   rules.budget = 4;
   for (const std::int64_t slots : {1, 8}) {
-    const auto policy = make_policy(spec_with(rules), StepPlan{Step{1}, Step{27}, slots});
+    const auto policy = make_policy(spec_with(rules), plan_steps(rules, Step{1}, Step{27}, slots));
     const std::map<double, int> attempts = run(*policy, *policy->trial_limit(), 1);
     double at_least = 0;  // Every attempt trains at least two thirds of its budget.
     for (const auto& [budget, count] : attempts) at_least += budget * count * 2 / 3;

@@ -1,0 +1,57 @@
+/// What a spec leaves open, once it has been resolved: the method, the limits and the rungs. The
+/// journal holds this, so an experiment keeps its plan when a later release would choose another.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "spec.hpp"
+
+namespace tunemq {
+
+/// One of Hyperband's brackets.
+struct BracketShape {
+  std::int64_t trials = 0;
+  std::vector<Step> rungs;  ///< Ascending; the last is max_step.
+
+  static void fields(auto& self, auto& field) {
+    field("trials", self.trials);
+    field("rungs", self.rungs);
+  }
+};
+
+/// The steps of early stopping, with nothing left at `auto`.
+struct StepPlan {
+  Step min_step;
+  Step max_step;
+  std::int64_t slots = 1;  ///< Trials that fit at once, for fitting brackets to a budget.
+  std::vector<BracketShape> brackets;  ///< For Hyperband: those of one round.
+
+  static void fields(auto& self, auto& field) {
+    field("min_step", self.min_step);
+    field("max_step", self.max_step);
+    field("slots", self.slots);
+    field("brackets", self.brackets);
+  }
+};
+
+struct SearchPlan {
+  SearchMethod method = SearchMethod::random;  ///< Never `automatic`.
+  bool learns = false;                         ///< Its proposals depend on results.
+  std::optional<std::int64_t> space_size;      ///< Of a finite space, saturating.
+  std::optional<std::int64_t> sets;            ///< How many to try at most; absent is unlimited.
+  std::optional<std::int64_t> concurrency;     ///< The spec's, or the default for a learner.
+  std::optional<StepPlan> steps;  ///< Absent without early stopping, or if a trial must show them.
+
+  static void fields(auto& self, auto& field) {
+    field("method", self.method);
+    field("learns", self.learns);
+    field("space_size", self.space_size);
+    field("sets", self.sets);
+    field("concurrency", self.concurrency);
+    field("steps", self.steps);
+  }
+};
+
+}  // namespace tunemq
