@@ -202,9 +202,50 @@ struct WorkerFinished : WorkerEvent<WorkerEnded> {
   static constexpr std::string_view kType = "worker_ended";
 };
 
-/// A record that does not count, such as a report sent before the verdict `stop` arrived.
+/// A record that does not count, such as a report from a rank above 0.
 struct RecordIgnored : WorkerEvent<Bare> {
   static constexpr std::string_view kType = "record_ignored";
+};
+
+/// A report that follows the verdict `stop`. It counts only if that verdict is withdrawn.
+struct ReportDeferred : WorkerEvent<WorkerReported> {
+  static constexpr std::string_view kType = "report_deferred";
+};
+
+/// The trial had trained to its end before the verdict `stop` reached it. Its deferred reports
+/// follow, each as a TrialReported.
+struct StopWithdrawn {
+  static constexpr std::string_view kType = "stop_withdrawn";
+  TrialNumber trial = 0;
+
+  static void fields(auto& self, auto& field) { field("trial", self.trial); }
+};
+
+/// Objectives that the trial did not report and that were measured for it, such as `seconds`.
+struct TrialMeasured {
+  static constexpr std::string_view kType = "trial_measured";
+  TrialNumber trial = 0;
+  Metrics metrics;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("metrics", self.metrics);
+  }
+};
+
+/// Another trial has reported a metric that was measured for this completed one, so the two do not
+/// compare. The trial waits again, and the next event fails it.
+struct MeasurementWithdrawn {
+  static constexpr std::string_view kType = "measurement_withdrawn";
+  TrialNumber trial = 0;
+  std::string metric;
+  TrialError error;
+
+  static void fields(auto& self, auto& field) {
+    field("trial", self.trial);
+    field("metric", self.metric);
+    field("error", self.error);
+  }
 };
 
 /// The next record of rank 0, or a client's `tell`.
@@ -247,12 +288,22 @@ struct TrialJudged {
 struct CheckpointsReleased {
   static constexpr std::string_view kType = "checkpoints_released";
   TrialNumber trial = 0;
-  std::int64_t keep = 0;  ///< How many of the latest remain.
+  std::int64_t keep = 0;       ///< How many of the latest remain.
+  std::optional<Step> scored;  ///< With `score: best`, the checkpoint of this step remains too.
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
     field("keep", self.keep);
+    field("scored", self.scored);
   }
+};
+
+/// The trial starts over, so its next attempt does not get the folder that `keep_dir` kept.
+struct FolderDiscarded {
+  static constexpr std::string_view kType = "folder_discarded";
+  TrialNumber trial = 0;
+
+  static void fields(auto& self, auto& field) { field("trial", self.trial); }
 };
 
 /// The trial waits again, unless the next event pauses or finishes it.
@@ -282,12 +333,15 @@ struct TrialPromoted {
   Step budget;
   std::optional<TrialNumber> donor;
   std::optional<Params> params;
+  /// With `score: best`, it also takes the donor's checkpoint of this step, besides its latest.
+  std::optional<Step> scored;
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
     field("budget", self.budget);
     field("donor", self.donor);
     field("params", self.params);
+    field("scored", self.scored);
   }
 };
 
@@ -329,7 +383,8 @@ using Change =
                  StepsPlanned, TrialCreated, AttemptPlaced, TrialStarted, CheckpointStored,
                  WorkerFinished, RecordIgnored, TrialReported, ReportMoved, TrialJudged,
                  CheckpointsReleased, AttemptEnded, TrialPaused, TrialPromoted, TrialFinished,
-                 TrialReopened, BestChanged>;
+                 TrialReopened, BestChanged, ReportDeferred, StopWithdrawn, TrialMeasured,
+                 MeasurementWithdrawn, FolderDiscarded>;
 
 /// The trial that a change is about, if any.
 [[nodiscard]] std::optional<TrialNumber> trial_of(const Change& change);

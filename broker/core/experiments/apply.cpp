@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/event_checks.hpp"
 #include "broker/core/experiments/experiment.hpp"
 #include "broker/core/experiments/format_1.hpp"
@@ -16,41 +17,15 @@ namespace {
 /// The weight of the newest worker in Experiment::recent_length.
 constexpr double kRecentWeight = 0.2;
 
-/// Adds a report to the trial's curve, and says whether it holds the first objective.
-bool add_to_curve(const Spec& spec, Trial& trial, const Report& report) {
-  if (report.metrics.empty()) return false;
-  if (trial.reports.empty() || trial.reports.back().step != report.step) {
-    trial.reports.push_back({report.step});
-  }
-  for (const auto& [name, value] : report.metrics) {
-    trial.reports.back().metrics[name] = value;
-    trial.latest[name] = value;
-  }
-  if (spec.is_batch()) return false;
-  const Objective& objective = spec.objectives.front();
-  const auto found = report.metrics.find(objective.metric);
-  if (found == report.metrics.end()) return false;
-
-  const double score = found->second;
-  if (spec.score == ScoreRule::last || !trial.score || !std::isfinite(*trial.score) ||
-      (std::isfinite(score) && objective.loss(score) < objective.loss(*trial.score))) {
-    trial.score = score;
-    trial.scored_report = trial.reports.size() - 1;
-  }
-  return true;
+/// The latest of the checkpoints that are of this step, or null.
+const Checkpoint* checkpoint_at(const std::vector<Checkpoint>& checkpoints,
+                                std::optional<Step> step) {
+  const auto found = std::find_if(checkpoints.rbegin(), checkpoints.rend(),
+                                  [&](const Checkpoint& one) { return one.step == step; });
+  return found == checkpoints.rend() ? nullptr : &*found;
 }
 
-/// Replaces the trial's curve by that part of `reports` which lies at or before `last`.
-void set_curve(const Spec& spec, Trial& trial, const std::vector<Report>& reports,
-               std::optional<Step> last) {
-  trial.reports.clear();
-  trial.latest.clear();
-  trial.score.reset();
-  for (const Report& report : reports) {
-    if (last && report.step <= *last) add_to_curve(spec, trial, report);
-  }
-}
-
+/// Has one call operator for each type of event.
 class Applier {
  public:
   Applier(Experiment& experiment, const event::Entry& entry)
@@ -131,10 +106,15 @@ class Applier {
         LiveAttempt{seq_, change.demand, change.budget, change.pauses, change.queued});
     if (!trial.checkpoints.empty()) trial.live->resume = trial.checkpoints.back();
 
-    // What was reported after the checkpoint will be trained, and reported, again.
-    const auto& resume = trial.live->resume;
-    set_curve(*experiment_.spec, trial, std::exchange(trial.reports, {}),
-              resume ? std::optional(resume->step) : std::nullopt);
+    if (experiment_.spec->keep_dir) trial.live->folders = trial.folders;
+
+    // What was reported after the checkpoint will be trained, and reported, again. Where a trial
+    // goes on from its folder instead, its first report will show the place.
+    if (trial.live->resume) {
+      cut_curve(trial, trial.live->resume->step);
+    } else if (!trial.live->resumes()) {
+      cut_curve(trial, kBeforeAnyStep);
+    }
     use_resources(trial, +1);
     move(trial, TrialState::running);
     remember(change.key, change.trial);
@@ -155,7 +135,48 @@ class Applier {
     live.numbered |= change.record.numbered;
     live.done |= change.record.done;
     trial.tell_key = change.key.value_or("");
-    if (add_report(trial, change.record.report)) ++live.scores;
+
+    const Report& report = change.record.report;
+    if (report.metrics.empty()) return;
+    if (!std::exchange(live.reported, true) && !live.resume && live.resumes()) {
+      cut_curve(trial, Step{std::nextafter(report.step.value, kBeforeAnyStep.value)});
+    }
+    note_objectives_in(report);
+    const std::optional<Step> before =
+        trial.score ? std::optional(trial.reports[trial.scored_report].step) : std::nullopt;
+    if (!add_report(trial, report)) return;
+    ++live.scores;
+    experiment_.has_curves |= before && *before != report.step;
+  }
+
+  void operator()(const event::ReportDeferred& change) {
+    acknowledge(change);
+    experiment_.trial(change.trial).live->deferred.push_back(change.record);
+  }
+
+  void operator()(const event::StopWithdrawn& change) {
+    LiveAttempt& live = *experiment_.trial(change.trial).live;
+    live.verdict = Verdict::proceed;
+    live.deferred.clear();
+  }
+
+  void operator()(const event::TrialMeasured& change) {
+    Trial& trial = experiment_.trial(change.trial);
+    add_to_curve(*experiment_.spec, trial, {trial.step().value_or(Step{1}), change.metrics});
+    for (const auto& [name, value] : change.metrics)
+      experiment_.measured[name].insert(trial.number);
+  }
+
+  void operator()(const event::MeasurementWithdrawn& change) {
+    Trial& trial = experiment_.trial(change.trial);
+    for (auto& [name, trials] : experiment_.measured) trials.erase(trial.number);
+    for (Report& report : trial.reports) report.metrics.erase(change.metric);
+    cut_curve(trial, kAfterAnyStep);
+    trial.attempts.back().ending = Ending::failed;
+    trial.attempts.back().error = change.error;
+    // Every trial that has completed so far is withdrawn with this one.
+    experiment_.best.reset();
+    move(trial, TrialState::waiting);
   }
 
   void operator()(const event::ReportMoved& change) {
@@ -174,7 +195,11 @@ class Applier {
   }
 
   void operator()(const event::CheckpointsReleased& change) {
-    release(experiment_.trial(change.trial), static_cast<std::size_t>(change.keep));
+    release(experiment_.trial(change.trial), static_cast<std::size_t>(change.keep), change.scored);
+  }
+
+  void operator()(const event::FolderDiscarded& change) {
+    experiment_.trial(change.trial).folders.clear();
   }
 
   void operator()(const event::WorkerFinished& change) {
@@ -183,6 +208,7 @@ class Applier {
     worker.ending = end.ending;
     worker.artifacts = end.artifacts;
     Trial& trial = experiment_.trial(change.trial);
+    if (end.artifacts) trial.folders[change.rank] = *end.artifacts;
     if (trial.live->ends.empty()) trial.live->first_end = time_;
     trial.live->ends.push_back(end);
     trial.cpu_seconds += end.cpu_seconds;
@@ -219,15 +245,7 @@ class Applier {
 
   void operator()(const event::TrialPromoted& change) {
     Trial& trial = experiment_.trial(change.trial);
-    if (change.donor) {
-      const Trial& donor = experiment_.trial(*change.donor);
-      release(trial, 0);
-      if (!donor.checkpoints.empty()) hold(trial, donor.checkpoints.back());
-      set_curve(*experiment_.spec, trial, donor.reports, donor.step());
-      trial.params = *change.params;
-      trial.schedule = donor.schedule;
-      trial.schedule.push_back({donor.step().value_or(Step{}), trial.number, trial.params});
-    }
+    if (change.donor) copy_from_donor(trial, change);
     move(trial, TrialState::waiting);
     experiment_.policy->on_promoted({change.trial, change.budget, change.donor, change.params});
   }
@@ -307,16 +325,54 @@ class Applier {
     ++experiment_.checkpoint_holders[checkpoint.blob.key];
   }
 
-  void release(Trial& trial, std::size_t keep) {
-    while (trial.checkpoints.size() > keep) {
-      const std::string& key = trial.checkpoints.front().blob.key;
-      if (--experiment_.checkpoint_holders[key] == 0) {
+  /// Lets go of all checkpoints but the latest `keep` and that of the step `scored`.
+  void release(Trial& trial, std::size_t keep, std::optional<Step> scored = {}) {
+    const std::vector<Checkpoint> all = std::exchange(trial.checkpoints, {});
+    const Checkpoint* spared = checkpoint_at(all, scored);
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const std::string& key = all[index].blob.key;
+      if (index + keep >= all.size() || &all[index] == spared) {
+        trial.checkpoints.push_back(all[index]);
+      } else if (--experiment_.checkpoint_holders[key] == 0) {
         experiment_.checkpoint_holders.erase(key);
         released_.push_back(key);
       }
-      trial.checkpoints.erase(trial.checkpoints.begin());
     }
-    if (keep == 0) experiment_.finished_with_checkpoints.erase(trial.number);
+    if (trial.checkpoints.empty()) experiment_.finished_with_checkpoints.erase(trial.number);
+  }
+
+  /// PBT: the trial drops its own model, and goes on from the donor's with new parameters.
+  void copy_from_donor(Trial& trial, const event::TrialPromoted& change) {
+    const Trial& donor = experiment_.trial(*change.donor);
+    release(trial, 0);
+    if (!donor.checkpoints.empty()) {
+      const Checkpoint* scored = checkpoint_at(donor.checkpoints, change.scored);
+      if (scored != nullptr && scored != &donor.checkpoints.back()) hold(trial, *scored);
+      hold(trial, donor.checkpoints.back());
+    }
+    trial.folders = donor.folders;
+    set_curve(*experiment_.spec, trial, donor.reports, donor.step().value_or(kBeforeAnyStep));
+    trial.params = *change.params;
+    if (experiment_.can_resume(trial)) {
+      trial.schedule = donor.schedule;
+      trial.schedule.push_back({donor.step().value_or(Step{}), trial.number, trial.params});
+    } else {
+      // It has no model to go on from, so it will train with these parameters from the start.
+      trial.schedule = {{Step{}, trial.number, trial.params}};
+    }
+  }
+
+  void cut_curve(Trial& trial, Step last) const {
+    set_curve(*experiment_.spec, trial, std::exchange(trial.reports, {}), last);
+  }
+
+  void note_objectives_in(const Report& report) {
+    const std::vector<Objective>& objectives = experiment_.spec->objectives;
+    if (experiment_.reported_objectives.size() == objectives.size()) return;
+    for (const Objective& objective : objectives) {
+      if (report.metrics.contains(objective.metric))
+        experiment_.reported_objectives.insert(objective.metric);
+    }
   }
 
   Experiment& experiment_;

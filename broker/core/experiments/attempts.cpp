@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "broker/core/experiments/measurements.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/experiments/trials.hpp"
 #include "schemas/base/text.hpp"
@@ -14,6 +15,10 @@ namespace {
 
 /// How long an error that looks like a peer's death waits for the peer's own.
 constexpr Seconds kPeerErrorWait{3};
+
+/// A trial that is over sooner races with its verdict, and is pruned whichever of the two wins.
+/// Otherwise the results of a seeded search would depend on timing.
+constexpr Seconds kLongerThanAVerdict{1};
 
 bool at_budget(const Trial& trial) {
   const std::optional<Step>& budget = trial.live->budget;
@@ -52,31 +57,62 @@ std::optional<WorkerEnded> decisive_end(const Trial& trial, Seconds now) {
   return std::ranges::max(ends, {}, [](const WorkerEnded& end) { return end.log_tail.size(); });
 }
 
-/// What is wrong with the scores of a trial that ended well. One that was cut short need only
-/// have the first objective.
-std::optional<TrialError> score_error(const Spec& spec, const Trial& trial, const WorkerEnded& end,
-                                      bool cut_short) {
-  const Metrics metrics = final_metrics(spec, trial);
+/// Whether a trial that was to be stopped never heard of it, and trained to its end.
+bool outran_its_verdict(const LiveAttempt& live, const WorkerEnded& end) {
+  if (live.verdict != Verdict::stop || end.ending != Ending::exited) return false;
+  const auto is_last = [](const WorkerReported& report) { return report.last.value_or(false); };
+  if (live.deferred.empty() || std::ranges::any_of(live.deferred, is_last)) return true;
+  // A trial that is told to stop may still send a final result, and then counts as `exited`.
+  return end.seconds >= kLongerThanAVerdict &&
+         std::ranges::none_of(live.deferred, &WorkerReported::done);
+}
+
+/// Whether no training follows this report, so that stopping the trial would save nothing.
+bool ends_training(const Experiment& experiment, const WorkerReported& report) {
+  // Some programs print one score, with no step, when they have finished.
+  const bool one_score_each = experiment.spec->runs_on_agents() && !report.numbered &&
+                              !experiment.has_curves && experiment.count(TrialState::completed) > 0;
+  return report.done || report.last.value_or(false) || one_score_each;
+}
+
+std::string explain_missing(const std::string& objective, const Metrics& metrics,
+                            const WorkerEnded& end) {
+  std::set<std::string> seen{end.seen_names.begin(), end.seen_names.end()};
+  for (const auto& [name, value] : metrics) seen.insert(name);
+  std::string message = fmt::format("the trial never reported '{}'", objective);
+  if (!seen.empty()) {
+    message += fmt::format("; it reported {}", join({seen.begin(), seen.end()}, ", "));
+  } else if (!end.advice) {
+    message += fmt::format("; print a line such as {}=0.31", objective);
+  }
+  return end.advice ? fmt::format("{}\n{}", message, *end.advice) : message;
+}
+
+/// What is wrong with the final metrics of a trial that ended well. One that was cut short need
+/// only have the first objective.
+std::optional<TrialError> score_error(const Spec& spec, const Metrics& metrics,
+                                      const WorkerEnded& end, bool cut_short) {
   for (const Objective& objective : spec.objectives) {
     const auto found = metrics.find(objective.metric);
     if (found == metrics.end()) {
-      std::set<std::string> seen{end.seen_names.begin(), end.seen_names.end()};
-      for (const auto& [name, value] : metrics) seen.insert(name);
-      const std::string advice = seen.empty()
-                                     ? "print a line such as " + objective.metric + "=0.31"
-                                     : "it reported " + join({seen.begin(), seen.end()}, ", ");
       return TrialError{.kind = ErrorKind::no_score,
-                        .message = "the trial never reported '" + objective.metric + "'; " + advice,
+                        .message = explain_missing(objective.metric, metrics, end),
                         .log_tail = end.log_tail};
     }
     if (!std::isfinite(found->second)) {
-      return TrialError{.kind = ErrorKind::diverged,
-                        .message = objective.metric + " is " + format_number(found->second),
-                        .log_tail = end.log_tail};
+      return TrialError{
+          .kind = ErrorKind::diverged,
+          .message = fmt::format("{} is {}", objective.metric, format_number(found->second)),
+          .log_tail = end.log_tail};
     }
     if (cut_short) break;
   }
   return std::nullopt;
+}
+
+void record_report(State& state, LoadedExperiment& experiment, event::TrialReported reported) {
+  record(state, experiment, std::move(reported));
+  withdraw_measurements(state, experiment);
 }
 
 void fail_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
@@ -99,16 +135,23 @@ void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
                const WorkerReported& report, std::optional<std::string> key) {
   const Trial& trial = experiment.trial(number);
   const std::optional<Step> rung = experiment.policy->run_until(number);
-  record(state, experiment, event::TrialReported{number, report, std::move(key)});
-  if (!report.done && experiment.policy->run_until(number) != rung) {
+  record_report(state, experiment, {number, report, std::move(key)});
+  if (!ends_training(experiment, report) && experiment.policy->run_until(number) != rung) {
     record(state, experiment, event::TrialJudged{trial.number, experiment.policy->judge(number)});
   }
 }
 
 void end_attempt_if_decided(State& state, LoadedExperiment& experiment, TrialNumber number) {
-  if (auto end = decisive_end(experiment.trial(number), state.now.unix_time)) {
-    end_attempt(state, experiment, number, *std::move(end));
+  const Trial& trial = experiment.trial(number);
+  std::optional<WorkerEnded> end = decisive_end(trial, state.now.unix_time);
+  if (!end) return;
+  if (outran_its_verdict(*trial.live, *end)) {
+    const std::vector<WorkerReported> deferred = trial.live->deferred;
+    record(state, experiment, event::StopWithdrawn{number});
+    for (const WorkerReported& report : deferred)
+      record_report(state, experiment, {number, report});
   }
+  end_attempt(state, experiment, number, *std::move(end));
 }
 
 void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number, WorkerEnded end) {
@@ -133,10 +176,16 @@ void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
     record(state, experiment, event::ReportMoved{number, *live.budget});
   }
   const bool paused = live.pauses && !live.done && at_budget(trial);
-  if (auto error = score_error(*experiment.spec, trial, end, pruned || paused)) {
+  const bool cut_short = pruned || paused;
+  const Metrics measured =
+      cut_short ? Metrics{} : measure_objectives(experiment, trial, state.now.unix_time);
+  Metrics metrics = final_metrics(*experiment.spec, trial);
+  metrics.insert(measured.begin(), measured.end());
+  if (auto error = score_error(*experiment.spec, metrics, end, cut_short)) {
     fail_attempt(state, experiment, number, *std::move(error));
     return;
   }
+  if (!measured.empty()) record(state, experiment, event::TrialMeasured{number, measured});
   record(state, experiment, event::AttemptEnded{number, paused ? Ending::paused : end.ending});
   if (paused) {
     record(state, experiment, event::TrialPaused{number});

@@ -69,6 +69,11 @@ struct EventFits {
     return is(change, TrialState::running) && !trial(change).reports.empty();
   }
   bool operator()(const event::CheckpointsReleased& change) const { return change.keep >= 0; }
+  bool operator()(const event::FolderDiscarded& /*change*/) const { return true; }
+  bool operator()(const event::MeasurementWithdrawn& change) const {
+    return !is_finished(experiment.state) && is(change, TrialState::completed) &&
+           !trial(change).attempts.empty();
+  }
   bool operator()(const event::TrialPaused& change) const {
     return is(change, TrialState::waiting);
   }

@@ -63,6 +63,10 @@ double Experiment::loss(const Trial& of) const {
   return spec->objectives.front().loss(*of.score);
 }
 
+bool Experiment::can_resume(const Trial& of) const {
+  return !of.checkpoints.empty() || (spec->keep_dir && !of.folders.empty());
+}
+
 std::string Experiment::blobs(TrialNumber number, const WorkerId& worker) const {
   return fmt::format("{}{}/{}/", blobs_of(id), number, worker.text);
 }

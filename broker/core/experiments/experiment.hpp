@@ -34,13 +34,19 @@ struct LiveAttempt {
   bool pauses = false;
   bool queued = false;
   std::optional<Checkpoint> resume;
+  std::map<std::int64_t, BlobRef> folders;  ///< With `keep_dir`: what each rank starts with.
   std::optional<Rendezvous> rendezvous;
   Verdict verdict = Verdict::proceed;
   std::int64_t scores = 0;  ///< Reports of the first objective.
   bool numbered = false;    ///< Some report gave its own step.
+  bool reported = false;    ///< Some report had a metric.
   bool done = false;
-  std::vector<WorkerEnded> ends;  ///< In the order of their arrival.
+  std::vector<WorkerReported> deferred;  ///< Reports that followed the verdict `stop`.
+  std::vector<WorkerEnded> ends;         ///< In the order of their arrival.
   Seconds first_end{};
+
+  /// Whether it goes on from the work of an earlier attempt.
+  [[nodiscard]] bool resumes() const { return resume || !folders.empty(); }
 };
 
 struct Attempt {
@@ -69,8 +75,9 @@ struct Trial {
   std::vector<Report> reports;
   Metrics latest;  ///< The last value of each metric.
   std::optional<double> score;
-  std::size_t scored_report = 0;
+  std::size_t scored_report = 0;  ///< The index in `reports` of the one that gave `score`.
   std::vector<Checkpoint> checkpoints;
+  std::map<std::int64_t, BlobRef> folders;  ///< The latest artifacts of each rank.
   std::vector<SchedulePhase> schedule;
 
   Seconds seconds{};
@@ -115,6 +122,10 @@ struct Experiment {
   std::map<std::string, TrialNumber> keys;  ///< Of requests that took effect, and their trials.
   std::map<std::string, std::int64_t> checkpoint_holders;  ///< PBT lets trials share one.
 
+  bool has_curves = false;  ///< Some trial has reported its score at more than one step.
+  std::set<std::string> reported_objectives;  ///< Those that some trial has reported itself.
+  std::map<std::string, std::set<TrialNumber>> measured;  ///< By objective; see measurements.hpp.
+
   Seconds created{};
   Seconds last_event{};
   Seconds last_failure{};
@@ -135,7 +146,9 @@ struct Experiment {
   [[nodiscard]] Seconds seconds_at(Seconds now) const;
   /// The trial's score as a loss; infinite where it has no finite one.
   [[nodiscard]] double loss(const Trial& of) const;
-  /// Where the blobs of the experiment, or of one worker, are stored.
+  /// Whether the trial's next attempt would go on from a checkpoint or a kept folder.
+  [[nodiscard]] bool can_resume(const Trial& of) const;
+  /// The prefix of the keys of one worker's blobs.
   [[nodiscard]] std::string blobs(TrialNumber number, const WorkerId& worker) const;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/core/experiments/attempts.hpp"
+#include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/queries/records.hpp"
 #include "search/space/trial_seed.hpp"
@@ -52,7 +53,7 @@ void keep_best_checkpoints(State& state, LoadedExperiment& experiment) {
       const bool is_best = experiment.best && experiment.best->trial == number;
       return std::tuple(!is_best, trial.state, experiment.loss(trial), number);
     });
-    keep_checkpoints(state, experiment, worst, 0);
+    record(state, experiment, event::CheckpointsReleased{worst, 0});
   }
 }
 
@@ -61,6 +62,7 @@ void record_outcome(State& state, LoadedExperiment& experiment, TrialNumber numb
   const Trial& trial = experiment.trial(number);
   TrialRecord result = make_record(experiment, trial);
   result.state = outcome;
+  if (const auto scored = scored_step(*experiment.spec, trial)) result.step = scored;
   result.reason = std::move(reason);
   if (outcome == TrialState::failed) result.error = trial.attempts.back().error;
   record(state, experiment, event::TrialFinished{number, std::move(result), suspended});
@@ -85,9 +87,12 @@ TrialNumber create_set(State& state, LoadedExperiment& experiment, const Params&
 }
 
 void promote(State& state, LoadedExperiment& experiment, const search::Promotion& promotion) {
-  record(
-      state, experiment,
-      event::TrialPromoted{promotion.trial, promotion.budget, promotion.donor, promotion.params});
+  event::TrialPromoted promoted{promotion.trial, promotion.budget, promotion.donor,
+                                promotion.params};
+  if (promotion.donor)
+    promoted.scored =
+        scored_step_up_to_checkpoint(*experiment.spec, experiment.trial(*promotion.donor));
+  record(state, experiment, std::move(promoted));
 }
 
 void finish_trial(State& state, LoadedExperiment& experiment, TrialNumber number,
@@ -111,11 +116,19 @@ void cancel_trial(State& state, LoadedExperiment& experiment, TrialNumber number
   record_outcome(state, experiment, number, TrialState::cancelled, reason, suspended);
 }
 
-void keep_checkpoints(State& state, LoadedExperiment& experiment, TrialNumber number,
-                      std::int64_t keep) {
-  if (std::ssize(experiment.trial(number).checkpoints) > keep) {
-    record(state, experiment, event::CheckpointsReleased{number, keep});
-  }
+void release_old_checkpoints(State& state, LoadedExperiment& experiment, TrialNumber number) {
+  const Trial& trial = experiment.trial(number);
+  const std::int64_t keep = experiment.spec->checkpoints.keep_last;
+  if (std::ssize(trial.checkpoints) <= keep) return;
+  record(state, experiment,
+         event::CheckpointsReleased{number, keep,
+                                    scored_step_up_to_checkpoint(*experiment.spec, trial)});
+}
+
+void discard_progress(State& state, LoadedExperiment& experiment, TrialNumber number) {
+  const Trial& trial = experiment.trial(number);
+  if (!trial.checkpoints.empty()) record(state, experiment, event::CheckpointsReleased{number, 0});
+  if (!trial.folders.empty()) record(state, experiment, event::FolderDiscarded{number});
 }
 
 }  // namespace tunemq::broker

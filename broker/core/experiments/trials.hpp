@@ -22,8 +22,11 @@ void finish_trial(State& state, LoadedExperiment& experiment, TrialNumber number
 void cancel_trial(State& state, LoadedExperiment& experiment, TrialNumber number,
                   const std::string& reason, bool suspended);
 
-/// Releases all but the latest `keep` of the trial's checkpoints.
-void keep_checkpoints(State& state, LoadedExperiment& experiment, TrialNumber number,
-                      std::int64_t keep);
+/// Releases the trial's checkpoints but the latest `keep_last` and, with `score: best`, the one
+/// that scored.
+void release_old_checkpoints(State& state, LoadedExperiment& experiment, TrialNumber number);
+
+/// Drops the trial's checkpoints and its kept folder, so that it runs again from the start.
+void discard_progress(State& state, LoadedExperiment& experiment, TrialNumber number);
 
 }  // namespace tunemq::broker

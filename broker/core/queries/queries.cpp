@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/queries/error_groups.hpp"
 #include "broker/core/queries/records.hpp"
@@ -100,6 +101,7 @@ request::GetTrials::Reply query(const State& state, const LoadedExperiment& expe
       detail.reports = thinned(trial);
       detail.attempts = attempt_records(experiment, trial);
       detail.checkpoints = trial.checkpoints;
+      detail.scored_step = scored_step(*experiment.spec, trial);
     }
     bytes += encode(detail).size();
   }

@@ -2,15 +2,13 @@
 
 #include <cmath>
 
+#include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "schemas/spec/command_line.hpp"
 
 namespace tunemq::broker {
-namespace {
 
 Seconds to_microseconds(Seconds time) { return Seconds{std::round(time.count() * 1e6) / 1e6}; }
-
-}  // namespace
 
 TrialRecord make_record(const Experiment& experiment, const Trial& trial) {
   const Spec& spec = *experiment.spec;
@@ -30,6 +28,8 @@ TrialRecord make_record(const Experiment& experiment, const Trial& trial) {
   if (!trial.attempts.empty() && !trial.attempts.back().workers.empty()) {
     record.agent = trial.attempts.back().workers.front().placed.agent;
   }
+  if (const auto scored = scored_step(spec, trial); scored && is_finished(trial.state))
+    record.step = scored;
   if (const TrialError* error = trial.error()) record.error = *error;
   if (!spec.constraints.empty() && trial.score)
     record.feasible = violation(spec, record.metrics) == 0;

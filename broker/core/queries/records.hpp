@@ -9,6 +9,9 @@
 
 namespace tunemq::broker {
 
+/// Rounds a duration for display, since sums of durations have long tails of digits.
+[[nodiscard]] Seconds to_microseconds(Seconds time);
+
 /// Without what depends on the moment: why it waits, and the time of a running attempt.
 [[nodiscard]] TrialRecord make_record(const Experiment& experiment, const Trial& trial);
 [[nodiscard]] std::optional<TrialRecord> best_record(const Experiment& experiment);

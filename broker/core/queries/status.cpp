@@ -71,6 +71,16 @@ void hint_at_unused_resources(const Experiment& experiment, std::vector<std::str
   }
 }
 
+/// Whether trials run, or there is someone to start them. After Ctrl-C there is neither.
+bool is_making_progress(const State& state, const Experiment& experiment) {
+  if (!experiment.running.empty()) return true;
+  if (experiment.state == ExperimentState::paused) return false;
+  return !experiment.spec->runs_on_agents() ||
+         std::ranges::any_of(state.agents, [&](const auto& entry) {
+           return takes_work_of(entry.second, experiment);
+         });
+}
+
 std::optional<Seconds> time_left(const Experiment& experiment, const ExperimentStatus& status) {
   std::optional<Seconds> left;
   // A paused trial has done most of what the average trial will do.
@@ -136,7 +146,8 @@ ExperimentStatus make_status(const State& state, const LoadedExperiment& experim
     status.waiting = why_waiting(state, experiment, nullptr);
   }
   status.unplaceable = is_unplaceable(state, experiment);
-  status.seconds_left = time_left(experiment, status);
+  if (is_making_progress(state, experiment) && !status.unplaceable)
+    status.seconds_left = time_left(experiment, status);
   return status;
 }
 

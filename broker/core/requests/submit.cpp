@@ -85,8 +85,8 @@ bool only_failed(const Experiment& experiment) {
   const std::int64_t failed = experiment.count(TrialState::failed);
   if (!is_finished(experiment.state) || failed == 0 || failed < experiment.results()) return false;
   return triggered_failure_rule(experiment) ||
-         std::ranges::none_of(experiment.trials, [](const Trial& trial) {
-           return trial.suspended_from && (trial.score || !trial.checkpoints.empty());
+         std::ranges::none_of(experiment.trials, [&](const Trial& trial) {
+           return trial.suspended_from && (trial.score || experiment.can_resume(trial));
          });
 }
 
@@ -110,7 +110,7 @@ void rerun_unfinished(State& state, LoadedExperiment& experiment, request::Rerun
                           trial.live->seq <= experiment.replayed_seq;
     const bool restart = rule == request::Rerun::restart;
     if (orphaned || (restart && trial.live)) interrupt_trial(state, experiment, trial.number);
-    if (restart) keep_checkpoints(state, experiment, trial.number, 0);
+    if (restart) discard_progress(state, experiment, trial.number);
   }
 }
 
@@ -118,7 +118,7 @@ void rerun_failed(State& state, LoadedExperiment& experiment, request::Rerun rul
   for (const Trial& trial : experiment.trials) {
     if (trial.state != TrialState::failed) continue;
     record(state, experiment, event::TrialReopened{trial.number});
-    if (rule == request::Rerun::restart) keep_checkpoints(state, experiment, trial.number, 0);
+    if (rule == request::Rerun::restart) discard_progress(state, experiment, trial.number);
   }
 }
 

@@ -27,10 +27,13 @@ struct RecordHandler {
     record(state, experiment, event::TrialStarted{{trial, rank, started}});
   }
   void operator()(const WorkerReported& report) const {
-    if (rank == 0 && takes_reports(experiment.trial(trial))) {
+    const Trial& running = experiment.trial(trial);
+    if (rank != 0 || running.live->done) {
+      ignore();
+    } else if (takes_reports(running)) {
       on_report(state, experiment, trial, report);
     } else {
-      ignore();
+      record(state, experiment, event::ReportDeferred{{trial, rank, report}});
     }
   }
   void operator()(const WorkerCheckpointed& stored) const {
@@ -39,7 +42,7 @@ struct RecordHandler {
       return;
     }
     record(state, experiment, event::CheckpointStored{{trial, rank, stored}});
-    keep_checkpoints(state, experiment, trial, experiment.spec->checkpoints.keep_last);
+    release_old_checkpoints(state, experiment, trial);
   }
   void operator()(const WorkerEnded& ended) const {
     record(state, experiment, event::WorkerFinished{{trial, rank, ended}});

@@ -39,6 +39,7 @@ WantedWorker describe_worker(const Experiment& experiment, const AssignedWorker&
     one.params = trial.params;
     one.blobs = experiment.blobs(trial.number, worker.placed.worker);
     one.checkpoint = live.resume;
+    if (live.folders.contains(one.rank)) one.folder = live.folders.at(one.rank);
   }
   return one;
 }

@@ -128,7 +128,8 @@ TEST(Broker, PrunesAtTheRungWhateverIsReportedBeforeTheVerdictArrives) {
 
   const Started bad = cluster.take_started();
   EXPECT_EQ(cluster.report(bad, 1, 0.9), Verdict::stop);
-  cluster.complete(bad, 0.0);
+  cluster.report(bad, 9, 0.0);
+  cluster.tell(bad, WorkerEnded{Ending::stopped});
 
   EXPECT_EQ(cluster.trial(1).state, TrialState::pruned);
   EXPECT_EQ(cluster.trial(1).step, Step{1});
