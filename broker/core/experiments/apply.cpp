@@ -395,6 +395,7 @@ Result<std::vector<std::string>> apply(Experiment& experiment, const event::Entr
   experiment.seq = entry.seq;
   experiment.last_event = entry.time;
   std::visit(applier, entry.change);
+  gather_evidence(experiment, entry.change);
   return std::move(applier).released();
 }
 

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/core/hints/evidence.hpp"
 #include "schemas/messages/events.hpp"
 #include "schemas/spec/spec.hpp"
 #include "search/samplers/sampler.hpp"
@@ -41,8 +42,10 @@ struct LiveAttempt {
   bool numbered = false;    ///< Some report gave its own step.
   bool reported = false;    ///< Some report had a metric.
   bool done = false;
-  std::vector<WorkerReported> deferred;  ///< Reports that followed the verdict `stop`.
-  std::vector<WorkerEnded> ends;         ///< In the order of their arrival.
+  std::optional<Step> last_scored_step;
+  std::map<std::string, std::string> units;  ///< By metric, as rank 0 last printed them.
+  std::vector<WorkerReported> deferred;      ///< Reports that followed the verdict `stop`.
+  std::vector<WorkerEnded> ends;             ///< In the order of their arrival.
   Seconds first_end{};
 
   /// Whether it goes on from the work of an earlier attempt.
@@ -125,6 +128,7 @@ struct Experiment {
   bool has_curves = false;  ///< Some trial has reported its score at more than one step.
   std::set<std::string> reported_objectives;  ///< Those that some trial has reported itself.
   std::map<std::string, std::set<TrialNumber>> measured;  ///< By objective; see measurements.hpp.
+  HintEvidence evidence;
 
   Seconds created{};
   Seconds last_event{};
