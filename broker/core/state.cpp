@@ -89,7 +89,9 @@ void record(State& state, LoadedExperiment& experiment, event::Change change) {
     assign_workers(state, experiment, experiment.trial(*trial));
   }
   if (!trial || is_finished(experiment.state)) {
-    state.catalog[experiment.id].status.name = experiment.name;
+    Summary& summary = state.catalog[experiment.id];
+    summary.status.name = experiment.name;
+    summary.creation_key = experiment.creation_key;
     state.outbox.summaries.insert(experiment.id);
   }
 }

@@ -49,11 +49,13 @@ struct LoadedExperiment : Experiment {
 struct Summary {
   ExperimentStatus status;
   std::vector<std::string> shared_blobs;
+  std::string creation_key;           ///< So that a repeated import is known without a replay.
   std::optional<std::string> damage;  ///< Why it would not load. Not stored.
 
   static void fields(auto& self, auto& field) {
     field("status", self.status);
     field("shared_blobs", self.shared_blobs);
+    field("creation_key", self.creation_key);
   }
 };
 

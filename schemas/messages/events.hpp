@@ -75,6 +75,14 @@ struct ExperimentUpdated {
   static void fields(auto& self, auto& field) { Submission::fields(self.submission, field); }
 };
 
+/// A submit runs trials again. Its key is kept, so that a repeat of it does not do so once more.
+struct RerunRequested {
+  static constexpr std::string_view kType = "rerun_requested";
+  std::string key;
+
+  static void fields(auto& self, auto& field) { field("key", self.key); }
+};
+
 struct ExperimentRenamed {
   static constexpr std::string_view kType = "experiment_renamed";
   std::string name;
@@ -384,7 +392,7 @@ using Change =
                  WorkerFinished, RecordIgnored, TrialReported, ReportMoved, TrialJudged,
                  CheckpointsReleased, AttemptEnded, TrialPaused, TrialPromoted, TrialFinished,
                  TrialReopened, BestChanged, ReportDeferred, StopWithdrawn, TrialMeasured,
-                 MeasurementWithdrawn, FolderDiscarded>;
+                 MeasurementWithdrawn, FolderDiscarded, RerunRequested>;
 
 /// The trial that a change is about, if any.
 [[nodiscard]] std::optional<TrialNumber> trial_of(const Change& change);

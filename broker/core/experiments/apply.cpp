@@ -50,11 +50,13 @@ class Applier {
   void operator()(const event::ExperimentCreated& change) {
     experiment_.id = change.id;
     experiment_.name = change.name;
+    experiment_.creation_key = change.submission.key;
     experiment_.priors = change.priors;
     experiment_.created = time_;
     experiment_.policy = search::make_policy(*experiment_.spec, experiment_.plan.steps);
   }
   void operator()(const event::ExperimentUpdated& /*change*/) {}
+  void operator()(const event::RerunRequested& change) { remember(change.key, 0); }
   void operator()(const event::BrokerChanged& /*change*/) {}
   void operator()(const event::ExperimentRenamed& change) { experiment_.name = change.name; }
   void operator()(const event::ExperimentClosed& /*change*/) { experiment_.closed = true; }
@@ -134,7 +136,7 @@ class Applier {
     LiveAttempt& live = *trial.live;
     live.numbered |= change.record.numbered;
     live.done |= change.record.done;
-    trial.tell_key = change.key.value_or("");
+    if (change.key && !change.key->empty()) trial.tell_keys.insert(*change.key);
 
     const Report& report = change.record.report;
     if (report.metrics.empty()) return;
@@ -263,6 +265,7 @@ class Applier {
           trial.number, scored ? experiment_.loss(trial) : std::numeric_limits<double>::infinity());
       if (!trial.checkpoints.empty()) experiment_.finished_with_checkpoints.insert(trial.number);
     }
+    if (state == TrialState::completed || state == TrialState::pruned) trial.tell_keys.clear();
     if (state == TrialState::failed) experiment_.last_failure = time_;
     move(trial, state);
   }

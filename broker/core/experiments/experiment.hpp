@@ -73,7 +73,7 @@ struct Trial {
   std::unique_ptr<LiveAttempt> live;  ///< Of the last attempt, while the trial is running.
   std::int64_t own_errors = 0;        ///< Since it was created or reopened.
   std::int64_t lost_agents = 0;
-  std::string tell_key;  ///< Of the latest `tell` that took effect.
+  std::set<std::string> tell_keys;  ///< Of each `tell` that took effect, while more may come.
 
   std::vector<Report> reports;
   Metrics latest;  ///< The last value of each metric.
@@ -103,6 +103,7 @@ struct Experiment {
   std::optional<std::string> reason;
   bool closed = false;
 
+  std::string creation_key;  ///< Of the submit or import that brought it here.
   event::Submission submission;
   std::int64_t revision = 0;  ///< The event that set `submission`.
   std::shared_ptr<const Spec> spec;

@@ -93,7 +93,8 @@ ExperimentStatus make_status(const State& state, const LoadedExperiment& experim
 }
 
 Summary make_summary(const State& state, const LoadedExperiment& experiment) {
-  Summary summary{make_status(state, experiment)};
+  Summary summary{.status = make_status(state, experiment),
+                  .creation_key = experiment.creation_key};
   for (const auto& blob : {experiment.submission.snapshot, experiment.submission.payload}) {
     if (blob) summary.shared_blobs.push_back(blob->key);
   }

@@ -55,7 +55,7 @@ Result<request::Tell::Reply> execute(State& state, const request::Tell& tell) {
     return Failure{FailureCode::conflict,
                    fmt::format("trial {} has not been asked for", tell.trial)};
   }
-  if (!tell.key.empty() && trial.tell_key == tell.key) {
+  if (trial.tell_keys.contains(tell.key)) {
     return request::Tell::Reply{trial.live ? Verdict::proceed : Verdict::stop};
   }
   if (!trial.live) record(state, experiment, event::AttemptPlaced{trial.number});

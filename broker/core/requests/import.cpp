@@ -69,16 +69,20 @@ Result<request::Done> finish_import(State& state, const request::Import& import,
   if (experiment.state == ExperimentState::running) {
     record(state, experiment, event::ExperimentPaused{});
   }
-  for (const TrialNumber number : std::set(experiment.running))
-    interrupt_trial(state, experiment, number);
+  for (const TrialNumber number : std::set(experiment.running)) {
+    // A final result, or the verdict `stop`, that was exported still stands.
+    end_attempt(state, experiment, number, {Ending::interrupted});
+  }
   return request::Done{};
 }
 
 }  // namespace
 
 Result<request::Done> execute(State& state, const request::Import& import) {
-  const bool repeated = std::ranges::any_of(
-      state.loaded, [&](const auto& entry) { return entry.second.keys.contains(import.key); });
+  const bool repeated =
+      !import.key.empty() && std::ranges::any_of(state.catalog, [&](const auto& entry) {
+        return entry.second.creation_key == import.key;
+      });
   if (repeated) return request::Done{};
   // Clients that gave up leave their pages behind.
   if (!state.imports.contains(import.key) && state.imports.size() == kMostOpenImports) {

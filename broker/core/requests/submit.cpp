@@ -147,6 +147,8 @@ Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit
                        experiment.count(TrialState::failed) > 0 &&
                        !triggered_stop_rule(experiment, now, true);
   if (!is_finished(experiment.state) || retries || has_work(experiment, now)) {
+    if (submit.failed != request::Rerun::keep || submit.unfinished != request::Rerun::resume)
+      record(state, experiment, event::RerunRequested{submit.key});
     resume(state, experiment);
     rerun_unfinished(state, experiment, submit.unfinished);
     if (retries) rerun_failed(state, experiment, submit.failed);
@@ -178,7 +180,7 @@ Result<request::Submit::Reply> execute(State& state, const request::Submit& subm
     const auto found = find_experiment(state, spec->name);
     if (!found) return found.failure();
     old = *found;
-    if (old->keys.contains(submit.key)) return reply(*old, old->revision > 1, {});
+    if (old->keys.contains(submit.key)) return reply(*old, submit.key != old->creation_key, {});
     const std::vector<std::string> changes = breaking_changes(*old->spec, *spec);
     const bool retries = submit.failed != request::Rerun::keep && changes.empty();
     if (!submit.fresh && (retries || !only_failed(*old))) {

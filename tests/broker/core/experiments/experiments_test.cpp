@@ -143,6 +143,17 @@ TEST(Submitting, RetriesFailedTrialsOnlyWhenAskedAndWarnsOfAChangedProgram) {
   EXPECT_EQ(cluster.trial(0).error, std::nullopt);
 }
 
+TEST(Submitting, ARepeatedRequestRetriesFailedTrialsOnce) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 1");
+  cluster.fail(cluster.take_started(), "broken");
+  const request::Submit retry{.key = "k", .failed = request::Rerun::resume};
+  cluster.submit(kSearch + "trials: 1", retry);
+  cluster.fail(cluster.take_started(), "still broken");
+  EXPECT_TRUE(cluster.submit(kSearch + "trials: 1", retry).resumed);
+  cluster.expect_nothing_else();
+}
+
 TEST(Submitting, WarmStartHandsEarlierResultsToTheSampler) {
   Cluster cluster;
   cluster.submit(kSearch + "name: old, trials: 3");
