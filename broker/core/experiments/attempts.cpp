@@ -60,8 +60,7 @@ std::optional<WorkerEnded> decisive_end(const Trial& trial, Seconds now) {
 /// Whether a trial that was to be stopped never heard of it, and trained to its end.
 bool outran_its_verdict(const LiveAttempt& live, const WorkerEnded& end) {
   if (live.verdict != Verdict::stop || end.ending != Ending::exited) return false;
-  const auto is_last = [](const WorkerReported& report) { return report.last.value_or(false); };
-  if (live.deferred.empty() || std::ranges::any_of(live.deferred, is_last)) return true;
+  if (live.deferred.empty()) return true;
   // A trial that is told to stop may still send a final result, and then counts as `exited`.
   return end.seconds >= kLongerThanAVerdict &&
          std::ranges::none_of(live.deferred, &WorkerReported::done);

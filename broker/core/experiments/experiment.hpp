@@ -42,7 +42,7 @@ struct LiveAttempt {
   bool numbered = false;    ///< Some report gave its own step.
   bool reported = false;    ///< Some report had a metric.
   bool done = false;
-  std::optional<Step> last_scored_step;
+
   std::map<std::string, std::string> units;  ///< By metric, as rank 0 last printed them.
   std::vector<WorkerReported> deferred;      ///< Reports that followed the verdict `stop`.
   std::vector<WorkerEnded> ends;             ///< In the order of their arrival.

@@ -1,6 +1,8 @@
 /// Hints that early stopping has no effect, or works on steps that do not fit it.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "broker/core/hints/hints.hpp"
 #include "schemas/base/text.hpp"
 
@@ -18,16 +20,18 @@ bool only_stops_trials(const EarlyStopping& rules) {
   return rules.method == StoppingMethod::asha || rules.method == StoppingMethod::median;
 }
 
+/// Whether an agent's notice has said already, and more exactly, why no trial is stopped.
+bool reader_named_the_cause(const HintEvidence& evidence) {
+  return std::ranges::any_of(evidence.notices, [](const HintEvidence::NoticeOfTrial& seen) {
+    return seen.notice.kind == "only_last_frame" || seen.notice.kind == "read_too_late";
+  });
+}
+
 /// What a single trial can show.
 Hint odd_step_hint(const Experiment& experiment) {
   const HintEvidence& evidence = experiment.evidence;
   const std::string& objective = experiment.spec->objectives.front().metric;
-  if (const auto& back = evidence.step_went_back) {
-    return fmt::format(
-        "the steps of trial {} went back to {}, so early stopping may compare the wrong scores; "
-        "print a `step` that only grows beside {}, or use a `pattern`",
-        back->trial, format_number(back->step.value), objective);
-  }
+
   if (const auto& past = evidence.past_max_step) {
     return fmt::format(
         "trial {} reported {} at step {}, but early_stopping.max_step is {}; give max_step and "
@@ -95,7 +99,7 @@ void hint_at_early_stopping(const Experiment& experiment, Hints& hints) {
   if (!rules) return;
   // Steps on the wrong scale explain why nothing is stopped, so one hint is enough.
   Hint steps = odd_step_hint(experiment);
-  if (!steps) steps = no_effect_hint(experiment);
+  if (!steps && !reader_named_the_cause(experiment.evidence)) steps = no_effect_hint(experiment);
   if (steps) hints.push_back(*std::move(steps));
 
   const std::optional<TrialNumber> unsaved = experiment.evidence.paused_with_nothing_saved;

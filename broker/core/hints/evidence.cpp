@@ -93,17 +93,15 @@ class EvidenceGatherer {
     for (const auto& [metric, bound] : spec_.constraints) add(metric);
   }
 
-  void add_step(Trial& trial, const WorkerReported& reported) {
+  void add_step(const Trial& trial, const WorkerReported& reported) {
     const Step step = reported.report.step;
-    const std::optional<Step> before = std::exchange(trial.live->last_scored_step, step);
+
     evidence_.furthest_step = std::max(evidence_.furthest_step, step);
-    if (!evidence_.step_went_back && before && step < *before)
-      evidence_.step_went_back = {trial.number, step};
 
     if (evidence_.past_max_step || !spec_.early_stopping || !spec_.early_stopping->max_step) return;
     const double max_step = spec_.early_stopping->max_step->value;
-    const bool starts_past =
-        reported.numbered && !before && !trial.live->resumes() && step.value > max_step;
+    const bool starts_past = reported.numbered && trial.live->scores == 1 &&
+                             !trial.live->resumes() && step.value > max_step;
     if (starts_past || step.value > kFarPastMaxStep * max_step)
       evidence_.past_max_step = {trial.number, step};
   }

@@ -42,7 +42,7 @@ struct HintEvidence {
   Step furthest_step;  ///< Of any score.
   std::optional<StepOfTrial> first_completion;
   std::optional<StepOfTrial> past_max_step;  ///< A score so far past it that the scales differ.
-  std::optional<StepOfTrial> step_went_back;
+
   std::int64_t late_stops = 0;  ///< Trials that ended before their verdict came.
   std::optional<TrialNumber> paused_with_nothing_saved;
 };

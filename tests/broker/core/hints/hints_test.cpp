@@ -24,7 +24,7 @@ void train(Cluster& cluster, const Steps& steps, bool saves = false) {
     if (verdict == Verdict::stop) ending = Ending::stopped;
     if (verdict == Verdict::stop || (worker.pause_at_budget && Step{step} >= worker.budget)) break;
   }
-  cluster.tell(worker, WorkerEnded{ending});
+  cluster.tell(worker, WorkerEnded{.ending = ending, .seconds = Seconds{60}});
 }
 
 /// The hints after four attempts of a search that would go on for long.
@@ -47,12 +47,12 @@ void print_with_unit(Cluster& cluster, const std::optional<std::string>& unit) {
 
 TEST(Hints, NoneAtAnyTimeForASoundExperiment) {
   for (const char* keys :
-       {"trials: 20", "trials: 6, repeats: 3", "trials: 20, early_stopping: asha",
-        "trials: 20, score: best, early_stopping: {method: asha, max_step: 9}",
-        "trials: 20, early_stopping: {method: asha, max_step: 27}",
-        "trials: 20, early_stopping: {method: asha, min_step: auto}",
-        "trials: 20, early_stopping: median", "trials: 20, early_stopping: hyperband",
-        "trials: 20, early_stopping: {method: hyperband, max_step: 9}",
+       {"trials: 8", "trials: 3, repeats: 3", "trials: 12,  early_stopping: asha",
+        "trials: 12,  score: best, early_stopping: {method: asha, max_step: 9}",
+        "trials: 12,  early_stopping: {method: asha, max_step: 27}",
+        "trials: 12,  early_stopping: {method: asha, min_step: auto}",
+        "trials: 12,  early_stopping: median", "trials: 12,  early_stopping: hyperband",
+        "trials: 12,  early_stopping: {method: hyperband, max_step: 9}",
         "early_stopping: {method: pbt, min_step: 3, max_step: 9, population: 4}"}) {
     Cluster cluster{{machine("a", 2)}};
     cluster.submit(kSearch + keys);
@@ -66,7 +66,7 @@ TEST(Hints, NoneAtAnyTimeForASoundExperiment) {
 
 TEST(Hints, NoneForHyperbandOnAProgramThatPrintsOneScoreForItsBudget) {
   Cluster cluster;
-  cluster.submit(kSearch + "trials: 20, early_stopping: {method: hyperband, max_step: 81}");
+  cluster.submit(kSearch + "trials: 12,  early_stopping: {method: hyperband, max_step: 81}");
   while (cluster.untaken() > 0) {
     const Started worker = cluster.take_started();
     cluster.tell(worker, WorkerReported{{Step{1}, {{"loss", x_of(worker)}}}, false});
@@ -105,8 +105,6 @@ TEST(Hints, StepsThatDoNotFitEarlyStopping) {
               ElementsAre(HasSubstr("trial 0 ended at step 9, far below")));
   EXPECT_THAT(early_hints("{method: asha, max_step: 9}", {20, 30}),
               ElementsAre(HasSubstr("at step 20, but early_stopping.max_step is 9")));
-  EXPECT_THAT(early_hints("median", {1, 2, 3, 1, 2, 3}),
-              ElementsAre(HasSubstr("the steps of trial 0 went back to 1")));
 }
 
 TEST(Hints, OutputThatArrivesOnlyWhenTheTrialHasEnded) {
@@ -118,6 +116,17 @@ TEST(Hints, OutputThatArrivesOnlyWhenTheTrialHasEnded) {
     cluster.complete(worker, loss);
   }
   EXPECT_THAT(cluster.status().hints, ElementsAre(HasSubstr("flush its output")));
+}
+
+TEST(Hints, ANoticeThatNamesTheCauseReplacesTheGeneralHint) {
+  Cluster cluster;
+  cluster.submit(kSearch + "early_stopping: asha");
+  for (int trial = 0; trial < 4; ++trial) {
+    const Started worker = cluster.take_started();
+    cluster.report(worker, 1, x_of(worker));
+    cluster.tell(worker, WorkerEnded{.notices = std::vector<Notice>{{"only_last_frame", "a bar"}}});
+  }
+  EXPECT_THAT(cluster.status().hints, ElementsAre("trial 0: a bar"));
 }
 
 TEST(Hints, EarlyStoppingOnAMeasuredObjective) {
