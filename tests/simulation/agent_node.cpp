@@ -121,6 +121,7 @@ bool AgentNode::run(Process& process, agent::Worker& worker) {
 
   WorkerEnded end;
   if (world_.chance(0.08)) end = {Ending::failed, TrialError{ErrorKind::exit, "", "by chance"}};
+  end.seconds = Seconds{process.step};
   worker.on_stored(std::move(end));
   return true;
 }

@@ -90,6 +90,10 @@ void BrokerNode::step() {
     return;
   }
   for (const std::string& key : effects->committed.released_blobs) world_.blobs.erase(key);
+  for (const ExperimentId& id : effects->committed.deleted) {
+    std::erase_if(world_.blobs,
+                  [&](const std::string& key) { return key.starts_with(broker::blobs_of(id)); });
+  }
   checker_.on_turn(*leader_, *effects);
   for (const broker::Message& message : effects->messages) {
     world_.send(name_, message.peer, message.frame);

@@ -11,12 +11,32 @@ namespace tunemq::simulation {
 using broker::Experiment;
 using broker::Trial;
 
+namespace {
+
+/// The name of its experiment, and its number.
+using FinishedTrial = std::pair<std::string, TrialNumber>;
+
+std::multiset<FinishedTrial> finished_trials_in(const std::vector<broker::FeedRecord>& feed) {
+  std::multiset<FinishedTrial> trials;
+  for (const broker::FeedRecord& record : feed) {
+    const Map fields = parse_json(record.json)->as<Map>();
+
+    if (fields.at("type") != "trial_finished") continue;
+    trials.emplace(record.experiment, fields.at("trial").as<Map>().at("trial").as<std::int64_t>());
+  }
+  return trials;
+}
+
+}  // namespace
+
 double true_loss(TrialNumber trial, Step step) {
   return std::sin(static_cast<double>(trial)) + (1 / step.value);
 }
 
 void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
   require(epoch == world_.store.lease.epoch, "2: an old epoch appended");
+  std::multiset<FinishedTrial> fed = finished_trials_in(commit.feed);
+  for (const ExperimentId& id : commit.deleted) forget(id);
   for (const auto& [id, append] : commit.appends) {
     Experiment& experiment = committed_[id];
     for (const std::string& bytes : append.entries) {
@@ -24,12 +44,25 @@ void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
       require(entry.seq == experiment.seq + 1, "2: a journal has a gap");
       count(experiment, entry.change);
       require(static_cast<bool>(apply(experiment, entry)), "3: an event does not replay");
-      check_limits(experiment);
+      check_limits(experiment, entry.change);
+      const auto* finished = std::get_if<event::TrialFinished>(&entry.change);
+      if (finished != nullptr && entry.seq > exported_[id]) {
+        require(!fed.extract({experiment.name, finished->trial}).empty(),
+                "a result is missing from the feed");
+      }
     }
   }
+  // The last results of an experiment that is deleted go to the feed alone.
+  require(fed.empty() || !commit.deleted.empty(), "a result is doubled in the feed");
   if (commit.appends.empty()) return;
   check_reservations();
   check_blobs();
+}
+
+void Checker::forget(const ExperimentId& experiment) {
+  committed_.erase(experiment);
+  std::erase_if(tallies_, [&](const auto& entry) { return entry.first.first == experiment; });
+  std::erase_if(workers_, [&](const auto& entry) { return entry.second.first == experiment; });
 }
 
 void Checker::count(const Experiment& experiment, const event::Change& change) {
@@ -55,15 +88,22 @@ void Checker::count(const Experiment& experiment, const event::Change& change) {
   } else if (std::holds_alternative<event::TrialFinished>(change)) {
     require(++tally.outcomes == 1 && tally.attempts_open == 0, "4: an outcome too many");
   } else if (std::holds_alternative<event::TrialReopened>(change)) {
-    tally = {.judged_at = tally.judged_at};
+    const bool failed = experiment.trial(*trial).state == TrialState::failed;
+    tally = {.judged_at = tally.judged_at,
+             .retries_by_user = tally.retries_by_user + (failed ? 1 : 0)};
+    require(tally.retries_by_user <= 1, "4: one request ran a failed trial again twice");
   }
 }
 
-void Checker::check_limits(const Experiment& experiment) const {
+void Checker::check_limits(const Experiment& experiment, const event::Change& change) {
+  // An update may lower a limit below what is there, so each is checked when more is added.
   const Spec& spec = *experiment.spec;
-  require(experiment.sets() <= spec.trials.count.value_or(kDefaultTrials), "8: a trial too many");
-  require(!spec.concurrency || std::ssize(experiment.running) <= *spec.concurrency,
-          "8: concurrency is exceeded");
+  if (std::holds_alternative<event::TrialCreated>(change)) {
+    require(experiment.sets() <= spec.trials.count.value_or(kDefaultTrials), "8: a trial too many");
+  } else if (std::holds_alternative<event::AttemptPlaced>(change)) {
+    require(!spec.concurrency || std::ssize(experiment.running) <= *spec.concurrency,
+            "8: concurrency is exceeded");
+  }
 }
 
 void Checker::check_reservations() const {
@@ -144,20 +184,14 @@ void Checker::on_submitted(const ExperimentId& experiment) const {
 
 bool Checker::all_ended(std::size_t experiments) const {
   require(committed_.size() <= experiments, "a repeated submit made a second experiment");
-  return committed_.size() == experiments && std::ranges::all_of(committed_, [](const auto& one) {
-           return is_finished(one.second.state);
-         });
+  return std::ranges::all_of(committed_,
+                             [](const auto& one) { return is_finished(one.second.state); });
 }
 
 void Checker::check_results(const broker::Leader& leader) const {
-  std::map<std::pair<std::string, TrialNumber>, int> fed;
   for (const broker::FeedRecord& record : world_.store.feed) {
-    const Map fields = parse_json(record.json)->as<Map>();
-    require(fields.at("id") == Value(record.id), "the feed's ids have a gap");
-    if (fields.at("type") != "trial_finished") continue;
-    const Map& trial = fields.at("trial").as<Map>();
-    if (trial.at("state") == "cancelled") continue;
-    ++fed[{fields.at("experiment").as<std::string>(), trial.at("trial").as<std::int64_t>()}];
+    require(parse_json(record.json)->as<Map>().at("id") == Value(record.id),
+            "the feed's ids have a gap");
   }
   for (const auto& [id, experiment] : committed_) {
     const auto live = leader.state().loaded.find(id);
@@ -166,8 +200,7 @@ void Checker::check_results(const broker::Leader& leader) const {
             "3: replay differs from the live state");
     for (const Trial& trial : experiment.trials) {
       require(tallies_.at({id, trial.number}).outcomes == 1, "4: a trial has no outcome");
-      require(trial.state == TrialState::cancelled || fed[{experiment.name, trial.number}] == 1,
-              "a result was lost or doubled in the feed");
+
       require(trial.state != TrialState::completed || !trial.score || !trial.schedule.empty() ||
                   trial.score == true_loss(trial.number, *trial.step()),
               "a trial has another's score");

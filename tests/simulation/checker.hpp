@@ -20,6 +20,10 @@ class Checker {
   void on_turn(const broker::Leader& leader, const broker::Effects& effects);
   /// A client was told that its experiment exists.
   void on_submitted(const ExperimentId& experiment) const;
+  /// The experiment will be imported with this many events, whose results were in the feed before.
+  void on_exported(const ExperimentId& experiment, std::int64_t events) {
+    exported_[experiment] = events;
+  }
   /// What an agent really has.
   void on_agent(const AgentId& agent, const Capacity& capacity) { capacities_[agent] = capacity; }
 
@@ -35,10 +39,12 @@ class Checker {
     std::int64_t losses = 0;
     std::optional<Step> last_report;
     std::set<Step> judged_at;
+    std::int64_t retries_by_user = 0;
   };
 
   void count(const broker::Experiment& experiment, const event::Change& change);
-  void check_limits(const broker::Experiment& experiment) const;
+  void forget(const ExperimentId& experiment);
+  static void check_limits(const broker::Experiment& experiment, const event::Change& change);
   void check_reservations() const;
   void check_blobs() const;
   void check_assignment(const Assignment& assignment) const;
@@ -48,6 +54,7 @@ class Checker {
   std::map<std::pair<ExperimentId, TrialNumber>, Tally> tallies_;
   std::map<WorkerId, std::pair<ExperimentId, TrialNumber>> workers_;
   std::map<AgentId, Capacity> capacities_;
+  std::map<ExperimentId, std::int64_t> exported_;
   std::int64_t commits_compared_ = 0;
 };
 

@@ -68,6 +68,11 @@ class World {
     return arrived;
   }
 
+  void drop_packets_from(const std::string& node) {
+    for (auto& [to, queue] : in_flight_)
+      std::erase_if(queue, [&](const auto& entry) { return entry.second.from == node; });
+  }
+
   void partition(const std::string& node, Seconds until) { cut_off_until_[node] = until; }
 
   search::Random random;
