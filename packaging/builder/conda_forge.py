@@ -84,6 +84,9 @@ def _owners(prefix: Path) -> dict[Path, Package]:
             licences = [prefix / "share/d3/copyright"]
         # GCC's libraries install their licence, where other packages keep it with their metadata.
         licences += [file for file in files if "/share/licenses/" in str(file)]
+        # That is only their exception to the GPL, whose text comes with the linker.
+        if "GCC-exception" in record.get("license", ""):
+            licences += cache_folder().glob("packages/ld_impl_*/info/licenses/COPYING3")
         package = Package(
             name=record["name"],
             version=record["version"],

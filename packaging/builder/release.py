@@ -12,6 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 from . import conda_forge, debian_arm64
 from .bundle import LAUNCHER, build_bundle, configure
+from .symbol_versions import rename_runtime_versions
 from .toolchain import SOURCE
 
 _DIST = SOURCE / "dist"
@@ -33,9 +34,12 @@ def main(machine: str) -> None:
     _DIST.mkdir(exist_ok=True)
     for old in [*_DIST.glob(f"tunemq-*{machine}.whl"), *_DIST.glob(f"tunemq-*{machine}.tar.gz")]:
         old.unlink()
-    wheel = _make_wheel(bundle, machine)
-    version = wheel.name.split("-")[1]
-    print(wheel, _make_tarball(bundle, f"tunemq-{version}-linux-{machine}"), sep="\n")
+    builder = WheelBuilder(str(SOURCE))
+    # The tarball comes first. Its C++ library must share a runtime with the programs that link it.
+    tarball = _make_tarball(bundle, f"tunemq-{builder.metadata.version}-linux-{machine}")
+    for file in [*bundle.glob("bin/*"), *bundle.glob("lib*/tunemq/*")]:
+        rename_runtime_versions(file)
+    print(_make_wheel(builder, bundle, machine), tarball, sep="\n")
 
 
 def _run_module(*words: str | Path) -> str:
@@ -43,9 +47,9 @@ def _run_module(*words: str | Path) -> str:
     return subprocess.run(command, cwd=SOURCE, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def _make_wheel(bundle: Path, machine: str) -> Path:
+def _make_wheel(builder: WheelBuilder, bundle: Path, machine: str) -> Path:
     os.environ["TUNEMQ_BUNDLE"] = str(bundle)
-    (built,) = WheelBuilder(str(SOURCE)).build(directory=str(bundle.parent), versions=["standard"])
+    (built,) = builder.build(directory=str(bundle.parent), versions=["standard"])
     wheel = _retag(Path(built), f"linux_{machine}")
     # The tag is whatever auditwheel finds: the oldest glibc that has all the symbols in use.
     report = _run_module("auditwheel", "show", wheel)

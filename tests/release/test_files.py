@@ -50,7 +50,9 @@ def test_the_wheel_has_its_notices_and_nothing_stray(machine):
     assert "tunemq/py.typed" in names
     for package in ("valkey", "zeromq|zmq", "hiredis", "stdc", "archive", "boost", "eigen", "d3"):
         assert any(re.search(package, name.rpartition("/")[2]) for name in notices), package
-    assert [name for name, text in notices.items() if len(text) < 500] == []
+    assert [
+        name for name, text in notices.items() if b"opyright" not in text and b"icense" not in text
+    ] == []
 
 
 @pytest.mark.parametrize("layout", ["target", "prefix"])
