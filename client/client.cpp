@@ -114,7 +114,9 @@ Spec with_absolute_workdir(Spec spec) {
 
 }  // namespace
 
-Spec load_spec(const std::string& file) { return value_or_throw(read_spec_file(file)); }
+Spec load_spec(const std::string& file, const std::string& encoding) {
+  return value_or_throw(read_spec_file(file, encoding));
+}
 
 Spec make_spec(const Map& keys) { return with_absolute_workdir(value_or_throw(parse_spec(keys))); }
 

@@ -15,10 +15,10 @@
 
 namespace tunemq {
 
-Result<Spec> read_spec_file(const std::string& path) {
+Result<Spec> read_spec_file(const std::string& path, const std::string& encoding) {
   const auto bytes = read_spec_bytes(path);
   if (!bytes) return bytes.failure();
-  auto spec = parse_spec_text(*bytes, path);
+  auto spec = parse_spec_text(*bytes, path, encoding);
   if (spec) make_workdir_absolute(*spec, path);
   return spec;
 }

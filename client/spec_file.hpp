@@ -10,7 +10,7 @@ namespace tunemq {
 
 /// Reads a YAML or JSON spec. Its default name is the file's stem, and its `workdir` is made
 /// absolute against the file's folder.
-Result<Spec> read_spec_file(const std::string& path);
+Result<Spec> read_spec_file(const std::string& path, const std::string& encoding = "");
 
 /// The bytes of a file or a pipe that describes an experiment. Reading stops just past the limit
 /// on their size, which the parsers then report.

@@ -191,7 +191,7 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
                       {"TUNEMQ_TRIAL_DIR", paths.trial_dir},
                       {"TUNEMQ_FD", "3"}};
   for (const auto& [name, value] : wanted.params) {
-    variables[parameter_variable(name)] = parameter_text(spec, name, value);
+    variables[parameter_variable(name)] = parameter_text(spec, name, value, wanted.trial);
   }
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (spec.config) variables["TUNEMQ_CONFIG"] = placeholder_values(spec, wanted, paths).config;

@@ -1,13 +1,21 @@
 #include "cli/arguments/spec_arguments.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "client/spec_file.hpp"
+#include "io/files/files.hpp"
+#include "schemas/base/utf8.hpp"
 #include "schemas/import/inline_values.hpp"
 #include "schemas/import/nni.hpp"
 #include "schemas/import/points.hpp"
 #include "schemas/import/spec_draft.hpp"
-#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/config_file.hpp"
+#include "schemas/spec/grammar/set_key.hpp"
 #include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
@@ -15,25 +23,56 @@ namespace {
 
 using grammar::SpecDraft;
 
-std::optional<std::string> variable(const std::string& name) {
+std::optional<std::string> look_up_variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value == nullptr ? std::nullopt : std::optional<std::string>(value);
 }
 
-Result<SpecDraft> read_document(const std::optional<std::string>& path) {
-  if (!path) return SpecDraft{Map{}};
-  const auto bytes = read_spec_bytes(*path);
-  if (!bytes) return bytes.failure();
-  return formats::read_spec_draft(*bytes, *path, variable);
+std::ptrdiff_t input_file_count(const SpecArguments& flags) {
+  const std::array given{flags.file.has_value(), flags.space_file.has_value(),
+                         flags.points_file.has_value()};
+  return std::ranges::count(given, true);
 }
 
-/// Changes a spec before it is validated, so that flags can complete or mend a file.
-class Overrides {
+/// Among several files, `--encoding` is not meant for one that is UTF-8 text: a spec is often that
+/// while its points come from a spreadsheet.
+formats::InputFile input_file(const SpecArguments& flags, const std::string& path,
+                              std::string_view bytes) {
+  const bool is_exempt = input_file_count(flags) > 1 && utf8::is_valid(bytes) &&
+                         bytes.find('\0') == std::string_view::npos;
+  return {bytes, path, is_exempt ? "" : flags.encoding.value_or("")};
+}
+
+Result<SpecDraft> read_draft(const SpecArguments& flags) {
+  if (!flags.file) return SpecDraft{Map{}};
+  const auto bytes = read_spec_bytes(*flags.file);
+  if (!bytes) return bytes.failure();
+  return formats::read_spec_draft(input_file(flags, *flags.file, *bytes), look_up_variable);
+}
+
+/// Tries the parameters on the file that `config` names, so that a misspelt name shows before any
+/// trial runs.
+Result<> check_config_file(const Spec& spec, std::vector<std::string>& warnings) {
+  if (!spec.config) return {};
+  const std::string path = std::filesystem::path(spec.workdir) / spec.config->path;
+  const bool may_be_only_on_agents = !spec.ship || spec.setup || spec.config->path.starts_with('/');
+  if (may_be_only_on_agents && !io::exists(path)) return {};
+  const auto bytes = read_spec_bytes(path);
+  if (!bytes) return invalid("config: " + bytes.failure().message);
+  const auto warning = check_config(spec, *bytes);
+  if (!warning) return warning.failure();
+  if (*warning) warnings.push_back(**warning);
+  return {};
+}
+
+/// Changes a spec before it is validated, so that flags can complete or mend a file. It keeps the
+/// first failure, so that its callers need not check each step.
+class FlagOverrides {
  public:
-  explicit Overrides(SpecDraft& document) : document_(document) {}
+  FlagOverrides(const SpecArguments& flags, SpecDraft& draft) : flags_(flags), draft_(draft) {}
 
   void set(const std::string& path, Value value, const std::string& flag) {
-    const auto done = grammar::override_key(document_, path, std::move(value), flag);
+    const auto done = grammar::override_key(draft_, path, std::move(value), flag);
     if (!done) refuse(flag, done.failure());
   }
 
@@ -41,7 +80,7 @@ class Overrides {
   void add_file(const std::optional<std::string>& path, decltype(formats::add_points)* add) {
     if (!path || !outcome_) return;
     const auto bytes = read_spec_bytes(*path);
-    outcome_ = bytes ? add(*bytes, *path, document_) : bytes.failure();
+    outcome_ = bytes ? add(input_file(flags_, *path, *bytes), draft_) : bytes.failure();
   }
 
   void set_text(const std::string& path, const std::optional<std::string>& text,
@@ -61,9 +100,10 @@ class Overrides {
       refuse("-p", assignment.failure());
       return;
     }
-    auto value = formats::read_inline_parameter(assignment->second);
-    value ? set("params." + assignment->first, *std::move(value), "-p")
-          : refuse("-p " + assignment->first, value.failure());
+    const auto& [name, text] = *assignment;
+    auto value = formats::read_inline_parameter(text);
+    value ? set("params." + name, *std::move(value), "-p") : refuse("-p " + name, value.failure());
+    grammar::add_spellings(draft_, name, {formats::inline_spellings(text)});
   }
 
   void set_changes(const std::vector<std::string>& assignments) {
@@ -75,15 +115,16 @@ class Overrides {
     for (const auto& [path, value] : *changes) set(path, value, "--set");
   }
 
-  /// The first refusal, if there was one.
   Result<> outcome() const { return outcome_; }
 
  private:
   void refuse(const std::string& flag, const Failure& failure) {
-    if (outcome_) outcome_ = invalid(grammar::displayable(flag) + ": " + failure.message);
+    if (outcome_)
+      outcome_ = invalid(fmt::format("{}: {}", grammar::displayable(flag), failure.message));
   }
 
-  SpecDraft& document_;
+  const SpecArguments& flags_;
+  SpecDraft& draft_;
   Result<> outcome_;
 };
 
@@ -91,8 +132,8 @@ Value list_or_null(const std::vector<std::string>& words) {
   return words.empty() ? Value() : List(words.begin(), words.end());
 }
 
-Result<> apply_flags(const SpecArguments& flags, SpecDraft& document) {
-  Overrides overrides(document);
+Result<> apply_flags(const SpecArguments& flags, SpecDraft& draft) {
+  FlagOverrides overrides(flags, draft);
   if (!flags.command.empty()) {
     overrides.set("command", list_or_null(flags.command), "after --");
     overrides.set("script", {}, "");
@@ -127,6 +168,8 @@ void SpecArguments::describe(Arguments& arguments) {
                    "A parameter: 'lr=loguniform(1e-5,0.1)', 'n=int(1,4)', opt=adam,sgd, epochs=27");
   arguments.option("--space", "FILE", space_file, "Parameters from an NNI search_space.json");
   arguments.option("--points", "FILE", points_file, "Parameter sets to run, in CSV or JSON Lines");
+  arguments.option("--encoding", "NAME", encoding,
+                   "The encoding of a spec or of points that are not Unicode, such as cp1250");
   arguments.option("--minimize", "METRIC", minimize, "A metric to make small");
   arguments.option("--maximize", "METRIC", maximize, "A metric to make large");
   arguments.option("--trials", "N", trials, "How many parameter sets to try, or unlimited");
@@ -148,13 +191,17 @@ Result<LoadedSpec> SpecArguments::load() const {
   if (!file && command.empty() && changes.empty()) {
     return invalid("give a spec file, or a command after --, as in: -p n=1,2 -- ./train {args}");
   }
-  auto document = read_document(file);
-  if (!document) return document.failure();
-  if (auto done = apply_flags(*this, *document); !done) return done.failure();
-  auto spec = formats::validate_draft(*document, file.value_or(""));
+  if (encoding && input_file_count(*this) == 0) {
+    return invalid("--encoding has no effect without a spec file, --points or --space");
+  }
+  auto draft = read_draft(*this);
+  if (!draft) return draft.failure();
+  if (auto done = apply_flags(*this, *draft); !done) return done.failure();
+  auto spec = formats::validate_draft(*draft, file.value_or(""));
   if (!spec) return spec.failure();
   make_workdir_absolute(*spec, file.value_or(""));
-  return LoadedSpec{*std::move(spec), std::move(document->warnings)};
+  if (auto done = check_config_file(*spec, draft->warnings); !done) return done.failure();
+  return LoadedSpec{*std::move(spec), std::move(draft->warnings)};
 }
 
 }  // namespace tunemq::cli

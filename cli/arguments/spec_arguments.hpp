@@ -36,6 +36,7 @@ struct SpecArguments {
   std::optional<std::string> timeout;
   std::optional<std::string> space_file;
   std::optional<std::string> points_file;
+  std::optional<std::string> encoding;
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> concurrency;
   std::optional<std::int64_t> repeats;

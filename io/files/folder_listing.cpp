@@ -70,8 +70,11 @@ class Filter {
     std::error_code absent;
     if (!fs::is_regular_file(file, absent)) return {};
     std::vector<std::string> warnings;
-    auto text = read_file(file);
-    if (text) text = formats::decode_text(*text, file, warnings);
+    const auto bytes = read_file(file);
+    if (!bytes) return bytes.failure();
+    auto text = formats::decode_text({*bytes, file}, warnings);
+    // A stray byte in a comment must not stop a submission, and any byte is valid Latin-1.
+    if (!text) text = formats::decode_text({*bytes, file, "latin1"}, warnings);
     if (!text) return text.failure();
     rules.add(*text, path_);
     return {};

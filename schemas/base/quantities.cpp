@@ -48,12 +48,12 @@ std::optional<double> unit_size(std::span<const Unit> units, std::string_view na
   return std::nullopt;
 }
 
-std::optional<double> time_unit(const std::string& name) {
+std::optional<double> time_unit_size(const std::string& name) {
   if (const auto size = unit_size(kTimeUnits, name)) return size;
   return unit_size(kTimeWords, name.ends_with('s') ? name.substr(0, name.size() - 1) : name);
 }
 
-std::optional<double> size_unit(const std::string& name) {
+std::optional<double> byte_unit_size(const std::string& name) {
   if (const auto size = unit_size(kSizeUnits, name)) return size;
   return unit_size(kSizeUnits, name + (name.ends_with('i') ? "b" : "ib"));
 }
@@ -88,7 +88,7 @@ std::optional<double> seconds_in(const Value& value) {
   std::string_view text = text_of(value);
   double milliseconds = 0;
   do {
-    const auto term = take_term(text, time_unit);
+    const auto term = take_term(text, time_unit_size);
     if (!term) return std::nullopt;
     milliseconds += *term;
   } while (!text.empty());
@@ -98,11 +98,11 @@ std::optional<double> seconds_in(const Value& value) {
 std::optional<double> bytes_in(const Value& value) {
   if (const auto bytes = bare_number(value)) return bytes;
   std::string_view text = text_of(value);
-  const auto bytes = take_term(text, size_unit);
+  const auto bytes = take_term(text, byte_unit_size);
   return text.empty() ? bytes : std::nullopt;
 }
 
-/// `amount` is whole, and the last unit is 1.
+/// Some unit always divides `amount`, because it is whole and the last unit has the size 1.
 std::string in_largest_unit(double amount, std::span<const Unit> units) {
   const Unit& unit = *std::ranges::find_if(
       units, [&](const Unit& candidate) { return std::fmod(amount, candidate.size) == 0; });

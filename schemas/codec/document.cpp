@@ -14,10 +14,10 @@ namespace {
 constexpr std::size_t kBytesPerNode = 4;
 constexpr std::size_t kMostNodesReserved = 4096;
 
-/// Each method returns whether parsing should go on.
-class Indexer : public msgpack::null_visitor {
+/// Appends a node for each event of msgpack's parser. Each method returns whether it should go on.
+class NodeCollector : public msgpack::null_visitor {
  public:
-  Indexer(std::vector<Node>& nodes, bool bounded) : nodes_(nodes), bounded_(bounded) {}
+  NodeCollector(std::vector<Node>& nodes, bool bounded) : nodes_(nodes), applies_limits_(bounded) {}
 
   std::string refusal;
 
@@ -50,21 +50,22 @@ class Indexer : public msgpack::null_visitor {
   bool start_array(std::uint32_t size) { return open(Node::Kind::list, size); }
   bool end_array() { return close(); }
   bool start_map(std::uint32_t size) {
-    return bounded_ && size > limits::kMapEntries ? refuse(limits::too_many_entries())
-                                                  : open(Node::Kind::map, size);
+    return applies_limits_ && size > limits::kMapEntries ? refuse(limits::too_many_entries())
+                                                         : open(Node::Kind::map, size);
   }
   bool start_map_key() {
-    key_ = nodes_.size();
+    last_key_ = nodes_.size();
     return true;
   }
   bool end_map_key() {
-    return nodes_[key_].kind == Node::Kind::text || refuse("a map has a key that is not text");
+    return nodes_[last_key_].kind == Node::Kind::text || refuse("a map has a key that is not text");
   }
   bool end_map() { return close(); }
 
  private:
   bool add(Node::Kind kind) {
-    if (bounded_ && nodes_.size() == limits::kValues) return refuse(limits::too_many_values());
+    if (applies_limits_ && nodes_.size() == limits::kValues)
+      return refuse(limits::too_many_values());
     nodes_.emplace_back().kind = kind;
     return true;
   }
@@ -80,20 +81,20 @@ class Indexer : public msgpack::null_visitor {
     return true;
   }
 
-  /// While a container is open, its node holds where the one around it is.
+  /// Until a container is closed, its `integer` holds the index of the container around it.
   bool open(Node::Kind kind, std::uint32_t size) {
-    if (bounded_ && depth_ == limits::kNesting) return refuse(limits::too_deep());
-    if (!add_integer(kind, static_cast<std::int64_t>(open_))) return false;
+    if (applies_limits_ && depth_ == limits::kNesting) return refuse(limits::too_deep());
+    if (!add_integer(kind, static_cast<std::int64_t>(open_container_))) return false;
     nodes_.back().size = size;
-    open_ = nodes_.size() - 1;
+    open_container_ = nodes_.size() - 1;
     ++depth_;
     return true;
   }
   bool close() {
-    Node& container = nodes_[open_];
-    container.span = static_cast<std::uint32_t>(nodes_.size() - open_);
-    // If it was a key, the keys within it are not the one to judge.
-    key_ = std::exchange(open_, static_cast<std::size_t>(container.integer));
+    Node& container = nodes_[open_container_];
+    container.span = static_cast<std::uint32_t>(nodes_.size() - open_container_);
+    // If this container is itself a key, end_map_key must refuse it, and not look at a key inside.
+    last_key_ = std::exchange(open_container_, static_cast<std::size_t>(container.integer));
     --depth_;
     return true;
   }
@@ -104,10 +105,10 @@ class Indexer : public msgpack::null_visitor {
   }
 
   std::vector<Node>& nodes_;
-  bool bounded_;
-  std::size_t open_ = 0;
+  bool applies_limits_;
+  std::size_t open_container_ = 0;
   std::size_t depth_ = 0;
-  std::size_t key_ = 0;
+  std::size_t last_key_ = 0;
 };
 
 }  // namespace
@@ -162,10 +163,11 @@ Result<Document> Document::index(std::string bytes, bool bounded) {
   document.bytes_ = std::make_shared<const std::string>(std::move(bytes));
   const std::string& input = *document.bytes_;
   document.nodes_.reserve(std::min(input.size() / kBytesPerNode, kMostNodesReserved));
-  Indexer indexer{document.nodes_, bounded};
+  NodeCollector collector{document.nodes_, bounded};
   std::size_t offset = 0;
-  if (!msgpack::parse(input.data(), input.size(), offset, indexer) || !indexer.refusal.empty()) {
-    return invalid(indexer.refusal.empty() ? "not MessagePack, or cut short" : indexer.refusal);
+  if (!msgpack::parse(input.data(), input.size(), offset, collector) ||
+      !collector.refusal.empty()) {
+    return invalid(collector.refusal.empty() ? "not MessagePack, or cut short" : collector.refusal);
   }
   if (offset != input.size()) return invalid("bytes follow the end of the message");
   return document;

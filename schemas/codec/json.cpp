@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Lays a document out without building the library's tree, which costs several times as much.
+/// Writes JSON straight from the nodes. Building nlohmann's tree first takes several times as long.
 class JsonWriter {
  public:
   explicit JsonWriter(int indent) : indent_(indent) {}
@@ -93,8 +93,8 @@ class JsonWriter {
   std::string text_;
 };
 
-/// nlohmann's SAX interface.
-struct Reader {
+/// Passes the events of nlohmann's streaming parser to a TreeBuilder.
+struct JsonEventHandler {
   TreeBuilder tree;
 
   bool null() { return tree.add({}); }
@@ -133,9 +133,9 @@ std::string to_json(const Value& value, int indent) {
 }
 
 Result<Value> parse_json(std::string_view text) {
-  Reader reader;
-  Json::sax_parse(text, &reader);
-  return std::move(reader.tree).finish();
+  JsonEventHandler handler;
+  Json::sax_parse(text, &handler);
+  return std::move(handler.tree).finish();
 }
 
 }  // namespace tunemq

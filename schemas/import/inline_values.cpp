@@ -1,9 +1,13 @@
 #include "schemas/import/inline_values.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <vector>
 
+#include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/domains.hpp"
+#include "schemas/spec/spellings.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
 
 namespace tunemq::formats {
@@ -39,18 +43,35 @@ std::vector<std::string_view> split_items(std::string_view text) {
   return items;
 }
 
+/// The items that must be text to stay distinct, such as the version `3.10` beside `3.1`.
+std::set<std::string_view> clashing_labels(const std::vector<std::string_view>& items) {
+  std::map<std::string, std::set<std::string_view>> by_number;
+  for (const std::string_view item : items) {
+    if (const auto number = grammar::parse_decimal(item))
+      by_number[grammar::equality_key(*number)].insert(item);
+  }
+  std::set<std::string_view> labels;
+  for (const auto& [number, texts] : by_number) {
+    if (texts.size() > 1)
+      std::ranges::copy_if(texts, std::inserter(labels, labels.end()), may_be_label);
+  }
+  return labels;
+}
+
 Result<Value> read_items(const std::vector<std::string_view>& items) {
+  const auto labels = clashing_labels(items);
   List values;
   for (const std::string_view item : items) {
     if (item.empty()) return invalid("a value is missing; empty text is written \"\"");
-    auto value = read_inline_value(item);
+    auto value = labels.contains(item) ? Value(item) : read_inline_value(item);
     if (!value) return value;
     values.push_back(*std::move(value));
   }
   return Value(std::move(values));
 }
 
-/// Also true of a misspelt or unclosed call, which must not become constant text.
+/// Whether text is like `uniform(0,1)`. A misspelt or unclosed call counts too, so that it gets an
+/// error and does not become constant text.
 bool is_meant_as_call(std::string_view text) {
   const std::size_t open = text.find('(');
   if (open == 0 || open == std::string_view::npos) return false;
@@ -113,6 +134,26 @@ Result<Value> read_inline_parameter(std::string_view text) {
   auto values = read_items(items);
   if (!values || items.size() > 1) return values;
   return values->as<List>().front();
+}
+
+std::vector<std::string> inline_spellings(std::string_view text) {
+  text = trim(text);
+  auto items = split_items(text);
+  const std::size_t open = text.find_first_of("([");
+  if (items.size() == 1 && open != std::string_view::npos) {
+    const std::string kind = grammar::lowercase(trim(text.substr(0, open)));
+    // The bounds of a range are not passed as they were written.
+    if (!kind.empty() && kind != "choice" && kind != "value") return {};
+    items = split_items(text.substr(open + 1, text.size() - open - 2));
+  }
+  const auto labels = clashing_labels(items);
+  std::vector<std::string> spellings;
+  for (const std::string_view item : items) {
+    const auto number = grammar::parse_decimal(item);
+    if (number && format_value(*number) != item && !labels.contains(item))
+      spellings.emplace_back(item);
+  }
+  return spellings;
 }
 
 }  // namespace tunemq::formats

@@ -1,9 +1,10 @@
-/// Values and parameters as they are typed in a flag.
+/// Reads values and parameters as they are typed in flags such as `--set` and `-p`.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "schemas/base/result.hpp"
 #include "schemas/base/value.hpp"
@@ -16,7 +17,10 @@ Result<std::pair<std::string, std::string>> split_assignment(std::string_view wo
 /// Only text that starts with a bracket or a quote is read as YAML, so `a: b # c` stays whole.
 Result<Value> read_inline_value(std::string_view text);
 
-/// `loguniform(1e-5,0.1)`, `int(0,100,step=10)`, `adam,sgd` or `27`, as a spec has it.
+/// Turns `loguniform(1e-5,0.1)`, `int(0,100,step=10)`, `adam,sgd` or `27` into a spec's form of it.
 Result<Value> read_inline_parameter(std::string_view text);
+
+/// The numbers in such a choice or constant that are not written in their usual form, like `007`.
+[[nodiscard]] std::vector<std::string> inline_spellings(std::string_view text);
 
 }  // namespace tunemq::formats

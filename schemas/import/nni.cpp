@@ -1,12 +1,15 @@
 #include "schemas/import/nni.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/import/distributions.hpp"
-#include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/grammar/scalars.hpp"
+#include "schemas/spec/grammar/set_key.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
 
 namespace tunemq::formats {
@@ -17,6 +20,30 @@ using grammar::Field;
 bool has_key(const Value& value, std::string_view key) {
   const auto* map = value.get_if<Map>();
   return map != nullptr && map->contains(key);
+}
+
+bool is_nni_space(const Map& keys) {
+  return std::ranges::any_of(keys, [](const Map::Entry& entry) {
+    return has_key(entry.second, "_type") && has_key(entry.second, "_value");
+  });
+}
+
+/// An experiment's configuration may name a file that holds its search space.
+Result<> refuse_space_in_other_file(const Field& root, const std::string& file_name) {
+  // The second is the key's name before NNI 2.0.
+  for (const char* key : {"searchSpaceFile", "searchSpacePath"}) {
+    if (!has_key(root.value(), key)) continue;
+    const Field field(root.value().as<Map>().at(key), root.source_map(), key);
+    const auto path = field.text();
+    if (!path) return path.failure();
+    const std::string folder =
+        path->starts_with('/') ? "" : file_name.substr(0, file_name.rfind('/') + 1);
+    return field.fail(
+        fmt::format("this NNI configuration keeps its search space in another file; pass `--space "
+                    "{}{}`, and a command after --",
+                    folder, *path));
+  }
+  return {};
 }
 
 Result<Value> convert_randint(const Field& bounds) {
@@ -32,9 +59,9 @@ Result<Value> convert_randint(const Field& bounds) {
   return Value(Map{{"int", List{ends[0], ends[1] - 1}}});
 }
 
-class SpaceConverter {
+class NniSpaceConverter {
  public:
-  explicit SpaceConverter(grammar::SpecDraft& spec) : spec_(spec) {}
+  explicit NniSpaceConverter(grammar::SpecDraft& spec) : spec_(spec) {}
 
   /// `when` is the condition of the branch that holds these entries, if there is one.
   Result<> convert_all(const Field& entries, const std::string& prefix, const Map& when) {
@@ -86,8 +113,8 @@ class SpaceConverter {
     if (!done) return done.failure();
     const bool bounded = shape < Distribution::Shape::normal;
     if (numbers.size() != (rounds ? 3 : 2)) {
-      return field.expected(std::string(bounded ? "[low, high" : "[mu, sigma") +
-                            (rounds ? ", q]" : "]"));
+      return field.expected(
+          fmt::format("[{}{}]", bounded ? "low, high" : "mu, sigma", rounds ? ", q" : ""));
     }
     const Distribution distribution{shape, numbers[0], numbers[1]};
     if (!rounds) return continuous_parameter(distribution, field);
@@ -115,7 +142,7 @@ class SpaceConverter {
       if (std::ranges::count(values, values[index]) > 1) {
         return (*options)[index].fail("two branches are named " + grammar::show(values[index]));
       }
-      const std::string prefix = name + "." + format_value(values[index]) + ".";
+      const std::string prefix = fmt::format("{}.{}.", name, format_value(values[index]));
       auto done = convert_all((*options)[index], prefix, {{name, List{values[index]}}});
       if (!done) return done;
     }
@@ -128,24 +155,26 @@ class SpaceConverter {
 
 }  // namespace
 
-bool is_nni_space(const Map& keys) {
-  return std::ranges::any_of(keys, [](const Map::Entry& entry) {
-    return has_key(entry.second, "_type") && has_key(entry.second, "_value");
-  });
+Result<> refuse_nni_file(const Field& root, const std::string& file_name) {
+  if (is_nni_space(root.value().as<Map>()) || has_key(root.value(), "searchSpace")) {
+    return root.fail("this is an NNI search space; pass it with --space, and a command after --");
+  }
+  return refuse_space_in_other_file(root, file_name);
 }
 
-Result<> add_nni_space(std::string_view bytes, const std::string& file_name,
-                       grammar::SpecDraft& spec) {
-  const auto file = read_yaml_file(bytes, file_name);
-  if (!file) return file.failure();
-  spec.warnings.insert(spec.warnings.end(), file->warnings.begin(), file->warnings.end());
-  const Field root(file->root, file->source_map);
+Result<> add_nni_space(const InputFile& file, grammar::SpecDraft& spec) {
+  const auto document = read_yaml_file(file);
+  if (!document) return document.failure();
+  spec.warnings.insert(spec.warnings.end(), document->warnings.begin(), document->warnings.end());
+  const Field root(document->root, document->source_map);
   if (auto done = grammar::check_contents(root); !done) return done;
-  if (!has_key(file->root, "searchSpace")) return SpaceConverter(spec).convert_all(root, "", {});
+  if (auto done = refuse_space_in_other_file(root, file.name); !done) return done;
+  if (!has_key(root.value(), "searchSpace"))
+    return NniSpaceConverter(spec).convert_all(root, "", {});
 
   spec.warnings.push_back(root.fail("of an NNI configuration, only searchSpace is read").message);
-  const Field space(file->root.as<Map>().at("searchSpace"), file->source_map, "searchSpace");
-  return SpaceConverter(spec).convert_all(space, "", {});
+  const Field space(root.value().as<Map>().at("searchSpace"), document->source_map, "searchSpace");
+  return NniSpaceConverter(spec).convert_all(space, "", {});
 }
 
 }  // namespace tunemq::formats

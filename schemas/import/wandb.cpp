@@ -1,5 +1,7 @@
 #include "schemas/import/wandb.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -21,6 +23,8 @@ constexpr auto kMacros = std::to_array<std::pair<std::string_view, std::string_v
     {"${interpreter}", "python3"},
     {"${args}", "{args}"},
     {"${args_no_hyphens}", "{overrides}"},
+    {"${args_append_hydra}", "+{overrides}"},
+    {"${args_override_hydra}", "++{overrides}"},
     {"${args_no_boolean_flags}", "{args_no_boolean_flags}"},
     {"${args_no_equals}", "{args_no_equals}"},
     {"${args_json}", "{params_json}"},
@@ -33,24 +37,56 @@ bool has_keyword(const Map& keys, const grammar::Keywords& wanted) {
   });
 }
 
+constexpr std::string_view kVariableMacro = "${envvar:";
+
+bool is_unknown_macro(std::string_view word) {
+  return word.starts_with("${") && word.ends_with('}') && word != "${program}" &&
+         !word.starts_with(kVariableMacro) &&
+         std::ranges::count(kMacros, word, &decltype(kMacros)::value_type::first) == 0;
+}
+
+/// The iterations at which W&B compares runs: `max_iter` divided by `eta` up to `count` times, each
+/// rounded down, for as long as that leaves 1 or more.
+List bands_below(double max_iter, double eta, double count) {
+  constexpr double kMostBands = 256;
+  List bands;
+  double band = max_iter / eta;
+  for (int index = 1; index <= std::min(count, kMostBands) && band >= 1; ++index, band /= eta) {
+    const Value whole = std::floor(band);
+    if (bands.empty() || bands.front() != whole) bands.insert(bands.begin(), whole);
+  }
+  return bands;
+}
+
+/// Whether the bands are the rungs that ASHA derives from a `min_step`, which is the shorter form.
+bool are_geometric(const List& bands, double max_iter, double eta) {
+  double rung = *bands.front().number();
+  for (const Value& band : bands) {
+    if (band.number() != rung) return false;
+    rung *= eta;
+  }
+  return rung >= max_iter;
+}
+
 class SweepConverter {
  public:
-  SweepConverter(const SpecDraft& sweep, const Variables& variables)
+  SweepConverter(const SpecDraft& sweep, const VariableLookup& variables)
       : root_(sweep.root, sweep.source_map), variables_(variables), warnings_(sweep.warnings) {
     source_map_.locations[""] = sweep.source_map.location_of("");
   }
 
   Result<SpecDraft> convert() && {
     if (auto done = grammar::check_contents(root_); !done) return done.failure();
-    auto keys = known_entries(root_, {"name", "program", "command", "method", "metric", "run_cap",
-                                      "parameters", "early_terminate"});
+    auto keys = known_entries(root_, {"name", "program", "command", "method", "metric", "metrics",
+                                      "run_cap", "parameters", "early_terminate"});
     if (!keys) return keys.failure();
     keys_ = *std::move(keys);
-    for (const auto part : {&SweepConverter::convert_name, &SweepConverter::convert_metric,
+    for (const auto part : {&SweepConverter::convert_name, &SweepConverter::convert_metrics,
                             &SweepConverter::convert_method, &SweepConverter::convert_space,
                             &SweepConverter::convert_command, &SweepConverter::convert_stopping}) {
       if (auto done = (this->*part)(); !done) return done.failure();
     }
+    set("capture", "auto_wandb", root_);
     return SpecDraft{std::move(spec_), std::move(source_map_), std::move(warnings_),
                      std::move(warnings_unless_set_)};
   }
@@ -93,41 +129,69 @@ class SweepConverter {
     return {};
   }
 
-  Result<> convert_metric() {
-    const Field* metric = grammar::find(keys_, "metric");
-    if (metric == nullptr) return {};
-    const auto keys = known_entries(*metric, {"name", "goal", "target"});
+  Result<> convert_metrics() {
+    const Field* one = grammar::find(keys_, "metric");
+    const Field* several = grammar::find(keys_, "metrics");
+    if (several == nullptr) return one == nullptr ? Result<>() : convert_metric(*one);
+    if (one != nullptr) return several->fail("takes the place of `metric`; give one of the two");
+    const auto items = several->items();
+    if (!items) return items.failure();
+    for (const Field& item : *items) {
+      if (auto done = convert_metric(item); !done) return done;
+    }
+    return {};
+  }
+
+  Result<> convert_metric(const Field& metric) {
+    const auto keys = known_entries(metric, {"name", "goal", "target"});
     if (!keys) return keys.failure();
     const Field* name = grammar::find(*keys, "name");
-    if (name == nullptr) return metric->fail("needs a `name`");
+    if (name == nullptr) return metric.fail("needs a `name`");
+    const auto text = name->text();
+    if (!text) return text.failure();
     const grammar::Keywords goals{"minimize", "maximize"};
     const Field* goal = grammar::find(*keys, "goal");
     const auto index = goal == nullptr ? Result<std::size_t>(0) : goal->keyword(goals);
     if (!index) return index.failure();
-    set(std::string(goals[*index]), name->value(), *name);
-    if (const Field* target = grammar::find(*keys, "target")) {
+    if (const Field* target = grammar::find(*keys, "target");
+        target != nullptr && has_objective()) {
+      warn(*target, "is ignored, since only the first metric can have a target");
+    } else if (target != nullptr) {
       set("stop", Map{{"target", target->value()}}, *target);
     }
+    const std::string key(goals[*index]);
+    List names = spec_.contains(key) ? spec_.at(key).as<List>() : List{};
+    names.emplace_back(*text);
+    set(key, std::move(names), *name);
     return {};
+  }
+
+  [[nodiscard]] bool has_objective() const {
+    return spec_.contains("minimize") || spec_.contains("maximize");
   }
 
   Result<> convert_method() {
     const Field* method = grammar::find(keys_, "method");
     if (method == nullptr) return root_.fail("a sweep needs a `method`: grid, random or bayes");
-    const auto index = method->keyword({"grid", "random", "bayes"});
-    if (!index) return index.failure();
-    const bool has_metric = grammar::find(keys_, "metric") != nullptr;
-    if (method->is_keyword("bayes") && !has_metric) return method->fail("bayes needs a `metric`");
-    set("search", grammar::Keywords{"grid", "random", "auto"}[*index], *method);
+    // W&B takes several metrics only with this method.
+    if (method->is_keyword("custom") && grammar::find(keys_, "metrics") != nullptr) {
+      warn(*method, "W&B's scheduler does not run, so the search is tunemq's `auto`");
+    } else if (const auto index = method->keyword({"grid", "random", "bayes"}); !index) {
+      return index.failure();
+    }
+    if (method->is_keyword("bayes") && !has_objective())
+      return method->fail("bayes needs a `metric`");
+    const bool has_same_name = method->is_keyword("grid") || method->is_keyword("random");
+    set("search", has_same_name ? grammar::lowercase(grammar::trim(*method->text())) : "auto",
+        *method);
     if (const Field* cap = grammar::find(keys_, "run_cap")) {
       set("trials", cap->value(), *cap);
     } else if (!method->is_keyword("grid")) {
-      warnings_unless_set_["trials"] =
-          root_
-              .fail("with no run_cap W&B never stops, whereas this search ends " +
-                    ("after " + counted(kDefaultTrials, "trial")) +
-                    "; give --trials N or --trials unlimited")
-              .message;
+      const std::string cause = fmt::format(
+          "with no run_cap W&B never stops, whereas this search ends after {} trials; give "
+          "--trials N or --trials unlimited",
+          kDefaultTrials);
+      warnings_unless_set_["trials"] = root_.fail(cause).message;
     }
     return {};
   }
@@ -155,7 +219,8 @@ class SweepConverter {
         if (auto done = convert_group(inner, name + ".", params, groups); !done) return done;
         continue;
       }
-      if (params.contains(name)) return entry.fail("the parameter " + name + " is defined twice");
+      if (params.contains(name))
+        return entry.fail(fmt::format("the parameter {} is defined twice", name));
       auto parameter = convert_sweep_parameter(entry, warnings_);
       if (!parameter) return parameter.failure();
       const Value* distribution = form->find("distribution");
@@ -165,9 +230,9 @@ class SweepConverter {
              "the grid takes each multiple of q; W&B's goes up from min and stops before max");
       }
       params.append(name, *std::move(parameter));
-      // Escaping needs only the names.
-      names_.push_back({name});
-      if (names_.size() > limits::kParameters) return entry.fail("there are too many parameters");
+      parameter_names_.push_back({name});
+      if (parameter_names_.size() > limits::kParameters)
+        return entry.fail("there are too many parameters");
       source_map_.locations["params." + name] = entry.source_map().location_of(entry.path());
     }
     return {};
@@ -184,16 +249,20 @@ class SweepConverter {
       words = {"${env}", "${interpreter}", "${program}", "${args}"};
     }
     if (program == nullptr && std::ranges::count(words, "${program}") > 0) {
-      warnings_unless_set_["command"] =
-          root_
-              .fail("the sweep names no program; give one after --, as in: " +
-                    std::string("-- python3 train.py {args}"))
-              .message;
+      constexpr std::string_view kCause =
+          "the sweep names no program; give one after --, as in: -- python3 train.py {args}";
+      warnings_unless_set_["command"] = root_.fail(kCause).message;
       return {};
     }
     List converted;
     for (const std::string& word : words) {
-      auto result = word == "${program}" ? literal(program->text()) : convert_word(word, source);
+      if (is_unknown_macro(word)) {
+        warn(source,
+             fmt::format("{} is no macro, so it is left out, as in W&B", grammar::show(word)));
+        continue;
+      }
+      auto result =
+          word == "${program}" ? escape_text(program->text()) : convert_word(word, source);
       if (!result) return result.failure();
       converted.emplace_back(*std::move(result));
     }
@@ -201,35 +270,35 @@ class SweepConverter {
     return {};
   }
 
-  Result<std::string> literal(const Result<std::string>& text) const {
-    return text ? grammar::escape_placeholders(*text, names_) : text;
+  Result<std::string> escape_text(const Result<std::string>& text) const {
+    return text ? grammar::escape_placeholders(*text, parameter_names_) : text;
   }
 
   Result<std::string> convert_word(const std::string& word, const Field& source) {
     for (const auto& [macro, meaning] : kMacros) {
       if (word != macro) continue;
-      if (grammar::split_placeholders(meaning, names_).front().kind ==
+      if (grammar::split_placeholders(meaning, parameter_names_).back().kind ==
           grammar::WordPart::Kind::parameter) {
-        return source.fail("a parameter's name hides " + std::string(meaning) + "; rename it");
+        return source.fail(fmt::format("a parameter's name hides {}; rename it", meaning));
       }
       return std::string(meaning);
     }
     if (word.find("${args") != std::string::npos || word.find("${program}") != std::string::npos) {
       warn(source,
-           grammar::show(word) + " is passed as it is, since it is no macro that tunemq knows");
+           grammar::show(word) + " is passed as it is, since only a whole word can be a macro");
     }
-    return literal(fill_variables(word, source));
+    return escape_text(fill_variables(word, source));
   }
 
   Result<std::string> fill_variables(std::string_view word, const Field& source) {
-    constexpr std::string_view kOpening = "${envvar:";
     std::string filled;
-    for (auto start = word.find(kOpening); start != std::string_view::npos;
-         start = word.find(kOpening)) {
+    for (auto start = word.find(kVariableMacro); start != std::string_view::npos;
+         start = word.find(kVariableMacro)) {
       const std::size_t end = word.find('}', start);
       if (end == std::string_view::npos) break;
       const std::string macro(word.substr(start, end - start + 1));
-      const std::string name = macro.substr(kOpening.size(), macro.size() - kOpening.size() - 1);
+      const std::string name =
+          macro.substr(kVariableMacro.size(), macro.size() - kVariableMacro.size() - 1);
       if (!variables_) return source.fail(macro + " needs an environment; use the tunemq command");
       const auto value = variables_(name);
       warn(source, macro + (value ? " is filled in now, and its value is stored with the spec"
@@ -257,32 +326,32 @@ class SweepConverter {
       }
     }
     const double eta = numbers["eta"];
-    const bool counts_back = numbers.contains("max_iter") && numbers.contains("s");
-    if (!counts_back && !numbers.contains("min_iter")) {
+    const bool counts_from_max = numbers.contains("max_iter") && numbers.contains("s");
+    if (!counts_from_max && !numbers.contains("min_iter")) {
       return field->fail("needs `min_iter`, or `max_iter` and `s`");
     }
-    if (const Field* unused = grammar::find(*keys, counts_back ? "min_iter" : "s")) {
-      warn(*unused, counts_back ? "is ignored, as in W&B, since max_iter and s set the bands"
-                                : "is ignored, as in W&B, since there is no max_iter");
+    if (const Field* unused = grammar::find(*keys, counts_from_max ? "min_iter" : "s")) {
+      warn(*unused, counts_from_max ? "is ignored, as in W&B, since max_iter and s set the bands"
+                                    : "is ignored, as in W&B, since there is no max_iter");
     }
     Map stopping{{"method", "asha"}, {"reduction", eta}};
     if (numbers.contains("max_iter")) stopping.set("max_step", numbers["max_iter"]);
-    if (counts_back) {
-      // Bands below the first iteration are dropped.
-      const double room = std::floor((std::log(numbers["max_iter"]) / std::log(eta)) + 1e-9);
-      const double bands = std::min(std::floor(numbers["s"]), room);
-      if (bands < 1) return field->fail("leaves no band; raise max_iter or s, or lower eta");
-      numbers["min_iter"] = numbers["max_iter"] / std::pow(eta, bands);
+    if (counts_from_max) {
+      const List bands = bands_below(numbers["max_iter"], eta, numbers["s"]);
+      if (bands.empty()) return field->fail("leaves no band; raise max_iter or s, or lower eta");
+      are_geometric(bands, numbers["max_iter"], eta) ? stopping.set("min_step", bands.front())
+                                                     : stopping.set("steps", bands);
+    } else {
+      stopping.set("min_step", numbers["min_iter"]);
     }
-    stopping.set("min_step", numbers["min_iter"]);
     set("early_stopping", std::move(stopping), *field);
     return {};
   }
 
   Field root_;
-  const Variables& variables_;
+  const VariableLookup& variables_;
   Field::Entries keys_;
-  Space names_;
+  Space parameter_names_;  ///< With no domains, which is enough to tell placeholders from text.
   Map spec_;
   grammar::SourceMap source_map_;
   Words warnings_;
@@ -296,7 +365,7 @@ bool is_sweep(const Map& keys) {
          !has_keyword(keys, {"params", "minimize", "maximize"});
 }
 
-Result<SpecDraft> convert_sweep(const SpecDraft& sweep, const Variables& variables) {
+Result<SpecDraft> convert_sweep(const SpecDraft& sweep, const VariableLookup& variables) {
   return SweepConverter(sweep, variables).convert();
 }
 

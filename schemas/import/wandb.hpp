@@ -1,4 +1,4 @@
-/// Sweep files of Weights & Biases, with the meanings that its `sweeps` package gives them.
+/// Converts a sweep file of Weights & Biases, with the meanings that its `sweeps` package gives it.
 #pragma once
 
 #include <functional>
@@ -11,15 +11,16 @@
 namespace tunemq::formats {
 
 /// The value of an environment variable, for `${envvar:NAME}`.
-using Variables = std::function<std::optional<std::string>(const std::string& name)>;
+using VariableLookup = std::function<std::optional<std::string>(const std::string& name)>;
 
 [[nodiscard]] bool is_sweep(const Map& keys);
 
-/// The equivalent spec, whose places are the sweep's. Warnings name what has no counterpart.
+/// Returns the equivalent spec, whose errors point at the sweep's lines. Warnings name what has no
+/// counterpart.
 Result<grammar::SpecDraft> convert_sweep(const grammar::SpecDraft& sweep,
-                                         const Variables& variables);
+                                         const VariableLookup& variables);
 
-/// One entry of `parameters` that is no group.
+/// Converts one entry of `parameters` that is not a group.
 Result<Value> convert_sweep_parameter(const grammar::Field& field,
                                       std::vector<std::string>& warnings);
 

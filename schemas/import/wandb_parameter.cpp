@@ -1,3 +1,6 @@
+/// Converts one parameter of a W&B sweep, for each of W&B's distributions.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -14,14 +17,14 @@ using grammar::Field;
 /// What `min` and `max` hold.
 enum class Bounds : std::uint8_t { values, exponents, negated_exponents };
 
-struct Numeric {
+struct NumericDistribution {
   std::string_view name;
   Distribution::Shape shape;
   Bounds bounds = Bounds::values;
 };
 
 /// Each name also exists with `q_` before it, but for the `inv_` ones.
-constexpr auto kNumeric = std::to_array<Numeric>({
+constexpr auto kNumericDistributions = std::to_array<NumericDistribution>({
     {"uniform", Distribution::Shape::uniform},
     {"log_uniform", Distribution::Shape::loguniform, Bounds::exponents},
     {"log_uniform_values", Distribution::Shape::loguniform},
@@ -31,9 +34,10 @@ constexpr auto kNumeric = std::to_array<Numeric>({
     {"log_normal", Distribution::Shape::lognormal},
 });
 
-class ParameterConverter {
+class SweepParameterConverter {
  public:
-  ParameterConverter(const Field& field, Field::Entries entries, std::vector<std::string>& warnings)
+  SweepParameterConverter(const Field& field, Field::Entries entries,
+                          std::vector<std::string>& warnings)
       : field_(field), entries_(std::move(entries)), warnings_(warnings) {}
 
   Result<Value> convert() {
@@ -42,26 +46,28 @@ class ParameterConverter {
     auto parameter = convert_named(*name);
     if (!parameter) return parameter;
     for (const auto& [key, entry] : entries_) {
-      if (std::ranges::count(used_, key) > 0) continue;
-      warnings_.push_back(entry.fail("has no meaning for " + *name + ", and is ignored").message);
+      if (std::ranges::count(taken_keys_, key) > 0) continue;
+      warnings_.push_back(
+          entry.fail(fmt::format("has no meaning for {}, and is ignored", *name)).message);
     }
     return parameter;
   }
 
  private:
-  const Field* use(std::string_view key) {
-    used_.push_back(key);
+  /// Finds a key and remembers that it has a meaning here. All others get a warning.
+  const Field* take_key(std::string_view key) {
+    taken_keys_.push_back(key);
     return grammar::find(entries_, key);
   }
 
   Result<double> number(std::string_view key, std::optional<double> preset = std::nullopt) {
-    if (const Field* entry = use(key)) return entry->number();
+    if (const Field* entry = take_key(key)) return entry->number();
     if (preset) return *preset;
-    return field_.fail("needs `" + std::string(key) + "`");
+    return field_.fail(fmt::format("needs `{}`", key));
   }
 
   Result<std::string> distribution_name() {
-    if (const Field* given = use("distribution")) {
+    if (const Field* given = take_key("distribution")) {
       const grammar::Keywords names{"constant",
                                     "categorical",
                                     "categorical_w_probabilities",
@@ -100,22 +106,24 @@ class ParameterConverter {
 
   Result<Value> convert_named(std::string_view name) {
     if (name == "constant") {
-      const Field* value = use("value");
+      const Field* value = take_key("value");
       if (value == nullptr) return field_.fail("needs `value`");
       return Value(Map{{"value", value->value()}});
     }
     if (name.starts_with("categorical")) return convert_choice();
     if (name == "int_uniform") {
-      const Field* low = use("min");
-      const Field* high = use("max");
+      const Field* low = take_key("min");
+      const Field* high = take_key("max");
       if (low == nullptr || high == nullptr) return field_.fail("needs `min` and `max`");
       return Value(Map{{"int", List{low->value(), high->value()}}});
     }
     const bool rounds = name.starts_with("q_");
-    const auto* numeric = std::ranges::find(kNumeric, name.substr(rounds ? 2 : 0), &Numeric::name);
-    if (numeric == kNumeric.end()) {
-      return field_.fail("a beta distribution has no counterpart in tunemq; use uniform, or " +
-                         std::string("`values` with `probabilities`"));
+    const auto* numeric = std::ranges::find(kNumericDistributions, name.substr(rounds ? 2 : 0),
+                                            &NumericDistribution::name);
+    if (numeric == kNumericDistributions.end()) {
+      return field_.fail(
+          "a beta distribution has no counterpart in tunemq; use uniform, or `values` with "
+          "`probabilities`");
     }
     const auto distribution = read_distribution(*numeric);
     if (!distribution) return distribution.failure();
@@ -127,12 +135,12 @@ class ParameterConverter {
   }
 
   Result<Value> convert_choice() {
-    const Field* values = use("values");
+    const Field* values = take_key("values");
     if (values == nullptr) return field_.fail("needs `values`");
     const auto* list = values->value().get_if<List>();
     if (list == nullptr || list->empty()) return values->expected("a list of values");
     std::vector<double> weights;
-    if (const Field* given = use("probabilities")) {
+    if (const Field* given = take_key("probabilities")) {
       const auto done = grammar::one_or_list(grammar::number()).read(*given, weights);
       if (!done) return done.failure();
       if (weights.size() != list->size() || std::ranges::min(weights) < 0) {
@@ -142,7 +150,7 @@ class ParameterConverter {
     return Value(choice_parameter(*list, weights));
   }
 
-  Result<Distribution> read_distribution(const Numeric& numeric) {
+  Result<Distribution> read_distribution(const NumericDistribution& numeric) {
     const bool normal = numeric.shape == Distribution::Shape::normal ||
                         numeric.shape == Distribution::Shape::lognormal;
     const auto first = normal ? number("mu", 0) : number("min");
@@ -158,10 +166,10 @@ class ParameterConverter {
     // Nobody means a range that starts just above 1, or one that ends beyond 10^8.
     constexpr double kLargestLikelyExponent = 20;
     if (*first > 0 && (*first < 0.5 || *second <= 1 || *second > kLargestLikelyExponent)) {
-      const std::string cause = "min and max are exponents of e here, so the values run from " +
-                                format_number(distribution.first) + " to " +
-                                format_number(distribution.second) +
-                                "; if they are the values, add _values to the distribution's name";
+      const std::string cause = fmt::format(
+          "min and max are exponents of e here, so the values run from {} to {}; if they are the "
+          "values, add _values to the distribution's name",
+          format_number(distribution.first), format_number(distribution.second));
       if (!std::isfinite(distribution.second)) return field_.fail(cause);
       warnings_.push_back(field_.fail(cause).message);
     }
@@ -171,7 +179,7 @@ class ParameterConverter {
   const Field& field_;
   Field::Entries entries_;
   std::vector<std::string>& warnings_;
-  grammar::Keywords used_;
+  grammar::Keywords taken_keys_;
 };
 
 }  // namespace
@@ -180,7 +188,7 @@ Result<Value> convert_sweep_parameter(const Field& field, std::vector<std::strin
   auto entries = field.entries({"distribution", "value", "values", "probabilities", "min", "max",
                                 "q", "mu", "sigma", "a", "b", "parameters"});
   if (!entries) return entries.failure();
-  return ParameterConverter(field, *std::move(entries), warnings).convert();
+  return SweepParameterConverter(field, *std::move(entries), warnings).convert();
 }
 
 }  // namespace tunemq::formats

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq {
 namespace {
@@ -13,21 +15,31 @@ struct Feature {
   bool (*is_needed_by)(const Spec&);
 };
 
+bool prefixes_overrides(const Spec& spec) {
+  return std::ranges::any_of(spec.command, [&](const std::string& word) {
+    const auto list = grammar::as_argument_list(grammar::split_placeholders(word, spec.params));
+    return list && !list->prefix.empty();
+  });
+}
+
 constexpr auto kFeatures = std::to_array<Feature>({
     {"capture",
      [](const Spec& spec) { return !spec.capture.automatic && !spec.capture.frameworks.empty(); }},
     {"config", [](const Spec& spec) { return spec.config.has_value(); }},
     {"metrics_file", [](const Spec& spec) { return spec.metrics_file.has_value(); }},
     {"keep_dir", [](const Spec& spec) { return spec.keep_dir; }},
-    {"hydra", [](const Spec& spec) { return uses_placeholder(spec, "hydra"); }},
+    {"hydra",
+     [](const Spec& spec) { return uses_placeholder(spec, "hydra") || prefixes_overrides(spec); }},
+    // An agent that writes `1e-3` as `0.001` does no harm, unlike one that writes `007` as `7`.
+    {"spellings", [](const Spec& spec) { return !label_spellings(spec).empty(); }},
 });
 
-constexpr std::array kKeysAfterFirstRelease{"capture", "config", "metrics_file", "keep_dir"};
+constexpr std::array kKeysAfterFirstRelease{"capture", "config", "metrics_file", "keep_dir",
+                                            "spellings"};
 
 /// The broker alone acts on these, so a later release may give them new values.
-constexpr std::array kBrokerKeys{"search",  "trials",      "seed",    "initial",
-                                 "repeats", "warm_start",  "stop",    "fail_fast",
-                                 "retries", "concurrency", "priority"};
+constexpr std::array kBrokerKeys{"search", "trials",    "seed",    "initial",     "warm_start",
+                                 "stop",   "fail_fast", "retries", "concurrency", "priority"};
 
 Value without(Value spec, const auto& keys) {
   for (const char* key : keys) spec.get_if<Map>()->erase(key);
@@ -52,7 +64,10 @@ std::vector<std::string> required_features(const Spec& spec) {
 }
 
 Value write_spec_for_first_release(const Spec& spec) {
-  return without(write_spec(spec), kKeysAfterFirstRelease);
+  Value written = without(write_spec(spec), kKeysAfterFirstRelease);
+  if (Value* stopping = written.get_if<Map>()->find("early_stopping"))
+    stopping->get_if<Map>()->erase("steps");
+  return written;
 }
 
 Value write_spec_for_agent(const Spec& spec, bool of_first_release) {

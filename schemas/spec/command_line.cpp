@@ -1,12 +1,16 @@
 #include "schemas/spec/command_line.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "schemas/base/text.hpp"
+#include "schemas/base/utf8.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/scalars.hpp"
 #include "schemas/spec/hydra.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq {
 namespace {
@@ -27,7 +31,7 @@ std::string python_quoted(std::string_view text) {
   return quoted + quote;
 }
 
-/// What Python's repr gives.
+/// The value as Python's `repr` writes it.
 std::string python_literal(const Value& value) {
   if (value.is_null()) return "None";
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
@@ -35,19 +39,19 @@ std::string python_literal(const Value& value) {
   Words parts;
   if (const auto* list = value.get_if<List>()) {
     for (const Value& item : *list) parts.push_back(python_literal(item));
-    return "[" + join(parts, ", ") + "]";
+    return fmt::format("[{}]", join(parts, ", "));
   }
   if (const auto* map = value.get_if<Map>()) {
     for (const auto& [key, item] : *map) {
-      parts.push_back(python_quoted(key) + ": " + python_literal(item));
+      parts.push_back(fmt::format("{}: {}", python_quoted(key), python_literal(item)));
     }
-    return "{" + join(parts, ", ") + "}";
+    return fmt::format("{{{}}}", join(parts, ", "));
   }
   return format_value(value);
 }
 
 /// Gathers the parameters of each group in `groups` into one map under the group's name.
-Params nest(const Params& params, const Words& groups) {
+Params nest_groups(const Params& params, const Words& groups) {
   if (groups.empty()) return params;
   Params nested;
   for (const auto& [name, value] : params) {
@@ -69,28 +73,29 @@ Params nest(const Params& params, const Words& groups) {
 }
 
 /// argparse takes `-1.5` for a value, but `-1e-05` and `-x` for an option.
-bool passes_for_option(std::string_view word) {
+bool looks_like_option(std::string_view word) {
   return word.starts_with('-') && word.find_first_not_of("0123456789.", 1) != std::string::npos;
 }
 
-class Expander {
+/// Gives each placeholder its text for one trial.
+class PlaceholderExpander {
  public:
-  Expander(const Spec& spec, const Params& params, const TrialContext& context)
+  PlaceholderExpander(const Spec& spec, const Params& params, const TrialContext& context)
       : spec_(spec), params_(params), context_(context) {}
 
   void add_word(std::string_view word, Words& words) const {
     const auto parts = grammar::split_placeholders(word, spec_.params);
-    if (parts.size() == 1 && parts.front().is_several_words()) {
-      for (const auto& [name, value] : nest(params_, spec_.arguments.nested)) {
-        add_argument(*parts.front().built_in(), name, value, words);
+    if (const auto list = grammar::as_argument_list(parts)) {
+      for (const auto& [name, value] : nest_groups(params_, spec_.arguments.nested)) {
+        add_argument(*list, name, value, words);
       }
       return;
     }
-    if (auto whole = joined(parts)) words.push_back(*std::move(whole));
+    if (auto whole = join_parts(parts)) words.push_back(*std::move(whole));
   }
 
-  /// Nothing if a value is absent.
-  [[nodiscard]] std::optional<std::string> joined(const std::vector<WordPart>& parts) const {
+  /// Returns nothing if one of the placeholders has no value in this trial.
+  [[nodiscard]] std::optional<std::string> join_parts(const std::vector<WordPart>& parts) const {
     std::string whole;
     for (const WordPart& part : parts) {
       const auto text = text_of(part);
@@ -105,11 +110,15 @@ class Expander {
     if (const auto built_in = part.built_in()) return text_of(*built_in);
     const Value* value = params_.find(part.text);
     if (value == nullptr) return std::nullopt;
-    return format(*value);
+    return parameter_word(part.text, *value);
   }
 
  private:
-  [[nodiscard]] std::string format(const Value& value) const {
+  [[nodiscard]] std::string parameter_word(std::string_view name, const Value& value) const {
+    return find_spelling(spec_, name, value, context_.trial).value_or(value_word(value));
+  }
+
+  [[nodiscard]] std::string value_word(const Value& value) const {
     const bool python = spec_.arguments.style == ValueStyle::python;
     return python && value.get_if<std::string>() == nullptr ? python_literal(value)
                                                             : format_value(value);
@@ -141,25 +150,28 @@ class Expander {
     }
   }
 
-  void add_argument(Placeholder form, const std::string& name, const Value& value,
-                    Words& words) const {
+  void add_argument(const grammar::ArgumentList& arguments, const std::string& name,
+                    const Value& value, Words& words) const {
+    const Placeholder form = arguments.form;
     const std::string option = "--" + name;
+    const std::string word = parameter_word(name, value);
     const bool argparse = form == Placeholder::flags;
     const auto* flag = value.get_if<bool>();
     const auto* list = value.get_if<List>();
     if (argparse && value.is_null()) return;
-    if (form == Placeholder::hydra) {
-      words.push_back(name + "=" + hydra_literal(value));
+    if (form == Placeholder::hydra || form == Placeholder::overrides) {
+      const bool quotes = form == Placeholder::hydra && !value.number();
+      words.push_back(
+          fmt::format("{}{}={}", arguments.prefix, name, quotes ? hydra_literal(value) : word));
     } else if (flag != nullptr && (argparse || form == Placeholder::args_no_boolean_flags)) {
       if (*flag) words.push_back(option);
     } else if (argparse && list != nullptr) {
       words.push_back(option);
-      for (const Value& item : *list) words.push_back(format(item));
-    } else if (form == Placeholder::args_no_equals ||
-               (argparse && !passes_for_option(format(value)))) {
-      words.insert(words.end(), {option, format(value)});
+      for (const Value& item : *list) words.push_back(value_word(item));
+    } else if (form == Placeholder::args_no_equals || (argparse && !looks_like_option(word))) {
+      words.insert(words.end(), {option, word});
     } else {
-      words.push_back((form == Placeholder::overrides ? name : option) + "=" + format(value));
+      words.push_back(fmt::format("{}={}", option, word));
     }
   }
 
@@ -184,14 +196,14 @@ std::string quote_word(const std::string& word, bool first) {
 
 std::vector<std::string> expand_command(const Spec& spec, const Params& params,
                                         const TrialContext& context) {
-  const Expander expander(spec, params, context);
+  const PlaceholderExpander expander(spec, params, context);
   Words words;
   for (const std::string& word : spec.command) expander.add_word(word, words);
   return words;
 }
 
 std::string params_text(const Spec& spec, const Params& params) {
-  return to_json(nest(params, spec.arguments.nested));
+  return to_json(nest_groups(params, spec.arguments.nested));
 }
 
 bool uses_placeholder(const Spec& spec, std::string_view name) {
@@ -208,7 +220,7 @@ bool uses_placeholder(const Spec& spec, std::string_view name) {
 std::optional<std::string> expand_trial_name(const Spec& spec, const Params& params,
                                              const TrialContext& context) {
   if (!spec.trial_name) return std::nullopt;
-  const Expander expander(spec, params, context);
+  const PlaceholderExpander expander(spec, params, context);
   std::string name;
   for (const WordPart& part : grammar::split_placeholders(*spec.trial_name, spec.params)) {
     name += expander.text_of(part).value_or("");
@@ -218,7 +230,7 @@ std::optional<std::string> expand_trial_name(const Spec& spec, const Params& par
 
 std::string expand_template(const Spec& spec, const Params& params, const TrialContext& context,
                             std::string_view text) {
-  const Expander expander(spec, params, context);
+  const PlaceholderExpander expander(spec, params, context);
   std::string expanded;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
@@ -226,23 +238,23 @@ std::string expand_template(const Spec& spec, const Params& params, const TrialC
     auto parts = grammar::split_placeholders(line, spec.params);
     for (WordPart& part : parts) {
       if (part.kind != WordPart::Kind::unknown && !part.is_several_words()) continue;
-      part = {WordPart::Kind::literal, "{" + part.text + "}"};
+      part = {WordPart::Kind::literal, fmt::format("{{{}}}", part.text)};
     }
-    expanded += expander.joined(parts).value_or("");
+    expanded += expander.join_parts(parts).value_or("");
   }
   return expanded;
 }
 
-std::string parameter_text(const Spec& /*spec*/, std::string_view /*name*/, const Value& value,
-                           TrialNumber /*trial*/) {
-  return format_value(value);
+std::string parameter_text(const Spec& spec, std::string_view name, const Value& value,
+                           TrialNumber trial) {
+  return find_spelling(spec, name, value, trial).value_or(format_value(value));
 }
 
 std::string parameter_variable(std::string_view name) {
   std::string variable = "PARAM_";
   while (!name.empty()) {
-    variable += grammar::is_word_character(name.front()) ? name.front() : '_';
-    name.remove_prefix(std::max<std::size_t>(grammar::character_size(name), 1));
+    const char first_byte = utf8::take_character(name).bytes.front();
+    variable += grammar::is_word_character(first_byte) ? first_byte : '_';
   }
   return variable;
 }

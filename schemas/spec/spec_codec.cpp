@@ -1,10 +1,16 @@
 #include "schemas/spec/spec_codec.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/grammar/needed_amounts.hpp"
 #include "schemas/spec/grammar/params.hpp"
+#include "schemas/spec/grammar/read_spec.hpp"
+#include "schemas/spec/grammar/set_key.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq {
 namespace {
@@ -28,8 +34,9 @@ Map without_defaults(const Map& section, const Map& schema) {
   return brief;
 }
 
-/// What gives stored results their meaning, by the path under which a user knows it.
-Map meaning_of(const Spec& spec) {
+/// The keys that give stored results their meaning, and so cannot change when an experiment
+/// resumes.
+Map keys_fixed_on_resume(const Spec& spec) {
   const Map written = write_spec(spec).as<Map>();
   Map meaning;
   for (const char* key :
@@ -42,11 +49,12 @@ Map meaning_of(const Spec& spec) {
   return meaning;
 }
 
-std::string difference(const std::string& path, const Value* before, const Value* after) {
+std::string describe_difference(const std::string& path, const Value* before, const Value* after) {
   const auto side = [](const Value* value) {
     return value == nullptr ? "not set" : grammar::show(*value);
   };
-  return grammar::displayable(path) + ": was " + side(before) + ", is now " + side(after);
+  return fmt::format("{}: was {}, is now {}", grammar::displayable(path), side(before),
+                     side(after));
 }
 
 void add_differences(const std::string& path, const Map& before, const Map& after,
@@ -57,17 +65,17 @@ void add_differences(const std::string& path, const Map& before, const Map& afte
     if (path.empty() && now != nullptr && old.get_if<Map>() && now->get_if<Map>()) {
       add_differences(key, old.as<Map>(), now->as<Map>(), lines);
     } else {
-      lines.push_back(difference(grammar::child_path(path, key), &old, now));
+      lines.push_back(describe_difference(grammar::child_path(path, key), &old, now));
     }
   }
   for (const auto& [key, now] : after) {
     if (before.contains(key)) continue;
-    lines.push_back(difference(grammar::child_path(path, key), nullptr, &now));
+    lines.push_back(describe_difference(grammar::child_path(path, key), nullptr, &now));
   }
 }
 
 /// A grid runs in the order written, and the first objective is the score.
-Map orders_of(const Spec& spec) {
+Map orders_fixed_on_resume(const Spec& spec) {
   const grammar::Keywords names = grammar::parameter_names(spec.params);
   List metrics;
   for (const Objective& objective : spec.objectives) metrics.emplace_back(objective.metric);
@@ -108,8 +116,13 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes) {
 
 std::vector<std::string> breaking_changes(const Spec& before, const Spec& after) {
   std::vector<std::string> lines;
-  add_differences("", meaning_of(before), meaning_of(after), lines);
-  if (lines.empty()) add_differences("", orders_of(before), orders_of(after), lines);
+  add_differences("", keys_fixed_on_resume(before), keys_fixed_on_resume(after), lines);
+  if (lines.empty())
+    add_differences("", orders_fixed_on_resume(before), orders_fixed_on_resume(after), lines);
+  // Release 0.1.0 stored no spellings, so an experiment that has none may gain them.
+  if (const Map labels = label_spellings(before); lines.empty() && !labels.empty()) {
+    add_differences("spellings", labels, label_spellings(after), lines);
+  }
   if (before.seed && after.seed) {
     add_differences("", {{"seed", *before.seed}}, {{"seed", *after.seed}}, lines);
   }

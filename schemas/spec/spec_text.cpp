@@ -7,8 +7,9 @@
 
 namespace tunemq {
 
-Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name) {
-  auto document = formats::read_spec_draft(bytes, file_name);
+Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name,
+                             const std::string& encoding) {
+  auto document = formats::read_spec_draft({bytes, file_name, encoding});
   if (!document) return document.failure();
   return formats::validate_draft(*document, file_name);
 }

@@ -12,8 +12,9 @@
 namespace tunemq {
 
 /// Reads the bytes of a spec file or a W&B sweep file. The stem of `file_name` is the default
-/// name, and a failure starts with `file:line: field:`.
-Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name);
+/// name, and a failure starts with `file:line: field:`. `encoding` is as for `--encoding`.
+Result<Spec> parse_spec_text(std::string_view bytes, const std::string& file_name,
+                             const std::string& encoding = "");
 
 /// One YAML scalar or flow value, such as `10`, `2h` or `{max: 20}`.
 Result<Value> parse_value_text(std::string_view text);

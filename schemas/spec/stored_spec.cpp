@@ -223,6 +223,10 @@ void read_scores(const StoredValue& stored, Spec& spec) {
 
 void read_search(const StoredValue& stored, Spec& spec) {
   spec.params = stored_space(stored["params"]);
+  for (const auto& [name, spellings] : stored["spellings"].entries()) {
+    spellings["values"].into(spec.spellings[name].values);
+    spellings["rows"].into(spec.spellings[name].rows);
+  }
   stored["search"]["method"].into(spec.search.method);
   stored["search"]["startup"].into(spec.search.startup);
   stored["search"]["population"].into(spec.search.population);
@@ -236,6 +240,7 @@ void read_search(const StoredValue& stored, Spec& spec) {
     EarlyStopping& stopping = spec.early_stopping.emplace();
     keys["method"].into(stopping.method);
     keys["min_step"].into(stopping.min_step);
+    keys["steps"].into(stopping.steps);
     keys["max_step"].into(stopping.max_step);
     keys["reduction"].into(stopping.reduction);
     keys["rungs"].into(stopping.rungs);

@@ -1,6 +1,7 @@
 /// Asynchronous successive halving, in the form that stops trials and never pauses one.
-/// Rungs are at min_step * reduction^k. A trial goes on if it is among the best
-/// max(1, floor(n / reduction)) of the n that have reached its rung; ties go on and NaN stops.
+/// Rungs are at min_step * reduction^k, or at the listed `steps`. A trial goes on if it is among
+/// the best max(1, floor(n / reduction)) of the n that have reached its rung; ties go on and NaN
+/// stops.
 #include <cmath>
 #include <unordered_map>
 
@@ -15,7 +16,8 @@ constexpr std::size_t kMostRungs = 256;
 
 class Asha final : public Policy {
  public:
-  Asha(StoppingSteps steps, double reduction) : steps_(steps), reduction_(reduction) {}
+  Asha(StoppingSteps steps, const EarlyStopping& rules)
+      : steps_(steps), listed_rungs_(rules.steps), reduction_(rules.reduction) {}
 
   void on_report(TrialNumber trial, Step step, double loss) override {
     TrialProgress& progress = progress_[trial];
@@ -73,18 +75,21 @@ class Asha final : public Policy {
   }
 
   [[nodiscard]] Step step_of(std::size_t rung) const {
+    if (!listed_rungs_.empty()) return listed_rungs_[rung];
     return without_rounding_error(
         Step{steps_.min_step.value * std::pow(reduction_, static_cast<double>(rung))});
   }
 
   /// Nothing for a rung above the last.
   [[nodiscard]] std::optional<Step> rung_step(std::size_t rung) const {
+    if (!listed_rungs_.empty() && rung >= listed_rungs_.size()) return std::nullopt;
     const Step step = step_of(rung);
     if (rung == kMostRungs || (steps_.last && reaches(step, *steps_.last))) return std::nullopt;
     return step;
   }
 
   StoppingSteps steps_;
+  std::vector<Step> listed_rungs_;
   double reduction_;
   std::vector<Rung> rungs_;
   std::unordered_map<TrialNumber, TrialProgress> progress_;
@@ -93,8 +98,8 @@ class Asha final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_asha(StoppingSteps steps, double reduction) {
-  return std::make_unique<Asha>(steps, reduction);
+std::unique_ptr<Policy> make_asha(StoppingSteps steps, const EarlyStopping& rules) {
+  return std::make_unique<Asha>(steps, rules);
 }
 
 }  // namespace tunemq::search

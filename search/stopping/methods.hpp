@@ -21,7 +21,7 @@ struct StoppingSteps {
 /// Trials at a step before the median rule stops any there.
 inline constexpr std::size_t kLeastTrialsForMedian = 5;
 
-std::unique_ptr<Policy> make_asha(StoppingSteps steps, double reduction);
+std::unique_ptr<Policy> make_asha(StoppingSteps steps, const EarlyStopping& rules);
 std::unique_ptr<Policy> make_median(StoppingSteps steps);
 std::unique_ptr<Policy> make_hyperband(const Spec& spec, const StepPlan& plan);
 std::unique_ptr<Policy> make_pbt(const Spec& spec, const StepPlan& plan);

@@ -80,8 +80,7 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
     if (!plan && !rules.min_step) return std::make_unique<FullRuns>(rules.max_step);
     const StoppingSteps steps{plan ? plan->min_step : *rules.min_step,
                               plan ? plan->max_step : rules.max_step, rules.max_step};
-    return rules.method == StoppingMethod::asha ? make_asha(steps, rules.reduction)
-                                                : make_median(steps);
+    return rules.method == StoppingMethod::asha ? make_asha(steps, rules) : make_median(steps);
   }
   if (!plan) return std::make_unique<FullRuns>(rules.max_step);
   return rules.method == StoppingMethod::pbt ? make_pbt(spec, *plan) : make_hyperband(spec, *plan);

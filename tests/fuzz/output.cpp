@@ -3,7 +3,7 @@
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/output/reader.hpp"
-#include "schemas/spec/grammar/words.hpp"
+#include "schemas/base/utf8.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq::agent {
@@ -29,8 +29,8 @@ Output read_in_pieces(OutputReader& reader, std::string_view bytes, std::size_t 
 }
 
 void check_error(const TrialError& error) {
-  ensure(grammar::is_utf8(error.type) && grammar::is_utf8(error.message) &&
-             grammar::is_utf8(error.traceback) && grammar::is_utf8(error.log_tail),
+  ensure(utf8::is_valid(error.type) && utf8::is_valid(error.message) &&
+             utf8::is_valid(error.traceback) && utf8::is_valid(error.log_tail),
          "an error is valid UTF-8");
 }
 
@@ -41,13 +41,13 @@ void read_output(std::string_view bytes) {
   const Output cut = read_in_pieces(other, bytes, 1 + (bytes.size() % 7));
   ensure(whole.log == cut.log && whole.reports.size() == cut.reports.size(),
          "it makes no difference where the bytes are cut");
-  ensure(std::ranges::all_of(reader.seen_names(), grammar::is_utf8), "names are valid UTF-8");
+  ensure(std::ranges::all_of(reader.seen_names(), utf8::is_valid), "names are valid UTF-8");
   check_error(explain_exit({.code = 1}, reader.recent(), "/code"));
   check_error(explain_exit({.signal = 6}, reader.recent(), "/code"));
 
   for (const auto& message : SocketReader().feed(bytes)) {
     if (!message) {
-      ensure(grammar::is_utf8(message.failure().message), "a refusal is valid UTF-8");
+      ensure(utf8::is_valid(message.failure().message), "a refusal is valid UTF-8");
     } else if (const auto* report = std::get_if<SocketReport>(&*message)) {
       ensure(reader.accept(*report).reported.report.metrics.size() <= report->metrics.size(),
              "no metric is made up");

@@ -44,7 +44,7 @@ void read_all_ways(std::string_view bytes) {
   check_outcome(parse_spec_text(bytes, "s"));
   for (const auto add : {formats::add_nni_space, formats::add_points}) {
     grammar::SpecDraft document{Map{{"command", "p {flags}"}}};
-    const auto added = add(bytes, "f", document);
+    const auto added = add({bytes, "f"}, document);
     check_outcome(added ? formats::validate_draft(document, "s") : added.failure());
     for (const std::string& warning : document.warnings) check_message(warning);
   }

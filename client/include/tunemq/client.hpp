@@ -23,7 +23,8 @@
 namespace tunemq {
 
 /// Reads a YAML or JSON spec. Its `workdir` is the file's folder unless it names another.
-[[nodiscard]] Spec load_spec(const std::string& file);
+/// `encoding`, such as `shift_jis`, is needed only for a file that is not Unicode.
+[[nodiscard]] Spec load_spec(const std::string& file, const std::string& encoding = "");
 
 /// Builds a spec from the keys that a file would have. `workdir` starts from the current folder.
 [[nodiscard]] Spec make_spec(const Map& keys);

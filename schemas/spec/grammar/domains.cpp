@@ -1,5 +1,7 @@
 #include "schemas/spec/grammar/domains.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
@@ -18,14 +20,14 @@ constexpr double kLargestExponent = 700;
 
 enum class Family : std::uint8_t { real, integer, normal, choice, constant };
 
-struct Kind {
+struct DomainKind {
   std::string_view name;
   Family family;
   bool log;
   std::string_view help;
 };
 
-constexpr auto kKinds = std::to_array<Kind>({
+constexpr auto kDomainKinds = std::to_array<DomainKind>({
     {"uniform", Family::real, false, "Floats from low to high."},
     {"loguniform", Family::real, true, "Floats from low to high, on a logarithmic scale."},
     {"int", Family::integer, false, "Integers from low to high, both included."},
@@ -36,14 +38,14 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"value", Family::constant, false, "A constant of any type."},
 });
 
-const Kind* kind_named(std::string_view name) {
-  const auto* kind = std::ranges::find(kKinds, name, &Kind::name);
-  return kind == kKinds.end() ? nullptr : kind;
+const DomainKind* kind_named(std::string_view name) {
+  const auto* kind = std::ranges::find(kDomainKinds, name, &DomainKind::name);
+  return kind == kDomainKinds.end() ? nullptr : kind;
 }
 
 Keywords kind_names() {
   Keywords names;
-  for (const Kind& kind : kKinds) names.push_back(kind.name);
+  for (const DomainKind& kind : kDomainKinds) names.push_back(kind.name);
   return names;
 }
 
@@ -54,17 +56,17 @@ bool is_mistaken_domain(std::string_view text) {
                            kind_named(lowercase(text.substr(0, colon))) != nullptr);
 }
 
-/// A long form, taken apart.
+/// The keys of a map such as `{int: [0, 100], step: 10}`.
 struct LongForm {
   Field whole;
-  const Kind* kind = nullptr;
+  const DomainKind* kind = nullptr;
   const Field* argument = nullptr;
   const Field* step = nullptr;
   const Field* weights = nullptr;
 
   [[nodiscard]] Failure needs(const std::string& what, const std::string& advice = "") const {
-    return whole.fail(std::string(kind->name) + " needs " + what + ", got " +
-                      show(argument->value()) + (advice.empty() ? "" : "; " + advice));
+    return whole.fail(fmt::format("{} needs {}, got {}{}{}", kind->name, what,
+                                  show(argument->value()), advice.empty() ? "" : "; ", advice));
   }
 };
 
@@ -97,8 +99,9 @@ Result<Domain> read_real(const LongForm& form) {
   if (!std::isfinite(width)) return form.needs("bounds whose difference is finite");
   if (range.log && range.low <= 0) {
     const std::string high = format_number(range.high);
-    return form.needs("bounds above 0",
-                      range.high > 1e-6 ? "try [1e-6, " + high + "] or uniform" : "try uniform");
+    return form.needs("bounds above 0", range.high > 1e-6
+                                            ? fmt::format("try [1e-6, {}] or uniform", high)
+                                            : "try uniform");
   }
   if (auto done = read_real_step(form, range.step); !done) return done.failure();
   if (range.step && *range.step > width * (1 + 1e-9)) {
@@ -149,9 +152,10 @@ Result<Domain> read_choice(const Field& values, const Field* weights) {
   std::unordered_set<std::string> seen;
   for (const Field& item : *items) {
     if (seen.insert(equality_key(item.value())).second) continue;
-    return item.fail(show(item.value()) + " is listed twice; " +
-                     (item.value() == Value(0) ? "write decimals with a point, not a comma"
-                                               : "to draw it more often, give `weights`"));
+    // `[0,1, 0,5]` lists 0 twice.
+    const char* advice = item.value() == Value(0) ? "write decimals with a point, not a comma"
+                                                  : "to draw it more often, give `weights`";
+    return item.fail(fmt::format("{} is listed twice; {}", show(item.value()), advice));
   }
   if (weights == nullptr) return Domain(std::move(choice));
   if (auto done = one_or_list(number_above(0)).read(*weights, choice.weights); !done) {
@@ -171,10 +175,10 @@ Result<Domain> read_long_form(const Field& field) {
   for (const auto& [key, entry] : *entries) {
     if (key == "step" && !entry.value().is_null()) form.step = &entry;
     if (key == "weights" && !entry.value().is_null()) form.weights = &entry;
-    const Kind* kind = kind_named(key);
+    const DomainKind* kind = kind_named(key);
     if (kind == nullptr) continue;
     if (form.kind != nullptr) {
-      return entry.fail("the parameter has " + std::string(form.kind->name) + " already");
+      return entry.fail(fmt::format("the parameter has {} already", form.kind->name));
     }
     form.kind = kind;
     form.argument = &entry;
@@ -194,8 +198,9 @@ Result<Domain> read_long_form(const Field& field) {
 }
 
 Map write_range(Family family, bool log, List pair, const std::optional<Value>& step) {
-  const Kind& kind = *std::ranges::find_if(
-      kKinds, [&](const Kind& other) { return other.family == family && other.log == log; });
+  const DomainKind& kind = *std::ranges::find_if(kDomainKinds, [&](const DomainKind& other) {
+    return other.family == family && other.log == log;
+  });
   Map form{{std::string(kind.name), std::move(pair)}};
   if (step) form.set("step", *step);
   return form;
@@ -253,7 +258,7 @@ Map parameter_schema() {
     schema.set("description", help);
     properties.set(key, std::move(schema));
   };
-  for (const Kind& kind : kKinds) {
+  for (const DomainKind& kind : kDomainKinds) {
     Map schema;
     if (kind.family == Family::choice) {
       schema = {{"type", "array"}, {"minItems", 1}};
@@ -283,8 +288,10 @@ Result<Domain> read_domain(const Field& field) {
   if (field.value().get_if<List>() != nullptr) return read_choice(field, nullptr);
   const auto* text = field.value().get_if<std::string>();
   if (text != nullptr && is_mistaken_domain(*text)) {
-    return field.fail(show(*text) + " would be constant text; write a range as " +
-                      "{uniform: [0, 1]}, or such text as {value: ...}");
+    return field.fail(
+        fmt::format("{} would be constant text; write a range as {{uniform: [0, 1]}}, or such text "
+                    "as {{value: ...}}",
+                    show(*text)));
   }
   return Domain(Constant{field.value()});
 }
@@ -333,7 +340,7 @@ std::string equality_key(const Value& value) {
   if (const auto* whole = value.get_if<std::int64_t>()) return std::to_string(*whole);
   std::vector<std::string> parts;
   const auto add = [&](const std::string& part) {
-    parts.push_back(std::to_string(part.size()) + ":" + part);
+    parts.push_back(fmt::format("{}:{}", part.size(), part));
   };
   if (const auto* list = value.get_if<List>()) {
     for (const Value& item : *list) add(equality_key(item));

@@ -1,4 +1,6 @@
-/// The values of one parameter: how they are written, and which belong to them.
+/// Reads and writes a parameter's domain, which is the values that it may take. The long form of a
+/// domain is a map such as `{uniform: [0, 1]}`; a list or a scalar is short for a choice or a
+/// constant.
 #pragma once
 
 #include <cstddef>

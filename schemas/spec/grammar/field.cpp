@@ -1,10 +1,13 @@
 #include "schemas/spec/grammar/field.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/base/utf8.hpp"
 
 namespace tunemq::grammar {
 namespace {
@@ -24,12 +27,12 @@ Value as_number(const Value& value) {
   return text == nullptr ? value : parse_decimal(trim(*text)).value_or(Value{});
 }
 
-/// Walks a document once. The path is built only on the way out of a refusal.
-class ContentCheck {
+/// Walks a document once. To keep that quick, the path is built only after a problem is found.
+class ContentChecker {
  public:
   std::optional<std::string> problem(const Value& value, std::size_t depth) {
     if (++values_ > limits::kSpecValues) {
-      return "a spec may hold " + std::to_string(limits::kSpecValues) + " values at most";
+      return fmt::format("a spec may hold {} values at most", limits::kSpecValues);
     }
     if (const auto* text = value.get_if<std::string>()) return text_problem(*text);
     if (value.get_if<Bytes>() != nullptr) return "expected text, got bytes";
@@ -40,7 +43,7 @@ class ContentCheck {
     const auto* map = value.get_if<Map>();
     if (list == nullptr && map == nullptr) return std::nullopt;
     if (depth == limits::kSpecNesting) {
-      return "nested more than " + std::to_string(limits::kSpecNesting) + " levels deep";
+      return fmt::format("nested more than {} levels deep", limits::kSpecNesting);
     }
     return list != nullptr ? list_problem(*list, depth) : map_problem(*map, depth);
   }
@@ -51,10 +54,10 @@ class ContentCheck {
   std::optional<std::string> text_problem(std::string_view text) {
     bytes_ += text.size();
     if (bytes_ > limits::kSpecBytes) {
-      return "a spec may hold " + format_size(limits::kSpecBytes) + " of text at most";
+      return fmt::format("a spec may hold {} of text at most", format_size(limits::kSpecBytes));
     }
     if (text.find('\0') != std::string_view::npos) return "text cannot hold a NUL character";
-    if (!is_utf8(text)) return "the text is not valid UTF-8";
+    if (!utf8::is_valid(text)) return "the text is not valid UTF-8";
     return std::nullopt;
   }
 
@@ -71,7 +74,7 @@ class ContentCheck {
   std::optional<std::string> map_problem(const Map& map, std::size_t depth) {
     for (const auto& [key, item] : map) {
       if (key.size() > limits::kNameBytes) {
-        return "the key " + show(key) + " is longer than " + counted(limits::kNameBytes, "byte");
+        return fmt::format("the key {} is longer than {} bytes", show(key), limits::kNameBytes);
       }
       if (auto found = text_problem(key)) return found;
       if (auto found = problem(item, depth + 1)) {
@@ -105,34 +108,34 @@ Failure SourceMap::error_at(std::string_view path, std::string_view cause) const
   return invalid(displayable(message.append(cause)));
 }
 
-void SourceMap::replace(const std::string& path, const std::string& place) {
+void SourceMap::replace(const std::string& path, const std::string& location) {
   for (auto* records : {&locations, &spellings}) {
     records->erase(path);
     // `/` and `\` are the characters after `.` and `[`.
     records->erase(records->lower_bound(path + '.'), records->lower_bound(path + '/'));
     records->erase(records->lower_bound(path + '['), records->lower_bound(path + '\\'));
   }
-  locations[path] = place;
+  locations[path] = location;
 }
 
 std::string child_path(std::string_view path, std::string_view key) {
-  return std::string(path).append(path.empty() ? "" : ".").append(key);
+  return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
 }
 
 std::string item_path(std::string_view path, std::size_t index) {
-  return std::string(path) + "[" + std::to_string(index) + "]";
+  return fmt::format("{}[{}]", path, index);
 }
 
 Failure Field::expected(std::string_view what) const {
-  return fail("expected " + std::string(what) + ", got " + show(*value_) +
-              std::string(has_decimal_comma(*value_) ? kDecimalComma : ""));
+  return fail(fmt::format("expected {}, got {}{}", what, show(*value_),
+                          has_decimal_comma(*value_) ? kDecimalComma : ""));
 }
 
 Result<std::string> Field::text() const {
   if (const auto* text = value_->get_if<std::string>()) return *text;
   if (const auto* map = value_->get_if<Map>()) {
     if (map->size() != 1 || !map->begin()->second.is_null()) return expected("text");
-    return "{" + map->begin()->first + "}";
+    return fmt::format("{{{}}}", map->begin()->first);
   }
   if (value_->get_if<List>() != nullptr) return expected("text");
   const auto spelling = source_map_->spellings.find(path_);
@@ -162,8 +165,8 @@ Result<std::int64_t> Field::integer(std::int64_t least, std::int64_t most) const
   }
   const auto* whole = number.get_if<std::int64_t>();
   if (whole == nullptr) return expected("a whole number");
-  if (*whole < least) return expected("at least " + std::to_string(least));
-  if (*whole > most) return expected("at most " + std::to_string(most));
+  if (*whole < least) return expected(fmt::format("at least {}", least));
+  if (*whole > most) return expected(fmt::format("at most {}", most));
   return *whole;
 }
 
@@ -180,7 +183,7 @@ Result<std::size_t> Field::keyword(const Keywords& known) const {
   }
   const auto* text = value_->get_if<std::string>();
   if (text == nullptr) return expected(alternatives(known));
-  return fail("unknown value " + show(*text) + "; " + suggest(*text, known));
+  return fail(fmt::format("unknown value {}; {}", show(*text), suggest(*text, known)));
 }
 
 bool Field::is_keyword(std::string_view word) const {
@@ -192,8 +195,8 @@ Result<std::vector<Field>> Field::items() const {
   const auto* list = value_->get_if<List>();
   if (list == nullptr) return std::vector{*this};
   if (list->size() > limits::kListItems) {
-    return fail("a list may have " + counted(limits::kListItems, "item") + " at most, not " +
-                std::to_string(list->size()));
+    return fail(
+        fmt::format("a list may have {} items at most, not {}", limits::kListItems, list->size()));
   }
   std::vector<Field> fields;
   for (const Value& item : *list) {
@@ -241,14 +244,14 @@ const Field* find(const Field::Entries& entries, std::string_view key) {
 std::optional<std::string> name_problem(std::string_view text) {
   if (trim(text).empty()) return "a name cannot be empty";
   if (text.size() > limits::kNameBytes) {
-    return "a name may have " + counted(limits::kNameBytes, "byte") + " at most";
+    return fmt::format("a name may have {} bytes at most", limits::kNameBytes);
   }
   if (displayable(text) != text) return "a name cannot hold control characters";
   return std::nullopt;
 }
 
 Result<> check_contents(const Field& field) {
-  ContentCheck check;
+  ContentChecker check;
   const auto problem = check.problem(field.value(), 0);
   if (!problem) return {};
   const std::string path = field.path() + check.path();

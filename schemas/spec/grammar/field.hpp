@@ -1,4 +1,5 @@
-/// A place in a document, which reads the value there and says where it is when that fails.
+/// `Field`, one value of a spec together with its path, so that each error can name the file, the
+/// line and the key.
 #pragma once
 
 #include <cstddef>
@@ -26,8 +27,8 @@ struct SourceMap {
   [[nodiscard]] std::string location_of(std::string_view path) const;
   /// `file:line: path: cause`, safe to print.
   [[nodiscard]] Failure error_at(std::string_view path, std::string_view cause) const;
-  /// Records that all at and below `path` now comes from `place`.
-  void replace(const std::string& path, const std::string& place);
+  /// Records that `path` and everything below it now come from `location`.
+  void replace(const std::string& path, const std::string& location);
 };
 
 /// A spec, or a file that becomes part of one, before validation.
@@ -42,7 +43,7 @@ struct SpecDraft {
 [[nodiscard]] std::string child_path(std::string_view path, std::string_view key);
 [[nodiscard]] std::string item_path(std::string_view path, std::size_t index);
 
-/// Refers to a value and an origin that outlive it.
+/// Refers to a value and a source map that outlive it.
 class Field {
  public:
   using Entries = std::vector<std::pair<std::string, Field>>;

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "schemas/spec/grammar/params.hpp"
+#include "schemas/spec/grammar/scalars.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::grammar {
 namespace {
@@ -133,13 +135,20 @@ Rule<EarlyStopping> early_stopping() {
   constexpr AppliesWhen<S> kWithShares{
       [](const S& it) { return it.method != StoppingMethod::median; },
       "does not apply to the method median, which keeps the better half"};
+  constexpr AppliesWhen<S> kWithAsha{[](const S& it) { return it.method == StoppingMethod::asha; },
+                                     "applies only to the method asha"};
+  constexpr AppliesWhen<S> kWithoutSteps{[](const S& it) { return it.steps.empty(); },
+                                         "has no effect with `steps`"};
   constexpr AppliesWhen<S> kWithPbt{[](const S& it) { return it.method == StoppingMethod::pbt; },
                                     "applies only to the method pbt"};
   return section<S>(
       {
           {"method", member_rule(&S::method, keyword<StoppingMethod>()), "The policy."},
           {"min_step", member_rule(&S::min_step, optional_rule(step(), "auto")),
-           "The first step at which trials are compared; for pbt, the steps between comparisons."},
+           "The first step at which trials are compared; for pbt, the steps between comparisons.",
+           kWithoutSteps},
+          {"steps", member_rule(&S::steps, one_or_list(step())),
+           "All the steps at which trials are compared.", kWithAsha},
           {"max_step", member_rule(&S::max_step, optional_rule(step(), "auto")),
            "The last step of a full training."},
           {"reduction", member_rule(&S::reduction, number_above(1)),
@@ -251,6 +260,26 @@ Rule<ConfigFile> config_file() {
           any_of({of_type("string"), long_form.schema})};
 }
 
+Rule<Spellings> number_spellings() {
+  Rule<std::string> number_text = text();
+  number_text.read = [](const Field& field, std::string& target) -> Result<> {
+    if (auto done = assign_result(field.text(), target); !done) return done;
+    return parse_decimal(target) ? Result<>() : field.expected("a number as it is to be written");
+  };
+  auto rule = section<Spellings>({
+      {"values", member_rule(&Spellings::values, one_or_list(number_text)),
+       "Numbers as the command gets them, such as '007'."},
+      {"rows", member_rule(&Spellings::rows, one_or_list(text())),
+       "The same for each set in `initial`, where these differ."},
+  });
+  rule.read = [read = rule.read](const Field& field, Spellings& target) {
+    auto done = read(field, target);
+    if (done) sort_spellings(target.values);
+    return done;
+  };
+  return rule;
+}
+
 Rule<Spec> whole_spec() {
   using S = Spec;
   using Int64 = std::numeric_limits<std::int64_t>;
@@ -270,6 +299,8 @@ Rule<Spec> whole_spec() {
       {"maximize", objectives(true), "The metric or metrics to make large."},
       {"params", member_rule(&S::params, space()),
        "The parameters and the values that each may take."},
+      {"spellings", member_rule(&S::spellings, map_by_name(number_spellings())),
+       "By parameter, how numbers were written in -p and --points."},
       {"search", member_rule(&S::search, search()), "How parameter sets are chosen."},
       {"trials", member_rule(&S::trials, trial_limit()),
        "How many parameter sets to try; by default the whole grid, else 100."},

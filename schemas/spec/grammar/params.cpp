@@ -1,5 +1,7 @@
 #include "schemas/spec/grammar/params.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -10,37 +12,38 @@ namespace tunemq::grammar {
 namespace {
 
 /// A `when`, and the prefix of the group in which it stands.
-struct When {
+struct WhenClause {
   Field field;
   std::string prefix;
 };
 
-struct Declared {
+struct DeclaredParameter {
   Parameter parameter;
   Field field;
-  std::vector<When> whens;  ///< Those of its groups, and its own.
+  std::vector<WhenClause> whens;  ///< Those of its groups, and its own.
 };
 
+/// Reads all parameters first and their conditions second, since a condition may name a later one.
 class SpaceReader {
  public:
   Result<Space> read(const Field& params) && {
     if (auto done = declare_all(params, "", {}); !done) return done.failure();
-    for (const Declared& entry : declared_) members_.emplace_back(entry.parameter.domain);
-    for (Declared& entry : declared_) {
-      for (const When& when : entry.whens) {
+    for (const DeclaredParameter& entry : declared_) matchers_.emplace_back(entry.parameter.domain);
+    for (DeclaredParameter& entry : declared_) {
+      for (const WhenClause& when : entry.whens) {
         if (auto done = add_conditions(when, entry.parameter); !done) return done.failure();
       }
     }
-    placed_.resize(declared_.size());
+    appended_.resize(declared_.size());
     for (std::size_t index = 0; index < declared_.size(); ++index) {
-      if (auto done = place(index); !done) return done.failure();
+      if (auto done = append_after_parents(index); !done) return done.failure();
     }
     return std::move(space_);
   }
 
  private:
   Result<> declare_all(const Field& params, const std::string& prefix,
-                       const std::vector<When>& whens) {
+                       const std::vector<WhenClause>& whens) {
     const auto entries = params.entries();
     if (!entries) return entries.failure();
     for (const auto& [key, entry] : *entries) {
@@ -51,7 +54,7 @@ class SpaceReader {
   }
 
   Result<> declare(const std::string& name, const Field& field, const std::string& prefix,
-                   std::vector<When> whens) {
+                   std::vector<WhenClause> whens) {
     if (const auto problem = name_problem(name)) return field.fail(*problem);
     if (name.find_first_of("{}=") != std::string::npos || name.starts_with('-')) {
       return field.fail("a parameter's name cannot hold braces or '=', or start with '-'");
@@ -69,11 +72,10 @@ class SpaceReader {
       }
     }
     if (declared_.size() == limits::kParameters) {
-      return field.fail("a space may have " + counted(limits::kParameters, "parameter") +
-                        " at most");
+      return field.fail(fmt::format("a space may have {} parameters at most", limits::kParameters));
     }
     if (!indices_.emplace(name, declared_.size()).second) {
-      return field.fail("the parameter " + name + " is defined twice");
+      return field.fail(fmt::format("the parameter {} is defined twice", name));
     }
     auto domain = read_domain(field);
     if (!domain) return domain.failure();
@@ -81,7 +83,7 @@ class SpaceReader {
     return {};
   }
 
-  Result<> add_conditions(const When& when, Parameter& child) {
+  Result<> add_conditions(const WhenClause& when, Parameter& child) {
     const auto entries = when.field.entries();
     if (!entries) return entries.failure();
     for (const auto& [name, entry] : *entries) {
@@ -118,7 +120,7 @@ class SpaceReader {
     if (items->empty()) return field.expected("a value, or a list of them");
     List values;
     for (const Field& item : *items) {
-      auto value = members_[parent].match(item);
+      auto value = matchers_[parent].match(item);
       if (!value) return value.failure();
       // Each member of a group gets a copy, so a small spec could make a huge space.
       condition_bytes_ += equality_key(*value).size() + sizeof(Value);
@@ -129,30 +131,31 @@ class SpaceReader {
   }
 
   /// Adds a parameter to the space after those that it depends on.
-  Result<> place(std::size_t index) {
-    if (placed_[index]) return {};
+  Result<> append_after_parents(std::size_t index) {
+    if (appended_[index]) return {};
     const Parameter& parameter = declared_[index].parameter;
-    const auto again = std::ranges::find(trail_, parameter.name);
-    if (again != trail_.end()) {
-      return declared_[index].field.fail(
-          "the conditions form a cycle: " + join({again, trail_.end()}, " -> ") + " -> " + *again);
+    const auto again = std::ranges::find(dependency_chain_, parameter.name);
+    if (again != dependency_chain_.end()) {
+      return declared_[index].field.fail(fmt::format("the conditions form a cycle: {} -> {}",
+                                                     join({again, dependency_chain_.end()}, " -> "),
+                                                     *again));
     }
-    trail_.push_back(parameter.name);
+    dependency_chain_.push_back(parameter.name);
     for (const Condition& condition : parameter.when) {
-      if (auto done = place(indices_.at(condition.parameter)); !done) return done;
+      if (auto done = append_after_parents(indices_.at(condition.parameter)); !done) return done;
     }
-    trail_.pop_back();
-    placed_[index] = true;
+    dependency_chain_.pop_back();
+    appended_[index] = true;
     space_.push_back(parameter);
     return {};
   }
 
-  std::vector<Declared> declared_;
+  std::vector<DeclaredParameter> declared_;
   std::map<std::string, std::size_t> indices_;
-  std::vector<DomainMatcher> members_;
+  std::vector<DomainMatcher> matchers_;
   std::size_t condition_bytes_ = 0;
-  std::vector<bool> placed_;
-  std::vector<std::string> trail_;
+  std::vector<bool> appended_;
+  std::vector<std::string> dependency_chain_;
   Space space_;
 };
 
@@ -195,28 +198,30 @@ Keywords parameter_names(const Space& space) {
 
 ParamsChecker::ParamsChecker(const Space& space) : space_(&space) {
   for (const Parameter& parameter : space) {
-    places_.emplace(parameter.name, members_.size());
-    members_.emplace_back(parameter.domain);
+    indices_.emplace(parameter.name, matchers_.size());
+    matchers_.emplace_back(parameter.domain);
   }
 }
 
 Result<Params> ParamsChecker::check(const Field& set, bool partial) const {
   Values values;
   if (auto done = collect(set, "", values); !done) return done.failure();
-  for (std::size_t place = 0; !partial && place < space_->size(); ++place) {
-    if (values.contains(place) || unmet(place, values) != nullptr) continue;
-    const Parameter& parameter = (*space_)[place];
+  for (std::size_t index = 0; !partial && index < space_->size(); ++index) {
+    if (values.contains(index) || first_unmet_condition(index, values) != nullptr) continue;
+    const Parameter& parameter = (*space_)[index];
     const auto* constant = std::get_if<Constant>(&parameter.domain);
-    if (constant == nullptr) return set.fail("the parameter " + parameter.name + " needs a value");
-    values.emplace(place, constant->value);
+    if (constant == nullptr)
+      return set.fail(fmt::format("the parameter {} needs a value", parameter.name));
+    values.emplace(index, constant->value);
   }
   Params params;
-  for (const auto& [place, value] : values) {
-    const std::string& name = (*space_)[place].name;
-    if (const Condition* condition = unmet(place, values)) {
-      return set.source_map().error_at(child_path(set.path(), name),
-                                       "applies only when " + condition->parameter +
-                                           " is given as " + show(write_condition(*condition)));
+  for (const auto& [index, value] : values) {
+    const std::string& name = (*space_)[index].name;
+    if (const Condition* condition = first_unmet_condition(index, values)) {
+      return set.source_map().error_at(
+          child_path(set.path(), name),
+          fmt::format("applies only when {} is given as {}", condition->parameter,
+                      show(write_condition(*condition))));
     }
     params.append(name, value);
   }
@@ -228,15 +233,15 @@ Result<> ParamsChecker::collect(const Field& set, const std::string& prefix, Val
   if (!entries) return entries.failure();
   for (const auto& [key, entry] : *entries) {
     const std::string name = prefix + key;
-    if (const auto known = places_.find(name); known != places_.end()) {
-      auto value = members_[known->second].match(entry);
+    if (const auto known = indices_.find(name); known != indices_.end()) {
+      auto value = matchers_[known->second].match(entry);
       if (!value) return value.failure();
       if (values.emplace(known->second, *std::move(value)).second) continue;
-      return entry.fail("the parameter " + name + " is given twice");
+      return entry.fail(fmt::format("the parameter {} is given twice", name));
     }
     const std::string group = name + ".";
-    const auto member = places_.lower_bound(group);
-    if (member == places_.end() || !member->first.starts_with(group)) {
+    const auto member = indices_.lower_bound(group);
+    if (member == indices_.end() || !member->first.starts_with(group)) {
       return entry.fail("unknown parameter; " + suggest(name, parameter_names(*space_)));
     }
     if (auto done = collect(entry, group, values); !done) return done;
@@ -244,9 +249,10 @@ Result<> ParamsChecker::collect(const Field& set, const std::string& prefix, Val
   return {};
 }
 
-const Condition* ParamsChecker::unmet(std::size_t place, const Values& values) const {
-  for (const Condition& condition : (*space_)[place].when) {
-    const std::size_t parent = places_.at(condition.parameter);
+const Condition* ParamsChecker::first_unmet_condition(std::size_t index,
+                                                      const Values& values) const {
+  for (const Condition& condition : (*space_)[index].when) {
+    const std::size_t parent = indices_.at(condition.parameter);
     const auto given = values.find(parent);
     const Parameter& declared = (*space_)[parent];
     const bool certain = declared.when.empty() && std::holds_alternative<Constant>(declared.domain);

@@ -1,4 +1,4 @@
-/// A whole space: names, groups and conditions, and the parameter sets that lie in it.
+/// Reads and writes `params`, with its groups and conditions, and checks parameter sets against it.
 #pragma once
 
 #include <cstddef>
@@ -26,16 +26,16 @@ class ParamsChecker {
   Result<Params> check(const Field& set, bool partial) const;
 
  private:
-  /// By place in the space.
+  /// By the parameter's index in the space.
   using Values = std::map<std::size_t, Value>;
 
   Result<> collect(const Field& set, const std::string& prefix, Values& values) const;
-  /// The first condition of a parameter that the values do not meet.
-  [[nodiscard]] const Condition* unmet(std::size_t place, const Values& values) const;
+  [[nodiscard]] const Condition* first_unmet_condition(std::size_t index,
+                                                       const Values& values) const;
 
   const Space* space_;
-  std::map<std::string_view, std::size_t> places_;
-  std::vector<DomainMatcher> members_;
+  std::map<std::string_view, std::size_t> indices_;
+  std::vector<DomainMatcher> matchers_;
 };
 
 }  // namespace tunemq::grammar

@@ -1,5 +1,7 @@
 #include "schemas/spec/grammar/placeholders.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -23,7 +25,7 @@ bool looks_like_name(std::string_view text) {
 }
 
 /// The name, if `word` has `{name}` at `start`; else nothing.
-std::string_view name_at(std::string_view word, std::size_t start, const Space& space) {
+std::string_view placeholder_name_at(std::string_view word, std::size_t start, const Space& space) {
   if (start >= word.size() || word[start] != '{') return {};
   const std::string_view rest = word.substr(start + 1, limits::kNameBytes + 1);
   const std::size_t end = rest.find_first_of("{}");
@@ -37,10 +39,13 @@ bool follows_dollar(std::string_view word, std::size_t index) {
 }
 
 Failure needs_shell(const std::string& what) {
-  return invalid(what + " needs a shell, and none runs a command; use `script` in its place, " +
-                 "or put quotes around what is meant as text");
+  return invalid(
+      fmt::format("{} needs a shell, and none runs a command; use `script` in its place, or put "
+                  "quotes around what is meant as text",
+                  what));
 }
 
+/// Splits a line into words by the quoting rules of a POSIX shell.
 class WordSplitter {
  public:
   explicit WordSplitter(std::string_view line) : rest_(trim(line)) {}
@@ -68,7 +73,7 @@ class WordSplitter {
     const char next = take();
     if (next == '\'' || next == '"') return read_quoted(next);
     if (std::string_view("|&;<>`").find(next) != std::string_view::npos) {
-      return needs_shell("'" + std::string(rest_.starts_with(next) ? 2 : 1, next) + "'");
+      return needs_shell(show(std::string(rest_.starts_with(next) ? 2 : 1, next)));
     }
     if (next == '$' && rest_.starts_with('(')) return needs_shell("'$('");
     if (next == '\\' && !rest_.empty()) {
@@ -99,7 +104,7 @@ class WordSplitter {
         text += escaped;
       }
     }
-    return invalid("the quote " + std::string(1, quote) + " is not closed");
+    return invalid(fmt::format("the quote {} is not closed", quote));
   }
 
   std::string_view rest_;
@@ -117,6 +122,18 @@ bool WordPart::is_several_words() const {
   return built_in().value_or(Placeholder::trial) < Placeholder::trial;
 }
 
+std::optional<ArgumentList> as_argument_list(const std::vector<WordPart>& word) {
+  if (word.empty() || !word.back().is_several_words()) return std::nullopt;
+  const Placeholder form = *word.back().built_in();
+  if (word.size() == 1) return ArgumentList{form};
+  const WordPart& prefix = word.front();
+  const bool is_for_hydra = form == Placeholder::hydra || form == Placeholder::overrides;
+  const bool is_plus =
+      prefix.kind == WordPart::Kind::literal && (prefix.text == "+" || prefix.text == "++");
+  if (word.size() > 2 || !is_for_hydra || !is_plus) return std::nullopt;
+  return ArgumentList{form, prefix.text};
+}
+
 std::vector<WordPart> split_placeholders(std::string_view word, const Space& space) {
   std::vector<WordPart> parts;
   const auto add_literal = [&](std::string_view text) {
@@ -124,8 +141,9 @@ std::vector<WordPart> split_placeholders(std::string_view word, const Space& spa
     parts.back().text += text;
   };
   for (std::size_t index = 0; index < word.size();) {
-    const std::string_view doubled = word[index] == '{' ? name_at(word, index + 1, space) : "";
-    const std::string_view name = name_at(word, index, space);
+    const std::string_view doubled =
+        word[index] == '{' ? placeholder_name_at(word, index + 1, space) : "";
+    const std::string_view name = placeholder_name_at(word, index, space);
     if (!doubled.empty() && word.substr(index + doubled.size() + 2).starts_with("}}")) {
       add_literal(word.substr(index + 1, doubled.size() + 2));
       index += doubled.size() + 4;
@@ -145,11 +163,11 @@ std::vector<WordPart> split_placeholders(std::string_view word, const Space& spa
 std::string escape_placeholders(std::string_view literal, const Space& space) {
   std::string word;
   for (std::size_t index = 0; index < literal.size();) {
-    const std::string_view name = name_at(literal, index, space);
+    const std::string_view name = placeholder_name_at(literal, index, space);
     if (name.empty() || follows_dollar(literal, index)) {
       word += literal[index++];
     } else {
-      word.append("{{").append(name).append("}}");
+      word += fmt::format("{{{{{}}}}}", name);
       index += name.size() + 2;
     }
   }

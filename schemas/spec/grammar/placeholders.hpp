@@ -49,6 +49,15 @@ struct WordPart {
   [[nodiscard]] bool is_several_words() const;
 };
 
+/// A word that stands for one argument or more for each parameter, such as `{args}` or `+{hydra}`.
+struct ArgumentList {
+  Placeholder form;
+  std::string prefix;  ///< The `+` or `++` with which Hydra adds a key that its config lacks.
+};
+
+/// Nothing for any other word.
+[[nodiscard]] std::optional<ArgumentList> as_argument_list(const std::vector<WordPart>& word);
+
 /// A parameter hides a built-in placeholder of the same name.
 [[nodiscard]] std::vector<WordPart> split_placeholders(std::string_view word, const Space& space);
 

@@ -128,7 +128,10 @@ Rule<std::map<std::string, T>> map_by_name(const Rule<T>& rule) {
           },
           [write = rule.write](const std::map<std::string, T>& values) {
             Map map;
-            for (const auto& [name, value] : values) map.append(name, write(value));
+            for (const auto& [name, value] : values) {
+              if (Value written = write(value); !written.is_null())
+                map.append(name, std::move(written));
+            }
             return map.empty() ? Value() : Value(std::move(map));
           },
           map_of(rule.schema)};

@@ -1,5 +1,7 @@
 #include "schemas/spec/grammar/scalars.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "schemas/base/quantities.hpp"
@@ -17,7 +19,7 @@ constexpr double kLargestStep = 1e15;
 constexpr std::int64_t kLeastMemory = 1'000'000;
 
 template <class T>
-Value as_it_is(const T& value) {
+Value write_unchanged(const T& value) {
   return value;
 }
 
@@ -25,8 +27,8 @@ Result<double> read_memory(const Field& field) {
   const auto bytes = parse_size(field.value());
   if (!bytes) return field.fail(bytes.failure().message);
   if (*bytes > 0 && *bytes < kLeastMemory) {
-    return field.fail("no program runs in " + counted(*bytes, "byte") +
-                      "; give a size such as 512MiB or 2GiB");
+    return field.fail(fmt::format("no program runs in {}; give a size such as 512MiB or 2GiB",
+                                  counted(*bytes, "byte")));
   }
   return static_cast<double>(*bytes);
 }
@@ -35,14 +37,14 @@ Result<double> read_memory(const Field& field) {
 
 Rule<bool> boolean() {
   return {[](const Field& field, bool& target) { return assign_result(field.boolean(), target); },
-          as_it_is<bool>, of_type("boolean")};
+          write_unchanged<bool>, of_type("boolean")};
 }
 
 Rule<std::int64_t> integer(std::int64_t least, std::int64_t most) {
   return {[=](const Field& field, std::int64_t& target) {
             return assign_result(field.integer(least, most), target);
           },
-          as_it_is<std::int64_t>,
+          write_unchanged<std::int64_t>,
           {{"type", "integer"}, {"minimum", least}, {"maximum", most}}};
 }
 
@@ -65,8 +67,8 @@ Rule<Step> step() {
   return {[](const Field& field, Step& target) -> Result<> {
             if (auto done = assign_result(field.number(), target); !done) return done;
             if (target.value >= kSmallestStep && target.value <= kLargestStep) return {};
-            return field.expected("a step from " + format_number(kSmallestStep) + " to " +
-                                  format_number(kLargestStep));
+            return field.expected(fmt::format("a step from {} to {}", format_number(kSmallestStep),
+                                              format_number(kLargestStep)));
           },
           [](const Step& value) { return integer_if_whole(value.value); }, number_above(0).schema};
 }
@@ -74,7 +76,7 @@ Rule<Step> step() {
 Rule<std::string> text() {
   return {
       [](const Field& field, std::string& target) { return assign_result(field.text(), target); },
-      as_it_is<std::string>,
+      write_unchanged<std::string>,
       {{"type", List{"string", "number", "boolean"}}}};
 }
 
@@ -132,8 +134,8 @@ Result<double> read_amount(const Field& field, Measure measure) {
   auto amount = field.number();
   if (!amount || (*amount == 0 && measure == Measure::devices)) return amount;
   if (*amount < kSmallestAmount || *amount > kLargestCount) {
-    return field.expected("an amount from " + format_number(kSmallestAmount) + " to " +
-                          std::to_string(kLargestCount));
+    return field.expected(
+        fmt::format("an amount from {} to {}", format_number(kSmallestAmount), kLargestCount));
   }
   return amount;
 }
@@ -149,7 +151,7 @@ Rule<Quantity> quantity(Measure measure) {
     return assign_result(read_amount(field, measure), target.number);
   };
   const auto write = [measure](const Quantity& value) -> Value {
-    if (!value.parameter.empty()) return "{" + value.parameter + "}";
+    if (!value.parameter.empty()) return fmt::format("{{{}}}", value.parameter);
     return measure == Measure::bytes ? write_size(std::llround(value.number))
                                      : integer_if_whole(value.number);
   };

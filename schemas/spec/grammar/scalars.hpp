@@ -1,4 +1,4 @@
-/// Rules for single values.
+/// The rules that read, write and describe single values: numbers, text, durations and amounts.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 #include "schemas/spec/grammar/words.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <numeric>
@@ -13,7 +15,7 @@ namespace {
 constexpr std::size_t kShownBytes = 120;
 constexpr std::size_t kShownWords = 40;
 
-/// Insertions, deletions, changes and swaps of neighbours.
+/// The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -77,13 +79,6 @@ Value parse_unquoted(std::string_view text) {
   return parse_decimal(text).value_or(text);
 }
 
-std::size_t character_size(std::string_view text) {
-  const utf8::Character first = utf8::take_character(text);
-  return first.valid ? first.bytes.size() : 0;
-}
-
-bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
-
 std::string displayable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
@@ -97,17 +92,17 @@ std::string show(const Value& value) {
   std::string shown;
   std::vector<std::string> parts;
   if (const auto* text = value.get_if<std::string>()) {
-    shown = "'" + text->substr(0, kShownBytes) + "'";
+    shown = fmt::format("'{}'", text->substr(0, kShownBytes));
   } else if (const auto* list = value.get_if<List>()) {
     for (const Value& item : *list) {
       if (parts.size() < kShownBytes) parts.push_back(show(item));
     }
-    shown = "[" + join(parts, ", ") + "]";
+    shown = fmt::format("[{}]", join(parts, ", "));
   } else if (const auto* map = value.get_if<Map>()) {
     for (const auto& [key, item] : *map) {
-      if (parts.size() < kShownBytes) parts.push_back(key + ": " + show(item));
+      if (parts.size() < kShownBytes) parts.push_back(fmt::format("{}: {}", key, show(item)));
     }
-    shown = "{" + join(parts, ", ") + "}";
+    shown = fmt::format("{{{}}}", join(parts, ", "));
   } else {
     shown = format_value(value);
   }
@@ -146,7 +141,7 @@ std::string suggest(std::string_view word, const Keywords& known) {
     }
   }
   if (nearest.empty()) return "expected " + alternatives(known);
-  return "did you mean '" + std::string(nearest) + "'?";
+  return fmt::format("did you mean '{}'?", nearest);
 }
 
 }  // namespace tunemq::grammar

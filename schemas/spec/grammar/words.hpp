@@ -1,4 +1,4 @@
-/// Keywords, names and numbers as people type them.
+/// Reads keywords and numbers as people type them, and shows values and suggestions in errors.
 #pragma once
 
 #include <cstddef>
@@ -24,10 +24,7 @@ using Keywords = std::vector<std::string_view>;
 /// What unquoted text stands for: null, a boolean, a number, or else itself. `no` is text.
 [[nodiscard]] Value parse_unquoted(std::string_view text);
 
-/// Bytes in the UTF-8 character that starts `text`; 0 if it is malformed.
-[[nodiscard]] std::size_t character_size(std::string_view text);
-[[nodiscard]] bool is_utf8(std::string_view text);
-/// With `?` for what a terminal would act on, and for malformed UTF-8.
+/// Replaces control characters and malformed UTF-8 with `?`, so that the text is safe to print.
 [[nodiscard]] std::string displayable(std::string_view text);
 
 /// A value for a message: on one line, with text in quotes, and cut if it is long.

@@ -1,5 +1,7 @@
 #include "schemas/spec/yaml/yaml_events.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "schemas/import/encoding.hpp"
@@ -10,13 +12,14 @@ namespace {
 
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
 
-constexpr const char* kFalseSpace = "a no-break space stands where YAML needs a plain one";
+constexpr const char* kMisplacedNoBreakSpace =
+    "a no-break space stands where YAML needs a plain one";
 
-bool has_false_space(std::string_view text) {
+bool has_misplaced_no_break_space(std::string_view text) {
   return text.starts_with("\u00A0") || text.find(":\u00A0") != std::string_view::npos;
 }
 
-std::string_view view(const yaml_char_t* text) {
+std::string_view as_text(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
@@ -27,11 +30,11 @@ std::size_t indentation(std::string_view line) {
 YamlEvent copy_of(const yaml_event_t& raw) {
   YamlEvent event{raw.type, raw.start_mark.line, raw.end_mark.line};
   const auto label = [&](const auto& node) {
-    event.anchor = view(node.anchor);
-    event.tag = view(node.tag);
+    event.anchor = as_text(node.anchor);
+    event.tag = as_text(node.tag);
     if (event.tag.starts_with(kStandardTag)) event.tag.replace(0, kStandardTag.size(), "!!");
   };
-  if (raw.type == YAML_ALIAS_EVENT) event.anchor = view(raw.data.alias.anchor);
+  if (raw.type == YAML_ALIAS_EVENT) event.anchor = as_text(raw.data.alias.anchor);
   if (raw.type == YAML_SEQUENCE_START_EVENT) label(raw.data.sequence_start);
   if (raw.type == YAML_MAPPING_START_EVENT) label(raw.data.mapping_start);
   if (raw.type == YAML_SCALAR_EVENT) {
@@ -57,11 +60,11 @@ YamlParser::YamlParser(std::string_view text, const std::string& file_name)
 
 Result<YamlEvent> YamlParser::next() {
   yaml_event_t raw;
-  if (yaml_parser_parse(&parser_, &raw) == 0) return explain();
+  if (yaml_parser_parse(&parser_, &raw) == 0) return describe_error();
   YamlEvent event = copy_of(raw);
   yaml_event_delete(&raw);
-  if (event.plain && has_false_space(event.text))
-    return error_at_line(file_name_, event.line, kFalseSpace);
+  if (event.plain && has_misplaced_no_break_space(event.text))
+    return error_at_line(file_name_, event.line, kMisplacedNoBreakSpace);
   if (event.quoted && swallows_a_key(event)) return unclosed_quote(event.line);
   return event;
 }
@@ -90,7 +93,7 @@ Failure YamlParser::unclosed_quote(std::size_t line) const {
   return error_at_line(file_name_, line, "a quote on this line is not closed");
 }
 
-Failure YamlParser::explain() {
+Failure YamlParser::describe_error() {
   const std::string problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
   const std::string_view context = parser_.context == nullptr ? "" : parser_.context;
   if (parser_.error == YAML_READER_ERROR) {
@@ -104,8 +107,8 @@ Failure YamlParser::explain() {
   const std::string_view line = line_numbered(number);
   // The line above runs on into this one if its own key is not seen as a key.
   for (const std::size_t suspect : {number - std::min<std::size_t>(number, 1), number}) {
-    if (has_false_space(grammar::trim(line_numbered(suspect))))
-      return error_at_line(file_name_, suspect, kFalseSpace);
+    if (has_misplaced_no_break_space(grammar::trim(line_numbered(suspect))))
+      return error_at_line(file_name_, suspect, kMisplacedNoBreakSpace);
   }
   if (line.substr(indentation(line)).starts_with('\t')) {
     return error_at_line(file_name_, number, "a tab is used for indentation; YAML needs spaces");
@@ -113,8 +116,8 @@ Failure YamlParser::explain() {
   if (context.starts_with("while parsing a flow") && opened < number) {
     return error_at_line(
         file_name_, opened,
-        "a bracket on this line is not closed, or a comma is missing before line " +
-            std::to_string(number + 1));
+        fmt::format("a bracket on this line is not closed, or a comma is missing before line {}",
+                    number + 1));
   }
   std::string advice;
   if (in_quotes) {

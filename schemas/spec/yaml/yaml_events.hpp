@@ -1,4 +1,4 @@
-/// libyaml's events, and its errors in a user's terms.
+/// Wraps libyaml's parser: copies its events, and rewords its errors to name the likely mistake.
 #pragma once
 
 #include <yaml.h>
@@ -11,7 +11,7 @@
 
 namespace tunemq::formats {
 
-/// What one of libyaml's events says, in our own memory.
+/// A copy of one of libyaml's events. Lines count from 0.
 struct YamlEvent {
   yaml_event_type_t type = YAML_NO_EVENT;
   std::size_t line = 0;
@@ -36,11 +36,11 @@ class YamlParser {
   [[nodiscard]] bool failed() const { return parser_.error != YAML_NO_ERROR; }
 
  private:
-  /// Quick as long as the numbers rise.
+  /// Goes on from the line that was last asked for, so rising numbers take linear time in all.
   std::string_view line_numbered(std::size_t number);
   bool swallows_a_key(const YamlEvent& scalar);
   [[nodiscard]] Failure unclosed_quote(std::size_t line) const;
-  Failure explain();
+  Failure describe_error();
 
   std::string_view text_;
   const std::string& file_name_;

@@ -1,3 +1,6 @@
+/// Builds a Value from libyaml's events, and records the line on which each part was written.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <set>
@@ -8,6 +11,7 @@
 #include "schemas/codec/json.hpp"
 #include "schemas/import/encoding.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
+#include "schemas/spec/yaml/yaml_1_1.hpp"
 #include "schemas/spec/yaml/yaml_events.hpp"
 
 namespace tunemq::formats {
@@ -16,14 +20,14 @@ namespace {
 using grammar::show;
 using grammar::SpecDraft;
 
-/// Deeper paths get the line of their parent, which bounds the memory that places take.
-constexpr std::size_t kLongestPlacedPath = 120;
+/// Deeper paths get the line of their parent, which bounds the memory that the source map takes.
+constexpr std::size_t kLongestLocatedPath = 120;
 
-/// Builds the tree. An alias is a copy, so each one is charged what its anchor cost.
-class Reader {
+/// An alias is a copy, so each one counts toward the limits with the whole size of its anchor.
+class YamlReader {
  public:
-  Reader(YamlParser& parser, const std::string& file_name)
-      : parser_(parser), file_name_(file_name) {}
+  YamlReader(YamlParser& parser, const std::string& file_name, YamlVersion version)
+      : parser_(parser), file_name_(file_name), version_(version) {}
 
   Result<SpecDraft> read() && {
     document_.source_map.locations[""] = file_name_;
@@ -43,14 +47,14 @@ class Reader {
   }
 
  private:
-  struct Cost {
+  struct Size {
     std::size_t values = 0;
     std::size_t bytes = 0;
   };
-  struct Anchored {
+  struct AnchoredValue {
     Value value;
-    Cost cost;
-    std::size_t height = 0;
+    Size size;
+    std::size_t height = 0;  ///< Its levels of lists and maps.
     std::optional<std::string> spelling;
   };
 
@@ -58,30 +62,31 @@ class Reader {
     return error_at_line(file_name_, event.line, cause);
   }
 
-  Result<> charge(const YamlEvent& event, Cost cost, std::size_t height) {
-    spent_.values += cost.values;
-    spent_.bytes += cost.bytes;
+  Result<> count_toward_limits(const YamlEvent& event, Size size, std::size_t height) {
+    total_.values += size.values;
+    total_.bytes += size.bytes;
     deepest_ = std::max(deepest_, depth_ + height);
     if (deepest_ > limits::kSpecNesting) {
-      return fail(event, "nested more than " + counted(limits::kSpecNesting, "level") + " deep");
+      return fail(event, fmt::format("nested more than {} levels deep", limits::kSpecNesting));
     }
-    if (spent_.values > limits::kSpecValues || spent_.bytes > limits::kSpecBytes) {
-      return fail(event, "with its aliases expanded, a spec may hold " +
-                             counted(limits::kSpecValues, "value") + " and " +
-                             format_size(limits::kSpecBytes) + " of text at most");
+    if (total_.values > limits::kSpecValues || total_.bytes > limits::kSpecBytes) {
+      return fail(
+          event,
+          fmt::format("with its aliases expanded, a spec may hold {} values and {} of text at most",
+                      limits::kSpecValues, format_size(limits::kSpecBytes)));
     }
     return {};
   }
 
-  void note_place(const std::string& path, std::size_t line, std::size_t parent_line) {
+  void record_location(const std::string& path, std::size_t line, std::size_t parent_line) {
     const bool top = depth_ == 1;
-    if ((top || line != parent_line) && path.size() <= kLongestPlacedPath) {
+    if ((top || line != parent_line) && path.size() <= kLongestLocatedPath) {
       document_.source_map.locations[path] = line_location(file_name_, line);
     }
   }
 
-  void note_spelling(const std::string& path, const std::optional<std::string>& spelling) {
-    if (spelling && path.size() <= kLongestPlacedPath)
+  void record_spelling(const std::string& path, const std::optional<std::string>& spelling) {
+    if (spelling && path.size() <= kLongestLocatedPath)
       document_.source_map.spellings[path] = *spelling;
   }
 
@@ -93,21 +98,21 @@ class Reader {
 
   Result<Value> read_node(const YamlEvent& event, const std::string& path) {
     if (event.type == YAML_ALIAS_EVENT) return read_alias(event, path);
-    const Cost before = spent_;
+    const Size before = total_;
     const std::size_t deepest_before = std::exchange(deepest_, depth_);
     const bool scalar = event.type == YAML_SCALAR_EVENT;
-    if (auto paid = charge(event, {1, event.text.size()}, scalar ? 0 : 1); !paid) {
-      return paid.failure();
+    if (auto within = count_toward_limits(event, {1, event.text.size()}, scalar ? 0 : 1); !within) {
+      return within.failure();
     }
     auto value = scalar ? read_scalar(event) : read_container(event, path);
     if (!value) return value;
     std::optional<std::string> spelling;
     if (!event.text.empty() && format_value(*value) != event.text) spelling = event.text;
-    note_spelling(path, spelling);
+    record_spelling(path, spelling);
     if (!event.anchor.empty()) {
-      const Cost cost{spent_.values - before.values, spent_.bytes - before.bytes};
-      if (auto paid = charge(event, cost, 0); !paid) return paid.failure();
-      anchors_[event.anchor] = {*value, cost, deepest_ - depth_, spelling};
+      const Size size{total_.values - before.values, total_.bytes - before.bytes};
+      if (auto within = count_toward_limits(event, size, 0); !within) return within.failure();
+      anchors_[event.anchor] = {*value, size, deepest_ - depth_, spelling};
     }
     deepest_ = std::max(deepest_, deepest_before);
     return value;
@@ -116,24 +121,31 @@ class Reader {
   Result<Value> read_alias(const YamlEvent& event, const std::string& path) {
     const auto anchored = anchors_.find(event.anchor);
     if (anchored == anchors_.end()) {
-      return fail(event, "the alias " + show("*" + event.anchor) + " has no anchor that ends " +
-                             "before it; text that starts with * needs quotes");
+      return fail(event, fmt::format("the alias {} has no anchor that ends before it; text that "
+                                     "starts with * needs quotes",
+                                     show("*" + event.anchor)));
     }
-    const auto& [value, cost, height, spelling] = anchored->second;
-    if (auto paid = charge(event, cost, height); !paid) return paid.failure();
-    note_spelling(path, spelling);
+    const auto& [value, size, height, spelling] = anchored->second;
+    if (auto within = count_toward_limits(event, size, height); !within) return within.failure();
+    record_spelling(path, spelling);
     return value;
   }
 
   [[nodiscard]] Failure unknown_tag(const YamlEvent& event) const {
-    return fail(event, "the tag " + show(event.tag) + " has no meaning here; " +
-                           "text that starts with ! needs quotes");
+    return fail(event,
+                fmt::format("the tag {} has no meaning here; text that starts with ! needs quotes",
+                            show(event.tag)));
+  }
+
+  [[nodiscard]] Value parse_plain(std::string_view text) const {
+    auto value = version_ == YamlVersion::v1_1 ? parse_yaml_1_1_scalar(text) : std::nullopt;
+    return value ? *std::move(value) : parse_unquoted_yaml(text);
   }
 
   Result<Value> read_scalar(const YamlEvent& event) const {
-    if (event.tag.empty() && event.plain) return parse_unquoted_yaml(event.text);
+    if (event.tag.empty() && event.plain) return parse_plain(event.text);
     if (event.tag.empty() || event.tag == "!" || event.tag == "!!str") return Value(event.text);
-    const Value value = parse_unquoted_yaml(event.text);
+    const Value value = parse_plain(event.text);
     if (event.tag == "!!float" && value.number()) return Value(*value.number());
     const bool agrees = (event.tag == "!!int" && value.get_if<std::int64_t>() != nullptr) ||
                         (event.tag == "!!bool" && value.get_if<bool>() != nullptr) ||
@@ -158,9 +170,9 @@ class Reader {
       const auto event = parser_.next();
       if (!event) return event.failure();
       if (event->type == YAML_SEQUENCE_END_EVENT) return Value(std::move(list));
-      const std::string place = grammar::item_path(path, list.size());
-      note_place(place, event->line, list.empty() ? kNoLine : start.line);
-      auto item = read_node(*event, place);
+      const std::string inner_path = grammar::item_path(path, list.size());
+      record_location(inner_path, event->line, list.empty() ? kNoLine : start.line);
+      auto item = read_node(*event, inner_path);
       if (!item) return item;
       list.push_back(*std::move(item));
     }
@@ -175,14 +187,15 @@ class Reader {
       if (!key) return key.failure();
       if (key->type == YAML_MAPPING_END_EVENT) return Value(std::move(map));
       if (auto valid = check_key(*key); !valid) return valid.failure();
-      const std::string place = grammar::child_path(path, key->text);
+      const std::string inner_path = grammar::child_path(path, key->text);
       const bool merges = key->plain && key->text == "<<";
-      if (const auto [first, fresh] = own_lines.emplace(key->text, key->line); !fresh && !merges) {
-        return fail(*key, place + ": the key is given twice, first on line " +
-                              std::to_string(first->second + 1));
+      if (const auto [first, is_new] = own_lines.emplace(key->text, key->line);
+          !is_new && !merges) {
+        return fail(*key, fmt::format("{}: the key is given twice, first on line {}", inner_path,
+                                      first->second + 1));
       }
-      note_place(place, key->line, map.empty() ? kNoLine : start.line);
-      auto value = read_next(place);
+      record_location(inner_path, key->line, map.empty() ? kNoLine : start.line);
+      auto value = read_next(inner_path);
       if (!value) return value;
       if (merges) {
         if (auto done = merge(*key, *value, own_lines, merged, map); !done) return done.failure();
@@ -192,7 +205,7 @@ class Reader {
         map.append(key->text, *std::move(value));
       }
       if (map.size() > limits::kMapEntries) {
-        return fail(*key, "a map may have " + counted(limits::kMapEntries, "key") + " at most");
+        return fail(*key, fmt::format("a map may have {} keys at most", limits::kMapEntries));
       }
     }
   }
@@ -202,9 +215,9 @@ class Reader {
       return fail(key, "a key must be text; text that starts with { or [ needs quotes");
     }
     if (key.text.size() > limits::kNameBytes) {
-      return fail(key, "a key may have " + counted(limits::kNameBytes, "byte") + " at most");
+      return fail(key, fmt::format("a key may have {} bytes at most", limits::kNameBytes));
     }
-    return charge(key, {0, key.text.size()}, 0);
+    return count_toward_limits(key, {0, key.text.size()}, 0);
   }
 
   /// A map's own keys win over merged ones, and earlier merged ones over later.
@@ -221,14 +234,15 @@ class Reader {
     return {};
   }
 
-  /// A block's first item may lie a line below its key, so it is always placed.
+  /// A block's first item may lie a line below its key, so its line is always recorded.
   static constexpr std::size_t kNoLine = std::numeric_limits<std::size_t>::max();
 
   YamlParser& parser_;
   const std::string& file_name_;
+  YamlVersion version_;
   SpecDraft document_;
-  std::map<std::string, Anchored> anchors_;
-  Cost spent_;
+  std::map<std::string, AnchoredValue> anchors_;
+  Size total_;
   std::size_t depth_ = 0;
   std::size_t deepest_ = 0;
 };
@@ -245,7 +259,7 @@ void allow_json_comments(std::string& text) {
   }
 }
 
-/// libyaml compares each %TAG directive with all before it.
+/// libyaml takes quadratic time over %TAG directives, so a file with very many is refused.
 bool has_many_directives(std::string_view text) {
   std::size_t count = 0;
   for (auto at = text.find("%TAG"); at != std::string_view::npos; at = text.find("%TAG", at + 1)) {
@@ -265,10 +279,11 @@ Value parse_unquoted_yaml(std::string_view text) {
   return grammar::parse_unquoted(text);
 }
 
-Result<SpecDraft> read_yaml(std::string_view text, const std::string& file_name) {
+Result<SpecDraft> read_yaml(std::string_view text, const std::string& file_name,
+                            YamlVersion version) {
   if (has_many_directives(text)) return error_at_line(file_name, 0, "too many %TAG directives");
   YamlParser parser(text, file_name);
-  auto document = Reader(parser, file_name).read();
+  auto document = YamlReader(parser, file_name, version).read();
   if (document || !parser.failed()) return document;
   // libyaml refuses some valid JSON, such as the surrogate pairs that Python writes for emoji.
   auto json = parse_json(text);
@@ -276,12 +291,12 @@ Result<SpecDraft> read_yaml(std::string_view text, const std::string& file_name)
   return SpecDraft{*std::move(json), {.locations = {{"", file_name}}}};
 }
 
-Result<SpecDraft> read_yaml_file(std::string_view bytes, const std::string& file_name) {
+Result<SpecDraft> read_yaml_file(const InputFile& file, YamlVersion version) {
   std::vector<std::string> warnings;
-  auto text = decode_text(bytes, file_name, warnings);
+  auto text = decode_text(file, warnings);
   if (!text) return text.failure();
   allow_json_comments(*text);
-  auto document = read_yaml(*text, file_name);
+  auto document = read_yaml(*text, file.name, version);
   if (document) document->warnings = std::move(warnings);
   return document;
 }

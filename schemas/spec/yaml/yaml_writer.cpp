@@ -1,3 +1,4 @@
+/// Writes a Value as YAML that reads back the same, through libyaml's emitter.
 #include <yaml.h>
 
 #include <algorithm>
@@ -10,22 +11,22 @@ namespace {
 
 enum class Layout : std::uint8_t { flow, block };
 
-class Writer {
+class YamlWriter {
  public:
-  Writer() {
+  YamlWriter() {
     ensure(yaml_emitter_initialize(&emitter_) != 0, "libyaml has memory");
     yaml_emitter_set_unicode(&emitter_, 1);
     yaml_emitter_set_width(&emitter_, -1);
     yaml_emitter_set_output(&emitter_, append, &text_);
   }
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  ~Writer() { yaml_emitter_delete(&emitter_); }
+  YamlWriter(const YamlWriter&) = delete;
+  YamlWriter& operator=(const YamlWriter&) = delete;
+  ~YamlWriter() { yaml_emitter_delete(&emitter_); }
 
-  std::string write(const Map& map, const grammar::Keywords& tall) {
+  std::string write(const Map& map, const grammar::Keywords& multiline_keys) {
     emit(yaml_stream_start_event_initialize(&event_, YAML_UTF8_ENCODING));
     emit(yaml_document_start_event_initialize(&event_, nullptr, nullptr, nullptr, 1));
-    add_map(map, Layout::block, tall);
+    add_map(map, Layout::block, multiline_keys);
     emit(yaml_document_end_event_initialize(&event_, 1));
     emit(yaml_stream_end_event_initialize(&event_));
     return text_;
@@ -61,12 +62,12 @@ class Writer {
     }
   }
 
-  void add_map(const Map& map, Layout layout, const grammar::Keywords& tall) {
+  void add_map(const Map& map, Layout layout, const grammar::Keywords& multiline_keys) {
     const auto style = layout == Layout::block ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE;
     emit(yaml_mapping_start_event_initialize(&event_, nullptr, nullptr, 1, style));
     for (const auto& [key, value] : map) {
       add_text(key);
-      add(value, std::ranges::count(tall, key) > 0 ? Layout::block : Layout::flow);
+      add(value, std::ranges::count(multiline_keys, key) > 0 ? Layout::block : Layout::flow);
     }
     emit(yaml_mapping_end_event_initialize(&event_));
   }
@@ -94,8 +95,8 @@ class Writer {
 
 }  // namespace
 
-std::string write_yaml(const Map& map, const grammar::Keywords& tall) {
-  return Writer().write(map, tall);
+std::string write_yaml(const Map& map, const grammar::Keywords& multiline_keys) {
+  return YamlWriter().write(map, multiline_keys);
 }
 
 }  // namespace tunemq::formats

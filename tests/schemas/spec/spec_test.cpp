@@ -298,6 +298,8 @@ TEST(Command, IsSplitAsAShellWould) {
           {"a {lrr}\nparams: {lr: 1}",
            "unknown placeholder {lrr} (the literal text is written {{lrr}}); did you mean 'lr'?"},
           {"a x{args}", "a word of its own"},
+          {"a +{args}", "a word of its own"},
+          {"a ++{hydra}", "accepted"},
           {"a {budget}", "needs `early_stopping`"},
           {"[]", "a program to run"},
       });

@@ -14,8 +14,10 @@ std::vector<Spec> specs_with_every_key() {
   return {spec_from({std::istreambuf_iterator<char>(seed), {}}),
           spec_from("{script: run, config: a.yaml, capture: auto_wandb, workdir: /w, ship: false,"
                     " isolate_cwd: true, fail_fast: true, retries: 2, concurrency: 3, priority: -4,"
+                    " spellings: {b: {values: ['01'], rows: ['', '01']}},"
                     " workers: 2, repeats: 5, params: {a: null, b: {logint: [1, 9]}},"
                     " sandbox: {level: strict, network: false}, resources: {custom: {fpga: 1}}}"),
+          spec_from("{command: p, minimize: seconds, early_stopping: {steps: [2, 6]}}"),
           spec_from("{function: {name: f, python: '3.11', interpreter: /p}, process: reuse,"
                     " minimize: [a, b], score: best, metrics: auto, warm_start: auto,"
                     " capture: none, search: {method: nsga2, population: 6},"

@@ -96,6 +96,12 @@ TEST(Asha, JudgesEachRungOnceWhenReportsFallBetweenThem) {
   EXPECT_EQ(policy->run_until(0), std::nullopt);
 }
 
+TEST(Asha, JudgesOnlyAtTheStepsThatAreListed) {
+  const auto policy = make_policy(spec_with({.max_step = Step{20}, .steps = {Step{2}, Step{6}}}));
+  for (const double step : {1, 2, 6, 18}) policy->on_report(0, Step{step}, step);
+  EXPECT_THAT(policy->rungs(0), ElementsAre(std::pair(2, 2), std::pair(6, 6)));
+}
+
 TEST(Asha, NeverStopsATrialAtItsLastStep) {
   const auto policy = make_policy(spec_with({.max_step = Step{9}}));
   EXPECT_THAT(verdicts(*policy, Step{9}, {1, 2}), ElementsAre(kGo, kGo));

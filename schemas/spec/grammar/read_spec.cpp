@@ -1,4 +1,5 @@
-/// The rules that hold between the keys of a spec.
+#include "schemas/spec/grammar/read_spec.hpp"
+
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -8,9 +9,12 @@
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/grammar/default_name.hpp"
 #include "schemas/spec/grammar/keys.hpp"
+#include "schemas/spec/grammar/needed_amounts.hpp"
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
+#include "schemas/spec/grammar/unsampled_ranges.hpp"
 #include "schemas/spec/metrics.hpp"
 
 namespace tunemq::grammar {
@@ -25,35 +29,8 @@ bool is_variable_name(std::string_view text) {
   return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(text, is_word_character);
 }
 
-bool is_python(std::string_view word) {
-  const std::string stem = stem_of(word);
-  return stem.starts_with("python") || stem.starts_with("pypy");
-}
-
-std::optional<std::string> experiment_name_problem(std::string_view name) {
-  if (auto problem = name_problem(name)) return problem;
-  if (name.find('/') != std::string_view::npos) return "a name cannot hold '/'";
-  if (name.starts_with('.') || name.starts_with('-')) return "a name cannot start with '.' or '-'";
-  if (trim(name) != name) return "a name cannot start or end with a space";
-  return std::nullopt;
-}
-
-/// The stem of what a command really runs: `train` for `python3 -u train.py`.
-std::string program_name(const std::vector<std::string>& command) {
-  const Keywords launchers{"env",     "uv",   "run",   "sh",   "bash", "torchrun",
-                           "Rscript", "node", "julia", "perl", "ruby"};
-  for (const std::string& word : command) {
-    if (word == "-c" || word == "-e") break;
-    const bool launches = is_python(word) || std::ranges::count(launchers, stem_of(word)) > 0;
-    const bool option = word.starts_with('-') || word.find_first_of("{=") != std::string::npos;
-    if (word.ends_with(".py") && !option) return stem_of(word);
-    if (!launches && !option && !parse_decimal(word)) return stem_of(word);
-  }
-  return command.empty() ? "" : stem_of(command.front());
-}
-
 /// The values of a domain that decide whether all of them are valid amounts.
-List extremes(const Domain& domain) {
+List extreme_values(const Domain& domain) {
   if (const auto* constant = std::get_if<Constant>(&domain)) return {constant->value};
   if (const auto* choice = std::get_if<Choice>(&domain)) return choice->values;
   if (const auto* range = std::get_if<IntRange>(&domain)) return {range->low, range->high};
@@ -61,21 +38,26 @@ List extremes(const Domain& domain) {
   return {};
 }
 
-class Coherence {
+/// Checks the rules that involve several keys, and fills in the keys that follow from others.
+class CrossKeyValidator {
  public:
-  Coherence(Spec& spec, const SourceMap& source_map) : spec_(spec), source_map_(source_map) {}
+  CrossKeyValidator(Spec& spec, const SourceMap& source_map)
+      : spec_(spec), source_map_(source_map) {}
 
-  Result<> check(std::string_view default_name) {
+  Result<> validate(std::string_view default_name) {
     for (const auto rule :
-         {&Coherence::check_program, &Coherence::check_command, &Coherence::check_trial_name,
-          &Coherence::check_variables, &Coherence::check_nested, &Coherence::check_preload,
-          &Coherence::check_objectives, &Coherence::check_pattern, &Coherence::check_stopping,
-          &Coherence::check_amounts, &Coherence::check_config, &Coherence::check_metrics_file}) {
+         {&CrossKeyValidator::check_program, &CrossKeyValidator::check_command,
+          &CrossKeyValidator::check_trial_name, &CrossKeyValidator::check_variables,
+          &CrossKeyValidator::check_nested_groups, &CrossKeyValidator::check_preload,
+          &CrossKeyValidator::check_objectives, &CrossKeyValidator::check_pattern,
+          &CrossKeyValidator::check_stopping, &CrossKeyValidator::check_amounts,
+          &CrossKeyValidator::check_config_is_used, &CrossKeyValidator::check_spellings,
+          &CrossKeyValidator::check_choices, &CrossKeyValidator::check_metrics_file}) {
       if (auto done = (this->*rule)(); !done) return done;
     }
-    if (auto done = settle_initial(); !done) return done;
-    if (auto done = settle_population(); !done) return done;
-    return settle_name(default_name);
+    if (auto done = normalize_initial(); !done) return done;
+    if (auto done = set_trials_to_population(); !done) return done;
+    return choose_name(default_name);
   }
 
  private:
@@ -107,8 +89,10 @@ class Coherence {
     Keywords known = parameter_names(spec_.params);
     constexpr auto kBuiltIn = enum_names(Placeholder{});
     known.insert(known.end(), kBuiltIn.begin(), kBuiltIn.end());
-    return fail(path, "unknown placeholder {" + name + "} (the literal text is written {{" + name +
-                          "}}); " + suggest(name, known));
+    return fail(
+        path,
+        fmt::format("unknown placeholder {{{0}}} (the literal text is written {{{{{0}}}}}); {1}",
+                    name, suggest(name, known)));
   }
 
   Result<> check_command() const {
@@ -125,9 +109,10 @@ class Coherence {
       const auto parts = split_placeholders(word, spec_.params);
       for (const WordPart& part : parts) {
         if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("command", part.text);
-        if (part.is_several_words() && (parts.size() > 1 || &word == &program)) {
-          return fail("command", "{" + part.text + "} stands for several arguments, so it must " +
-                                     "be a word of its own after the program");
+        if (part.is_several_words() && (!as_argument_list(parts) || &word == &program)) {
+          return fail("command", fmt::format("{{{}}} stands for several arguments, so it must be a "
+                                             "word of its own after the program",
+                                             part.text));
         }
         if (part.built_in() == Placeholder::budget && !spec_.early_stopping) {
           return fail("command", "{budget} needs `early_stopping`, which sets the budgets");
@@ -154,7 +139,7 @@ class Coherence {
     return {};
   }
 
-  Result<> check_config() const {
+  Result<> check_config_is_used() const {
     const bool placed = uses_placeholder(spec_, "config");
     if (placed && !spec_.config) return fail("command", "{config} needs the key `config`");
     const auto names_variable = [](const std::string& word) {
@@ -174,7 +159,8 @@ class Coherence {
       if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("trial_name", part.text);
       const Placeholder used = part.built_in().value_or(Placeholder::trial);
       if (used != Placeholder::trial && used != Placeholder::seed) {
-        return fail("trial_name", "takes parameters, {trial} and {seed}, not {" + part.text + "}");
+        return fail("trial_name",
+                    fmt::format("takes parameters, {{trial}} and {{seed}}, not {{{}}}", part.text));
       }
     }
     return {};
@@ -190,17 +176,18 @@ class Coherence {
     if (!spec_.script) return {};
     std::map<std::string, std::string> owners;
     for (const Parameter& parameter : spec_.params) {
-      const auto [owner, fresh] =
+      const auto [owner, is_new] =
           owners.emplace(parameter_variable(parameter.name), parameter.name);
-      if (!fresh) {
-        return fail("params." + parameter.name,
-                    "shares $" + owner->first + " with " + owner->second + "; rename one of them");
+      if (!is_new) {
+        return fail(
+            "params." + parameter.name,
+            fmt::format("shares ${} with {}; rename one of them", owner->first, owner->second));
       }
     }
     return {};
   }
 
-  Result<> check_nested() const {
+  Result<> check_nested_groups() const {
     const Keywords names = parameter_names(spec_.params);
     const std::set<std::string_view> sorted(names.begin(), names.end());
     for (const std::string& group : spec_.arguments.nested) {
@@ -241,7 +228,7 @@ class Coherence {
       const char* key = maximize ? "maximize" : "minimize";
       if (!seen.insert(metric).second) return fail(key, show(metric) + " is an objective already");
       if (seen.size() > kMostObjectives) {
-        return fail(key, "there may be " + counted(kMostObjectives, "objective") + " at most");
+        return fail(key, fmt::format("there may be {} objectives at most", kMostObjectives));
       }
     }
     for (const auto& [path, given] :
@@ -269,7 +256,8 @@ class Coherence {
     const std::string example = R"(; a named group is written (?P<loss>\S+))";
     if (!pattern.ok()) {
       const bool near_miss = pattern.error_arg().starts_with("(?<");
-      return fail("pattern", "RE2 cannot read it: " + pattern.error() + (near_miss ? example : ""));
+      return fail("pattern", fmt::format("RE2 cannot read it: {}{}", pattern.error(),
+                                         near_miss ? example : ""));
     }
     if (pattern.NamedCapturingGroups().empty()) return fail("pattern", "names no metric" + example);
     return {};
@@ -281,6 +269,13 @@ class Coherence {
     if (stopping.min_step && stopping.max_step && *stopping.min_step > *stopping.max_step) {
       return fail("early_stopping.max_step",
                   "is below min_step, which is " + format_number(stopping.min_step->value));
+    }
+    if (std::ranges::adjacent_find(stopping.steps, std::greater_equal()) != stopping.steps.end()) {
+      return fail("early_stopping.steps", "each step must be above the one before it");
+    }
+    if (!stopping.steps.empty() && stopping.max_step &&
+        stopping.steps.back() >= *stopping.max_step) {
+      return fail("early_stopping.steps", "no trial is compared at max_step or past it");
     }
     if (stopping.reduction < 1.1) {
       return fail("early_stopping.reduction", "would make countless rungs; use 1.1 or more");
@@ -298,13 +293,14 @@ class Coherence {
       if (name.empty() || !checked.emplace(name, measure).second) continue;
       const auto parameter = std::ranges::find(spec_.params, name, &Parameter::name);
       if (parameter == spec_.params.end()) {
-        return fail(path, "unknown parameter {" + name + "}; " +
-                              suggest(name, parameter_names(spec_.params)));
+        return fail(path, fmt::format("unknown parameter {{{}}}; {}", name,
+                                      suggest(name, parameter_names(spec_.params))));
       }
-      const List values = extremes(parameter->domain);
+      const List values = extreme_values(parameter->domain);
       const bool floats = std::holds_alternative<RealRange>(parameter->domain);
       if (values.empty() || (floats && measure == Measure::workers)) {
-        return fail(path, "the parameter " + name + " can take values that are no such amount");
+        return fail(path,
+                    fmt::format("the parameter {} can take values that are no such amount", name));
       }
       const SourceMap nowhere;
       for (const Value& value : values) {
@@ -315,7 +311,28 @@ class Coherence {
     return {};
   }
 
-  Result<> settle_initial() {
+  Result<> check_spellings() const {
+    const Keywords names = parameter_names(spec_.params);
+    for (const auto& [name, spellings] : spec_.spellings) {
+      if (std::ranges::count(names, name) == 0) {
+        return fail("spellings." + name, "unknown parameter; " + suggest(name, names));
+      }
+    }
+    return {};
+  }
+
+  Result<> check_choices() const {
+    for (const Parameter& parameter : spec_.params) {
+      if (!std::holds_alternative<Choice>(parameter.domain)) continue;
+      if (const auto problem = find_unsampled_range(spec_, parameter)) {
+        return fail("params." + parameter.name, *problem);
+      }
+    }
+    return {};
+  }
+
+  /// Gives each set in `initial` the order and the types of the space.
+  Result<> normalize_initial() {
     const ParamsChecker checker(spec_.params);
     for (std::size_t index = 0; index < spec_.initial.size(); ++index) {
       const Value set = spec_.initial[index];
@@ -327,33 +344,28 @@ class Coherence {
     return {};
   }
 
-  Result<> settle_population() {
+  Result<> set_trials_to_population() {
     if (!spec_.early_stopping || spec_.early_stopping->method != StoppingMethod::pbt) return {};
     const std::int64_t population = spec_.early_stopping->population;
     if (spec_.trials.unlimited || spec_.trials.count.value_or(population) != population) {
-      return fail("trials", "pbt runs one trial for each of its population of " +
-                                std::to_string(population) +
-                                "; leave `trials` out and set early_stopping.population");
+      return fail("trials", fmt::format("pbt runs one trial for each of its population of {}; "
+                                        "leave `trials` out and set early_stopping.population",
+                                        population));
     }
     spec_.trials.count = population;
     return {};
   }
 
-  Result<> settle_name(std::string_view default_name) {
+  Result<> choose_name(std::string_view default_name) {
     if (!spec_.name.empty()) {
       const auto problem = experiment_name_problem(spec_.name);
       return problem ? fail("name", *problem) : Result<>();
     }
-    std::string function = spec_.function ? spec_.function->name : "";
-    function.erase(0, function.find_last_of(".:") + 1);
-    std::erase_if(function, [](char next) { return next == '<' || next == '>'; });
-    for (const std::string& name :
-         {std::string(default_name), program_name(spec_.command), function}) {
-      if (experiment_name_problem(name)) continue;
-      spec_.name = name;
-      return {};
-    }
-    return fail("name", "is needed, since there is no file, program or function to take it from");
+    auto name = default_experiment_name(spec_, default_name);
+    if (!name)
+      return fail("name", "is needed, since there is no file, program or function to take it from");
+    spec_.name = *std::move(name);
+    return {};
   }
 
   Spec& spec_;
@@ -366,7 +378,7 @@ Result<Spec> read_spec(const Field& document, std::string_view default_name) {
   Spec spec;
   if (auto done = check_contents(document); !done) return done.failure();
   if (auto done = spec_rule().read(document, spec); !done) return done.failure();
-  if (auto done = Coherence(spec, document.source_map()).check(default_name); !done) {
+  if (auto done = CrossKeyValidator(spec, document.source_map()).validate(default_name); !done) {
     return done.failure();
   }
   // The resolved form is the one that is stored, and it can be larger than what was written.
@@ -377,24 +389,6 @@ Result<Spec> read_spec(const Field& document, std::string_view default_name) {
                                           "has over " + counted(limits::kListItems, "word"));
   }
   return spec;
-}
-
-std::string stem_of(std::string_view path) {
-  const std::string_view file = path.substr(path.rfind('/') + 1);
-  return std::string(file.substr(0, file.rfind('.')));
-}
-
-std::vector<NeededAmount> needed_amounts(const Spec& spec) {
-  const Resources& resources = spec.resources;
-  std::vector<NeededAmount> amounts{{"resources.cpus", &resources.cpus, Measure::cpus},
-                                    {"resources.gpus", &resources.gpus, Measure::devices},
-                                    {"resources.xpus", &resources.xpus, Measure::devices},
-                                    {"resources.memory", &resources.memory, Measure::bytes},
-                                    {"workers", &spec.workers, Measure::workers}};
-  for (const auto& [name, quantity] : resources.custom) {
-    amounts.push_back({"resources.custom." + name, &quantity, Measure::devices});
-  }
-  return amounts;
 }
 
 }  // namespace tunemq::grammar

@@ -1,0 +1,25 @@
+/// Lets the CSV that `tunemq results` writes be run again with `--points`. Its columns are fixed
+/// ones such as `trial` and `state`, then the parameters, then the metrics, then more fixed ones.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "schemas/import/table.hpp"
+
+namespace tunemq::formats {
+
+/// What the spec that takes the points says of some names.
+struct KnownNames {
+  std::set<std::string> parameters;    ///< Those that it defines.
+  std::set<std::string> placeholders;  ///< Those that its command uses.
+  std::set<std::string> metrics;
+};
+
+/// If `table` holds results, leaves only its parameters in it. Nothing in the file marks where the
+/// metrics begin, so a column that could be either is kept, with a warning.
+void keep_parameters_of_results(Table& table, const KnownNames& known,
+                                std::vector<std::string>& warnings);
+
+}  // namespace tunemq::formats

@@ -1,0 +1,302 @@
+#include "schemas/import/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/codec/csv.hpp"
+#include "schemas/import/encoding.hpp"
+#include "schemas/spec/grammar/words.hpp"
+
+namespace tunemq::formats {
+namespace {
+
+using CsvRows = std::vector<CsvRow>;
+
+/// Where two fit equally well, the one that is rarer inside cells comes first.
+constexpr std::string_view kSeparators = "\t;,|";
+/// Excel takes a first line such as `sep=;` to name the separator.
+constexpr std::string_view kSeparatorLine = "sep=";
+
+/// The number of cells up to the last one that is filled.
+std::size_t width_of(const CsvRow& row) {
+  std::size_t size = row.cells.size();
+  while (size > 0 && row.cells[size - 1].text.empty()) --size;
+  return size;
+}
+
+bool has_several_values(const CsvRow& row) {
+  return row.cells.size() - std::ranges::count(row.cells, "", &CsvCell::text) > 1;
+}
+
+bool has_broken_quotes(const CsvRow& row) {
+  return std::ranges::count(row.cells, CsvCell::Quoting::broken, &CsvCell::quoting) > 0;
+}
+
+bool has_number(const CsvRow& row) {
+  return std::ranges::any_of(row.cells, [](const CsvCell& cell) {
+    std::string text = cell.text;
+    std::ranges::replace(text, ',', '.');
+    return grammar::parse_decimal(text).has_value();
+  });
+}
+
+/// `#ff0000,2` is a row, and so is `"# 1",2`.
+bool is_comment(const CsvRow& row) { return row.source.starts_with("# ") || row.source == "#"; }
+
+/// The most common width among the rows with several values, and how many rows have it.
+struct UsualWidth {
+  std::size_t cells = 1;
+  std::size_t rows = 0;
+};
+
+UsualWidth usual_width(const CsvRows& rows) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const CsvRow& row : rows) {
+    if (has_several_values(row) && !has_broken_quotes(row) && !is_comment(row)) {
+      ++counts[width_of(row)];
+    }
+  }
+  UsualWidth usual;
+  for (const auto& [cells, count] : counts) {
+    if (count > usual.rows) usual = {cells, count};
+  }
+  return usual;
+}
+
+/// The separator that gives the most rows of one width.
+char find_separator(std::string_view text) {
+  if (text.starts_with(kSeparatorLine) && text.find('\n') == kSeparatorLine.size() + 1) {
+    return text[kSeparatorLine.size()];
+  }
+  char best = ',';
+  std::size_t most_rows = 0;
+  for (const char separator : kSeparators) {
+    if (text.find(separator) == std::string_view::npos) continue;
+    const auto rows = parse_csv(text, separator, limits::kSpecValues);
+    // Too many cells are reported when the text is split for good.
+    if (!rows) return separator;
+    const std::size_t regular_rows = usual_width(*rows).rows;
+    if (regular_rows > most_rows) {
+      best = separator;
+      most_rows = regular_rows;
+    }
+  }
+  return best;
+}
+
+/// Whether a column's name is just like the value below it, as `a.wav` is like `b.wav`, and `s01`
+/// like `s02`.
+bool resembles_value(std::string name, std::string value) {
+  const auto extension = [](std::string_view path) {
+    return path.substr(std::min(path.rfind('.'), path.size()));
+  };
+  if (name.find('/') != std::string::npos && value.find('/') != std::string::npos) return true;
+  if (!extension(name).empty() && extension(name) == extension(value)) return true;
+  std::ranges::replace_if(name, grammar::is_digit, '0');
+  std::ranges::replace_if(value, grammar::is_digit, '0');
+  return !name.empty() && name == value;
+}
+
+class TableReader {
+ public:
+  TableReader(const std::string& file_name, std::vector<std::string>& warnings)
+      : table_{file_name}, warnings_(warnings) {}
+
+  Result<Table> read(std::string_view text) && {
+    if (auto done = split(text, find_separator(text)); !done) return done.failure();
+    if (table_.separator != ',' && is_one_column()) {
+      warn(*std::ranges::find_if(rows_, has_several_values),
+           fmt::format("the file is read as one column, so {} is part of a value",
+                       grammar::show(std::string(1, table_.separator))));
+      if (auto done = split(text, ','); !done) return done.failure();
+    }
+    for (const auto step :
+         {&TableReader::take_header, &TableReader::check_rows, &TableReader::take_columns}) {
+      if (auto done = (this->*step)(); !done) return done.failure();
+    }
+    return std::move(table_);
+  }
+
+ private:
+  [[nodiscard]] Failure fail(const CsvRow& row, std::string_view cause) const {
+    return error_at_line(table_.file_name, row.line, cause);
+  }
+  void warn(const CsvRow& row, std::string_view cause) {
+    warnings_.push_back(fail(row, cause).message);
+  }
+
+  Result<> split(std::string_view text, char separator) {
+    auto rows = parse_csv(text, separator, limits::kSpecValues);
+    if (!rows) return error_in_file(table_.file_name, rows.failure().message);
+    table_.separator = separator;
+    rows_.clear();
+    comments_.clear();
+    for (CsvRow& row : *rows) {
+      if (row.line == 0 && row.source.starts_with(kSeparatorLine)) continue;
+      (is_comment(row) ? comments_ : rows_).push_back(std::move(row));
+    }
+    if (rows_.empty()) return error_at_line(table_.file_name, 0, "the file holds no table");
+    return {};
+  }
+
+  /// Whether the separator is only part of some values, as in `pattern`, `foo|bar`, `baz`. Under a
+  /// title there would be at least a header and a row, and every line would have the separator.
+  [[nodiscard]] bool is_one_column() const {
+    const auto first_wide = std::ranges::find_if(rows_, has_several_values);
+    if (first_wide == rows_.end() || rows_.front().cells.size() > 1) return false;
+    const std::span<const CsvRow> below(first_wide + 1, rows_.end());
+    const auto narrow_rows =
+        std::ranges::count_if(below, [](const CsvRow& row) { return row.cells.size() == 1; });
+    return 2 * narrow_rows >= std::ssize(below);
+  }
+
+  /// The header is the first row that is as wide as the table, unless that one is a sentence.
+  [[nodiscard]] std::size_t find_header() const {
+    const UsualWidth usual = usual_width(rows_);
+    if (usual.rows == 0) return 0;
+    std::size_t index = 0;
+    while (width_of(rows_[index]) < usual.cells || !has_several_values(rows_[index])) ++index;
+    // Only a sentence has a space after its commas, and names above numbers below it.
+    const std::string spaced{table_.separator, ' '};
+    const auto is_spaced = [&](const CsvRow& row) {
+      return row.source.find(spaced) != std::string_view::npos;
+    };
+    const bool is_title = index + 2 < rows_.size() && is_spaced(rows_[index]) &&
+                          !is_spaced(rows_[index + 1]) && !has_number(rows_[index + 1]) &&
+                          has_number(rows_[index + 2]);
+    return is_title ? index + 1 : index;
+  }
+
+  /// Whether the line above the header could as well be the header of rows that are too wide.
+  [[nodiscard]] bool is_title_doubtful(std::size_t header) const {
+    const CsvRow& title = rows_[header - 1];
+    return title.line + 1 == rows_[header].line && title.cells.size() == width_of(title) &&
+           title.source.find(' ') == std::string_view::npos &&
+           std::ranges::none_of(std::span(rows_).subspan(header), has_number);
+  }
+
+  Result<> take_header() {
+    const std::size_t index = find_header();
+    header_ = rows_[index];
+    if (has_number(header_)) {
+      return fail(header_,
+                  "the first row as wide as the table holds numbers, not names; add a header, or "
+                  "write decimals with a point");
+    }
+    if (index > 0 && is_title_doubtful(index)) {
+      return fail(rows_[index - 1],
+                  fmt::format("this is a title, or a header with fewer cells than its rows; leave "
+                              "an empty line under a title, or quote the cells that hold {}",
+                              grammar::show(std::string(1, table_.separator))));
+    }
+    if (index > 0) {
+      warn(rows_.front(), fmt::format("the text above the header on line {} is taken for a title, "
+                                      "and ignored",
+                                      header_.line + 1));
+    }
+    rows_.erase(rows_.begin(), rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
+    skip_repeated_headers();
+    warn_of_comments();
+    if (rows_.empty()) return fail(header_, "no rows follow the header");
+    return {};
+  }
+
+  /// Files that were joined repeat the header.
+  void skip_repeated_headers() {
+    const auto repeats_header = [&](const CsvRow& row) {
+      return std::ranges::equal(row.cells, header_.cells, {}, &CsvCell::text, &CsvCell::text);
+    };
+    const auto first = std::ranges::find_if(rows_, repeats_header);
+    if (first == rows_.end()) return;
+    warn(*first, "rows that repeat the header, as this one does, are skipped");
+    std::erase_if(rows_, repeats_header);
+  }
+
+  /// A comment that has too few cells to be a row needs no warning.
+  void warn_of_comments() {
+    std::erase_if(comments_, [&](const CsvRow& comment) {
+      // An unpaired quote makes a comment take in the lines below it.
+      if (comment.source.find('\n') != std::string_view::npos) return false;
+      return comment.cells.size() < width_of(header_) || comment.line + 1 < header_.line;
+    });
+    if (comments_.empty()) return;
+    warn(comments_.front(),
+         fmt::format("starts with '# ', so it is skipped as a comment ({} in all); if it is a row, "
+                     "put its first cell in quotes",
+                     counted(std::ssize(comments_), "such line")));
+  }
+
+  Result<> check_rows() {
+    constexpr std::string_view kBrokenQuotes =
+        "a quote on this line is not closed, or text follows the closing quote; a quote within "
+        "quotes is written \"\"";
+    if (has_broken_quotes(header_)) return fail(header_, kBrokenQuotes);
+    const std::size_t width = width_of(header_);
+    for (const CsvRow& row : rows_) {
+      if (has_broken_quotes(row)) return fail(row, kBrokenQuotes);
+      if (row.cells.size() < width || width_of(row) > width) {
+        return fail(
+            row,
+            fmt::format("the row has {} and the header on line {} has {}{}",
+                        counted(std::ssize(row.cells), "cell"), header_.line + 1, width,
+                        row.cells.size() > width ? "; quote a cell that holds the separator" : ""));
+      }
+      table_.lines.push_back(row.line);
+    }
+    return {};
+  }
+
+  Result<> take_columns() {
+    std::set<std::string> names;
+    for (std::size_t index = 0; index < width_of(header_); ++index) {
+      TableColumn column{std::string(grammar::trim(header_.cells[index].text))};
+      for (CsvRow& row : rows_) column.cells.push_back(std::move(row.cells[index].text));
+      if (column.name.empty()) {
+        if (auto done = check_unnamed(column, index); !done) return done;
+        continue;
+      }
+      if (!names.insert(column.name).second) {
+        return fail(header_, "two columns are named " + grammar::show(column.name));
+      }
+      if (resembles_value(column.name, column.cells.front())) {
+        warn(header_, fmt::format("{} looks like a value, but this line is the header and does not "
+                                  "run; if it should, add a line of names above it",
+                                  grammar::show(column.name)));
+      }
+      table_.columns.push_back(std::move(column));
+    }
+    return {};
+  }
+
+  /// A column with no name may be left out if it is empty, or counts the rows as pandas and R do.
+  Result<> check_unnamed(const TableColumn& column, std::size_t index) {
+    if (std::ranges::all_of(column.cells, &std::string::empty)) return {};
+    const auto is_integer = [](const std::string& text) { return parse_integer(text).has_value(); };
+    if (index > 0 || !std::ranges::all_of(column.cells, is_integer)) {
+      return fail(header_, fmt::format("column {} has no name", index + 1));
+    }
+    warn(header_, "the first column has no name, so it is taken for an index, and ignored");
+    return {};
+  }
+
+  Table table_;
+  std::vector<std::string>& warnings_;
+  CsvRow header_;
+  CsvRows rows_;
+  CsvRows comments_;
+};
+
+}  // namespace
+
+Result<Table> read_table(std::string_view text, const std::string& file_name,
+                         std::vector<std::string>& warnings) {
+  return TableReader(file_name, warnings).read(text);
+}
+
+}  // namespace tunemq::formats

@@ -1,0 +1,29 @@
+/// Keeps numbers as the user wrote them in `-p` and in CSV cells. An id such as `007` or a version
+/// such as `3.10` is a number in the spec and in records, but must reach the command unchanged.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schemas/spec/spec.hpp"
+
+namespace tunemq {
+
+/// The user's text for a parameter's value in one trial, if the spec has one.
+[[nodiscard]] std::optional<std::string> find_spelling(const Spec& spec, std::string_view name,
+                                                       const Value& value, TrialNumber trial);
+
+/// Puts spellings in the rising order that find_spelling needs, and keeps the first for each
+/// number.
+void sort_spellings(std::vector<std::string>& spellings);
+
+/// Whether a number's text may well be a label, which the usual form of that number would not
+/// replace: `007`, `+4930123`, `3.10` and `12e45`, but not `0.10` or `1e-3`.
+[[nodiscard]] bool may_be_label(std::string_view spelling);
+
+/// By parameter, those of a spec's spellings that may be labels.
+[[nodiscard]] Map label_spellings(const Spec& spec);
+
+}  // namespace tunemq
