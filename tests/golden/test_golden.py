@@ -57,17 +57,17 @@ def test_speaks_as_recorded(tunemq, monkeypatch):
 
     def replay(session, request):
         expected = next(frames)
-        assert _wire.unseal(request.frame) == _wire.unseal(expected)
+        assert _wire.decode_message(request.frame) == _wire.decode_message(expected)
         assert request.frame == expected
-        return _wire.unseal(next(frames))
+        return _wire.decode_message(next(frames))
 
-    monkeypatch.setattr(_session.Session, "_try", replay)
+    monkeypatch.setattr(_session.Session, "_try_leader", replay)
     converse("tcp://127.0.0.1:1")
     assert next(frames, None) is None
 
 
 def record(address, monkeypatch):
-    frames, exchange = [], _session.Session._try
+    frames, exchange = [], _session.Session._try_leader
 
     def listen(session, request):
         reply = exchange(session, request)
@@ -77,7 +77,7 @@ def record(address, monkeypatch):
             frames.extend([request.frame, msgpack.packb(reply)])
         return reply
 
-    monkeypatch.setattr(_session.Session, "_try", listen)
+    monkeypatch.setattr(_session.Session, "_try_leader", listen)
     # A probe would take a request's number.
     monkeypatch.setattr(_session, "_PROBE_AFTER", math.inf)
     converse(address)

@@ -48,6 +48,51 @@ def test_an_unpicklable_function_is_refused_before_anything_starts(here, functio
     assert not (here.path / ".tunemq").exists()
 
 
+def test_an_object_too_deep_to_pickle_is_named():
+    chain = None
+    for _ in range(100_000):
+        chain = [chain]
+
+    with pytest.raises(tunemq.InvalidError, match=r"variable 'resource', and that .* too deeply"):
+        tunemq.Tuner(closing_over(chain), {"x": [1]}).fit()
+    with pytest.raises(tunemq.InvalidError, match=r"params\.x: it is nested too deeply"):
+        tunemq.Tuner(repr, {"x": tunemq.constant(chain)})
+
+
+@pytest.mark.parametrize(
+    ("keywords", "complaint"),
+    [
+        ({"param_space": {"x": tunemq.uniform(0, 1)}}, "^param_space: unknown key.*'params'"),
+        ({"scheduler": object()}, "^scheduler: unknown key"),
+        ({"resources": {"cpus": tunemq.integer(1, 2)}}, "^resources: a Domain cannot be sent"),
+        ({"encoding": "latin-1"}, "points="),
+        ({"show_output": True, "broker": "ipc://absent"}, "trials that run here"),
+    ],
+)
+def test_a_keyword_that_cannot_work_is_named(keywords, complaint):
+    with pytest.raises(tunemq.InvalidError, match=complaint):
+        tunemq.Tuner(repr, **keywords)
+
+
+def test_a_token_in_env_is_never_printed(script):
+    failed = script("""
+        import os, tunemq
+        def train(params):
+            return len(os.environ["TOKEN"]) / params["x"]
+        env = {"TOKEN": "hunter" + "2"}
+        print(tunemq.Tuner(train, {"x": [0, 1]}, minimize="y", env=env).fit().best.score)
+        try:
+            tunemq.Tuner(train, env={"TOKEN": env["TOKEN"].encode()})
+        except tunemq.InvalidError as error:
+            print(error)
+        tunemq.Tuner(train, {"x": [0]}, minimize="y", env=env, fresh=True).fit()
+    """).wait(1)
+
+    assert failed.stdout.startswith("7.0\nenv: ")
+    assert "Run it again: " in failed.stderr
+    assert "hunter2" not in failed.stdout + failed.stderr
+
+
 def test_a_global_is_blamed_through_the_functions_that_lead_to_it(script):
     failed = script("""
         import sqlite3, tunemq

@@ -54,7 +54,9 @@ def test_another_python_version_is_a_stated_reason_to_wait(here, monkeypatch):
     address = here.broker().address
     here.agent("one")
     here.wait_for_agents(1)
-    future = SimpleNamespace(version_info=SimpleNamespace(major=3, minor=99), executable="")
+    future = SimpleNamespace(
+        version_info=SimpleNamespace(major=3, minor=99), argv=[], executable=""
+    )
     monkeypatch.setattr("tunemq._submission.sys", future)
     experiment = tunemq.Tuner(len, {"x": [1]}, broker=address).submit()
 
@@ -100,7 +102,7 @@ def test_keys_admit_a_client_or_say_why_not(here):
 
 
 def test_an_absent_broker_is_named(here, monkeypatch):
-    monkeypatch.setattr(_session, "PATIENCE", 0.1)
+    monkeypatch.setattr(_session, "TIMEOUT", 0.1)
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(tunemq.UnreachableError, match=f"no broker answered at tcp://{address}"):
         tunemq.Tuner(len, {"x": [1]}, broker=address).fit()

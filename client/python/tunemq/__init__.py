@@ -80,8 +80,9 @@ __all__ = [
     "uniform",
 ]
 
-# The lightest first: a module that defines a space is imported by its trials too.
-_MODULES = ("_space", "_errors", "_results", "_callbacks", "_study", "_tuner")
+# Where `__getattr__` looks for a name. The modules that load fastest come first, because trials
+# import the user's module, and that may define a space.
+_MODULES = ("_space", "_errors", "_results", "_experiment", "_callbacks", "_study", "_tuner")
 
 if not TYPE_CHECKING:  # A type checker would take any name for valid.
 

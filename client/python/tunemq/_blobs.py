@@ -1,4 +1,4 @@
-"""Files to and from the broker's blob socket."""
+"""Uploads and downloads files, and reads logs, over the broker's blob socket."""
 
 from __future__ import annotations
 
@@ -14,30 +14,32 @@ _CHUNK_BYTES = 1 << 20
 _TRIES = 4
 
 
-class Blobs:
+class BlobClient:
     def __init__(self, broker: Session) -> None:
         self._broker = broker
         self._session: Session | None = None
 
-    def share(self, file: IO[bytes]) -> Fields:
+    def upload(self, file: IO[bytes]) -> Fields:
         """Stores a file under its hash, unless it is there already. Returns the reference."""
         digest = hashlib.sha256()
         file.seek(0)
         while chunk := file.read(_CHUNK_BYTES):
             digest.update(chunk)
         size, sha256 = file.tell(), digest.hexdigest()
-        key, upload, offset = f"shared/{sha256}", new_key(), 0
+        key, upload_id, offset = f"shared/{sha256}", new_key(), 0
         stored = self._call("blob_find", key=key)["found"]
         while not stored:
             file.seek(offset)
             data = file.read(_CHUNK_BYTES)
             last = {"sha256": sha256} if offset + len(data) == size else {}
-            reply = self._call("blob_put", upload=upload, key=key, offset=offset, data=data, **last)
+            reply = self._call(
+                "blob_put", upload=upload_id, key=key, offset=offset, data=data, **last
+            )
             stored, offset = reply["stored"], reply["received"]
         return {"key": key, "size": size, "sha256": sha256}
 
-    def chunks(self, blob: Fields) -> Iterator[bytes]:
-        """A blob's bytes. They are verified once the last has been read."""
+    def download(self, blob: Fields) -> Iterator[bytes]:
+        """Yields a blob in chunks, and checks its hash after the last one."""
         digest, offset = hashlib.sha256(), 0
         while offset < blob["size"]:
             if not (data := self._call("blob_get", key=blob["key"], offset=offset)["data"]):
@@ -48,7 +50,7 @@ class Blobs:
         if digest.hexdigest() != blob["sha256"]:
             raise TunemqError(f"the blob {blob['key']} is damaged in the broker's store")
 
-    def log(self, key: str) -> str:
+    def read_log(self, key: str) -> str:
         parts, offset = [], 0
         try:
             while (piece := self._call("log_read", key=key, offset=offset))["data"]:
@@ -72,7 +74,7 @@ class Blobs:
                 hello = self._broker.call("hello")
                 address = blob_address(self._broker.address, hello)
                 self._session = Session([address], self._broker.keys, probes=False)
-                self._session.patience /= _TRIES
+                self._session.timeout /= _TRIES
             try:
                 return self._session.call(kind, **fields)
             except UnreachableError as error:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from tunemq._errors import ConflictError
-from tunemq._experiment import Experiment, has_ended
+from tunemq._experiment import Experiment
 from tunemq._results import Report, Results, Trial, read_step
+from tunemq._stored import has_ended
 from tunemq._wire import Fields
 
 # Trials that a user's searcher has open at once, unless `concurrency` says otherwise.
@@ -44,6 +45,8 @@ class Searcher(Protocol):
 
 
 class StopWhen(Callback):
+    """Closes the experiment once a completed trial meets the user's condition."""
+
     def __init__(self, condition: Callable[[Trial], object]) -> None:
         self._condition = condition
 
@@ -56,8 +59,8 @@ class StopWhen(Callback):
             self._experiment = None
 
 
-class Suggestions(Callback):
-    """Keeps an experiment with `search: external` supplied by a `Searcher`."""
+class SearcherCallback(Callback):
+    """Adds a `Searcher`'s suggestions as trials, to an experiment with `search: external`."""
 
     def __init__(self, searcher: Searcher) -> None:
         self._searcher = searcher
@@ -77,15 +80,15 @@ class Suggestions(Callback):
         status = experiment.status()
         self._created = len(trials)
         self._planned = self._created if has_ended(status) else status["trials"]
-        self._supply()
+        self._add_suggested_trials()
 
     def on_trial_end(self, trial: Trial) -> None:
         if trial.number in self._open:
             self._open.remove(trial.number)
             self._searcher.observe(trial)
-            self._supply()
+            self._add_suggested_trials()
 
-    def _supply(self) -> None:
+    def _add_suggested_trials(self) -> None:
         while len(self._open) < self._most_open and self._created != self._planned:
             if (params := self._searcher.suggest()) is None:
                 if not self._open:
@@ -100,8 +103,8 @@ class Suggestions(Callback):
             self._created = first + self._repeats
 
 
-class Dispatcher:
-    """Turns an experiment's events into calls."""
+class EventDispatcher:
+    """Turns an experiment's events into calls. It tracks the records of unfinished trials."""
 
     def __init__(self, experiment: Experiment, callbacks: Sequence[Callback], after: int) -> None:
         self._experiment = experiment
@@ -111,7 +114,7 @@ class Dispatcher:
         for callback in callbacks:
             callback.on_start(experiment)
 
-    def advance(self, wait: float) -> bool:
+    def dispatch_page(self, wait: float) -> bool:
         """Handles one page of events. Returns whether it was the experiment's last."""
         page = self._experiment.call("events", after=self._after, wait=wait)
         for event in page["events"]:

@@ -1,4 +1,4 @@
-"""One socket to one address, and the keys that it uses."""
+"""One ZeroMQ socket to one broker, and the CURVE keys that it logs in with."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import zmq
 
 from tunemq._errors import DeniedError, InvalidError
-from tunemq._wire import Fields, unseal
+from tunemq._wire import Fields, decode_message
 
 
 class Keys(NamedTuple):
@@ -32,7 +32,7 @@ def load_keys(path: str | os.PathLike[str] | None) -> Keys | None:
 
 
 def split_addresses(addresses: str) -> list[str]:
-    """`a:7700, tcp://b:7700` as a list, each with its scheme."""
+    """Splits a list such as `a:7700, tcp://b:7700`, and gives each address its scheme."""
     words = addresses.replace(",", " ").split()
     if not words:
         raise InvalidError("the broker's address is empty; write it as tcp://HOST:PORT")
@@ -42,11 +42,11 @@ def split_addresses(addresses: str) -> list[str]:
 class Connection:
     def __init__(self, address: str, keys: Keys | None) -> None:
         self.address = address
-        self.owner = os.getpid()
+        self.owner_pid = os.getpid()
         self._socket = socket = zmq.Context.instance().socket(zmq.DEALER)
         self._denials: zmq.Socket[bytes] | None = None
         socket.linger = 0
-        # Nothing queues up for a broker that is away, to arrive stale when it is back.
+        # Queue nothing while the broker is down. It would be out of date when it arrived.
         socket.immediate = True
         socket.reconnect_ivl, socket.reconnect_ivl_max = 10, 500
         socket.ipv6 = "[" in address
@@ -75,11 +75,13 @@ class Connection:
         return True
 
     def receive(self, wait: float) -> Fields | None:
-        return unseal(self._socket.recv()) if self._socket.poll(round(wait * 1000)) else None
+        return (
+            decode_message(self._socket.recv()) if self._socket.poll(round(wait * 1000)) else None
+        )
 
     def close(self) -> None:
-        # The sockets of a parent process are not a forked child's to close.
-        if self.owner != os.getpid() or self._socket.closed:
+        # A forked child must not close the sockets of its parent.
+        if self.owner_pid != os.getpid() or self._socket.closed:
             return
         if self._denials is not None:
             self._socket.disable_monitor()

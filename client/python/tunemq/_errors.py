@@ -24,7 +24,7 @@ class TrialError:
 
 @dataclass(frozen=True)
 class ErrorGroup(TrialError):
-    """Trials that failed alike. `trials` has the numbers of the first hundred."""
+    """Trials that failed in the same way. `trials` has the numbers of the first hundred."""
 
     count: int
     trials: list[int]
@@ -90,17 +90,18 @@ _BY_CODE: dict[str, type[TunemqError]] = {
     "system": SetupError,
 }
 _FLAGS = {
+    "--encoding ": "encoding=",
     "--fresh": "fresh=True",
     "--retry-failed": 'Tuner.restore(..., failed="resume")',
 }
 
 
-def in_python_terms(message: str) -> str:
-    """The broker's advice names the flags of the command line."""
+def flags_to_keywords(message: str) -> str:
+    """Rewrites advice that names a flag of the command line, so that it names our keyword."""
     for flag, keyword in _FLAGS.items():
         message = message.replace(flag, keyword)
     return message
 
 
-def refusal(error: Mapping[str, str]) -> TunemqError:
-    return _BY_CODE.get(error["code"], TunemqError)(in_python_terms(error["message"]))
+def error_from_reply(error: Mapping[str, str]) -> TunemqError:
+    return _BY_CODE.get(error["code"], TunemqError)(flags_to_keywords(error["message"]))

@@ -21,7 +21,7 @@ from tunemq._unpickling import Unpickler
 
 # With the agent's six frames, the caller's own and the notes, an error fills at most 30 lines.
 _MOST_MESSAGE_LINES = 6
-_MOST_DETAIL_LINES = 16
+_MOST_DETAIL_LINES = 15
 _FRAME = re.compile(
     r"^(?P<file>\S.*):(?P<line>\d+)(?: in (?P<name>.+))?(?:\n  (?P<code>.*))?$", re.M
 )
@@ -33,11 +33,11 @@ _EMPTY_THREAD = re.compile(r"^.*\(most recent call last\):\n(?! *File )", re.M)
 
 
 def describe_group(group: ErrorGroup) -> str:
-    return f"{counted(group.count, 'trial')} failed with {_in_full(group)}"
+    return f"{counted(group.count, 'trial')} failed with {_describe_error(group)}"
 
 
-def explain(experiment: Experiment, results: Results, workdir: str) -> Exception:
-    """Its `__traceback__` holds the user's frames in the trial."""
+def exception_for(experiment: Experiment, results: Results, workdir: str) -> Exception:
+    """The exception that `fit` raises. Its `__traceback__` has the user's frames in the trial."""
     ending = f"'{results.name}' failed: {results.reason}"
     if not results.errors:
         return TrialFailed(ending)
@@ -46,12 +46,14 @@ def explain(experiment: Experiment, results: Results, workdir: str) -> Exception
     also = f", and {others} otherwise" if others else ""
     notes = [
         f"{counted(group.count, 'trial')} failed this way{also}. {ending}",
-        f"Full output: {experiment.link.suggest('logs', results.name, group.trials[0])}",
+        f"Full output: {experiment.link.short_command('logs', results.name, group.trials[0])}",
     ]
+    if command := results[group.trials[0]].rerun_command:
+        notes.insert(1, f"Run it again: {command}")
     own, _, cause = group.traceback.partition("\ncaused by ")
-    error = _rebuild(experiment, group) if group.kind == "exception" else None
+    error = _rebuild_exception(experiment, group) if group.kind == "exception" else None
     if error is None:
-        return TrialFailed("\n".join([_in_full(group), *notes]), group)
+        return TrialFailed("\n".join([_describe_error(group), *notes]), group)
     if cause:
         reason = group.message.rpartition("(caused by ")[2].removesuffix(")")
         where = _indented(cause.partition("\n")[2])
@@ -61,16 +63,16 @@ def explain(experiment: Experiment, results: Results, workdir: str) -> Exception
     return error.with_traceback(_as_traceback(own, workdir))
 
 
-def _in_full(group: ErrorGroup) -> str:
+def _describe_error(group: ErrorGroup) -> str:
     text = _shortened(str(group), _MOST_MESSAGE_LINES)
-    last_words = "\n".join(group.log_tail.splitlines()[-_MOST_MESSAGE_LINES:])
-    if detail := group.traceback or (last_words if group.kind == "exit" else ""):
-        text += "\n" + _indented(_shortened(_users_stacks(detail), _MOST_DETAIL_LINES))
+    log_tail = "\n".join(group.log_tail.splitlines()[-_MOST_MESSAGE_LINES:])
+    if detail := group.traceback or (log_tail if group.kind == "exit" else ""):
+        text += "\n" + _indented(_shortened(_without_library_frames(detail), _MOST_DETAIL_LINES))
     return printable(text)
 
 
-def _users_stacks(stacks: str) -> str:
-    """A hung process tree, less the frames of libraries and the threads that have no others."""
+def _without_library_frames(stacks: str) -> str:
+    """Drops library frames from a hung trial's stacks, and the threads that have no others."""
     kept = _LIBRARY_FRAME.sub("", stacks + "\n")
     return _EMPTY_THREAD.sub("", kept).rstrip() if 'File "' in kept else stacks
 
@@ -88,8 +90,8 @@ def _shortened(text: str, most: int) -> str:
     return "\n".join([*lines[: most - 1], f"... and {counted(len(lines) - most + 1, 'more line')}"])
 
 
-def _rebuild(experiment: Experiment, group: ErrorGroup) -> Exception | None:
-    for error in _candidates(experiment, group):
+def _rebuild_exception(experiment: Experiment, group: ErrorGroup) -> Exception | None:
+    for error in _candidate_exceptions(experiment, group):
         with contextlib.suppress(Exception):
             if type(error).__name__ != group.type.rpartition(".")[2]:
                 continue
@@ -100,7 +102,8 @@ def _rebuild(experiment: Experiment, group: ErrorGroup) -> Exception | None:
     return None
 
 
-def _candidates(experiment: Experiment, group: ErrorGroup) -> Iterator[Exception]:
+def _candidate_exceptions(experiment: Experiment, group: ErrorGroup) -> Iterator[Exception]:
+    """Yields the exception as each worker pickled it, and then as made from its name and text."""
     number = group.trials[0]
     attempts = experiment.detail(number)["attempts"]
     for rank, worker in enumerate(attempts[-1]["workers"] if attempts else []):
@@ -154,11 +157,11 @@ def _as_traceback(text: str, workdir: str) -> TracebackType | None:
                 lines += ["\n"] * (line - len(lines))
                 lines[line - 1] = f"{place['code'] or ''}\n"
                 linecache.cache[file] = (0, None, lines, file)
-        frames = _frame_at(file, line, place["name"] or "<module>", frames)
+        frames = _make_frame(file, line, place["name"] or "<module>", frames)
     return frames
 
 
-def _frame_at(file: str, line: int, name: str, inner: TracebackType | None) -> TracebackType:
+def _make_frame(file: str, line: int, name: str, inner: TracebackType | None) -> TracebackType:
     # The failing expression is as wide as the line, so that Python marks no part of it.
     source = linecache.getline(file, line).rstrip().encode()
     indent = len(source) - len(source.lstrip())

@@ -1,4 +1,7 @@
-"""The way to a broker: a fleet's address, or a state folder whose broker runs while it is used."""
+"""Says where an experiment's broker is, and opens sessions with it.
+
+That is either a fleet's address or a state folder. A folder's broker is started when it is needed.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +13,17 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from tunemq._blobs import Blobs
+from tunemq._blobs import BlobClient
 from tunemq._connection import load_keys, split_addresses
 from tunemq._errors import InvalidError, NotFoundError
-from tunemq._program import Local
+from tunemq._program import LocalProcess, name_in_shell
 from tunemq._session import Session
 
 AnyPath = str | os.PathLike[str]
 
 DEFAULT_FOLDER = ".tunemq"
-# A loop over many trials' files then starts a local broker once.
-_LINGER = 2.0
+# A local broker stays up this long after a read, so that a loop over trials starts it only once.
+_LINGER_SECONDS = 2.0
 
 
 def holds_experiments(folder: AnyPath) -> bool:
@@ -38,8 +41,8 @@ class Link:
         key = key or os.environ.get("TUNEMQ_KEY") or None
         self._key = os.path.abspath(key) if key and broker is not None else None
         self._lock = threading.RLock()
-        self._users = 0
-        self._local: Local | None = None
+        self._open_sessions = 0
+        self._local: LocalProcess | None = None
         self._session: Session | None = None
         self._timer: threading.Timer | None = None
 
@@ -52,41 +55,48 @@ class Link:
 
     @property
     def flags(self) -> list[str]:
-        """What leads the `tunemq` program to the same broker."""
+        """The flags with which the `tunemq` program reaches the same broker."""
         if self.is_local:
             return ["--dir", str(self.folder)]
         return ["--broker", str(self.broker), *(["--key", self._key] if self._key else [])]
 
-    def suggest(self, *words: object) -> str:
-        """A command for the user to type."""
+    def exact_command(self, *words: object) -> str:
+        """A command that works from any folder, also if the program is not on PATH."""
+        return shlex.join([name_in_shell(), *map(str, words), *self.flags])
+
+    def short_command(self, *words: object) -> str:
+        """A command for the user to type, without the flags that are the default."""
         plain = self.is_local and self.folder == Path(DEFAULT_FOLDER).absolute()
         return shlex.join(["tunemq", *map(str, words), *([] if plain else self.flags)])
 
     @contextlib.contextmanager
     def session(self, create: bool = False, linger: bool = False) -> Iterator[Session]:
-        """These nest. A local broker ends with the outermost, or with `linger` a moment later."""
+        """Sessions may nest. A local broker ends with the outermost one.
+
+        With `linger`, it ends a moment later. With `create`, a missing state folder is made.
+        """
         with self._lock:
             if self._timer is not None:
                 self._timer.cancel()
             if self._session is None:
                 self._session = self._open(create)
             session = self._session
-            self._users += 1
+            self._open_sessions += 1
         try:
             yield session
         finally:
             with self._lock:
-                self._users -= 1
-                if self._users == 0 and linger:
-                    self._timer = threading.Timer(_LINGER, self._close_if_unused)
+                self._open_sessions -= 1
+                if self._open_sessions == 0 and linger:
+                    self._timer = threading.Timer(_LINGER_SECONDS, self._close_if_unused)
                     self._timer.daemon = True
                     self._timer.start()
                 else:
                     self._close_if_unused()
 
     @contextlib.contextmanager
-    def blobs(self) -> Iterator[Blobs]:
-        with self.session(linger=True) as session, contextlib.closing(Blobs(session)) as blobs:
+    def blobs(self) -> Iterator[BlobClient]:
+        with self.session(linger=True) as session, contextlib.closing(BlobClient(session)) as blobs:
             yield blobs
 
     def _open(self, create: bool) -> Session:
@@ -97,13 +107,13 @@ class Link:
                 f"there are no experiments in {self.folder}; name their folder with dir=, "
                 "or their broker with broker="
             )
-        self._local = Local(self.folder)
+        self._local = LocalProcess(self.folder)
         atexit.register(self._close)
         return Session([self._local.address], None)
 
     def _close_if_unused(self) -> None:
         with self._lock:
-            if self._users == 0:
+            if self._open_sessions == 0:
                 self._close()
 
     def _close(self) -> None:

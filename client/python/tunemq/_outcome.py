@@ -1,9 +1,10 @@
-"""What a trial gives back: which parts are metrics, and the files in which the rest travels."""
+"""Finds the metrics in what a trial reports or returns, and pickles the rest into files."""
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 VALUE_FILE = ".tunemq-value.pickle"
@@ -31,22 +32,57 @@ def as_number(value: Any) -> float | None:
         return None
 
 
-def as_metrics(values: Mapping[str, object]) -> Metrics:
+def as_metrics(values: Mapping[str, object], prefix: str = "") -> Metrics:
+    """Raises for a value that is no number. The names in nested dicts are joined by `/`."""
     metrics = {}
-    for name, value in values.items():
-        if (number := as_number(value)) is None:
+    for key, value in values.items():
+        name = prefix + str(key)
+        if (number := as_number(value)) is not None:
+            metrics[name] = number
+        elif isinstance(value, Mapping):
+            metrics |= as_metrics(value, f"{name}/")
+        else:
             raise TypeError(f"the metric {name!r} must be a number, not {type(value).__name__}")
-        metrics[str(name)] = number
     return metrics
+
+
+def _named_entries(values: Mapping[Any, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """The entries of a dict and of the dicts within it, under names such as `eval/reward`."""
+    for key, value in values.items():
+        if isinstance(key, str) and key and len(name := prefix + key) <= _LONGEST_RETURNED_NAME:
+            yield name, value
+            if isinstance(value, Mapping):
+                yield from _named_entries(value, f"{name}/")
+
+
+def _look_up(values: Mapping[Any, object], name: str) -> object:
+    """Finds one such name, however large the dicts are. None if it is absent."""
+    if name in values:
+        return values[name]
+    for slash in (index for index, letter in enumerate(name) if letter == "/"):
+        inner = values.get(name[:slash])
+        if isinstance(inner, Mapping) and (found := _look_up(inner, name[slash + 1 :])) is not None:
+            return found
+    return None
+
+
+def _returned_entries(result: Mapping[Any, object], objectives: Sequence[str]) -> dict[str, object]:
+    """The entries of a returned dict that may be metrics."""
+    entries = dict(itertools.islice(_named_entries(result), _MOST_RETURNED_METRICS + 1))
+    if len(result) > _MOST_RETURNED_METRICS:
+        entries = {}
+    elif len(entries) > _MOST_RETURNED_METRICS:
+        # It holds a large dict, which is data. Its own entries may still be metrics.
+        entries = dict(_named_entries({k: as_number(value) for k, value in result.items()}))
+    return entries | {name: _look_up(result, name) for name in objectives}
 
 
 def split_result(result: object, objectives: Sequence[str]) -> tuple[Metrics, bool]:
     """The metrics in what a function returned, and whether it holds more than those."""
     if isinstance(result, Mapping):
-        names = list(result) if len(result) <= _MOST_RETURNED_METRICS else []
-        names = [n for n in names if isinstance(n, str) and 0 < len(n) <= _LONGEST_RETURNED_NAME]
-        named = {name: result[name] for name in [*names, *objectives] if name in result}
-        size = len(result)
+        named = _returned_entries(result, objectives)
+        # Counted so, a nested dict is always more than its metrics, and is kept as the value.
+        size = len(result) + sum(name not in result and v is not None for name, v in named.items())
     elif isinstance(result, (tuple, list)):
         named, size = dict(zip(objectives, result, strict=False)), len(result)
     else:
@@ -56,6 +92,7 @@ def split_result(result: object, objectives: Sequence[str]) -> tuple[Metrics, bo
 
 
 def save_object(value: object, path: str) -> None:
+    """Leaves no file behind if the value cannot be pickled."""
     import cloudpickle
 
     try:

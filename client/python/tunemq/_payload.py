@@ -1,25 +1,29 @@
 """The file that carries a function to its trials.
 
-It is one line of JSON, the `Header`, and then pickles that share their objects: the objects of the
-space; the function or class; and what those use of the script `__main__`, by name. Each part can be
-read without those after it.
+It starts with one line of JSON, the `Header`. Three pickles follow, which one unpickler must read
+in order, since they share objects. A reader may stop after any part.
+
+1. The objects that the space's labels stand for.
+2. The function or class.
+3. The functions and classes of `__main__` that those use, by name, and the lines of their source.
 """
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 FORMAT = 1
 # Set while a trial unpickles its function, and so imports the modules of that.
 LOADING_VARIABLE = "TUNEMQ_LOADING"
 
-# For each parameter that has them, the objects that its stored values stand for, by `identity`.
+# The objects that stored values stand for: by the parameter's name, and then by `label_key`.
 Objects = dict[str, dict[str, Any]]
 
 
-def identity(stored: object) -> str:
+def label_key(stored: object) -> str:
+    """A stored value as text, since a list or a dict cannot be a dict's key."""
     return json.dumps(stored, sort_keys=True)
 
 
@@ -32,9 +36,14 @@ class Header(NamedTuple):
     """The options of a class: `steps`, `checkpoint_every` and `checkpoint_at_end`."""
     imports: list[str]
     """The client's `sys.path`. Folders within `workdir` are relative to it."""
+    arguments: Sequence[str] = ()
+    """The client's `sys.argv[1:]`. It is left out of the file if it is empty."""
 
     def encode(self) -> bytes:
-        return json.dumps({"format": FORMAT, **self._asdict()}).encode() + b"\n"
+        fields = {"format": FORMAT, **self._asdict()}
+        if not self.arguments:
+            del fields["arguments"]
+        return json.dumps(fields).encode() + b"\n"
 
     @classmethod
     def decode(cls, line: bytes) -> Header:
@@ -44,7 +53,7 @@ class Header(NamedTuple):
                 f"the function was packed in format {fields['format']}, and this tunemq package "
                 f"reads format {FORMAT}; install the same version on the client and the agents"
             )
-        return cls(*(fields[name] for name in cls._fields))
+        return cls(**{name: fields[name] for name in cls._fields if name in fields})
 
 
 def rebuild_params(
@@ -57,5 +66,5 @@ def rebuild_params(
         level = params
         for group in groups:
             level = level.setdefault(group, {})
-        level[key] = objects[name].get(identity(value), value) if name in objects else value
+        level[key] = objects[name].get(label_key(value), value) if name in objects else value
     return params

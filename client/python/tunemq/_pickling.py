@@ -1,4 +1,4 @@
-"""Writes a payload, and says which variable is at fault if that cannot be done."""
+"""Pickles a function into a payload. If that fails, it names the variable that is at fault."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ import cloudpickle
 from tunemq._errors import InvalidError
 from tunemq._payload import Header, Objects
 
+# The search for what cannot be pickled looks at this many parts of one object, and goes this deep.
 _MOST_SEARCHED = 1000
+_DEEPEST_SEARCH = 50
 _CLASS_MACHINERY = ("__dict__", "__weakref__", "_abc_impl")
 
 
@@ -41,7 +43,7 @@ def import_folders(workdir: Path) -> list[str]:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes what it pickles of the script, and embeds the modules that no trial could import."""
+    """Records what it pickles of `__main__`, and pickles by value the modules that trials lack."""
 
     def __init__(self, file: IO[bytes], shipped: Path | None) -> None:
         super().__init__(file)
@@ -53,11 +55,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, thing: object) -> Any:
         if isinstance(thing, (types.FunctionType, type)):
-            self._consider(thing.__module__)
+            self._embed_if_needed(thing.__module__)
             if getattr(sys.modules["__main__"], thing.__qualname__, None) is thing:
                 self.script[thing.__qualname__] = thing
         elif isinstance(thing, types.ModuleType):
-            self._consider(thing.__name__)
+            self._embed_if_needed(thing.__name__)
         elif isinstance(thing, types.CodeType):
             return self._reduce_code(thing)
         return super().reducer_override(thing)
@@ -71,7 +73,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         make, arguments = self.dispatch_table[types.CodeType](code)
         return make, tuple(file if part == "<dynamic-code>" else part for part in arguments)
 
-    def _consider(self, name: str) -> None:
+    def _embed_if_needed(self, name: str) -> None:
         if name in self._seen or name not in sys.modules:
             return
         self._seen.add(name)
@@ -79,11 +81,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         file = getattr(module, "__file__", None)
         if not file or not file.endswith(".py") or is_installed(file):
             return
-        if name.partition(".")[0] != "tunemq" and self._is_out_of_reach(name, Path(file)):
+        if name.partition(".")[0] != "tunemq" and self._cannot_be_imported_by_trials(
+            name, Path(file)
+        ):
             cloudpickle.register_pickle_by_value(module)
             self.embedded.append(module)
 
-    def _is_out_of_reach(self, name: str, file: Path) -> bool:
+    def _cannot_be_imported_by_trials(self, name: str, file: Path) -> bool:
         top = name.partition(".")[0]
         if not any(finder.find_spec(top, None) for finder in sys.meta_path):
             return True  # It was loaded from a path.
@@ -107,7 +111,7 @@ def write_payload(
     except OSError:
         raise
     except Exception as error:
-        raise InvalidError(_explain(error, objects, trainable)) from None
+        raise InvalidError(_explain_failure(error, objects, trainable)) from None
     finally:
         for module in pickler.embedded:
             cloudpickle.unregister_pickle_by_value(module)
@@ -129,7 +133,7 @@ class _Discard(io.RawIOBase):
         return memoryview(data).nbytes
 
 
-def _fails(thing: object) -> bool:
+def _is_unpicklable(thing: object) -> bool:
     try:
         cloudpickle.dump(thing, _Discard())
     except Exception:
@@ -137,41 +141,53 @@ def _fails(thing: object) -> bool:
     return False
 
 
-def _explain(error: Exception, objects: Objects, trainable: object) -> str:
+def _explain_failure(error: Exception, objects: Objects, trainable: object) -> str:
     subjects = [
         (f"the value {label} of the parameter '{name}'", thing)
         for name, labelled in objects.items()
         for label, thing in labelled.items()
     ]
-    failing = [pair for pair in [*subjects, (name_of(trainable), trainable)] if _fails(pair[1])]
+    failing = [
+        pair for pair in [*subjects, (name_of(trainable), trainable)] if _is_unpicklable(pair[1])
+    ]
     if not failing:
         return f"{name_of(trainable)} cannot be pickled: {error}"
     subject, thing = failing[0]
-    trail, culprit = _find_culprit(thing, {id(thing)}) or ([], thing)
+    too_deep = isinstance(error, RecursionError) or isinstance(error.__cause__, RecursionError)
+    trail, culprit = _find_culprit(thing, {id(thing)}, too_deep) or ([], thing)
     where = "it " + ", which ".join(trail) + ", and that" if trail else "it"
     kind = type(culprit)
+    cause = "which is nested too deeply" if too_deep else f"({error})"
     return (
         f"{subject} cannot be pickled: {where} is a {kind.__module__}.{kind.__qualname__} "
-        f"({error}). Create it inside the function, or in a module that the function imports."
+        f"{cause}. Create it inside the function, or in a module that the function imports."
     )
 
 
-def _find_culprit(thing: object, seen: set[int]) -> tuple[list[str], object] | None:
-    """The way down to the innermost part that fails. None if it only leads back to `seen`."""
+def _find_culprit(thing: object, seen: set[int], too_deep: bool) -> tuple[list[str], object] | None:
+    """Returns the steps from `thing` to the innermost part that cannot be pickled, and that part.
+
+    `seen` holds the objects on the way here. None means that `thing` fails only because it refers
+    to one of them. If the trouble is depth, no part is at fault, so the search ends at a variable.
+    """
+    holds_variables = isinstance(thing, (functools.partial, types.MethodType, types.FunctionType))
+    if len(seen) > _DEEPEST_SEARCH or (too_deep and not holds_variables):
+        return [], thing
     blamed_above = False
     for count, (relation, part) in enumerate(_parts(thing)):
         if count == _MOST_SEARCHED:
             break
         if id(part) in seen:
-            blamed_above = blamed_above or (part is not thing and _fails(part))
-        elif _fails(part):
-            if found := _find_culprit(part, seen | {id(part)}):
+            blamed_above = blamed_above or (part is not thing and _is_unpicklable(part))
+        elif _is_unpicklable(part):
+            if found := _find_culprit(part, seen | {id(part)}, too_deep):
                 return [relation, *found[0]], found[1]
             blamed_above = True
     return None if blamed_above else ([], thing)
 
 
 def _parts(thing: Any) -> Iterator[tuple[str, object]]:
+    """What pickling `thing` would pickle too, each with words for how `thing` holds it."""
     if isinstance(thing, functools.partial):
         yield from ((f"binds the argument '{key}'", part) for key, part in thing.keywords.items())
         yield from ((f"binds argument {place}", part) for place, part in enumerate(thing.args, 1))

@@ -1,7 +1,11 @@
-"""The `tunemq` program: finding it, running a command, and holding a local broker or agent."""
+"""Runs the `tunemq` program: single commands, and the process of a local broker or agent."""
 
 from __future__ import annotations
 
+import atexit
+import collections
+import functools
+import json
 import os
 import re
 import shutil
@@ -10,10 +14,15 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from tunemq._errors import InvalidError, SetupError, TunemqError
+from tunemq._errors import InvalidError, SetupError, TunemqError, flags_to_keywords
+from tunemq._wire import Fields, to_json
+
+# The keys of a spec that say what its trials run.
+PROGRAM_KEYS = {"command", "script", "function"}
 
 _PACKAGE = Path(__file__).resolve().parent
 _BAD_USAGE = 2
@@ -26,29 +35,34 @@ _LIBRARY_PACKAGES = {
 
 
 def find_program() -> str:
+    """TUNEMQ_BINARY, or else the wheel's own program, that of a checkout, or the one on PATH."""
     if named := os.environ.get("TUNEMQ_BINARY"):
         if found := shutil.which(named):
             return os.path.abspath(found)
         raise SetupError(f"TUNEMQ_BINARY is {named}, and that is not a program")
     folders = [
-        _PACKAGE.parent / "bin",  # pip install --target
-        *(sysconfig.get_path("scripts", scheme) for scheme in _schemes()),
+        _PACKAGE / "_bundle/bin",
         _PACKAGE.parents[2] / "build/bin" if _PACKAGE.match("client/python/tunemq") else "",
         os.environ.get("PATH", ""),
     ]
     if found := shutil.which("tunemq", path=os.pathsep.join(str(f) for f in folders if f)):
         return os.path.abspath(found)
     raise SetupError(
-        "the tunemq program is missing; install the package with pip, which builds it, "
-        "or name it in TUNEMQ_BINARY"
+        "the tunemq program is missing; install the package with pip, or name it in TUNEMQ_BINARY"
     )
 
 
-def _schemes() -> list[str]:
-    return [sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")]
+def name_in_shell() -> str:
+    """`tunemq` if a shell finds our program under that name, and otherwise its path."""
+    program, on_path = find_program(), shutil.which("tunemq")
+    # The wheel installs a launcher for its program among this Python's scripts.
+    is_bundled = Path(program).is_relative_to(_PACKAGE)
+    ours = os.path.join(sysconfig.get_path("scripts"), "tunemq") if is_bundled else program
+    is_found = on_path is not None and os.path.realpath(on_path) == os.path.realpath(ours)
+    return "tunemq" if is_found else program
 
 
-def _explain(status: int, output: str) -> TunemqError:
+def _error_from_exit(status: int, output: str) -> TunemqError:
     if missing := re.search(r"shared libraries: (lib\S+)\.so\.([\d.]+):", output):
         library, version = missing.groups()
         package = _LIBRARY_PACKAGES.get(library, library + "{}").format(version)
@@ -61,15 +75,54 @@ def _explain(status: int, output: str) -> TunemqError:
     return kind(message or f"the tunemq program ended with status {status}")
 
 
-def run_command(*words: object) -> None:
+def run_command(*words: object, stdin: str = "") -> str:
+    """Returns what it prints. If it fails, its message is raised."""
     done = subprocess.run(
-        [find_program(), *map(str, words)], stdin=subprocess.DEVNULL, capture_output=True
+        [find_program(), *map(str, words)],
+        input=stdin.encode(errors="surrogateescape"),
+        capture_output=True,
     )
     if done.returncode != 0:
-        raise _explain(done.returncode, done.stderr.decode(errors="replace"))
+        raise _error_from_exit(done.returncode, done.stderr.decode(errors="replace"))
+    return done.stdout.decode(errors="replace")
+
+
+def check_spec(spec: Fields, *flags: str) -> Fields:
+    """Returns what `tunemq check --json` prints. This package has no copy of the spec's rules."""
+    try:
+        checked: Fields = json.loads(
+            run_command("check", "/dev/stdin", "--json", *flags, stdin=to_json(spec))
+        )
+    except InvalidError as error:
+        message = re.sub(r"^/dev/stdin[:\d]* ", "", str(error))
+        raise InvalidError(flags_to_keywords(message)) from None
+    return checked
+
+
+def spec_keys() -> set[str]:
+    return set(json.loads(run_command("check", "--schema"))["properties"])
+
+
+def scratch_folder(prefix: str) -> Path:
+    """A new folder that is removed when this Python exits."""
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=_scratch_root()))
+
+
+@functools.cache
+def _scratch_root() -> str:
+    folder = tempfile.mkdtemp(prefix="tunemq-")
+    owner_pid = os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner_pid:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder
 
 
 def machine_flags(machine: Mapping[str, object]) -> list[str]:
+    """Turns Tuner's keyword `machine` into flags of `tunemq local`."""
     flags = []
     for name, value in machine.items():
         if name == "custom" and isinstance(value, Mapping):
@@ -85,13 +138,18 @@ def machine_flags(machine: Mapping[str, object]) -> list[str]:
     return flags
 
 
-class Local:
-    """A `tunemq local` process. It ends with this one, however that ends."""
+class LocalProcess:
+    """A `tunemq local` process, which holds a state folder's broker and may run an agent.
+
+    It exits when its stdin closes, so it never outlives this process.
+    """
 
     def __init__(self, folder: Path, *flags: str) -> None:
         program = find_program()
-        self._owner = os.getpid()
-        self._said = 0
+        self._owner_pid = os.getpid()
+        self._stderr_offset = 0
+        self._output: collections.deque[str] = collections.deque()
+        self._output_reader = threading.Thread(target=self._read_output, daemon=True)
         # A file, since a pipe that nobody reads would block the agent.
         self._stderr = tempfile.TemporaryFile("ab+")  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -99,28 +157,33 @@ class Local:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,
-            env=_environment(),
+            env=_agent_environment(),
             start_new_session=True,  # Ctrl-C comes to Python, which passes it on in good order.
         )
         assert self._process.stdout is not None
         try:
-            with self._process.stdout as stdout:
-                self.address = os.fsdecode(stdout.readline()).removesuffix("\n")
+            self.address = os.fsdecode(self._process.stdout.readline()).removesuffix("\n")
             if not self.address:
-                raise _explain(self._process.wait(), self._unread())
+                raise _error_from_exit(self._process.wait(), self._read_stderr())
+            if "--show-output" in flags:
+                self._output_reader.start()
         except BaseException:
             self.close()
             raise
 
-    def warnings(self) -> list[str]:
-        """What it has said since the last call. Raises if it has ended."""
+    def take_warnings(self) -> list[str]:
+        """The lines that it has logged since the last call. Raises if it has exited."""
         if (status := self._process.poll()) is not None:
-            raise _explain(status, self._unread())
-        return self._unread().splitlines()
+            raise _error_from_exit(status, self._read_stderr())
+        return self._read_stderr().splitlines()
+
+    def take_output(self) -> list[str]:
+        """With `--show-output`, the lines that trials have printed since the last call."""
+        return [self._output.popleft() for _ in range(len(self._output))]
 
     def close(self) -> None:
         """Waits for its trials to end. A Ctrl-C meanwhile skips their grace, and is raised."""
-        if self._owner != os.getpid():
+        if self._owner_pid != os.getpid():
             return
         interruption = None
         while self._process.poll() is None:
@@ -130,20 +193,29 @@ class Local:
                 self._process.wait()
             except KeyboardInterrupt as error:
                 interruption = error
+        if self._output_reader.is_alive():
+            self._output_reader.join()
         assert self._process.stdin is not None
+        assert self._process.stdout is not None
         self._process.stdin.close()
+        self._process.stdout.close()
         self._stderr.close()
         if interruption:
             raise interruption
 
-    def _unread(self) -> str:
-        text = os.pread(self._stderr.fileno(), 1 << 20, self._said)
-        self._said += len(text)
+    def _read_output(self) -> None:
+        """Runs in a thread, so that a slow callback does not leave the pipe full."""
+        for line in self._process.stdout or ():
+            self._output.append(line.decode(errors="replace").removesuffix("\n"))
+
+    def _read_stderr(self) -> str:
+        text = os.pread(self._stderr.fileno(), 1 << 20, self._stderr_offset)
+        self._stderr_offset += len(text)
         return text.decode(errors="replace")
 
 
-def _environment() -> dict[str, str]:
-    """Trials import this package, also where it is not installed but only on `sys.path`."""
+def _agent_environment() -> dict[str, str]:
+    """Lets trials import this package, even if it is not installed but only on `sys.path`."""
     environment = dict(os.environ)
     if _PACKAGE.parent.name not in ("site-packages", "dist-packages"):
         folders = [str(_PACKAGE.parent), environment.get("PYTHONPATH")]

@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tunemq._errors import ErrorGroup, NotFoundError, SetupError, read_error
+from tunemq._errors import (
+    ErrorGroup,
+    InvalidError,
+    NotFoundError,
+    SetupError,
+    flags_to_keywords,
+    read_error,
+)
 from tunemq._link import AnyPath, Link
 from tunemq._outcome import ERROR_FILE, VALUE_FILE, load_object, open_checkpoint
+from tunemq._space import Space
+from tunemq._stored import StoredExperiment, split_name_and_folder
 from tunemq._wire import Fields
 
 if TYPE_CHECKING:
     import pandas
 
-    from tunemq._experiment import Experiment
-
 
 @dataclass(frozen=True)
 class Report:
+    """The metrics that a trial gave at one step."""
+
     step: float
     metrics: dict[str, float]
 
 
 def read_step(step: float) -> float:
+    """A whole step becomes an int, so that it can be an index."""
     return int(step) if float(step).is_integer() else step
 
 
@@ -33,7 +43,7 @@ class Trial:
     """One trial, as it stood when it was read."""
 
     def __init__(
-        self, experiment: Experiment, record: Fields, detail: Fields | None = None
+        self, experiment: StoredExperiment, record: Fields, detail: Fields | None = None
     ) -> None:
         self._experiment = experiment
         self._known_detail = detail
@@ -67,7 +77,7 @@ class Trial:
     def log(self) -> str:
         """What its attempts have printed."""
         with self._experiment.link.blobs() as blobs:
-            return "".join(blobs.log(worker["log"]) for worker in self._first_workers())
+            return "".join(blobs.read_log(worker["log"]) for worker in self._rank_zero_workers())
 
     @cached_property
     def artifacts(self) -> Path | None:
@@ -78,10 +88,29 @@ class Trial:
 
     @cached_property
     def checkpoint(self) -> Path | None:
-        """A copy of its latest checkpoint. The copy lasts as long as this program."""
-        if not self._detail["checkpoints"]:
-            return None
-        return self._experiment.pull(self.number, "--checkpoint")
+        """A copy of the checkpoint that earned its score. It lasts as long as this program.
+
+        That is the latest one, unless the spec has `score="best"`. Raises `NotFoundError` if there
+        are checkpoints, but none of the step that scored.
+        """
+        return self._pull_checkpoint("--checkpoint") if self.checkpoint_steps else None
+
+    @property
+    def checkpoint_steps(self) -> list[float]:
+        """The steps of the checkpoints that are kept, in order."""
+        return sorted({read_step(kept["step"]) for kept in self._detail["checkpoints"]})
+
+    def checkpoint_at(self, step: float) -> Path:
+        """A copy of the checkpoint of that step. Raises `NotFoundError` if none is kept."""
+        return self._pull_checkpoint(f"--step={float(step)!r}")
+
+    @property
+    def rerun_command(self) -> str | None:
+        """A shell command that runs this trial again in the foreground, and stores nothing.
+
+        None for a `Study`'s trial, and for one whose parameters PBT has changed on the way.
+        """
+        return self._experiment.rerun_command(self.record)
 
     @cached_property
     def value(self) -> Any:
@@ -91,15 +120,26 @@ class Trial:
             return None
         return load_object(folder / VALUE_FILE)
 
-    def load_checkpoint(self) -> Any:
-        """What `report` was last given as `checkpoint`: the object, or a `Path` for a folder."""
-        if self.checkpoint is None:
+    def load_checkpoint(self, step: float | None = None) -> Any:
+        """What `report` was given as `checkpoint`: the object, or a `Path` for a folder.
+
+        Without `step`, it is the one that earned the score.
+        """
+        folder = self.checkpoint if step is None else self.checkpoint_at(step)
+        if folder is None:
             raise NotFoundError(f"no checkpoint of trial {self.number} is kept")
-        return open_checkpoint(self.checkpoint)
+        return open_checkpoint(folder)
+
+    def _pull_checkpoint(self, flag: str) -> Path:
+        try:
+            return self._experiment.pull(self.number, flag)
+        except InvalidError as error:
+            # The program has one exit status for bad usage and for what it cannot find.
+            raise NotFoundError(str(error)) from None
 
     @cached_property
     def _files(self) -> Path | None:
-        if not any("artifacts" in worker for worker in self._first_workers()):
+        if not any("artifacts" in worker for worker in self._rank_zero_workers()):
             return None
         return self._experiment.pull(self.number)
 
@@ -109,7 +149,7 @@ class Trial:
             self._known_detail = self._experiment.detail(self.number)
         return self._known_detail
 
-    def _first_workers(self) -> list[Fields]:
+    def _rank_zero_workers(self) -> list[Fields]:
         return [attempt["workers"][0] for attempt in self._detail["attempts"] if attempt["workers"]]
 
 
@@ -127,6 +167,8 @@ class Results:
     errors: list[ErrorGroup]
     """The most frequent first."""
     _best: Trial | None
+    hints: list[str] = field(default_factory=list)
+    """Signs that the experiment may not have done what you wanted. A sound one has none."""
 
     @classmethod
     def load(
@@ -138,12 +180,14 @@ class Results:
         key: AnyPath | None = None,
     ) -> Results:
         """Reads an experiment, by name or by state folder, and runs no trial."""
-        from tunemq._experiment import Experiment, locate
-
-        experiment, folder = locate(name, dir)
-        link = Link(broker, folder, key)
-        with link.session():
-            return Experiment.open(link, experiment).results()
+        name, dir = split_name_and_folder(name, dir)
+        link = Link(broker, dir, key)
+        with link.session() as session:
+            experiment = StoredExperiment(
+                link, session.call("status", experiment=name), Space(None)
+            )
+            experiment.load_space()
+            return read_results(experiment)
 
     @property
     def best(self) -> Trial:
@@ -183,9 +227,11 @@ class Results:
             rows = [(t, [t.number, r.step], r.metrics) for t in self.trials for r in t.history]
         else:
             own = ["trial", "state", "score", "step", "attempts", "agent", "seconds", "error"]
-            rows = [(t, _summary(t), t.metrics) for t in self.trials]
-        params = _columns("params", [trial.labels for trial, _, _ in rows], own)
-        metrics = _columns("metrics", [found for _, _, found in rows], [*own, *params.values()])
+            rows = [(t, _summary_cells(t), t.metrics) for t in self.trials]
+        params = _column_names("params", [trial.labels for trial, _, _ in rows], own)
+        metrics = _column_names(
+            "metrics", [found for _, _, found in rows], [*own, *params.values()]
+        )
         return pandas.DataFrame(
             [
                 [*first, *map(trial.labels.get, params), *map(found.get, metrics)]
@@ -195,11 +241,32 @@ class Results:
         )
 
 
-def _summary(trial: Trial) -> list[Any]:
+def read_trials(experiment: StoredExperiment) -> list[Trial]:
+    return [Trial(experiment, detail["record"], detail) for detail in experiment.all_details()]
+
+
+def read_results(experiment: StoredExperiment) -> Results:
+    with experiment.link.session(linger=True):
+        # The trials are read last, so that they include every trial that the other replies name.
+        status, front = experiment.status(), experiment.call("front")["trials"]
+        errors, trials = experiment.errors(), read_trials(experiment)
+    return Results(
+        name=status["name"],
+        state=status["state"],
+        reason=status["reason"],
+        trials=trials,
+        front=[trials[record["trial"]] for record in front],
+        errors=errors,
+        _best=trials[status["best"]["trial"]] if status["best"] else None,
+        hints=[flags_to_keywords(hint) for hint in status["hints"]],
+    )
+
+
+def _summary_cells(trial: Trial) -> list[Any]:
     error = str(trial.error) if trial.error else None
     facts = [trial.score, trial.step, trial.attempts, trial.agent, trial.seconds]
     return [trial.number, trial.state, *facts, error]
 
 
-def _columns(kind: str, rows: list[Mapping[str, object]], taken: list[str]) -> dict[str, str]:
+def _column_names(kind: str, rows: list[Mapping[str, object]], taken: list[str]) -> dict[str, str]:
     return {name: f"{kind}.{name}" if name in taken else name for row in rows for name in row}

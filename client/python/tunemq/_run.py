@@ -1,4 +1,4 @@
-"""One call of `fit`: from a submitted experiment to its end."""
+"""Follows a submitted experiment to its end for `fit`, and runs an agent for a local one."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import math
 import time
 from collections.abc import Sequence
 
-from tunemq._callbacks import Callback, Dispatcher
-from tunemq._errors import InvalidError, in_python_terms
-from tunemq._experiment import Experiment, has_ended
+from tunemq._callbacks import Callback, EventDispatcher
+from tunemq._errors import InvalidError, flags_to_keywords
+from tunemq._experiment import Experiment
 from tunemq._failure import describe_group
-from tunemq._program import Local
+from tunemq._program import LocalProcess
 from tunemq._progress import (
     Progress,
     counted,
@@ -20,10 +20,11 @@ from tunemq._progress import (
     describe_trial,
     duration,
 )
-from tunemq._results import Results
+from tunemq._results import Results, Trial
+from tunemq._stored import has_ended
 from tunemq._wire import Fields
 
-_FRAME = 0.2
+_REDRAW_INTERVAL = 0.2
 _ERROR_GROUPS_SHOWN = 3
 
 
@@ -34,10 +35,10 @@ class Run:
         self._experiment = experiment
         self._callbacks = callbacks
         self._progress = progress
-        self._agent: Local | None = None
+        self._agent: LocalProcess | None = None
         self._status: Fields = {}
 
-    def to_the_end(self, submitted: Fields, machine_flags: list[str]) -> Results:
+    def wait_for_results(self, submitted: Fields, agent_flags: list[str]) -> Results:
         """`submitted` is the reply to the submission."""
         experiment, link = self._experiment, self._experiment.link
         self._status = submitted["status"]
@@ -45,17 +46,18 @@ class Run:
         with contextlib.ExitStack() as stack:
             if not link.is_local:
                 session = stack.enter_context(link.session())
-                # Trials go on while a broker is away, and so does the wait for them.
-                stack.callback(setattr, session, "patience", session.patience)
-                session.patience = math.inf
+                # A fleet's trials go on while its broker is down, so keep waiting for it.
+                stack.callback(setattr, session, "timeout", session.timeout)
+                session.timeout = math.inf
                 session.on_connection = self._announce_connection
             elif not has_ended(self._status):
-                # After the submission, or it could start trials of a spec that is then refused.
-                self._agent = Local(link.folder, f"--only={experiment.name}", *machine_flags)
-                stack.callback(self._agent.close)
+                # The agent starts only now. Earlier, it could have run trials of the stored
+                # experiment although the submission was refused.
+                self._agent = LocalProcess(link.folder, f"--only={experiment.name}", *agent_flags)
+                stack.callback(self._close_agent, self._agent)
             stack.callback(lambda: self._progress.close(self._status))
             try:
-                self._follow(self._status["seq"] if submitted["resumed"] else 0)
+                self._follow_progress(self._status["seq"] if submitted["resumed"] else 0)
             except KeyboardInterrupt:
                 self._announce_interruption()
                 raise
@@ -64,65 +66,84 @@ class Run:
             callback.on_end(results)
         return results
 
-    def _follow(self, after: int) -> None:
-        dispatcher = Dispatcher(self._experiment, self._callbacks, after)
+    def _follow_progress(self, after: int) -> None:
+        dispatcher = EventDispatcher(self._experiment, self._callbacks, after)
         while True:
             if self._callbacks:
-                until = time.monotonic() + _FRAME
-                while not (ended := dispatcher.advance(_FRAME)) and time.monotonic() < until:
+                until = time.monotonic() + _REDRAW_INTERVAL
+                while (
+                    not (ended := dispatcher.dispatch_page(_REDRAW_INTERVAL))
+                    and time.monotonic() < until
+                ):
                     pass
                 self._status = self._experiment.status()
             else:
-                self._status = self._experiment.status(wait=_FRAME)
+                self._status = self._experiment.status(wait=_REDRAW_INTERVAL)
                 ended = has_ended(self._status)
-            for line in self._agent.warnings() if self._agent else []:
-                self._progress.say(line)
+            if self._agent:
+                self._progress.print_output(self._agent.take_output())
+                for line in self._agent.take_warnings():
+                    self._progress.warn(line)
+            self._progress.print_new_hints(self._status)
             if ended:
                 return
             if self._agent and self._status["unplaceable"] and not self._status["running"]:
                 raise InvalidError(f"this machine cannot run the trials: {self._status['waiting']}")
             self._progress.update(self._status)
 
+    def _close_agent(self, agent: LocalProcess) -> None:
+        agent.close()
+        self._progress.print_output(agent.take_output())
+
     def _announce_start(self, submitted: Fields) -> None:
         status, link = self._status, self._experiment.link
         for note in submitted["notes"]:
-            self._progress.say(in_python_terms(note))
+            self._progress.warn(flags_to_keywords(note))
         name = status["name"] if link.is_local else f"{status['name']} on {link.broker}"
         if not submitted["resumed"]:
             planned = "" if status["trials"] is None else f"{counted(status['trials'], 'trial')}, "
-            self._progress.mention(f"Starting {name}: {planned}{status['search']} search")
+            self._progress.inform(f"Starting {name}: {planned}{status['search']} search")
         elif not has_ended(status):
-            self._progress.mention(f"Resuming {name} at {describe_progress(status)}")
+            self._progress.inform(f"Resuming {name} at {describe_progress(status)}")
         else:
-            self._progress.mention(
+            self._progress.inform(
                 f"{name} has ended already. More trials= go further, and fresh=True starts anew."
             )
 
     def _announce_connection(self, connected: bool) -> None:
         silence = "The broker does not answer; trying again."
-        self._progress.say("The broker is back." if connected else silence)
+        self._progress.warn("The broker is back." if connected else silence)
 
     def _announce_interruption(self) -> None:
         name, link = self._experiment.name, self._experiment.link
-        if link.is_local:
-            self._progress.say(
-                f"\nInterrupted at {describe_progress(self._status)}. Running trials have their "
-                "grace to stop; Ctrl-C again skips that.\n"
+        where = f"Interrupted at {describe_progress(self._status)}."
+        if not link.is_local:
+            text = f"The experiment goes on. To end it: {link.short_command('cancel', name)}"
+        elif self._progress.in_notebook:
+            text = f"{where} To resume, call fit() again."
+        else:
+            text = (
+                f"{where} Running trials have their grace to stop; Ctrl-C again skips that.\n"
                 f"To resume, call fit() again, or Tuner.restore({name!r}, ...).fit()."
             )
-        else:
-            ending = link.suggest("cancel", name)
-            self._progress.say(f"\nThe experiment goes on. To end it: {ending}")
+        # A terminal has just echoed ^C on the current line.
+        self._progress.warn(text if self._progress.in_notebook else f"\n{text}")
 
     def announce_end(self, results: Results) -> None:
         status = self._status
         for group in results.errors[:_ERROR_GROUPS_SHOWN]:
-            self._progress.say(describe_group(group))
+            self._progress.warn(describe_group(group))
+            self._offer_rerun(results[group.trials[0]])
         if (more := len(results.errors) - _ERROR_GROUPS_SHOWN) > 0:
-            self._progress.say(f"results.errors has {counted(more, 'more cause')}")
-        self._progress.mention(
+            self._progress.warn(f"results.errors has {counted(more, 'more cause')}")
+        self._progress.inform(
             f"{results.name} {results.state} after {duration(status['seconds'])} "
             f"({describe_counts(status)}): {results.reason}"
         )
         if status["best"]:
-            self._progress.mention(f"Best is {describe_trial(status['best'])}")
+            self._progress.inform(f"Best is {describe_trial(status['best'])}")
+            self._offer_rerun(results.best)
+
+    def _offer_rerun(self, trial: Trial) -> None:
+        if self._progress.shown and trial.rerun_command:
+            self._progress.inform(f"Run it again: {trial.rerun_command}")

@@ -1,4 +1,4 @@
-"""Requests and replies, across lost messages, restarts and failovers. Threads may share one."""
+"""Sends a request until a broker answers it, through lost messages, restarts and failovers."""
 
 from __future__ import annotations
 
@@ -9,19 +9,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tunemq._connection import Connection, Keys
-from tunemq._errors import UnreachableError, refusal
-from tunemq._wire import Fields, seal
+from tunemq._errors import UnreachableError, error_from_reply
+from tunemq._wire import Fields, encode_request
 
-PATIENCE = 30.0
+TIMEOUT = 30.0
 """Seconds for which a call goes on when no broker answers."""
 
-_SLICE = 0.1
-# A `hello` after this much silence tells a slow request from a dead broker or a standby.
+_POLL_INTERVAL = 0.1
+# While it waits, a call sends `hello` this often. A leader that is merely slow answers that, and a
+# dead broker or a standby does not.
 _PROBE_AFTER = 1.0
-# The silence after which the next address is tried. It doubles, for an overloaded broker's sake.
-_FIRST_SILENCE = 2.0
-_LONGEST_SILENCE = 8.0
-# The broker that answers the probes may have started after the request was sent.
+# With no answer for this long, the next address is tried. The time doubles after each round, so
+# that an overloaded broker gets its chance.
+_FIRST_FAILOVER_AFTER = 2.0
+_LONGEST_FAILOVER_AFTER = 8.0
+# The request is sent again after this long, since the broker that answers `hello` may have started
+# later and never received it.
 _RESEND_AFTER = 10.0
 
 
@@ -34,111 +37,115 @@ def new_key() -> str:
 class _Request:
     number: int
     frame: bytes
-    silence: float
-    heard: float
-    """When a broker last showed that it serves."""
+    failover_after: float
+    last_heard: float
+    """When a broker last answered a `hello`, or else when the call began."""
 
 
 class Session:
+    """Talks to whichever of `addresses` leads. Threads may share it, and each gets a socket."""
+
     def __init__(self, addresses: list[str], keys: Keys | None, probes: bool = True) -> None:
         self.keys = keys
-        self.patience = PATIENCE
+        self.timeout = TIMEOUT
         self.on_connection: Callable[[bool], None] = lambda connected: None
         self._addresses = addresses
         self._probes = probes
         self._leader = 0
         self._numbers = itertools.count(1)
-        self._idle: list[Connection] = []
+        self._idle_connections: list[Connection] = []
 
     @property
     def address(self) -> str:
-        """Of the broker that answered last."""
+        """The address of the broker that answered last."""
         return self._addresses[self._leader]
 
     def call(self, kind: str, /, **fields: object) -> Fields:
-        """The reply to a request. A refusal is raised."""
+        """Returns the reply to a request, or raises the error that the broker answers with."""
         number = next(self._numbers)
-        silence = _FIRST_SILENCE if self._probes else _LONGEST_SILENCE
-        request = _Request(number, seal(kind, number, fields), silence, time.monotonic())
-        excuse = None
+        failover_after = _FIRST_FAILOVER_AFTER if self._probes else _LONGEST_FAILOVER_AFTER
+        request = _Request(
+            number, encode_request(kind, number, fields), failover_after, time.monotonic()
+        )
+        broker_message = None
         for tries in itertools.count(1):
-            reply = self._try(request)
+            reply = self._try_leader(request)
             error = reply.get("error") if reply else None
             if reply and (error is None or error["code"] != "unreachable"):
                 break
             if error:
-                excuse = error["message"]
-                time.sleep(2 * _SLICE)
-            if time.monotonic() - request.heard > self.patience:
-                raise UnreachableError(excuse or self._describe_silence())
+                broker_message = error["message"]
+                time.sleep(2 * _POLL_INTERVAL)
+            if time.monotonic() - request.last_heard > self.timeout:
+                raise UnreachableError(broker_message or self._describe_timeout())
             if tries == 1:
                 self.on_connection(False)
             self._leader = (self._leader + 1) % len(self._addresses)
             if tries % len(self._addresses) == 0:
-                request.silence = min(2 * request.silence, _LONGEST_SILENCE)
+                request.failover_after = min(2 * request.failover_after, _LONGEST_FAILOVER_AFTER)
         if tries > 1:
             self.on_connection(True)
         assert reply is not None
         if error:
-            raise refusal(error)
+            raise error_from_reply(error)
         answer: Fields = reply["ok"]
         return answer
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        while self._idle_connections:
+            self._idle_connections.pop().close()
 
-    def _try(self, request: _Request) -> Fields | None:
+    def _try_leader(self, request: _Request) -> Fields | None:
         connection = self._take_connection()
         reply = None
         try:
             reply = self._exchange(connection, request)
         finally:
-            # A call that fails takes its connection with it, so that nothing of it is sent later.
+            # Closing the socket discards a request that it has queued, which must not arrive later.
             if reply is None:
                 connection.close()
             else:
-                self._idle.append(connection)
+                self._idle_connections.append(connection)
         return reply
 
     def _take_connection(self) -> Connection:
         while True:
             try:
-                connection = self._idle.pop()
+                connection = self._idle_connections.pop()
             except IndexError:
                 return Connection(self.address, self.keys)
-            if connection.owner == os.getpid() and connection.address == self.address:
+            if connection.owner_pid == os.getpid() and connection.address == self.address:
                 return connection
             connection.close()
 
     def _exchange(self, connection: Connection, request: _Request) -> Fields | None:
         """None if this broker is absent or has gone silent."""
         opened = time.monotonic()
-        while not connection.send(request.frame, _SLICE):
-            if time.monotonic() - opened > _FIRST_SILENCE:
+        while not connection.send(request.frame, _POLL_INTERVAL):
+            if time.monotonic() - opened > _FIRST_FAILOVER_AFTER:
                 return None
         first_sent = sent = probed = time.monotonic()
         while True:
-            if reply := connection.receive(_SLICE):
+            if reply := connection.receive(_POLL_INTERVAL):
                 if reply.get("id") == request.number:
                     return reply
                 if "ok" in reply:
-                    request.heard = time.monotonic()
+                    request.last_heard = time.monotonic()
             now = time.monotonic()
-            if now - max(request.heard, first_sent) > request.silence:
+            if now - max(request.last_heard, first_sent) > request.failover_after:
                 return None
             if self._probes and now - probed > _PROBE_AFTER:
-                connection.send(seal("hello", next(self._numbers), {}))
+                connection.send(encode_request("hello", next(self._numbers), {}))
                 probed = now
             if now - sent > max(_RESEND_AFTER, sent - first_sent) and connection.send(
                 request.frame
             ):
                 sent = now
 
-    def _describe_silence(self) -> str:
+    def _describe_timeout(self) -> str:
         key = "is the broker's" if self.keys else "is given, if the broker needs one"
         return (
-            f"no broker answered at {' or '.join(self._addresses)} within {self.patience:g}s; "
+            f"no broker answered at {' or '.join(self._addresses)} within {self.timeout:g}s; "
             f"check the address, that the broker and its Redis are up, and that the key {key}"
         )
 

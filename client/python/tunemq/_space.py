@@ -1,18 +1,24 @@
-"""A space as Python code, written out in the spec's terms. The broker checks it."""
+"""Turns a search space that is written in Python into the `params` of a spec.
+
+A spec holds only plain data. So any other object gets a label, which is what records show, and
+travels to trials with the function. The broker, not this module, checks the ranges.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import difflib
 import enum
+import inspect
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tunemq._distributions import convert_distribution, library_of
 from tunemq._errors import InvalidError
-from tunemq._payload import Objects, identity
+from tunemq._payload import Objects, label_key
 
 When = Mapping[str, object] | None
 
@@ -20,6 +26,9 @@ _KINDS = ("uniform", "loguniform", "int", "logint", "normal", "lognormal", "choi
 _MODIFIERS = ("step", "weights", "when")
 _LONGEST_LABEL = 80
 _MOST_CONSTANT_ITEMS = 100
+# The names that other libraries' samplers have for their one argument, as in `lambda spec: ...`.
+_SAMPLER_ARGUMENTS = ("_", "spec", "config", "trial", "rng")
+_CONDITION_ADVICE = 'give it a name of its own, with a condition such as when={"optimizer": "sgd"}'
 
 
 @dataclass(frozen=True)
@@ -92,39 +101,49 @@ class Space:
     """`spec` is what the broker gets; `paths` and `objects` turn its parameter sets back."""
 
     def __init__(self, params: Mapping[str, object] | None, carries_data: bool = True) -> None:
-        """A command cannot be given objects, so it is without `carries_data`."""
+        """`carries_data` says that trials get a payload, in which large constants can travel."""
         if not isinstance(params, Mapping | None):
             raise InvalidError(f"params must be a dict, not a {type(params).__name__}")
         self._carries_data = carries_data
         self.paths: dict[str, list[str]] = {}
         self.objects: Objects = {}
+        self.warnings: list[str] = []
         self._conditions: list[tuple[dict[str, Any], str]] = []
         self.spec = self._write_group(params or {}, [])
         for form, prefix in self._conditions:
             form["when"] = self._write_condition(form["when"], prefix)
 
-    def store(self, params: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-        """A parameter set as the broker takes it: flat, with labels in place of objects."""
-        stored: dict[str, object] = {}
+    def flatten(self, params: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+        """A parameter set with dotted names in place of its groups."""
+        flat: dict[str, object] = {}
         for key, value in params.items():
             name = f"{prefix}{key}"
             is_group = any(other.startswith(f"{name}.") for other in self.paths)
             if is_group and isinstance(value, Mapping):
-                stored |= self.store(value, f"{name}.")
+                flat |= self.flatten(value, f"{name}.")
             else:
-                stored[name] = self._store_value(name, value)
-        return stored
+                flat[name] = value
+        return flat
+
+    def store(self, params: Mapping[str, object]) -> dict[str, object]:
+        """A parameter set as the broker takes it: flat, with labels in place of objects."""
+        return {name: self._store_value(name, v) for name, v in self.flatten(params).items()}
+
+    def object_for(self, name: str, value: object) -> object:
+        """The object that a label stands for. Any other value is returned as it is."""
+        stored, is_same = _stored_form(value)
+        return self.objects.get(name, {}).get(label_key(stored), value) if is_same else value
 
     def _store_value(self, name: str, value: object) -> object:
         objects = self.objects.get(name, {})
         for key, known in objects.items():
             if known is value:
                 return json.loads(key)
-        stored = _stand_in(value)[0]
+        stored = _stored_form(value)[0]
         # An equal copy, such as a tuple that is written out again. Arrays do not compare by ==.
-        if stored is not None and identity(stored) not in objects:
+        if stored is not None and label_key(stored) not in objects:
             for key, known in objects.items():
-                if type(known) is type(value) and _stand_in(known)[0] == stored:
+                if type(known) is type(value) and _stored_form(known)[0] == stored:
                     with contextlib.suppress(TypeError, ValueError):
                         if known == value:
                             return json.loads(key)
@@ -137,9 +156,44 @@ class Space:
                     f"params.{'.'.join([*path, repr(key)])}: a parameter's name must be text; "
                     "for a dict that is a value, write tunemq.constant(...)"
                 )
-        return {key: self._write(_as_domain(value), [*path, key]) for key, value in params.items()}
+        written: dict[str, object] = {}
+        for key, value in params.items():
+            name = ".".join([*path, key])
+            try:
+                written[key] = self._write_parameter(self._read_domain(name, value), [*path, key])
+            except RecursionError:
+                raise InvalidError(f"params.{name}: it is nested too deeply") from None
+        return written
 
-    def _write(self, domain: Domain, path: list[str]) -> dict[str, object]:
+    def _read_domain(self, name: str, value: object) -> Domain:
+        """Makes sure that nothing which the user meant to be sampled passes as a constant."""
+        if (form := convert_distribution(name, value)) is not None:
+            return _as_domain(form)
+        if _is_sampler(value):
+            raise InvalidError(
+                f"params.{name}: tunemq does not call a lambda to draw a value; write a range such "
+                "as tunemq.uniform(0, 1), or compute the value inside your function. To hand the "
+                "lambda itself to every trial, write tunemq.constant(...)"
+            )
+        if callable(value):
+            self.warnings.append(
+                f"params.{name} is not sampled: every trial gets this callable as it is. "
+                "If that is what you want, write tunemq.constant(...) around it."
+            )
+        return _as_domain(value)
+
+    def _check_option(self, name: str, option: object, is_labelled: bool) -> None:
+        """An option reaches the trial as it is, so a range within it would not be sampled."""
+        if is_labelled and library_of(option) == "SciPy":
+            # A trial may well want to choose among distributions, and draw from one itself.
+            warning = f"params.{name}: trials get its SciPy distributions as they are, unsampled."
+            self.warnings += [] if warning in self.warnings else [warning]
+        elif _holds_range(option, includes_long_form=is_labelled):
+            raise InvalidError(
+                f"params.{name}: a range cannot stand within a choice; {_CONDITION_ADVICE}"
+            )
+
+    def _write_parameter(self, domain: Domain, path: list[str]) -> dict[str, object]:
         name = ".".join(path)
         argument = domain.argument
         if domain.kind == "params":
@@ -152,11 +206,15 @@ class Space:
         elif domain.kind == "value":
             argument = self._label_constant(name, argument)
         elif domain.kind == "choice" and isinstance(argument, Mapping):
-            labels = [_stand_in(label)[0] for label in argument]
-            self.objects[name] = dict(zip(map(identity, labels), argument.values(), strict=True))
+            for option in argument.values():
+                self._check_option(name, option, is_labelled=True)
+            labels = [_stored_form(label)[0] for label in argument]
+            self.objects[name] = dict(zip(map(label_key, labels), argument.values(), strict=True))
             argument = labels
         elif domain.kind == "choice" and isinstance(argument, (list, tuple)):
-            argument = [self._label(name, value) for value in argument]
+            for option in argument:
+                self._check_option(name, option, is_labelled=False)
+            argument = [self._label_option(name, value) for value in argument]
         if domain.kind != "params" and len(path) > 1:
             self.paths[name] = path
         form = {domain.kind: argument, **domain.modifiers}
@@ -165,23 +223,23 @@ class Space:
         return form
 
     def _label_constant(self, name: str, value: object) -> object:
-        """Data travels with the function, once, and not in the record of every trial."""
+        """A large constant gets a label too, so that it is not repeated in every trial's record."""
         is_data = isinstance(value, (list, tuple, dict)) and len(value) > _MOST_CONSTANT_ITEMS
-        stored, is_same = (None, False) if is_data and self._carries_data else _stand_in(value)
+        stored, is_same = (None, False) if is_data and self._carries_data else _stored_form(value)
         if not is_same:
             stored = f"<{type(value).__name__}>" if stored is None else stored
-            self.objects[name] = {identity(stored): value}
+            self.objects[name] = {label_key(stored): value}
         return stored
 
-    def _label(self, name: str, value: object) -> object:
-        stored, is_same = _stand_in(value)
+    def _label_option(self, name: str, value: object) -> object:
+        stored, is_same = _stored_form(value)
         if not is_same:
             if stored is None:
                 raise InvalidError(
                     f"params.{name}: a {type(value).__name__} has no name to record it by; "
                     'label the values, as in tunemq.choice({"first": ..., "second": ...})'
                 )
-            known = self.objects.setdefault(name, {}).setdefault(identity(stored), value)
+            known = self.objects.setdefault(name, {}).setdefault(label_key(stored), value)
             if known is not value:
                 raise InvalidError(
                     f"params.{name}: two values would both be recorded as {stored!r}; "
@@ -202,11 +260,11 @@ class Space:
             return [self._store_value(name, values)]
         if not isinstance(values, list):
             whole = self._store_value(name, values)
-            if identity(whole) in self.objects.get(name, {}):
+            if label_key(whole) in self.objects.get(name, {}):
                 return [whole]
         stored = [self._store_value(name, value) for value in values]
         # A set's order differs between runs, and a changed spec would not resume.
-        return sorted(stored, key=identity) if isinstance(values, (set, frozenset)) else stored
+        return sorted(stored, key=label_key) if isinstance(values, (set, frozenset)) else stored
 
 
 def _as_domain(value: object) -> Domain:
@@ -227,12 +285,38 @@ def _as_domain(value: object) -> Domain:
     return group(value)
 
 
-def _stand_in(value: Any) -> tuple[Any, bool]:
-    """What is stored for a value, or None, and whether that is the value itself."""
+def _is_sampler(value: object) -> bool:
+    """Whether this is a lambda that other libraries would call to draw a value."""
+    if not inspect.isfunction(value) or value.__name__ != "<lambda>":
+        return False
+    arguments = inspect.signature(value).parameters.values()
+    required = [one.name for one in arguments if one.default is one.empty]
+    return not required or (len(required) == 1 and required[0] in _SAMPLER_ARGUMENTS)
+
+
+def _holds_range(value: object, includes_long_form: bool) -> bool:
+    """The broker finds the long form by itself, except behind a label."""
+    if isinstance(value, Domain) or library_of(value):
+        return True
+    if not isinstance(value, (list, tuple, dict)) or len(value) > _MOST_CONSTANT_ITEMS:
+        return False  # A long collection is data, which would be slow to search.
+    if includes_long_form and isinstance(value, dict):
+        ranges = {"uniform", "loguniform", "int", "logint", "normal", "lognormal"}
+        domain = _as_domain(value)
+        if domain.kind in ranges and isinstance(domain.argument, (list, tuple)):
+            return True
+    items = value.values() if isinstance(value, dict) else value
+    return any(_holds_range(item, includes_long_form) for item in items)
+
+
+def _stored_form(value: Any) -> tuple[Any, bool]:
+    """Returns the plain data that records hold for a value, and whether that is the value itself.
+
+    `(None, False)` means that the value has no name which would be the same in the next run.
+    """
     if isinstance(value, Domain):
         raise InvalidError(
-            "a range cannot stand within a choice or a constant; give it a name of its own, "
-            'with a condition such as when={"optimizer": "sgd"}'
+            f"a range cannot stand within a choice or a constant; {_CONDITION_ADVICE}"
         )
     if isinstance(value, enum.Enum):
         return value.name, False
@@ -243,7 +327,7 @@ def _stand_in(value: Any) -> tuple[Any, bool]:
             return repr(value), False  # JSON has no infinity.
         return value, True
     if isinstance(value, (list, tuple, dict)):
-        return _stand_in_for_items(value)
+        return _stored_form_of_items(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value), False
     name = getattr(value, "__name__", None)
@@ -252,8 +336,8 @@ def _stand_in(value: Any) -> tuple[Any, bool]:
     return label if is_stable else None, False
 
 
-def _stand_in_for_items(value: list[Any] | tuple[Any, ...] | dict[Any, Any]) -> tuple[Any, bool]:
-    parts = [_stand_in(item) for item in (value.values() if isinstance(value, dict) else value)]
+def _stored_form_of_items(value: list[Any] | tuple[Any, ...] | dict[Any, Any]) -> tuple[Any, bool]:
+    parts = [_stored_form(item) for item in (value.values() if isinstance(value, dict) else value)]
     if any(stored is None and not is_same for stored, is_same in parts):
         return None, False
     items = [stored for stored, _ in parts]

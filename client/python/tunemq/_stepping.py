@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ _STEP_FILE = ".tunemq-step"
 
 
 class Stepper:
+    """Calls `step` in a loop, reports each result, and saves checkpoints when they are due."""
+
     def __init__(
         self,
         reporter: Reporter,
@@ -27,11 +30,11 @@ class Stepper:
         self._reporter = reporter
         self._objectives = objectives
         self._steps = steps
-        self._every = checkpoint_every
-        self._at_end = checkpoint_at_end
-        self._terminated = False
+        self._checkpoint_every = checkpoint_every
+        self._checkpoint_at_end = checkpoint_at_end
+        self._got_sigterm = False
         self._step = 0
-        self._saved = 0
+        self._saved_step = 0
 
     def run(self, model: Any, params: dict[str, Any]) -> object:
         """Returns what `model.result()` does. Raises `TrialStopped` if it is cut short."""
@@ -40,17 +43,17 @@ class Stepper:
         try:
             if (folder := self._reporter.context.checkpoint) is not None:
                 model.load(folder)
-                self._step = self._saved = int((folder / _STEP_FILE).read_text())
-            with self._finishing_the_step_on_sigterm(hasattr(model, "save")):
+                self._step = self._saved_step = int((folder / _STEP_FILE).read_text())
+            with self._deferring_sigterm(hasattr(model, "save")):
                 while self._steps is None or self._step < self._steps:
-                    if self._advance(model):
+                    if self._run_step(model):
                         break
             return model.result() if hasattr(model, "result") else None
         finally:
             if hasattr(model, "cleanup"):
                 model.cleanup()
 
-    def _advance(self, model: Any) -> bool:
+    def _run_step(self, model: Any) -> bool:
         """Returns whether the training is complete."""
         outcome = model.step()
         self._step += 1
@@ -58,19 +61,20 @@ class Stepper:
         metrics.pop("done", None)
         done = isinstance(outcome, Mapping) and bool(outcome.get("done"))
         last = done or self._step == self._steps
-        due = self._every is not None and self._step % self._every == 0
-        verdict = self._report(model, metrics, save=due or (last and self._at_end))
+        due = self._checkpoint_every is not None and self._step % self._checkpoint_every == 0
+        verdict = self._report(model, metrics, save=due or (last and self._checkpoint_at_end))
         if last:
             return True
-        if verdict == "continue" and not self._terminated:
+        if verdict == "continue" and not self._got_sigterm:
             return False
-        if (verdict != "stop" or self._at_end) and self._saved < self._step:
+        if (verdict != "stop" or self._checkpoint_at_end) and self._saved_step < self._step:
             self._report(model, {}, save=True)
         budget = self._reporter.context.budget
         if verdict == "stop" and budget is not None and self._step >= budget:
             return True
         if verdict == "continue":
-            # Not the agent's signal, so an exit with status 0 would count as a completed trial.
+            # The SIGTERM was not the agent's. Die of it, since an exit with status 0 would count as
+            # a completed trial.
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
         raise TrialStopped(0)
@@ -83,13 +87,14 @@ class Stepper:
         with tempfile.TemporaryDirectory(prefix="checkpoint-") as folder:
             model.save(Path(folder))
             Path(folder, _STEP_FILE).write_text(str(self._step))
-            self._saved = self._step
+            self._saved_step = self._step
             return self._reporter.send(self._step, metrics, folder)
 
     @contextlib.contextmanager
-    def _finishing_the_step_on_sigterm(self, can_save: bool) -> Iterator[None]:
-        """An agent that leaves sends SIGTERM, and its grace is the time to save a checkpoint."""
-        if not can_save or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    def _deferring_sigterm(self, can_save: bool) -> Iterator[None]:
+        """An agent that shuts down sends SIGTERM. The trial then ends its step, and saves."""
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        if not can_save or not is_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
             yield
             return
         signal.signal(signal.SIGTERM, self._note_sigterm)
@@ -99,13 +104,13 @@ class Stepper:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def _note_sigterm(self, number: int, frame: object) -> None:
-        self._terminated = True
+        self._got_sigterm = True
 
 
-def _let_sigterm_end_this_child() -> None:
+def _reset_sigterm_in_child() -> None:
     """A pool ends its workers with SIGTERM, and would wait for ever on one that only noted it."""
     if isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), Stepper):
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-os.register_at_fork(after_in_child=_let_sigterm_end_this_child)
+os.register_at_fork(after_in_child=_reset_sigterm_in_child)

@@ -10,14 +10,16 @@ import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any, SupportsFloat
 
-from tunemq._errors import InvalidError, NoMoreTrials, TunemqError, in_python_terms
+from tunemq._errors import InvalidError, NoMoreTrials, TunemqError, flags_to_keywords
 from tunemq._experiment import Experiment
 from tunemq._link import AnyPath, Link
 from tunemq._outcome import as_metrics, split_result
-from tunemq._progress import Progress
+from tunemq._program import PROGRAM_KEYS
+from tunemq._progress import Progress, issue_warnings
 from tunemq._results import Results, Trial
 from tunemq._session import new_key
 from tunemq._submission import Submission, objectives_of
+from tunemq._trial import NestedMetrics
 
 _MOST_ERROR_CHARACTERS = 4000
 
@@ -50,9 +52,10 @@ class Study:
         fresh: bool = False,
         **spec: Any,
     ) -> None:
-        if programs := spec.keys() & {"command", "script", "function"}:
+        if programs := spec.keys() & PROGRAM_KEYS:
             raise InvalidError(f"a Study runs nothing, so it takes no {min(programs)}; see Tuner")
-        submission = Submission.of(params, spec)
+        submission = Submission.from_keywords(params, spec)
+        issue_warnings(submission.space.warnings)
         submission.request["fresh"] = fresh
         self._objectives = objectives_of(submission.spec)
         self._is_stored = "name" in submission.spec or dir is not None
@@ -66,11 +69,11 @@ class Study:
             if link.is_local and not self._is_stored:
                 link = Link(None, stack.enter_context(tempfile.TemporaryDirectory()), None)
             stack.enter_context(link.session(create=True))
-            submission.pack(payload)
+            submission.write_payload(payload)
             submitted = submission.send(link, payload)
             self._release = weakref.finalize(self, stack.pop_all().close)
         for note in submitted["notes"]:
-            Progress(shown=True).say(in_python_terms(note))
+            Progress(shown=True).warn(flags_to_keywords(note))
         self._experiment = Experiment(link, submitted["status"], submission.space)
 
     def __enter__(self) -> Study:
@@ -89,26 +92,26 @@ class Study:
 
     def ask(self) -> Trial:
         """The next trial. Raises `NoMoreTrials` once `trials` or the space is used up."""
-        record = self._open().call("ask", key=new_key())["trial"]
+        record = self._experiment_if_open().call("ask", key=new_key())["trial"]
         if record is None:
             raise NoMoreTrials(f"'{self._experiment.name}' has no more trials to give")
         return Trial(self._experiment, record)
 
     def add(self, *params: Mapping[str, object]) -> list[int]:
         """Adds whole parameter sets, which `ask` gives next. Returns their numbers."""
-        return self._open().add(*params)
+        return self._experiment_if_open().add(*params)
 
     def report(
         self,
         trial: Trial | int,
-        metrics: SupportsFloat | Mapping[str, SupportsFloat] | None = None,
+        metrics: SupportsFloat | NestedMetrics | None = None,
         /,
         *,
         step: float | None = None,
         **more: SupportsFloat,
     ) -> Verdict:
         """An intermediate result. After the verdict `STOP` the trial has ended."""
-        numbers = self._read(metrics) | as_metrics(more)
+        numbers = self._read_metrics(metrics) | as_metrics(more)
         return Verdict(
             self._tell(
                 trial, step=None if step is None else float(step), metrics=numbers, done=False
@@ -127,16 +130,16 @@ class Study:
 
         With none of these its last report stands. A trial that has ended stays as it is.
         """
-        failure = None if error is None else _describe(error)
-        self._tell(trial, metrics=self._read(result), done=True, error=failure)
+        failure = None if error is None else _describe_error(error)
+        self._tell(trial, metrics=self._read_metrics(result), done=True, error=failure)
 
     def results(self) -> Results:
         """All trials as they stand now, or as they stood when the study was closed."""
-        return self._results if self._results is not None else self._open().results()
+        return self._results if self._results is not None else self._experiment_if_open().results()
 
     @property
     def best(self) -> Trial:
-        if self._results is None and (record := self._open().status()["best"]):
+        if self._results is None and (record := self._experiment_if_open().status()["best"]):
             return Trial(self._experiment, record, self._experiment.detail(record["trial"]))
         return self.results().best
 
@@ -150,23 +153,23 @@ class Study:
             return
         try:
             if not self._is_stored:
-                self._end()
+                self._end_experiment()
             self._results = self._experiment.results()
         finally:
             self._release()
 
-    def _end(self) -> None:
-        """Nobody can take up a study that has no name, so it would stay open for ever."""
+    def _end_experiment(self) -> None:
+        """Nobody can resume a study that has no name, so it must not stay open."""
         self._experiment.close()
         if self._experiment.status()["state"] == "running":
             self._experiment.cancel()
 
-    def _open(self) -> Experiment:
+    def _experiment_if_open(self) -> Experiment:
         if not self._release.alive:
             raise InvalidError("the study is closed")
         return self._experiment
 
-    def _read(self, result: object) -> dict[str, float]:
+    def _read_metrics(self, result: object) -> dict[str, float]:
         if isinstance(result, Mapping):
             return as_metrics(result)
         metrics, holds_more = split_result(result, self._objectives)
@@ -178,10 +181,12 @@ class Study:
     def _tell(self, trial: Trial | int, **fields: object) -> str:
         number = trial.number if isinstance(trial, Trial) else trial
         given = {name: value for name, value in fields.items() if value is not None}
-        return str(self._open().call("tell", key=new_key(), trial=number, **given)["verdict"])
+        return str(
+            self._experiment_if_open().call("tell", key=new_key(), trial=number, **given)["verdict"]
+        )
 
 
-def _describe(error: BaseException | str) -> dict[str, str]:
+def _describe_error(error: BaseException | str) -> dict[str, str]:
     is_text = isinstance(error, str)
     frames = [] if isinstance(error, str) else traceback.format_tb(error.__traceback__)
     return {

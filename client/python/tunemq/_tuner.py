@@ -8,25 +8,27 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from tunemq._callbacks import Callback, Searcher, StopWhen, Suggestions
+from tunemq._callbacks import Callback, Searcher, SearcherCallback, StopWhen
 from tunemq._errors import ConflictError, InvalidError, TunemqError
-from tunemq._experiment import Experiment, locate
-from tunemq._failure import explain
+from tunemq._experiment import Experiment
+from tunemq._failure import exception_for
+from tunemq._foreground import try_trial
 from tunemq._link import AnyPath, Link
 from tunemq._payload import LOADING_VARIABLE
 from tunemq._pickling import name_of
-from tunemq._program import machine_flags
-from tunemq._progress import Progress
+from tunemq._program import PROGRAM_KEYS, machine_flags
+from tunemq._progress import Progress, issue_warnings
 from tunemq._results import Results, Trial
 from tunemq._run import Run
+from tunemq._stored import split_name_and_folder
 from tunemq._submission import Submission
 from tunemq._wire import Fields
 
 Trainable = Callable[..., object] | str | Sequence[str]
 Stop = Mapping[str, object] | Callable[[Trial], object]
 
-_PROGRAMS = {"command", "script", "function"}
-_STEPPING = {"steps", "checkpoint_every", "checkpoint_at_end"}
+_CLASS_OPTIONS = {"steps", "checkpoint_every", "checkpoint_at_end"}
+# What `restore` calls each choice, and what the broker calls it.
 _FAILED = {"keep": "keep", "resume": "resume", "restart": "restart"}
 _UNFINISHED = {"resume": "resume", "restart": "restart", "cancel": "keep"}
 
@@ -44,6 +46,9 @@ class Tuner:
         machine: What trials may use here: `cpus`, `gpus`, `xpus`, `memory` and `custom`.
         search: The spec's key, or a `Searcher` of your own.
         stop: The spec's key, a function of each completed trial, or a list of both.
+        show_output: Print trials' output as it comes, each line after its trial's number.
+        points: A CSV or JSON Lines file of parameter sets to run.
+        encoding: The encoding of that file, if it is not UTF-8.
         fresh: Keep a stored experiment of this name under a numbered one, and start anew.
         steps: For a class: how often `step` is called at most.
         checkpoint_every: For a class: the steps between two calls of `save`.
@@ -63,6 +68,9 @@ class Tuner:
         stop: Stop | Sequence[Stop] | None = None,
         callbacks: Callback | Sequence[Callback] = (),
         progress: bool = True,
+        show_output: bool = False,
+        points: AnyPath | None = None,
+        encoding: str | None = None,
         fresh: bool = False,
         steps: int | None = None,
         checkpoint_every: int | None = None,
@@ -70,26 +78,36 @@ class Tuner:
         **spec: Any,
     ) -> None:
         self._link = Link(broker, dir, key)
-        self._machine = machine_flags(machine or {})
+        self._agent_flags = machine_flags(machine or {})
         if machine and not self._link.is_local:
             raise InvalidError("machine is for trials that run here; a fleet's agents have flags")
+        if show_output and not self._link.is_local:
+            raise InvalidError(
+                "show_output is for trials that run here; on a fleet, read trial.log"
+            )
+        if encoding is not None and points is None:
+            raise InvalidError("encoding is that of the file in points=, and there is none")
+        self._agent_flags += ["--show-output"] if show_output else []
         self._progress = progress
         self._experiment: Experiment | None = None
         self._callbacks = [callbacks] if isinstance(callbacks, Callback) else list(callbacks)
         for callback in self._callbacks:
             if not isinstance(callback, Callback):
                 raise InvalidError(f"a callback is a tunemq.Callback instance, not {callback!r}")
-        spec |= self._take_search(search) | self._take_stop(stop)
+        spec |= self._read_search(search) | self._read_stop(stop)
 
         if isinstance(trainable, (str, list, tuple)):
             spec["command"], trainable = trainable, None
-        elif not callable(trainable) and (trainable is not None or not spec.keys() & _PROGRAMS):
+        elif not callable(trainable) and (trainable is not None or not spec.keys() & PROGRAM_KEYS):
             raise InvalidError("Tuner needs a function, a class or a command; see also Study")
-        self._submission = submission = Submission.of(params, spec)
+        self._submission = submission = Submission.from_keywords(params, spec)
         submission.trainable = trainable
-        submission.stepping = _stepping(trainable, steps, checkpoint_every, checkpoint_at_end)
+        submission.stepping = _class_options(trainable, steps, checkpoint_every, checkpoint_at_end)
         submission.request["fresh"] = fresh
-        submission.place(self._link)
+        submission.resolve_workdir(self._link)
+        issue_warnings(submission.space.warnings)
+        if points is not None:
+            issue_warnings(submission.add_points(points, encoding))
 
     @classmethod
     def restore(
@@ -105,22 +123,22 @@ class Tuner:
         key: AnyPath | None = None,
         **changes: Any,
     ) -> Tuner:
-        """Takes up a stored experiment, by its name or by its state folder.
+        """Resumes a stored experiment, by its name or by its state folder.
 
         Without `trainable`, the stored one runs. `params` supplies the space's objects afresh.
         To `resume` a trial is to go on from its checkpoint. `changes` are Tuner's other keywords,
         such as more `trials`.
         """
         request = {
-            "unfinished": _choose("unfinished", unfinished, _UNFINISHED),
-            "failed": _choose("failed", failed, _FAILED),
+            "unfinished": _translate_choice("unfinished", unfinished, _UNFINISHED),
+            "failed": _translate_choice("failed", failed, _FAILED),
         }
-        name, dir = locate(name, dir)
+        name, dir = split_name_and_folder(name, dir)
         link = Link(broker, dir, key)
         is_function = callable(trainable)
         with link.session():
             experiment = Experiment.open(link, name, with_objects=is_function and params is None)
-            stored, header = experiment.call("spec"), experiment.header()
+            stored, header = experiment.call("spec", all_keys=True), experiment.header()
         spec = stored["spec"]
         function, space = spec.pop("function", None), spec.pop("params", None)
         if function and trainable is not None:
@@ -131,7 +149,7 @@ class Tuner:
                     f"it was {function['name']}, and is now {given}"
                 )
         if trainable is None and (function or "snapshot" in stored):
-            if function and (params is not None or changes.keys() & _STEPPING):
+            if function and (params is not None or changes.keys() & _CLASS_OPTIONS):
                 raise InvalidError("to restore with new objects or options, give the function too")
             request |= {blob: stored[blob] for blob in ("payload", "snapshot") if blob in stored}
             spec |= {"function": function}
@@ -155,6 +173,7 @@ class Tuner:
 
         If it fails, this raises what its trials raised, else `TrialFailed`.
         """
+        failure: BaseException | None
         try:
             results, failure = self._fit(raise_on_failure)
             if failure is None:
@@ -162,20 +181,32 @@ class Tuner:
             frames = failure.__traceback__
         except TunemqError as refusal:
             failure, frames = refusal, None
+        except KeyboardInterrupt as interrupt:
+            failure, frames = _shortened_interrupt(interrupt), None
         try:
             raise failure.with_traceback(frames)
-        except Exception:
+        except BaseException:
             # A bare `raise` adds no frame, so the caller's are followed at once by the trial's.
             failure.__traceback__ = frames
             raise
+
+    def try_one(self, params: Mapping[str, object] | Trial | None = None) -> Any:
+        """Calls the function once in this process, so that debuggers work. Nothing is stored.
+
+        Returns what the function returns, and lets its exception pass. Reports are printed.
+        Parameters that `params` leaves out are drawn from the space. A `Trial` gives its
+        parameters, number and seed. A command is run by `tunemq try`.
+        """
+        _refuse_while_loading("try_one")
+        return try_trial(self._submission, params)
 
     def submit(self) -> Experiment:
         """Hands the experiment to a fleet's broker, and does not wait for it."""
         if self._link.is_local or self._callbacks:
             raise InvalidError("submit needs a broker, and no callback, searcher or stop function")
         with tempfile.TemporaryFile() as payload:
-            self._submission.pack(payload)
-            return self._accept(self._submission.send(self._link, payload))
+            self._submission.write_payload(payload)
+            return self._remember_experiment(self._submission.send(self._link, payload))
 
     def results(self) -> Results:
         """What is stored so far. It runs nothing."""
@@ -185,39 +216,37 @@ class Tuner:
             return self._experiment.results()
 
     def _fit(self, raise_on_failure: bool) -> tuple[Results, Exception | None]:
-        if LOADING_VARIABLE in os.environ:
-            raise InvalidError(
-                "a trial imports the module that calls fit(); "
-                'put that call under if __name__ == "__main__":'
-            )
+        _refuse_while_loading("fit")
         with tempfile.TemporaryFile() as payload:
-            self._submission.pack(payload)
+            self._submission.write_payload(payload)
             with self._link.session(create=True):
                 submitted = self._submission.send(self._link, payload)
-                experiment = self._accept(submitted)
+                experiment = self._remember_experiment(submitted)
                 run = Run(experiment, self._callbacks, Progress(self._progress))
-                results = run.to_the_end(submitted, self._machine)
+                results = run.wait_for_results(submitted, self._agent_flags)
                 if results.state == "failed" and raise_on_failure:
-                    return results, explain(experiment, results, self._submission.spec["workdir"])
+                    return results, exception_for(
+                        experiment, results, self._submission.spec["workdir"]
+                    )
                 run.announce_end(results)
                 return results, None
 
-    def _accept(self, submitted: Fields) -> Experiment:
+    def _remember_experiment(self, submitted: Fields) -> Experiment:
         # A second call of fit() resumes what the first began.
         for once in ("fresh", "unfinished", "failed"):
             self._submission.request.pop(once, None)
         self._experiment = Experiment(self._link, submitted["status"], self._submission.space)
         return self._experiment
 
-    def _take_search(self, search: Any) -> Fields:
+    def _read_search(self, search: Any) -> Fields:
         if search is None or isinstance(search, (str, Mapping)):
             return {"search": search}
         if not hasattr(search, "suggest") or not hasattr(search, "observe"):
             raise InvalidError("search is a method's name, or an object with suggest and observe")
-        self._callbacks.append(Suggestions(search))
+        self._callbacks.append(SearcherCallback(search))
         return {"search": "external"}
 
-    def _take_stop(self, stop: Any) -> Fields:
+    def _read_stop(self, stop: Any) -> Fields:
         keys: Fields = {}
         for rule in stop if isinstance(stop, (list, tuple)) else [stop]:
             if callable(rule):
@@ -234,13 +263,29 @@ class Tuner:
         return keys
 
 
-def _choose(option: str, given: str, known: Mapping[str, str]) -> str:
+def _refuse_while_loading(method: str) -> None:
+    if LOADING_VARIABLE in os.environ:
+        raise InvalidError(
+            f"a trial imports the module that calls {method}(); "
+            'put that call under if __name__ == "__main__":'
+        )
+
+
+def _shortened_interrupt(interrupt: KeyboardInterrupt) -> KeyboardInterrupt:
+    """Nobody wants to read where in this package an interrupt happened to arrive."""
+    interrupt.__suppress_context__ = True
+    # IPython prints what this hook returns, in place of a traceback.
+    vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt"]
+    return interrupt
+
+
+def _translate_choice(option: str, given: str, known: Mapping[str, str]) -> str:
     if given not in known:
         raise InvalidError(f"{option} is one of {', '.join(known)}, not {given!r}")
     return known[given]
 
 
-def _stepping(trainable: object, steps: int | None, every: int | None, at_end: bool) -> Fields:
+def _class_options(trainable: object, steps: int | None, every: int | None, at_end: bool) -> Fields:
     """The options of a class, checked; empty for anything else."""
     options = {"steps": steps, "checkpoint_every": every, "checkpoint_at_end": at_end}
     given = [name for name, value in options.items() if value is not None and value is not False]

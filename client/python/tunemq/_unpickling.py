@@ -8,10 +8,11 @@ from typing import Any
 
 
 class Unpickler(pickle.Unpickler):
-    """A class of the script comes back from a trial as that same class.
+    """Keeps cloudpickle from overwriting a class that this process has already.
 
-    cloudpickle would then replace its methods with the trial's copies, which see the script's
-    globals as they were, so that later changes to those would silently have no effect.
+    When an object of the script's own class comes back from a trial, cloudpickle replaces that
+    class's methods with the trial's copies. Those see the script's globals as they were when it
+    was pickled, so later changes to the globals would silently have no effect.
     """
 
     def find_class(self, module: str, name: str) -> Any:

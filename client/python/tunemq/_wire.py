@@ -1,8 +1,9 @@
-"""The envelope of a message: one MessagePack map. See docs/protocol.md."""
+"""Encodes requests and decodes replies. Each is one MessagePack map; see docs/protocol.md."""
 
 from __future__ import annotations
 
 import datetime
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +18,8 @@ MOST_BYTES = 16 << 20
 Fields = dict[str, Any]
 
 
-def _plain(value: Any) -> object:
+def _to_plain_data(value: Any) -> object:
+    """Converts what users write in a spec, and neither MessagePack nor JSON knows."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, datetime.timedelta):
@@ -26,13 +28,21 @@ def _plain(value: Any) -> object:
         return dict(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise InvalidError(f"{value!r:.80} cannot be sent: use numbers, text, lists and dicts")
+    # The message leaves out the value, which may be a token in `env`.
+    raise InvalidError(
+        f"a {type(value).__name__} cannot be sent: use numbers, text, lists and dicts"
+    )
 
 
-def seal(kind: str, number: int, fields: Mapping[str, object]) -> bytes:
+def to_json(value: object) -> str:
+    """Raises `InvalidError` for a value that a request could not hold either."""
+    return json.dumps(value, default=_to_plain_data, ensure_ascii=False)
+
+
+def encode_request(kind: str, number: int, fields: Mapping[str, object]) -> bytes:
     try:
         frame: bytes = msgpack.packb(
-            {**fields, "v": VERSION, "id": number, "type": kind}, default=_plain
+            {**fields, "v": VERSION, "id": number, "type": kind}, default=_to_plain_data
         )
     except UnicodeEncodeError as error:
         raise InvalidError(f"{error.object!r:.80} cannot be sent: it is not valid text") from None
@@ -41,7 +51,7 @@ def seal(kind: str, number: int, fields: Mapping[str, object]) -> bytes:
     return frame
 
 
-def unseal(frame: bytes) -> Fields:
+def decode_message(frame: bytes) -> Fields:
     message: Fields = msgpack.unpackb(frame, unicode_errors="replace")
     if message.get("v") != VERSION:
         raise TunemqError(

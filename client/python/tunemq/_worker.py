@@ -1,17 +1,20 @@
 """Runs a pickled function or class as a trial: `python -m tunemq._worker PAYLOAD`.
 
-A warm process calls `load` once, and its result for each trial, in a fork or in itself.
+The agent's fork server calls `load` once. It then calls the result for each trial, either in a fork
+or in its own process.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dis
+import functools
 import linecache
 import os
 import pickle
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tunemq._outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
@@ -20,7 +23,7 @@ from tunemq._trial import Reporter, TrialStopped, begin_trial
 
 PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
 # Well below the limit of a line on the report socket, however its characters are escaped.
-_MOST_STATED_CHARACTERS = 50_000
+_MOST_ERROR_CHARACTERS = 50_000
 
 
 class Function:
@@ -30,6 +33,8 @@ class Function:
         with open(path, "rb") as file:
             self.header = Header.decode(file.readline())
             _extend_import_path(self.header.imports)
+            # The user's modules may parse the script's arguments when they are imported.
+            sys.argv[1:] = self.header.arguments
             unpickler = pickle.Unpickler(file)
             self.objects: Objects = unpickler.load()
             self.trainable: Any = unpickler.load()
@@ -38,38 +43,36 @@ class Function:
         # A notebook's cells, and a script on another machine, have no file to quote in a traceback.
         for name, lines in sources.items():
             linecache.cache[name] = (0, None, lines, name)
+        self._may_return_value = may_return_value(self.trainable)
         if self.header.stepping:
             import tunemq._stepping  # noqa: F401  # Once, and not in every fork.
 
     def __call__(self) -> int:
         reporter = begin_trial()
         try:
-            self._finish(reporter, self._run(reporter))
+            self._send_result(reporter, self._run(reporter))
         except TrialStopped:
             pass
         except SystemExit as request:
             if request.code not in (None, 0):
-                return _fail(reporter, request)
+                return _report_failure(reporter, request)
         except BaseException as error:
-            return _fail(reporter, error)
+            return _report_failure(reporter, error)
         return 0
 
     def rehearse(self) -> None:
-        """Goes through what surrounds a trial, with no effect."""
+        """Runs the code around a trial with no effect, so that each fork finds it warmed up."""
         params = rebuild_params({"x": 0.5}, {}, {})
         metrics, _ = split_result(params["x"], self.header.objectives)
         Reporter().encode({"step": None, "metrics": metrics, "done": True})
 
     def _run(self, reporter: Reporter) -> object:
         params = rebuild_params(reporter.context.params, self.header.paths, self.objects)
-        if self.header.stepping:
-            from tunemq._stepping import Stepper
+        reporter.may_return_value = self._may_return_value
+        header = self.header
+        return call_trainable(self.trainable, params, reporter, header.objectives, header.stepping)
 
-            stepper = Stepper(reporter, self.header.objectives, **self.header.stepping)
-            return stepper.run(self.trainable(), params)
-        return self.trainable(params)
-
-    def _finish(self, reporter: Reporter, result: object) -> None:
+    def _send_result(self, reporter: Reporter, result: object) -> None:
         # What a class's `result` returns is never a score: its steps have given those.
         objectives = [] if self.header.stepping else self.header.objectives
         metrics, holds_more = split_result(result, objectives)
@@ -78,9 +81,44 @@ class Function:
                 save_object(result, _in_trial_folder(VALUE_FILE))
             except (TypeError, AttributeError, pickle.PicklingError) as error:
                 raise TypeError(f"what the trial returned cannot be pickled: {error}") from None
-        # One score for a whole budget leaves the trial open, since it may be promoted.
+        if reporter.is_past_max_step:
+            metrics = {name: value for name, value in metrics.items() if name not in objectives}
+        # A function that only returns a score for its budget is not done: it may be promoted.
         done = reporter.context.budget is None or reporter.reports > 0
         reporter.send(None, metrics, done=done)
+
+
+def call_trainable(
+    trainable: Any,
+    params: dict[str, Any],
+    reporter: Reporter,
+    objectives: Sequence[str],
+    stepping: Mapping[str, Any],
+) -> object:
+    """Calls a function, or steps a class. `stepping` is empty for a function."""
+    if not stepping:
+        return trainable(params)
+    from tunemq._stepping import Stepper
+
+    return Stepper(reporter, objectives, **stepping).run(trainable(), params)
+
+
+def may_return_value(function: Any) -> bool:
+    """False only if the function's code shows that it always returns None."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if not isinstance(function, (types.FunctionType, types.MethodType)):
+        return True
+    none_is_on_top = False
+    for instruction in dis.get_instructions(function):
+        if instruction.opname == "RETURN_CONST" and instruction.argval is not None:
+            return True
+        if instruction.opname == "RETURN_VALUE" and (
+            instruction.is_jump_target or not none_is_on_top
+        ):
+            return True
+        none_is_on_top = instruction.opname == "LOAD_CONST" and instruction.argval is None
+    return False
 
 
 def _extend_import_path(folders: list[str]) -> None:
@@ -93,7 +131,7 @@ def _in_trial_folder(name: str) -> str:
     return os.path.join(os.environ.get("TUNEMQ_TRIAL_DIR", "."), name)
 
 
-def _fail(reporter: Reporter, error: BaseException) -> int:
+def _report_failure(reporter: Reporter, error: BaseException) -> int:
     import traceback
 
     frames = error.__traceback__
@@ -103,7 +141,8 @@ def _fail(reporter: Reporter, error: BaseException) -> int:
     print(text, end="", file=sys.stderr, flush=True)
     if not reporter.connected:
         return 1
-    # Before the statement, after which the agent may end the trial. The text is enough without it.
+    # The pickle comes first, since the agent may end the trial once it has heard of the error. If
+    # it cannot be made, the caller still gets the text.
     with contextlib.suppress(Exception):
         save_object(_pack_error(error), _in_trial_folder(ERROR_FILE))
     reporter.write({"error": describe_error(error, text)})
@@ -117,13 +156,13 @@ def describe_error(error: BaseException, traceback: str) -> dict[str, str]:
         message = ""
     return {
         "type": type(error).__name__,
-        "message": message[:_MOST_STATED_CHARACTERS],
-        "traceback": traceback[-_MOST_STATED_CHARACTERS:],
+        "message": message[:_MOST_ERROR_CHARACTERS],
+        "traceback": traceback[-_MOST_ERROR_CHARACTERS:],
     }
 
 
 def _pack_error(error: BaseException) -> tuple[str, list[bytes]]:
-    """Its text, and the ways to rebuild it: whole, or in parts if its `__init__` is unusual."""
+    """Its text, and several pickles, since an unusual `__init__` keeps the first from loading."""
     import cloudpickle
 
     forms = []
@@ -133,7 +172,7 @@ def _pack_error(error: BaseException) -> tuple[str, list[bytes]]:
     return str(error), forms
 
 
-def _become_the_script(names: dict[str, object]) -> None:
+def _install_main_module(names: dict[str, object]) -> None:
     """`multiprocessing` pickles a script's functions by name, and looks them up in `__main__`."""
     script = types.ModuleType("__main__")
     # A child that is spawned, not forked, runs the module of this spec as `__mp_main__`.
@@ -143,17 +182,17 @@ def _become_the_script(names: dict[str, object]) -> None:
 
 
 def load(payload_path: str) -> Callable[[], int]:
-    """Unpickles once. If that fails, each trial states the error as its own."""
+    """Unpickles once. If that fails, each trial fails with that error."""
     os.environ[PAYLOAD_VARIABLE] = payload_path = os.path.abspath(payload_path)
     os.environ[LOADING_VARIABLE] = "1"
     try:
         function = Function(payload_path)
     except Exception as error:
         cause = error
-        return lambda: _fail(begin_trial(), cause)
+        return lambda: _report_failure(begin_trial(), cause)
     finally:
         del os.environ[LOADING_VARIABLE]
-    _become_the_script(function.script)
+    _install_main_module(function.script)
     return function
 
 
