@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <map>
 
-#include "agent/core/output/scan.hpp"
+#include "agent/core/output/scan/python_json.hpp"
 #include "agent/core/output/text.hpp"
 #include "agent/metrics_files/table_builder.hpp"
 

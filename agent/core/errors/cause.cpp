@@ -139,14 +139,36 @@ std::optional<Crash> find_crash(Lines lines) {
   return last;
 }
 
+bool has_text(std::string_view line) {
+  return std::ranges::any_of(line, [](char c) { return is_letter(c) || !is_ascii(c); });
+}
+
+/// Whether the line only points to help, as many programs do after any error.
+bool is_closing_advice(std::string_view line) {
+  static constexpr auto kOpenings = std::to_array<std::string_view>(
+      {"see ", "please see ", "for more ", "for help", "for details", "for usage", "try '", "try `",
+       "try \"", "run '", "run `", "run with ", "re-run with ", "rerun with ", "use --", "type '",
+       "set the environment variable ", "hint: ", "note: "});
+  return std::ranges::any_of(kOpenings, [&](std::string_view opening) {
+    return starts_with_folded(trim_start(line), opening);
+  });
+}
+
+/// Leaves out the advice at the end, which is the same for different errors, unless that is all.
+Lines without_closing_advice(Lines lines) {
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+    return has_text(line) && !is_closing_advice(line);
+  });
+  return last == lines.rend() ? lines : Lines(lines.begin(), last.base());
+}
+
 bool is_complaint(std::string_view line) {
   static constexpr auto kWords = std::to_array<std::string_view>(
       {"error:",       "error ",  "error]",        "exception",   "fatal",   "fail",
        "cannot",       "can't",   "could not",     "not found",   "no such", "no module",
        "invalid",      "denied",  "unable",        "unknown",     "assert",  "corrupt",
        "unrecognized", "missing", "out of memory", "double free", "smashing"});
-  std::string lower(line.size(), ' ');
-  std::ranges::transform(line, lower.begin(), to_lower);
+  const std::string lower = lower_case(line);
   // Warnings, and tools that only pass on the failure of what they ran.
   if (contains(lower, "warning") || lower.starts_with("make") || lower.starts_with("srun:")) {
     return false;
@@ -189,9 +211,7 @@ TrialError explain_status(int code, Lines lines) {
     if (never_ran) return {.kind = ErrorKind::launch, .message = *complaint};
     return {.message = *complaint + " (" + status + ")"};
   }
-  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
-    return std::ranges::any_of(line, [](char c) { return is_letter(c) || is_continuation(c); });
-  });
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), has_text);
   if (last == lines.rend()) return {.message = status + ", with no message"};
   return {.message = status + " after printing: " + printable(trim(*last), kLineBytes)};
 }
@@ -228,7 +248,8 @@ TrialError explain_exit(ExitStatus status, std::string_view output, std::string_
     if (crash && crash->thrown.frames.empty()) crash->thrown.frames = find_python_fault(lines);
   }
   if (crash) return tidy(describe(*crash), output, workdir);
-  return tidy(signal != 0 ? explain_signal(signal, lines) : explain_status(status.code, lines),
+  return tidy(signal != 0 ? explain_signal(signal, lines)
+                          : explain_status(status.code, without_closing_advice(lines)),
               output, workdir);
 }
 
@@ -253,8 +274,7 @@ std::string log_tail(std::string_view output) {
     if (!tail.empty()) tail += '\n';
     if (line.size() > kLineBytes) {
       tail += printable(line.substr(0, kLineBytes), kLineBytes / 2);
-      line.remove_prefix(line.size() - (kLineBytes / 2));
-      while (!line.empty() && is_continuation(line[0])) line.remove_prefix(1);
+      line = last_bytes(line, kLineBytes / 2);
     }
     tail += printable(line, kLineBytes);
   }

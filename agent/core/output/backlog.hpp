@@ -1,3 +1,4 @@
+/// Holds the part of a worker's log that is not yet sent, in bounded memory.
 #pragma once
 
 #include <cstddef>
@@ -14,8 +15,8 @@ struct LogChunk {
   std::string bytes;
 };
 
-/// The part of a worker's log that is not yet sent. When the worker outruns the sender, it keeps
-/// the oldest `head` and the newest `tail` bytes, and offsets jump over what lay between.
+/// When the worker prints faster than its log is sent, this keeps the oldest `head` and the newest
+/// `tail` bytes. The offsets of the chunks then skip the bytes that were dropped.
 class LogBacklog {
  public:
   static constexpr std::size_t kDefaultBytes = std::size_t{1} << 20U;

@@ -1,59 +1,47 @@
 #include "agent/core/output/reader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "agent/core/errors/cause.hpp"
-#include "agent/core/output/lines.hpp"
-#include "agent/core/output/scan.hpp"
+#include "agent/core/output/fallback_scores.hpp"
+#include "agent/core/output/hints/missing_score.hpp"
+#include "agent/core/output/line_assembler.hpp"
+#include "agent/core/output/report_series.hpp"
 #include "agent/core/output/source_arbiter.hpp"
 #include "agent/core/output/text.hpp"
-#include "schemas/base/limits.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {
 
 /// Room for a chain of deep tracebacks, and for what a launcher prints after it.
 constexpr std::size_t kRecentBytes = std::size_t{64} << 10U;
-constexpr std::size_t kSeenNames = 32;
+constexpr std::size_t kUnitBytes = 16;
 
-void remember(std::set<std::string>& names, const Metrics& metrics) {
-  for (const auto& [name, value] : metrics) {
-    if (names.size() < limits::kReportMetrics) names.insert(name);
-  }
-}
-
-/// Gives each report its step.
-class StepCounter {
- public:
-  explicit StepCounter(Step start) : step_(start) {}
-
-  Step place(std::optional<Step> given, const Metrics& metrics) {
-    numbered_ = numbered_ || given;
-    // In a trial that numbers its steps, a line with no number adds to the last of them: counting
-    // on would take a closing summary for a step past the budget.
-    if (numbered_) return step_ = given.value_or(step_);
-    const auto repeats = [&](const auto& metric) { return names_.contains(metric.first); };
-    if (names_.empty() || std::ranges::any_of(metrics, repeats)) {
-      step_ = {std::floor(step_.value) + 1};
-      names_.clear();
-    }
-    remember(names_, metrics);
-    return step_;
-  }
-
- private:
-  Step step_;
-  std::set<std::string> names_;  ///< Those that this step has.
-  bool numbered_ = false;
+/// What the pieces of a very long line have given so far.
+struct LongLine {
+  PrintedReport report;
+  Counters counters;
 };
 
-struct Source {
-  LineAssembler lines;
-  Reading reading;  ///< From the pieces of a long line so far.
-  bool mid_line = false;
+struct StreamState {
+  LineAssembler assembler;
+  std::optional<LongLine> long_line;
+};
+
+/// Where the latest value of an objective came from.
+enum class ScoreOrigin : std::uint8_t { socket, explicit_form, fallback_form };
+
+struct LatestScore {
+  double value = 0;
+  ScoreOrigin origin = ScoreOrigin::socket;
 };
 
 }  // namespace
@@ -61,120 +49,172 @@ struct Source {
 struct OutputReader::State {
   State(OutputRules compiled, Step start)
       : rules(std::move(compiled)),
-        resumed_at(start),
-        latest(start),
-        printed_steps(start),
+        series(rules, start),
+        fallback(rules, start),
+        latest_step(start),
         socket_steps(start),
         captured_steps(start) {}
 
-  void take(Source& source, LineAssembler::Piece piece, Output& output) {
-    output.log += piece.text;
-    Reading reading = rules.read(piece.text);
-    if (reading.metrics.size() < rules.objectives().size() && !scored()) note_names(piece.text);
-    if (source.mid_line) {
-      reading.metrics.merge(source.reading.metrics);
-      if (!reading.step) reading.step = source.reading.step;
-    }
-    source.mid_line = !piece.ends_line;
-    if (source.mid_line) {
-      if (!reading.step) reading.step = printed_step(piece.text);
-      source.reading = std::move(reading);
-      return;
-    }
-    output.log += '\n';
-    if (reading.metrics.empty()) return;
-    const std::optional<Step> given = shifted(reading.step);
-    const Step step = printed_steps.place(given, reading.metrics);
-    arbiter.on_printed(
-        {.report = {step, std::move(reading.metrics)},
-         .numbered = given.has_value(),
-         .has_own_step = given && contains(piece.text, "step") && !contains(piece.text, "/step"),
-         .from_progress_bar = contains(piece.text, "/step") || contains(piece.text, "it/s"),
-         .rounding = 0.005,
-         .line = keeps_lines ? std::string(piece.text) : ""},
-        ready);
-    pass_on_ready(output);
-  }
-
-  void pass_on_ready(Output& output) {
-    for (PrintedReport& printed : ready) {
-      record(printed.report);
-      output.reports.push_back({std::move(printed.report), printed.numbered});
-      if (keeps_lines) output.lines.push_back(std::move(printed.line));
-    }
-    ready.clear();
-  }
-
-  /// A script that counts from 0 prints 0 first, or after a resume the checkpoint's own step.
-  std::optional<Step> shifted(std::optional<double> printed) {
-    if (!printed) return std::nullopt;
-    if (!shift) shift = *printed == 0 || *printed == resumed_at.value ? 1 : 0;
-    return Step{*printed + *shift};
-  }
-
-  void record(const Report& report) {
-    const Metrics& metrics = report.metrics;
-    latest = report.step;
-    for (const std::string& objective : rules.objectives()) {
-      const auto found = metrics.find(objective);
-      if (found != metrics.end()) scores[objective] = found->second;
-    }
-    if (!scored()) {
-      for (const auto& [name, value] : metrics) note_name(name);
-    }
-  }
-
-  [[nodiscard]] bool scored() const { return scores.size() == rules.objectives().size(); }
-
-  void note_names(std::string_view line) {
-    std::size_t position = 0;
-    while (const std::optional<Pair> pair = next_pair(line, position)) {
-      const std::string_view name = pair->name();
-      if (name.empty() || is_digit(name[0]) || name[0] == '-') continue;
-      if (std::ranges::count(rules.objectives(), name) > 0) {
-        if (!leading_number(pair->after)) note_unreadable(name, pair->after);
-      } else if (is_new(name) && leading_number(pair->after)) {
-        note_name(name);
-      }
-    }
-  }
-
-  void note_unreadable(std::string_view name, std::string_view value) {
-    if (!unreadable.empty()) return;
-    unreadable = std::string(name) + " (as '" + printable(value.substr(0, value.find(' ')), 40) +
-                 "', which is not a plain number)";
-  }
-
-  [[nodiscard]] bool is_new(std::string_view name) const {
-    return seen.size() < kSeenNames && std::ranges::find(seen, name) == seen.end();
-  }
-
-  void note_name(std::string_view name) {
-    if (is_new(name)) seen.emplace_back(name);
-  }
-
-  void keep_recent(std::string_view log) {
-    recent += log.substr(log.size() - std::min(log.size(), kRecentBytes));
-    if (recent.size() > 2 * kRecentBytes) recent.erase(0, recent.size() - kRecentBytes);
-  }
+  void read_piece(std::size_t stream, LineAssembler::Piece piece, Output& output);
+  void read_piece_of_long_line(StreamState& stream, LineAssembler::Piece piece);
+  void keep_explicit_mentions(std::string_view line);
+  void arbitrate(Output& output);
+  void emit_ready(Output& output);
+  void emit(PrintedReport printed, ScoreOrigin origin, Output& output);
+  void emit_fallback(Output& output);
+  void add_notices(Output& output) const;
+  void record(const Report& report, ScoreOrigin origin);
+  void keep_recent(std::string_view log);
+  [[nodiscard]] bool has_all_scores() const { return scores.size() == rules.objectives().size(); }
 
   OutputRules rules;
-  Step resumed_at;
-  Step latest;
-  std::array<Source, 2> sources;
-  std::optional<double> shift;
-  /// Two counters, since a trial may print a score just before it reports the same one.
-  StepCounter printed_steps;
+  std::array<StreamState, 2> streams;
+  ReportSeries series;
+  FallbackScores fallback;
+  SourceArbiter arbiter{rules};
+  MissingScore missing_score{rules};
+
+  Step latest_step;
+  /// Each source counts by itself, since a trial may print a score and then report the same one.
   StepCounter socket_steps;
   StepCounter captured_steps;
-  SourceArbiter arbiter{rules};
-  SourceArbiter::Printed ready;
-  bool keeps_lines = false;
-  Metrics scores;  ///< The last value of each objective.
-  std::vector<std::string> seen;
-  std::string unreadable;  ///< The first time that an objective came with no number.
+  std::map<std::string_view, LatestScore> scores;  ///< By objective.
+  std::set<std::string> reported_names;            ///< Recorded names, until all scores are known.
+  std::map<std::string, std::string> sent_units;
   std::string recent;
+  bool keeps_lines = false;
+
+  // These are members only so that their memory is reused from line to line.
+  Reading reading;
+  PrintedReports placed;  ///< They have their step, and go to the arbiter next.
+  PrintedReports ready;   ///< The arbiter has let them through.
 };
+
+void OutputReader::State::read_piece(std::size_t stream, LineAssembler::Piece piece,
+                                     Output& output) {
+  output.log += piece.text;
+  if (piece.ends_line) output.log += '\n';
+  rules.read(piece.text, reading);
+  const bool is_whole_line = piece.ends_line && !streams.at(stream).long_line;
+  if (!has_all_scores()) {
+    missing_score.on_line(piece.text, reading.mentions);
+    if (is_whole_line) fallback.on_line(stream, piece.text, reading);
+  }
+  if (is_whole_line && reading.mentions.empty()) return series.on_line_without_values(piece.text);
+
+  keep_explicit_mentions(piece.text);
+  if (is_whole_line) {
+    PrintedReport report;
+    const Mention* score = series.add_values(piece.text, reading.mentions, report);
+    series.end_line(piece.text, score, reading.counters, std::move(report), placed);
+  } else {
+    read_piece_of_long_line(streams.at(stream), piece);
+  }
+  arbitrate(output);
+}
+
+void OutputReader::State::read_piece_of_long_line(StreamState& stream, LineAssembler::Piece piece) {
+  LongLine& line = stream.long_line ? *stream.long_line : stream.long_line.emplace();
+  series.add_values(piece.text, reading.mentions, line.report);
+  if (reading.counters.empty()) reading.counters = find_counters(piece.text);
+  if (!reading.counters.empty()) line.counters = reading.counters;
+  if (!piece.ends_line) return;
+  series.end_line(piece.text, nullptr, line.counters, std::move(line.report), placed);
+  stream.long_line.reset();
+}
+
+void OutputReader::State::keep_explicit_mentions(std::string_view line) {
+  std::erase_if(reading.mentions, [&](const Mention& mention) {
+    if (!mention.is_explicit() && mention.number) series.on_passed_over(line, mention);
+    return !mention.is_explicit();
+  });
+}
+
+void OutputReader::State::arbitrate(Output& output) {
+  for (PrintedReport& printed : placed) arbiter.on_printed(std::move(printed), ready);
+  placed.clear();
+  emit_ready(output);
+}
+
+void OutputReader::State::emit_ready(Output& output) {
+  for (PrintedReport& printed : ready) emit(std::move(printed), ScoreOrigin::explicit_form, output);
+  ready.clear();
+}
+
+void OutputReader::State::emit(PrintedReport printed, ScoreOrigin origin, Output& output) {
+  record(printed.report, origin);
+  WorkerReported& reported = output.reports.emplace_back();
+  reported.report = std::move(printed.report);
+  reported.numbered = printed.numbered;
+  if (printed.last) reported.last = true;
+  if (keeps_lines) output.lines.push_back(std::move(printed.line));
+  if (printed.units.empty() && sent_units.empty()) return;
+  for (const auto& [name, value] : reported.report.metrics) {
+    // A `nan` is printed without its unit as often as with it.
+    if (!std::isfinite(value) || sent_units[name] == printed.units[name]) continue;
+    sent_units[name] = printed.units[name];
+    if (!reported.units) reported.units.emplace();
+    reported.units->emplace(name, printable(printed.units[name], kUnitBytes));
+  }
+}
+
+void OutputReader::State::emit_fallback(Output& output) {
+  PrintedReports reports = fallback.take_reports();
+  for (PrintedReport& printed : reports) {
+    std::erase_if(printed.report.metrics,
+                  [&](const auto& metric) { return reported_names.contains(metric.first); });
+  }
+  const auto has_objective = [&](const PrintedReport& printed) {
+    return rules.has_objective(printed.report.metrics);
+  };
+  if (std::ranges::none_of(reports, has_objective)) return;
+  for (PrintedReport& printed : reports) {
+    if (!printed.report.metrics.empty())
+      emit(std::move(printed), ScoreOrigin::fallback_form, output);
+  }
+}
+
+/// Printed text is doubted only where it gave the score.
+void OutputReader::State::add_notices(Output& output) const {
+  for (std::size_t index = 0; index < rules.objectives().size(); ++index) {
+    const auto score = scores.find(rules.objectives()[index].metric);
+    if (score == scores.end() || score->second.origin == ScoreOrigin::socket) continue;
+    const bool is_fallback = score->second.origin == ScoreOrigin::fallback_form;
+    const ReportSeries& source = is_fallback ? fallback.series() : series;
+    source.value_doubts()[index].add_notices(output.notices);
+    if (index > 0) continue;
+    if (is_fallback) {
+      source.step_doubts().add_read_too_late_notice(output.notices);
+    } else {
+      source.step_doubts().add_notices(output.notices);
+    }
+  }
+  if (const std::optional<double> printed = arbiter.overruled_score()) {
+    output.notices.push_back(
+        {"printed_score_ignored",
+         fmt::format("The trial ended by printing {} for '{}', but the captured value counts. To "
+                     "tune on the printed one, set `capture: none`.",
+                     format_number(*printed), rules.objectives().front().metric)});
+  }
+}
+
+void OutputReader::State::record(const Report& report, ScoreOrigin origin) {
+  latest_step = report.step;
+  for (const Objective& objective : rules.objectives()) {
+    const auto found = report.metrics.find(objective.metric);
+    if (found != report.metrics.end()) scores[objective.metric] = {found->second, origin};
+  }
+  if (has_all_scores()) return;
+  for (const auto& [name, value] : report.metrics) {
+    missing_score.on_reported_name(name);
+    if (rules.records(name)) reported_names.insert(name);
+  }
+}
+
+void OutputReader::State::keep_recent(std::string_view log) {
+  recent += log.substr(log.size() - std::min(log.size(), kRecentBytes));
+  if (recent.size() > 2 * kRecentBytes) recent.erase(0, recent.size() - kRecentBytes);
+}
 
 OutputReader::OutputReader(OutputRules rules, Step resumed_at)
     : state_(std::make_unique<State>(std::move(rules), resumed_at)) {}
@@ -182,29 +222,42 @@ OutputReader::OutputReader(OutputReader&& other) noexcept = default;
 OutputReader& OutputReader::operator=(OutputReader&& other) noexcept = default;
 OutputReader::~OutputReader() = default;
 
+void OutputReader::keep_lines() {
+  state_->keeps_lines = true;
+  state_->series.keep_lines();
+  state_->fallback.keep_lines();
+}
+
 Output OutputReader::feed(Stream stream, std::string_view bytes) {
-  Source& source = state_->sources.at(static_cast<std::size_t>(stream));
+  const auto index = static_cast<std::size_t>(stream);
+  LineAssembler& assembler = state_->streams.at(index).assembler;
   Output output;
   output.log.reserve(bytes.size());
-  while (const auto piece = source.lines.next(bytes)) state_->take(source, *piece, output);
+  while (const auto piece = assembler.next(bytes)) state_->read_piece(index, *piece, output);
   state_->keep_recent(output.log);
   return output;
 }
 
 Output OutputReader::finish() {
+  State& state = *state_;
   Output output;
-  for (Source& source : state_->sources) {
-    const std::string_view rest = source.lines.unfinished();
-    if (source.mid_line || !rest.empty()) state_->take(source, {rest}, output);
-    source = {};
+  for (std::size_t index = 0; index < state.streams.size(); ++index) {
+    StreamState& stream = state.streams.at(index);
+    const std::string_view rest = stream.assembler.unfinished();
+    if (stream.long_line || !rest.empty()) state.read_piece(index, {rest}, output);
+    stream = {};
   }
-  state_->arbiter.finish(state_->ready);
-  state_->pass_on_ready(output);
-  state_->keep_recent(output.log);
+  state.series.release_waiting(state.placed);
+  state.arbitrate(output);
+  state.arbiter.finish(state.ready);
+  state.emit_ready(output);
+  if (!state.has_all_scores()) state.emit_fallback(output);
+  // The trial has ended, so it is too late to stop it at any of these steps.
+  for (WorkerReported& reported : output.reports) reported.last = true;
+  state.add_notices(output);
+  state.keep_recent(output.log);
   return output;
 }
-
-void OutputReader::keep_lines() { state_->keeps_lines = true; }
 
 AcceptedReport OutputReader::accept(const SocketReport& report) {
   State& state = *state_;
@@ -217,47 +270,46 @@ AcceptedReport OutputReader::accept(const SocketReport& report) {
   } else {
     state.arbiter.on_own_report(metrics, state.ready);
   }
-  state.pass_on_ready(accepted.earlier);
+  state.emit_ready(accepted.earlier);
   if (report.notice) accepted.earlier.notices.push_back(*report.notice);
   accepted.superseded =
       (is_captured || report.notice) && metrics.empty() && !report.checkpoint && !report.done;
 
-  Step step = state.latest;
+  Step step = state.latest_step;
   if (!accepted.superseded && (report.step || !metrics.empty())) {
     step = (is_captured ? state.captured_steps : state.socket_steps).place(report.step, metrics);
   }
   accepted.reported = {{step, std::move(metrics)}, report.step.has_value(), report.done};
   if (report.last) accepted.reported.last = true;
-  state.record(accepted.reported.report);
+  state.record(accepted.reported.report, ScoreOrigin::socket);
   return accepted;
-}
-
-std::optional<std::string> OutputReader::advice() const {
-  if (state_->scored() || state_->unreadable.empty()) return std::nullopt;
-  return "It printed " + state_->unreadable + ".";
 }
 
 std::string OutputReader::recent() const {
   std::string text = state_->recent;
-  for (const Source& source : state_->sources) {
-    if (!source.lines.unfinished().empty()) text.append(source.lines.unfinished()).append("\n");
+  for (const StreamState& stream : state_->streams) {
+    const std::string_view unfinished = stream.assembler.unfinished();
+    if (!unfinished.empty()) text.append(unfinished).append("\n");
   }
   return text.substr(text.size() - std::min(text.size(), kRecentBytes));
 }
 
 std::vector<std::string> OutputReader::seen_names() const {
-  std::vector<std::string> names;
-  if (state_->scored()) return names;
-  if (!state_->unreadable.empty()) names.push_back(state_->unreadable);
-  for (const std::string& name : state_->seen) {
-    names.push_back(printable(name, limits::kMetricNameBytes));
-  }
-  return names;
+  return state_->has_all_scores() ? std::vector<std::string>{} : state_->missing_score.seen_names();
 }
 
 std::string OutputReader::log_tail_if_unscored() const {
-  const auto finite = [](const auto& score) { return std::isfinite(score.second); };
-  return state_->scored() && std::ranges::all_of(state_->scores, finite) ? "" : log_tail(recent());
+  const auto is_finite = [](const auto& score) { return std::isfinite(score.second.value); };
+  const bool is_scored = state_->has_all_scores() && std::ranges::all_of(state_->scores, is_finite);
+  return is_scored ? "" : log_tail(recent());
+}
+
+std::optional<std::string> OutputReader::advice() const {
+  for (const Objective& objective : state_->rules.objectives()) {
+    if (state_->scores.contains(objective.metric)) continue;
+    return state_->missing_score.advice(objective, recent());
+  }
+  return std::nullopt;
 }
 
 }  // namespace tunemq::agent

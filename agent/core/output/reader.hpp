@@ -14,7 +14,7 @@
 
 namespace tunemq::agent {
 
-/// Each has its own unfinished line. Where both share one pipe, use `out` alone.
+/// A worker's stdout and stderr. Each has its own unfinished line.
 enum class Stream : std::uint8_t { out, error };
 
 /// What some bytes amounted to. Its size is bounded by theirs plus one unfinished line.
@@ -49,13 +49,14 @@ class OutputReader {
 
   /// The bytes may be cut anywhere.
   [[nodiscard]] Output feed(Stream stream, std::string_view bytes);
-  /// At the end of the output: reads the lines that have no newline.
+  /// At the end of the output: reads the lines that have no newline, and gives the reports that
+  /// were held back and the notices about printed scores.
   [[nodiscard]] Output finish();
 
   /// Gives a report its step, and decides between it and other sources of the same metrics.
   [[nodiscard]] AcceptedReport accept(const SocketReport& report);
 
-  /// The end of the log, unfinished lines included: what error_cause.hpp takes as `output`.
+  /// The end of the log, unfinished lines included: what errors/cause.hpp takes as `output`.
   [[nodiscard]] std::string recent() const;
   /// For WorkerEnded: empty if every objective was reported, else the first names seen.
   [[nodiscard]] std::vector<std::string> seen_names() const;

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-#include "agent/core/output/scan.hpp"
+#include "agent/core/output/scan/python_json.hpp"
 #include "agent/core/output/text.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"

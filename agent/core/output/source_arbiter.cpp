@@ -9,8 +9,6 @@
 namespace tunemq::agent {
 namespace {
 
-constexpr std::size_t kMaxHeldReports = 10'000;
-
 void add_names(std::set<std::string>& names, const Metrics& metrics) {
   for (const auto& [name, value] : metrics) names.insert(name);
 }
@@ -27,7 +25,7 @@ SourceArbiter::SourceArbiter(const OutputRules& rules) : rules_(&rules) {
   if (rules.capture_is_automatic() && rules.has_pattern()) state_ = CaptureState::gave_way;
 }
 
-void SourceArbiter::on_printed(PrintedReport printed, Printed& ready) {
+void SourceArbiter::on_printed(PrintedReport printed, PrintedReports& ready) {
   Metrics& metrics = printed.report.metrics;
   remove_names(metrics, own_names_);
   if (printed.has_own_step && rules_->capture_is_automatic() && rules_->has_objective(metrics)) {
@@ -44,7 +42,7 @@ void SourceArbiter::on_printed(PrintedReport printed, Printed& ready) {
   hold(std::move(printed), ready);
 }
 
-void SourceArbiter::on_own_report(const Metrics& metrics, Printed& ready) {
+void SourceArbiter::on_own_report(const Metrics& metrics, PrintedReports& ready) {
   for (const auto& [name, value] : metrics) {
     const bool has_room = own_names_.size() < limits::kReportMetrics;
     if (has_room || rules_->records(name)) own_names_.insert(name);
@@ -54,7 +52,7 @@ void SourceArbiter::on_own_report(const Metrics& metrics, Printed& ready) {
   if (rules_->capture_is_automatic()) give_way(ready);
 }
 
-void SourceArbiter::on_captured(std::optional<Step> step, Metrics& metrics, Printed& ready) {
+void SourceArbiter::on_captured(std::optional<Step> step, Metrics& metrics, PrintedReports& ready) {
   // Printed steps that are ahead of the captured ones count something else, such as batches.
   if (rules_->capture_is_automatic() && step && *step < printed_score_step_ &&
       rules_->has_objective(metrics)) {
@@ -76,17 +74,19 @@ void SourceArbiter::on_captured(std::optional<Step> step, Metrics& metrics, Prin
   release_held(ready);
 }
 
-void SourceArbiter::finish(Printed& ready) {
+void SourceArbiter::finish(PrintedReports& ready) {
   release_held(ready);
   if (!closing_score_ || !rules_->capture_is_automatic()) return;
   pass(*std::exchange(closing_score_, std::nullopt), ready);
 }
 
 std::optional<double> SourceArbiter::overruled_score() const {
-  return closing_score_ ? rules_->score_in(closing_score_->report.metrics) : std::nullopt;
+  // A file is read at intervals, so whether a line was printed after its last row is not known.
+  if (!closing_score_ || rules_->has_metrics_file()) return std::nullopt;
+  return rules_->score_in(closing_score_->report.metrics);
 }
 
-void SourceArbiter::give_way(Printed& ready) {
+void SourceArbiter::give_way(PrintedReports& ready) {
   if (std::exchange(state_, CaptureState::gave_way) == CaptureState::gave_way) return;
   captured_names_.clear();
   closing_score_.reset();
@@ -101,10 +101,10 @@ void SourceArbiter::remember_closing_score(const PrintedReport& printed) {
   closing_score_.reset();
   if (is_copy) return;
   closing_score_ = printed;
-  closing_score_->report.metrics = {{rules_->objectives().front(), *score}};
+  closing_score_->report.metrics = {{rules_->objectives().front().metric, *score}};
 }
 
-void SourceArbiter::hold(PrintedReport printed, Printed& ready) {
+void SourceArbiter::hold(PrintedReport printed, PrintedReports& ready) {
   // If the objective is printed for a second step with no captured report between, then waiting
   // any longer would only delay early stopping.
   const auto is_earlier_score = [&](const PrintedReport& held) {
@@ -117,7 +117,7 @@ void SourceArbiter::hold(PrintedReport printed, Printed& ready) {
   if (is_ahead || held_.size() >= kMaxHeldReports) release_held(ready);
 }
 
-void SourceArbiter::release_held(Printed& ready) {
+void SourceArbiter::release_held(PrintedReports& ready) {
   for (PrintedReport& printed : std::exchange(held_, {})) {
     remove_names(printed.report.metrics, own_names_);
     remove_names(printed.report.metrics, captured_names_);
@@ -126,7 +126,7 @@ void SourceArbiter::release_held(Printed& ready) {
   }
 }
 
-void SourceArbiter::pass(PrintedReport printed, Printed& ready) {
+void SourceArbiter::pass(PrintedReport printed, PrintedReports& ready) {
   if (printed.report.metrics.empty()) return;
   if (rules_->has_objective(printed.report.metrics)) printed_score_step_ = printed.report.step;
   ready.push_back(std::move(printed));

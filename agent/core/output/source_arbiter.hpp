@@ -9,45 +9,30 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
+#include "agent/core/output/printed_report.hpp"
 #include "agent/core/output/rules.hpp"
 
 namespace tunemq::agent {
 
-/// What a printed line reports, with its step already decided.
-struct PrintedReport {
-  Report report;
-  bool numbered = false;      ///< The step was printed, not counted.
-  bool has_own_step = false;  ///< The line says `step`, which no capture could know.
-  bool last = false;          ///< The training ends with this step.
-  bool from_progress_bar = false;
-  double rounding = 0;                       ///< How far printing may have moved the objective.
-  std::map<std::string, std::string> units;  ///< Only for values that have one.
-  std::string line;                          ///< Empty unless the reader keeps lines.
-};
-
 class SourceArbiter {
  public:
-  using Printed = std::vector<PrintedReport>;
-
   /// `rules` must outlive it.
   explicit SourceArbiter(const OutputRules& rules);
 
   /// Each of these appends to `ready` the printed reports that are now known to count.
-  void on_printed(PrintedReport printed, Printed& ready);
-  void on_own_report(const Metrics& metrics, Printed& ready);
+  void on_printed(PrintedReport printed, PrintedReports& ready);
+  void on_own_report(const Metrics& metrics, PrintedReports& ready);
   /// Removes from `metrics` whatever gives way. With no metrics, it announces a capture.
-  void on_captured(std::optional<Step> step, Metrics& metrics, Printed& ready);
+  void on_captured(std::optional<Step> step, Metrics& metrics, PrintedReports& ready);
   /// At the end of the output.
-  void finish(Printed& ready);
+  void finish(PrintedReports& ready);
 
   /// After `finish`: a value of the first objective that was printed after the last captured one,
-  /// differs from it, and did not count.
+  /// differs from it, and did not count because the user asked for the capture.
   [[nodiscard]] std::optional<double> overruled_score() const;
 
  private:
@@ -57,18 +42,18 @@ class SourceArbiter {
     gave_way,  ///< Captured reports no longer count.
   };
 
-  void give_way(Printed& ready);
+  void give_way(PrintedReports& ready);
   void remember_closing_score(const PrintedReport& printed);
-  void hold(PrintedReport printed, Printed& ready);
-  void release_held(Printed& ready);
-  void pass(PrintedReport printed, Printed& ready);
+  void hold(PrintedReport printed, PrintedReports& ready);
+  void release_held(PrintedReports& ready);
+  void pass(PrintedReport printed, PrintedReports& ready);
 
   const OutputRules* rules_;
   CaptureState state_ = CaptureState::absent;
   std::set<std::string> own_names_;
   std::set<std::string> captured_names_;
   std::set<std::string> printed_only_names_;  ///< They were held once, and no capture had them.
-  Printed held_;
+  PrintedReports held_;
   Step printed_score_step_;  ///< The latest at which a printed objective has counted.
   std::optional<double> captured_score_;
   /// A script may end by printing a score of its own making, such as a mean over folds.

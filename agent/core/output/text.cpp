@@ -1,32 +1,25 @@
 #include "agent/core/output/text.hpp"
 
-#include <algorithm>
+#include <iterator>
+
+#include "schemas/base/utf8.hpp"
 
 namespace tunemq::agent {
-namespace {
 
-/// The bytes in the first character, or 0 if it is not well formed (RFC 3629, section 4).
-std::size_t character_size(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  if (first < 0xC2 || first > 0xF4) return 0;
-  const std::size_t size = first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
-  if (text.size() < size || !std::ranges::all_of(text.substr(1, size - 1), is_continuation)) {
-    return 0;
-  }
-  const auto second = static_cast<unsigned char>(text[1]);
-  const bool overlong = (first == 0xE0 && second < 0xA0) || (first == 0xF0 && second < 0x90);
-  const bool unassigned = (first == 0xED && second > 0x9F) || (first == 0xF4 && second > 0x8F);
-  return overlong || unassigned ? 0 : size;
+std::string lower_case(std::string_view text) {
+  std::string lower(text.size(), ' ');
+  std::ranges::transform(text, lower.begin(), to_lower);
+  return lower;
 }
 
-bool is_control(std::string_view character) {
-  const auto last = static_cast<unsigned char>(character.back());
-  if (character.size() == 1) return (last < 0x20 && last != '\t' && last != '\n') || last == 0x7F;
-  return character[0] == '\xC2' && last < 0xA0;
+bool is_worded_alike(std::string_view first, std::string_view second) {
+  const auto letters_of = [](std::string_view text) {
+    std::string letters;
+    std::ranges::copy_if(text, std::back_inserter(letters), is_letter);
+    return letters;
+  };
+  return letters_of(first) == letters_of(second);
 }
-
-}  // namespace
 
 std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -41,13 +34,22 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 std::string printable(std::string_view text, std::size_t limit) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t size = character_size(text);
-    const std::string_view character = size == 0 ? "\uFFFD" : text.substr(0, size);
-    if (result.size() + character.size() > limit) return result + "...";
-    if (!is_control(character)) result += character;
-    text.remove_prefix(std::max<std::size_t>(size, 1));
+    const utf8::Character character = utf8::take_character(text);
+    const std::string_view bytes = character.valid ? character.bytes : "\uFFFD";
+    if (result.size() + bytes.size() > limit) return result + "...";
+    const bool is_layout = character.code == '\t' || character.code == '\n';
+    if (!character.valid || is_layout || !utf8::is_control(character.code)) result += bytes;
   }
   return result;
+}
+
+std::string_view last_bytes(std::string_view text, std::size_t limit) {
+  if (text.size() <= limit) return text;
+  // Walking starts before the cut, far enough to take in the character that it may fall in.
+  constexpr std::size_t kLongestCharacter = 4;
+  text.remove_prefix(text.size() - std::min(text.size(), limit + kLongestCharacter));
+  while (text.size() > limit) utf8::take_character(text);
+  return text;
 }
 
 }  // namespace tunemq::agent

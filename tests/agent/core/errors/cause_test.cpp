@@ -208,6 +208,19 @@ TEST(ExitStatus, ComesWithTheComplaintElseTheLastLine) {
   EXPECT_EQ(explained("", {3}), "exit||exit status 3, with no message");
 }
 
+TEST(ExitStatus, ComesWithTheCauseAndNotWithTheAdviceAfterIt) {
+  // As Hydra 1.3 prints it.
+  EXPECT_EQ(
+      explained("mismatched input '=' expecting <EOF>\n"
+                "See https://hydra.cc/docs/1.2/advanced/override_grammar/basic for details\n\n"
+                "Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n"),
+      "exit||exit status 1 after printing: mismatched input '=' expecting <EOF>");
+  EXPECT_EQ(explained("Could not override 'x'.\nKey 'x' is not in struct\nSee the error log.\n"),
+            "exit||Could not override 'x'. (exit status 1)");
+  EXPECT_EQ(explained("Try 'fit --help'.\n"),
+            "exit||exit status 1 after printing: Try 'fit --help'.");
+}
+
 TEST(StatedError, IsCutDownOnlyIfItIsPythons) {
   EXPECT_EQ(show(explain_stated_error({"NameError", "name 'epochs' is not defined", kNameError}, "",
                                       kWorkdir)),

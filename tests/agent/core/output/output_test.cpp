@@ -3,12 +3,11 @@
 #include <random>
 
 #include "agent/core/output/backlog.hpp"
-#include "agent/core/output/lines.hpp"
+#include "agent/core/output/line_assembler.hpp"
 #include "agent/core/output/reader.hpp"
 #include "agent/core/output/text.hpp"
 #include "schemas/base/limits.hpp"
-#include "schemas/base/text.hpp"
-#include "tests/support/printers.hpp"
+#include "tests/agent/core/output/printed.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -17,43 +16,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Texts = std::vector<std::string>;
-
-Spec minimizing(const Texts& names) {
-  Spec spec;
-  for (const std::string& name : names) spec.objectives.push_back({name});
-  return spec;
-}
-
-/// `3 acc=0.5 loss=0.25`
-std::string show(const WorkerReported& reported) {
-  std::string text = format_number(reported.report.step.value);
-  for (const auto& [name, value] : reported.report.metrics) {
-    text += ' ' + name + '=' + format_float(value);
-  }
-  return text;
-}
-
-/// A worker whose output is read to its end, `chunk` bytes at a time.
-struct Printed {
-  explicit Printed(std::string_view bytes, const Spec& spec = minimizing({"loss"}),
-                   Step resumed_at = {}, std::size_t chunk = 4096)
-      : reader(must(OutputRules::compile(spec)), resumed_at) {
-    for (std::size_t at = 0; at < bytes.size(); at += chunk) {
-      add(reader.feed(Stream::out, bytes.substr(at, chunk)));
-    }
-    add(reader.finish());
-  }
-
-  void add(const Output& output) {
-    log += output.log;
-    for (const WorkerReported& report : output.reports) reports.push_back(show(report));
-  }
-
-  OutputReader reader;
-  std::string log;
-  Texts reports;
-};
 
 TEST(PrintedScores, AreReadExactlyInEveryUsualForm) {
   const std::vector<std::pair<std::string, std::string>> forms = {
@@ -86,6 +48,27 @@ TEST(PrintedScores, AreReadExactlyInEveryUsualForm) {
       {"loss=1,234,567", "1234567.0"},
       {"loss=nan", "nan"},
       {"loss: -Infinity", "-inf"},
+      {"loss = 8.5f-5", "8.5e-05"},
+      {"loss = 0.02f0", "0.02"},
+      {"loss=0.1500D+03", "150.0"},
+      {"loss=1.5 × 10^-3", "0.0015"},
+      {"loss=1.5×10⁻³", "0.0015"},
+      {"loss=1.5*^-3", "0.0015"},
+      {"loss=1h30m", "5400.0"},
+      {"loss: 0m1.5s", "1.5"},
+      {"loss: 2 minutes and 3 seconds", "123.0"},
+      {"loss: 1d2h: done", "93600.0"},
+      {"loss: 1s 2ms/step", "1.0"},
+      {"loss: 3 s, 12 ms each", "3.0"},
+      {"loss=0.25acc1=0.9", "0.25"},
+      {"loss=0.25 m2 0.5", "0.25"},
+      {"loss: 95%| acc: 3 | 4", "95.0"},
+      {"loss=NaN32", "nan"},
+      {"loss=-nan(ind)", "nan"},
+      {"loss=1.#QNAN", "nan"},
+      {"loss=-1.#INF00", "-inf"},
+      {"loss: .inf", "inf"},
+      {"loss=∞", "inf"},
       {"loss=1e999", "inf"},
       {"loss=1e-999", "0.0"},
       {R"({"loss": NaN})", "nan"},
@@ -125,7 +108,15 @@ TEST(PrintedScores, NeedAWholeNameAndAWholeNumber) {
                            "loss=1.234,5",
                            "loss=--1",
                            "loss='2 of 3'",
-                           "loss=1_000"}) {
+                           "loss=1_000",
+                           "loss=1'000",
+                           "loss=3k5",
+                           "loss=1h30",
+                           "loss=3f2",
+                           "loss=10^-3",
+                           "loss: 1 day, 2:03:04",
+                           "loss: 100%|██████| 6/6 [00:03<00:00]",
+                           "loss: 100% ━━━━━━ 6/6"}) {
     EXPECT_THAT(Printed(line).reports, IsEmpty()) << line;
   }
 }
@@ -146,43 +137,28 @@ TEST(PrintedScores, AreTheObjectivesConstraintsAndMetricsOnly) {
               ElementsAre("1 acc=3.0 latency=2.0 loss=1.0"));
 }
 
-TEST(PrintedSteps, ComeFromStepElseEpoch) {
-  const std::vector<std::pair<std::string, std::string>> forms = {
-      {"epoch=2 step=700 loss=1", "700"},  {"{'loss': 1, 'epoch': 2.5}", "2.5"},
-      {R"({"step": 7, "loss": 1})", "7"},  {"Epoch 3/10 - loss: 1", "3"},
-      {"Epoch [3/10], loss: 1", "3"},      {"step 1,000: loss=1", "1000"},
-      {"epochs=9 max_step=9 loss=1", "1"}, {"epoch 4, time per step: 12ms, loss=1", "4"},
-      {"step=-5 epoch=inf loss=1", "1"},   {"[4711] loss=1", "1"},
-      {"[7]\tvalid_0's loss: 1", "7"},
+TEST(Units, AreThoseAfterTheNumber) {
+  const std::vector<std::pair<std::string, Texts>> forms = {
+      {"loss=1.3M/s", {"M/s"}},    {"loss=12ms", {"ms"}},
+      {"loss: 12 msec,", {"ms"}},  {"loss: 3 µs", {"us"}},
+      {"loss: 1.5 GiB", {"GiB"}},  {"loss: 95.5 %", {"%"}},
+      {"loss=1m30s", {"s"}},       {"loss: 9 tokens/sec", {"tokens/sec"}},
+      {"loss=1 s=2", {}},          {"loss=1 after warmup", {}},
+      {"loss=1 val/acc 2", {}},    {"loss=8.5f-5", {}},
+      {"loss: 1 ms/batch 12", {}}, {"loss=1acc=2", {}},
   };
-  for (const auto& [line, step] : forms) {
-    EXPECT_THAT(Printed(line).reports, ElementsAre(step + " loss=1.0")) << line;
-  }
-  EXPECT_THAT(Printed("[7] eval-rmse:0.5", minimizing({"eval-rmse"})).reports,
-              ElementsAre("7 eval-rmse=0.5"));
+  for (const auto& [line, units] : forms) EXPECT_EQ(Printed(line).units, units) << line;
 }
 
-TEST(PrintedSteps, AreShiftedByOneIfTheFirstIsZero) {
-  EXPECT_THAT(Printed("epoch=0 loss=3\nepoch=1 loss=2\n").reports,
-              ElementsAre("1 loss=3.0", "2 loss=2.0"));
-  EXPECT_THAT(Printed("epoch=1 loss=3\nepoch=2 loss=2\n").reports,
-              ElementsAre("1 loss=3.0", "2 loss=2.0"));
+TEST(Units, AreSentOnlyWhenTheyChange) {
+  const Printed printed{"loss=9ms\nloss=8 ms\nloss=nan\nloss=1 second\nloss=2s\nloss=3\nloss=4\n"};
+  EXPECT_THAT(printed.units, ElementsAre("ms", "s", ""));
 }
 
-TEST(PrintedSteps, GoOnFromACheckpointHoweverTheScriptCounts) {
-  for (const char* line : {"loss=1", "epoch=9 loss=1", "epoch=10 loss=1"}) {
-    EXPECT_THAT(Printed(line, minimizing({"loss"}), Step{9}).reports, ElementsAre("10 loss=1.0"));
-  }
-}
-
-TEST(PrintedSteps, AdvanceWhenANameRepeats) {
-  EXPECT_THAT(Printed("a=1\nb=2\nb=3\na=4\na=5\n", minimizing({"a", "b"})).reports,
-              ElementsAre("1 a=1.0", "1 b=2.0", "2 b=3.0", "2 a=4.0", "3 a=5.0"));
-}
-
-TEST(PrintedSteps, DoNotAdvanceForAClosingSummary) {
-  EXPECT_THAT(Printed("epoch=27 loss=2\nfinal loss=1\n").reports,
-              ElementsAre("27 loss=2.0", "27 loss=1.0"));
+TEST(Units, MayFollowAPatternsGroup) {
+  Spec spec = minimizing({"time"});
+  spec.pattern = R"(took (?P<time>[\d.]+))";
+  EXPECT_THAT(Printed("took 900 ms\ntook 1.2s\n", spec).units, ElementsAre("ms", "s"));
 }
 
 TEST(Pattern, ReadsNamedGroupsAndTakesOverTheirNames) {
@@ -209,6 +185,14 @@ TEST(Redraws, CollapseToTheLastStateInTheLogAndAsOneReport) {
     EXPECT_EQ(printed.log, "loss=0.5\n") << bytes;
     EXPECT_THAT(printed.reports, ElementsAre("1 loss=0.5")) << bytes;
   }
+}
+
+TEST(OutputReader, KeepsTheLineOfEachReportOnRequest) {
+  OutputReader reader{must(OutputRules::compile(minimizing({"loss", "acc"})))};
+  reader.keep_lines();
+  EXPECT_THAT(reader.feed(Stream::out, "a loss=1\nnothing\nacc 0.5\n").lines,
+              ElementsAre("a loss=1"));
+  EXPECT_THAT(reader.finish().lines, ElementsAre("acc 0.5"));
 }
 
 TEST(OutputReader, KeepsTheLinesOfTwoStreamsApart) {
@@ -251,19 +235,24 @@ TEST(OutputReader, HoldsLittleOfAFlood) {
 }
 
 TEST(OutputReader, GivesTheSameResultHoweverRandomBytesAreCut) {
-  const Texts parts = {"loss", "step", "=",  ":",  " ",  "0", "1",    ".",    ",",    "e",     "-",
-                       "\n",   "\r",   "\b", "\"", "{",  "}", "[",    "]",    "\x1b", "A",     "m",
-                       "NaN",  "(",    "\\", "\t", "\a", "é", "\xff", "\xe2", "'",    "loss=1"};
+  const Texts parts = {"loss",   "step", "=",    ":",    " ",    "0",    "1",   ".",
+                       ",",      "e",    "-",    "\n",   "\r",   "\b",   "\"",  "{",
+                       "}",      "[",    "]",    "\x1b", "A",    "m",    "NaN", "(",
+                       "\\",     "\t",   "\a",   "é",    "\xff", "\xe2", "'",   "loss=1",
+                       "epoch ", "|",    "val ", "  ",   "s",    "/",    "%",   "loss 0.5"};
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random{seed};
     std::string bytes;
     while (bytes.size() < 500) bytes += parts[random() % parts.size()];
 
-    const Printed whole{bytes};
-    const Printed cut{bytes, minimizing({"loss"}), {}, 1 + (seed % 7)};
+    const Printed whole{bytes, stopping_early("loss", Step{3})};
+    const Printed cut{bytes, stopping_early("loss", Step{3}), {}, 1 + (seed % 7)};
 
     ASSERT_EQ(cut.log, whole.log) << seed;
     ASSERT_EQ(cut.reports, whole.reports) << seed;
+    ASSERT_EQ(cut.notice_text, whole.notice_text) << seed;
+    ASSERT_EQ(printable(whole.notice_text, 10'000), whole.notice_text) << seed;
+    ASSERT_EQ(cut.reader.advice(), whole.reader.advice()) << seed;
     ASSERT_FALSE(contains(whole.log, "\x1b")) << seed;
   }
 }
@@ -282,13 +271,15 @@ TEST(OutputReader, ListsTheNamesSeenOnlyIfAnObjectiveIsMissing) {
 
 TEST(OutputReader, CountsAScoreOnceThatIsBothPrintedAndSent) {
   Printed printed{"loss=0.33\n"};
-  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.333}}}).reported), "1 loss=0.333");
+  EXPECT_EQ(show_report(printed.reader.accept({.metrics = {{"loss", 0.333}}}).reported),
+            "1 loss=0.333");
   printed.add(printed.reader.feed(Stream::out, "loss=0.22\n"));
-  EXPECT_EQ(show(printed.reader.accept({.metrics = {{"loss", 0.222}}}).reported), "2 loss=0.222");
+  EXPECT_EQ(show_report(printed.reader.accept({.metrics = {{"loss", 0.222}}}).reported),
+            "2 loss=0.222");
   const WorkerReported last = printed.reader.accept({.done = true}).reported;
 
   EXPECT_THAT(printed.reports, ElementsAre("1 loss=0.33"));
-  EXPECT_EQ(show(last), "2");
+  EXPECT_EQ(show_report(last), "2");
   EXPECT_TRUE(last.done);
   EXPECT_FALSE(last.numbered);
 }
@@ -297,7 +288,8 @@ TEST(SocketLine, GivesAReport) {
   const auto report = std::get<SocketReport>(must(parse_socket_line(
       R"({"step": 3, "checkpoint": "a \" NaN", "done": true,
           "metrics": {"a": 1, "b": NaN, "c": -Infinity, "d": null, "NaN": true}})")));
-  EXPECT_EQ(show({{report.step.value(), report.metrics}}), "3 NaN=1.0 a=1.0 b=nan c=-inf d=nan");
+  EXPECT_EQ(show_report({{report.step.value(), report.metrics}}),
+            "3 NaN=1.0 a=1.0 b=nan c=-inf d=nan");
   EXPECT_EQ(report.checkpoint, "a \" NaN");
   EXPECT_TRUE(report.done);
 }

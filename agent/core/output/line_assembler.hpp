@@ -1,3 +1,4 @@
+/// Turns a stream that was written for a terminal into plain lines.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +9,8 @@
 
 namespace tunemq::agent {
 
-/// Makes lines of a stream that was written for a terminal: drops escape sequences and control
-/// characters, and keeps only the last state of a line that is redrawn.
+/// Drops escape sequences and control characters, and keeps only the last frame of a line that is
+/// redrawn.
 class LineAssembler {
  public:
   /// A longer line comes out in pieces.
@@ -26,22 +27,28 @@ class LineAssembler {
   [[nodiscard]] std::string_view unfinished() const;
 
  private:
-  enum class Mode : std::uint8_t { text, escape, control_sequence, command_string };
+  enum class Mode : std::uint8_t {
+    text,
+    escape,            ///< After `ESC`.
+    control_sequence,  ///< After `ESC [`, until a letter: colours and moves of the cursor.
+    command_string,    ///< After `ESC ]`, until a bell: window titles and links.
+  };
 
   void write(std::string_view text);
-  void control(char byte);
-  void escaped(char byte);
+  void on_control_byte(char byte);
+  void on_escaped_byte(char byte);
   void finish_control_sequence(char command);
   std::optional<Piece> end_line();
   Piece cut_long_line();
 
   std::string line_;
-  std::string overdrawn_;  ///< The last state that was not blank, in case the line ends wiped.
+  /// The last frame that was not blank. It stands for a line that is erased before it ends.
+  std::string previous_frame_;
   std::string piece_;
   Mode mode_ = Mode::text;
-  char parameter_ = 0;     ///< The last byte before a control sequence's command.
-  bool returned_ = false;  ///< The next text starts the line anew.
-  bool moved_up_ = false;  ///< The next newline only returns to this line.
+  char parameter_ = 0;            ///< The last byte before a control sequence's command.
+  bool at_first_column_ = false;  ///< The next text starts the line anew.
+  bool moved_up_ = false;         ///< The next newline only returns to this line.
 };
 
 }  // namespace tunemq::agent

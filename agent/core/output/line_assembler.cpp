@@ -1,10 +1,11 @@
-#include "agent/core/output/lines.hpp"
+#include "agent/core/output/line_assembler.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "agent/core/output/text.hpp"
+#include "schemas/base/utf8.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -50,37 +51,34 @@ std::optional<LineAssembler::Piece> LineAssembler::next(std::string_view& bytes)
     if (byte == '\n') {
       if (const auto piece = end_line()) return piece;
     } else if (mode_ == Mode::text) {
-      control(byte);
+      on_control_byte(byte);
     } else {
-      escaped(byte);
+      on_escaped_byte(byte);
     }
   }
   return std::nullopt;
 }
 
 std::string_view LineAssembler::unfinished() const {
-  return !overdrawn_.empty() && trim_start(line_).empty() ? overdrawn_ : line_;
+  return !previous_frame_.empty() && trim_start(line_).empty() ? previous_frame_ : line_;
 }
 
 void LineAssembler::write(std::string_view text) {
-  if (std::exchange(returned_, false)) {
-    if (!trim_start(line_).empty()) overdrawn_.swap(line_);
+  if (std::exchange(at_first_column_, false)) {
+    if (!trim_start(line_).empty()) previous_frame_.swap(line_);
     line_.clear();
   }
   line_ += text;
 }
 
-void LineAssembler::control(char byte) {
+void LineAssembler::on_control_byte(char byte) {
   if (byte == '\t') write("\t");
-  if (byte == '\r') returned_ = true;
+  if (byte == '\r') at_first_column_ = true;
   if (byte == kEscape) mode_ = Mode::escape;
-  if (byte == '\b') {
-    while (!line_.empty() && is_continuation(line_.back())) line_.pop_back();
-    if (!line_.empty()) line_.pop_back();
-  }
+  if (byte == '\b' && !line_.empty()) line_.resize(utf8::truncate(line_, line_.size() - 1).size());
 }
 
-void LineAssembler::escaped(char byte) {
+void LineAssembler::on_escaped_byte(char byte) {
   if (byte == kEscape) {
     mode_ = Mode::escape;
   } else if (mode_ == Mode::command_string) {
@@ -106,11 +104,11 @@ void LineAssembler::finish_control_sequence(char command) {
   mode_ = Mode::text;
   const bool erases_line = command == 'K' && parameter_ == '2';
   const bool to_first_column = command == 'G' && parameter_ <= '1';
-  if (erases_line || to_first_column) returned_ = true;
+  if (erases_line || to_first_column) at_first_column_ = true;
   if (command == 'A') {
     // A nested progress bar steps down, draws itself and steps up again, at every update.
     line_.clear();
-    overdrawn_.clear();
+    previous_frame_.clear();
     moved_up_ = true;
   }
 }
@@ -118,10 +116,10 @@ void LineAssembler::finish_control_sequence(char command) {
 std::optional<LineAssembler::Piece> LineAssembler::end_line() {
   // A newline ends any escape sequence, so that stray bytes cost one line at most.
   mode_ = Mode::text;
-  returned_ = false;
-  piece_.swap(unfinished().data() == line_.data() ? line_ : overdrawn_);
+  at_first_column_ = false;
+  piece_.swap(unfinished().data() == line_.data() ? line_ : previous_frame_);
   line_.clear();
-  overdrawn_.clear();
+  previous_frame_.clear();
   if (std::exchange(moved_up_, false) && piece_.empty()) return std::nullopt;
   return Piece{piece_};
 }
@@ -133,7 +131,7 @@ LineAssembler::Piece LineAssembler::cut_long_line() {
   while (last > earliest && !can_cut_after(line_, last)) --last;
   piece_.assign(line_, 0, last + 1);
   line_.erase(0, last + 1);
-  overdrawn_.clear();
+  previous_frame_.clear();
   return {piece_, false};
 }
 
