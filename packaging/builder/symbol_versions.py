@@ -1,9 +1,9 @@
 """Gives the symbol versions of a bundle's own C++ runtime private names.
 
-auditwheel reads each version named GLIBCXX_* or CXXABI_* as a demand on the system's libstdc++, even
-when a library inside the wheel defines it. It would then tag the wheel for systems whose compiler
-is as new as ours, although the programs take only glibc from the system. The versions of glibc
-keep their names, so auditwheel still checks all that is asked of the system.
+auditwheel reads each version named GLIBCXX_* or CXXABI_* as a demand on the system's libstdc++,
+even when a library inside the wheel defines it. It would then tag the wheel for systems whose
+compiler is as new as ours, although the programs take only glibc from the system. The versions of
+glibc keep their names, so auditwheel still checks all that is asked of the system.
 """
 
 import io

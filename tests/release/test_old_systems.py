@@ -15,10 +15,10 @@ def test_systemd_loads_the_units():
     image = image_with("systemd", os.environ["TUNEMQ_OLDEST_BASE"])
     with container(image, (ROOT / "packaging/systemd", "/units"), user="root") as shell:
         version = int(shell("systemctl --version").split()[1])
-        # It checks that the program exists, and it only warns of a setting that it does not know.
-        complaints = shell(
-            "cp /bin/true /usr/bin/tunemq; systemd-analyze verify /units/*.service 2>&1"
-        )
+        # This version looks for the units' program in the working folder. Of a setting that it
+        # does not know, it only warns.
+        shell("cp /bin/true tunemq")
+        complaints = shell("systemd-analyze verify /units/*.service 2>&1")
 
     assert version <= 249
     assert [line for line in complaints.splitlines() if "tunemq" in line] == []
