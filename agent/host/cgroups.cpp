@@ -20,8 +20,8 @@ namespace {
 /// A group that hands controllers down may hold no process itself, so they all move in here.
 constexpr std::string_view kLeaf = "/tunemq";
 constexpr std::string_view kTrialPrefix = "trial-";
-/// Processes may be born in the group while it is being emptied.
-constexpr int kMostEvacuations = 8;
+/// New processes may start in the group while it is being emptied.
+constexpr int kMaxMoveRounds = 8;
 /// Another agent's group is empty between its making and its trial's start.
 constexpr std::chrono::minutes kAbandonedAfter{1};
 
@@ -38,7 +38,8 @@ Result<> make_group(const std::string& path) {
   return io::system_failure("cannot create the control group " + path);
 }
 
-/// Those of agents that were killed. The kernel refuses to remove one that has processes.
+/// Removes the groups that killed agents have left. The kernel refuses to remove one that has
+/// processes.
 void remove_abandoned(const std::string& parent) {
   namespace fs = std::filesystem;
   std::error_code error;
@@ -73,7 +74,7 @@ Result<> Cgroups::prepare() const {
   if (auto made = make_group(leaf); !made) return made;
   remove_abandoned(path_);
   Result<> enabled;
-  for (int round = 0; round < kMostEvacuations; ++round) {
+  for (int round = 0; round < kMaxMoveRounds; ++round) {
     for (const std::string& pid : read_parts(path_ + "/cgroup.procs")) {
       static_cast<void>(io::write_control(leaf + "/cgroup.procs", pid));  // It may have ended.
     }

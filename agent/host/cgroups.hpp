@@ -34,7 +34,7 @@ class Cgroups {
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  /// A group in which the kernel enforces these limits; 0 is none on memory.
+  /// A group in which the kernel enforces these limits. A `memory` of 0 sets no limit.
   Result<Cgroup> make(std::int64_t tasks, std::int64_t memory);
 
  private:

@@ -22,7 +22,7 @@ Span span_at(std::int64_t index) {
   return {index * Amount::kUnitsPerWhole, (index + 1) * Amount::kUnitsPerWhole};
 }
 
-struct flock describe(Span span, short type) {
+struct flock lock_for(Span span, short type) {
   return {
       .l_type = type, .l_whence = SEEK_SET, .l_start = span.begin, .l_len = span.end - span.begin};
 }
@@ -82,7 +82,7 @@ Result<Claims> Claims::open(const std::string& folder) {
   const std::string path = folder + '/' + kFileName;
   Result<io::Fd> file = open_file(opened->get(), path);
   if (!file) return file.failure();
-  struct flock probe = describe(kQueue, F_WRLCK);
+  struct flock probe = lock_for(kQueue, F_WRLCK);
   if (::fcntl(file->get(), kGetOpenFileLock, &probe) != 0)
     return io::system_failure("cannot lock " + path);
   Claims claims;
@@ -98,7 +98,7 @@ Spans Claims::of_others() const {
   for (Spans unknown{{0, kQueue.end}}; !unknown.empty();) {
     const Span range = unknown.back();
     unknown.pop_back();
-    struct flock lock = describe(range, F_WRLCK);
+    struct flock lock = lock_for(range, F_WRLCK);
     if (::fcntl(file_.get(), kGetOpenFileLock, &lock) != 0 || lock.l_type == F_UNLCK) continue;
     const bool endless = lock.l_len == 0 || lock.l_len > range.end - lock.l_start;
     const Span held{std::max(lock.l_start, range.begin),
@@ -143,7 +143,7 @@ void Claims::release(const Spans& spans) {
 }
 
 bool Claims::set_lock(Span span, short type) const {
-  struct flock lock = describe(span, type);
+  struct flock lock = lock_for(span, type);
   return !file_ || ::fcntl(file_.get(), kSetOpenFileLock, &lock) == 0;
 }
 

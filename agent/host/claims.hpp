@@ -26,10 +26,10 @@ struct Span {
 };
 using Spans = std::vector<Span>;
 
-/// These two, and kQueue, are a contract with every other release that may run on the host.
+/// Agents of other releases may run on the same host, so these offsets and kQueue must not change.
 [[nodiscard]] Span span_of_core(std::int64_t core);
 [[nodiscard]] Span span_of_device(std::string_view identity);
-/// Where agents that wait for cores say so.
+/// The offsets of the tickets of CoreQueue.
 inline constexpr Span kQueue{std::int64_t{1} << 60, std::int64_t{1} << 61};
 
 /// How much of `range` lies under `spans`, which do not overlap.
@@ -37,7 +37,7 @@ inline constexpr Span kQueue{std::int64_t{1} << 60, std::int64_t{1} << 61};
 
 class Claims {
  public:
-  /// Sees no other agent.
+  /// Claims without a file, for an agent that works as if it were alone.
   Claims() = default;
   /// Creates the folder and the file for all users if they are absent, and follows no link.
   static Result<Claims> open(const std::string& folder);

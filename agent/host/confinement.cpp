@@ -11,7 +11,7 @@ Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor) 
   const auto repeats = std::ranges::unique(placement.cores);
   placement.cores.erase(repeats.begin(), repeats.end());
 
-  // These name cores by number, outrank a limit below, or would renumber the devices.
+  // These name cores by number, override a limit that is set below, or renumber the devices.
   Confinement confinement{.drop = {"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET",
                                    "OMP_PLACES", "OMP_PROC_BIND", "MKL_DOMAIN_NUM_THREADS",
                                    "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
@@ -35,7 +35,7 @@ Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor) 
   } else {
     confinement.drop.emplace_back(other);
   }
-  // An empty ZE_AFFINITY_MASK hides nothing, but the selector can discard.
+  // An empty ZE_AFFINITY_MASK would hide nothing, so the selector is used, which can exclude GPUs.
   set["ONEAPI_DEVICE_SELECTOR"] =
       placement.xpus.empty() ? "*:*;!*:gpu" : "level_zero:" + join(placement.xpus, ",");
 

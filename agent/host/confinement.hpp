@@ -1,3 +1,4 @@
+/// The environment variables that keep a trial's libraries to its cores and devices.
 #pragma once
 
 #include <cstddef>

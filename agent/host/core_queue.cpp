@@ -6,7 +6,7 @@
 namespace tunemq::agent {
 namespace {
 
-/// The offsets for one count of cores held.
+/// Tickets of agents that hold the same number of cores lie within one row of this many offsets.
 constexpr std::int64_t kRow = std::int64_t{1} << 32;
 /// How often a ticket is replaced, in case its agent has been given work since it was ignored.
 constexpr Seconds kRenewal{60};
@@ -34,7 +34,7 @@ bool CoreQueue::must_yield(std::int64_t held, const Spans& others, Seconds now) 
   for (const Span ticket : others) {
     if (ticket.begin < kQueue.begin || ticket.begin >= kQueue.begin + (held * kRow)) continue;
     const Seconds since = yielding_since_.try_emplace(ticket.begin, now).first->second;
-    yields = yields || now - since < courtesy_;
+    yields = yields || now - since < yield_time_;
   }
   return yields;
 }

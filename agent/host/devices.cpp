@@ -1,11 +1,10 @@
 #include "agent/host/devices.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <cstdio>
 
 #include "agent/host/nvml.hpp"
 #include "agent/host/system_files.hpp"
@@ -23,8 +22,8 @@ std::optional<Ids> listed_in(const HostSources& sources, const std::string& vari
   return split_at(found->second, ", ");
 }
 
-/// By its index, or by the start of its UUID.
-const Device* look_up(const Devices& devices, const std::string& id) {
+/// Finds a device by its index, or by the start of its UUID.
+const Device* find_device(const Devices& devices, const std::string& id) {
   if (const auto index = parse_integer(id)) {
     return *index >= 0 && *index < std::ssize(devices) ? &devices.at(*index) : nullptr;
   }
@@ -41,22 +40,22 @@ void add_once(Devices& devices, const Device& device) {
 }
 
 /// Ids reach trials as they were given. One that names a known device is claimed as that device.
-Devices as_given(const Ids& ids, const Devices& known, const std::string& kind) {
+Devices devices_named(const Ids& ids, const Devices& known, const std::string& kind) {
   Devices devices;
   for (const std::string& id : ids) {
-    const Device* found = look_up(known, id);
+    const Device* found = find_device(known, id);
     add_once(devices, found != nullptr ? Device{id, found->identity, found->model}
                                        : Device{id, kind + ' ' + id, ""});
   }
   return devices;
 }
 
-/// As the runtimes read their lists: up to the first entry that names nothing.
-Devices narrow(const Devices& devices, const std::optional<Ids>& ids) {
+/// Applies a visibility list as the runtimes do: they stop at the first entry that names no device.
+Devices keep_visible(const Devices& devices, const std::optional<Ids>& ids) {
   if (!ids) return devices;
   Devices visible;
   for (const std::string& id : *ids) {
-    const Device* found = look_up(devices, id);
+    const Device* found = find_device(devices, id);
     if (found == nullptr) break;
     add_once(visible, *found);
   }
@@ -64,7 +63,7 @@ Devices narrow(const Devices& devices, const std::optional<Ids>& ids) {
 }
 
 /// A container lists the host's devices in /sys, and has only its own in /dev.
-bool can_render(const HostSources& sources, const std::string& minor) {
+bool can_open_render_node(const HostSources& sources, const std::string& minor) {
   return ::access((sources.root + "/dev/dri/renderD" + minor).c_str(), R_OK | W_OK) == 0;
 }
 
@@ -72,9 +71,7 @@ bool can_render(const HostSources& sources, const std::string& minor) {
 std::string amd_uuid(const std::string& serial) {
   unsigned long long number = 0;
   std::from_chars(serial.data(), serial.data() + serial.size(), number);
-  std::array<char, 32> uuid{};
-  if (number != 0) std::snprintf(uuid.data(), uuid.size(), "GPU-%016llx", number);
-  return uuid.data();
+  return number == 0 ? "" : fmt::format("GPU-{:016x}", number);
 }
 
 Devices list_amd_gpus(const HostSources& sources) {
@@ -85,7 +82,8 @@ Devices list_amd_gpus(const HostSources& sources) {
     const std::string node = nodes + std::to_string(number);
     const auto property = [&](const char* key) { return read_property(node + "/properties", key); };
     const std::string minor = property("drm_render_minor");
-    if (parse_integer(property("simd_count")) <= 0 || !can_render(sources, minor)) continue;
+    if (parse_integer(property("simd_count")) <= 0 || !can_open_render_node(sources, minor))
+      continue;
     // The partitions of one card share its serial number.
     std::string id = amd_uuid(property("unique_id"));
     if (id.empty() || std::ranges::count(gpus, id, &Device::id) > 0)
@@ -101,9 +99,9 @@ Devices list_intel_gpus(const HostSources& sources) {
   const std::string nodes = sources.root + "/sys/class/drm/";
   for (const std::int64_t number : numbered_entries(nodes, "renderD")) {
     const std::string minor = std::to_string(number);
-    const std::string uevent = nodes + "renderD" + minor + "/device/uevent";
+    const std::string uevent = fmt::format("{}renderD{}/device/uevent", nodes, minor);
     const std::string model = read_property(uevent, "PCI_ID");
-    if (!model.starts_with("8086:") || !can_render(sources, minor)) continue;
+    if (!model.starts_with("8086:") || !can_open_render_node(sources, minor)) continue;
     gpus.push_back({"", read_property(uevent, "PCI_SLOT_NAME"), "Intel " + model});
   }
   std::ranges::sort(gpus, {}, [](const Device& gpu) {
@@ -114,16 +112,16 @@ Devices list_intel_gpus(const HostSources& sources) {
 }
 
 /// An index stays an index, since CUDA's order need not be NVML's. With no driver to ask
-/// (`known` is absent), the list is taken at its word.
+/// (`known` is absent), the list is trusted.
 Devices visible_nvidia_gpus(const std::optional<Devices>& known, std::optional<Ids> ids) {
   if (!ids) return known.value_or(Devices{});
   const auto names_nothing = [&](const std::string& id) {
     if (id.starts_with("MIG-")) return false;
-    if (known) return look_up(*known, id) == nullptr;
+    if (known) return find_device(*known, id) == nullptr;
     return !id.starts_with("GPU-") && parse_integer(id) < 0;
   };
   ids->erase(std::ranges::find_if(*ids, names_nothing), ids->end());
-  return as_given(*ids, known.value_or(Devices{}), "gpu");
+  return devices_named(*ids, known.value_or(Devices{}), "gpu");
 }
 
 }  // namespace
@@ -143,29 +141,30 @@ void find_gpus(const HostOptions& options, const HostSources& sources, Host& hos
 
   const std::optional<Ids> cuda = listed_in(sources, "CUDA_VISIBLE_DEVICES");
   if (options.gpus) {
-    host.gpus = as_given(*options.gpus, amd.empty() ? nvidia.value_or(Devices{}) : amd, "gpu");
+    host.gpus = devices_named(*options.gpus, amd.empty() ? nvidia.value_or(Devices{}) : amd, "gpu");
   } else if (amd.empty()) {
     host.gpus = visible_nvidia_gpus(nvidia, cuda);
   } else {
     // HIP counts among the devices that ROCr leaves it.
     const std::optional<Ids> hip = listed_in(sources, "HIP_VISIBLE_DEVICES");
-    host.gpus = narrow(narrow(amd, listed_in(sources, "ROCR_VISIBLE_DEVICES")), hip ? hip : cuda);
+    host.gpus = keep_visible(keep_visible(amd, listed_in(sources, "ROCR_VISIBLE_DEVICES")),
+                             hip ? hip : cuda);
   }
 }
 
 std::vector<Device> find_xpus(const HostOptions& options, const HostSources& sources) {
   Devices xpus = list_intel_gpus(sources);
-  if (options.xpus) return as_given(*options.xpus, xpus, "xpu");
+  if (options.xpus) return devices_named(*options.xpus, xpus, "xpu");
   // An empty mask hides nothing, and the selector counts among those that the mask leaves.
   const std::optional<Ids> mask = listed_in(sources, "ZE_AFFINITY_MASK");
-  if (mask && !mask->empty() && !xpus.empty()) xpus = as_given(*mask, xpus, "xpu");
+  if (mask && !mask->empty() && !xpus.empty()) xpus = devices_named(*mask, xpus, "xpu");
   const auto selector = sources.environment.find("ONEAPI_DEVICE_SELECTOR");
   if (selector == sources.environment.end()) return xpus;
   for (const std::string& term : split_at(selector->second, ";")) {
     if (term == "!*:gpu" || term == "!level_zero:*" || term == "!level_zero:gpu") return {};
     const Ids words = split_at(term, ":,");
     if (words.size() >= 2 && words[0] == "level_zero" && parse_integer(words[1])) {
-      xpus = narrow(xpus, Ids{words.begin() + 1, words.end()});
+      xpus = keep_visible(xpus, Ids{words.begin() + 1, words.end()});
     }
   }
   return xpus;

@@ -1,3 +1,5 @@
+/// Finds the GPUs of NVIDIA, AMD and Intel that the agent may use, within the visibility variables
+/// of its own environment.
 #pragma once
 
 #include "agent/host/host.hpp"

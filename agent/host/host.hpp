@@ -1,4 +1,4 @@
-/// What this machine lets an agent use.
+/// Finds out which cores, memory and devices this machine lets an agent use.
 #pragma once
 
 #include <cstdint>
@@ -46,10 +46,10 @@ struct Device {
 enum class GpuVendor : std::uint8_t { nvidia, amd };
 
 struct Host {
-  /// Those allowed, best first: one thread of each physical core, then their siblings.
+  /// The cores that it may use, best first: one thread of each physical core, then their siblings.
   std::vector<std::int64_t> cores;
-  /// How much may be reserved at once. Below the count of cores under a quota, and then trials
-  /// run on whichever cores are unclaimed; above it only if stated, and then they share cores.
+  /// How much may be reserved at once. A quota makes it less than the number of cores, and trials
+  /// then run on whichever are unclaimed. `--cpus` can make it more, and trials then share cores.
   Amount cpus;
   bool cpus_stated = false;  ///< The user gave `cpus`, so it never waits for other agents' cores.
   std::int64_t memory = 0;

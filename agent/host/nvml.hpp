@@ -1,3 +1,4 @@
+/// Asks NVIDIA's management library, which is loaded at run time, for the host's GPUs.
 #pragma once
 
 #include <string>

@@ -9,7 +9,7 @@
 namespace tunemq::agent {
 namespace {
 
-bool lists(const std::string& list, std::string_view item) {
+bool list_contains(const std::string& list, std::string_view item) {
   return std::ranges::count(split_at(list, ","), item) > 0;
 }
 
@@ -21,7 +21,7 @@ std::optional<std::string> group_of(const std::vector<std::string>& memberships,
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (controller.empty() ? controllers.empty() : lists(controllers, controller)) {
+    if (controller.empty() ? controllers.empty() : list_contains(controllers, controller)) {
       return line.substr(second + 1);
     }
   }
@@ -30,8 +30,8 @@ std::optional<std::string> group_of(const std::vector<std::string>& memberships,
 
 /// The folders of `group` and of its ancestors, as far up as the mount shows them. A container
 /// often has only its own group mounted, which `mounted` then names.
-std::vector<std::string> lineage(std::string folder, const std::string& mounted,
-                                 const std::string& group) {
+std::vector<std::string> ancestor_folders(std::string folder, const std::string& mounted,
+                                          const std::string& group) {
   const std::vector<std::string> top = split_at(mounted, "/");
   const std::vector<std::string> path = split_at(group, "/");
   std::vector<std::string> folders{folder};
@@ -60,7 +60,7 @@ std::optional<double> ratio(std::optional<std::int64_t> quota, std::optional<std
 }
 
 /// The folders of this process's group and its ancestors, in each hierarchy that has `controller`.
-/// With none, in that of v2.
+/// An empty `controller` stands for the hierarchy of v2.
 std::vector<std::string> group_folders(const std::string& root, std::string_view controller) {
   const auto group = group_of(read_parts(root + "/proc/self/cgroup", "\n"), controller);
   std::vector<std::string> folders;
@@ -70,8 +70,9 @@ std::vector<std::string> group_folders(const std::string& root, std::string_view
     const std::vector<std::string> fields = split_at(mount, " ");
     const bool unified = mount.find(" - cgroup2 ") != std::string::npos;
     if (fields.size() < 9 || unified != controller.empty()) continue;
-    if (!unified && !lists(fields.back(), controller)) continue;
-    std::ranges::copy(lineage(root + fields[4], fields[3], *group), std::back_inserter(folders));
+    if (!unified && !list_contains(fields.back(), controller)) continue;
+    std::ranges::copy(ancestor_folders(root + fields[4], fields[3], *group),
+                      std::back_inserter(folders));
   }
   return folders;
 }

@@ -1,3 +1,4 @@
+/// Reads the limits on CPU time and memory that control groups put on this process.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 #include "agent/host/resource_pool.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -23,7 +25,7 @@ constexpr std::array kShares{&Capacity::cpus, &Capacity::gpus, &Capacity::xpus};
 constexpr std::array kAmounts{&Demand::cpus, &Demand::gpus, &Demand::xpus};
 constexpr std::array kNouns{"core", "GPU", "XPU"};
 
-/// One entry of the Shares that the broker sees.
+/// One CPU or device as the broker sees it, which is one entry of a Shares.
 struct Slot {
   Amount size;
   Amount used;
@@ -33,17 +35,17 @@ struct Slot {
 };
 
 /// The cores, or the devices of one kind.
-struct Bank {
+struct SlotGroup {
   std::vector<Span> units;
   std::vector<Slot> slots;
-  bool waits = true;  ///< For what other agents hold. Otherwise it shares it with them.
+  bool exclusive = true;  ///< What other agents hold is not free. Otherwise it is shared with them.
 
   [[nodiscard]] std::int64_t busy_slots() const {
     return std::ranges::count_if(slots, &Slot::busy);
   }
 
   /// Puts idle slots on the cores that we use least, and among those, that others use least.
-  void spread(const Spans& others) {
+  void assign_idle_slots(const Spans& others) {
     std::vector<std::pair<int, Amount>> load(units.size());
     for (std::size_t unit = 0; unit < units.size(); ++unit) {
       load[unit].second = covered(units[unit], others);
@@ -61,45 +63,53 @@ struct Bank {
   [[nodiscard]] Shares free(const Spans& others) const {
     Shares shares;
     for (const Slot& slot : slots) {
-      const Amount left = waits ? kOne - covered(units[slot.unit], others) : kOne;
+      const Amount left = exclusive ? kOne - covered(units[slot.unit], others) : kOne;
       shares.push_back(std::max(Amount{}, std::min(slot.size, left) - slot.used));
     }
     return shares;
   }
 };
 
+/// `free` has one share for each of `devices`.
+void mark_as_taken(Shares& free, const std::vector<Device>& devices,
+                   const std::vector<std::string>& ids) {
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    if (std::ranges::count(ids, devices[index].id) > 0) free[index] = {};
+  }
+}
+
 }  // namespace
 
 struct ResourcePool::State {
-  State(Host found, Claims opened, Seconds courtesy)
+  State(Host found, Claims opened, Seconds yield_time)
       : host(std::move(found)),
         claims(std::move(opened)),
-        queue(claims, courtesy),
-        spare{.memory = host.memory, .custom = host.custom} {
-    for (const std::int64_t core : host.cores) banks[kCores].units.push_back(span_of_core(core));
-    for (const Device& gpu : host.gpus) banks[kGpus].units.push_back(span_of_device(gpu.identity));
-    for (const Device& xpu : host.xpus) banks[kXpus].units.push_back(span_of_device(xpu.identity));
-    banks[kCores].waits = !host.cpus_stated;
+        queue(claims, yield_time),
+        unclaimed{.memory = host.memory, .custom = host.custom} {
+    for (const std::int64_t core : host.cores) groups[kCores].units.push_back(span_of_core(core));
+    for (const Device& gpu : host.gpus) groups[kGpus].units.push_back(span_of_device(gpu.identity));
+    for (const Device& xpu : host.xpus) groups[kXpus].units.push_back(span_of_device(xpu.identity));
+    groups[kCores].exclusive = !host.cpus_stated;
     const Capacity all = host.capacity();
     for (const Kind kind : kKinds) {
-      Bank& bank = banks[kind];
+      SlotGroup& group = groups[kind];
       for (const Amount size : all.*kShares[kind]) {
-        bank.slots.push_back({.size = size, .unit = bank.slots.size() % bank.units.size()});
+        group.slots.push_back({.size = size, .unit = group.slots.size() % group.units.size()});
       }
     }
   }
 
   /// What is free, given what others hold. It also decides which cores idle slots stand for.
-  Capacity survey(const Spans& others) {
-    banks[kCores].spread(others);
-    Capacity free = spare;
-    for (const Kind kind : kKinds) free.*kShares[kind] = banks[kind].free(others);
-    if (banks[kCores].waits) take_turns(others, free.cpus);
+  Capacity free_capacity(const Spans& others) {
+    groups[kCores].assign_idle_slots(others);
+    Capacity free = unclaimed;
+    for (const Kind kind : kKinds) free.*kShares[kind] = groups[kind].free(others);
+    if (groups[kCores].exclusive) leave_cores_to_waiting_agents(others, free.cpus);
     return free;
   }
 
-  void take_turns(const Spans& others, Shares& free) {
-    const Bank& cores = banks[kCores];
+  void leave_cores_to_waiting_agents(const Spans& others, Shares& free) {
+    const SlotGroup& cores = groups[kCores];
     const std::int64_t held = cores.busy_slots();
     const Seconds now = io::monotonic_time();
     if (total(free) == Amount{}) {
@@ -114,17 +124,17 @@ struct ResourcePool::State {
   Host host;
   Claims claims;
   CoreQueue queue;
-  std::array<Bank, kKinds.size()> banks;
-  Capacity spare;  ///< Of memory and custom resources, which are this agent's alone.
+  std::array<SlotGroup, kKinds.size()> groups;
+  Capacity unclaimed;  ///< Only memory and custom resources, which each agent counts alone.
   std::optional<std::string> note;
 };
 
 struct Reservation::Holding {
   Holding(std::shared_ptr<ResourcePool::State> owner, Demand wanted)
       : pool(std::move(owner)), demand(std::move(wanted)) {
-    pool->spare.memory -= demand.memory;
+    pool->unclaimed.memory -= demand.memory;
     for (const auto& [name, amount] : demand.custom) {
-      if (amount > Amount{}) pool->spare.custom.at(name) -= amount;
+      if (amount > Amount{}) pool->unclaimed.custom.at(name) -= amount;
     }
   }
   Holding(const Holding&) = delete;
@@ -133,24 +143,25 @@ struct Reservation::Holding {
   ~Holding() {
     pool->claims.release(claimed);
     for (const auto& [slot, amount] : portions) slot->used -= amount;
-    pool->spare.memory += demand.memory;
+    pool->unclaimed.memory += demand.memory;
     for (const auto& [name, amount] : demand.custom) {
-      if (amount > Amount{}) pool->spare.custom.at(name) += amount;
+      if (amount > Amount{}) pool->unclaimed.custom.at(name) += amount;
     }
   }
 
-  /// False if another agent took some of it since `others` was read.
+  /// Takes the demand's cores and devices. False if another agent has taken one of them since
+  /// `others` was read.
   bool claim(const Capacity& free, const Spans& others) {
     const Host& host = pool->host;
     Placement placement;
     for (const Kind kind : kKinds) {
-      Bank& bank = pool->banks[kind];
+      SlotGroup& group = pool->groups[kind];
       const auto chosen = choose_portions(free.*kShares[kind], demand.*kAmounts[kind]);
       for (const Portion portion : chosen.value()) {
-        Slot& slot = bank.slots[portion.index];
-        const auto spans = pool->claims.claim(bank.units[slot.unit], portion.amount, others);
+        Slot& slot = group.slots[portion.index];
+        const auto spans = pool->claims.claim(group.units[slot.unit], portion.amount, others);
         if (spans) claimed.insert(claimed.end(), spans->begin(), spans->end());
-        if (!spans && bank.waits) return false;
+        if (!spans && group.exclusive) return false;
         slot.used += portion.amount;
         portions.emplace_back(&slot, portion.amount);
         if (kind == kCores) placement.cores.push_back(host.cores[slot.unit]);
@@ -159,8 +170,8 @@ struct Reservation::Holding {
       }
     }
     const std::size_t threads = placement.cores.size();
-    if (threads == 0)
-      placement.cores = host.cores;  // With `cpus: 0` it runs wherever there is room.
+    // With `cpus: 0` it may run on any core.
+    if (threads == 0) placement.cores = host.cores;
     confinement = confine(std::move(placement), threads, host.gpu_vendor);
     return true;
   }
@@ -195,15 +206,17 @@ Result<ResourcePool> ResourcePool::open(Host host, const HostFolder& folder) {
                             "unless TUNEMQ_HOST_DIR names a folder that all of them can write to");
   }
   return ResourcePool{std::make_shared<State>(
-      std::move(host), claims ? *std::move(claims) : Claims{}, folder.courtesy)};
+      std::move(host), claims ? *std::move(claims) : Claims{}, folder.yield_time)};
 }
 
 const Host& ResourcePool::host() const { return state_->host; }
 
-std::optional<Reservation> ResourcePool::reserve(const Demand& demand) {
+std::optional<Reservation> ResourcePool::reserve(const Demand& demand, const Placement& avoided) {
   for (int tries = 0; tries < kTries; ++tries) {
     const Spans others = state_->claims.of_others();
-    const Capacity free = state_->survey(others);
+    Capacity free = state_->free_capacity(others);
+    mark_as_taken(free.gpus, state_->host.gpus, avoided.gpus);
+    mark_as_taken(free.xpus, state_->host.xpus, avoided.xpus);
     if (Capacity rest = free; !take(rest, demand)) break;
     auto holding = std::make_unique<Reservation::Holding>(state_, demand);
     if (!holding->claim(free, others)) continue;
@@ -214,14 +227,15 @@ std::optional<Reservation> ResourcePool::reserve(const Demand& demand) {
 }
 
 Capacity ResourcePool::free() {
-  Capacity free = state_->survey(state_->claims.of_others());
+  Capacity free = state_->free_capacity(state_->claims.of_others());
   const auto* exhausted = std::ranges::find_if(kKinds, [&](Kind kind) {
-    const Bank& bank = state_->banks[kind];
-    return !bank.slots.empty() && bank.busy_slots() == 0 && total(free.*kShares[kind]) == Amount{};
+    const SlotGroup& group = state_->groups[kind];
+    return !group.slots.empty() && group.busy_slots() == 0 &&
+           total(free.*kShares[kind]) == Amount{};
   });
   state_->note.reset();
   if (exhausted != kKinds.end()) {
-    state_->note = std::string("other agents on this host hold every ") + kNouns[*exhausted];
+    state_->note = fmt::format("other agents on this host hold every {}", kNouns[*exhausted]);
   }
   return free;
 }

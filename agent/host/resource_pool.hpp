@@ -35,12 +35,12 @@ class Reservation {
   std::unique_ptr<Holding> holding_;
 };
 
-/// The folder in which the agents of one host meet.
+/// The folder in which the agents of one host record their claims.
 struct HostFolder {
   std::string path = "/tmp/tunemq-host";  ///< Not under $TMPDIR, which differs between users.
-  bool stated = false;                    ///< By TUNEMQ_HOST_DIR.
-  /// How long freed cores are left to an agent that waits for its share. Over two heartbeats.
-  Seconds courtesy{2.5};
+  bool stated = false;                    ///< TUNEMQ_HOST_DIR has named it.
+  /// How long freed cores are left to an agent that waits for its share. It spans two heartbeats.
+  Seconds yield_time{2.5};
 
   static HostFolder from_environment();
 };
@@ -54,13 +54,15 @@ class ResourcePool {
 
   [[nodiscard]] const Host& host() const;
 
-  /// Nothing if it does not fit now. Alone on a host, it fits exactly when take() says so.
-  [[nodiscard]] std::optional<Reservation> reserve(const Demand& demand);
+  /// Nothing if it does not fit now. Alone on a host, it fits exactly when take() says so. The
+  /// devices in `avoided` count as taken.
+  [[nodiscard]] std::optional<Reservation> reserve(const Demand& demand,
+                                                   const Placement& avoided = {});
 
   /// For Status. Nothing announces another agent's release, so call this at each heartbeat, and
   /// more often while note() has something to say. It costs microseconds.
   [[nodiscard]] Capacity free();
-  /// For Status, as of the last free(): that other agents hold every core, GPU or XPU.
+  /// Says so if, at the last free(), other agents held every core, every GPU or every XPU.
   [[nodiscard]] std::optional<std::string> note() const;
 
   struct State;

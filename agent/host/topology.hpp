@@ -1,3 +1,4 @@
+/// Which cores this process may use, and in which order to give them to trials.
 #pragma once
 
 #include <cstdint>

@@ -57,8 +57,8 @@ std::vector<std::int64_t> cores_of(const std::vector<Reservation>& held) {
 class Pool : public testing::Test {
  protected:
   /// Each has its own open file, so they meet as the pools of separate processes do.
-  ResourcePool agent(Host host, Seconds courtesy = Seconds{3600}) const {
-    return must(ResourcePool::open(std::move(host), {folder_, true, courtesy}));
+  ResourcePool agent(Host host, Seconds yield_time = Seconds{3600}) const {
+    return must(ResourcePool::open(std::move(host), {folder_, true, yield_time}));
   }
 
   io::TemporaryFolder root_ = must(io::TemporaryFolder::make());
@@ -69,6 +69,16 @@ TEST_F(Pool, NeverLetsAFractionSpanTwoDevices) {
   ResourcePool pool = agent(machine(64, 8));
   EXPECT_EQ(fill(pool, demand(1, 0.15)).size(), 48U);
   EXPECT_EQ(pool.free(), pool.host().capacity());
+}
+
+TEST_F(Pool, PassesOverTheDevicesThatItIsToAvoid) {
+  ResourcePool pool = agent(machine(4, 2));
+  const Reservation first = pool.reserve(demand(1, 0.5)).value();
+  const Reservation second = pool.reserve(demand(1, 0.5), first.confinement().placement).value();
+
+  EXPECT_THAT(first.confinement().placement.gpus, ElementsAre("0"));
+  EXPECT_THAT(second.confinement().placement.gpus, ElementsAre("1"));
+  EXPECT_FALSE(pool.reserve(demand(1, 0.5), {.gpus = {"0", "1"}}));
 }
 
 TEST_F(Pool, AgreesWithTheBrokerWhenAlone) {
