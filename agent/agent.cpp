@@ -1,6 +1,6 @@
 #include "agent/agent.hpp"
 
-#include <sys/resource.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,7 +8,9 @@
 
 #include "agent/broker_link.hpp"
 #include "agent/execution/execution.hpp"
+#include "agent/host/open_files.hpp"
 #include "agent/python/interpreters.hpp"
+#include "agent/supervisor/process_tree.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
 #include "io/log.hpp"
@@ -21,26 +23,28 @@
 namespace tunemq::agent {
 namespace {
 
-/// The grace of trials whose agent has lost its parent.
+/// The grace period of trials whose agent has lost its parent.
 constexpr Seconds kOrphanGrace{1};
-/// How long an agent in a hurry waits for the broker, once its trials are gone.
-constexpr Seconds kHurriedGoodbye{1};
-/// And for processes that SIGKILL does not end, as within a driver or a dead network mount.
-constexpr Seconds kUnkillable{20};
+/// How long an agent that must exit quickly waits for the broker, once its trials are gone.
+constexpr Seconds kQuickExitBrokerTimeout{1};
+/// How long it waits for processes that SIGKILL does not end, as in a driver or on a dead mount.
+constexpr Seconds kQuickExitKillTimeout{20};
+constexpr Seconds kOwnerCheckPeriod{0.05};
 
-/// Each worker takes several descriptors, and the usual limit is reached at about 200.
-void allow_more_descriptors() {
-  constexpr rlim_t kWanted = 16'384;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kWanted) return;
-  limit.rlim_cur = std::min(limit.rlim_max, kWanted);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
+/// Whether the program that an attached agent serves is stopped, as by Ctrl-Z. The agent has a
+/// session of its own, so the terminal's signal does not reach it.
+bool is_owner_stopped() {
+  const auto is_stopped = [](const auto& process) { return process && process->state == 'T'; };
+  const auto parent = supervisor::find_process(::getppid());
+  // A Python program starts `tunemq local` in a session of its own too.
+  return is_stopped(parent) || (parent && parent->session == parent->pid &&
+                                is_stopped(supervisor::find_process(parent->parent)));
 }
 
 Inventory take_inventory(const AgentOptions& options, const Host& host,
                          const Result<StrictSandbox>& sandbox) {
   // Containers can share a host name, and their pids are all alike.
-  const std::string unique = io::host_name() + '-' + io::random_id().substr(0, 4);
+  const std::string unique = fmt::format("{}-{:.4}", io::host_name(), io::random_id());
   Inventory inventory{.name = options.name.value_or(unique),
                       .host = io::host_name(),
                       .capacity = host.capacity(),
@@ -52,32 +56,34 @@ Inventory take_inventory(const AgentOptions& options, const Host& host,
                       .version = std::string(version()),
                       .features = agent_features()};
   for (const std::string& warning : host.warnings) io::log_warning(warning);
-  io::log_info("agent " + inventory.name + " has " + format_number(host.cpus.number()) + " CPUs, " +
-               format_size(host.memory) + " of memory, " + counted(std::ssize(host.gpus), "GPU") +
-               " and " + counted(std::ssize(host.xpus), "XPU"));
+  io::log_info(fmt::format("agent {} has {} CPUs, {} of memory, {} and {}", inventory.name,
+                           format_number(host.cpus.number()), format_size(host.memory),
+                           counted(std::ssize(host.gpus), "GPU"),
+                           counted(std::ssize(host.xpus), "XPU")));
   if (!sandbox) io::log_info(sandbox.failure().message);
   return inventory;
 }
 
 /// Feeds the core with what happens, and carries out what it decides.
-class Loop {
+class AgentLoop {
  public:
-  Loop(const AgentOptions& options, const io::Signals& signals, BrokerLink& link,
-       AgentFolder& agent_folder, SupervisorPool& supervisors, ResourcePool pool,
-       const Variables& environment)
+  AgentLoop(const AgentOptions& options, const io::Signals& signals, BrokerLink& link,
+            AgentFolder& agent_folder, SupervisorPool& supervisors, Reservations reservations,
+            const Variables& environment)
       : options_(options),
         signals_(signals),
         link_(link),
         supervisors_(supervisors),
         background_(options.brokers, options.access),
-        reservations_(std::move(pool), link, options.advertise),
+        reservations_(std::move(reservations)),
         launcher_(options, agent_folder, environment, probe_strict_sandbox()),
         plan_files_(agent_folder, background_, supervisors, launcher_, options.cache_bytes),
         core_({io::random_id().substr(0, kIdDigits)},
               take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
               io::monotonic_time(), options.idle_exit),
-        context_{core_,       agent_folder, background_,  supervisors,
-                 plan_files_, launcher_,    reservations_},
+        echo_(options.show_output ? std::make_unique<OutputEcho>() : nullptr),
+        context_{core_,       agent_folder, background_,   supervisors,
+                 plan_files_, launcher_,    reservations_, echo_.get()},
         watches_parent_(options.attached) {}
 
   Result<> run() {
@@ -87,8 +93,8 @@ class Loop {
     }
     while (true) {
       const Seconds now = io::monotonic_time();
-      listen(now);
-      work(now);
+      read_inputs(now);
+      advance_workers(now);
       if (const auto status = core_.take_status(now)) link_.send(*status, now);
       if (auto maintained = link_.maintain(now); !maintained) return maintained;
       if (may_exit(now)) return {};
@@ -105,22 +111,26 @@ class Loop {
     if (watches_parent_) poll_set_.add(STDIN_FILENO);
     plan_files_.watch(poll_set_);
     for (const auto& [id, execution] : executions_) execution.watch(poll_set_);
-    poll_set_.wait(std::min(core_.patience(), link_.poll_timeout(now)));
+    poll_set_.wait(std::min(core_.poll_timeout(), link_.poll_timeout(now)));
   }
 
   /// Signals come first: a service manager's SIGTERM reaches the trials too, and their exits must
   /// count as interruptions.
-  void listen(Seconds now) {
+  void read_inputs(Seconds now) {
     while (poll_set_.take(signals_.fd()) && signals_.take()) {
       const bool again = core_.leaving();
       io::log_info(again ? "killing the trials"
                          : "stopping; a second signal skips the trials' grace");
-      again ? hurry(Seconds{0}) : core_.leave();
+      again ? exit_quickly(Seconds{0}) : core_.leave();
     }
     if (watches_parent_ && poll_set_.take(STDIN_FILENO)) {
       std::array<char, 256> ignored{};
       watches_parent_ = ::read(STDIN_FILENO, ignored.data(), ignored.size()) > 0;
-      if (!watches_parent_) hurry(kOrphanGrace);
+      if (!watches_parent_) exit_quickly(kOrphanGrace);
+    }
+    if (watches_parent_ && now >= next_owner_check_) {
+      reservations_.set_owner_stopped(is_owner_stopped());
+      next_owner_check_ = now + kOwnerCheckPeriod;
     }
     if (poll_set_.take(background_.wakeup().fd())) background_.wakeup().clear();
     if (auto versions = finding_pythons_.take()) core_.set_pythons(**std::move(versions));
@@ -128,13 +138,14 @@ class Loop {
     while (const auto assignment = link_.receive(now)) core_.on_assignment(*assignment, now);
   }
 
-  void hurry(Seconds grace) {
-    if (!hurried_at_) hurried_at_ = io::monotonic_time();
+  /// Cuts the trials' grace period short, after a second signal or the parent's death.
+  void exit_quickly(Seconds grace) {
+    if (!quick_exit_since_) quick_exit_since_ = io::monotonic_time();
     core_.leave(grace);
   }
 
   /// Actions lead to events and those to further actions, with no need to wait in between.
-  void work(Seconds now) {
+  void advance_workers(Seconds now) {
     supervisors_.advance(now);
     for (bool again = true; again;) {
       plan_files_.advance(poll_set_, now);
@@ -150,9 +161,9 @@ class Loop {
 
   void perform(const StartWorker& start, Seconds /*now*/) {
     std::erase_if(rules_, [this](const auto& entry) { return !core_.has_plan(entry.first); });
-    const Job& job = *start.job;
-    if (!rules_.contains(job.plan.id)) rules_.emplace(job.plan.id, OutputRules::compile(job.spec));
-    const Result<OutputRules>& rules = rules_.at(job.plan.id);
+    const ParsedPlan& plan = *start.plan;
+    if (!rules_.contains(plan.id)) rules_.emplace(plan.id, OutputRules::compile(plan.spec));
+    const Result<OutputRules>& rules = rules_.at(plan.id);
     const WorkerId id = start.wanted.worker;
     if (rules) {
       executions_.erase(id);  // After a store was rolled back, an abandoned worker can return.
@@ -185,10 +196,10 @@ class Loop {
     if (core_.finished() && executions_.empty()) return true;
     if (std::ranges::any_of(executions_,
                             [](const auto& entry) { return entry.second.has_processes(); })) {
-      return hurried_at_ && now - *hurried_at_ > kUnkillable;
+      return quick_exit_since_ && now - *quick_exit_since_ > kQuickExitKillTimeout;
     }
-    if (hurried_at_ && !give_up_at_) give_up_at_ = now + kHurriedGoodbye;
-    return link_.away(now) || (give_up_at_ && now >= *give_up_at_);
+    if (quick_exit_since_ && !broker_deadline_) broker_deadline_ = now + kQuickExitBrokerTimeout;
+    return link_.away(now) || (broker_deadline_ && now >= *broker_deadline_);
   }
 
   const AgentOptions& options_;
@@ -200,14 +211,17 @@ class Loop {
   Launcher launcher_;
   PlanFiles plan_files_;
   Reconciler core_;
+  std::unique_ptr<OutputEcho> echo_;
   ExecutionContext context_;
   std::map<std::string, Result<OutputRules>> rules_;  ///< By plan.
   std::map<WorkerId, Execution> executions_;
   Task<std::vector<std::string>> finding_pythons_;
   PollSet poll_set_;
   bool watches_parent_;
-  std::optional<Seconds> hurried_at_;
-  std::optional<Seconds> give_up_at_;
+  Seconds next_owner_check_{};
+  std::optional<Seconds> quick_exit_since_;
+  std::optional<Seconds>
+      broker_deadline_;  ///< In a quick exit, when it stops waiting for the broker.
 };
 
 }  // namespace
@@ -215,8 +229,8 @@ class Loop {
 Result<> run_agent(const AgentOptions& options) {
   const auto signals = io::Signals::watch();
   if (!signals) return signals.failure();
-  allow_more_descriptors();
-  // First, so that the connection is made while the rest is prepared.
+  const std::size_t max_workers = raise_open_file_limit();
+  // This comes first so that the connection is made while the rest is prepared.
   auto link = BrokerLink::open(options.brokers, options.access, io::monotonic_time());
   if (!link) return link.failure();
   auto agent_folder = AgentFolder::open(options.folder, options.user);
@@ -224,12 +238,19 @@ Result<> run_agent(const AgentOptions& options) {
   const HostSources sources = HostSources::of_this_process();
   auto pool = ResourcePool::open(discover_host(options.host, sources));
   if (!pool) return pool.failure();
-  const std::size_t most_idle = 4 + (2 * pool->host().capacity().cpus.size());
-  auto supervisors = SupervisorPool::open(*agent_folder, most_idle);
+  const std::size_t max_idle =
+      std::min(4 + (2 * pool->host().capacity().cpus.size()), (max_workers + 1) / 2);
+  auto supervisors = SupervisorPool::open(*agent_folder, max_idle);
   if (!supervisors) return supervisors.failure();
-  return Loop{options,          *signals,           *link, *agent_folder, *supervisors,
-              *std::move(pool), sources.environment}
-      .run();
+  Reservations reservations{*std::move(pool), *link, options.advertise, max_workers};
+  AgentLoop loop{options,
+                 *signals,
+                 *link,
+                 *agent_folder,
+                 *supervisors,
+                 std::move(reservations),
+                 sources.environment};
+  return loop.run();
 }
 
 }  // namespace tunemq::agent

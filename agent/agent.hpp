@@ -1,4 +1,5 @@
-/// The agent: it runs the workers that a broker assigns, and keeps nothing that matters.
+/// The entry point of `tunemq agent`, which runs the workers that a broker assigns to it. All that
+/// must last is stored by the broker, so an agent can be killed at any time.
 #pragma once
 
 #include <cstdint>
@@ -26,12 +27,12 @@ struct AgentOptions {
   HostOptions host;
   std::int64_t cache_bytes = kDefaultCacheBytes;
   std::optional<Seconds> idle_exit;
-  std::optional<std::string> user;    ///< Whom trials run as.
+  std::optional<std::string> user;    ///< The user that trials run as.
   std::vector<std::string> pass_env;  ///< Names, each of which may end in `*`.
   bool inherit_env = false;
   std::optional<std::string> only;  ///< The one experiment that it serves.
-  bool attached = false;            ///< End of file on stdin means that its parent has died.
-  bool show_output = false;         ///< Trials' lines go to stdout too, as `[TRIAL] LINE`.
+  bool attached = false;     ///< It serves its parent, whose death shows as end of file on stdin.
+  bool show_output = false;  ///< Trials' lines go to stdout too, as `[TRIAL] LINE`.
 };
 
 /// Returns when a signal, a drain or `idle_exit` has ended it, and no process of it is left.

@@ -14,32 +14,32 @@ namespace {
 constexpr Seconds kBlobTimeout{10};
 constexpr std::chrono::milliseconds kRetryPause{200};
 /// By kind. A trial waits while its checkpoint is copied, so the disk has a thread for each.
-constexpr std::array<std::size_t, 5> kMostThreads{256, 4, 8, 4, 4};
+constexpr std::array<std::size_t, 5> kMaxThreads{256, 4, 8, 4, 4};
 
 }  // namespace
 
 class Background::Pool {
  public:
-  struct Job {
+  struct WorkItem {
     std::shared_ptr<const std::atomic<bool>> cancelled;  ///< May be null.
     std::function<bool(io::BlobClient&)> attempt;
   };
 
-  Pool(Background& owner, std::size_t most_threads) : owner_(&owner), most_threads_(most_threads) {}
+  Pool(Background& owner, std::size_t max_threads) : owner_(&owner), max_threads_(max_threads) {}
   ~Pool() {
     {
       const std::scoped_lock lock{mutex_};
-      jobs_.clear();
+      queue_.clear();
     }
     changed_.notify_all();
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void submit(Job job) {
+  void submit(WorkItem item) {
     {
       const std::scoped_lock lock{mutex_};
-      jobs_.push_back(std::move(job));
-      if (jobs_.size() > idle_ && threads_.size() < most_threads_) {
+      queue_.push_back(std::move(item));
+      if (queue_.size() > idle_ && threads_.size() < max_threads_) {
         threads_.emplace_back(&Pool::serve, this);
       }
     }
@@ -47,35 +47,35 @@ class Background::Pool {
   }
 
  private:
-  bool next(Job& job) {
+  bool next(WorkItem& item) {
     std::unique_lock lock{mutex_};
     ++idle_;
-    changed_.wait(lock, [this] { return owner_->stopping_ || !jobs_.empty(); });
+    changed_.wait(lock, [this] { return owner_->stopping_ || !queue_.empty(); });
     --idle_;
     if (owner_->stopping_) return false;
-    job = std::move(jobs_.front());
-    jobs_.pop_front();
+    item = std::move(queue_.front());
+    queue_.pop_front();
     return true;
   }
 
   void serve() {
-    Job job;
-    const auto cancelled = [&] { return owner_->stopping_ || (job.cancelled && *job.cancelled); };
+    WorkItem item;
+    const auto cancelled = [&] { return owner_->stopping_ || (item.cancelled && *item.cancelled); };
     io::BlobClient blobs{owner_->brokers_, owner_->access_, kBlobTimeout, cancelled};
-    while (next(job)) {
-      while (!cancelled() && !job.attempt(blobs) && !cancelled()) {
+    while (next(item)) {
+      while (!cancelled() && !item.attempt(blobs) && !cancelled()) {
         std::this_thread::sleep_for(kRetryPause);
       }
-      job = {};
+      item = {};
       owner_->wakeup_.signal();
     }
   }
 
   Background* owner_;
-  std::size_t most_threads_;
+  std::size_t max_threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Job> jobs_;
+  std::deque<WorkItem> queue_;
   std::size_t idle_ = 0;
   std::vector<std::thread> threads_;
 };
@@ -83,7 +83,7 @@ class Background::Pool {
 Background::Background(std::vector<std::string> brokers, io::ClientAccess access)
     : brokers_(std::move(brokers)), access_(std::move(access)) {
   for (std::size_t kind = 0; kind < pools_.size(); ++kind) {
-    pools_.at(kind) = std::make_unique<Pool>(*this, kMostThreads.at(kind));
+    pools_.at(kind) = std::make_unique<Pool>(*this, kMaxThreads.at(kind));
   }
 }
 

@@ -1,4 +1,5 @@
-/// Work that would block the agent's loop: disks and blob transfers.
+/// Threads for work that would block the agent's loop: reading and writing files, and blob
+/// transfers.
 #pragma once
 
 #include <array>
@@ -32,7 +33,7 @@ class Task {
 
   /// Whether it was started and its result has not been taken.
   [[nodiscard]] bool pending() const { return state_ != nullptr; }
-  /// The result, once.
+  /// The result, if the work is done. It is returned only once.
   [[nodiscard]] std::optional<Result<T>> take() {
     if (!state_ || !state_->done) return std::nullopt;
     return std::move(std::exchange(state_, nullptr)->result);
@@ -73,7 +74,7 @@ class Background {
     return task;
   }
 
-  /// Removes a file or folder, in due course.
+  /// Removes a file or folder in the background.
   void discard(const std::string& path);
 
   /// Signalled whenever a task is done.
@@ -81,7 +82,7 @@ class Background {
 
  private:
   class Pool;
-  /// `attempt` says whether it is done.
+  /// `attempt` is called until it returns true.
   void submit(WorkKind kind, std::shared_ptr<const std::atomic<bool>> cancelled,
               std::function<bool(io::BlobClient&)> attempt);
 

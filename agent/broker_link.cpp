@@ -1,5 +1,7 @@
 #include "agent/broker_link.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "io/log.hpp"
@@ -8,9 +10,9 @@
 namespace tunemq::agent {
 namespace {
 
-constexpr Seconds kSilence = 3 * kHeartbeat;
-/// A connection that takes no message for this long is closed.
-constexpr Seconds kClosed{0.5};
+constexpr Seconds kBrokerTimeout = 3 * kHeartbeat;
+/// A connection that takes no message for this long counts as closed.
+constexpr Seconds kSendTimeout{0.5};
 
 }  // namespace
 
@@ -48,33 +50,34 @@ std::optional<Assignment> BrokerLink::receive(Seconds now) {
       // A standby says that it does not lead, which counts as silence.
       const auto reply = read_reply(*std::move(envelope));
       if (!reply && reply.failure().code != FailureCode::unreachable) {
-        io::log_warning("the broker at " + address() + " says: " + reply.failure().message);
+        io::log_warning(
+            fmt::format("the broker at {} says: {}", address(), reply.failure().message));
       }
       continue;
     }
     auto assignment = envelope ? read_assignment(*envelope) : envelope.failure();
     if (!assignment) {
-      io::log_warning("cannot read a message from " + address() + ": " +
-                      assignment.failure().message);
+      io::log_warning(fmt::format("cannot read a message from {}: {}", address(),
+                                  assignment.failure().message));
       continue;
     }
     heard_at_ = now;
-    warned_ = false;
-    if (!std::exchange(announced_, true)) io::log_info("connected to " + address());
+    logged_silence_ = false;
+    if (!std::exchange(logged_connection_, true)) io::log_info("connected to " + address());
     return *std::move(assignment);
   }
   return std::nullopt;
 }
 
 Result<> BrokerLink::maintain(Seconds now) {
-  const bool silent = now - std::max(opened_at_, heard_at_.value_or(opened_at_)) >= kSilence;
+  const bool silent = now - std::max(opened_at_, heard_at_.value_or(opened_at_)) >= kBrokerTimeout;
   if (silent || unsent_since_) {
     if (auto refusal = connection_.refusal()) return *std::move(refusal);
   }
   if (silent) {
-    announced_ = false;
-    if (!std::exchange(warned_, true)) {
-      io::log_info("no answer from the broker at " + address() + "; still trying");
+    logged_connection_ = false;
+    if (!std::exchange(logged_silence_, true)) {
+      io::log_info(fmt::format("no answer from the broker at {}; still trying", address()));
     }
     current_ = (current_ + 1) % addresses_.size();
     opened_at_ = now;
@@ -88,13 +91,13 @@ Result<> BrokerLink::maintain(Seconds now) {
 
 Seconds BrokerLink::poll_timeout(Seconds now) const {
   if (!unsent_since_) return kHeartbeat;
-  // Quick at first, since a connection that is being made takes a millisecond.
+  // The first retries are quick, since a new connection is usually ready within a millisecond.
   return std::clamp((now - *unsent_since_) / 4, Seconds{0.001}, Seconds{0.1});
 }
 
 bool BrokerLink::away(Seconds now) const {
-  return !heard_at_ || now - *heard_at_ >= kSilence ||
-         (unsent_since_ && now - *unsent_since_ >= kClosed);
+  return !heard_at_ || now - *heard_at_ >= kBrokerTimeout ||
+         (unsent_since_ && now - *unsent_since_ >= kSendTimeout);
 }
 
 }  // namespace tunemq::agent

@@ -1,3 +1,5 @@
+/// The agent's connection to its broker. When the broker stops answering, it tries the next
+/// address, or connects to the same one again.
 #pragma once
 
 #include <optional>
@@ -9,17 +11,15 @@
 
 namespace tunemq::agent {
 
-/// The agent's connection to one broker at a time. After a silence it tries the next address, or
-/// the same one afresh.
 class BrokerLink {
  public:
   static Result<BrokerLink> open(std::vector<std::string> addresses, io::ClientAccess access,
                                  Seconds now);
 
-  /// One that cannot leave at once is tried again by `maintain`, until a later one replaces it.
+  /// If it cannot be sent now, maintain() tries again until a later Status replaces it.
   void send(const Status& status, Seconds now);
   [[nodiscard]] std::optional<Assignment> receive(Seconds now);
-  /// Fails if the broker refuses this agent, which waiting would not mend.
+  /// Reconnects and resends as needed. Fails if the broker refuses this agent's key.
   Result<> maintain(Seconds now);
 
   void watch(PollSet& poll_set) const { poll_set.add(connection_.pollable()); }
@@ -40,9 +40,9 @@ class BrokerLink {
   io::Connection connection_;
   Seconds opened_at_;
   std::optional<Seconds> heard_at_;
-  bool announced_ = false;  ///< That it is connected.
-  bool warned_ = false;     ///< That it is not.
-  std::string latest_;      ///< The last Status.
+  bool logged_connection_ = false;
+  bool logged_silence_ = false;
+  std::string latest_;  ///< The last Status, encoded.
   std::optional<Seconds> unsent_since_;
 };
 

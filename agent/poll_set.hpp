@@ -1,3 +1,4 @@
+/// The descriptors that one turn of the agent's loop waits for.
 #pragma once
 
 #include <algorithm>
@@ -7,13 +8,12 @@
 
 namespace tunemq::agent {
 
-/// The descriptors that one turn of the loop waits for. Each is read once a turn, so that a trial
-/// that floods its output cannot starve the others.
+/// Each is read once in a turn, so that a trial that floods its output cannot starve the others.
 class PollSet {
  public:
   void clear() { items_.clear(); }
   void add(io::Pollable item) { items_.push_back(item); }
-  /// Does nothing for one that is negative.
+  /// A negative descriptor is ignored.
   void add(int fd) {
     if (fd >= 0) add({.fd = fd});
   }
@@ -23,7 +23,7 @@ class PollSet {
     std::erase_if(items_, [](const io::Pollable& item) { return !item.readable; });
   }
 
-  /// Whether `fd` was readable, the first time that this is asked.
+  /// Whether `fd` was readable. Asked again before the next wait(), it says no.
   bool take(int fd) {
     return fd >= 0 &&
            std::erase_if(items_, [fd](const io::Pollable& item) { return item.fd == fd; }) > 0;

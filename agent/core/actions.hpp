@@ -1,4 +1,5 @@
-/// What the agent's core asks of the machine that it runs on.
+/// What the agent's core asks of the machine that it runs on. The core does no I/O: it returns
+/// these actions, and the loop in agent.cpp carries them out.
 #pragma once
 
 #include <memory>
@@ -12,33 +13,36 @@
 
 namespace tunemq::agent {
 
-/// A plan with its spec parsed.
-struct Job {
-  Plan plan;
+/// A Plan with its spec parsed. All workers of the plan share one.
+struct ParsedPlan {
+  std::string id;
+  std::optional<BlobRef> snapshot;
+  std::optional<BlobRef> payload;
   Spec spec;
-  std::optional<std::string> flaw;  ///< Why this release cannot read the spec.
+  std::optional<std::string> spec_error;  ///< Why this release cannot read the spec.
 };
 
-/// Prepare its files and start its process. Every start leads to `on_exit` and then `on_stored`.
+/// Prepares a worker's files and starts its process. Every start leads to Worker::on_exit() and
+/// then to Worker::on_stored().
 struct StartWorker {
   WantedWorker wanted;
-  std::shared_ptr<const Job> job;
+  std::shared_ptr<const ParsedPlan> plan;
 };
 
-/// Write one line to its report socket.
+/// Writes one line to a worker's report socket.
 struct AnswerReport {
   WorkerId worker;
   Verdict verdict = Verdict::proceed;
 };
 
-/// End its process tree, or its preparation. A second one shortens the grace.
+/// Ends a worker's process tree, or its preparation. A second one shortens the grace period.
 struct EndWorker {
   WorkerId worker;
   Seconds grace{};
   bool explain = false;  ///< Collect the stacks first.
 };
 
-/// The broker has no use for its checkpoints and artifacts any more.
+/// Drops a worker's uploads, as the broker has no use for its checkpoints and artifacts any more.
 struct AbandonWorker {
   WorkerId worker;
 };
@@ -46,17 +50,18 @@ struct AbandonWorker {
 using Action = std::variant<StartWorker, AnswerReport, EndWorker, AbandonWorker, StackRequest>;
 using Actions = std::vector<Action>;
 
-/// Cores, devices and memory. Whether a worker fits depends on the host's other agents too, so
-/// the core asks rather than keeps count.
-class Room {
+/// Gives workers their cores, devices and memory. Whether a worker fits depends on the host's other
+/// agents too, so the core asks each time and keeps no count of its own.
+class ResourceAllocator {
  public:
-  virtual ~Room() = default;
+  virtual ~ResourceAllocator() = default;
 
   /// Nothing if the worker does not fit now. Rank 0 of several also gets a rendezvous.
   virtual std::optional<WorkerStarted> reserve(const WantedWorker& wanted) = 0;
   virtual void release(const WorkerId& worker) = 0;
   virtual Capacity free() = 0;
-  /// For Status.
+  /// Why nothing is free, where the agent's own workers do not explain it. `tunemq agents` shows
+  /// it.
   virtual std::optional<std::string> note() = 0;
 };
 

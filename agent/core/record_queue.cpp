@@ -7,11 +7,11 @@
 namespace tunemq::agent {
 namespace {
 
-/// Reports set aside at once, which differ in their names or tie for the best.
-constexpr std::size_t kMostAside = 16;
+/// How many skipped reports are kept because each is the last of some metric, or ties for the best.
+constexpr std::size_t kMaxSkippedKept = 16;
 
-/// Roughly, as a message.
-std::size_t size_of(const Progress& record) {
+/// About how many bytes the record takes in a message.
+std::size_t estimated_size(const Progress& record) {
   std::size_t bytes = 48;
   if (const auto* reported = std::get_if<WorkerReported>(&record)) {
     for (const auto& [name, value] : reported->report.metrics) bytes += name.size() + 12;
@@ -51,44 +51,45 @@ std::optional<double> loss_of(const Progress& record, const Spec& spec) {
 void RecordQueue::push(Progress record, bool awaited) {
   const auto* reported = std::get_if<WorkerReported>(&record);
   if (reported != nullptr && !awaited && !must_arrive(*reported)) {
-    set_aside(std::move(record));
-    if (++reports_aside_ > reports_++ / kAllReports || aside_.size() >= kMostAside) queue_aside();
+    skip_report(std::move(record));
+    if (++skipped_in_a_row_ > reports_++ / kAllReports || skipped_.size() >= kMaxSkippedKept)
+      queue_skipped();
     return;
   }
-  queue_aside();
+  queue_skipped();
   append(std::move(record), awaited);
 }
 
-void RecordQueue::set_aside(Progress report) {
+void RecordQueue::skip_report(Progress report) {
   const Metrics& metrics = std::get<WorkerReported>(report).report.metrics;
   std::optional<double> best = loss_of(report, *spec_);
   bool best_is_older = false;
-  for (const Progress& older : aside_) {
+  for (const Progress& older : skipped_) {
     const auto loss = loss_of(older, *spec_);
     if (!loss || (best && *best <= *loss)) continue;
     best = loss;
     best_is_older = true;
   }
-  std::erase_if(aside_, [&](const Progress& older) {
+  std::erase_if(skipped_, [&](const Progress& older) {
     const auto is_repeated = [&](const auto& metric) { return metrics.contains(metric.first); };
     return std::ranges::all_of(std::get<WorkerReported>(older).report.metrics, is_repeated) &&
            !(best_is_older && loss_of(older, *spec_) == best);
   });
-  aside_.push_back(std::move(report));
+  skipped_.push_back(std::move(report));
 }
 
-void RecordQueue::queue_aside() {
-  for (Progress& report : aside_) append(std::move(report), false);
-  aside_.clear();
-  reports_aside_ = 0;
+void RecordQueue::queue_skipped() {
+  for (Progress& report : skipped_) append(std::move(report), false);
+  skipped_.clear();
+  skipped_in_a_row_ = 0;
 }
 
 void RecordQueue::append(Progress record, bool awaited) {
-  const std::size_t bytes = size_of(record);
+  const std::size_t bytes = estimated_size(record);
   entries_.push_back({std::move(record), bytes, awaited});
   bytes_ += bytes;
   awaited_ += awaited ? 1 : 0;
-  if (bytes_ > kMostBytes) thin();
+  if (bytes_ > kMaxBytes) drop_every_second_report();
 }
 
 void RecordQueue::acknowledge(std::int64_t count) {
@@ -101,20 +102,22 @@ void RecordQueue::acknowledge(std::int64_t count) {
   }
 }
 
-bool RecordQueue::has_news() const { return sent_ < entries_.size() && sent_bytes_ < kWindowBytes; }
+bool RecordQueue::has_unsent() const {
+  return sent_ < entries_.size() && sent_bytes_ < kWindowBytes;
+}
 
-void RecordQueue::write(HeldWorker& held, std::size_t& room) {
+void RecordQueue::write(HeldWorker& held, std::size_t& bytes_left) {
   held.first = first_;
-  if (room == 0) return;
-  for (; has_news(); ++sent_) sent_bytes_ += entries_[sent_].bytes;
+  if (bytes_left == 0) return;
+  for (; has_unsent(); ++sent_) sent_bytes_ += entries_[sent_].bytes;
   held.records.reserve(sent_);
   for (std::size_t index = 0; index < sent_; ++index) {
     held.records.push_back(entries_[index].record);
   }
-  room -= std::min(room, sent_bytes_);
+  bytes_left -= std::min(bytes_left, sent_bytes_);
 }
 
-void RecordQueue::thin() {
+void RecordQueue::drop_every_second_report() {
   std::optional<double> best;
   std::size_t best_index = 0;
   for (std::size_t index = sent_; index < entries_.size(); ++index) {

@@ -1,3 +1,4 @@
+/// Holds a worker's records until the broker has acknowledged them, in bounded memory.
 #pragma once
 
 #include <cstddef>
@@ -10,10 +11,8 @@
 
 namespace tunemq::agent {
 
-/// A worker's records that the broker has not acknowledged, in bounded memory.
-///
 /// A record gets its number when it is first sent, and never changes after that. When those not
-/// yet sent outgrow `kMostBytes`, every second report among them is dropped, except those that
+/// yet sent outgrow `kMaxBytes`, every second report among them is dropped, except those that
 /// decide a score: the best, the last of each metric that the spec names, and an awaited one.
 ///
 /// The store must not fill up either. Past `kAllReports`, only every second report is queued, then
@@ -21,8 +20,8 @@ namespace tunemq::agent {
 /// and the best of those left out are queued with the next record.
 class RecordQueue {
  public:
-  static constexpr std::size_t kMostBytes = std::size_t{3} << 19U;
-  /// Of one worker in one Status, which always has room for its first record.
+  static constexpr std::size_t kMaxBytes = std::size_t{3} << 19U;
+  /// The most that one Status carries for one worker, unless a single record is larger.
   static constexpr std::size_t kWindowBytes = std::size_t{32} << 10U;
 
   static constexpr std::size_t kAllReports = 10'000;
@@ -33,12 +32,12 @@ class RecordQueue {
   void push(Progress record, bool awaited = false);
   void acknowledge(std::int64_t count);
 
-  /// Fills in `first` and `records`, and takes their size from `room`.
-  void write(HeldWorker& held, std::size_t& room);
+  /// Fills in `first` and `records`, and takes their size from `bytes_left`.
+  void write(HeldWorker& held, std::size_t& bytes_left);
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   /// Whether `write` would give a record that it has not given before.
-  [[nodiscard]] bool has_news() const;
+  [[nodiscard]] bool has_unsent() const;
   [[nodiscard]] bool has_awaited() const { return awaited_ > 0; }
 
  private:
@@ -49,15 +48,15 @@ class RecordQueue {
   };
 
   void append(Progress record, bool awaited);
-  void set_aside(Progress report);
-  void queue_aside();
-  void thin();
+  void skip_report(Progress report);
+  void queue_skipped();
+  void drop_every_second_report();
 
   std::shared_ptr<const Spec> spec_;
   std::deque<Entry> entries_;
-  std::deque<Progress> aside_;  ///< Reports that are left out unless they stay the last or best.
+  std::deque<Progress> skipped_;  ///< Skipped reports that are still the last or the best.
   std::size_t reports_ = 0;
-  std::size_t reports_aside_ = 0;  ///< Since a record was last queued.
+  std::size_t skipped_in_a_row_ = 0;  ///< Since a record was last queued.
   std::int64_t first_ = 1;
   std::size_t sent_ = 0;  ///< How many of `entries_` have their numbers.
   std::size_t sent_bytes_ = 0;

@@ -1,5 +1,7 @@
 #include "agent/core/watchdog.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -19,8 +21,9 @@ constexpr double kIdleBytesPerSecond = 1024;
 TrialError killed_for_memory(std::int64_t limit) {
   if (limit == 0) return {ErrorKind::oom, "memory", "the kernel killed it, as memory had run out"};
   return {ErrorKind::oom, "memory",
-          "the kernel killed it for lack of memory; its limit is " + format_size(limit) +
-              ", with its files in memory; raise resources.memory"};
+          fmt::format("the kernel killed it for lack of memory; its limit is {}, with its files in "
+                      "memory; raise resources.memory",
+                      format_size(limit))};
 }
 
 void WatchdogTimers::on_output(Seconds now) {
@@ -41,9 +44,10 @@ void WatchdogTimers::on_usage(const TreeUsage& usage, Seconds now) {
   // A total can fall when a process goes, which is a sign of life too.
   const Seconds cpu = std::chrono::abs(usage.cpu - usage_when_active_.cpu);
   // The kernel does not count what a process receives from a socket, but a download that is not
-  // written to a file shows as growing memory.
+  // written to a file shows as growing memory. Growth counts from the lowest point.
+  usage_when_active_.memory = std::min(usage_when_active_.memory, usage.memory);
   const auto bytes = std::abs(usage.transferred - usage_when_active_.transferred) +
-                     std::max<std::int64_t>(0, usage.memory - usage_when_active_.memory);
+                     (usage.memory - usage_when_active_.memory);
   if (cpu > std::max(kLeastCpu, kIdleShareOfCore * period) ||
       static_cast<double>(bytes) > kIdleBytesPerSecond * period.count()) {
     on_output(now);
@@ -53,31 +57,35 @@ void WatchdogTimers::on_usage(const TreeUsage& usage, Seconds now) {
 std::optional<TrialError> WatchdogTimers::alarm(Seconds now) const {
   const Watchdog& times = limits_.times;
   if (limits_.memory > 0 && usage_.memory > limits_.memory) {
-    return TrialError{ErrorKind::oom, "memory",
-                      "used " + format_size(usage_.memory) + " of memory, above its limit of " +
-                          format_size(limits_.memory) + "; raise resources.memory"};
+    return TrialError{
+        ErrorKind::oom, "memory",
+        fmt::format("used {} of memory, above its limit of {}; raise resources.memory",
+                    format_size(usage_.memory), format_size(limits_.memory))};
   }
   if (limits_.tasks > 0 && usage_.tasks > limits_.tasks) {
     return TrialError{ErrorKind::oom, "processes",
-                      "had more than " + std::to_string(limits_.tasks) +
-                          " processes and threads, which is the limit of `sandbox: strict`"};
+                      fmt::format("had more than {} processes and threads, which is the limit of "
+                                  "`sandbox: strict`",
+                                  limits_.tasks)};
   }
   if (times.timeout && now - started_ >= *times.timeout) {
-    return TrialError{ErrorKind::timeout, "timeout",
-                      "still running after " + format_duration(*times.timeout) +
-                          "; raise watchdog.timeout, or set it to off"};
+    return TrialError{
+        ErrorKind::timeout, "timeout",
+        fmt::format("still running after {}; raise watchdog.timeout, or set it to off",
+                    format_duration(*times.timeout))};
   }
-  // Judged by the last measurement rather than the clock: with none, nothing shows it to be idle.
+  // This goes by the last measurement and not by the clock, since a tree that has not been measured
+  // may well be working.
   if (times.idle && measured_ - active_ >= *times.idle) {
     return TrialError{ErrorKind::hung, "idle",
-                      "no report, no output and next to no CPU or I/O for " +
-                          format_duration(*times.idle) +
-                          "; if it should wait so long, raise watchdog.idle, or set it to off"};
+                      fmt::format("no report, no output and next to no CPU or I/O for {}; if it "
+                                  "should wait so long, raise watchdog.idle, or set it to off",
+                                  format_duration(*times.idle))};
   }
   if (times.silence && now - reported_ >= *times.silence) {
     return TrialError{ErrorKind::hung, "silence",
-                      "no report for " + format_duration(*times.silence) +
-                          "; raise watchdog.silence, or set it to off"};
+                      fmt::format("no report for {}; raise watchdog.silence, or set it to off",
+                                  format_duration(*times.silence))};
   }
   return std::nullopt;
 }

@@ -12,7 +12,7 @@ namespace tunemq::agent {
 /// The most processes and threads that a strict trial may have at once.
 inline constexpr std::int64_t kStrictTasks = 1024;
 
-/// Of a whole process tree. The first two add up from its start.
+/// What a whole process tree uses. The first two are totals since its start.
 struct TreeUsage {
   Seconds cpu{};
   std::int64_t transferred = 0;  ///< Bytes read and written.
@@ -32,7 +32,7 @@ class WatchdogTimers {
       : limits_(limits), started_(now), active_(now), reported_(now), measured_(now) {}
 
   void on_output(Seconds now);
-  /// Also while the trial waits for its answer, which is no fault of its own.
+  /// Call this also while the trial waits for an answer, since that silence is not its fault.
   void on_report(Seconds now);
   void on_usage(const TreeUsage& usage, Seconds now);
 
@@ -41,7 +41,7 @@ class WatchdogTimers {
  private:
   Limits limits_;
   Seconds started_;
-  Seconds active_;
+  Seconds active_;  ///< When it last showed a sign of work.
   Seconds reported_;
   Seconds measured_;
   TreeUsage usage_;

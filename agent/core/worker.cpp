@@ -1,6 +1,7 @@
 #include "agent/core/worker.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace tunemq::agent {
@@ -12,11 +13,11 @@ Ending ending_after(Verdict verdict) {
 
 }  // namespace
 
-Worker::Worker(WantedWorker wanted, std::shared_ptr<const Job> job)
-    : wanted_(std::move(wanted)), job_(std::move(job)), records_({job_, &job_->spec}) {}
+Worker::Worker(WantedWorker wanted, std::shared_ptr<const ParsedPlan> plan)
+    : wanted_(std::move(wanted)), plan_(std::move(plan)), records_({plan_, &plan_->spec}) {}
 
 void Worker::on_launched(Seconds now) {
-  const Spec& spec = job_->spec;
+  const Spec& spec = plan_->spec;
   WatchdogTimers::Limits limits{spec.watchdog, wanted_.demand.memory};
   if (wanted_.rank > 0) limits.times.silence.reset();  // Only rank 0 reports.
   if (spec.sandbox.level == SandboxLevel::strict) limits.tasks = kStrictTasks;
@@ -37,16 +38,17 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   if (from_socket) unanswered_ = source;
   if (source == ReportSource::superseded) return;
   uses_socket_ |= from_socket;
-  capturing_ |= source == ReportSource::checkpoint;
+  copying_checkpoint_ |= source == ReportSource::checkpoint;
   if (done_ || phase_ == Phase::ended) return;
 
-  const Spec& spec = job_->spec;
+  const Spec& spec = plan_->spec;
   const Step step = reported.report.step;
   const bool scored =
       !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
-  // Other metrics may come before the score of their step, or count steps on another scale.
-  const bool bare = from_socket && reported.report.metrics.empty();
-  if (wanted_.budget && step >= *wanted_.budget && (scored || bare)) {
+  // Reports of other metrics do not count towards the budget: they may come before the score of
+  // their step, or count steps on another scale.
+  const bool only_a_step = from_socket && reported.report.metrics.empty();
+  if (wanted_.budget && step >= *wanted_.budget && (scored || only_a_step)) {
     if (!reached_budget_at_) reached_budget_at_ = step;
     if (wanted_.pause_at_budget && step > *reached_budget_at_ && !reported.done) {
       return end(Ending::paused);
@@ -54,10 +56,11 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   }
   if (reported.done) {
     done_ = true;
-    exit_by_ = now + grace();
+    exit_deadline_ = now + grace();
   }
   if (wanted_.rank > 0 || (reported.report.metrics.empty() && !reported.done)) return;
 
+  if (scored && spec.score == ScoreRule::best) track_best_score(reported.report);
   if (scored || reported.last) at_last_step_ = reported.last.value_or(false);
   reported.notices = notices_.take();
   const bool judged = scored && !at_last_step_ && wanted_.run_until && step >= *wanted_.run_until;
@@ -67,6 +70,14 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   records_.push(std::move(reported), awaited);
 }
 
+void Worker::track_best_score(const Report& report) {
+  const Objective& objective = plan_->spec.objectives.front();
+  const double loss = objective.loss(report.metrics.at(objective.metric));
+  if (!std::isfinite(loss) || loss >= best_loss_) return;
+  best_loss_ = loss;
+  best_step_ = report.step;
+}
+
 void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
   records_.push(WorkerCheckpointed{std::move(checkpoint)});
 }
@@ -74,13 +85,13 @@ void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
 void Worker::on_fault(TrialError error) { fail(std::move(error)); }
 
 void Worker::on_error_stated(Seconds now) {
-  if (fate_) return;
-  fate_ = Ending::failed;
-  exit_by_ = now + grace();
+  if (decided_ending_) return;
+  decided_ending_ = Ending::failed;
+  exit_deadline_ = now + grace();
 }
 
 void Worker::on_stored(WorkerEnded ended, std::string stacks, std::string log_tail) {
-  ended.ending = done_ ? Ending::exited : fate_.value_or(ended.ending);
+  ended.ending = done_ ? Ending::exited : decided_ending_.value_or(ended.ending);
   if (ended.ending != Ending::failed) {
     ended.error.reset();
   } else if (error_) {
@@ -116,16 +127,16 @@ void Worker::abandon() {
   end(Ending::stopped);
 }
 
-void Worker::interrupt(std::optional<Seconds> most_grace) {
+void Worker::interrupt(std::optional<Seconds> max_grace) {
   if (phase_ == Phase::queued) return give_back();
   if (phase_ > Phase::running) return;
   end(Ending::interrupted);
-  if (most_grace) grace_wanted_ = std::min(*grace_wanted_, *most_grace);
+  if (max_grace) grace_wanted_ = std::min(*grace_wanted_, *max_grace);
 }
 
 void Worker::end(Ending ending, std::optional<TrialError> error) {
-  if (!fate_) {
-    fate_ = ending;
+  if (!decided_ending_) {
+    decided_ending_ = ending;
     error_ = std::move(error);
   }
   if (!grace_wanted_) grace_wanted_ = grace();
@@ -139,31 +150,32 @@ void Worker::fail(TrialError error) {
 
 void Worker::advance(Seconds now, Actions& actions) {
   if (phase_ == Phase::reserved) {
-    if (job_->flaw) fail({ErrorKind::launch, "", *job_->flaw});
-    if (fate_) return on_stored({});
+    if (plan_->spec_error) fail({ErrorKind::launch, "", *plan_->spec_error});
+    if (decided_ending_) return on_stored({});
     if (wanted_.rank > 0 && !wanted_.rendezvous) return;
     phase_ = Phase::running;
-    actions.emplace_back(StartWorker{wanted_, job_});
+    actions.emplace_back(StartWorker{wanted_, plan_});
   }
-  if (abandoned_ && phase_ != Phase::queued && !std::exchange(abandonment_told_, true)) {
+  if (abandoned_ && phase_ != Phase::queued && !std::exchange(abandon_sent_, true)) {
     actions.emplace_back(AbandonWorker{wanted_.worker});
   }
   if (phase_ != Phase::running) return;
 
-  answer(now, actions);
-  follow_verdict(now);
-  if (exit_by_ && now >= *exit_by_ && !unanswered_) end(Ending::exited);
+  answer_report(now, actions);
+  apply_verdict(now);
+  if (exit_deadline_ && now >= *exit_deadline_ && !unanswered_) end(Ending::exited);
   if (auto alarm = watchdog_ ? watchdog_->alarm(now) : std::nullopt) fail(*std::move(alarm));
-  if (grace_wanted_ != grace_ordered_) {
-    const bool explain = !grace_ordered_ && error_ && error_->kind != ErrorKind::oom;
+  if (grace_wanted_ != grace_sent_) {
+    const bool explain = !grace_sent_ && error_ && error_->kind != ErrorKind::oom;
     actions.emplace_back(EndWorker{wanted_.worker, *grace_wanted_, explain});
-    grace_ordered_ = grace_wanted_;
+    grace_sent_ = grace_wanted_;
   }
 }
 
-Verdict Worker::present_answer() const {
-  if (fate_) {
-    const bool resumes = fate_ == Ending::paused || fate_ == Ending::interrupted;
+Verdict Worker::current_verdict() const {
+  if (decided_ending_) {
+    const bool resumes =
+        decided_ending_ == Ending::paused || decided_ending_ == Ending::interrupted;
     return resumes ? Verdict::pause : Verdict::stop;
   }
   if (unanswered_ == ReportSource::superseded) {
@@ -175,11 +187,11 @@ Verdict Worker::present_answer() const {
   return wanted_.verdict;
 }
 
-void Worker::answer(Seconds now, Actions& actions) {
+void Worker::answer_report(Seconds now, Actions& actions) {
   if (!unanswered_) return;
   if (watchdog_) watchdog_->on_report(now);
-  if (capturing_) return;
-  const Verdict verdict = present_answer();
+  if (copying_checkpoint_) return;
+  const Verdict verdict = current_verdict();
   if (verdict == Verdict::proceed && verdict_deadline_ && records_.has_awaited()) {
     if (now < *verdict_deadline_) return;
     broker_away_ = true;
@@ -187,24 +199,24 @@ void Worker::answer(Seconds now, Actions& actions) {
   verdict_deadline_.reset();
   unanswered_.reset();
   actions.emplace_back(AnswerReport{wanted_.worker, verdict});
-  if (verdict != Verdict::proceed && !reached_budget_at_ && !fate_) {
-    fate_ = ending_after(verdict);
-    exit_by_ = now + grace();
+  if (verdict != Verdict::proceed && !reached_budget_at_ && !decided_ending_) {
+    decided_ending_ = ending_after(verdict);
+    exit_deadline_ = now + grace();
   }
 }
 
-void Worker::follow_verdict(Seconds now) {
-  if (wanted_.verdict == Verdict::proceed || fate_ || reached_budget_at_ || done_) return;
+void Worker::apply_verdict(Seconds now) {
+  if (wanted_.verdict == Verdict::proceed || decided_ending_ || reached_budget_at_ || done_) return;
   if (at_last_step_) return;
   if (!uses_socket_ && wanted_.rank == 0) return end(ending_after(wanted_.verdict));
-  // It hears the verdict at its next report, and other ranks hear it from rank 0. A pause waits
-  // for that however long it takes, since the checkpoint comes with it.
+  // A worker with a socket learns the verdict at its next report, and other ranks learn it from
+  // rank 0. A pause waits for that report however long it takes, since it brings the checkpoint.
   if (wanted_.verdict == Verdict::pause && uses_socket_) return;
-  fate_ = ending_after(wanted_.verdict);
-  exit_by_ = now + grace();
+  decided_ending_ = ending_after(wanted_.verdict);
+  exit_deadline_ = now + grace();
 }
 
-bool Worker::settled() const {
+bool Worker::can_be_forgotten() const {
   if (abandoned_) return phase_ != Phase::running;
   return phase_ == Phase::ended && records_.empty();
 }

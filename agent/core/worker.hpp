@@ -1,6 +1,9 @@
+/// The decisions about one worker: how its reports are answered, when it is ended, and what the
+/// broker is told of its end. A worker is one process tree of one attempt at a trial.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,31 +18,30 @@ namespace tunemq::agent {
 enum class ReportSource : std::uint8_t {
   printed,     ///< Printed, or read from a metrics file: nothing waits for an answer.
   socket,      ///< It waits for an answer.
-  checkpoint,  ///< From the socket too. Its answer also waits for `on_captured`.
+  checkpoint,  ///< From the socket too. Its answer also waits for `on_checkpoint_copied`.
   superseded,  ///< From the socket, with nothing to record. It only waits for an answer.
 };
 
-/// The life of one worker: what its reports are answered, when it is ended, and how it has ended.
 /// Inputs only change its state; `advance` then says what is to be done.
 class Worker {
  public:
   enum class Phase : std::uint8_t {
-    queued,    ///< It waits for room.
+    queued,    ///< It waits for cores, devices or memory to become free.
     reserved,  ///< A rank above 0 waits for the rendezvous.
     running,   ///< It is being prepared, or has a process tree.
     storing,   ///< The tree is gone; its files are on their way.
     ended,     ///< Its last record is queued.
   };
 
-  Worker(WantedWorker wanted, std::shared_ptr<const Job> job);
+  Worker(WantedWorker wanted, std::shared_ptr<const ParsedPlan> plan);
 
   // From the process. A worker in `Phase::running` has at most one report unanswered.
   void on_launched(Seconds now);
   void on_output(Seconds now);
   void on_usage(const TreeUsage& usage, Seconds now);
   void on_report(WorkerReported reported, ReportSource source, Seconds now);
-  /// The checkpoint's folder is copied, so the trial may change it.
-  void on_captured() { capturing_ = false; }
+  /// The checkpoint's folder has been copied, so the trial may change it.
+  void on_checkpoint_copied() { copying_checkpoint_ = false; }
   void on_checkpoint_stored(Checkpoint checkpoint);
   /// The notice goes to the broker with the next report, or with the end. One of each kind counts.
   void add_notice(const Notice& notice) { notices_.add(notice); }
@@ -47,21 +49,22 @@ class Worker {
   void on_fault(TrialError error);
   /// It has said why it fails, and has its grace to exit. The error comes with `on_stored`.
   void on_error_stated(Seconds now);
-  /// No process of it is left, so its room is free.
+  /// No process of it is left, so its reservation can be released.
   void on_exit() { phase_ = Phase::storing; }
-  /// `ended` tells how the process ended, `exited` or `failed`, whatever the reason. `stacks` are
-  /// those that an EndWorker asked for, and `log_tail` is for the error that goes with them.
+  /// Its files are uploaded. `ended` says `exited` or `failed`, by the exit status alone, and is
+  /// corrected here if the agent ended the worker. If a watchdog or a fault did, `stacks` and
+  /// `log_tail` go into that error.
   void on_stored(WorkerEnded ended, std::string stacks = {}, std::string log_tail = {});
 
   // From the reconciler.
   void update(const WantedWorker& wanted);
   void on_reserved(WorkerStarted started);
-  /// It never started.
+  /// Returns it to the broker without having started it.
   void give_back();
   /// The assignment no longer lists it.
   void abandon();
-  /// The agent is leaving, and gives it its grace, or `most_grace` if that is less.
-  void interrupt(std::optional<Seconds> most_grace);
+  /// The agent is leaving, and gives it its grace, or `max_grace` if that is less.
+  void interrupt(std::optional<Seconds> max_grace);
   void advance(Seconds now, Actions& actions);
 
   [[nodiscard]] Phase phase() const { return phase_; }
@@ -71,41 +74,48 @@ class Worker {
   [[nodiscard]] bool abandoned() const { return abandoned_; }
   /// Whether a watchdog or a fault has failed it, whatever its exit status.
   [[nodiscard]] bool has_own_error() const { return error_.has_value(); }
-  /// Whether the agent may forget it.
-  [[nodiscard]] bool settled() const;
+  /// The step of its best score so far, under `score: best`. Of equal scores the first counts.
+  [[nodiscard]] std::optional<Step> best_step() const { return best_step_; }
+  /// Whether it has no process, and nothing left to tell the broker.
+  [[nodiscard]] bool can_be_forgotten() const;
 
  private:
+  void track_best_score(const Report& report);
   void end(Ending ending, std::optional<TrialError> error = std::nullopt);
   void fail(TrialError error);
-  void answer(Seconds now, Actions& actions);
-  void follow_verdict(Seconds now);
-  [[nodiscard]] Verdict present_answer() const;
-  [[nodiscard]] Seconds grace() const { return job_->spec.watchdog.grace; }
+  void answer_report(Seconds now, Actions& actions);
+  void apply_verdict(Seconds now);
+  [[nodiscard]] Verdict current_verdict() const;
+  [[nodiscard]] Seconds grace() const { return plan_->spec.watchdog.grace; }
 
   WantedWorker wanted_;
-  std::shared_ptr<const Job> job_;
+  std::shared_ptr<const ParsedPlan> plan_;
   RecordQueue records_;
   Phase phase_ = Phase::queued;
   std::optional<WatchdogTimers> watchdog_;
 
+  // What it has reported.
   bool uses_socket_ = false;
-  std::optional<ReportSource> unanswered_;
-  bool at_last_step_ = false;
-  PendingNotices notices_;
-  bool capturing_ = false;
-  std::optional<Seconds> verdict_deadline_;  ///< While the answer waits for the broker.
-  bool broker_away_ = false;                 ///< Since a wait ran out; later reports do not wait.
+  std::optional<ReportSource> unanswered_;  ///< The report for whose answer it is waiting.
+  bool copying_checkpoint_ = false;
+  bool at_last_step_ = false;  ///< Its training ends here anyway, so it is not stopped early.
   std::optional<Step> reached_budget_at_;
-  bool done_ = false;
+  bool done_ = false;  ///< It has called its result final.
+  double best_loss_ = std::numeric_limits<double>::infinity();
+  std::optional<Step> best_step_;
+  PendingNotices notices_;
 
-  /// Why it ends, whatever its exit status. The first reason stands.
-  std::optional<Ending> fate_;
+  std::optional<Seconds> verdict_deadline_;  ///< Set while the answer waits for the broker.
+  bool broker_away_ = false;  ///< That deadline has passed once, so later reports do not wait.
+
+  // How it is ended.
+  std::optional<Ending> decided_ending_;  ///< Overrides its exit status. The first one stands.
   std::optional<TrialError> error_;
-  std::optional<Seconds> exit_by_;        ///< Until then it may end by itself.
-  std::optional<Seconds> grace_wanted_;   ///< It is to be signalled.
-  std::optional<Seconds> grace_ordered_;  ///< It has been.
+  std::optional<Seconds> exit_deadline_;  ///< Until then it may exit by itself.
+  std::optional<Seconds> grace_wanted_;   ///< Set once it is to be signalled.
+  std::optional<Seconds> grace_sent_;     ///< The grace period of the last EndWorker.
   bool abandoned_ = false;
-  bool abandonment_told_ = false;
+  bool abandon_sent_ = false;
 };
 
 }  // namespace tunemq::agent

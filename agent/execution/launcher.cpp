@@ -14,7 +14,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::int64_t kKernelMemory = std::int64_t{16} << 20U;
-constexpr std::size_t kMostEnvironments = 1024;
+constexpr std::size_t kMaxEnvironments = 1024;
 
 /// The form of LaunchRequest::environment. A value ends at its first NUL.
 std::string as_block(const Variables& variables) {
@@ -26,9 +26,9 @@ std::string as_block(const Variables& variables) {
 }
 
 /// A text that is equal for trials with the same shared variables and the same cores.
-std::string environment_key(const Job& job, const Confinement& confinement,
+std::string environment_key(const ParsedPlan& plan, const Confinement& confinement,
                             const std::string& workdir) {
-  std::string key = fmt::format("{}\n{}", job.plan.id, workdir);
+  std::string key = fmt::format("{}\n{}", plan.id, workdir);
   for (const auto& [name, value] : confinement.set) key.append("\n").append(name).append(value);
   for (const std::int64_t core : confinement.placement.cores) key += fmt::format(" {}", core);
   return key;
@@ -40,10 +40,20 @@ void add_rank_variables(Variables& variables, const WantedWorker& wanted,
   const auto& rendezvous = wanted.rank == 0 ? reserved.rendezvous : wanted.rendezvous;
   if (!rendezvous) return;
   variables["RANK"] = std::to_string(wanted.rank);
-  variables["LOCAL_RANK"] = std::to_string(reserved.local_rank);
   variables["WORLD_SIZE"] = std::to_string(wanted.world_size);
+  variables["LOCAL_RANK"] = std::to_string(reserved.local_rank);
+  variables["LOCAL_WORLD_SIZE"] = std::to_string(reserved.local_world_size);
+  // The broker gives each agent consecutive ranks. Rounding up keeps node 0 for rank 0's agent
+  // where the agents have unequal numbers of them.
+  const std::int64_t first_here = wanted.rank - reserved.local_rank;
+  const std::int64_t node =
+      (first_here + reserved.local_world_size - 1) / reserved.local_world_size;
+  variables["GROUP_RANK"] = variables["NODE_RANK"] = std::to_string(node);
   variables["MASTER_ADDR"] = rendezvous->address;
   variables["MASTER_PORT"] = std::to_string(rendezvous->port);
+  // With this, Lightning takes RANK as it is, and does not work it out or ask Slurm or MPI.
+  variables["TORCHELASTIC_RUN_ID"] =
+      fmt::format("{}-{}-{}", wanted.plan, wanted.trial, wanted.attempt);
 }
 
 /// The index of SCRIPT, or of `-m`, in `python [OPTION...] SCRIPT ...`. Any other command, such as
@@ -79,10 +89,11 @@ Launcher::Launcher(const AgentOptions& options, const AgentFolder& agent_folder,
   for (const auto& [name, value] : agent_folder.user_variables()) inherited_[name] = value;
 }
 
-Result<Launcher::TrialLaunch> Launcher::for_trial(const Job& job, const WantedWorker& wanted,
+Result<Launcher::TrialLaunch> Launcher::for_trial(const ParsedPlan& plan,
+                                                  const WantedWorker& wanted,
                                                   const WorkerReservation& reserved,
                                                   const TrialPaths& paths) {
-  const Spec& spec = job.spec;
+  const Spec& spec = plan.spec;
   const Confinement& confinement = reserved.reservation.confinement();
   const Placement& placement = confinement.placement;
   TrialLaunch launch{
@@ -91,15 +102,15 @@ Result<Launcher::TrialLaunch> Launcher::for_trial(const Job& job, const WantedWo
   request.command.argv = trial_command(spec, wanted, paths);
   request.command.folder = paths.start_dir(spec);
 
-  const std::string key = environment_key(job, confinement, paths.workdir);
-  if (environments_.size() == kMostEnvironments) environments_.clear();
+  const std::string key = environment_key(plan, confinement, paths.workdir);
+  if (environments_.size() == kMaxEnvironments) environments_.clear();
   std::string& environment = environments_[key];
   if (environment.empty()) {
     environment = as_block(
         shared_variables(inherited_, spec, confinement, paths.workdir, agent_folder_->python()));
   }
   request.environment = environment;
-  if (auto words = fork_server_command(job, request.command.argv, paths)) {
+  if (auto words = fork_server_command(plan, request.command.argv, paths)) {
     // Libraries read their thread and device settings once, so a server serves one placement.
     request.fork_server = {*std::move(words), {}, paths.workdir};
     launch.warm_process.key = fmt::format("{}\n{}", key, join(request.fork_server->argv, "\n"));
@@ -163,16 +174,16 @@ std::optional<Cgroup> Launcher::make_cgroup(std::int64_t memory) {
   return std::nullopt;
 }
 
-std::optional<Words> Launcher::fork_server_command(const Job& job, const Words& command,
+std::optional<Words> Launcher::fork_server_command(const ParsedPlan& plan, const Words& command,
                                                    const TrialPaths& paths) {
-  const Spec& spec = job.spec;
+  const Spec& spec = plan.spec;
   const bool wanted = spec.function ? spec.process != ProcessMode::fresh : !spec.preload.empty();
-  if (!wanted || unforked_plans_.contains(job.plan.id)) return std::nullopt;
+  if (!wanted || unforked_plans_.contains(plan.id)) return std::nullopt;
 
   const std::string server = fork_server_file(agent_folder_->python());
   Words words;
   if (spec.sandbox.level == SandboxLevel::strict) {
-    stop_forking(job, "the strict sandbox is made for one trial");
+    stop_forking(plan, "the strict sandbox is made for one trial");
     return std::nullopt;
   }
   if (spec.function) {
@@ -181,7 +192,7 @@ std::optional<Words> Launcher::fork_server_command(const Job& job, const Words& 
     words.assign(command.begin(), command.begin() + static_cast<std::ptrdiff_t>(*script));
     words.insert(words.end(), {server, "script", command[*script]});
   } else {
-    stop_forking(job,
+    stop_forking(plan,
                  "`preload` needs a command of the form `python SCRIPT` or `python -m MODULE`");
     return std::nullopt;
   }
@@ -189,10 +200,10 @@ std::optional<Words> Launcher::fork_server_command(const Job& job, const Words& 
   return words;
 }
 
-void Launcher::stop_forking(const Job& job, const std::string& reason) {
-  if (!unforked_plans_.insert(job.plan.id).second) return;
+void Launcher::stop_forking(const ParsedPlan& plan, const std::string& reason) {
+  if (!unforked_plans_.insert(plan.id).second) return;
   io::log_warning(
-      fmt::format("{}: each trial starts a fresh process, because {}", job.spec.name, reason));
+      fmt::format("{}: each trial starts a fresh process, because {}", plan.spec.name, reason));
 }
 
 }  // namespace tunemq::agent

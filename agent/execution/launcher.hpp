@@ -31,7 +31,7 @@ class Launcher {
            const Variables& environment, Result<StrictSandbox> sandbox);
 
   /// Fails if the spec asks for a sandbox that this machine cannot give.
-  Result<TrialLaunch> for_trial(const Job& job, const WantedWorker& wanted,
+  Result<TrialLaunch> for_trial(const ParsedPlan& plan, const WantedWorker& wanted,
                                 const WorkerReservation& reserved, const TrialPaths& paths);
   /// Fails in the same case. `temporary` becomes the $TMPDIR of a strict script.
   Result<supervisor::LaunchRequest> for_setup(const Spec& spec, const std::string& workdir,
@@ -43,12 +43,12 @@ class Launcher {
   [[nodiscard]] const Result<StrictSandbox>& sandbox() const { return sandbox_; }
 
   /// Starts each of this plan's trials in a fresh process from now on, and logs the reason once.
-  void stop_forking(const Job& job, const std::string& reason);
+  void stop_forking(const ParsedPlan& plan, const std::string& reason);
 
  private:
   /// The command of the fork server for `command`, if its trials are to be forked.
   [[nodiscard]] std::optional<std::vector<std::string>> fork_server_command(
-      const Job& job, const std::vector<std::string>& command, const TrialPaths& paths);
+      const ParsedPlan& plan, const std::vector<std::string>& command, const TrialPaths& paths);
 
   Result<> add_strict_sandbox(supervisor::LaunchRequest& request,
                               supervisor::SandboxRules rules) const;

@@ -1,15 +1,11 @@
 #include "agent/execution/reservations.hpp"
 
-#include <netdb.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <memory>
 
+#include "agent/execution/rendezvous.hpp"
 #include "io/clock.hpp"
-#include "io/files/fd.hpp"
 #include "io/log.hpp"
 
 namespace tunemq::agent {
@@ -17,91 +13,88 @@ namespace {
 
 constexpr Seconds kSuspension{5};
 
-struct Endpoint {
-  std::string host = "127.0.0.1";
-  std::string port = "0";
-};
-
-Endpoint local_end(const io::Fd& socket) {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  if (::getsockname(socket.get(), address, &size) != 0 ||
-      ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
-    return {};
-  }
-  return {host.data(), port.data()};
-}
-
-/// Connecting a datagram socket sends nothing, and makes the kernel choose the route.
-std::string address_towards(const std::string& broker) {
-  const auto parsed = io::parse_address(broker);
-  if (!parsed || parsed->is_unix()) return Endpoint{}.host;
-  const bool ipv6 = parsed->host.find(':') != std::string::npos;
-  const addrinfo hints{.ai_family = ipv6 ? AF_INET6 : AF_INET, .ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (::getaddrinfo(parsed->host.c_str(), std::to_string(parsed->port).c_str(), &hints, &found) !=
-      0) {
-    return Endpoint{}.host;
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, ::freeaddrinfo};
-  const io::Fd socket{::socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  if (::connect(socket.get(), found->ai_addr, found->ai_addrlen) != 0) return Endpoint{}.host;
-  return local_end(socket).host;
-}
-
-std::int64_t free_port() {
-  const io::Fd socket{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  const sockaddr_in any{.sin_family = AF_INET};
-  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0) return 0;
-  return std::stoi(local_end(socket).port);
+std::string describe_worker_limit(std::size_t max_workers) {
+  return fmt::format(
+      "the limit on open files lets this agent run only {} at once; raise it with `ulimit -n`",
+      max_workers);
 }
 
 }  // namespace
 
 std::optional<WorkerStarted> Reservations::reserve(const WantedWorker& wanted) {
-  auto reservation = suspended() ? std::nullopt : pool_.reserve(wanted.demand);
-  if (!reservation) return std::nullopt;
-  WorkerReservation reserved{*std::move(reservation)};
-  const Placement placement = reserved.reservation.confinement().placement;
-  if (wanted.world_size > 1) {
-    reserved.attempt =
-        wanted.plan + ' ' + std::to_string(wanted.trial) + ' ' + std::to_string(wanted.attempt);
-    // Programs take LOCAL_RANK for the index of their device, and a worker sees only its own.
-    if (placement.gpus.empty() && placement.xpus.empty()) {
-      reserved.local_rank = std::ranges::count_if(by_worker_, [&reserved](const auto& other) {
-        return other.second.attempt == reserved.attempt;
-      });
-    }
-    if (wanted.rank == 0) {
-      reserved.rendezvous = {advertise_ ? *advertise_ : address_towards(link_->address()),
-                             free_port()};
-    }
+  if (by_worker_.size() >= max_workers_ && !std::exchange(warned_of_max_workers_, true)) {
+    io::log_warning("trials have to wait, as " + describe_worker_limit(max_workers_));
   }
-  WorkerStarted started{placement, reserved.rendezvous};
-  by_worker_.emplace(wanted.worker, std::move(reserved));
+  if (reason_to_refuse()) return std::nullopt;
+  std::optional<WorkerReservation> reserved;
+  if (wanted.world_size > 1) {
+    reserved = reserve_one_of_several(wanted);
+  } else if (auto reservation = pool_.reserve(wanted.demand)) {
+    reserved = WorkerReservation{*std::move(reservation)};
+  }
+  if (!reserved) return std::nullopt;
+  WorkerStarted started{reserved->reservation.confinement().placement, reserved->rendezvous};
+  by_worker_.emplace(wanted.worker, *std::move(reserved));
   return started;
+}
+
+std::optional<WorkerReservation> Reservations::reserve_one_of_several(const WantedWorker& wanted) {
+  const std::string attempt = fmt::format("{} {} {}", wanted.plan, wanted.trial, wanted.attempt);
+  std::vector<WorkerReservation*> siblings;
+  Placement taken;
+  for (auto& [id, other] : by_worker_) {
+    if (other.attempt != attempt) continue;
+    siblings.push_back(&other);
+    const Placement& theirs = other.reservation.confinement().placement;
+    taken.gpus.insert(taken.gpus.end(), theirs.gpus.begin(), theirs.gpus.end());
+    taken.xpus.insert(taken.xpus.end(), theirs.xpus.begin(), theirs.xpus.end());
+  }
+  // NCCL refuses two ranks on one GPU. Gloo does not, so they share one if no other is free.
+  auto reservation = pool_.reserve(wanted.demand, /*avoided=*/taken);
+  if (!reservation) reservation = pool_.reserve(wanted.demand);
+  if (!reservation) return std::nullopt;
+
+  WorkerReservation reserved{*std::move(reservation), attempt};
+  const Placement& placement = reserved.reservation.confinement().placement;
+  const auto shared = std::ranges::find_first_of(placement.gpus, taken.gpus);
+  if (shared != placement.gpus.end()) reserved.shared_gpu = *shared;
+  // The core reserves for all workers of an assignment before it starts any of them.
+  if (placement.gpus.empty() && placement.xpus.empty()) {
+    reserved.local_rank = std::ssize(siblings);
+    reserved.local_world_size = reserved.local_rank + 1;
+  }
+  for (WorkerReservation* sibling : siblings) {
+    sibling->local_world_size = reserved.local_world_size;
+    if (reserved.shared_gpu) sibling->shared_gpu = reserved.shared_gpu;
+  }
+  if (wanted.rank == 0) reserved.rendezvous = choose_rendezvous(advertise_, link_->address());
+  return reserved;
 }
 
 Capacity Reservations::free() {
   Capacity free = pool_.free();
-  if (suspended()) std::ranges::fill(free.cpus, Amount{});
+  if (reason_to_refuse()) std::ranges::fill(free.cpus, Amount{});
   return free;
 }
 
 std::optional<std::string> Reservations::note() {
-  return suspended() ? "takes no trials for now: " + suspension_reason_ : pool_.note();
+  const std::optional<std::string> reason = reason_to_refuse();
+  return reason ? "takes no trials for now: " + *reason : pool_.note();
 }
 
-void Reservations::suspend(const std::string& reason) {
-  if (!suspended()) io::log_warning(reason);
-  suspended_until_ = io::monotonic_time() + kSuspension;
-  suspension_reason_ = reason;
+void Reservations::suspend_if_machine_failed(const TrialError& error) {
+  if (error.kind != ErrorKind::lost) return;
+  const Seconds now = io::monotonic_time();
+  if (now >= suspended_until_) io::log_warning(error.message);
+  suspended_until_ = now + kSuspension;
+  suspension_reason_ = error.message;
 }
 
-bool Reservations::suspended() const { return io::monotonic_time() < suspended_until_; }
+std::optional<std::string> Reservations::reason_to_refuse() const {
+  if (owner_stopped_) return "the program that started it is stopped, as by Ctrl-Z";
+  if (io::monotonic_time() < suspended_until_) return suspension_reason_;
+  if (by_worker_.size() >= max_workers_) return describe_worker_limit(max_workers_);
+  return std::nullopt;
+}
 
 }  // namespace tunemq::agent

@@ -1,5 +1,6 @@
 #include "agent/execution/sandbox.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -40,10 +41,10 @@ std::string StrictSandbox::describe() const {
 Result<StrictSandbox> probe_strict_sandbox() {
   const std::string only = io::environment_variable("TUNEMQ_SANDBOX").value_or("");
   if (!only.empty() && only != "landlock" && only != "bubblewrap") {
-    return invalid("TUNEMQ_SANDBOX must be landlock or bubblewrap, not '" + only + "'");
+    return invalid(fmt::format("TUNEMQ_SANDBOX must be landlock or bubblewrap, not '{}'", only));
   }
   const int landlock = only == "bubblewrap" ? 0 : supervisor::landlock_version();
-  // An older Landlock leaves a local broker's socket within reach, which a mount can cover.
+  // An older Landlock cannot keep a trial from a local broker's socket, but bubblewrap can.
   if (landlock < supervisor::kLandlockWithSockets && only != "landlock") {
     if (auto sandbox = probe_bubblewrap()) return *std::move(sandbox);
   }
@@ -52,7 +53,7 @@ Result<StrictSandbox> probe_strict_sandbox() {
   }
   return Failure{FailureCode::not_found,
                  "`sandbox: strict` needs Landlock of Linux 6.12 or later, or bubblewrap and "
-                 "leave to make namespaces"};
+                 "permission to make namespaces"};
 }
 
 Result<> pack_for_trial(const std::string& folder, const std::string& archive,
@@ -71,8 +72,8 @@ Result<> pack_for_trial(const std::string& folder, const std::string& archive,
     return invalid("in the strict sandbox it must lie in $TUNEMQ_TRIAL_DIR or $TMPDIR");
   }
   if (supervisor::landlock_version() == 0) return io::pack_folder(path, archive);
-  // The trial is alive, and could swap a folder for a link after that check. Landlock binds a
-  // thread for good, so this takes one of its own.
+  // The trial is alive, and could swap a folder for a link after that check. Landlock cannot be
+  // lifted from a thread again, so the packing gets a thread of its own.
   sandbox->writable.push_back(archive.substr(0, archive.rfind('/')));
   Result<> result;
   std::thread{[&] {

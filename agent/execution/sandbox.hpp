@@ -10,7 +10,7 @@
 namespace tunemq::agent {
 
 struct StrictSandbox {
-  std::optional<std::string> bubblewrap;  ///< Its program. Absent: by Landlock.
+  std::optional<std::string> bubblewrap;  ///< Its path. If absent, Landlock is used.
   bool isolates_network = false;
 
   /// Such as "Landlock 6".

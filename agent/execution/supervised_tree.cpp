@@ -1,6 +1,7 @@
 #include "agent/execution/supervised_tree.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,24 +16,30 @@
 namespace tunemq::agent {
 namespace {
 
-/// A supervisor speaks several times a second. One that does not is woken, and at last killed.
+/// A supervisor sends an event several times a second. One that does not gets SIGCONT, in case the
+/// trial has stopped it, and at last SIGKILL.
 constexpr Seconds kSilenceBeforeWaking{5};
 constexpr Seconds kSilenceBeforeKilling{120};
-constexpr std::size_t kMostMessageBytes = 4096;
-constexpr std::size_t kMostStackBytes = std::size_t{64} << 10U;
+constexpr std::size_t kMaxMessageBytes = 4096;
+constexpr std::size_t kMaxStackBytes = std::size_t{64} << 10U;
 
-void tell_of_stack_file(supervisor::ProcessCommand& command, const std::string& stack_file) {
-  command.variables.push_back("TUNEMQ_STACKS=" + std::to_string(supervisor::kStackSignal) + ':' +
-                              stack_file);
+/// Tells the tree's Python processes where to write their stacks, and on which signal.
+void set_stack_file(supervisor::LaunchRequest& request, const std::string& stack_file) {
+  const std::string entry =
+      fmt::format("TUNEMQ_STACKS={}:{}", supervisor::kStackSignal, stack_file);
+  request.stack_file = stack_file;
+  request.command.variables.push_back(entry);
+  if (request.fork_server) request.fork_server->variables.push_back(entry);
+  if (request.sandbox) request.sandbox->writable.push_back(stack_file);
 }
 
 }  // namespace
 
 Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& supervisors,
                                                               const WarmProcess& warm_process,
-                                                              supervisor::LaunchRequest launch,
+                                                              supervisor::LaunchRequest request,
                                                               Seconds now) {
-  auto output = io::make_pipe();
+  auto output = OutputPipes::open();
   if (!output) return output.failure();
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -40,93 +47,102 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
   }
   io::Fd ours{ends[0]};
   const io::Fd theirs{ends[1]};
-  ::fcntl(output->read.get(), F_SETFL, O_NONBLOCK);
   ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
 
-  auto one = supervisors.take(warm_process);
-  if (!one) return one.failure();
-  launch.stack_file = one->stack_file;
-  tell_of_stack_file(launch.command, launch.stack_file);
-  launch.command.variables.push_back(report_socket_entry(theirs.get()));
-  if (launch.sandbox) launch.sandbox->writable.push_back(launch.stack_file);
-  if (launch.fork_server) tell_of_stack_file(*launch.fork_server, launch.stack_file);
-  const auto sent = one->channel.send(encode(supervisor::Request{std::move(launch)}),
-                                      std::array{output->write.get(), theirs.get()});
+  auto process = supervisors.take(warm_process);
+  if (!process) return process.failure();
+  set_stack_file(request, process->stack_file);
+  request.command.variables.push_back(report_socket_entry(theirs.get()));
+  const auto sent = process->channel.send(
+      encode(supervisor::Request{std::move(request)}),
+      std::array{output->write_end(Stream::out), output->write_end(Stream::error), theirs.get()});
+  output->close_write_ends();
   std::unique_ptr<SupervisedTree> tree{new SupervisedTree(
-      supervisors, *std::move(one), std::move(output->read), std::move(ours), now)};
-  // A supervisor that has just died shows as such at the next read.
+      supervisors, *std::move(process), *std::move(output), std::move(ours), now)};
+  // Any other failure means that the supervisor has just died, which next_event() finds out.
   if (!sent && sent.failure().code == FailureCode::invalid) return sent.failure();
   return tree;
 }
 
-SupervisedTree::SupervisedTree(SupervisorPool& supervisors, SupervisorProcess one, io::Fd output,
-                               io::Fd reports, Seconds now)
+SupervisedTree::SupervisedTree(SupervisorPool& supervisors, SupervisorProcess process,
+                               OutputPipes output, io::Fd reports, Seconds now)
     : supervisors_(&supervisors),
-      supervisor_(std::move(one)),
+      supervisor_(std::move(process)),
       output_(std::move(output)),
       reports_(std::move(reports)),
-      heard_at_(now) {}
+      last_event_at_(now) {}
 
 SupervisedTree::~SupervisedTree() {
   if (supervisor_) supervisors_->retire(*std::move(supervisor_));
 }
 
 void SupervisedTree::watch(PollSet& poll_set, bool reports_too) const {
-  if (exited_) return;
-  if (!supervisor_lost_) poll_set.add(supervisor_->channel.fd());
-  poll_set.add(output_.get());
+  if (is_gone()) return;
+  if (state_ == State::supervised) poll_set.add(supervisor_->channel.fd());
+  poll_set.add(output_.fd());
   if (reports_too) poll_set.add(reports_.get());
 }
 
 std::optional<supervisor::Event> SupervisedTree::next_event(PollSet& poll_set, Seconds now) {
-  if (exited_) return std::nullopt;
-  // All at once: after a pause of the agent's, a stale measurement must not be judged by itself.
-  readable_ = !supervisor_lost_ && (poll_set.take(supervisor_->channel.fd()) || readable_);
-  if (readable_) {
-    if (const auto packet = supervisor_->channel.receive()) {
-      heard_at_ = now;
-      supervisor::Event event = *supervisor::decode_event(packet->bytes);
-      exited_ = std::holds_alternative<supervisor::Exited>(event);
-      return event;
-    }
-    readable_ = false;
-    supervisor_lost_ = supervisor_->channel.closed();
+  if (state_ == State::supervised) {
+    if (auto event = receive_event(poll_set, now)) return event;
   }
-  if (supervisor_lost_) {
-    // Its children fall to the agent only once it is quite dead.
-    exited_ = supervisor_->process.wait(Seconds{0}) && supervisors_->kill_orphans();
-    return exited_ ? std::optional<supervisor::Event>{supervisor::Exited{}} : std::nullopt;
+  // A supervisor's children become the agent's only once it has been reaped.
+  if (state_ == State::orphaned && supervisor_->child.wait(Seconds{0}) &&
+      supervisors_->kill_orphans()) {
+    state_ = State::lost;
+    return supervisor::Exited{};
   }
-  if (now - heard_at_ > kSilenceBeforeWaking) {
-    supervisor_->process.signal(now - heard_at_ > kSilenceBeforeKilling ? SIGKILL : SIGCONT);
+  if (const Seconds silence = now - last_event_at_;
+      state_ == State::supervised && silence > kSilenceBeforeWaking) {
+    supervisor_->child.signal(silence > kSilenceBeforeKilling ? SIGKILL : SIGCONT);
   }
   return std::nullopt;
 }
 
-std::string SupervisedTree::read(io::Fd& source, PollSet& poll_set) const {
-  if (!source || !(poll_set.take(source.get()) || exited_)) return {};
-  std::array<char, 65'536> buffer;
-  const ssize_t size = ::read(source.get(), buffer.data(), buffer.size());
-  if (size > 0) return {buffer.data(), static_cast<std::size_t>(size)};
-  if (size == 0 || exited_ || (errno != EAGAIN && errno != EINTR)) source.reset();
-  return {};
+std::optional<supervisor::Event> SupervisedTree::receive_event(PollSet& poll_set, Seconds now) {
+  // The channel is emptied within one turn. If the agent has been paused, a watchdog would
+  // otherwise judge the tree by the oldest of the waiting measurements.
+  channel_readable_ = poll_set.take(supervisor_->channel.fd()) || channel_readable_;
+  if (!channel_readable_) return std::nullopt;
+  const auto packet = supervisor_->channel.receive();
+  if (!packet) {
+    channel_readable_ = false;
+    if (supervisor_->channel.closed()) state_ = State::orphaned;
+    return std::nullopt;
+  }
+  last_event_at_ = now;
+  supervisor::Event event = *supervisor::decode_event(packet->bytes);
+  if (std::holds_alternative<supervisor::Exited>(event)) state_ = State::exited;
+  return event;
 }
 
-std::string SupervisedTree::read_output(PollSet& poll_set) { return read(output_, poll_set); }
-std::string SupervisedTree::read_reports(PollSet& poll_set) { return read(reports_, poll_set); }
+std::vector<OutputPiece> SupervisedTree::read_output(PollSet& poll_set) {
+  if (!poll_set.take(output_.fd()) && !is_gone()) return {};
+  return output_.read();
+}
+
+std::string SupervisedTree::read_reports(PollSet& poll_set) {
+  if (!reports_ || !(poll_set.take(reports_.get()) || is_gone())) return {};
+  std::array<char, 65'536> buffer;
+  const ssize_t size = ::read(reports_.get(), buffer.data(), buffer.size());
+  if (size > 0) return {buffer.data(), static_cast<std::size_t>(size)};
+  if (size == 0 || is_gone() || (errno != EAGAIN && errno != EINTR)) reports_.reset();
+  return {};
+}
 
 void SupervisedTree::answer(std::string_view line) const {
   if (reports_) ::send(reports_.get(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-void SupervisedTree::send(const supervisor::Request& order) {
-  // It fails only if the supervisor is dead, which the next read finds out.
-  if (!exited_) static_cast<void>(supervisor_->channel.send(encode(order)));
+void SupervisedTree::send(const supervisor::Request& request) {
+  // This fails only if the supervisor is dead, which next_event() finds out.
+  if (state_ == State::supervised) static_cast<void>(supervisor_->channel.send(encode(request)));
 }
 
 void SupervisedTree::recycle(Seconds now) {
-  ensure(exited_, "a supervisor runs one tree at a time");
-  if (supervisor_lost_) return;
+  ensure(is_gone(), "a supervisor runs one tree at a time");
+  if (state_ == State::lost) return;
   supervisors_->give_back(*std::move(supervisor_), now);
   supervisor_.reset();
 }
@@ -134,7 +150,7 @@ void SupervisedTree::recycle(Seconds now) {
 std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exited,
                                                   std::string_view output,
                                                   std::string_view workdir) const {
-  if (supervisor_lost_) {
+  if (state_ == State::lost) {
     return TrialError{ErrorKind::lost, "supervisor", "its supervisor was killed", "",
                       log_tail(output)};
   }
@@ -151,7 +167,7 @@ std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exit
 TrialError as_trial_error(const Failure& failure, ErrorKind kind, const std::string& type,
                           const std::string& prefix) {
   return {failure.code == FailureCode::system ? ErrorKind::lost : kind, type,
-          printable(prefix + failure.message, kMostMessageBytes)};
+          printable(prefix + failure.message, kMaxMessageBytes)};
 }
 
 TreeUsage as_tree_usage(const supervisor::Usage& usage) {
@@ -164,7 +180,7 @@ std::string tidy_stacks(std::string stacks, const std::string& workdir) {
        workdir.size() > 1 && (at = stacks.find(prefix, at)) != std::string::npos;) {
     stacks.erase(at, prefix.size());
   }
-  return printable(stacks, kMostStackBytes);
+  return printable(stacks, kMaxStackBytes);
 }
 
 }  // namespace tunemq::agent

@@ -1,61 +1,83 @@
+/// The agent's handle on one process tree, which is a trial or a `setup` script that runs under a
+/// supervisor. It owns the pipes and the socket through which the tree talks. No call blocks.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/watchdog.hpp"
+#include "agent/execution/output_pipes.hpp"
 #include "agent/execution/supervisor_pool.hpp"
 #include "agent/poll_set.hpp"
 
 namespace tunemq::agent {
 
-/// The agent's side of one launch: a trial, or a `setup` script. Nothing here blocks. Dropping it
-/// early ends the tree.
 class SupervisedTree {
  public:
-  /// Sets `launch.stack_file`, and tells the processes of it.
+  /// Sends the request to a supervisor from the pool, with that supervisor's stack file filled in.
   static Result<std::unique_ptr<SupervisedTree>> start(SupervisorPool& supervisors,
                                                        const WarmProcess& warm_process,
-                                                       supervisor::LaunchRequest launch,
+                                                       supervisor::LaunchRequest request,
                                                        Seconds now);
   SupervisedTree(const SupervisedTree&) = delete;
   SupervisedTree& operator=(const SupervisedTree&) = delete;
+  /// Ends the tree if it is still there.
   ~SupervisedTree();
 
   void watch(PollSet& poll_set, bool reports_too) const;
-  /// Ends with one `Exited`, even if the supervisor is killed or stuck.
+  /// The last event is always one `Exited`, even if the supervisor is killed or stuck.
   [[nodiscard]] std::optional<supervisor::Event> next_event(PollSet& poll_set, Seconds now);
-  /// Empty if there is nothing now. After `Exited`, each gives all that is left, piece by piece.
-  [[nodiscard]] std::string read_output(PollSet& poll_set);
-  [[nodiscard]] std::string read_reports(PollSet& poll_set);
 
-  /// Dropped if the trial has left many answers unread.
+  /// Whether next_event() has returned `Exited`.
+  [[nodiscard]] bool is_gone() const { return state_ == State::exited || state_ == State::lost; }
+
+  /// These two read once in each turn of the loop, and then return nothing. After `Exited`, they
+  /// return all that is left, piece by piece.
+  [[nodiscard]] std::vector<OutputPiece> read_output(PollSet& poll_set);
+  [[nodiscard]] std::string read_reports(PollSet& poll_set);
+  /// What the tree has printed until this moment, whatever the last poll said.
+  [[nodiscard]] std::vector<OutputPiece> read_output_now() { return output_.read(); }
+
+  /// Writes to the report socket. The line is dropped if the trial has left many answers unread.
   void answer(std::string_view line) const;
-  void send(const supervisor::Request& order);
-  /// After `Exited`, keeps the supervisor and its warm process for another launch.
+  void send(const supervisor::Request& request);
+  /// After `Exited`, gives the supervisor and its warm process back to the pool for another launch.
   void recycle(Seconds now);
 
-  /// After `Exited`: why it failed by itself, if it did.
+  /// After `Exited`, the error with which the tree failed by itself, if it did.
   [[nodiscard]] std::optional<TrialError> explain(const supervisor::Exited& exited,
                                                   std::string_view output,
                                                   std::string_view workdir) const;
 
  private:
-  SupervisedTree(SupervisorPool& supervisors, SupervisorProcess one, io::Fd output, io::Fd reports,
-                 Seconds now);
-  std::string read(io::Fd& source, PollSet& poll_set) const;
+  /// The moves between states are these:
+  ///
+  ///     supervised -> exited     the supervisor sends `Exited`
+  ///     supervised -> orphaned   its channel closes first, because it was killed
+  ///     orphaned   -> lost       the agent has killed every process that it left
+  enum class State : std::uint8_t {
+    supervised,  ///< The tree runs under its supervisor.
+    orphaned,    ///< The supervisor has died, and processes of the tree may remain.
+    exited,      ///< The tree is gone, and the supervisor can run another.
+    lost,        ///< The tree is gone, and so is the supervisor.
+  };
+
+  SupervisedTree(SupervisorPool& supervisors, SupervisorProcess process, OutputPipes output,
+                 io::Fd reports, Seconds now);
+  [[nodiscard]] std::optional<supervisor::Event> receive_event(PollSet& poll_set, Seconds now);
 
   SupervisorPool* supervisors_;
-  std::optional<SupervisorProcess> supervisor_;
-  io::Fd output_;
+  std::optional<SupervisorProcess> supervisor_;  ///< Absent after `recycle`.
+  State state_ = State::supervised;
+  OutputPipes output_;
   io::Fd reports_;
-  Seconds heard_at_;
-  bool readable_ = false;
-  bool exited_ = false;
-  bool supervisor_lost_ = false;
+  Seconds last_event_at_;
+  bool channel_readable_ = false;
 };
 
 /// The error of a trial for which the agent could not do something. If the machine is at fault,
@@ -66,7 +88,7 @@ class SupervisedTree {
 
 [[nodiscard]] TreeUsage as_tree_usage(const supervisor::Usage& usage);
 
-/// A supervisor's text as valid UTF-8, with paths relative to `workdir`.
+/// The stacks from a supervisor as valid UTF-8, with paths relative to `workdir`.
 [[nodiscard]] std::string tidy_stacks(std::string stacks, const std::string& workdir);
 
 }  // namespace tunemq::agent

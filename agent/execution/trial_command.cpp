@@ -37,6 +37,13 @@ constexpr auto kWithheld = std::to_array<std::string_view>(
     {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
      "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable});
 
+/// What srun, mpirun or torchrun has told the agent of its own place among their tasks. Frameworks
+/// would take a trial for one of those tasks, so these are passed on only if they are asked for.
+constexpr auto kLauncherRanks = std::to_array<std::string_view>(
+    {"SLURM_NTASKS*", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE", "SLURM_PROCID", "SLURM_LOCALID",
+     "SLURM_NODEID", "SLURM_GTIDS", "SLURM_STEP_*", "OMPI_COMM_WORLD_*", "PMI_*", "PMIX_*",
+     "TORCHELASTIC_*"});
+
 bool matches_any(const auto& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [name](std::string_view pattern) {
     return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
@@ -156,7 +163,8 @@ Variables inherited_variables(const Variables& environment, bool inherit_all,
   const bool within_trial = environment.contains("TUNEMQ_TRIAL");
   for (const auto& [name, value] : environment) {
     if (matches_any(kWithheld, name) || (within_trial && name.starts_with("PARAM_"))) continue;
-    if (inherit_all || matches_any(kPassed, name) || matches_any(passed, name)) {
+    if ((inherit_all && !matches_any(kLauncherRanks, name)) || matches_any(kPassed, name) ||
+        matches_any(passed, name)) {
       inherited.emplace(name, value);
     }
   }

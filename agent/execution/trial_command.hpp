@@ -62,7 +62,7 @@ Result<> make_support_dir(const TrialPaths& paths);
 
 /// The first layer is what trials inherit of `environment`: everything if `inherit_all`, and
 /// otherwise a fixed list and the names in `passed`, each of which may end in `*`. The broker's
-/// address and keys are never inherited.
+/// address and keys are never inherited, and the ranks of Slurm, MPI or torchrun only if `passed`.
 [[nodiscard]] Variables inherited_variables(const Variables& environment, bool inherit_all,
                                             const std::vector<std::string>& passed);
 

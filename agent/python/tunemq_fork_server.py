@@ -3,13 +3,13 @@
     tunemq_fork_server.py script SCRIPT|-m [MODULE...]    an unmodified script, in a fork
     tunemq_fork_server.py fork|reuse PAYLOAD [MODULE...]  a pickled function, in a fork or in place
 
-Descriptor 4 is a packet socket. A request comes with the trial's output and report socket, and
-holds these fields between NUL bytes: the folder, the number of words, the words of the command
+Descriptor 4 is a packet socket. A request comes with the trial's stdout, stderr and report socket,
+and holds these fields between NUL bytes: the folder, the number of words, the words of the command
 that would start the trial afresh, and its own variables. The replies are lines of text:
 
     forked PID
     exited PID WAIT_STATUS CPU_SECONDS PEAK_BYTES
-    cold REASON     forking is unsafe, so the supervisor must run the command itself
+    refused REASON  forking is unsafe, so the supervisor must run the command itself
 
 Only a pickled function needs the tunemq package.
 """
@@ -37,7 +37,10 @@ from typing import NoReturn
 REPORT_DESCRIPTOR = 3
 SUPERVISOR_DESCRIPTOR = 4
 WARM_UP_ROUNDS = 32
-OPENMP_RUNTIMES = ("/libgomp", "/libomp", "/libiomp")
+TRIAL_DESCRIPTORS = (1, 2, REPORT_DESCRIPTOR)
+EXITING_FLAG = 0x4  # PF_EXITING, in /proc/PID/stat.
+# The allocator of PyArrow, and so of pandas, starts this thread, and does without it in a fork.
+HARMLESS_THREAD = "jemalloc_bg_thd"
 # A subclass check against this C class is far cheaper than one against the abstract `io.IOBase`.
 FILE_BASE_CLASS = io.IOBase.__mro__[1]
 GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
@@ -58,7 +61,7 @@ def receive_request(channel: socket.socket) -> Request | None:
     if not size:
         return None
     descriptors = array.array("i")
-    ancillary_size = socket.CMSG_SPACE(2 * descriptors.itemsize)
+    ancillary_size = socket.CMSG_SPACE(len(TRIAL_DESCRIPTORS) * descriptors.itemsize)
     packet, [(_, _, rights)], _, _ = channel.recvmsg(size, ancillary_size, socket.MSG_CMSG_CLOEXEC)
     descriptors.frombytes(rights)
     return Request(packet, list(descriptors))
@@ -76,7 +79,7 @@ def detach_from_trial() -> None:
     """Closes the last trial's output and socket. /dev/null keeps their numbers in use."""
     flush_streams()
     null = os.open(os.devnull, os.O_RDWR)
-    for target in (1, 2, REPORT_DESCRIPTOR):
+    for target in TRIAL_DESCRIPTORS:
         os.dup2(null, target)
     if null > REPORT_DESCRIPTOR:
         os.close(null)
@@ -84,11 +87,9 @@ def detach_from_trial() -> None:
 
 def attach_to_trial(request: Request) -> None:
     """Makes the trial's output, report socket and folder those of this process."""
-    output, reports = request.descriptors
-    for source, target in ((output, 1), (output, 2), (reports, REPORT_DESCRIPTOR)):
+    for target, source in enumerate(request.descriptors, start=TRIAL_DESCRIPTORS[0]):
         os.dup2(source, target)
-    os.close(output)
-    os.close(reports)
+        os.close(source)
     os.chdir(request.folder)
 
 
@@ -114,28 +115,35 @@ def read_text(path: str) -> str:
     return ""
 
 
+def other_threads() -> set[str]:
+    """The names of this process's other threads, whether Python or a library has started them."""
+    names = set()
+    for task in os.listdir("/proc/self/task"):
+        name, _, fields = (
+            read_text(f"/proc/self/task/{task}/stat").partition("(")[2].rpartition(") ")
+        )
+        # A thread that has just been joined is listed for a moment longer, with this flag.
+        if int(task) != os.getpid() and fields and not int(fields.split()[6]) & EXITING_FLAG:
+            names.add(name)
+    return names - {HARMLESS_THREAD}
+
+
 def fork_hazard() -> str | None:
     """Why a child of this process could hang or fail, if it could."""
     for descriptor in os.listdir("/proc/self/fd"):
         with contextlib.suppress(OSError):
             if os.readlink(f"/proc/self/fd/{descriptor}").startswith(GPU_FILES):
                 return "its imports initialise a GPU, which a forked process cannot use"
-    libraries = read_text("/proc/self/maps")
-    if not any(runtime in libraries for runtime in OPENMP_RUNTIMES):
+    if not other_threads():
         return None
-    # Pools that are safe, such as OpenBLAS's, stop their threads at a fork. OpenMP's threads stay,
-    # unknown to Python and with the name of the thread that started them.
+    # A library that is safe to fork, such as OpenBLAS, stops its threads at a fork. Any thread that
+    # outlives one would be missing in a child, which might then wait for it for ever.
     if (child := fork()) == 0:
         os._exit(0)
     os.waitpid(child, 0)
-    name = read_text("/proc/self/comm")
-    alike = [
-        task
-        for task in os.listdir("/proc/self/task")
-        if read_text(f"/proc/self/task/{task}/comm") == name
-    ]
-    if len(alike) > len(sys._current_frames()):
-        return "its imports run OpenMP threads, after which a forked process would hang"
+    if names := other_threads():
+        listed = ", ".join(sorted(names)[:3])
+        return f"its imports start threads ({listed}), without which a forked process could hang"
     return None
 
 
@@ -299,7 +307,7 @@ def serve(mode: str, target: str, *modules: str) -> int:
     server.flush_c_streams()
     detach_from_trial()
     if mode != "reuse" and (hazard := fork_hazard()):
-        server.reply("cold", hazard)
+        server.reply("refused", hazard)
         os._exit(1)
     if mode != "reuse":
         server.warm_up()

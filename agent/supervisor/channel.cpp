@@ -12,8 +12,6 @@
 namespace tunemq::supervisor {
 namespace {
 
-constexpr std::size_t kMostDescriptors = 2;
-
 /// A message header with room for descriptors.
 struct Header {
   Header(void* bytes, std::size_t size) : vector{bytes, size} {
@@ -27,7 +25,7 @@ struct Header {
 
   iovec vector;
   msghdr message{};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMostDescriptors * sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(kLaunchDescriptors * sizeof(int))> control{};
 };
 
 }  // namespace
@@ -38,13 +36,13 @@ Result<std::pair<Channel, io::Fd>> Channel::open() {
     return io::system_failure("cannot make a socket");
   }
   // The buffer bounds one message, and so a command with its environment. The kernel caps it.
-  const int room = 4 << 20;
-  ::setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+  const int buffer_size = 4 << 20;
+  ::setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &buffer_size, sizeof buffer_size);
   return std::pair{Channel{io::Fd{ends[0]}}, io::Fd{ends[1]}};
 }
 
 Result<> Channel::send(std::string_view bytes, std::span<const int> descriptors) const {
-  ensure(descriptors.size() <= kMostDescriptors, "a message has room for its descriptors");
+  ensure(descriptors.size() <= kLaunchDescriptors, "a message has room for its descriptors");
   Header header{const_cast<char*>(bytes.data()), bytes.size()};
   if (descriptors.empty()) {
     header.message.msg_controllen = 0;
@@ -63,13 +61,14 @@ Result<> Channel::send(std::string_view bytes, std::span<const int> descriptors)
 }
 
 std::optional<Channel::Packet> Channel::receive() {
-  // A peer that closes with messages unread causes one error, which comes before its last words.
-  const auto past_reset = [](const auto& call) {
+  // If the peer closes with our messages unread, one call fails with ECONNRESET, although the
+  // peer's own last messages can still be read.
+  const auto retry_after_reset = [](const auto& call) {
     const ssize_t result = call();
     return result < 0 && errno == ECONNRESET ? call() : result;
   };
-  const ssize_t size =
-      past_reset([this] { return ::recv(fd(), nullptr, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC); });
+  const ssize_t size = retry_after_reset(
+      [this] { return ::recv(fd(), nullptr, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC); });
   if (size <= 0) {
     closed_ = size == 0 || (errno != EAGAIN && errno != EINTR);
     return std::nullopt;
@@ -77,7 +76,8 @@ std::optional<Channel::Packet> Channel::receive() {
   Packet packet{std::string(static_cast<std::size_t>(size), '\0')};
   Header header{packet.bytes.data(), packet.bytes.size()};
   const int flags = MSG_DONTWAIT | MSG_CMSG_CLOEXEC;
-  if (past_reset([&] { return ::recvmsg(fd(), &header.message, flags); }) < 0) return std::nullopt;
+  if (retry_after_reset([&] { return ::recvmsg(fd(), &header.message, flags); }) < 0)
+    return std::nullopt;
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&header.message)) {
     for (std::size_t at = 0; at < rights->cmsg_len - CMSG_LEN(0); at += sizeof(int)) {
       int descriptor = -1;

@@ -1,3 +1,4 @@
+/// The socket between an agent and a supervisor, and between a supervisor and its fork server.
 #pragma once
 
 #include <optional>

@@ -18,7 +18,8 @@ Result<> ForkServer::request(const ProcessCommand& command, const Descriptors& d
   std::string fields = command.folder + '\0' + std::to_string(command.argv.size());
   for (const std::string& word : command.argv) fields += '\0' + word;
   for (const std::string& entry : command.variables) fields += '\0' + entry;
-  return channel_.send(fields, std::array{descriptors.output, descriptors.reports});
+  return channel_.send(fields,
+                       std::array{descriptors.output, descriptors.errors, descriptors.reports});
 }
 
 std::optional<ForkServer::Reply> ForkServer::receive() {
@@ -26,7 +27,7 @@ std::optional<ForkServer::Reply> ForkServer::receive() {
   if (!packet) return std::nullopt;
   std::string& words = packet->bytes;
   char* rest = words.data() + (words.find(' ') + 1);
-  if (words.starts_with("cold ")) return Reply{.reason = rest};
+  if (words.starts_with("refused ")) return Reply{.reason = rest};
   return Reply{.kind = words.starts_with("forked ") ? Reply::Kind::forked : Reply::Kind::exited,
                .pid = static_cast<int>(std::strtol(rest, &rest, 10)),
                .status = static_cast<int>(std::strtol(rest, &rest, 10)),

@@ -12,8 +12,8 @@ namespace tunemq::supervisor {
 class ForkServer {
  public:
   struct Reply {
-    enum class Kind : std::uint8_t { forked, exited, cold };
-    Kind kind = Kind::cold;
+    enum class Kind : std::uint8_t { forked, exited, refused };
+    Kind kind = Kind::refused;
     int pid = 0;
     int status = 0;
     Seconds cpu{};  ///< Of the trial that exited.
@@ -28,7 +28,7 @@ class ForkServer {
   [[nodiscard]] std::optional<Reply> receive();
 
   [[nodiscard]] int pid() const { return pid_; }
-  /// Negative once it can say no more.
+  /// Negative once the server has closed its end.
   [[nodiscard]] int fd() const { return channel_.closed() ? -1 : channel_.fd(); }
 
  private:

@@ -29,7 +29,8 @@ int main() {
     ::sigaddset(&signals, number);
   }
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  // With 3 and this one, 4, taken, no descriptor for a trial lands where another must go.
+  // This takes descriptor 4. Those received for a trial are then all above 4, so that moving one of
+  // them to its place never overwrites another.
   io::Fd child_signals{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
 
   supervisor::Supervisor{supervisor::Channel{io::Fd{kChannel}}, std::move(child_signals)}.serve();

@@ -21,7 +21,7 @@ inline constexpr int kStackSignal = 59;
 
 struct ProcessCommand {
   std::vector<std::string> argv;
-  std::vector<std::string> variables;  ///< `NAME=value` entries, which outrank the launch's.
+  std::vector<std::string> variables;  ///< `NAME=value` entries, which override the launch's.
   std::string folder;
 
   static void fields(auto& self, auto& field) {
@@ -50,7 +50,7 @@ struct SandboxRules {
   std::vector<std::string> readable;  ///< Exceptions within `hidden`.
   bool network = true;
   std::int64_t tasks = 0;                 ///< The most processes and threads.
-  std::optional<std::string> bubblewrap;  ///< Its program. Absent: by Landlock.
+  std::optional<std::string> bubblewrap;  ///< Its path. If absent, Landlock is used.
   std::optional<std::string> cgroup;  ///< The folder of a control group that is the tree's alone.
 
   static void fields(auto& self, auto& field) {
@@ -64,14 +64,17 @@ struct SandboxRules {
   }
 };
 
-/// Comes with two descriptors: the one for stdout and stderr, and the report socket.
+/// A LaunchRequest comes with this many descriptors: stdout, stderr and the report socket.
+inline constexpr std::size_t kLaunchDescriptors = 3;
+
+/// Starts a process tree.
 struct LaunchRequest {
   static constexpr std::string_view kType = "launch";
   ProcessCommand command;
   /// `NAME=value` entries, each ended by NUL. They are many and seldom differ, so they are one
   /// block, which a running fork server never needs.
   std::string environment;
-  /// A fork server that runs `command` in its stead, and is kept for the next launch.
+  /// The fork server that runs `command`, if any. It is kept for the next launch.
   std::optional<ProcessCommand> fork_server;
   std::vector<std::int64_t> cores;  ///< Empty: all of the agent's.
   std::int64_t memory = 0;          ///< With a limit, memory is measured more often and exactly.
@@ -113,7 +116,7 @@ struct InspectRequest {
 
 using Request = std::variant<LaunchRequest, EndRequest, InspectRequest>;
 
-/// Of the whole tree, a few times a second.
+/// What the whole tree uses. It is sent a few times a second.
 struct Usage {
   static constexpr std::string_view kType = "usage";
   Seconds cpu{};
@@ -142,7 +145,7 @@ struct Stacks {
 
 /// The fork server found its imports unsafe to fork, so the command runs by itself.
 struct ForkRefused {
-  static constexpr std::string_view kType = "cold";
+  static constexpr std::string_view kType = "fork_refused";
   std::string reason;
 
   static void fields(auto& self, auto& field) { field("reason", self.reason); }

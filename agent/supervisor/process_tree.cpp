@@ -36,42 +36,13 @@ std::vector<int> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
-std::optional<Process> look_up(int pid) {
-  const std::string stat = read_or_empty(folder_of(pid) + "/stat");
-  // The program's name comes before, in parentheses, and may hold anything.
-  const std::size_t name_end = stat.rfind(") ");
-  if (name_end == std::string::npos) return std::nullopt;
-
-  // Numbered as in proc(5).
-  constexpr std::size_t kParent = 4;
-  constexpr std::size_t kSession = 6;
-  constexpr std::size_t kFirstTime = 14;
-  constexpr std::size_t kThreads = 20;
-  constexpr std::size_t kStarted = 22;
-  std::array<std::int64_t, kStarted + 1> field{};
-  char* rest = const_cast<char*>(stat.c_str()) + name_end + 3;
-  for (std::size_t index = kParent; index <= kStarted; ++index) {
-    field.at(index) = std::strtoll(rest, &rest, 10);
-  }
-  const std::int64_t ticks =
-      field[kFirstTime] + field[kFirstTime + 1] + field[kFirstTime + 2] + field[kFirstTime + 3];
-  return Process{
-      .pid = pid,
-      .parent = static_cast<int>(field[kParent]),
-      .session = static_cast<int>(field[kSession]),
-      .state = stat[name_end + 2],
-      .started = field[kStarted],
-      .threads = field[kThreads],
-      .cpu = Seconds{static_cast<double>(ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK))}};
-}
-
-/// Asks the kernel for a process's children. One built without that has all of /proc read.
+/// Lists a process's children. If the kernel was built without such lists, this reads all of /proc.
 class ChildFinder {
  public:
   ChildFinder() {
     if (listed_) return;
     for (const int pid : numbered_entries("/proc")) {
-      if (const auto process = look_up(pid)) by_parent_[process->parent].push_back(pid);
+      if (const auto process = find_process(pid)) by_parent_[process->parent].push_back(pid);
     }
   }
 
@@ -113,6 +84,35 @@ std::int64_t resident_memory(const Process& process) {
 
 }  // namespace
 
+std::optional<Process> find_process(int pid) {
+  const std::string stat = read_or_empty(folder_of(pid) + "/stat");
+  // The program's name comes before, in parentheses, and may hold anything.
+  const std::size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+
+  // Numbered as in proc(5).
+  constexpr std::size_t kParent = 4;
+  constexpr std::size_t kSession = 6;
+  constexpr std::size_t kFirstTime = 14;
+  constexpr std::size_t kThreads = 20;
+  constexpr std::size_t kStarted = 22;
+  std::array<std::int64_t, kStarted + 1> field{};
+  char* rest = const_cast<char*>(stat.c_str()) + name_end + 3;
+  for (std::size_t index = kParent; index <= kStarted; ++index) {
+    field.at(index) = std::strtoll(rest, &rest, 10);
+  }
+  const std::int64_t ticks =
+      field[kFirstTime] + field[kFirstTime + 1] + field[kFirstTime + 2] + field[kFirstTime + 3];
+  return Process{
+      .pid = pid,
+      .parent = static_cast<int>(field[kParent]),
+      .session = static_cast<int>(field[kSession]),
+      .state = stat[name_end + 2],
+      .started = field[kStarted],
+      .threads = field[kThreads],
+      .cpu = Seconds{static_cast<double>(ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK))}};
+}
+
 std::string Process::read(std::string_view name) const {
   return read_or_empty(folder_of(pid) + '/' + std::string(name));
 }
@@ -120,7 +120,7 @@ std::string Process::read(std::string_view name) const {
 void Process::signal(int number) const {
   // The descriptor pins whichever process has the pid now; its start time says if that is ours.
   const io::Fd handle{static_cast<int>(::syscall(kSysPidfdOpen, pid, 0))};
-  const auto present = look_up(pid);
+  const auto present = find_process(pid);
   if (!present || present->started != started) return;
   if (handle) {
     ::syscall(kSysPidfdSendSignal, handle.get(), number, nullptr, 0);
@@ -140,7 +140,7 @@ std::vector<Process> descendants(int root, std::span<const int> excluded) {
     const std::vector<int> children = finder.children(parent.pid);
     for (const int pid : std::views::reverse(children)) {
       if (std::ranges::find(excluded, pid) != excluded.end()) continue;
-      auto child = look_up(pid);
+      auto child = find_process(pid);
       if (!child || child->parent != parent.pid) continue;
       child->depth = parent.depth + 1;
       unvisited.push_back(*child);

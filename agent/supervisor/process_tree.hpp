@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,13 +21,16 @@ struct Process {
   char state = '?';          ///< R, S, D, T or Z, as in ps.
   std::int64_t started = 0;  ///< Tells it from a later process with the same pid.
   std::int64_t threads = 1;
-  Seconds cpu{};  ///< With that of the children it has waited for.
+  Seconds cpu{};  ///< Includes the children that it has waited for.
 
   /// One of its files in /proc; empty once it is gone.
   [[nodiscard]] std::string read(std::string_view name) const;
-  /// Never reaches another process that has taken its pid.
+  /// The signal never reaches another process that has taken its pid.
   void signal(int number) const;
 };
+
+/// Nothing if there is no such process.
+[[nodiscard]] std::optional<Process> find_process(int pid);
 
 /// Parents come before their children. Those in `excluded` are left out, with all below them.
 [[nodiscard]] std::vector<Process> descendants(int root, std::span<const int> excluded = {});

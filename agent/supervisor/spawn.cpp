@@ -26,7 +26,7 @@ constexpr std::size_t kChildStackBytes = std::size_t{8} << 20U;
 
 /// Every descriptor of the supervisor closes on exec, so these are the only ones left.
 Result<> redirect_descriptors(const Descriptors& descriptors) {
-  const std::array sources{descriptors.output, descriptors.output, descriptors.reports,
+  const std::array sources{descriptors.output, descriptors.errors, descriptors.reports,
                            descriptors.server};
   int target = STDOUT_FILENO;
   for (const int source : sources) {
@@ -51,10 +51,10 @@ Result<> become_user(const User& user) {
   const std::vector<gid_t> groups{user.groups.begin(), user.groups.end()};
   const auto uid = static_cast<uid_t>(user.uid);
   const auto gid = static_cast<gid_t>(user.gid);
-  // Opening /dev/stdout opens the pipe anew, which takes its owner's rights.
-  if (::fchown(STDOUT_FILENO, uid, gid) != 0 || ::setgroups(groups.size(), groups.data()) != 0 ||
-      ::setgid(gid) != 0 || ::setuid(uid) != 0) {
-    return io::system_failure("cannot become_user user " + std::to_string(user.uid));
+  // Opening /dev/stdout or /dev/stderr opens the pipe anew, which only its owner may do.
+  if (::fchown(STDOUT_FILENO, uid, gid) != 0 || ::fchown(STDERR_FILENO, uid, gid) != 0 ||
+      ::setgroups(groups.size(), groups.data()) != 0 || ::setgid(gid) != 0 || ::setuid(uid) != 0) {
+    return io::system_failure("cannot become user " + std::to_string(user.uid));
   }
   return {};
 }
@@ -65,8 +65,8 @@ std::vector<char*> environment_of(const ProcessCommand& command, const LaunchReq
   for (const char* entry = launch.environment.data(); entry < end;
        entry += std::strlen(entry) + 1) {
     const std::string_view name{entry, std::strcspn(entry, "=") + 1};
-    const auto outranks = [name](const std::string& own) { return own.starts_with(name); };
-    if (std::ranges::none_of(command.variables, outranks))
+    const auto overrides = [name](const std::string& own) { return own.starts_with(name); };
+    if (std::ranges::none_of(command.variables, overrides))
       entries.push_back(const_cast<char*>(entry));
   }
   std::ranges::copy(io::pointers_to(command.variables), std::back_inserter(entries));
@@ -112,9 +112,10 @@ Failure execute(const ProcessCommand& command, const LaunchRequest& launch,
   if (launch.sandbox) {
     if (auto confined = enter_sandbox(*launch.sandbox); !confined) return confined.failure();
   }
-  // Many systems let only a process's ancestors read its native stacks, and eu-stack is none.
+  // Many systems let only a process's ancestors read its native stacks. This extends the right to
+  // eu-stack, which the supervisor starts.
   if (!launch.sandbox) ::prctl(PR_SET_PTRACER, supervisor);
-  // After the change of user, which clears it.
+  // This must follow the change of user, which would clear it.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != supervisor) return invalid("the supervisor is gone");
 

@@ -1,3 +1,4 @@
+/// Starts the first process of a trial, with all its limits in place before it runs.
 #pragma once
 
 #include "agent/supervisor/messages.hpp"
@@ -5,9 +6,10 @@
 
 namespace tunemq::supervisor {
 
-/// Those that a new process gets. Its stdin is /dev/null.
+/// The descriptors that a new process gets. Its stdin is /dev/null.
 struct Descriptors {
-  int output = -1;   ///< Becomes 1 and 2.
+  int output = -1;   ///< Becomes 1.
+  int errors = -1;   ///< Becomes 2.
   int reports = -1;  ///< Becomes 3.
   int server = -1;   ///< Becomes 4, for a fork server.
 };

@@ -23,11 +23,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMostBytes = std::size_t{48} << 10U;
-constexpr std::size_t kMostCommandBytes = 160;
-constexpr std::uintmax_t kMostSourceBytes = std::uintmax_t{4} << 20U;
-constexpr Seconds kTimeoutForOne{1.5};
-constexpr Seconds kTimeoutForAll{4};
+constexpr std::size_t kMaxBytes = std::size_t{48} << 10U;
+constexpr std::size_t kMaxCommandBytes = 160;
+constexpr std::uintmax_t kMaxSourceBytes = std::uintmax_t{4} << 20U;
+constexpr Seconds kProcessTimeout{1.5};
+constexpr Seconds kTreeTimeout{4};
 
 std::vector<std::string> lines_of(const std::string& text) {
   std::vector<std::string> lines;
@@ -64,11 +64,11 @@ std::string command_line(const Process& process, StackPurpose purpose) {
   if (line.empty()) line = process.read("comm");
   std::ranges::replace_if(line, [](unsigned char letter) { return letter < ' '; }, ' ');
   line.erase(line.find_last_not_of(' ') + 1);
-  return line.size() > kMostCommandBytes ? line.substr(0, kMostCommandBytes) + "..." : line;
+  return line.size() > kMaxCommandBytes ? line.substr(0, kMaxCommandBytes) + "..." : line;
 }
 
-/// The signal kills a process that does not catch it, and means something else to one that
-/// catches it without our file open.
+/// Whether the process is safe to signal. The signal would kill one that does not catch it, and
+/// means something else to one that catches it but does not have our file open.
 bool answers_with_stacks(const Process& process, const std::string& stack_file) {
   const std::string status = process.read("status");
   const std::string_view key = "\nSigCgt:";
@@ -92,7 +92,7 @@ std::string ask_for_stacks(const Process& process, const std::string& stack_file
   const io::Fd file{::open(stack_file.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
   if (!file || ::ftruncate(file.get(), 0) != 0) return {};
   process.signal(kStackSignal);
-  std::string dump(kMostBytes, '\0');
+  std::string dump(kMaxBytes, '\0');
   ssize_t size = 0;
   while (io::monotonic_time() < deadline) {
     std::this_thread::sleep_for(15ms);
@@ -111,7 +111,7 @@ std::string source_of(const std::string& frame, const std::string& folder) {
   if (end == std::string::npos || end < start) return {};
   const fs::path path = fs::path(folder) / frame.substr(start, end - start);
   std::error_code error;
-  if (fs::file_size(path, error) > kMostSourceBytes || error) return {};
+  if (fs::file_size(path, error) > kMaxSourceBytes || error) return {};
   const auto text = io::read_file(path);
   if (!text) return {};
   const std::vector<std::string> lines = lines_of(*text);
@@ -119,7 +119,7 @@ std::string source_of(const std::string& frame, const std::string& folder) {
   if (number == 0 || number > lines.size()) return {};
   const std::string& line = lines[number - 1];
   const std::size_t first = line.find_first_not_of(" \t");
-  return first == std::string::npos ? "" : line.substr(first, kMostCommandBytes);
+  return first == std::string::npos ? "" : line.substr(first, kMaxCommandBytes);
 }
 
 /// Puts the main thread first and each innermost frame last, as in a traceback.
@@ -156,13 +156,14 @@ std::string ask_for_native_stacks(const Process& process) {
   const int file = ::fileno(output.get());
   auto child = io::Child::spawn({.argv = {"/usr/bin/eu-stack", "--source", "-n", "40", "-p", pid},
                                  .descriptors = {-1, file, -1, -1}});
-  if (!child || !child->wait(kTimeoutForOne)) return {};
+  if (!child || !child->wait(kProcessTimeout)) return {};
   ::lseek(file, 0, SEEK_SET);
   auto dump = io::read_to_end(file);
   return dump ? *std::move(dump) : std::string();
 }
 
-/// From `TID 7:`, then `#0  0x7f1234 name` with its file and line below, innermost first.
+/// Converts the output of eu-stack, which has `TID 7:` for each thread and then, innermost first,
+/// `#0  0x7f1234 name` for each frame, with its file and line below.
 std::string as_native_tracebacks(const std::string& dump, const std::string& indent) {
   std::vector<std::vector<std::string>> threads;
   for (const std::string& line : lines_of(dump)) {
@@ -170,8 +171,8 @@ std::string as_native_tracebacks(const std::string& dump, const std::string& ind
     if (line.starts_with("TID ")) {
       threads.emplace_back();
     } else if (!threads.empty() && line.starts_with('#')) {
-      threads.back().push_back(
-          name == std::string::npos ? "?" : line.substr(name + 1, kMostCommandBytes));
+      threads.back().push_back(name == std::string::npos ? "?"
+                                                         : line.substr(name + 1, kMaxCommandBytes));
     } else if (!threads.empty() && !threads.back().empty() && line.starts_with("    ")) {
       threads.back().back() += " at " + line.substr(4);
     }
@@ -190,7 +191,7 @@ std::string as_native_tracebacks(const std::string& dump, const std::string& ind
 
 std::string describe_tree(std::span<const Process> tree, const LaunchRequest& launch,
                           StackPurpose purpose) {
-  const Seconds deadline = io::monotonic_time() + kTimeoutForAll;
+  const Seconds deadline = io::monotonic_time() + kTreeTimeout;
   std::string text;
   std::string previous;
   for (std::size_t index = 0; index < tree.size(); ++index) {
@@ -200,17 +201,17 @@ std::string describe_tree(std::span<const Process> tree, const LaunchRequest& la
     std::string entry = indent + command_line(process, purpose) + "  [" + activity(process) + "]\n";
     const Seconds now = io::monotonic_time();
     if (now < deadline && answers_with_stacks(process, launch.stack_file)) {
-      const std::string dump = ask_for_stacks(process, launch.stack_file, now + kTimeoutForOne);
+      const std::string dump = ask_for_stacks(process, launch.stack_file, now + kProcessTimeout);
       entry += as_tracebacks(dump, indent + "  ", launch);
     } else if (now < deadline && purpose == StackPurpose::error && !is_confined(launch)) {
       entry += as_native_tracebacks(ask_for_native_stacks(process), indent + "  ");
     }
-    // The workers of a pool are mostly at one place.
+    // The workers of a pool mostly wait at the same place, which is shown once.
     if (std::exchange(previous, entry) == entry && entry.find('\n') + 1 < entry.size()) {
       entry = entry.substr(0, entry.find('\n')) + "  with the same stacks\n";
     }
-    if (text.size() + entry.size() > kMostBytes) {
-      if (text.empty()) text = entry.substr(0, kMostBytes) + '\n';
+    if (text.size() + entry.size() > kMaxBytes) {
+      if (text.empty()) text = entry.substr(0, kMaxBytes) + '\n';
       return text + "... and " + std::to_string(tree.size() - index) + " more\n";
     }
     text += entry;

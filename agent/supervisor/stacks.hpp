@@ -1,3 +1,4 @@
+/// Shows where a trial's processes are, for the error of a hang and for `tunemq stack`.
 #pragma once
 
 #include <span>
@@ -10,7 +11,7 @@ namespace tunemq::supervisor {
 
 enum class StackPurpose : std::uint8_t {
   inspection,  ///< The tree goes on, and must not be harmed.
-  error,       ///< It is about to be ended. Commands stop short of their options, the parameters.
+  error,       ///< It is about to be ended. Parameters are left out, so that errors group.
 };
 
 /// Draws the tree, with what each process waits for and the stacks that can be had, within a few

@@ -185,7 +185,7 @@ int landlock_version() {
 }
 
 bool can_filter_sockets() {
-  // A kernel that has filters goes on to read this one, and finds that there is none.
+  // A kernel that supports filters tries to read this null one, and fails with EFAULT.
   return kArchitecture != 0 && ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, nullptr) != 0 &&
          errno == EFAULT;
 }
@@ -200,7 +200,7 @@ Result<> restrict_paths(const SandboxRules& sandbox) {
   for (const std::string& path : sandbox.writable) ruleset.grant(path, ~std::uint64_t{0});
   for (const std::string& path : usable_devices())
     ruleset.grant(path, kReadFile | kWriteFile | kTruncate);
-  // Python's locks and PyTorch's data loaders cannot do without it.
+  // Python's locks and PyTorch's data loaders need shared memory.
   ruleset.grant(io::absolute_path("/dev/shm"), ~kResolveUnix);
   // Libraries name their threads here.
   ruleset.grant("/proc/" + std::to_string(::getpid()) + "/task", kWriteFile | kTruncate);

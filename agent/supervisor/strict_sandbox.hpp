@@ -15,13 +15,14 @@ inline constexpr int kLandlockWithSockets = 9;
 [[nodiscard]] int landlock_version();
 [[nodiscard]] bool can_filter_sockets();
 
-/// Binds the calling thread, and whatever it starts, to the paths of `sandbox`, for good.
+/// Limits the calling thread, and whatever it starts, to the paths of `sandbox`. It cannot be
+/// undone.
 Result<> restrict_paths(const SandboxRules& sandbox);
 
 /// For a process that is about to exec: applies all of `sandbox` that bubblewrap does not.
 Result<> enter_sandbox(const SandboxRules& sandbox);
 
-/// What goes before a command, for `sandbox` with bubblewrap.
+/// The words to put before a command, so that bubblewrap runs it in `sandbox`.
 [[nodiscard]] std::vector<std::string> bubblewrap_words(const SandboxRules& sandbox);
 
 /// Whether `path` is `folder`, or lies below it.

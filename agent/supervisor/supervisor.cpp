@@ -18,14 +18,15 @@
 namespace tunemq::supervisor {
 namespace {
 
+/// How often the agent is told what the tree uses.
 constexpr Seconds kUsagePeriod{0.25};
-/// Under a limit, short enough to catch a tree well before it fills the machine.
-constexpr Seconds kGuardPeriod{0.04};
-/// For what the first process leaves behind to end by itself: a `tee` may hold the last score.
+/// How often a tree with a limit is measured, so that it is caught before it fills the machine.
+constexpr Seconds kLimitCheckPeriod{0.04};
+/// How long processes may outlive the main one undisturbed. A `tee` may still hold the last score.
 constexpr Seconds kLinger{0.25};
-/// The grace of such leftovers, and of a tree whose agent is gone.
+/// The grace period of such processes, and of a tree whose agent is gone.
 constexpr Seconds kShortGrace{1};
-/// Between rounds of SIGKILL, each of which may miss a process that was just forked.
+/// The pause between rounds of SIGKILL, each of which may miss a process that was just forked.
 constexpr Seconds kKillPeriod{0.005};
 
 Seconds as_seconds(const timeval& time) {
@@ -36,26 +37,26 @@ Seconds as_seconds(const timeval& time) {
 
 void Supervisor::serve() {
   while (!agent_.closed()) {
-    wait();
-    while (auto packet = agent_.receive()) obey(std::move(*packet));
+    wait_for_events();
+    while (auto packet = agent_.receive()) on_request(std::move(*packet));
     advance();
   }
-  // The fork server exits on the end of file, and what its imports started is ended as a tree.
+  // The fork server exits when its channel closes. It and whatever its imports started now count
+  // as part of the launch, or as a launch of their own if there is none.
   server_.reset();
-  if (!run_) run_ = Run{};
-  if (std::exchange(run_->forked, false)) run_->first = 0;
-  run_->ended = true;
-  end({.grace = kShortGrace});
-  for (advance(); run_; advance()) wait();
+  if (state_ == State::idle) state_ = State::running;
+  if (launch_.main == MainProcess::server_child) launch_.main = MainProcess::exited;
+  on_end_request({.grace = kShortGrace});
+  for (advance(); state_ != State::idle; advance()) wait_for_events();
 }
 
-void Supervisor::wait() {
+void Supervisor::wait_for_events() {
   int milliseconds = -1;
-  if (run_) {
-    const Seconds now = io::monotonic_time();
-    Seconds until = std::min(run_->next_sample, run_->terminate_at.value_or(run_->next_sample));
-    if (run_->kill_at) until = std::min(until, *run_->kill_at);
-    milliseconds = static_cast<int>(std::ceil(std::max(until - now, kKillPeriod).count() * 1000));
+  if (state_ != State::idle) {
+    Seconds until = launch_.next_measurement;
+    if (state_ != State::running) until = std::min(until, launch_.deadline);
+    const Seconds timeout = std::max(until - io::monotonic_time(), kKillPeriod);
+    milliseconds = static_cast<int>(std::ceil(timeout.count() * 1000));
   }
   std::array<pollfd, 3> items{{{agent_.closed() ? -1 : agent_.fd(), POLLIN, 0},
                                {child_signals_.get(), POLLIN, 0},
@@ -67,150 +68,165 @@ void Supervisor::wait() {
   }
 }
 
-void Supervisor::obey(Channel::Packet packet) {
+void Supervisor::on_request(Channel::Packet packet) {
   auto request = decode_request(std::move(packet.bytes));
   if (auto* launch = std::get_if<LaunchRequest>(&*request)) {
-    begin(std::move(*launch), std::move(packet.descriptors));
-  } else if (const auto* inspect = std::get_if<InspectRequest>(&*request);
-             inspect != nullptr && run_) {
-    tell(Stacks{inspect->request, describe_tree(tree(), run_->launch, StackPurpose::inspection)});
-  } else if (run_) {  // Otherwise the request has crossed our `Exited`.
-    end(std::get<EndRequest>(*request));
+    return on_launch_request(std::move(*launch), std::move(packet.descriptors));
+  }
+  if (state_ == State::idle) return;  // The agent sent this before it had read our `Exited`.
+  if (const auto* inspect = std::get_if<InspectRequest>(&*request)) {
+    send(
+        Stacks{inspect->request, describe_tree(tree(), launch_.request, StackPurpose::inspection)});
+  } else {
+    on_end_request(std::get<EndRequest>(*request));
   }
 }
 
-void Supervisor::begin(LaunchRequest launch, std::vector<io::Fd> descriptors) {
-  ensure(!run_ && descriptors.size() == 2, "a launch comes alone, with its descriptors");
-  reap();  // A fork server may have died while it was idle.
-  const Seconds now = io::monotonic_time();
-  run_ = Run{.launch = std::move(launch),
+void Supervisor::on_launch_request(LaunchRequest request, std::vector<io::Fd> descriptors) {
+  ensure(state_ == State::idle && descriptors.size() == kLaunchDescriptors,
+         "a launch comes alone, with its descriptors");
+  reap_children();  // A fork server may have died while it was idle.
+  launch_ = {.request = std::move(request),
              .descriptors = std::move(descriptors),
-             .next_sample = now + kGuardPeriod};
-  start(run_->launch.fork_server.has_value());
+             .main = MainProcess::own_child,
+             .next_measurement = io::monotonic_time() + kLimitCheckPeriod};
+  state_ = State::running;
+  if (launch_.request.fork_server) return start_in_fork_server();
+  start_command();
 }
 
-void Supervisor::start(bool warm) {
-  const LaunchRequest& launch = run_->launch;
-  const Descriptors descriptors{run_->descriptors[0].get(), run_->descriptors[1].get()};
-  const auto fail = [this](const Failure& failure) {
-    run_->result.launch_error = failure;
-    note_first_exit(0);
-  };
-  if (!warm) {
-    const auto pid = spawn(launch.command, launch, descriptors);
-    run_->descriptors.clear();
-    if (!pid) return fail(pid.failure());
-    run_->first = *pid;
+void Supervisor::on_end_request(const EndRequest& request) {
+  read_fork_server_replies();
+  if (request.explain) {
+    launch_.result.stacks = describe_tree(tree(), launch_.request, StackPurpose::error);
+  }
+  const Seconds deadline = io::monotonic_time() + request.grace;
+  if (state_ == State::terminating || state_ == State::killing) {
+    launch_.deadline = std::min(launch_.deadline, deadline);
     return;
   }
+  signal_tree(SIGTERM);
+  signal_tree(SIGCONT);  // A stopped process could not act on SIGTERM.
+  launch_.deadline =
+      state_ == State::lingering ? std::min(launch_.deadline + kShortGrace, deadline) : deadline;
+  state_ = State::terminating;
+}
+
+void Supervisor::on_main_exit(int status) {
+  launch_.result.status = status;
+  launch_.main = MainProcess::exited;
+  launch_.main_pid = 0;
+  if (state_ != State::running) return;
+  launch_.deadline = io::monotonic_time() + kLinger;
+  state_ = State::lingering;
+}
+
+void Supervisor::on_launch_failure(const Failure& failure) {
+  launch_.result.launch_error = failure;
+  on_main_exit(0);
+}
+
+void Supervisor::on_fork_refused(const std::string& reason) {
+  send(ForkRefused{reason});
+  // The server may hold a device. Its exit is reaped like that of any other process of the tree.
+  signal_tree(SIGKILL);
+  server_.reset();
+  if (state_ == State::running && !launch_.descriptors.empty()) start_command();
+}
+
+void Supervisor::start_command() {
+  const auto pid = spawn(launch_.request.command, launch_.request, trial_descriptors());
+  launch_.descriptors.clear();
+  if (!pid) return on_launch_failure(pid.failure());
+  launch_.main_pid = *pid;
+}
+
+void Supervisor::start_in_fork_server() {
   if (!server_) {
-    auto started = ForkServer::start(launch, descriptors);
-    if (!started) return fail(started.failure());
+    auto started = ForkServer::start(launch_.request, trial_descriptors());
+    if (!started) return on_launch_failure(started.failure());
     server_.emplace(*std::move(started));
   }
-  run_->first = server_->pid();
+  launch_.main_pid = server_->pid();
   // If the server has died, its exit is reaped as the trial's, and its output says why.
-  if (const auto sent = server_->request(launch.command, descriptors);
-      !sent && sent.failure().code == FailureCode::invalid) {
-    fail(sent.failure());
-  }
+  const Result<> sent = server_->request(launch_.request.command, trial_descriptors());
+  if (!sent && sent.failure().code == FailureCode::invalid) on_launch_failure(sent.failure());
 }
 
-void Supervisor::end(const EndRequest& request) {
-  hear_fork_server();
-  if (request.explain)
-    run_->result.stacks = describe_tree(tree(), run_->launch, StackPurpose::error);
-  const Seconds deadline = io::monotonic_time() + request.grace;
-  if (!run_->kill_at || run_->terminate_at) {
-    signal_tree(SIGTERM);
-    signal_tree(SIGCONT);  // A stopped process could not act on it.
-  }
-  run_->terminate_at.reset();
-  run_->kill_at = std::min(run_->kill_at.value_or(deadline), deadline);
-}
-
-void Supervisor::hear_fork_server() {
+void Supervisor::read_fork_server_replies() {
   while (server_) {
     const auto reply = server_->receive();
     if (!reply) return;
-    if (!run_) continue;
+    if (state_ == State::idle) continue;
     switch (reply->kind) {
       case ForkServer::Reply::Kind::forked:
-        run_->first = reply->pid;
-        run_->forked = true;
-        run_->descriptors.clear();
+        launch_.main = MainProcess::server_child;
+        launch_.main_pid = reply->pid;
+        launch_.descriptors.clear();
         break;
       case ForkServer::Reply::Kind::exited:
-        if (reply->pid != run_->first) break;  // A fork that was killed before it had a trial.
-        run_->result.cpu += reply->cpu;
-        run_->result.peak_memory = std::max(run_->result.peak_memory, reply->peak_memory);
-        note_first_exit(reply->status);
+        if (reply->pid != launch_.main_pid) break;  // This fork was killed before it had a trial.
+        launch_.result.cpu += reply->cpu;
+        launch_.result.peak_memory = std::max(launch_.result.peak_memory, reply->peak_memory);
+        on_main_exit(reply->status);
         break;
-      case ForkServer::Reply::Kind::cold:
-        tell(ForkRefused{reply->reason});
-        // It may hold a device. Its exit is reaped like that of any other process of the tree.
-        signal_tree(SIGKILL);
-        server_.reset();
-        if (run_->kill_at || run_->descriptors.empty()) return;
-        start(false);
+      case ForkServer::Reply::Kind::refused:
+        on_fork_refused(reply->reason);
         break;
     }
   }
 }
 
-bool Supervisor::reap() {
+bool Supervisor::reap_children() {
+  Exited& result = launch_.result;
   int status = 0;
   rusage usage{};
   int pid = 0;
   while ((pid = ::wait4(-1, &status, WNOHANG, &usage)) > 0) {
     const bool is_server = server_ && pid == server_->pid();
-    if (is_server) hear_fork_server();  // Its last words come first.
+    if (is_server) read_fork_server_replies();  // What it said before it exited comes first.
     if (is_server && server_) {
       server_.reset();
-      if (run_) run_->forked = false;
-      // It may have taken the trial's status with it. If not, that replaces this one.
-      if (run_ && !run_->ended) run_->result.status = status;
+      // Its fork is now our child, and the fork's status will replace this one. But the server may
+      // have reaped the fork already, and then this status is all that there is.
+      if (launch_.main != MainProcess::exited) {
+        launch_.main = MainProcess::own_child;
+        result.status = status;
+      }
     }
-    if (!run_) continue;
-    if (!is_server) run_->result.cpu += as_seconds(usage.ru_utime) + as_seconds(usage.ru_stime);
-    run_->result.peak_memory = std::max(run_->result.peak_memory, usage.ru_maxrss * 1024);
-    if (pid == run_->first) note_first_exit(status);
+    if (state_ == State::idle) continue;
+    if (!is_server) result.cpu += as_seconds(usage.ru_utime) + as_seconds(usage.ru_stime);
+    result.peak_memory = std::max(result.peak_memory, usage.ru_maxrss * 1024);
+    if (pid == launch_.main_pid) on_main_exit(status);
   }
   return pid == 0;
 }
 
-void Supervisor::note_first_exit(int status) {
-  run_->result.status = status;
-  run_->first = 0;
-  run_->ended = true;
-  if (run_->kill_at) return;
-  run_->terminate_at = io::monotonic_time() + kLinger;
-  run_->kill_at = *run_->terminate_at + kShortGrace;
-}
-
 void Supervisor::advance() {
-  hear_fork_server();
-  const bool has_children = reap();
-  if (!run_) return;
-  // Without a fork server the kernel has said all, which spares short trials a walk of /proc.
-  const bool left_nothing =
-      run_->ended && server_ && (is_only_child(server_->pid()) || tree().empty());
-  if (!has_children || left_nothing) {
-    run_->descriptors.clear();
-    tell(run_->result);
-    run_.reset();
+  read_fork_server_replies();
+  const bool has_children = reap_children();
+  if (state_ == State::idle) return;
+  // Without a fork server, `has_children` says all, which spares short trials a walk of /proc.
+  const bool only_server_left = launch_.main == MainProcess::exited && server_ &&
+                                (is_only_child(server_->pid()) || tree().empty());
+  if (!has_children || only_server_left) {
+    launch_.descriptors.clear();
+    send(launch_.result);
+    launch_ = {};
+    state_ = State::idle;
     return;
   }
   const Seconds now = io::monotonic_time();
-  if (run_->terminate_at && now >= *run_->terminate_at) end({.grace = kShortGrace});
-  if (run_->kill_at && now >= *run_->kill_at) signal_tree(SIGKILL);
-  if (now >= run_->next_sample) sample(now);
+  if (state_ == State::lingering && now >= launch_.deadline) on_end_request({.grace = kShortGrace});
+  if (state_ == State::terminating && now >= launch_.deadline) state_ = State::killing;
+  if (state_ == State::killing) signal_tree(SIGKILL);
+  if (now >= launch_.next_measurement) measure_usage(now);
 }
 
-void Supervisor::sample(Seconds now) {
+void Supervisor::measure_usage(Seconds now) {
   const std::vector<Process> processes = tree();
-  const std::int64_t limit = run_->launch.memory;
-  Usage usage{.cpu = run_->result.cpu, .memory = resident_memory(processes)};
+  const std::int64_t limit = launch_.request.memory;
+  Usage usage{.cpu = launch_.result.cpu, .memory = resident_memory(processes)};
   if (limit > 0 && usage.memory > limit && processes.size() > 1) {
     usage.memory = proportional_memory(processes);
   }
@@ -218,50 +234,58 @@ void Supervisor::sample(Seconds now) {
     usage.cpu += process.cpu;
     usage.tasks += process.threads;
   }
-  const std::optional<SandboxRules>& sandbox = run_->launch.sandbox;
-  const bool over =
+  const std::optional<SandboxRules>& sandbox = launch_.request.sandbox;
+  const bool over_limit =
       (limit > 0 && usage.memory > limit) || (sandbox && usage.tasks > sandbox->tasks);
-  run_->result.peak_memory = std::max(run_->result.peak_memory, usage.memory);
-  if ((over || now >= run_->next_usage) && !agent_.congested()) {
+  launch_.result.peak_memory = std::max(launch_.result.peak_memory, usage.memory);
+  if ((over_limit || now >= launch_.next_usage_event) && !agent_.congested()) {
     usage.transferred = transferred_bytes(processes);
-    tell(usage);
-    run_->next_usage = now + kUsagePeriod;
+    send(usage);
+    launch_.next_usage_event = now + kUsagePeriod;
   }
   // However large the tree, measuring it takes no more than a tenth of a core.
   const Seconds cost = io::monotonic_time() - now;
-  const Seconds period = limit > 0 || sandbox ? kGuardPeriod : kUsagePeriod;
-  run_->next_sample = now + std::clamp(10 * cost, period, Seconds{2});
+  const Seconds period = limit > 0 || sandbox ? kLimitCheckPeriod : kUsagePeriod;
+  launch_.next_measurement = now + std::clamp(10 * cost, period, Seconds{2});
 }
 
 void Supervisor::signal_tree(int number) const {
-  // While the first process is our unreaped child its group is ours, and no fork outruns this.
-  if (number == SIGKILL && run_->first != 0 && !run_->forked) ::killpg(run_->first, SIGKILL);
-  if (const auto& sandbox = run_->launch.sandbox; number == SIGKILL && sandbox && sandbox->cgroup) {
-    // No fork outruns this either. Kernels before 5.14 lack it.
+  // A process can fork faster than we walk the tree, but these two calls reach a whole group at
+  // once. The process group's number is safe to use only while its leader is our unreaped child.
+  if (number == SIGKILL && launch_.main == MainProcess::own_child && launch_.main_pid != 0) {
+    ::killpg(launch_.main_pid, SIGKILL);
+  }
+  const std::optional<SandboxRules>& sandbox = launch_.request.sandbox;
+  if (number == SIGKILL && sandbox && sandbox->cgroup) {
+    // Kernels before 5.14 lack this file.
     static_cast<void>(io::write_control(*sandbox->cgroup + "/cgroup.kill", "1"));
   }
   for (const Process& process : tree()) process.signal(number);
 }
 
 std::vector<Process> Supervisor::tree() const {
-  if (!server_ || !(run_->forked || run_->ended)) return descendants(::getpid());
-  const std::array server{server_->pid()};
+  if (!server_ || launch_.main == MainProcess::own_child) return descendants(::getpid());
   std::vector<Process> processes;
-  if (run_->first != 0) {
-    // Of the server's children, only the trial: the others serve the modules that it imported.
-    bool within = false;
+  if (launch_.main == MainProcess::server_child) {
+    // The server's other children serve the modules that it imported, and are left out.
+    bool within_trial = false;
     for (const Process& process : descendants(server_->pid())) {
-      if (process.depth == 0) within = process.pid == run_->first;
-      if (within) processes.push_back(process);
+      if (process.depth == 0) within_trial = process.pid == launch_.main_pid;
+      if (within_trial) processes.push_back(process);
     }
   }
-  const std::vector<Process> orphans = descendants(::getpid(), server);
+  const std::vector<Process> orphans = descendants(::getpid(), std::array{server_->pid()});
   processes.insert(processes.end(), orphans.begin(), orphans.end());
   return processes;
 }
 
-void Supervisor::tell(const Event& event) const {
-  // The one failure is that the agent is gone, which the next read finds out.
+Descriptors Supervisor::trial_descriptors() const {
+  const std::vector<io::Fd>& received = launch_.descriptors;
+  return {.output = received[0].get(), .errors = received[1].get(), .reports = received[2].get()};
+}
+
+void Supervisor::send(const Event& event) const {
+  // This fails only if the agent is gone, which the next read finds out.
   static_cast<void>(agent_.send(encode(event)));
 }
 

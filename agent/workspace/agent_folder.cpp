@@ -1,6 +1,7 @@
 #include "agent/workspace/agent_folder.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/file.h>
@@ -23,13 +24,14 @@ namespace fs = std::filesystem;
 /// Others may pass through, as trials of another user must, but not list.
 constexpr mode_t kPassable = 0711;
 constexpr mode_t kPrivate = 0700;
-constexpr std::size_t kMostSpareFolders = 16;
+constexpr std::size_t kMaxSpareFolders = 16;
 
-/// Anyone could have made a folder of this name first, and would then choose what trials run.
+/// This checks the folder's owner. Anyone could have made it first, and would then choose what
+/// trials run.
 Result<std::string> default_root() {
   const std::string base = io::environment_variable("TMPDIR").value_or(
       ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
-  const std::string path = base + "/tunemq-agent-" + std::to_string(::geteuid());
+  const std::string path = fmt::format("{}/tunemq-agent-{}", base, ::geteuid());
   ::mkdir(path.c_str(), kPassable);
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0) {
@@ -61,7 +63,7 @@ Result<AgentFolder> AgentFolder::open(const std::optional<std::string>& folder,
   if (auto made = io::make_folders(*root); !made) return made.failure();
   agent_folder.root_ = io::absolute_path(*root);
   if (auto locked = agent_folder.lock_a_folder(); !locked) return locked.failure();
-  if (auto furnished = agent_folder.make_subfolders(); !furnished) return furnished.failure();
+  if (auto made = agent_folder.make_subfolders(); !made) return made.failure();
   return agent_folder;
 }
 
@@ -76,7 +78,7 @@ Result<> AgentFolder::find_user(const std::string& name) {
   if (::geteuid() != 0) return invalid("--user needs an agent that runs as root");
   const auto number = parse_integer(name);
   const passwd* entry = number ? ::getpwuid(static_cast<uid_t>(*number)) : ::getpwnam(name.c_str());
-  if (entry == nullptr) return invalid("--user: this machine has no user '" + name + "'");
+  if (entry == nullptr) return invalid(fmt::format("--user: this machine has no user '{}'", name));
   user_variables_ = {
       {"HOME", entry->pw_dir}, {"USER", entry->pw_name}, {"LOGNAME", entry->pw_name}};
   user_ = {entry->pw_uid, entry->pw_gid};
@@ -91,7 +93,7 @@ Result<> AgentFolder::find_user(const std::string& name) {
 
 Result<> AgentFolder::lock_a_folder() {
   for (int number = 0;; ++number) {
-    path_ = root_ + "/agent-" + std::to_string(number);
+    path_ = fmt::format("{}/agent-{}", root_, number);
     if (auto made = io::make_folders(path_); !made) return made;
     io::Fd lock{::open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -113,9 +115,8 @@ Result<> AgentFolder::make_subfolders() const {
 }
 
 std::string AgentFolder::new_scratch_path() {
-  // With the pid, so that nothing which an earlier agent's trials left or still write is in the
-  // way.
-  return path_ + "/scratch/" + std::to_string(::getpid()) + '-' + std::to_string(++scratch_paths_);
+  // The pid keeps these paths apart from those that an earlier agent's trials may still write to.
+  return fmt::format("{}/scratch/{}-{}", path_, ::getpid(), ++scratch_paths_);
 }
 
 Result<> AgentFolder::give_to_trial_user(const std::string& path) const {
@@ -130,7 +131,7 @@ Result<> AgentFolder::give_to_trial_user(const std::string& path) const {
   for (const std::string& each : paths) {
     if (::lchown(each.c_str(), static_cast<uid_t>(user_->uid), static_cast<gid_t>(user_->gid)) !=
         0) {
-      return io::system_failure("cannot give " + each + " to the trials' user");
+      return io::system_failure(fmt::format("cannot give {} to the trials' user", each));
     }
   }
   return {};
@@ -140,7 +141,7 @@ bool AgentFolder::keep_for_reuse(const std::string& path) {
   struct stat status{};
   const auto owner = user_ ? static_cast<uid_t>(user_->uid) : ::geteuid();
   std::error_code error;
-  const bool as_new = spare_folders_.size() < kMostSpareFolders &&
+  const bool as_new = spare_folders_.size() < kMaxSpareFolders &&
                       ::lstat(path.c_str(), &status) == 0 && status.st_uid == owner &&
                       status.st_mode == (S_IFDIR | kPrivate) &&
                       fs::directory_iterator{path, error} == fs::directory_iterator{} && !error;

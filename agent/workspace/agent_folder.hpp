@@ -1,3 +1,4 @@
+/// The folder in which an agent keeps its files, and the user that owns those of its trials.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +12,15 @@
 
 namespace tunemq::agent {
 
-/// An agent's files. Agents that are given one folder each lock a numbered one within it, which
-/// the next to start takes over with its cache.
+/// Several agents may be given the same folder. Each locks a numbered subfolder, and so takes over
+/// the cache of an earlier agent that had it.
 ///
 ///     agent-N/cache/      snapshots and pickled functions
 ///     agent-N/runtime/    Python helpers, and the files that stacks are written to
 ///     agent-N/scratch/    the folders of running trials, and blobs on their way
 class AgentFolder {
  public:
-  /// With no `folder`, one for this user under $TMPDIR or /var/tmp.
+  /// Without `folder`, it uses one for this user under $TMPDIR or /var/tmp.
   static Result<AgentFolder> open(const std::optional<std::string>& folder,
                                   const std::optional<std::string>& user);
   AgentFolder(AgentFolder&& other) noexcept = default;
@@ -33,17 +34,17 @@ class AgentFolder {
   /// A path in `scratch` that nothing has had before.
   [[nodiscard]] std::string new_scratch_path();
 
-  /// Whom trials run as, if not as the agent.
+  /// The user that trials run as, if that is not the agent's own.
   [[nodiscard]] const std::optional<supervisor::User>& user() const { return user_; }
   /// HOME, USER and LOGNAME for that user.
   [[nodiscard]] const std::map<std::string, std::string>& user_variables() const {
     return user_variables_;
   }
-  /// Gives a file, or a folder with all in it, to that user. For any thread.
+  /// Gives a file, or a folder with all in it, to that user. Any thread may call this.
   Result<> give_to_trial_user(const std::string& path) const;
   /// Makes one folder, which belongs to that user.
   Result<> make_trial_folder(const std::string& path);
-  /// Takes back a folder that a trial has left as it got it, and says whether it did. Renaming it
+  /// Keeps a trial's folder if it is empty and unchanged, and says whether it did. Renaming it
   /// for another trial costs a fraction of removing it and making one.
   bool keep_for_reuse(const std::string& path);
 

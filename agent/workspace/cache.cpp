@@ -1,96 +1,93 @@
 #include "agent/workspace/cache.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "agent/host/system_files.hpp"
 #include "io/clock.hpp"
 #include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kMarker = ".size";
+constexpr const char* kMarkerExtension = ".entry";
 
 }  // namespace
 
-Cache::Cache(AgentFolder& agent_folder, Background& background, std::int64_t most_bytes)
-    : agent_folder_(&agent_folder), background_(&background), most_bytes_(most_bytes) {
-  std::vector<std::string> names;
+Cache::Cache(const AgentFolder& agent_folder, Background& background, std::int64_t max_bytes)
+    : root_(agent_folder.cache()), background_(&background), max_bytes_(max_bytes) {
+  namespace fs = std::filesystem;
   std::error_code error;
-  for (fs::directory_iterator entry{agent_folder.cache(), error}, end; !error && entry != end;
+  for (fs::directory_iterator entry{root_, error}, end; !error && entry != end;
        entry.increment(error)) {
-    names.push_back(entry->path().stem());
-  }
-  for (const std::string& name : names) {
-    const std::string marker = path(name) + kMarker;
-    const auto text = io::read_file(marker);
-    const auto bytes = text ? parse_integer(*text) : std::nullopt;
-    struct stat status{};
-    if (!bytes || !io::exists(path(name)) || ::stat(marker.c_str(), &status) != 0) {
-      remove(name);
-    } else if (entries_.emplace(name, Entry{*bytes, std::chrono::seconds{status.st_mtime}})
-                   .second) {
-      bytes_ += *bytes;
-    }
+    const fs::path& path = entry->path();
+    const bool is_marker = path.extension() == kMarkerExtension;
+    const bool valid = is_marker ? io::exists(path.parent_path() / path.stem()) : load(path);
+    if (!valid) background.discard(path);
   }
 }
 
-std::string Cache::path(const std::string& name) const {
-  return agent_folder_->cache() + '/' + name;
+bool Cache::load(const std::string& folder) {
+  const std::string marker = folder + kMarkerExtension;
+  const std::vector<std::string> words = read_parts(marker);
+  const auto bytes = words.size() == 2 ? parse_integer(words[0]) : std::nullopt;
+  struct stat status{};
+  if (!bytes || ::stat(marker.c_str(), &status) != 0) return false;
+  const Entry entry{folder, *bytes, std::chrono::seconds{status.st_mtime}};
+  if (!entries_.emplace(words[1], entry).second) return false;
+  bytes_ += *bytes;
+  return true;
 }
 
-bool Cache::use(const std::string& name) {
-  const auto entry = entries_.find(name);
-  if (entry == entries_.end()) return false;
-  entry->second.used = io::unix_time();
-  // Cleaners of temporary folders remove old files.
-  if (::utimensat(AT_FDCWD, (path(name) + kMarker).c_str(), nullptr, 0) == 0) return true;
-  remove(name);
-  return false;
+std::string Cache::new_path() const { return fmt::format("{}/{}", root_, io::random_id()); }
+
+std::optional<std::string> Cache::use(const std::string& key) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return std::nullopt;
+  Entry& entry = found->second;
+  entry.used_at = io::unix_time();
+  const std::string marker = entry.folder + kMarkerExtension;
+  if (::utimensat(AT_FDCWD, marker.c_str(), nullptr, 0) == 0) return entry.folder;
+  // A cleaner of temporary folders has removed the marker, and probably other old files too.
+  remove(key);
+  return std::nullopt;
 }
 
-void Cache::add(const std::string& name, std::int64_t bytes) {
-  entries_[name] = {bytes, io::unix_time()};
+void Cache::add(const std::string& key, const std::string& folder, std::int64_t bytes) {
+  entries_[key] = {folder, bytes, io::unix_time()};
   bytes_ += bytes;
-  // Without its marker the folder is fetched again, which is all the harm that a failure does.
-  static_cast<void>(io::replace_file(path(name) + kMarker, std::to_string(bytes)));
+  // If the marker cannot be written, the only harm is that the folder is fetched again.
+  static_cast<void>(io::replace_file(folder + kMarkerExtension, fmt::format("{} {}", bytes, key)));
 }
 
-void Cache::remove(const std::string& name) {
-  if (const auto entry = entries_.extract(name)) bytes_ -= entry.mapped().bytes;
-  ::unlink((path(name) + kMarker).c_str());
-  // Moved first, so that the name is free at once.
-  const std::string moved = agent_folder_->new_scratch_path();
-  if (::rename(path(name).c_str(), moved.c_str()) == 0) background_->discard(moved);
+std::optional<std::string> Cache::take(const std::string& key) {
+  const auto entry = entries_.extract(key);
+  if (!entry) return std::nullopt;
+  bytes_ -= entry.mapped().bytes;
+  ::unlink((entry.mapped().folder + kMarkerExtension).c_str());
+  return entry.mapped().folder;
 }
 
-void Cache::trim(const std::function<bool(const std::string&)>& in_use) {
-  while (bytes_ > most_bytes_) {
+void Cache::remove(const std::string& key) {
+  if (const auto folder = take(key)) background_->discard(*folder);
+}
+
+void Cache::trim(const std::function<bool(const std::string& key)>& in_use) {
+  while (bytes_ > max_bytes_) {
     auto oldest = entries_.end();
     for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-      const bool older = oldest == entries_.end() || entry->second.used < oldest->second.used;
+      const bool older = oldest == entries_.end() || entry->second.used_at < oldest->second.used_at;
       if (older && !in_use(entry->first)) oldest = entry;
     }
     if (oldest == entries_.end()) return;
     remove(std::string(oldest->first));
   }
-}
-
-std::int64_t folder_size(const std::string& folder) {
-  std::int64_t bytes = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry{folder, error}, end; !error && entry != end;
-       entry.increment(error)) {
-    struct stat status{};
-    if (::lstat(entry->path().c_str(), &status) == 0) bytes += status.st_size;
-  }
-  return bytes;
 }
 
 }  // namespace tunemq::agent

@@ -1,8 +1,11 @@
+/// The folders that an agent keeps between trials and across restarts: unpacked snapshots and
+/// pickled functions. Each is found by a key, and the least recently used are removed first.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "agent/background.hpp"
@@ -10,36 +13,40 @@
 
 namespace tunemq::agent {
 
-/// The folders in an agent's cache. One is complete once the file `NAME.size` is beside it, whose
-/// time is that of its last use.
+/// A folder counts as complete once the file `FOLDER.entry` lies beside it. That marker holds the
+/// folder's size and key, and its modification time is that of the folder's last use.
 class Cache {
  public:
-  /// Takes over what an earlier agent completed, and removes the rest.
-  Cache(AgentFolder& agent_folder, Background& background, std::int64_t most_bytes);
+  /// Takes over the folders that an earlier agent completed, and removes everything else.
+  Cache(const AgentFolder& agent_folder, Background& background, std::int64_t max_bytes);
 
-  [[nodiscard]] std::string path(const std::string& name) const;
-  /// Whether it is complete. If so, this counts as a use.
-  bool use(const std::string& name);
-  void add(const std::string& name, std::int64_t bytes);
-  /// Whether or not it is complete.
-  void remove(const std::string& name);
-  /// Removes the least recently used until the rest fit, or all of the rest are in use.
-  void trim(const std::function<bool(const std::string&)>& in_use);
+  /// A path at which to build a folder. No path is given out twice.
+  [[nodiscard]] std::string new_path() const;
+  /// The folder for `key`, if there is one. This counts as a use.
+  [[nodiscard]] std::optional<std::string> use(const std::string& key);
+  /// Marks a folder as complete. The key must not be in the cache.
+  void add(const std::string& key, const std::string& folder, std::int64_t bytes);
+  /// Takes the folder for `key` out of the cache, and leaves it to the caller.
+  [[nodiscard]] std::optional<std::string> take(const std::string& key);
+  /// Removes the least recently used folders until the rest fit, or are all in use.
+  void trim(const std::function<bool(const std::string& key)>& in_use);
 
  private:
   struct Entry {
+    std::string folder;
     std::int64_t bytes = 0;
-    Seconds used{};
+    Seconds used_at{};
   };
 
-  AgentFolder* agent_folder_;
+  /// Reads a folder's marker, and says whether the folder is now in the cache.
+  bool load(const std::string& folder);
+  void remove(const std::string& key);
+
+  std::string root_;
   Background* background_;
-  std::int64_t most_bytes_;
+  std::int64_t max_bytes_;
   std::int64_t bytes_ = 0;
   std::map<std::string, Entry> entries_;
 };
-
-/// Of all files in it. It walks the folder, so call it off the loop.
-[[nodiscard]] std::int64_t folder_size(const std::string& folder);
 
 }  // namespace tunemq::agent

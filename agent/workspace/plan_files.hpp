@@ -1,4 +1,6 @@
-/// What the trials of a plan share: its code, on which `setup` has run, and its Python function.
+/// Prepares what all trials of a plan share: the folder with its code, in which `setup` has run,
+/// and for a Python function its pickle and its interpreter. Each is prepared once, in the
+/// background, however many workers wait for it.
 #pragma once
 
 #include <map>
@@ -11,58 +13,77 @@
 #include "agent/execution/supervisor_pool.hpp"
 #include "agent/poll_set.hpp"
 #include "agent/workspace/cache.hpp"
+#include "agent/workspace/setup_reuse.hpp"
 
 namespace tunemq::agent {
 
-/// A path that is being prepared. It stays in the cache for as long as it is held.
+/// A path that workers wait for. Its files stay for as long as a worker holds this object.
 struct PreparedPath {
-  std::string path;
+  std::string path;  ///< Valid once it is ready.
   bool ready = false;
-  std::optional<TrialError> error;
+  std::optional<TrialError> error;  ///< Why it will never be ready.
+  std::string setup_log;            ///< Lines of `setup` that no worker has put in its log yet.
 };
 
 class PlanFiles {
  public:
-  /// Null where the plan needs none.
+  /// What one worker waits for. `payload` and `python` are null unless it runs a function.
   struct Needed {
-    std::shared_ptr<const PreparedPath> workdir;
-    std::shared_ptr<const PreparedPath> payload;
-    std::shared_ptr<const PreparedPath> python;
+    [[nodiscard]] bool ready() const;
+    /// Why one of them will never be ready.
+    [[nodiscard]] std::optional<TrialError> error() const;
+    /// What `setup` has printed since the last call, if it belongs in this worker's log.
+    [[nodiscard]] std::string take_setup_log() const;
+    /// Once they are ready, copies their paths.
+    void fill_in(TrialPaths& paths) const;
+
+    std::shared_ptr<PreparedPath> workdir;
+    std::shared_ptr<PreparedPath> payload;
+    std::shared_ptr<PreparedPath> python;
+    /// This worker was the first to ask for `workdir`, so the output of `setup` goes in its log.
+    bool logs_setup = false;
   };
 
   PlanFiles(AgentFolder& agent_folder, Background& background, SupervisorPool& supervisors,
             const Launcher& launcher, std::int64_t cache_bytes);
   ~PlanFiles();
 
-  /// Starts on whatever is not yet there. Work that nobody holds any more is given up.
-  [[nodiscard]] Needed request(const std::shared_ptr<const Job>& job);
+  /// Starts to prepare whatever is not yet there. Work that no worker holds any more is given up.
+  [[nodiscard]] Needed request(const std::shared_ptr<const ParsedPlan>& plan);
   void watch(PollSet& poll_set) const;
   void advance(PollSet& poll_set, Seconds now);
 
  private:
-  struct Setup;
+  struct Fetched;
   struct Entry;
 
-  std::shared_ptr<const PreparedPath> workdir(const std::shared_ptr<const Job>& job);
-  std::shared_ptr<const PreparedPath> payload(const BlobRef& blob);
-  std::shared_ptr<const PreparedPath> python(const PythonFunction& function);
-  /// The second is true if it is new.
-  std::pair<Entry&, bool> find_or_add(const std::string& name);
-  void advance(const std::string& name, Entry& entry, PollSet& poll_set, Seconds now);
-  void start_setup(Entry& entry, Seconds now);
-  /// True once it has ended.
-  static bool follow_setup(Entry& entry, PollSet& poll_set, Seconds now);
+  void prepare_in_place(Entry& entry, const std::shared_ptr<const ParsedPlan>& plan);
+  void prepare_snapshot(Entry& entry, const std::shared_ptr<const ParsedPlan>& plan);
+  void prepare_payload(Entry& entry, const BlobRef& blob);
+  /// Looks the entry up in the cache. If it is not there, gives it a new folder and returns false.
+  bool find_in_cache(Entry& entry, const std::string& file);
+  /// The entry for `identity`, and whether it is new.
+  std::pair<Entry&, bool> find_or_add(const std::string& identity);
+
+  void advance_entry(Entry& entry, PollSet& poll_set, Seconds now);
+  Result<> on_fetched(Entry& entry, Fetched fetched, Seconds now);
+  /// Moves the entry's edits into the folder of an earlier setup, if no worker is using that.
+  Result<bool> reuse_setup(Entry& entry, const Fetched& fetched);
+  Result<> start_setup(Entry& entry, Seconds now);
+  void follow_setup(Entry& entry, PollSet& poll_set, Seconds now);
+  void on_files_complete(Entry& entry);
+  void on_surveyed(Entry& entry, FolderSurvey survey);
+  /// Whether the entry is of no more use. If it is not yet, this notes when it will be.
+  static bool has_expired(Entry& entry, Seconds now);
 
   AgentFolder* agent_folder_;
   Background* background_;
   SupervisorPool* supervisors_;
   const Launcher* launcher_;
   Cache cache_;
-  std::map<std::string, std::unique_ptr<Entry>> entries_;
+  std::map<std::string, std::unique_ptr<Entry>> entries_;  ///< By key.
+  /// The latest snapshot that was set up for each project, script and `env`.
+  std::map<std::string, std::shared_ptr<const FinishedSetup>> finished_setups_;
 };
-
-/// Downloads an archive, and unpacks it into `folder`, for the user that trials run as.
-Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
-                      const AgentFolder& agent_folder);
 
 }  // namespace tunemq::agent

@@ -1,5 +1,7 @@
 #include "agent/workspace/uploads.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "io/clock.hpp"
@@ -31,8 +33,8 @@ class RetryingUpload {
     const Seconds now = io::monotonic_time();
     if (!deadline_) {
       deadline_ = now + kFailingStoreTimeout;
-      io::log_warning("cannot store a trial's files, and will try for " +
-                      format_duration(kFailingStoreTimeout) + ": " + stored.failure().message);
+      io::log_warning(fmt::format("cannot store a trial's files, and will try for {}: {}",
+                                  format_duration(kFailingStoreTimeout), stored.failure().message));
     }
     return now < *deadline_ ? Failure{FailureCode::unreachable} : stored.failure();
   }
@@ -57,12 +59,20 @@ void Uploads::log(std::string_view text, Seconds now) {
   if (!log_due_) log_due_ = now + kLogDelay;
 }
 
-void Uploads::add_checkpoint(Step step, std::string archive) {
+void Uploads::add_checkpoint(Step step, std::string archive, std::optional<Step> best_step) {
+  if (give_up_at_) return background_->discard(archive);
   waiting_.push_back({step, std::move(archive)});
-  // The broker would delete the oldest as soon as it had the others.
-  if (waiting_.size() > checkpoints_kept_ || give_up_at_) {
-    background_->discard(waiting_.front().file);
-    waiting_.pop_front();
+  const auto has_best_score = [&](std::size_t index) {
+    return best_step && waiting_[index].step <= *best_step && *best_step < waiting_[index + 1].step;
+  };
+  // The broker would delete the others as soon as it had the latest.
+  for (std::size_t index = 0; index + checkpoints_kept_ < waiting_.size();) {
+    if (has_best_score(index)) {
+      ++index;
+      continue;
+    }
+    background_->discard(waiting_[index].file);
+    waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(index));
   }
 }
 
@@ -121,11 +131,11 @@ std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
       checkpoint = {sending_->step, **std::move(stored)};
     } else {
       // The trial goes on: it can still finish, or resume from an earlier one.
-      const std::string message = "cannot store the checkpoint of step " +
-                                  format_number(sending_->step.value) + ": " +
-                                  stored->failure().message;
+      const std::string message =
+          fmt::format("cannot store the checkpoint of step {}: {}",
+                      format_number(sending_->step.value), stored->failure().message);
       io::log_warning(message);
-      log("tunemq: " + message + '\n', now);
+      log(fmt::format("tunemq: {}\n", message), now);
     }
   }
   if (!storing_checkpoint_.pending() && !waiting_.empty()) {
@@ -133,7 +143,7 @@ std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
     waiting_.pop_front();
     storing_checkpoint_ = background_->run<BlobRef>(
         WorkKind::uploads,
-        RetryingUpload{prefix_ + "checkpoint-" + std::to_string(++checkpoints_), sending_->file});
+        RetryingUpload{fmt::format("{}checkpoint-{}", prefix_, ++checkpoints_), sending_->file});
   }
   return checkpoint;
 }

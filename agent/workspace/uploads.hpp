@@ -1,3 +1,5 @@
+/// Sends one worker's log, checkpoints and artifacts to the broker, off the loop. While the broker
+/// is slow or away, it keeps the log's head and tail, and the checkpoints that the broker would.
 #pragma once
 
 #include <cstdint>
@@ -11,21 +13,20 @@
 
 namespace tunemq::agent {
 
-/// Sends one worker's log, checkpoints and artifacts to the broker, off the loop. While the broker
-/// is away it keeps the log's head and tail, and the newest checkpoints.
 class Uploads {
  public:
   /// `prefix` is WantedWorker::blobs.
   Uploads(Background& background, std::string prefix, std::int64_t checkpoints_kept);
 
   void log(std::string_view text, Seconds now);
-  /// Takes over the file.
-  void add_checkpoint(Step step, std::string archive);
-  /// `archive` is a free path, to pack them at.
+  /// Takes over the file. If too many are waiting then the oldest is skipped, but never the one
+  /// that was the latest at `best_step`.
+  void add_checkpoint(Step step, std::string archive, std::optional<Step> best_step);
+  /// Packs the folder into a new file at `archive`, and sends that.
   void add_artifacts(const std::string& trial_dir, const std::string& archive);
   /// Nothing more will be added.
   void close() { closed_ = true; }
-  /// From now on only the log is sent, and that not for long.
+  /// From now on only the log is sent, and it is given up a few seconds after close().
   void abandon(Seconds now);
 
   /// A checkpoint, if one has just been stored.

@@ -44,6 +44,8 @@ class Agent final : public Command {
     arguments.option("--only", "EXPERIMENT", options_.only, "Take trials of this experiment only");
     arguments.flag("--inherit-env", options_.inherit_env,
                    "Pass the whole environment on to trials, less tunemq's keys and addresses");
+    arguments.flag("--show-output", options_.show_output,
+                   "Print trials' output too, each line after its trial's number");
     arguments.flag("--log-json", log_json_, "Log one JSON object a line");
     arguments.flag("--attached", options_.attached,
                    "Log warnings only, and exit when stdin closes; for a parent program");

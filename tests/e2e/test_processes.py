@@ -2,6 +2,8 @@
 
 import os
 import signal
+import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,28 @@ def test_a_hang_shows_its_stacks_and_busy_silence_is_no_hang(tunemq):
     assert 'File "train.py", line 9 in <module>\n      child.join()' in stacks
     assert "time.sleep(3600)" in stacks
     assert stacks.count("train.py  [") == 2
+
+
+def test_a_steady_download_into_memory_is_no_hang(tunemq):
+    program = """
+        import socket, sys
+
+        link, pieces = socket.create_connection(("127.0.0.1", sys.argv[1])), []
+        while piece := link.recv(65536):
+            pieces.append(piece)
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        command = [PYTHON, str(tunemq.write("fetch.py", program)), str(server.getsockname()[1])]
+        spec = tunemq.write("spec.yaml", {"command": command, "watchdog": {"idle": "1.5s"}})
+        run = tunemq.start("run", spec)
+        with server.accept()[0] as link:
+            for _ in range(20):  # This is the rate of the download, which outlasts `idle`.
+                link.sendall(bytes(65536))
+                time.sleep(0.2)
+    run.wait()
+
+    assert states(tunemq.results()) == {"completed": 1}
 
 
 def test_200_trials_on_half_gpus_of_which_every_tenth_hangs(tunemq):

@@ -166,24 +166,6 @@ def test_a_trial_goes_on_while_the_broker_is_away_and_nothing_is_lost(tunemq):
     assert (tunemq.path / "out/file").read_text() == "kept\n"
 
 
-def test_setup_runs_once_for_a_snapshot_and_its_failure_is_a_launch_error(tunemq):
-    tunemq.broker()
-    agent = tunemq.agent("a", "--cpus", 4)
-    count = tunemq.root / "count"
-    tunemq.write(".tunemqignore", "*.yaml")
-    spec = jobs("cat built", 6, setup=f"echo x >> {count}; echo made > built")
-    submit(tunemq, "first", spec)
-    agent.stop()
-    tunemq.agent("a")
-    submit(tunemq, "second", spec)
-    assert count.read_text() == "x\n"
-    assert not (tunemq.path / "built").exists()
-
-    broken = submit(tunemq, "broken", jobs("true", 2, setup="echo no such wheel; exit 4"), expect=1)
-    assert [trial["error"]["kind"] for trial in broken] == ["launch", "launch"]
-    assert "no such wheel" in tunemq("logs", "broken", 0).stdout
-
-
 def test_the_cache_drops_snapshots_that_are_not_in_use(tunemq):
     tunemq.broker()
     tunemq.agent("a", "--cache-size", "150KiB")

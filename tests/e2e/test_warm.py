@@ -114,21 +114,43 @@ def test_a_failed_import_is_the_trials_error(tunemq):
     assert [trial["error"]["type"] for trial in trials] == ["ModuleNotFoundError"] * 2
 
 
-def test_openmp_at_import_means_fresh_processes_and_one_notice(tunemq):
-    heavy = """
-        import ctypes
+OPENMP = """
+    import ctypes
 
-        def in_parallel():
-            body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
-            ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+    def in_parallel():
+        body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+        ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
 
-        in_parallel()
-    """
+    in_parallel()
+"""
+
+PYTHON_POOL = """
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+
+    def in_parallel():
+        pool.submit(int).result()
+
+    in_parallel()
+"""
+
+
+@pytest.mark.parametrize("heavy", [OPENMP, PYTHON_POOL], ids=["OpenMP", "Python"])
+def test_threads_at_import_mean_fresh_processes_and_one_notice(tunemq, heavy):
     tunemq.write("heavy.py", heavy)
     trials = run(tunemq, "import heavy; heavy.in_parallel()", 4, "--cpus", 2)
 
     assert states(trials) == {"completed": 4}
-    assert tunemq.processes[0].stderr.count("OpenMP") == 1
+    assert tunemq.processes[0].stderr.count("its imports start threads") == 1
+
+
+def test_threads_that_stop_for_a_fork_do_not_prevent_it(tunemq):
+    tunemq.write("heavy.py", HEAVY + "    numpy.ones((300, 300)) @ numpy.ones((300, 300))\n")
+    trials = run(tunemq, "import heavy", 3, "--cpus", 2, resources={"cpus": 2})
+
+    assert states(trials) == {"completed": 3}
+    assert imports(tunemq) == 1
 
 
 @pytest.mark.parametrize(

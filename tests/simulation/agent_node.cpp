@@ -29,7 +29,7 @@ void AgentNode::boot() {
   free_ = advertised.capacity;
   reserved_.clear();
   processes_.clear();
-  reconciler_.emplace(id, advertised, static_cast<agent::Room&>(*this), world_.now());
+  reconciler_.emplace(id, advertised, static_cast<agent::ResourceAllocator&>(*this), world_.now());
   address_ = id.text;
 }
 
@@ -89,7 +89,7 @@ void AgentNode::carry_out(const agent::Action& action) {
         .wanted = wanted,
         .uses_socket = world_.chance(0.6),
         .step = wanted.checkpoint ? wanted.checkpoint->step.value : 0,
-        .last_step = start->job->spec.is_batch() ? 0 : wanted.budget.value_or(Step{kSteps}).value};
+        .last_step = start->plan->spec.is_batch() ? 0 : wanted.budget.value_or(Step{kSteps}).value};
     reconciler_->find(wanted.worker)->on_launched(world_.now());
   } else if (const auto* answer = std::get_if<agent::AnswerReport>(&action)) {
     Process& process = processes_.at(answer->worker);
@@ -138,7 +138,7 @@ void AgentNode::report(Process& process, agent::Worker& worker) {
                    world_.now());
   process.awaits_answer = process.uses_socket;
   if (!saves) return;
-  worker.on_captured();
+  worker.on_checkpoint_copied();
   process.uploads.push_back({step, {process.wanted.blobs + std::to_string(step.value)}});
 }
 

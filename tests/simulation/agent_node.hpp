@@ -7,7 +7,7 @@ namespace tunemq::simulation {
 
 /// A machine around the real Reconciler, with make-believe trial processes. Its agent crashes,
 /// freezes and is asked to leave, and each time comes back as a new one.
-class AgentNode final : private agent::Room {
+class AgentNode final : private agent::ResourceAllocator {
  public:
   AgentNode(World& world, Checker& checker, Inventory inventory);
 

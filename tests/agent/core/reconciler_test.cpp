@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr Seconds kGrace = Watchdog{}.grace;
 
-class Seats final : public Room {
+class FakeAllocator final : public ResourceAllocator {
  public:
   std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override {
     if (taken.size() == count) return std::nullopt;
@@ -103,8 +103,8 @@ class Agent : public ::testing::Test {
   }
 
   Seconds now = 1000s;
-  Seats seats;
-  Reconciler core{{"agent"}, {}, seats, now, 1h};
+  FakeAllocator allocator;
+  Reconciler core{{"agent"}, {}, allocator, now, 1h};
   Assignment assignment{.store = "store", .epoch = 1};
 };
 
@@ -114,7 +114,7 @@ TEST_F(Agent, HoldsAWorkerUntilItsEndIsAcknowledgedAndNeverStartsItAgain) {
   const Assignment old = assignment;
   EXPECT_EQ(exit().ending, Ending::exited);
   EXPECT_THAT(after(), IsEmpty());
-  EXPECT_THAT(seats.taken, IsEmpty());
+  EXPECT_THAT(allocator.taken, IsEmpty());
   EXPECT_EQ(status().held.front().records.size(), 2);
 
   EXPECT_THAT(acknowledge(), IsEmpty());
@@ -132,7 +132,7 @@ TEST_F(Agent, ListensToAnotherStoreWhateverItsEpoch) {
   EXPECT_THAT(send(), ElementsAre("start a"));
 }
 
-TEST_F(Agent, KeepsTheRoomOfAnUnlistedWorkerUntilItsTreeIsGone) {
+TEST_F(Agent, KeepsTheReservationOfAnUnlistedWorkerUntilItsTreeIsGone) {
   want("a");
   launch();
   assignment.workers.clear();
@@ -164,13 +164,13 @@ TEST_F(Agent, FailsAWorkerWhoseSpecItCannotRead) {
 
   EXPECT_THAT(send(), IsEmpty());
   EXPECT_EQ(last_record("a").error->kind, ErrorKind::launch);
-  EXPECT_THAT(seats.taken, IsEmpty());
+  EXPECT_THAT(allocator.taken, IsEmpty());
 }
 
 TEST_F(Agent, ARankAboveZeroReservesAndWaitsForTheRendezvous) {
   want("a").rank = 1;
   EXPECT_THAT(send(), IsEmpty());
-  EXPECT_THAT(seats.taken, ElementsAre("a"));
+  EXPECT_THAT(allocator.taken, ElementsAre("a"));
   wanted().rendezvous = {"host", 1};
   launch();
 
@@ -203,7 +203,7 @@ TEST_F(Agent, WaitsOnlyOnceForABrokerThatIsAway) {
 }
 
 TEST_F(Agent, SignalsATrialThatOnlyPrintsButNotAtItsBudget) {
-  seats.count = 2;
+  allocator.count = 2;
   want("a").budget = Step{3};
   want("b").budget = Step{3};
   send();
@@ -246,14 +246,14 @@ TEST_F(Agent, PausesATrialThatGoesPastItsBudget) {
   EXPECT_EQ(exit().ending, Ending::paused);
 }
 
-TEST_F(Agent, AnswersOnlyOnceTheCheckpointIsCapturedHoweverLongThatTakes) {
+TEST_F(Agent, AnswersOnlyOnceTheCheckpointIsCopiedHoweverLongThatTakes) {
   plan(R"(, "watchdog": {"silence": "1m"})");
   want("a");
   launch();
 
   EXPECT_THAT(report(1, ReportSource::checkpoint), IsEmpty());
   EXPECT_THAT(after(1h), IsEmpty());
-  worker().on_captured();
+  worker().on_checkpoint_copied();
   EXPECT_THAT(after(), ElementsAre("continue"));
 }
 
@@ -288,6 +288,29 @@ TEST_F(Agent, PollingIsIdleAndSlowWorkIsNot) {
   const TrialError error = *exit().error;
   EXPECT_EQ(error.kind, ErrorKind::hung);
   EXPECT_EQ(error.traceback, "stacks");
+}
+
+TEST_F(Agent, GrowingMemoryIsWorkAlsoAfterMuchWasFreed) {
+  want("a");
+  launch();
+  worker().on_usage({.memory = 1 << 30}, now);
+
+  for (std::int64_t minute = 0; minute < 30; ++minute) {
+    worker().on_usage({.memory = minute << 20}, now + 1min);
+    ASSERT_THAT(after(1min), IsEmpty()) << minute;
+  }
+}
+
+TEST_F(Agent, KnowsTheFirstStepOfItsBestScore) {
+  plan(R"(, "score": "best")");
+  want("a");
+  launch();
+  double step = 0;
+  for (const double loss : {0.5, 0.1, -std::numeric_limits<double>::infinity(), 0.1, 0.9}) {
+    report(++step, ReportSource::printed, loss);
+  }
+
+  EXPECT_EQ(worker().best_step(), Step{2});
 }
 
 TEST_F(Agent, GivesNoGraceAboveTheMemoryLimit) {

@@ -1,0 +1,26 @@
+/// The parts of an agent that the executions of all its workers share.
+#pragma once
+
+#include "agent/background.hpp"
+#include "agent/core/reconciler.hpp"
+#include "agent/execution/launcher.hpp"
+#include "agent/execution/output_echo.hpp"
+#include "agent/execution/reservations.hpp"
+#include "agent/execution/supervisor_pool.hpp"
+#include "agent/workspace/agent_folder.hpp"
+#include "agent/workspace/plan_files.hpp"
+
+namespace tunemq::agent {
+
+struct ExecutionContext {
+  Reconciler& core;
+  AgentFolder& agent_folder;
+  Background& background;
+  SupervisorPool& supervisors;
+  PlanFiles& plan_files;
+  Launcher& launcher;
+  Reservations& reservations;
+  OutputEcho* echo;  ///< Null without `--show-output`.
+};
+
+}  // namespace tunemq::agent

@@ -1,0 +1,92 @@
+#include "agent/workspace/trial_folders.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "io/files/archive.hpp"
+#include "io/files/files.hpp"
+
+namespace tunemq::agent {
+
+TrialFolders::TrialFolders(AgentFolder& agent_folder, Background& background, const Spec& spec,
+                           const WantedWorker& wanted)
+    : agent_folder_(&agent_folder),
+      background_(&background),
+      strict_(spec.sandbox.level == SandboxLevel::strict),
+      paths_{.trial_dir = agent_folder.new_scratch_path(),
+             .support_dir = agent_folder.new_scratch_path(),
+             .confined = strict_ || agent_folder.user().has_value()},
+      restored_(wanted.folder.has_value()),
+      has_trial_dir_(restored_) {
+  const auto download = [&](Result<> made, const BlobRef& blob, const std::string& folder) {
+    return background.run<void>(
+        WorkKind::downloads,
+        [made = std::move(made), blob, folder, owner = agent_folder_](io::BlobClient& blobs) {
+          return made ? fetch_folder(blobs, blob, folder, *owner) : made;
+        });
+  };
+  if (wanted.checkpoint) {
+    paths_.checkpoint = paths_.support_dir + "/checkpoint";
+    checkpoint_download_ =
+        download(make_support_dir(paths_), wanted.checkpoint->blob, *paths_.checkpoint);
+  }
+  if (wanted.folder) {
+    folder_download_ = download(agent_folder.make_trial_folder(paths_.trial_dir), *wanted.folder,
+                                paths_.trial_dir);
+  }
+}
+
+TrialFolders::~TrialFolders() {
+  if (has_trial_dir_) background_->discard(paths_.trial_dir);
+  if (io::exists(paths_.support_dir)) background_->discard(paths_.support_dir);
+}
+
+Result<bool> TrialFolders::follow_downloads() {
+  const auto about = [](const char* prefix, const Failure& failure) {
+    return Failure{failure.code, prefix + failure.message};
+  };
+  if (const auto done = checkpoint_download_.take(); done && !*done) {
+    return about("cannot fetch the checkpoint: ", done->failure());
+  }
+  if (const auto done = folder_download_.take(); done && !*done) {
+    return about("cannot fetch the folder that its last attempt left: ", done->failure());
+  }
+  return !checkpoint_download_.pending() && !folder_download_.pending();
+}
+
+void TrialFolders::cancel_downloads() {
+  checkpoint_download_ = {};
+  folder_download_ = {};
+}
+
+Result<> TrialFolders::create() {
+  if (!restored_) {
+    if (auto made = agent_folder_->make_trial_folder(paths_.trial_dir); !made) return made;
+    has_trial_dir_ = true;
+  }
+  if (!strict_) return {};
+  if (auto made = make_support_dir(paths_); !made) return made;
+  return agent_folder_->make_trial_folder(paths_.temporary());
+}
+
+bool TrialFolders::collect() {
+  // Even an empty one is uploaded then, or the next attempt would get the older folder again.
+  if (restored_ && io::exists(paths_.trial_dir)) return true;
+  // A strict trial could pass something to the next in its folder's extended attributes.
+  const bool kept = !strict_ && agent_folder_->keep_for_reuse(paths_.trial_dir);
+  // Only an empty folder can be removed like this, and most are empty.
+  has_trial_dir_ = !kept && ::rmdir(paths_.trial_dir.c_str()) != 0;
+  return has_trial_dir_ && errno == ENOTEMPTY;
+}
+
+Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
+                      const AgentFolder& agent_folder) {
+  const std::string archive = folder + ".archive";
+  Result<> result = blobs.download(blob, archive);
+  if (result) result = io::unpack_folder(archive, folder);
+  ::unlink(archive.c_str());
+  return result ? agent_folder.give_to_trial_user(folder) : result;
+}
+
+}  // namespace tunemq::agent

@@ -1,0 +1,51 @@
+/// The folders of one worker, from their download or creation to their removal.
+#pragma once
+
+#include <optional>
+
+#include "agent/background.hpp"
+#include "agent/execution/trial_command.hpp"
+#include "agent/workspace/agent_folder.hpp"
+
+namespace tunemq::agent {
+
+class TrialFolders {
+ public:
+  /// Chooses the paths, and starts to download what the worker resumes from: its checkpoint and,
+  /// with `keep_dir`, the folder that its last attempt left.
+  TrialFolders(AgentFolder& agent_folder, Background& background, const Spec& spec,
+               const WantedWorker& wanted);
+  TrialFolders(const TrialFolders&) = delete;
+  TrialFolders& operator=(const TrialFolders&) = delete;
+  /// Removes the folders in the background.
+  ~TrialFolders();
+
+  /// The caller fills in the paths that all trials of the plan share.
+  [[nodiscard]] TrialPaths& paths() { return paths_; }
+
+  /// Whether the downloads are done. Fails if one of them has.
+  Result<bool> follow_downloads();
+  void cancel_downloads();
+
+  /// Makes the trial's folder, unless it was downloaded, and a strict trial's $TMPDIR.
+  Result<> create();
+  /// Once the worker's processes are gone, says whether its folder is to be uploaded. One that is
+  /// not, because it is empty, is given up at once.
+  [[nodiscard]] bool collect();
+
+ private:
+  AgentFolder* agent_folder_;
+  Background* background_;
+  bool strict_;
+  TrialPaths paths_;
+  bool restored_;  ///< The trial's folder comes from an earlier attempt.
+  bool has_trial_dir_;
+  Task<> checkpoint_download_;
+  Task<> folder_download_;
+};
+
+/// Downloads an archive and unpacks it into `folder`, for the user that trials run as. It blocks.
+Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
+                      const AgentFolder& agent_folder);
+
+}  // namespace tunemq::agent

@@ -1,0 +1,81 @@
+"""The files that outlast an attempt: the trial's folder, and the checkpoint that scored."""
+
+import signal
+
+import pytest
+from processes import wait_until
+from trials import column, jobs, report
+
+# Counts its attempts in its own folder. The first one then does whatever is appended.
+COUNTS = """
+    cd "$TUNEMQ_TRIAL_DIR"; mkdir -p nested; echo "${RANK:-0}" >> nested/attempts
+    echo "loss=$(wc -l < nested/attempts)"
+    if [ "$TUNEMQ_ATTEMPT" != 1 ]; then exit; fi
+"""
+WAITS = COUNTS + 'touch "$TUNEMQ_WORKDIR/ready"; sleep 600'
+
+
+@pytest.mark.parametrize(("keep_dir", "attempts_seen"), [(True, 2), (False, 1)])
+def test_a_retry_finds_the_folder_only_with_keep_dir(tunemq, keep_dir, attempts_seen):
+    trials = tunemq.run(jobs(COUNTS + "exit 1", 2, minimize="loss", retries=1, keep_dir=keep_dir))
+
+    assert column(trials, "score") == [attempts_seen] * 2
+
+
+def test_the_folder_is_there_after_ctrl_c(tunemq):
+    tunemq.write("spec.yaml", jobs(WAITS, 1, minimize="loss", keep_dir=True))
+    run = tunemq.start("run", "spec.yaml")
+    wait_until((tunemq.path / "ready").exists, "the trial")
+    run.signal(signal.SIGINT)
+    run.wait(None)
+
+    tunemq("run", "spec.yaml")
+    assert column(tunemq.results(), "score") == [2]
+
+
+def test_the_folder_moves_to_another_agent(tunemq):
+    first = tunemq.run_on_agent(jobs(WAITS, 1, minimize="loss", keep_dir=True))
+    wait_until((tunemq.path / "ready").exists, "the trial")
+    first.stop()
+    tunemq.agent("b")
+    tunemq.wait_for_trials("completed")
+
+    assert column(tunemq.results(), "score") == [2]
+
+
+def test_a_folder_that_an_attempt_empties_stays_empty(tunemq):
+    script = """
+        cd "$TUNEMQ_TRIAL_DIR"
+        case $TUNEMQ_ATTEMPT in
+          1) touch corrupt; exit 1;;
+          2) rm corrupt; exit 1;;
+        esac
+        echo "loss=$(ls | wc -l)"
+    """
+    trials = tunemq.run(jobs(script, 1, minimize="loss", retries=2, keep_dir=True))
+
+    assert [(trial["score"], trial["attempts"]) for trial in trials] == [(0, 3)]
+
+
+def test_the_checkpoint_that_scored_is_sent_however_late(tunemq):
+    broker = tunemq.broker(redis=tunemq.redis())
+    script = f"""
+        touch ready; while [ ! -e gate ]; do sleep 0.05; done
+        mkdir saved; step=0
+        for loss in 0.5 0.3 0.1 0.4 0.6 0.9; do
+          step=$((step + 1)); echo $loss > saved/model; {report("$step", "$loss", "saved")}
+        done
+        touch finished
+    """
+    tunemq.write("spec.yaml", jobs(script, 1, minimize="loss", score="best", ship=False))
+    tunemq("submit", "spec.yaml")
+    tunemq.agent("a")
+    wait_until((tunemq.path / "ready").exists, "the trial")
+    broker.kill()
+    (tunemq.path / "gate").touch()
+    wait_until((tunemq.path / "finished").exists, "the trial's end")
+    broker.start()
+    tunemq.wait_for_trials("completed")
+
+    tunemq("pull", "spec", 0, "out", "--checkpoint")
+    assert (tunemq.path / "out/model").read_text() == "0.1\n"
