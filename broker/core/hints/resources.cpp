@@ -6,6 +6,7 @@
 
 #include "broker/core/hints/hints.hpp"
 #include "broker/core/scheduling/eligibility.hpp"
+#include "broker/core/scheduling/waiting.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
@@ -27,10 +28,7 @@ void hint_at_idle_agents(const State& state, const Experiment& experiment, Hints
                       "trial more resources.cpus",
                       *limit));
     } else if (more_to_run && !spec.concurrency && slots > *limit) {
-      hints.push_back(
-          fmt::format("at most {} trials run at once, so that the searcher can learn from results; "
-                      "set concurrency to use more of the machine",
-                      *limit));
+      hints.push_back(why_limited(experiment));
     }
   }
   const Quantity& gpus = spec.resources.gpus;

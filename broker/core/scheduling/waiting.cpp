@@ -88,6 +88,8 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
                                : fmt::format("the agents have room for {} in all", fits));
 }
 
+}  // namespace
+
 std::string why_limited(const Experiment& experiment) {
   const std::int64_t limit = *experiment.plan.concurrency;
   if (experiment.spec->concurrency) return fmt::format("concurrency is {}", limit);
@@ -100,8 +102,6 @@ std::string why_limited(const Experiment& experiment) {
       "to change that",
       limit);
 }
-
-}  // namespace
 
 std::string why_waiting(const State& state, const LoadedExperiment& experiment,
                         const Trial* trial) {

@@ -136,6 +136,12 @@ TEST(Hints, EarlyStoppingOnAMeasuredObjective) {
   EXPECT_THAT(cluster.status().hints, ElementsAre(HasSubstr("measured when a trial ends")));
 }
 
+TEST(Hints, TrialsThatShareAMetricsFileLeaveTheMachineIdle) {
+  Cluster cluster{{machine("a", 4)}};
+  cluster.submit(kSearch + "metrics_file: out.json");
+  EXPECT_THAT(cluster.status().hints, ElementsAre(HasSubstr("the same metrics_file")));
+}
+
 TEST(Hints, MixedUnits) {
   Cluster cluster;
   cluster.submit(kSearch);
