@@ -11,7 +11,7 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr std::int64_t kStoreFormat = 1;
+constexpr std::int64_t kStoreFormat = 2;
 /// Redis trims the feed to about this many records.
 constexpr std::int64_t kFeedLength = 100'000;
 

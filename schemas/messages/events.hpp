@@ -17,7 +17,7 @@
 
 namespace tunemq::event {
 
-inline constexpr std::int64_t kJournalFormat = 1;
+inline constexpr std::int64_t kJournalFormat = 2;
 
 /// The spec and the code that an experiment runs.
 struct Submission {
