@@ -121,6 +121,12 @@ def aarch64(folder):
     tags = [wheel.stem.rpartition("-")[2], "manylinux_2_28_aarch64", "manylinux2014_aarch64"]
     words = [sys.executable, "-m", "pip", "install", "--only-binary=:all:", "--no-compile"]
     output_of(*words, *(f"--platform={tag}" for tag in tags), f"--target={folder}/target", wheel)
+    # Valkey probes for a bug of old arm64 kernels, and under qemu-user it finds one that this
+    # kernel does not have. The shipped server keeps that probe.
+    server = folder / "target/tunemq/_bundle/libexec/tunemq/valkey-server"
+    server.rename(f"{server}.real")
+    server.write_text('#!/bin/sh\nexec "$0.real" "$@" --ignore-warnings ARM64-COW-BUG\n')
+    server.chmod(0o755)
     # The tarball's programs are the same, so it is only started.
     shutil.unpack_archive(released(".tar.gz", "aarch64"), folder)
 
