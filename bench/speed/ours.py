@@ -76,7 +76,7 @@ def first_trial() -> float:
 
 
 def idle_memory() -> float:
-    with subprocess.Popen(command_for({"script": "touch started; exec sleep 60"})) as process:
+    with subprocess.Popen(command_for({"script": ": >started; exec sleep 60"})) as process:
         while not Path("started").exists():
             time.sleep(0.01)
         memory = workloads.memory_below(process.pid)

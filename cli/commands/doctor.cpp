@@ -9,6 +9,7 @@
 #include "agent/host/claims.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "agent/host/system_files.hpp"
+#include "broker/redis/server_program.hpp"
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
@@ -115,14 +116,15 @@ Finding check_redis(bool needed) {
                    "`tunemq run` needs Redis " + std::to_string(kOldestRedis) +
                        " or later on PATH: apt install redis-server"};
   };
-  const std::optional<std::string> path = io::find_program("redis-server");
-  if (!path) return problem("not found");
-  const auto words = ask_version(*path);
+  const std::vector<std::string> servers = broker::find_redis_servers();
+  if (servers.empty()) return problem("not found");
+  const std::string& path = servers.front();
+  const auto words = ask_version(path);
   if (!words) return problem(words.failure().message);
   const auto word = std::ranges::find_if(*words, [](auto& text) { return text.starts_with("v="); });
-  if (word == words->end()) return problem(*path + " does not give its version");
+  if (word == words->end()) return problem(path + " does not give its version");
   const std::string number = word->substr(2);
-  const std::string found = number + " at " + *path;
+  const std::string found = number + " at " + path;
   if (parse_integer(number.substr(0, number.find('.'))) < kOldestRedis) return problem(found);
   return {"redis-server", found};
 }
