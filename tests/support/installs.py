@@ -85,7 +85,7 @@ def oldest(_folder):
 @contextlib.contextmanager
 def git_bare(folder):
     """The last commit, built on a system that has only Python and git."""
-    output_of("git", "clone", "--bare", ROOT, folder / "tunemq.git")
+    output_of("git", "clone", "--bare", "--no-local", ROOT, folder / "tunemq.git")
     image = image_with("python3-venv git", os.environ["TUNEMQ_BASE"])
     with container(image, (folder / "tunemq.git", "/tunemq.git")) as shell:
         shell("git config --global safe.directory /tunemq.git; python3 -m venv venv")
