@@ -43,6 +43,7 @@ def test_trials_get_samples_of_a_distribution():
         (stats.loguniform(1, 2, loc=5), "cannot sample"),
         (stats.uniform([0, 1], 1), "cannot sample"),
         (stats.norm(0, -1), "cannot sample"),
+        ((stats.uniform(), 1), "a tuple is one constant"),
         (lambda: random.random(), "does not call a lambda"),
         (lambda spec: spec.config.x * 2, "does not call a lambda"),
         (tunemq.choice({"sgd": {"lr": tunemq.uniform(0, 1)}, "adam": {}}), "when="),
@@ -73,3 +74,10 @@ def test_a_stated_constant_passes_as_it_is(value):
         tunemq.Tuner(repr, {"x": tunemq.constant(value)})
 
     assert list(Space({"x": tunemq.constant(value)}).objects["x"].values()) == [value]
+
+
+def test_a_labelled_object_may_contain_itself():
+    graph = {"name": "root"}
+    graph["parent"] = graph
+
+    assert Space({"x": tunemq.choice({"loop": graph})}).spec == {"x": {"choice": ["loop"]}}

@@ -175,6 +175,11 @@ class Space:
                 "as tunemq.uniform(0, 1), or compute the value inside your function. To hand the "
                 "lambda itself to every trial, write tunemq.constant(...)"
             )
+        if isinstance(value, tuple) and _holds_range(value, includes_long_form=False):
+            raise InvalidError(
+                f"params.{name}: a tuple is one constant, so a range within it is not sampled; "
+                "write a dict, with a name for each range"
+            )
         if callable(value):
             self.warnings.append(
                 f"params.{name} is not sampled: every trial gets this callable as it is. "
@@ -294,19 +299,23 @@ def _is_sampler(value: object) -> bool:
     return not required or (len(required) == 1 and required[0] in _SAMPLER_ARGUMENTS)
 
 
-def _holds_range(value: object, includes_long_form: bool) -> bool:
-    """The broker finds the long form by itself, except behind a label."""
+def _holds_range(value: object, includes_long_form: bool, levels: int = 4) -> bool:
+    """Looks `levels` deep. The broker finds the long form by itself, except behind a label."""
+    if isinstance(value, (int, float, str)):
+        return False
     if isinstance(value, Domain) or library_of(value):
         return True
-    if not isinstance(value, (list, tuple, dict)) or len(value) > _MOST_CONSTANT_ITEMS:
-        return False  # A long collection is data, which would be slow to search.
+    if not isinstance(value, (list, tuple, dict)):
+        return False
+    if levels == 0 or len(value) > _MOST_CONSTANT_ITEMS:
+        return False  # This is data, which would be slow to search, and may contain itself.
     if includes_long_form and isinstance(value, dict):
         ranges = {"uniform", "loguniform", "int", "logint", "normal", "lognormal"}
         domain = _as_domain(value)
         if domain.kind in ranges and isinstance(domain.argument, (list, tuple)):
             return True
     items = value.values() if isinstance(value, dict) else value
-    return any(_holds_range(item, includes_long_form) for item in items)
+    return any(_holds_range(item, includes_long_form, levels - 1) for item in items)
 
 
 def _stored_form(value: Any) -> tuple[Any, bool]:

@@ -83,14 +83,13 @@ class Submission:
     def add_points(self, file: AnyPath, encoding: str | None) -> list[str]:
         """Has the program read a file of parameter sets, as `--points` does. Returns warnings."""
         flags = [f"--points={os.path.expanduser(file)}", "--samples=0"]
-        checked = check_spec(
-            self.full_spec(), *flags, *([f"--encoding={encoding}"] if encoding else [])
-        )
+        if encoding is not None:
+            flags.append(f"--encoding={encoding}")
+        checked = check_spec(self.full_spec(), *flags)
         # The program names a spec after its file, and sets `trials` to the number of points.
         del checked["spec"]["name"]
-        self.spec = checked["spec"] | {
-            k: self.spec[k] for k in ("name", "trials") if k in self.spec
-        }
+        stated = {key: self.spec[key] for key in ("name", "trials") if key in self.spec}
+        self.spec = checked["spec"] | stated
         return [flags_to_keywords(warning) for warning in checked["warnings"]]
 
     @property
