@@ -56,8 +56,7 @@ ChildAgent::ChildAgent(const Options& options)
     argv_.emplace_back("--show-output");
     output_ = value_or_throw(io::make_pipe());
     fcntl(output_.read.get(), F_SETFL, O_NONBLOCK);
-    // `run` reads only a few times a second. If the kernel refuses, the usual size is merely
-    // slower.
+    // `run` reads only a few times a second, so a larger pipe lets more lines through.
     fcntl(output_.read.get(), F_SETPIPE_SZ, static_cast<int>(kMostBytesAtOnce));
   }
 }

@@ -38,8 +38,7 @@ class ChildAgent {
   /// straight to the terminal, they would land inside the progress display.
   [[nodiscard]] std::vector<std::string> take_warnings() const;
   /// With `show_output`, the whole lines that trials have printed since the last call, each after
-  /// its
-  /// trial's number. One call returns about a megabyte at most.
+  /// its trial's number. One call returns about a megabyte at most.
   [[nodiscard]] std::vector<std::string> take_output();
   /// What to poll to learn that it has logged something or has ended.
   [[nodiscard]] std::vector<io::Pollable> pollables() const;

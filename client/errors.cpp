@@ -1,3 +1,5 @@
+/// Turns a Failure into the exception class of its code.
+
 #include "tunemq/errors.hpp"
 
 namespace tunemq {

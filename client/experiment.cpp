@@ -9,7 +9,7 @@
 #include "client/session.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
-#include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq {
 namespace {
@@ -79,7 +79,8 @@ EventPage Experiment::read_events(std::int64_t after, Seconds wait) const {
 }
 
 Spec Experiment::spec() const {
-  return value_or_throw(parse_spec(session_->call(request::GetSpec{id_.text}).spec));
+  const request::GetSpec request{.experiment = id_.text, .all_keys = true};
+  return value_or_throw(read_stored_spec(session_->call(request).spec));
 }
 
 std::optional<TrialRecord> Experiment::best() const { return status().best; }

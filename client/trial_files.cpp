@@ -1,5 +1,5 @@
-/// Implements the calls of Experiment that read one trial: its details, log, artifacts and
-/// checkpoints.
+/// Implements the calls of Experiment that read one trial: its details, log, artifacts,
+/// checkpoints and code.
 
 #include <fmt/format.h>
 
@@ -180,6 +180,18 @@ void Experiment::pull_checkpoint(TrialNumber number, const std::string& folder, 
   const std::string complaint =
       fmt::format("trial {} has no checkpoint of step {}", number, step.value);
   unpack_blob(*session_, find_checkpoint(detail, step, complaint).blob, folder);
+}
+
+bool Experiment::pull_code(const std::string& folder) const {
+  const auto snapshot = session_->call(request::GetSpec{id_.text}).snapshot;
+  if (snapshot) unpack_blob(*session_, *snapshot, folder);
+  return snapshot.has_value();
+}
+
+bool Experiment::pull_function(const std::string& file) const {
+  const auto payload = session_->call(request::GetSpec{id_.text}).payload;
+  if (payload) value_or_throw(session_->blobs().download(*payload, file));
+  return payload.has_value();
 }
 
 }  // namespace tunemq

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "io/files/hash.hpp"
+#include "io/net/percent_encoding.hpp"
 #include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq::gateway {
@@ -70,12 +71,12 @@ std::optional<Response> Access::intercept(const Request& request) const {
   if (in_url != request.query.end() && token_matches(in_url->second, *token)) {
     if (!request.path.empty()) return std::nullopt;
     const std::string setting =
-        fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, percent_encode(*token));
+        fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, io::percent_encode(*token));
     return Response{.status = HttpStatus::see_other,
                     .headers = {{"Location", "./"}, {"Set-Cookie", setting}}};
   }
   if (token_matches(bearer_token(request), *token) ||
-      token_matches(cookie_value(request, cookie), percent_encode(*token))) {
+      token_matches(cookie_value(request, cookie), io::percent_encode(*token))) {
     return std::nullopt;
   }
   Response response = refuse(HttpStatus::unauthorized,

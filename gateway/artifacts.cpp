@@ -10,6 +10,7 @@
 #include "io/files/file_range.hpp"
 #include "io/files/files.hpp"
 #include "io/files/folder_listing.hpp"
+#include "io/net/percent_encoding.hpp"
 
 namespace tunemq::gateway {
 namespace {
@@ -50,7 +51,7 @@ Response download_artifact(const Experiment& experiment, TrialNumber number,
   const auto file = std::make_shared<io::Fd>(::open(place.c_str(), O_RDONLY | O_CLOEXEC));
   if (!*file) throw_failure(io::system_failure("cannot read " + path));
 
-  const std::string name = percent_encode(path.substr(path.rfind('/') + 1));
+  const std::string name = io::percent_encode(path.substr(path.rfind('/') + 1));
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition", "attachment; filename*=UTF-8''" + name}},
           .stream = [file](const BodyWriter& send) {

@@ -26,8 +26,7 @@ class Gateway {
  public:
   /// Serves on threads of its own from now on. Throws as the client library does.
   Gateway(const Client& client, GatewayOptions options);
-  /// Waits until all calls to the broker have returned, so first make the client's `cancelled`
-  /// true.
+  /// Waits for all calls to the broker, so make the client's `cancelled` return true first.
   ~Gateway();
 
   /// What to open in a browser. It holds the token only if that was made up here.

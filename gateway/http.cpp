@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 
+#include "io/net/percent_encoding.hpp"
 #include "schemas/base/enums.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
@@ -14,27 +13,11 @@
 namespace tunemq::gateway {
 namespace {
 
-constexpr int kHexadecimal = 16;
-
 /// Removes the text up to the first `separator`, and that too, and returns the text.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view first = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(first.size() + 1, text.size()));
   return first;
-}
-
-std::optional<std::string> percent_decode(std::string_view text) {
-  std::string decoded;
-  while (text.find('%') != std::string_view::npos) {
-    decoded += take_until(text, '%');
-    if (text.size() < 2) return std::nullopt;
-    unsigned char byte = 0;
-    const char* end = text.data() + 2;
-    if (std::from_chars(end - 2, end, byte, kHexadecimal).ptr != end) return std::nullopt;
-    decoded += static_cast<char>(byte);
-    text.remove_prefix(2);
-  }
-  return decoded.append(text);
 }
 
 HttpStatus status_of(FailureCode code) {
@@ -74,14 +57,14 @@ Result<> parse_target(Request& request) {
   std::string_view path = take_until(query, '?');
   if (!path.starts_with('/')) return invalid("the request's path must start with /");
   for (path.remove_prefix(1); !path.empty();) {
-    auto segment = percent_decode(take_until(path, '/'));
+    auto segment = io::percent_decode(take_until(path, '/'));
     if (!segment) return bad_escape;
     request.path.push_back(*std::move(segment));
   }
   while (!query.empty()) {
     std::string_view pair = take_until(query, '&');
-    const auto name = percent_decode(take_until(pair, '='));
-    const auto value = percent_decode(pair);
+    const auto name = io::percent_decode(take_until(pair, '='));
+    const auto value = io::percent_decode(pair);
     if (!name || !value) return bad_escape;
     if (!name->empty()) request.query[*name] = *value;
   }
@@ -91,20 +74,6 @@ Result<> parse_target(Request& request) {
 std::int64_t whole_number(std::string_view what, std::string_view text) {
   if (const auto number = parse_integer(text); number && *number >= 0) return *number;
   throw InvalidError(fmt::format("{} must be a whole number from 0, got '{}'", what, text));
-}
-
-std::string percent_encode(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").find(letter) != std::string::npos) {
-      encoded += letter;
-    } else {
-      encoded += {'%', kDigits[byte / kHexadecimal], kDigits[byte % kHexadecimal]};
-    }
-  }
-  return encoded;
 }
 
 Response json_response(const Value& value, HttpStatus status) {

@@ -48,9 +48,6 @@ Result<> parse_target(Request& request);
 /// Throws InvalidError, which names `what`, unless `text` is an integer from 0.
 [[nodiscard]] std::int64_t whole_number(std::string_view what, std::string_view text);
 
-/// Escapes all but letters, digits and `-._~`.
-[[nodiscard]] std::string percent_encode(std::string_view text);
-
 /// Sends the next part of a body, which may be empty. False once its reader has gone, or the
 /// server stops.
 using BodyWriter = std::function<bool(std::string_view)>;

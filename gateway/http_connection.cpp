@@ -34,7 +34,7 @@ class HttpConnection {
  public:
   HttpConnection(int socket, int stop) : socket_(socket), stop_(stop) {}
 
-  /// False when the connection is over.
+  /// Answers one request. Returns false if the connection is then to be closed.
   bool serve_one(const Handler& handler) {
     Parser parser;
     parser.header_limit(kLargestHead);

@@ -6,19 +6,11 @@
 
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
-#include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
 namespace {
 
 constexpr std::size_t kMostReportsListed = 100;
-constexpr const char* kHidden = "(hidden)";
-
-/// The map under `key`, or null if `parent` is null or has none there.
-Map* map_under(Map* parent, std::string_view key) {
-  Value* value = parent != nullptr ? parent->find(key) : nullptr;
-  return value != nullptr ? value->get_if<Map>() : nullptr;
-}
 
 std::optional<Map> axis_of(const Constant& /*constant*/) { return std::nullopt; }
 
@@ -34,19 +26,6 @@ std::optional<Map> axis_of(const Range& range) {
 }
 
 }  // namespace
-
-Spec spec_for_readers(const Experiment& experiment) {
-  Spec spec = experiment.spec();
-  for (auto& [name, value] : spec.env) value = kHidden;
-  return spec;
-}
-
-std::string event_json(Event event) {
-  if (Map* env = map_under(map_under(&event.data, "spec"), "env")) {
-    for (const auto& [name, value] : Map{*env}) env->set(name, kHidden);
-  }
-  return to_json(event.data);
-}
 
 Value axes_json(const Spec& spec) {
   List objectives;

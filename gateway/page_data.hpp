@@ -1,5 +1,4 @@
-/// Builds the JSON and text that the dashboard's pages read. The API serves it, and a report embeds
-/// it.
+/// Builds the JSON and text that the dashboard's pages read, from the API or from a report.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +8,6 @@
 #include "tunemq/client.hpp"
 
 namespace tunemq::gateway {
-
-/// The experiment's spec with the values of `env` hidden, since they may be tokens.
-[[nodiscard]] Spec spec_for_readers(const Experiment& experiment);
-
-/// An event as JSON text. Where it carries the spec, the values of `env` are hidden too.
-[[nodiscard]] std::string event_json(Event event);
 
 /// The objectives, and for each parameter that varies, the scale that it is drawn on.
 [[nodiscard]] Value axes_json(const Spec& spec);

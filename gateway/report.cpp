@@ -4,11 +4,12 @@
 
 #include <set>
 
+#include "client/hidden_env.hpp"
 #include "gateway/assets.hpp"
-#include "gateway/http.hpp"
 #include "gateway/page_data.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
+#include "io/net/percent_encoding.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/spec_codec.hpp"
@@ -47,7 +48,7 @@ Map collect_report_data(const Client& client, const Experiment& experiment) {
   const ExperimentStatus status = experiment.status();
   const std::vector<ErrorGroup> errors = experiment.errors();
   const std::vector<TrialRecord> front = experiment.front();
-  const Spec spec = spec_for_readers(experiment);
+  const Spec spec = with_hidden_env(experiment.spec());
 
   List records;
   for (const TrialRecord& trial : experiment.trials()) records.push_back(to_value(trial));
@@ -91,7 +92,7 @@ Map collect_report_data(const Client& client, const Experiment& experiment) {
 }
 
 std::string data_url(std::string_view type, std::string_view content) {
-  return fmt::format("data:{};charset=utf-8,{}", type, percent_encode(content));
+  return fmt::format("data:{};charset=utf-8,{}", type, io::percent_encode(content));
 }
 
 /// A module with a data URL has no folder, so its imports go through an import map by name.

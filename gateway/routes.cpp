@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "client/hidden_env.hpp"
 #include "gateway/artifacts.hpp"
 #include "gateway/assets.hpp"
 #include "gateway/metrics.hpp"
@@ -63,8 +64,7 @@ Response read_trial(const Request& request, const Experiment& experiment, TrialN
                     Path rest) {
   const WorkerChoice worker{request.number("attempt"), request.number("rank").value_or(0)};
   if (rest.empty()) {
-    return json_response(
-        trial_json(experiment, spec_for_readers(experiment), experiment.trial(number)));
+    return json_response(trial_json(experiment, experiment.spec(), experiment.trial(number)));
   }
   if (path_is(rest, {"log"})) {
     return {HttpStatus::ok, kPlainText,
@@ -79,7 +79,7 @@ Response read_trial(const Request& request, const Experiment& experiment, TrialN
 
 Response read_experiment(const Request& request, const Experiment& experiment, Path rest) {
   if (rest.empty()) return json_response(to_value(experiment.status()));
-  if (path_is(rest, {"spec"})) return json_response(write_spec(spec_for_readers(experiment)));
+  if (path_is(rest, {"spec"})) return json_response(write_spec(with_hidden_env(experiment.spec())));
   if (path_is(rest, {"axes"})) return json_response(axes_json(experiment.spec()));
   if (path_is(rest, {"errors"})) return json_response(to_value(experiment.errors()));
   if (path_is(rest, {"front"})) return json_response(to_value(experiment.front()));

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "gateway/page_data.hpp"
+#include "client/hidden_env.hpp"
 #include "io/clock.hpp"
+#include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
 namespace {
@@ -39,7 +40,7 @@ Response Streams::events(const Request& request, const std::string& name) {
     const EventPage read = experiment->read_events(from.after, wait);
     Page page{.next = from, .ended = read.ended};
     for (const Event& event : read.events) {
-      page.frames += event_frame(event.seq, event_json(event));
+      page.frames += event_frame(event.seq, to_json(with_hidden_env(event).data));
       page.next.after = event.seq;
     }
     return page;

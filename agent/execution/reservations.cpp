@@ -67,7 +67,8 @@ std::optional<WorkerReservation> Reservations::reserve_one_of_several(const Want
     sibling->local_world_size = reserved.local_world_size;
     if (reserved.shared_gpu) sibling->shared_gpu = reserved.shared_gpu;
   }
-  if (wanted.rank == 0) reserved.rendezvous = choose_rendezvous(advertise_, link_->address());
+  if (wanted.rank == 0)
+    reserved.rendezvous = choose_rendezvous(advertise_, link_ != nullptr ? link_->address() : "");
   return reserved;
 }
 

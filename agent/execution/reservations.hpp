@@ -36,6 +36,9 @@ class Reservations final : public ResourceAllocator {
         link_(&link),
         advertise_(std::move(advertise)),
         max_workers_(max_workers) {}
+  /// For `tunemq try`, which has no broker and runs all workers on this host.
+  explicit Reservations(ResourcePool pool)
+      : pool_(std::move(pool)), link_(nullptr), advertise_("127.0.0.1"), max_workers_(SIZE_MAX) {}
 
   std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override;
   void release(const WorkerId& worker) override { by_worker_.erase(worker); }

@@ -1,10 +1,10 @@
-# What the agent shares with its supervisors.
-add_library(tunemq_supervision STATIC channel.cpp strict_sandbox.cpp process_tree.cpp)
+# What the agent and `tunemq try` share with supervisors.
+add_library(tunemq_supervision STATIC channel.cpp process_tree.cpp spawn.cpp strict_sandbox.cpp)
 target_link_libraries(tunemq_supervision PUBLIC tunemq_io)
 
 # Each shared library adds to the start and to every fork, so it has the C++ runtime built in, and
 # takes only those of our objects that need no library.
-add_executable(tunemq-supervisor fork_server.cpp main.cpp spawn.cpp stacks.cpp supervisor.cpp)
+add_executable(tunemq-supervisor fork_server.cpp main.cpp stacks.cpp supervisor.cpp)
 target_include_directories(tunemq-supervisor PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tunemq-supervisor PRIVATE "$<TARGET_FILE:tunemq_supervision>")
 add_dependencies(tunemq-supervisor tunemq_supervision)

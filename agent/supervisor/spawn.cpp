@@ -96,7 +96,7 @@ Failure explain_exec(const std::string& program) {
 Failure execute(const ProcessCommand& command, const LaunchRequest& launch,
                 const Descriptors& descriptors, char** argv, char** environment) {
   const int supervisor = ::getppid();
-  ::setpgid(0, 0);
+  if (!descriptors.foreground) ::setpgid(0, 0);
   if (launch.sandbox && launch.sandbox->cgroup) {
     Result<> joined = io::write_control(*launch.sandbox->cgroup + "/cgroup.procs", "0");
     if (!joined) return joined.failure();

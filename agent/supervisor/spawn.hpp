@@ -6,12 +6,14 @@
 
 namespace tunemq::supervisor {
 
-/// The descriptors that a new process gets. Its stdin is /dev/null.
+/// The descriptors that a new process gets. Its stdin is the caller's.
 struct Descriptors {
   int output = -1;   ///< Becomes 1.
   int errors = -1;   ///< Becomes 2.
   int reports = -1;  ///< Becomes 3.
   int server = -1;   ///< Becomes 4, for a fork server.
+  /// It stays in the caller's process group, so that it can use the caller's terminal.
+  bool foreground = false;
 };
 
 /// Starts `command` in a process group of its own, with the cores, user and sandbox of `launch`,

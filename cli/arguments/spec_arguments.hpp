@@ -22,6 +22,7 @@ struct SpecArguments {
   /// Binds SPEC, the words after `--` and one flag for each of the other members.
   void describe(Arguments& arguments);
   Result<LoadedSpec> load() const;
+  bool operator==(const SpecArguments&) const = default;
 
   std::optional<std::string> file;
   std::vector<std::string> command;

@@ -1,4 +1,8 @@
+/// `tunemq agent` reads its flags into AgentOptions, and runs the agent of agent/agent.hpp.
+
 #include "agent/agent.hpp"
+
+#include <fmt/format.h>
 
 #include "cli/arguments/host_arguments.hpp"
 #include "cli/command.hpp"
@@ -11,11 +15,11 @@
 namespace tunemq::cli {
 namespace {
 
-Failure about(const std::string& flag, const Failure& failure) {
-  return invalid(flag + ": " + failure.message);
+Failure invalid_flag(const std::string& flag, const Failure& failure) {
+  return invalid(fmt::format("{}: {}", flag, failure.message));
 }
 
-class Agent final : public Command {
+class AgentCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Run the trials that a broker assigns to this machine");
@@ -35,8 +39,8 @@ class Agent final : public Command {
                      "Pass this variable on to trials; a name may end in *");
     arguments.option("--user", "USER", options_.user, "Run trials as this user; needs root");
     arguments.option("--cache-size", "SIZE", cache_size_,
-                     "For snapshots that are not in use (default: " +
-                         format_size(agent::kDefaultCacheBytes) + ")");
+                     fmt::format("For snapshots that are not in use (default: {})",
+                                 format_size(agent::kDefaultCacheBytes)));
     arguments.option("--advertise", "HOST", options_.advertise,
                      "Where a trial's other workers reach this machine (default: the address "
                      "that reaches the broker)");
@@ -83,12 +87,12 @@ class Agent final : public Command {
     options_.host = *std::move(host);
     if (cache_size_) {
       const auto bytes = parse_size(*cache_size_);
-      if (!bytes) return about("--cache-size", bytes.failure());
+      if (!bytes) return invalid_flag("--cache-size", bytes.failure());
       options_.cache_bytes = *bytes;
     }
     if (idle_exit_) {
       const auto duration = parse_duration(*idle_exit_);
-      if (!duration) return about("--idle-exit", duration.failure());
+      if (!duration) return invalid_flag("--idle-exit", duration.failure());
       options_.idle_exit = *duration;
     }
     return {};
@@ -98,7 +102,7 @@ class Agent final : public Command {
     for (const std::string& label : labels_) {
       const std::size_t equals = label.find('=');
       if (equals == 0 || equals == std::string::npos) {
-        return invalid("--label takes KEY=VALUE, such as disk=ssd; got '" + label + "'");
+        return invalid(fmt::format("--label takes KEY=VALUE, such as disk=ssd; got '{}'", label));
       }
       options_.labels[label.substr(0, equals)] = label.substr(equals + 1);
     }
@@ -124,7 +128,7 @@ class Agent final : public Command {
   bool log_json_ = false;
 };
 
-const Registration<Agent> kAgent{"agent"};
+const Registration<AgentCommand> kAgentCommand{"agent"};
 
 }  // namespace
 }  // namespace tunemq::cli

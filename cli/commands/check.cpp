@@ -1,9 +1,14 @@
+/// `tunemq check` validates a spec, and prints it with its defaults, its plan and sample commands.
+
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/arguments/spec_arguments.hpp"
 #include "cli/command.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/views.hpp"
+#include "cli/proposals.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/enums.hpp"
 #include "schemas/base/text.hpp"
@@ -11,39 +16,30 @@
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
-#include "search/samplers/sampler.hpp"
-#include "search/space/trial_seed.hpp"
 #include "search/stopping/policy.hpp"
 
 namespace tunemq::cli {
 namespace {
 
-constexpr std::int64_t kLargestCount = 100'000;
+constexpr std::int64_t kMostSlots = 100'000;
 
 struct Sample {
   Params params;
   Lines command;
 };
 
-/// The first proposals, as they are while no result is in.
-std::vector<Sample> draw_samples(Spec spec, const search::SearchPlan& plan, std::int64_t count) {
-  if (plan.method == SearchMethod::external) return {};
-  spec.seed = spec.seed.value_or(0);
-  const auto sampler = search::make_sampler(spec);
-  TrialContext context{
-      .trial_dir = "TRIAL_DIR", .params_file = "PARAMS_FILE", .workdir = spec.workdir};
-  const auto policy = search::make_policy(spec);
+std::vector<Sample> draw_samples(const Spec& spec, const search::SearchPlan& plan,
+                                 std::int64_t count) {
   std::vector<Sample> samples;
-  for (std::int64_t number = 0; number < std::min(count, plan.sets.value_or(count)); ++number) {
-    const bool given = number < std::ssize(spec.initial);
-    const auto params = sampler->propose(number, given ? spec.initial[number] : Params{});
-    if (!params) break;
-    sampler->observe({.number = number, .params = *params});
-    context.trial = number * spec.repeats;
-    context.seed = search::trial_seed(*spec.seed, context.trial);
-    policy->on_created(context.trial, policy->next_bracket().value_or(search::kFullRun), *params);
-    context.budget = policy->budget(context.trial);
-    samples.push_back({*params, expand_command(spec, *params, context)});
+  for (const Proposal& proposal : first_proposals(spec, plan, count)) {
+    const TrialContext context{.trial = proposal.trial,
+                               .seed = proposal.seed,
+                               .trial_dir = "TRIAL_DIR",
+                               .params_file = "PARAMS_FILE",
+                               .workdir = spec.workdir,
+                               .budget = proposal.budget,
+                               .config = "CONFIG"};
+    samples.push_back({proposal.params, expand_command(spec, proposal.params, context)});
   }
   return samples;
 }
@@ -70,15 +66,15 @@ Lines doubts_about(const Spec& spec) {
 }
 
 Lines describe_plan(const Spec& spec, const search::SearchPlan& plan) {
-  Lines lines{"Search: " + std::string(name_of(plan.method))};
-  if (plan.space_size)
-    lines.back() += ", in a space of " + counted(*plan.space_size, "parameter set");
-  lines.push_back("Trials: " + (plan.sets ? std::to_string(*plan.sets) : "unlimited"));
-  if (spec.repeats > 1)
-    lines.back() += " parameter sets, " + counted(spec.repeats, "run") + " of each";
-  lines.back() += plan.concurrency ? ", at most " + std::to_string(*plan.concurrency) + " at once"
-                                   : ", as many at once as fit";
-  return lines;
+  const std::string space =
+      plan.space_size ? ", in a space of " + counted(*plan.space_size, "parameter set") : "";
+  const std::string repeats =
+      spec.repeats > 1 ? fmt::format(" parameter sets, {} runs of each", spec.repeats) : "";
+  return {
+      fmt::format("Search: {}{}", name_of(plan.method), space),
+      fmt::format("Trials: {}{}, {}", plan.sets ? std::to_string(*plan.sets) : "unlimited", repeats,
+                  plan.concurrency ? fmt::format("at most {} at once", *plan.concurrency)
+                                   : "as many at once as fit")};
 }
 
 Value or_null(std::optional<std::int64_t> number) { return number ? Value(*number) : Value(); }
@@ -122,7 +118,7 @@ void print_as_yaml(const Findings& found) {
   for (const std::string& line : lines) print("# " + printable_line(line));
 }
 
-class Check final : public Command {
+class CheckCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Validate a spec, and print it resolved, with its plan and sample commands");
@@ -143,12 +139,12 @@ class Check final : public Command {
       return kExitSuccess;
     }
     const std::int64_t count = samples_.value_or(3);
-    if (count < 0 || count > kLargestCount) {
-      return invalid("--samples takes a number from 0 to " + std::to_string(kLargestCount));
+    if (count < 0 || count > kMostProposals) {
+      return invalid(fmt::format("--samples takes a number from 0 to {}", kMostProposals));
     }
     const std::int64_t slots = slots_.value_or(1);
-    if (slots < 1 || slots > kLargestCount)
-      return invalid("--slots takes a number from 1 to " + std::to_string(kLargestCount));
+    if (slots < 1 || slots > kMostSlots)
+      return invalid(fmt::format("--slots takes a number from 1 to {}", kMostSlots));
     const auto loaded = spec_.load();
     if (!loaded) return loaded.failure();
     Findings found{.spec = loaded->spec, .warnings = loaded->warnings};
@@ -172,7 +168,7 @@ class Check final : public Command {
   bool schema_ = false;
 };
 
-const Registration<Check> kCheck{"check"};
+const Registration<CheckCommand> kCheckCommand{"check"};
 
 }  // namespace
 }  // namespace tunemq::cli

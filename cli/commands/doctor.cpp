@@ -1,4 +1,7 @@
+/// `tunemq doctor` checks what this machine offers to trials, and says how to mend what it lacks.
+
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,7 +24,7 @@ namespace tunemq::cli {
 namespace {
 
 constexpr int kExitCannotRun = 1;
-constexpr Seconds kProgramPatience{20};
+constexpr Seconds kVersionTimeout{20};
 constexpr std::int64_t kOldestRedis = 6;
 
 enum class Health : std::uint8_t { ok, warning, fault };
@@ -44,7 +47,7 @@ Result<std::vector<std::string>> ask_version(const std::string& program) {
   auto child =
       io::Child::spawn({.argv = {program, "--version"}, .descriptors = {-1, sink, sink, -1}});
   if (!child) return child.failure();
-  const auto status = child->wait(kProgramPatience);
+  const auto status = child->wait(kVersionTimeout);
   if (!status) return invalid(program + " --version does not end");
   // A descendant may still hold the pipe, so this takes what is there and does not wait.
   std::array<char, 512> bytes{};
@@ -52,14 +55,15 @@ Result<std::vector<std::string>> ask_version(const std::string& program) {
   const ssize_t size = std::max<ssize_t>(0, ::read(pipe->read.get(), bytes.data(), bytes.size()));
   auto words = agent::split_at({bytes.data(), static_cast<std::size_t>(size)}, " \r\n");
   if (status->succeeded()) return words;
-  return invalid(program + " ends with " + status->describe() + ": " + join(words, " "));
+  return invalid(fmt::format("{} ends with {}: {}", program, status->describe(), join(words, " ")));
 }
 
 std::string list_devices(const std::vector<agent::Device>& devices) {
   std::vector<std::string> names;
   names.reserve(devices.size());
   for (const agent::Device& device : devices) {
-    names.push_back(device.model.empty() ? device.id : device.id + " (" + device.model + ")");
+    names.push_back(device.model.empty() ? device.id
+                                         : fmt::format("{} ({})", device.id, device.model));
   }
   return names.empty() ? "none" : join(names, ", ");
 }
@@ -67,7 +71,7 @@ std::string list_devices(const std::vector<agent::Device>& devices) {
 Finding check_cpus(const agent::Host& host) {
   const std::string cores = counted(std::ssize(host.cores), "core");
   if (host.cpus == Amount::whole(std::ssize(host.cores))) return {"cpus", cores};
-  return {"cpus", "a quota of " + format_number(host.cpus.number()) + " on " + cores};
+  return {"cpus", fmt::format("a quota of {} on {}", format_number(host.cpus.number()), cores)};
 }
 
 Finding check_gpus(const agent::Host& host) {
@@ -86,8 +90,9 @@ Finding check_claims(const agent::Host& host) {
   const agent::Spans others = claims->of_others();
   Amount held;
   for (const std::int64_t core : host.cores) held += covered(agent::span_of_core(core), others);
-  return {"claims", folder.path + "; agents hold " + format_number(held.number()) + " of " +
-                        counted(std::ssize(host.cores), "core")};
+  return {"claims",
+          fmt::format("{}; agents hold {} of {}", folder.path, format_number(held.number()),
+                      counted(std::ssize(host.cores), "core"))};
 }
 
 Finding check_supervisor() {
@@ -105,9 +110,10 @@ Finding check_sandbox() {
             "Only experiments that ask for it are affected: apt install bubblewrap"};
   }
   const auto cgroups = agent::Cgroups::find();
-  return {"sandbox", "standard; strict by " + strict->describe() + ", " +
-                         (strict->isolates_network ? "with" : "without") + " `network: false`; " +
-                         (cgroups ? "cgroups in " + cgroups->path() : "no delegated cgroup")};
+  return {"sandbox",
+          fmt::format("standard; strict by {}, {} `network: false`; {}", strict->describe(),
+                      strict->isolates_network ? "with" : "without",
+                      cgroups ? "cgroups in " + cgroups->path() : "no delegated cgroup")};
 }
 
 Finding check_redis(bool needed) {
@@ -132,7 +138,7 @@ Finding check_redis(bool needed) {
 Finding check_python() {
   const std::optional<std::string> path = io::find_program("python3");
   const auto words = path ? ask_version(*path) : invalid("not found");
-  if (words) return {"python3", join(*words, " ") + " at " + *path};
+  if (words) return {"python3", fmt::format("{} at {}", join(*words, " "), *path)};
   return {"python3", words.failure().message, Health::warning,
           "Only trials written in Python need it: apt install python3"};
 }
@@ -155,15 +161,15 @@ Finding check_folder(const std::string& folder, bool needed) {
 Finding check_broker(const BrokerArguments& arguments) {
   try {
     const std::string theirs = arguments.connect().client.hello().version;
-    const std::string found = *arguments.broker + " answers, with tunemq " + theirs;
+    const std::string found = fmt::format("{} answers, with tunemq {}", *arguments.broker, theirs);
     if (theirs == version()) return {"broker", found};
     return {"broker", found, Health::warning,
-            "This is tunemq " + std::string(version()) + "; install one release everywhere."};
+            fmt::format("This is tunemq {}; install one release everywhere.", version())};
   } catch (const Error& error) {
     return {"broker", error.what(), Health::fault,
             error.code() == FailureCode::denied
                 ? "Give --key or TUNEMQ_KEY a key that the broker accepts."
-                : "Finding the address, and that `tunemq broker` listens there."};
+                : "Check the address, and that `tunemq broker` listens there."};
   }
 }
 
@@ -195,7 +201,7 @@ std::vector<std::string> as_lines(const std::vector<Finding>& checks) {
   return align(std::move(rows));
 }
 
-class Doctor final : public Command {
+class DoctorCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary(
@@ -235,7 +241,7 @@ class Doctor final : public Command {
   bool json_ = false;
 };
 
-const Registration<Doctor> kDoctor{"doctor"};
+const Registration<DoctorCommand> kDoctorCommand{"doctor"};
 
 }  // namespace
 }  // namespace tunemq::cli

@@ -7,6 +7,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/spec/command_line.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::size_t kLongestNote = 70;
 struct Column {
   std::string name;
   std::function<Value(const TrialRecord&)> read;  ///< Null for an empty cell.
+  std::string parameter;                          ///< Its name, if the column holds a parameter.
 };
 
 template <class T>
@@ -38,11 +40,13 @@ void add_column(std::vector<Column>& columns, const std::string& group, Column c
 }
 
 Column param_column(const std::string& name) {
-  return {name, [name](const TrialRecord& trial) {
+  return {name,
+          [name](const TrialRecord& trial) {
             const Value* value = trial.params.find(name);
             if (value == nullptr) return Value();
             return value->is_null() ? Value("null") : *value;
-          }};
+          },
+          name};
 }
 
 Column metric_column(const std::string& name) {
@@ -156,15 +160,19 @@ Lines csv_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
   std::rotate(columns.begin() + fixed, columns.begin() + fixed + std::ssize(closing),
               columns.end());
 
-  const auto line_of = [&](const auto& read) {
-    std::vector<std::string> fields;
-    fields.reserve(columns.size());
-    for (const Column& column : columns) fields.push_back(csv_field(read(column)));
-    return join(fields, ",");
-  };
-  Lines lines{line_of([](const Column& column) { return column.name; })};
+  Row fields;
+  for (const Column& column : columns) fields.push_back(csv_field(column.name));
+  Lines lines{join(fields, ",")};
   for (const TrialRecord& trial : trials) {
-    lines.push_back(line_of([&](const Column& column) { return column.read(trial); }));
+    fields.clear();
+    for (const Column& column : columns) {
+      const Value value = column.read(trial);
+      // A parameter's number keeps the user's spelling, so that `007` survives --points.
+      fields.push_back(value.number() && !column.parameter.empty()
+                           ? parameter_text(spec, column.parameter, value, trial.trial)
+                           : csv_field(value));
+    }
+    lines.push_back(join(fields, ","));
   }
   return lines;
 }

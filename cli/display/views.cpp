@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cli/display/terminal.hpp"
-#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
@@ -200,8 +199,7 @@ Lines best_lines(const Experiment& experiment, const TrialRecord& best,
     // No single command repeats a run whose parameters changed on the way.
     lines.emplace_back("Its schedule:");
     append(lines, schedule_lines(*best.schedule));
-  } else if (const auto command = experiment.rerun_command(spec, best, io::absolute_path("."));
-             !command.empty()) {
+  } else if (const auto command = experiment.rerun_command(spec, best); !command.empty()) {
     append(lines, {"Run it again:", "  " + command});
   }
   return lines;

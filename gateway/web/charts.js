@@ -31,18 +31,18 @@ export function scatter(painter, model, across, up, { axis, underlay } = {}) {
   return undefined;
 }
 
-/** A line through points that moves across, and then up or down. */
+/** The corners of a step line through `points`: across first, and then up or down. */
 function staircase(points) {
   return points.flatMap((point, index) =>
     index === 0 ? [point] : [[point[0], points[index - 1][1]], point],
   );
 }
 
-/** Whether it is known of every trial when it ended. */
+/** Whether the end time of every trial is known. */
 export const knowsTimes = (model) =>
   model.unread === 0 && model.details.size >= model.trials.length;
 
-/** Each trial's result, with the best so far. */
+/** Draws each trial's result, and a line for the best so far. */
 export function history(painter, model, byTime) {
   const { result, objectives } = model.dimensions;
   const attempts = (trial) => model.details.get(trial.trial)?.attempts ?? [];
@@ -74,7 +74,7 @@ export function history(painter, model, byTime) {
   return scatter(painter, model, across, result, { axis, underlay });
 }
 
-/** Two objectives, with the trials that no other beats. */
+/** Draws two objectives against each other, and marks the Pareto front. */
 export function front(painter, model, across, up) {
   const underlay = (toX, toY) => {
     const sign = across.maximize ? -1 : 1;
@@ -107,7 +107,7 @@ function curveAxes(painter, metric, points) {
   return ([step, value]) => [toX(step), toY(value)];
 }
 
-/** A metric against the step, for many trials. A cross ends one that was pruned or failed. */
+/** Draws many trials' learning curves. A cross ends one that was pruned or failed. */
 export function curves(painter, model, metric) {
   const detailed = model.trials.filter((trial) => model.details.has(trial.trial));
   const lines = markTrials(model, detailed, MOST_CURVES, painter.colours)
@@ -137,7 +137,7 @@ export function curves(painter, model, metric) {
   return undefined;
 }
 
-/** The same for one trial. */
+/** Draws the learning curve of one trial. */
 export function curve(painter, reports, metric) {
   const points = curveOf(reports, metric);
   if (points.length === 0) return "No finite value";

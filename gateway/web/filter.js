@@ -1,4 +1,4 @@
-// Which trials are shown: those inside every brushed range that match every typed term.
+// Decides which trials are shown: those inside every brushed range that match every typed term.
 
 import { exact, number, ownValue } from "./format.js";
 

@@ -66,7 +66,7 @@ function agentCard(agent) {
         reserved(name, all, ownValue(free.custom, name) ?? 0, number),
       ),
       ["Version", agent.version],
- labels.length > 0 && ["Labels", h("div.row", labels)],
+      labels.length > 0 && ["Labels", h("div.row", labels)],
       ["Running", running.length > 0 ? h("div.row", running) : h("span.faint", "nothing")],
     ]),
     agent.note && notice("Note", agent.note),

@@ -1,4 +1,4 @@
-// How numbers, times and parameters are written.
+// Formats numbers, times and parameters as text.
 
 export const NO_VALUE = "–";
 
@@ -14,10 +14,10 @@ export function number(value, digits = 4) {
   return String(magnitude >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
-/** A parameter in full. */
+/** A parameter's exact value. */
 export const exact = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
-/** A parameter where room is short. */
+/** A parameter's value, shortened for a table or a label. */
 export function brief(value) {
   if (value === undefined) return NO_VALUE;
   return typeof value === "number" ? number(value) : exact(value);

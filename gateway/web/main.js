@@ -30,7 +30,7 @@ function segments() {
   }
 }
 
-/** The title and the element. */
+/** Returns the title and the element of the page that the URL names. */
 function pageFor([section, name, part = "", trial], signal) {
   if (section !== "experiments" || !name) {
     modelFor(undefined);

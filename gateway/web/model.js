@@ -9,10 +9,10 @@ import { hasEnded, readTrials, source, trialCount } from "./source.js";
 /** Curves and attempts are kept for this many trials that changed last, and for the best. */
 const MOST_DETAILED_TRIALS = 2000;
 const OLDER_PER_READ = 10000;
-/** Changed trials this close combineParts are read in one request. */
+/** Changed trials whose numbers differ by less than this are read in one request. */
 const MERGED_GAP = 16;
 
-/** Sorted numbers as ranges of [first, end). */
+/** Merges sorted trial numbers into ranges of [first, end). */
 function ranges(numbers) {
   const found = [];
   for (const number of numbers) {
@@ -28,7 +28,7 @@ export class ExperimentModel extends EventTarget {
   status = null;
   failure = null;
   filter = new Filter(() => this.#notifyViews(true));
-  /** Sorting and the like, which outlive a view. */
+  /** The reader's choices, such as the sort order. They are here so that they outlive a view. */
   choices = {};
   /** Goes up when `trials`, `shown` or a summary changes, so that idle views need not redraw. */
   version = 0;

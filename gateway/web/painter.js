@@ -55,7 +55,7 @@ export class Painter {
     return this.context.measureText(text).width;
   }
 
-  /** Cut short to `room`. A `halo` keeps it legible over lines. */
+  /** Draws text, cut to a width of `room` pixels. A `halo` keeps it legible over lines. */
   text(text, x, y, { align = "center", room = LONGEST_LABEL, colour, halo } = {}) {
     const { context } = this;
     let shown = text.slice(0, 200);
@@ -71,7 +71,7 @@ export class Painter {
     context.fillText(shown, inside, y);
   }
 
-  /** With `curved`, it leaves and meets each point level. */
+  /** Draws a line through the points. With `curved`, it is horizontal at each of them. */
   line(points, { colour, width = 1, opacity = 1, curved }) {
     const { context } = this;
     Object.assign(context, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
@@ -85,7 +85,7 @@ export class Painter {
     context.stroke();
   }
 
-  /** `shape` is `dot`, `cross`, or `ring`, which stands out. */
+  /** Draws one mark. `shape` is `dot`, `cross`, or `ring`, which stands out. */
   mark(x, y, { shape = "dot", colour, opacity = 1, radius = 3.2 }, tip) {
     const { context } = this;
     if (shape === "cross") {

@@ -67,7 +67,7 @@ export class ParallelPlot extends Plot {
 
     for (const { trial, style } of markTrials(this.model, trials, MOST_LINES, painter.colours)) {
       const values = this.#columns.map(({ dimension }) => dimension.read(trial));
-      // A trial with no result yet stops short, rather than dive to the foot of that axis.
+      // A trial with no result yet stops short, so that it does not look like the lowest.
       const known = this.#columns.slice(0, values.findLastIndex((one) => one !== undefined) + 1);
       const points = known.map(({ axis, x }, index) => [
         x,

@@ -42,7 +42,7 @@ function linearAxis(low, high, { title, integer }) {
   return axis(scale, title, values, (value) => number(value, 7));
 }
 
-/** Whether most values would crowd at the foot of a linear axis, as losses do. */
+/** Whether most values would lie at the bottom of a linear axis, as losses often do. */
 function isSkewed(values, low, high) {
   return high > 5 * low && d3.median(sampleEvenly(values, 500)) < low + (high - low) / 4;
 }
@@ -57,7 +57,7 @@ export function axisFor(dimension, values) {
   return linearAxis(low, high, dimension);
 }
 
-/** Seconds since a start. */
+/** An axis of elapsed seconds. */
 export function elapsedAxis(span) {
   const end = Math.max(span, 0.1);
   const scale = d3.scale.linear().domain([-0.02 * end, 1.02 * end]);
@@ -68,7 +68,7 @@ export function elapsedAxis(span) {
   return axis(scale, "time", values, duration);
 }
 
-/** Unix times, as the reader's clock shows them. */
+/** An axis of Unix times, labelled in the reader's time zone. */
 export function clockAxis(from, to) {
   const dates = d3.time.scale().domain([from * 1000, to * 1000]);
   const form = to - from > 86400 ? "%b %d %H:%M" : to - from > 1200 ? "%H:%M" : "%H:%M:%S";

@@ -1,4 +1,4 @@
-// Where the pages get their data: from the gateway, or from the report that they are part of.
+// Fetches the pages' data from the gateway, or reads it from the report that they are part of.
 
 /** `code` is that of the API, or `offline` when the gateway itself does not answer. */
 export class SourceError extends Error {

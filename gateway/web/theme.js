@@ -1,4 +1,4 @@
-// Light and dark. The style sheet holds the colours; charts read them from there.
+// Switches between the light and the dark theme. Charts read their colours from the style sheet.
 
 const COLOURS = `text faint grid line surface accent best worse better
   waiting running paused completed pruned failed cancelled`.split(/\s+/);
@@ -6,7 +6,7 @@ const COLOURS = `text faint grid line surface accent best worse better
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 let cached = null;
 
-/** A new object after each change of theme. */
+/** The theme's colours. It is a new object after each change of theme. */
 export function palette() {
   if (cached) return cached;
   const probe = document.body.appendChild(document.createElement("span"));

@@ -21,7 +21,7 @@ import {
   tile,
 } from "./widgets.js";
 
-/** Listing files means fetching them all, so above this size it waits to be asked. */
+/** Listing files means fetching them all, so above this size the reader must ask for it. */
 const LARGEST_AUTO_LISTED_BYTES = 16 * 1024 * 1024;
 const MOST_FILES = 500;
 
@@ -102,7 +102,7 @@ function detailCards(trial) {
     ),
     command && card("Run it again", copyButton(), h("pre.wrapped", { tabindex: 0 }, command)),
     attempts.length > 0 && attemptsCard(trial),
-trial.checkpoints.length > 0 && checkpointsCard(trial),
+    trial.checkpoints.length > 0 && checkpointsCard(trial),
   ];
 }
 
@@ -170,7 +170,7 @@ export class TrialPage {
     this.#stacks = await source.stack(this.name, this.number);
   }
 
-  /** A button whose failure is told in the page. */
+  /** Makes a button that shows the error in the page if its action fails. */
   #action(text, work) {
     const onclick = async ({ target }) => {
       target.textContent = "Working";

@@ -1,4 +1,4 @@
-// The trials that pass the filter, sorted. Only one page of rows is ever in the document.
+// The sortable table of the trials that pass the filter. The document holds one page of its rows.
 
 import { h, patch } from "./dom.js";
 import { describeBrush } from "./filter.js";

@@ -23,7 +23,7 @@ export const failureState = (error) =>
     h("a", { href: "#/" }, "All experiments"),
   );
 
-/** Pairs of a name and a value; a falsy entry is left out. */
+/** Lists pairs of a name and a value. A falsy entry is left out. */
 export const facts = (pairs) =>
   h(
     "dl.facts",
@@ -100,7 +100,7 @@ export function copyButton() {
   return h("button", { type: "button", onclick }, navigator.clipboard ? "Copy" : "Select");
 }
 
-/** A choice of one among `options`, each a text. */
+/** Makes a <select> of `options`, which are strings. */
 export function select(label, options, chosen, choose) {
   const onchange = ({ target }) => choose(options[target.selectedIndex]);
   const option = (text) => h("option", { selected: text === chosen && "" }, text);

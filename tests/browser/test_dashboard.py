@@ -6,7 +6,8 @@ import pytest
 from dashboard import MARKUP, Dashboard
 from playwright.sync_api import expect
 from processes import wait_until
-from trials import PYTHON, jobs, wait_for_file
+from trials import PYTHON, jobs, report, wait_for_file
+from tunemq import Tuner
 
 # Trial n waits for the file gates/n. Trial 2 raises.
 TRAIN = """
@@ -149,7 +150,7 @@ def test_every_view_shows_users_text_as_text(tunemq, page, medium):
     expect(page.locator(".cause", has_text=MARKUP)).to_be_visible()
     page.get_by_role("link", name="#2").click()
     expect(page.locator(".log")).to_contain_text(MARKUP)
-    expect(page.locator(".card", has_text="Run it again")).to_contain_text("PARAM_x=3")
+    expect(page.locator(".card", has_text="Run it again")).to_contain_text("--name texts --trial 2")
     if medium == "dashboard":
         with page.expect_download() as download:
             page.get_by_role("link", name="<b>.txt").click()
@@ -219,30 +220,52 @@ def test_shows_the_fleet_why_trials_wait_and_a_hang(tunemq, page):
 
 
 def test_holds_one_page_of_100000_trials(tunemq, page):
-    """Running so many would take minutes, so a report's five trials are multiplied."""
-    tunemq("run", tunemq.write("many.json", jobs("echo y=$PARAM_n", 5, minimize="y")))
-    multiply = """
-        const parse = JSON.parse;
-        JSON.parse = (text) => {
-          const data = parse(text);
-          data.records = Array.from({ length: 100000 }, (_, trial) => (
-            { ...data.records[trial % 5], trial, score: (trial * 7919 + 1) % 100000 }));
-          data.details = {};
-          data.status.trials = data.status.counts.completed = 100000;
-          return data;
-        };
-    """
-    tunemq("report")
-    page.add_init_script(multiply)
-    page.goto((tunemq.path / "many.html").as_uri())
+    """A real broker holds them all. Running each would take minutes, so most stay queued."""
+    total, scored = 100_000, 200
+    values = [(trial * 7919 + 1) % total for trial in range(total)]
+    broker = tunemq.broker()
+    spec = {"command": "echo y={n}", "minimize": "y", "search": "external", "trials": "unlimited"}
+    tunemq("submit", tunemq.write("many.json", spec | {"params": {"n": {"int": [0, total]}}}))
+    agent = tunemq.agent("one")
+    experiment = Tuner.restore("many", broker=broker.address).submit()
+    experiment.add(*({"n": n} for n in values[:scored]))
+    tunemq.wait_for_trials("completed", scored)
+    agent.stop()
+    for start in range(scored, total, 5000):
+        experiment.add(*({"n": n} for n in values[start : start + 5000]))
 
+    page.goto(f"{Dashboard(tunemq).address}/#/experiments/many")
     expect(page.locator(".total")).to_have_text("100,000 trials")
-    expect(rows(page)).to_have_count(25)
+    expect_trials(page, range(total - 1, total - 26, -1))
     page.get_by_role("button", name="y", exact=True).click()
-    ranked = sorted(range(100_000), key=lambda trial: (trial * 7919 + 1) % 100_000)
-    expect_trials(page, ranked[:25])
-    page.get_by_role("searchbox").fill("score<1000")
+    expect_trials(page, sorted(range(scored), key=values.__getitem__)[:25])
+    page.get_by_role("button", name="n", exact=True).click()
+    expect_trials(page, sorted(range(total), key=values.__getitem__)[:25])
+    page.get_by_role("searchbox").fill("n<1000")
     expect(page.locator(".total")).to_have_text("1,000 of 100,000 trials")
+
+
+def test_shows_hints_the_checkpoint_that_scored_and_agents_versions(tunemq, page):
+    tunemq.broker()
+    tunemq.agent("one")
+    saved = "$TUNEMQ_TRIAL_DIR"
+    script = "; ".join(report(step, loss, saved) for step, loss in [(1, 0.5), (2, 0.1), (3, 0.9)])
+    spec = jobs(script, 8, minimize="loss", score="best", env={"TOKEN": "hunter2"})
+    tunemq("submit", tunemq.write("flat.json", spec), "--wait")
+    address = Dashboard(tunemq).address
+
+    page.goto(f"{address}/#/experiments/flat")
+    (hint,) = tunemq.json("status")["hints"]
+    expect(page.get_by_text(hint)).to_have_count(1)
+    page.get_by_role("link", name="Spec").click()
+    expect(page.locator("pre")).to_contain_text('"TOKEN": "(hidden)"')
+    page.goto(f"{address}/#/experiments/flat/trials/0")
+    expect(page.locator(".tile", has_text="Score")).to_contain_text("at step 2")
+    kept = page.locator(".card", has_text="Checkpoints")
+    expect(kept).to_contain_text(re.compile(r"step 2.*scored.*step 3"))
+    page.get_by_role("link", name="Fleet").click()
+    version = tunemq("--version").stdout.split()[1]
+    expect(page.locator(".card", has_text="Version")).to_contain_text(version)
 
 
 def test_follows_a_name_to_a_fresh_experiment_and_says_when_it_is_deleted(tunemq, page):

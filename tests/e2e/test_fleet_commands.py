@@ -187,10 +187,8 @@ def test_work_goes_where_it_fits_and_the_rest_says_why_it_waits(tunemq, broker):
     impossible = {"gpus": {"gpus": 4}, "site": {"labels": {"site": "moon"}}}
     for name, resources in impossible.items():
         submit(tunemq, name, jobs("true", 1, resources=resources))
-    lock = tunemq.root / "licence"
-    alone = f"mkdir {lock}; sleep 0.1; rmdir {lock}"
     submit(tunemq, "labelled", jobs("true", 4, resources={"labels": {"site": "lab"}}), "--wait")
-    submit(tunemq, "licensed", jobs(alone, 4, resources={"custom": {"licence": 1}}), "--wait")
+    submit(tunemq, "licensed", jobs("true", 4, resources={"custom": {"licence": 1}}), "--wait")
     hidden = '[ -z "$CUDA_VISIBLE_DEVICES" ]'
     submit(tunemq, "modest", jobs(hidden, 2, resources={"gpus": 4, "fallback": "cpu"}), "--wait")
 
@@ -198,6 +196,21 @@ def test_work_goes_where_it_fits_and_the_rest_says_why_it_waits(tunemq, broker):
         assert column(tunemq.results(name), "agent") == ["special"] * 4
     assert "gpus: 4, and the largest agent has 2" in tunemq("status", "gpus").stdout
     assert "site=moon" in tunemq.json("status", "site")["waiting"]
+
+
+def test_one_licence_serves_one_trial_at_a_time_though_cores_are_free(tunemq, broker):
+    gates = tunemq.folder("gates")
+    tunemq.agent("special", "--cpus", 4, "--resource", "licence=1")
+    held = f'touch "{gates}/started-$PARAM_n"; until [ -e "{gates}/$PARAM_n" ]; do sleep 0.05; done'
+    submit(tunemq, "licensed", jobs(held, 3, resources={"custom": {"licence": 1}}))
+
+    for number in range(3):
+        wait_until((gates / f"started-{number}").exists, f"trial {number}")
+        # A later job gets a core and ends, so the waiting trials have had their turn for one too.
+        submit(tunemq, f"later-{number}", jobs("true", 1, priority=-1), "--wait")
+        assert len(list(gates.glob("started-*"))) == number + 1
+        (gates / str(number)).touch()
+    tunemq("watch", "licensed")
 
 
 def test_an_export_holds_results_logs_files_and_code(tunemq, broker):

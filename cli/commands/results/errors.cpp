@@ -5,7 +5,6 @@
 #include "cli/arguments/experiment_command.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/views.hpp"
-#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 
@@ -42,7 +41,7 @@ class ErrorsCommand final : public ExperimentCommand {
                         join(numbers, ", "),
                         broker_.command_line({"logs", experiment.name(), numbers.front()})));
       const std::string command = experiment.rerun_command(
-          experiment.spec(), experiment.trial(group.trials.front()).record, io::absolute_path("."));
+          experiment.spec(), experiment.trial(group.trials.front()).record);
       if (!command.empty())
         print(fmt::format("Run trial {} again:\n  {}", numbers.front(), command));
     }

@@ -13,6 +13,14 @@ namespace {
 
 constexpr std::size_t kRunningShown = 20;
 
+/// An experiment keeps the state `running` when its agents go, as after Ctrl-C of `run`.
+std::string state_text(const ExperimentStatus& status) {
+  if (status.state == ExperimentState::running && status.running.empty() && status.waiting) {
+    return "unfinished, and nothing runs now";
+  }
+  return std::string(name_of(status.state)) + (status.reason ? ": " + *status.reason : "");
+}
+
 class StatusCommand final : public ExperimentCommand {
   void describe_command(Arguments& arguments) override {
     arguments.summary("Show an experiment's progress, its best trial, and why trials wait");
@@ -29,8 +37,7 @@ class StatusCommand final : public ExperimentCommand {
     const Spec spec = experiment.spec();
     std::vector<Row> rows{
         {"Experiment", status.name},
-        {"State",
-         std::string(name_of(status.state)) + (status.reason ? ": " + *status.reason : "")},
+        {"State", state_text(status)},
         {"Search", status.search + (spec.seed ? fmt::format(", seed {}", *spec.seed) : "")},
         {"Trials", fmt::format("{} ({})", describe_progress(status), describe_counts(status))},
         {"Time", format_duration(status.seconds)}};
@@ -42,10 +49,10 @@ class StatusCommand final : public ExperimentCommand {
       rows.push_back({"Errors", "see " + broker_.command_line({"errors", status.name})});
     }
     if (status.waiting) rows.push_back({"Waiting", *status.waiting});
-    for (const std::string& hint : status.hints) rows.push_back({"Hint", hint});
     if (!status.running.empty()) rows.push_back({"Running"});
     print(align(std::move(rows)));
     print(running_lines(spec, status, kRunningShown));
+    for (const std::string& hint : status.hints) print("Hint: " + hint);
     return kExitSuccess;
   }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "cli/display/progress.hpp"
+#include "client/hidden_env.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::cli {
@@ -75,7 +76,8 @@ class WatchCommand final : public Command {
 
  private:
   [[nodiscard]] int watch_events(const Experiment& experiment) const {
-    for (const Event& event : experiment.events(after_.value_or(0))) {
+    for (const Event& stored : experiment.events(after_.value_or(0))) {
+      const Event event = with_hidden_env(stored);
       if (json_) {
         print_json(event.data);
       } else {

@@ -89,10 +89,14 @@ class Experiment {
                                                     const std::string& folder) const;
   /// Unpacks the checkpoint of this step, or throws a NotFoundError that names the kept steps.
   void pull_checkpoint(TrialNumber number, const std::string& folder, Step step) const;
-  /// The free function `rerun_command`, for the broker that this handle talks to. `spec` is the
-  /// result of `spec()`, which many calls can share.
-  [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
-                                          const std::string& folder = "") const;
+  /// The shell command that runs the trial again from any folder, by `tunemq try`. Empty if the
+  /// client evaluated the trial, or if PBT changed its parameters on the way. `spec` is the result
+  /// of `spec()`, which many calls can share.
+  [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial) const;
+  /// Unpacks the snapshot of the code that was submitted. False if none was shipped.
+  [[nodiscard]] bool pull_code(const std::string& folder) const;
+  /// Writes the pickled function that its trials run. False if they run none.
+  [[nodiscard]] bool pull_function(const std::string& file) const;
   /// Writes its events, code, checkpoints, artifacts and logs as one file, for `import_from`.
   void export_to(const std::string& file) const;
 
@@ -139,10 +143,9 @@ class Experiment {
   std::vector<std::string> notes_;
 };
 
-/// A shell command that runs a trial again, when typed in `folder`. It is the trial's own command
-/// where that is enough, and otherwise `tunemq try NAME --trial N`: for a function, for a trial
-/// that needs files or a folder prepared, and for a spec with `env`, whose values it never shows.
-/// Empty if the client evaluated the trial, or if PBT changed its parameters on the way.
+/// The trial's own command line, which runs without tunemq when typed in `folder`. Where that would
+/// not do what the trial did, as with `isolate_cwd`, or would show the values of `env`, it is a
+/// `tunemq try` command that names no broker. Empty if the client evaluated the trial.
 [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
                                         const std::string& folder = "");
 

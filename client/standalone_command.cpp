@@ -1,17 +1,15 @@
-/// Writes the shell command that runs a trial again, which `best`, `errors` and the dashboard show.
-/// A simple trial gets its own command line, which needs no tunemq. Any other gets `tunemq try`,
-/// which prepares its files and folders as an agent does.
+/// Implements the free function `rerun_command`, which gives a trial's own command line, for use
+/// where there is no tunemq. A trial that needs more than a command line gets `tunemq try`.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "client/session.hpp"
-#include "io/files/files.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "tunemq/experiment.hpp"
 
 namespace tunemq {
 namespace {
@@ -27,8 +25,9 @@ bool needs_try(const Spec& spec) {
   const auto uses = [&](const char* name) { return uses_placeholder(spec, name); };
   const bool fills_wandb_config = std::ranges::count(spec.capture.frameworks, Framework::wandb) > 0;
   // The values of `env` may be tokens, so they are never written into a command.
-  return spec.function || !spec.env.empty() || spec.isolate_cwd || spec.config || spec.setup ||
-         spec.workers.number > 1 || !spec.workers.parameter.empty() || fills_wandb_config ||
+  return spec.function || !spec.env.empty() || spec.isolate_cwd || spec.config ||
+         spec.sandbox.level == SandboxLevel::strict || spec.workers.number > 1 ||
+         !spec.workers.parameter.empty() || fills_wandb_config ||
          std::ranges::any_of(kPathPlaceholders, uses) || std::ranges::any_of(kSocketUses, mentions);
 }
 
@@ -77,36 +76,13 @@ std::string plain_command(const Spec& spec, const TrialRecord& trial, const std:
                      quote_words({spec.workdir.substr(below ? folder.size() + 1 : 0)}), command);
 }
 
-/// `try_words` is the `tunemq try` command for the experiment, without the trial.
-std::string choose_command(const Spec& spec, const TrialRecord& trial, const std::string& folder,
-                           std::vector<std::string> try_words) {
-  if (!spec.runs_on_agents() || (trial.schedule && trial.schedule->size() > 1)) return "";
-  if (!needs_try(spec)) return plain_command(spec, trial, folder);
-  try_words.insert(try_words.end(), {"--trial", std::to_string(trial.trial)});
-  // `try` has no sandbox, and refuses a spec that asks for one unless the user overrides that.
-  if (spec.sandbox.level == SandboxLevel::strict)
-    try_words.insert(try_words.end(), {"--set", "sandbox=standard"});
-  return quote_words(try_words);
-}
-
 }  // namespace
 
 std::string rerun_command(const Spec& spec, const TrialRecord& trial, const std::string& folder) {
-  return choose_command(spec, trial, folder, {"tunemq", "try", spec.name});
-}
-
-std::string Experiment::rerun_command(const Spec& spec, const TrialRecord& trial,
-                                      const std::string& folder) const {
-  const ClientOptions& options = session_->options();
-  std::vector<std::string> words{options.program, "try", name_};
-  if (options.state_folder) {
-    words.insert(words.end(), {"--dir", io::absolute_path(*options.state_folder)});
-  } else {
-    words.insert(words.end(), {"--broker", join(session_->brokers(), ",")});
-    if (options.key_file)
-      words.insert(words.end(), {"--key", io::absolute_path(*options.key_file)});
-  }
-  return choose_command(spec, trial, folder, std::move(words));
+  if (!spec.runs_on_agents()) return "";
+  if (!needs_try(spec)) return plain_command(spec, trial, folder);
+  return quote_words(
+      {"tunemq", "try", "--name", spec.name, "--trial", std::to_string(trial.trial)});
 }
 
 }  // namespace tunemq

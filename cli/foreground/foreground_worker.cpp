@@ -1,0 +1,200 @@
+#include "cli/foreground/foreground_worker.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+#include <tuple>
+
+#include "agent/supervisor/spawn.hpp"
+#include "io/clock.hpp"
+#include "tunemq/errors.hpp"
+
+namespace tunemq::cli {
+namespace {
+
+constexpr Seconds kFileReadInterval{0.1};
+
+/// supervisor::spawn wants the descriptors that it hands on to be above those that it fills.
+io::Fd as_high_descriptor(int low) {
+  constexpr int kFirstHigh = 10;
+  return io::Fd{::fcntl(low, F_DUPFD_CLOEXEC, kFirstHigh)};
+}
+
+/// What a non-blocking descriptor holds now. It is closed at its end, so that no poll spins on it.
+std::string read_some(io::Fd& source) {
+  std::array<char, std::size_t{64} << 10U> buffer;
+  const ssize_t size = source ? ::read(source.get(), buffer.data(), buffer.size()) : -1;
+  if (size == 0) source.reset();
+  return size > 0 ? std::string(buffer.data(), static_cast<std::size_t>(size)) : "";
+}
+
+Seconds as_seconds(const timeval& time) {
+  return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+}
+
+}  // namespace
+
+ForegroundWorker::ForegroundWorker(const Spec& spec, Options options)
+    : spec_(&spec),
+      options_(std::move(options)),
+      reader_(value_or_throw(agent::OutputRules::compile(spec))),
+      pipes_(value_or_throw(agent::OutputPipes::open())) {
+  reader_.keep_lines();
+  if (options_.notice) outcome_.notices.push_back(*options_.notice);
+  if (options_.metrics_files) options_.metrics_files->skip_existing_rows();
+  if (const Result<> started = start(); !started) {
+    outcome_.error = TrialError{ErrorKind::launch, "", started.failure().message};
+    exit_.emplace();
+  }
+}
+
+Result<> ForegroundWorker::start() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return io::system_failure("cannot make the report socket");
+  }
+  socket_.reset(ends[0]);
+  ::fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
+  const io::Fd reports = as_high_descriptor(io::Fd{ends[1]}.get());
+  const io::Fd output = as_high_descriptor(pipes_.write_end(agent::Stream::out));
+  const io::Fd errors = as_high_descriptor(pipes_.write_end(agent::Stream::error));
+  pipes_.close_write_ends();
+  options_.launch.command.variables.push_back(agent::report_socket_entry(reports.get()));
+
+  const auto pid = supervisor::spawn(options_.launch.command, options_.launch,
+                                     {.output = output.get(),
+                                      .errors = errors.get(),
+                                      .reports = reports.get(),
+                                      .foreground = true});
+  if (!pid) return pid.failure();
+  pid_ = *pid;
+  return {};
+}
+
+void ForegroundWorker::watch(agent::PollSet& poll_set) const {
+  poll_set.add(pipes_.fd());
+  poll_set.add(socket_.get());
+}
+
+void ForegroundWorker::advance() {
+  read_output();
+  read_socket();
+  if (options_.metrics_files && io::monotonic_time() >= next_file_read_) {
+    for (const agent::SocketReport& row : options_.metrics_files->read_new_rows()) accept(row);
+    next_file_read_ = io::monotonic_time() + kFileReadInterval;
+  }
+  int status = 0;
+  rusage usage{};
+  if (exit_ || ::wait4(pid_, &status, WNOHANG, &usage) != pid_) return;
+  exit_ = WIFSIGNALED(status) ? agent::ExitStatus{.signal = WTERMSIG(status)}
+                              : agent::ExitStatus{.code = WEXITSTATUS(status)};
+  outcome_.cpu_seconds = as_seconds(usage.ru_utime) + as_seconds(usage.ru_stime);
+}
+
+bool ForegroundWorker::has_failed() const {
+  return outcome_.error || (exit_ && !done_ && (exit_->code != 0 || exit_->signal != 0));
+}
+
+bool ForegroundWorker::read_output() {
+  const std::vector<agent::OutputPiece> pieces = pipes_.read();
+  for (const auto& [stream, bytes] : pieces) {
+    // The bytes pass unchanged and at once, since a debugger's prompt ends in no newline.
+    std::ignore =
+        io::write_all(stream == agent::Stream::out ? options_.stdout_target : STDERR_FILENO, bytes);
+    mid_line_ = !bytes.ends_with('\n');
+    record(reader_.feed(stream, bytes));
+  }
+  return !pieces.empty();
+}
+
+bool ForegroundWorker::read_socket() {
+  const std::string bytes = read_some(socket_);
+  on_socket_bytes(bytes);
+  return !bytes.empty();
+}
+
+void ForegroundWorker::on_socket_bytes(std::string_view bytes) {
+  for (const Result<agent::SocketMessage>& message : socket_reader_.feed(bytes)) {
+    Verdict verdict = Verdict::stop;
+    if (!message) {
+      if (!outcome_.error) outcome_.error = {ErrorKind::exit, "report", message.failure().message};
+    } else if (const auto* report = std::get_if<agent::SocketReport>(&*message)) {
+      verdict = accept(*report);
+    } else {
+      if (!stated_error_) stated_error_ = std::get<agent::StatedError>(*message);
+      continue;
+    }
+    // This fails only for a trial that does not read its answers.
+    std::ignore = io::write_all(socket_.get(), fmt::format("{}\n", name_of(verdict)));
+  }
+}
+
+void ForegroundWorker::read_last_rows() {
+  auto [rows, fault, advice] = options_.metrics_files->read_last_rows(/*cut_short=*/has_failed());
+  for (const agent::SocketReport& row : rows) accept(row);
+  outcome_.advice = std::move(advice);
+  if (fault && !has_failed()) outcome_.error = {ErrorKind::exit, "metrics_file", *fault};
+}
+
+Verdict ForegroundWorker::accept(const agent::SocketReport& report) {
+  agent::AcceptedReport accepted = reader_.accept(report);
+  record(std::move(accepted.earlier));
+  if (accepted.superseded || done_) return Verdict::proceed;
+  done_ = report.done;
+
+  const std::filesystem::path start{options_.launch.command.folder};
+  std::error_code ignored;
+  if (report.checkpoint && !std::filesystem::is_directory(start / *report.checkpoint, ignored)) {
+    outcome_.error = {
+        ErrorKind::exit, "checkpoint",
+        fmt::format("it reported the checkpoint '{}', which is not a folder", *report.checkpoint)};
+    return Verdict::stop;
+  }
+  const Report& read = accepted.reported.report;
+  if (!read.metrics.empty()) {
+    outcome_.reports.push_back({read, report.source.empty() ? "socket" : report.source});
+  }
+  // Other metrics may come before the score of their step, or count steps on another scale.
+  const bool counts = read.metrics.empty() ||
+                      (!spec_->is_batch() && read.metrics.contains(spec_->objectives[0].metric));
+  return counts && options_.budget && read.step >= *options_.budget ? Verdict::stop
+                                                                    : Verdict::proceed;
+}
+
+void ForegroundWorker::record(agent::Output output) {
+  for (std::size_t index = 0; index < output.reports.size() && !done_; ++index) {
+    outcome_.reports.push_back(
+        {std::move(output.reports[index].report), "output", std::move(output.lines.at(index))});
+  }
+  std::ranges::move(output.notices, std::back_inserter(outcome_.notices));
+}
+
+WorkerOutcome ForegroundWorker::finish() {
+  while (read_output() || read_socket()) {
+  }
+  // A last line may lack its newline, unless a crash has cut it short.
+  if (!has_failed()) on_socket_bytes("\n");
+  if (options_.metrics_files) read_last_rows();
+  record(reader_.finish());
+  if (mid_line_) std::ignore = io::write_all(STDERR_FILENO, "\n");
+
+  if (!outcome_.error && !done_) {
+    const std::string& code = spec_->workdir;
+    if (stated_error_) {
+      outcome_.error = agent::explain_stated_error(*stated_error_, reader_.recent(), code);
+    } else if (has_failed()) {
+      outcome_.error = agent::explain_exit(*exit_, reader_.recent(), code);
+    }
+  }
+  outcome_.seen_names = reader_.seen_names();
+  if (!outcome_.advice) outcome_.advice = reader_.advice();
+  return std::move(outcome_);
+}
+
+}  // namespace tunemq::cli

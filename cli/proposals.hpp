@@ -1,0 +1,28 @@
+/// The trials that a search starts with, worked out with no broker, for `check` and `try`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "schemas/spec/spec.hpp"
+#include "search/samplers/sampler.hpp"
+
+namespace tunemq::cli {
+
+/// The largest `count` that commands accept.
+inline constexpr std::int64_t kMostProposals = 100'000;
+
+struct Proposal {
+  TrialNumber trial = 0;
+  Params params;
+  std::int64_t seed = 0;
+  std::optional<Step> budget;
+};
+
+/// The first trial of each of the first `count` parameter sets, as they are while no result is in.
+/// There are fewer if the search ends sooner. A spec with no seed is given the seed 0.
+[[nodiscard]] std::vector<Proposal> first_proposals(Spec spec, const search::SearchPlan& plan,
+                                                    std::int64_t count);
+
+}  // namespace tunemq::cli
