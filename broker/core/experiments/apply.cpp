@@ -157,9 +157,7 @@ class Applier {
   }
 
   void operator()(const event::StopWithdrawn& change) {
-    LiveAttempt& live = *experiment_.trial(change.trial).live;
-    live.verdict = Verdict::proceed;
-    live.deferred.clear();
+    experiment_.trial(change.trial).live->verdict = Verdict::proceed;
   }
 
   void operator()(const event::TrialMeasured& change) {

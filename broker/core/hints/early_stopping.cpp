@@ -55,7 +55,8 @@ Hint no_effect_hint(const Experiment& experiment) {
   const std::int64_t results =
       experiment.count(TrialState::completed) + experiment.count(TrialState::pruned);
   const std::int64_t enough = is_finished(experiment.state) ? 2 : kResultsToJudgeSteps;
-  if (!evidence.first_completion || results < enough) return std::nullopt;
+  if (!evidence.first_completion || evidence.scores_whole_budgets || results < enough)
+    return std::nullopt;
 
   const EarlyStopping& rules = *experiment.spec->early_stopping;
   const std::string& objective = experiment.spec->objectives.front().metric;

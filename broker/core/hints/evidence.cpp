@@ -33,7 +33,13 @@ class EvidenceGatherer {
   void operator()(const event::WorkerFinished& change) {
     add_notices(change.trial, change.record.notices);
   }
-  void operator()(const event::StopWithdrawn& /*change*/) { ++evidence_.late_stops; }
+
+  void operator()(const event::StopWithdrawn& change) {
+    // With no report after the verdict, the trial was judged at its last step and nothing was lost.
+    if (!experiment_.trial(change.trial).live->deferred.empty()) ++evidence_.late_stops;
+  }
+
+  void operator()(const event::ReportMoved& /*change*/) { evidence_.scores_whole_budgets = true; }
 
   void operator()(const event::TrialPaused& change) {
     if (!evidence_.paused_with_nothing_saved &&

@@ -43,7 +43,8 @@ struct HintEvidence {
   std::optional<StepOfTrial> first_completion;
   std::optional<StepOfTrial> past_max_step;  ///< A score so far past it that the scales differ.
 
-  std::int64_t late_stops = 0;  ///< Trials that ended before their verdict came.
+  std::int64_t late_stops = 0;        ///< Trials that ended before their verdict came.
+  bool scores_whole_budgets = false;  ///< Trials print one score per budget, and count no steps.
   std::optional<TrialNumber> paused_with_nothing_saved;
 };
 

@@ -235,6 +235,33 @@ TEST(Import, TakesAWholeJournalAndRefusesADamagedOne) {
   target.expect_nothing_else();
 }
 
+TEST(Import, KeepsAFinalResultWhoseProcessHadNotEnded) {
+  Cluster source;
+  source.submit(kSearch + "trials: 1");
+  source.tell(source.take_started(),
+              WorkerReported{.report = {Step{1}, {{"loss", 0.2}}}, .done = true});
+  request::Import import{.key = "k"};
+  for (const std::string& entry : source.journals.begin()->second)
+    import.events.push_back(must(unpack(entry)).as<Map>());
+
+  Cluster target;
+  must(target.send(import));
+  EXPECT_EQ(target.trial(0).state, TrialState::completed);
+}
+
+TEST(Control, ALateRepeatOfAnEarlierTellChangesNothing) {
+  Cluster cluster{std::vector<Inventory>{}};
+  cluster.submit(kSearch + "command: null, trials: 1");
+  EXPECT_FALSE(try_ask(cluster.state, {"ask", "x"}));
+  cluster.turn();
+  const request::Tell first{.key = "1", .experiment = "x", .metrics = {{"loss", 2}}, .done = false};
+  must(cluster.send(first));
+  must(cluster.send(
+      request::Tell{.key = "2", .experiment = "x", .metrics = {{"loss", 1}}, .done = false}));
+  must(cluster.send(first));
+  EXPECT_EQ(cluster.trial(0).score, 1);
+}
+
 TEST(Feed, HasSelfContainedRecordsWithConsecutiveIds) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 1");

@@ -66,10 +66,13 @@ TEST(Hints, NoneAtAnyTimeForASoundExperiment) {
 
 TEST(Hints, NoneForHyperbandOnAProgramThatPrintsOneScoreForItsBudget) {
   Cluster cluster;
-  cluster.submit(kSearch + "trials: 12,  early_stopping: {method: hyperband, max_step: 81}");
+  cluster.submit(kSearch + "trials: 30, early_stopping: {method: hyperband, max_step: 81}");
   while (cluster.untaken() > 0) {
     const Started worker = cluster.take_started();
-    cluster.tell(worker, WorkerReported{{Step{1}, {{"loss", x_of(worker)}}}, false});
+    // The agent counts such reports from 1, or on from the checkpoint.
+    const double step = worker.checkpoint ? worker.checkpoint->step.value + 1 : 1;
+    cluster.tell(worker, WorkerReported{{Step{step}, {{"loss", x_of(worker)}}}, false});
+    cluster.checkpoint(worker, step);
     cluster.tell(worker, WorkerEnded{});
     ASSERT_THAT(cluster.status().hints, IsEmpty());
   }
@@ -116,6 +119,19 @@ TEST(Hints, OutputThatArrivesOnlyWhenTheTrialHasEnded) {
     cluster.complete(worker, loss);
   }
   EXPECT_THAT(cluster.status().hints, ElementsAre(HasSubstr("flush its output")));
+}
+
+TEST(Hints, NoneForATrialThatWasJudgedAtItsLastStep) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 2, early_stopping: {method: asha, max_step: 9}");
+  for (const double last : {0.1, 0.2}) {
+    const Started worker = cluster.take_started();
+    cluster.report(worker, 1, 0.5);
+    cluster.report(worker, 3, last);
+    cluster.tell(worker, WorkerEnded{});
+  }
+  EXPECT_EQ(cluster.status().counts.at("completed"), 2);
+  EXPECT_THAT(cluster.status().hints, IsEmpty());
 }
 
 TEST(Hints, ANoticeThatNamesTheCauseReplacesTheGeneralHint) {
