@@ -117,7 +117,7 @@ Result<> Leader::commit(Effects& effects) {
   const Outbox& pending = state_.outbox;
   const bool writes = !pending.appends.empty() || !pending.deleted.empty();
   if (!writes && last_commit_ && state_.now.monotonic - *last_commit_ < kRenewal) {
-    effects.committed.notices = std::exchange(state_.outbox.notices, {});
+    effects.committed.log_lines = std::exchange(state_.outbox.log_lines, {});
     return {};
   }
   bool sweep = !pending.deleted.empty();
@@ -125,7 +125,8 @@ Result<> Leader::commit(Effects& effects) {
   for (const ExperimentId& id : pending.summaries) {
     const LoadedExperiment& experiment = state_.loaded.at(id);
     if (is_finished(experiment.state)) samplers_->forget(id);
-    sweep |= experiment.revision > std::max<std::int64_t>(1, state_.catalog.at(id).status.seq);
+    sweep |=
+        experiment.submission_seq > std::max<std::int64_t>(1, state_.catalog.at(id).status.seq);
   }
   auto outbox = store_.commit(state_);
   if (!outbox) return outbox.failure();

@@ -253,7 +253,7 @@ class Server {
     }
 
     Outbox& committed = effects->committed;
-    for (const std::string& notice : committed.notices) io::log_info(notice);
+    for (const std::string& line : committed.log_lines) io::log_info(line);
     for (const FeedRecord& record : committed.feed) {
       if (publisher_) publisher_->publish(record.experiment, record.json);
     }

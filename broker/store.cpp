@@ -46,7 +46,7 @@ Result<> apply_page(Experiment& experiment, const Page& page) {
 void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
   Summary& summary = state.catalog.at(id);
   summary.damage = cause;
-  state.outbox.notices.push_back(
+  state.outbox.log_lines.push_back(
       fmt::format("experiment {} is set aside: {}", summary.status.name, cause));
 }
 

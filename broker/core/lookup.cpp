@@ -29,13 +29,15 @@ Result<ExperimentId> find_experiment_id(const State& state, const std::string& e
   if (state.catalog.contains(ExperimentId{experiment})) return ExperimentId{experiment};
   if (experiment.empty() && state.catalog.size() == 1) return state.catalog.begin()->first;
   if (experiment.empty() && state.catalog.size() > 1) {
-    return invalid("there are several experiments; name one of: " + list_names(state));
+    return invalid(
+        fmt::format("there are several experiments; name one of: {}", list_names(state)));
   }
   for (const auto& [id, summary] : state.catalog) {
     if (summary.status.name == experiment) return id;
   }
-  const std::string others =
-      state.catalog.empty() ? "there are no experiments" : "there are: " + list_names(state);
+  const std::string others = state.catalog.empty()
+                                 ? "there are no experiments"
+                                 : fmt::format("there are: {}", list_names(state));
   return Failure{
       FailureCode::not_found,
       experiment.empty() ? others : fmt::format("no experiment '{}'; {}", experiment, others)};

@@ -77,9 +77,9 @@ struct Agent {
   bool assignment_changed = true;  ///< Since it was last sent.
   bool draining = false;
   std::map<WorkerId, AssignedWorker> assigned;
-  Amount assigned_cpus;     ///< The cores of all assigned workers.
-  Demand size{.cpus = {}};  ///< The sums of its cores and devices.
-  std::string peer;         ///< Where its messages go; empty until it is heard.
+  Amount assigned_cpus;       ///< The cores of all assigned workers.
+  Demand totals{.cpus = {}};  ///< The sums of its cores and devices.
+  std::string peer;           ///< Where its messages go; empty until it is heard.
 
   void unassign(const WorkerId& worker);
   [[nodiscard]] bool holds(const WorkerId& worker) const;
@@ -131,7 +131,7 @@ struct Outbox {
   std::set<ExperimentId> deleted;
   std::vector<FeedRecord> feed;
   std::vector<std::string> released_blobs;
-  std::vector<std::string> notices;  ///< For the log.
+  std::vector<std::string> log_lines;
 };
 
 struct State {

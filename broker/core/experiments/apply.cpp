@@ -14,7 +14,7 @@
 namespace tunemq::broker {
 namespace {
 
-/// The weight of the newest worker in Experiment::recent_length.
+/// The weight of the newest worker in Experiment::recent_run_time.
 constexpr double kRecentWeight = 0.2;
 
 /// The latest of the checkpoints that are of this step, or null.
@@ -40,7 +40,7 @@ class Applier {
     experiment_.required_features = required_features(*spec);
     experiment_.spec = std::make_shared<const Spec>(*std::move(spec));
     experiment_.submission = submission;
-    experiment_.revision = seq_;
+    experiment_.submission_seq = seq_;
     remember(submission.key, 0);
     return {};
   }
@@ -213,7 +213,7 @@ class Applier {
     trial.live->ends.push_back(end);
     trial.cpu_seconds += end.cpu_seconds;
     trial.peak_memory = std::max(trial.peak_memory, end.peak_memory);
-    experiment_.recent_length += kRecentWeight * (end.seconds - experiment_.recent_length);
+    experiment_.recent_run_time += kRecentWeight * (end.seconds - experiment_.recent_run_time);
   }
 
   void operator()(const event::AttemptEnded& change) {

@@ -19,6 +19,7 @@
 
 namespace tunemq::broker {
 
+/// One process tree of an attempt. Most attempts have one.
 struct Worker {
   event::PlacedWorker placed;
   std::int64_t acknowledged = 0;  ///< Its records in the journal.
@@ -32,26 +33,26 @@ struct LiveAttempt {
   std::int64_t seq = 0;  ///< Of the event that placed it.
   Demand demand;
   std::optional<Step> budget;
-  bool pauses = false;
-  bool queued = false;
+  bool pauses = false;  ///< At its budget, in place of completing there.
+  bool queued = false;  ///< It was lined up on a busy agent.
   std::optional<Checkpoint> resume;
   std::map<std::int64_t, BlobRef> folders;  ///< With `keep_dir`: what each rank starts with.
   std::optional<Rendezvous> rendezvous;
   Verdict verdict = Verdict::proceed;
-  std::int64_t scores = 0;  ///< Reports of the first objective.
-  bool numbered = false;    ///< Some report gave its own step.
-  bool reported = false;    ///< Some report had a metric.
-  bool done = false;
-
+  std::int64_t scores = 0;                   ///< Reports of the first objective.
+  bool numbered = false;                     ///< Some report gave its own step.
+  bool reported = false;                     ///< Some report had a metric.
+  bool done = false;                         ///< Its final result has been reported.
   std::map<std::string, std::string> units;  ///< By metric, as rank 0 last printed them.
   std::vector<WorkerReported> deferred;      ///< Reports that followed the verdict `stop`.
   std::vector<WorkerEnded> ends;             ///< In the order of their arrival.
-  Seconds first_end{};
+  Seconds first_end{};                       ///< When `ends[0]` arrived.
 
   /// Whether it goes on from the work of an earlier attempt.
   [[nodiscard]] bool resumes() const { return resume || !folders.empty(); }
 };
 
+/// One run of a trial. A retry, a resume or a promotion starts another.
 struct Attempt {
   std::vector<Worker> workers;
   Seconds started{};
@@ -89,7 +90,7 @@ struct Trial {
 
   /// Whether a worker of its last attempt has started.
   [[nodiscard]] bool started() const;
-  /// The step of its latest score.
+  /// The step of its latest report.
   [[nodiscard]] std::optional<Step> step() const;
   /// What it failed with, if it has failed.
   [[nodiscard]] const TrialError* error() const;
@@ -98,14 +99,14 @@ struct Trial {
 struct Experiment {
   ExperimentId id;
   std::string name;
-  std::int64_t seq = 0;
+  std::int64_t seq = 0;  ///< The number of its latest event.
   ExperimentState state = ExperimentState::running;
   std::optional<std::string> reason;
-  bool closed = false;
+  bool closed = false;  ///< No more trials will be created.
 
   std::string creation_key;  ///< Of the submit or import that brought it here.
   event::Submission submission;
-  std::int64_t revision = 0;  ///< The event that set `submission`.
+  std::int64_t submission_seq = 0;  ///< Of the event that set `submission`.
   std::shared_ptr<const Spec> spec;
   SearchPlan plan;
   std::vector<std::string> required_features;  ///< Of an agent that runs its trials.
@@ -134,8 +135,8 @@ struct Experiment {
   Seconds created{};
   Seconds last_event{};
   Seconds last_failure{};
-  Seconds seconds{};        ///< With trials running, up to `last_event`.
-  Seconds recent_length{};  ///< A moving average of how long its workers ran.
+  Seconds seconds{};          ///< With trials running, up to `last_event`.
+  Seconds recent_run_time{};  ///< A moving average of how long its workers ran.
 
   [[nodiscard]] Trial& trial(TrialNumber number);
   [[nodiscard]] const Trial& trial(TrialNumber number) const;

@@ -48,7 +48,7 @@ event::ExperimentFinished ordinary_end(const Experiment& experiment, const std::
             fmt::format("{} of {} failed", failed, counted(std::ssize(experiment.trials), "job"))};
   }
   if (experiment.count(TrialState::completed) == 0) {
-    return {ExperimentState::failed, reason + ", and no trial completed"};
+    return {ExperimentState::failed, fmt::format("{}, and no trial completed", reason)};
   }
   return {ExperimentState::completed, reason};
 }
@@ -56,14 +56,16 @@ event::ExperimentFinished ordinary_end(const Experiment& experiment, const std::
 std::string why_no_more_trials(const LoadedExperiment& experiment) {
   const std::string trials = counted(std::ssize(experiment.trials), "trial");
   const std::optional<std::int64_t> size = experiment.plan.space_size;
-  if (experiment.closed) return "it was closed after " + trials;
+  if (experiment.closed) return fmt::format("it was closed after {}", trials);
   const TrialLimit& asked = experiment.spec->trials;
   const bool whole_grid = experiment.plan.method == SearchMethod::grid && !asked.count;
   if (!whole_grid && (experiment.sampling.exhausted || (size && experiment.sets() >= *size))) {
-    return "the space is used up: it has " + counted(experiment.sets(), "parameter set");
+    return fmt::format("the space is used up: it has {}",
+                       counted(experiment.sets(), "parameter set"));
   }
-  if (experiment.set_limit() != experiment.plan.sets) return "its budget is spent, on " + trials;
-  return "it ran its " + trials;
+  if (experiment.set_limit() != experiment.plan.sets)
+    return fmt::format("its budget is spent, on {}", trials);
+  return fmt::format("it ran its {}", trials);
 }
 
 /// Learns the steps that early stopping left at `auto`, from the longest trial completed so far.
@@ -124,7 +126,7 @@ std::optional<std::string> triggered_failure_rule(const Experiment& experiment) 
   const std::int64_t failed = experiment.count(TrialState::failed);
   if (spec.fail_fast && failed > 0) return "a trial failed, and fail_fast is set";
   if (spec.stop.failures && failed >= std::max<std::int64_t>(1, *spec.stop.failures)) {
-    return counted(failed, "trial") + " failed, which is the limit in stop.failures";
+    return fmt::format("{} failed, which is the limit in stop.failures", counted(failed, "trial"));
   }
   if (first_trials_failed_alike(experiment)) return "every trial so far failed the same way";
   return std::nullopt;
@@ -143,12 +145,14 @@ std::optional<event::ExperimentFinished> triggered_stop_rule(const Experiment& e
   if (!experiment.best) return std::nullopt;
   const Objective& objective = experiment.spec->objectives.front();
   if (stop.target && objective.loss(experiment.best->score) <= objective.loss(*stop.target)) {
-    return ordinary_end(experiment, "it reached its target of " + format_number(*stop.target));
+    return ordinary_end(experiment,
+                        fmt::format("it reached its target of {}", format_number(*stop.target)));
   }
   const std::int64_t since_best =
       (experiment.results() - experiment.results_at_best) / experiment.spec->repeats;
   if (stop.plateau && since_best >= *stop.plateau) {
-    return ordinary_end(experiment, counted(*stop.plateau, "trial") + " in a row brought no gain");
+    return ordinary_end(
+        experiment, fmt::format("{} in a row brought no gain", counted(*stop.plateau, "trial")));
   }
   return std::nullopt;
 }
@@ -172,11 +176,11 @@ void advance_experiment(State& state, LoadedExperiment& experiment) {
 }
 
 void finish_experiment(State& state, LoadedExperiment& experiment, event::ExperimentFinished end) {
-  const std::string reason = "the experiment ended: " + end.reason;
+  const std::string reason = fmt::format("the experiment ended: {}", end.reason);
   for (const Trial& trial : experiment.trials) {
     if (!is_finished(trial.state)) cancel_trial(state, experiment, trial.number, reason, true);
   }
-  state.outbox.notices.push_back(
+  state.outbox.log_lines.push_back(
       fmt::format("experiment {} ended: {}", experiment.name, end.reason));
   record(state, experiment, std::move(end));
   experiment.sampling = {};

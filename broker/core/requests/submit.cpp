@@ -56,7 +56,7 @@ LoadedExperiment& create(State& state, const request::Submit& submit, Spec spec,
                                   .name = spec.name,
                                   .submission = submission_of(submit, spec, plan),
                                   .priors = std::move(priors)});
-  state.outbox.notices.push_back(fmt::format("experiment {} was submitted", spec.name));
+  state.outbox.log_lines.push_back(fmt::format("experiment {} was submitted", spec.name));
   if (spec.search.method == SearchMethod::external) {
     for (const Params& params : spec.initial) {
       if (sets_left(experiment) == 0) break;

@@ -123,7 +123,7 @@ void on_status(State& state, Status status) {
   Agent& agent = state.agents[status.agent];
   if (agent.heard && status.version <= agent.status.version) return;
   if (!agent.heard)
-    state.outbox.notices.push_back(fmt::format("agent {} joined", status.inventory.name));
+    state.outbox.log_lines.push_back(fmt::format("agent {} joined", status.inventory.name));
   const bool was_gone = agent.gone();
   agent.assignment_changed |= !agent.heard;
   agent.heard = true;
@@ -140,7 +140,7 @@ void on_status(State& state, Status status) {
   }
   agent.status = std::move(status);
   const Capacity& capacity = agent.status.inventory.capacity;
-  agent.size = {total(capacity.cpus), total(capacity.gpus), total(capacity.xpus)};
+  agent.totals = {total(capacity.cpus), total(capacity.gpus), total(capacity.xpus)};
 
   const std::string& name = agent.status.inventory.name;
   for_each_assigned(agent, [&](const WorkerId& worker, const AssignedWorker& assigned_worker) {
@@ -151,7 +151,8 @@ void on_status(State& state, Status status) {
       abandon_worker(state, assigned_worker, fmt::format("agent {} no longer has the trial", name));
     }
   });
-  if (agent.gone() && !was_gone) state.outbox.notices.push_back(fmt::format("agent {} left", name));
+  if (agent.gone() && !was_gone)
+    state.outbox.log_lines.push_back(fmt::format("agent {} left", name));
 }
 
 void restart_grace_periods(State& state) {
@@ -174,7 +175,7 @@ void expire_agents(State& state) {
         agent.heard
             ? std::optional(fmt::format("{} after {} of silence", news, format_duration(silence)))
             : std::nullopt;
-    if (!agent.gone()) state.outbox.notices.push_back(cause.value_or(news));
+    if (!agent.gone()) state.outbox.log_lines.push_back(cause.value_or(news));
     for_each_assigned(agent, [&](const WorkerId&, const AssignedWorker& assigned_worker) {
       abandon_worker(state, assigned_worker, cause);
     });

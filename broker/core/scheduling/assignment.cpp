@@ -10,7 +10,7 @@ namespace tunemq::broker {
 namespace {
 
 std::string plan_id(const Experiment& experiment) {
-  return fmt::format("{}-{}", experiment.id.text, experiment.revision);
+  return fmt::format("{}-{}", experiment.id.text, experiment.submission_seq);
 }
 
 WantedWorker describe_worker(const Experiment& experiment, const AssignedWorker& assigned_worker) {

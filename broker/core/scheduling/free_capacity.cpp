@@ -37,7 +37,7 @@ bool FreeCapacity::AgentCapacity::take(const Demand& demand) {
 FreeCapacity::FreeCapacity(const State& state) : state_(state) {
   agents_.reserve(state.agents.size());
   for (const auto& [id, agent] : state.agents) {
-    const Amount unassigned_cpus = agent.size.cpus - agent.assigned_cpus;
+    const Amount unassigned_cpus = agent.totals.cpus - agent.assigned_cpus;
     emptiest_first_.push_back(
         &agents_.emplace_back(AgentCapacity{&agent, unassigned_cpus, std::ssize(agent.assigned)}));
   }
@@ -117,7 +117,7 @@ void FreeCapacity::hold(const Experiment& experiment, const Needs& needs) {
 
 const Agent* FreeCapacity::queue(const Experiment& experiment, const Demand& demand) {
   const auto depth = static_cast<std::int64_t>(
-      std::clamp(kQueuedWork / std::max(experiment.recent_length, Seconds{1e-6}), kShortestQueue,
+      std::clamp(kQueuedWork / std::max(experiment.recent_run_time, Seconds{1e-6}), kShortestQueue,
                  kLongestQueue));
   for (std::size_t place = 0; place < agents_.size(); ++place) {
     AgentCapacity& capacity = *emptiest_first_[place];

@@ -37,7 +37,7 @@ bool may_queue(const LoadedExperiment& experiment) {
          !spec.fail_fast && !stop.failures && !stop.target && !stop.plateau &&
          has_fixed_needs(spec) && spec.workers.number <= 1 &&
          experiment.count(TrialState::completed) >= kTrialsToKnowLength &&
-         experiment.recent_length < kShortTrial;
+         experiment.recent_run_time < kShortTrial;
 }
 
 /// Hands out free capacity, one trial at a time, until no experiment can use more.
@@ -45,9 +45,9 @@ class PlacementRound {
  public:
   explicit PlacementRound(State& state) : state_(state), free_(state) {
     for (const auto& [id, agent] : state.agents) {
-      fleet_.cpus += agent.size.cpus;
-      fleet_.gpus += agent.size.gpus;
-      fleet_.xpus += agent.size.xpus;
+      fleet_.cpus += agent.totals.cpus;
+      fleet_.gpus += agent.totals.gpus;
+      fleet_.xpus += agent.totals.xpus;
     }
   }
 

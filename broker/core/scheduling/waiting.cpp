@@ -76,7 +76,7 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
   std::erase_if(agents, [&](const Agent* agent) {
     return missing_requirement(*agent, experiment).has_value();
   });
-  if (agents.empty()) return "no agent has " + *requirement;
+  if (agents.empty()) return fmt::format("no agent has {}", *requirement);
   for (const ResourceNeed& resource : compare(needs.demand, agents)) {
     if (resource.needed > resource.largest) {
       return fmt::format("a trial needs {}: {}, and the largest agent has {}", resource.key,
@@ -129,7 +129,7 @@ std::string why_waiting(const State& state, const LoadedExperiment& experiment,
   }
   const bool all_blocked_by_other_agents =
       std::ranges::all_of(agents, [](const Agent* one) { return one->status.note.has_value(); });
-  const std::string busy = "no agent has room free for " + describe(*needs);
+  const std::string busy = fmt::format("no agent has room free for {}", describe(*needs));
   return all_blocked_by_other_agents ? fmt::format("{}: {}", busy, *agents.front()->status.note)
                                      : busy;
 }
