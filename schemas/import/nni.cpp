@@ -167,6 +167,7 @@ Result<> add_nni_space(const InputFile& file, grammar::SpecDraft& spec) {
   if (!document) return document.failure();
   spec.warnings.insert(spec.warnings.end(), document->warnings.begin(), document->warnings.end());
   const Field root(document->root, document->source_map);
+  if (root.value().is_null()) return root.fail("the file holds no search space");
   if (auto done = grammar::check_contents(root); !done) return done;
   if (auto done = refuse_space_in_other_file(root, file.name); !done) return done;
   if (!has_key(root.value(), "searchSpace"))

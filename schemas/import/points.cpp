@@ -60,6 +60,7 @@ std::optional<std::string> defined_name(const std::string& name, const grammar::
   return alike == defined.end() ? std::nullopt : std::optional<std::string>(*alike);
 }
 
+/// Reads one file's points, fits them to the spec's parameters, and adds them to the draft.
 class PointsImporter {
  public:
   PointsImporter(const InputFile& file, const Spec& known, SpecDraft& draft)
@@ -67,7 +68,8 @@ class PointsImporter {
 
   Result<> run() && {
     if (auto done = read_points(); !done) return done;
-    if (points_.empty() || points_.size() > limits::kListItems) {
+    if (points_.empty()) return error_in_file(file_.name, "the file holds no parameter set");
+    if (points_.size() > limits::kListItems) {
       return error_in_file(file_.name,
                            "expected from 1 to " + counted(limits::kListItems, "parameter set"));
     }

@@ -46,6 +46,8 @@ bool has_number(const CsvRow& row) {
   });
 }
 
+bool has_space(const CsvRow& row) { return row.source.find(' ') != std::string_view::npos; }
+
 /// `#ff0000,2` is a row, and so is `"# 1",2`.
 bool is_comment(const CsvRow& row) { return row.source.starts_with("# ") || row.source == "#"; }
 
@@ -103,6 +105,16 @@ bool resembles_value(std::string name, std::string value) {
   return !name.empty() && name == value;
 }
 
+/// Whether a column is one piece of text above nothing but numbers.
+bool starts_with_name(const TableColumn& column) {
+  const auto is_number = [](const std::string& cell) {
+    return grammar::parse_decimal(cell).has_value();
+  };
+  return column.cells.size() > 1 && !is_number(column.cells.front()) &&
+         std::all_of(column.cells.begin() + 1, column.cells.end(), is_number);
+}
+
+/// Tells the rows of one file from its title, header and comments.
 class TableReader {
  public:
   TableReader(const std::string& file_name, std::vector<std::string>& warnings)
@@ -156,13 +168,27 @@ class TableReader {
     return 2 * narrow_rows >= std::ssize(below);
   }
 
+  /// Widths tell nothing here, so a title is text with spaces, then an empty line, then a plain
+  /// name.
+  [[nodiscard]] std::size_t find_header_of_one_column() const {
+    const auto follows_gap = [&](std::size_t row) {
+      return rows_[row].line > rows_[row - 1].line + 1;
+    };
+    for (std::size_t row = 1; row + 1 < rows_.size() && has_space(rows_[row - 1]); ++row) {
+      if (!follows_gap(row)) continue;
+      return has_space(rows_[row]) || has_number(rows_[row]) || follows_gap(row + 1) ? 0 : row;
+    }
+    return 0;
+  }
+
   /// The header is the first row that is as wide as the table, unless that one is a sentence.
   [[nodiscard]] std::size_t find_header() const {
     const UsualWidth usual = usual_width(rows_);
-    if (usual.rows == 0) return 0;
+    if (usual.rows == 0) return find_header_of_one_column();
     std::size_t index = 0;
     while (width_of(rows_[index]) < usual.cells || !has_several_values(rows_[index])) ++index;
-    // Only a sentence has a space after its commas, and names above numbers below it.
+    // A title as wide as the table has spaces after its commas, and below it come names, then
+    // numbers.
     const std::string spaced{table_.separator, ' '};
     const auto is_spaced = [&](const CsvRow& row) {
       return row.source.find(spaced) != std::string_view::npos;
@@ -177,11 +203,22 @@ class TableReader {
   [[nodiscard]] bool is_title_doubtful(std::size_t header) const {
     const CsvRow& title = rows_[header - 1];
     return title.line + 1 == rows_[header].line && title.cells.size() == width_of(title) &&
-           title.source.find(' ') == std::string_view::npos &&
-           std::ranges::none_of(std::span(rows_).subspan(header), has_number);
+           !has_space(title) && std::ranges::none_of(std::span(rows_).subspan(header), has_number);
+  }
+
+  /// NumPy's `savetxt` writes the header as a comment, right above the first row of numbers.
+  void uncomment_header() {
+    const CsvRow& first = rows_.front();
+    const auto above = std::ranges::find(comments_, first.line - 1, &CsvRow::line);
+    if (above == comments_.end() || !has_number(first) || above->cells.size() != first.cells.size())
+      return;
+    above->cells.front().text.erase(0, 1);
+    rows_.insert(rows_.begin(), std::move(*above));
+    comments_.erase(above);
   }
 
   Result<> take_header() {
+    uncomment_header();
     const std::size_t index = find_header();
     header_ = rows_[index];
     if (has_number(header_)) {
@@ -270,6 +307,11 @@ class TableReader {
                                   grammar::show(column.name)));
       }
       table_.columns.push_back(std::move(column));
+    }
+    if (header_.cells.size() == 1 && has_space(header_) &&
+        starts_with_name(table_.columns.front())) {
+      warn(header_,
+           "this line is taken for the header; if it is a title, leave an empty line under it");
     }
     return {};
   }

@@ -24,7 +24,7 @@ struct Table {
 };
 
 /// Whatever is left out and could have been a row gets a warning. A file that can be read in two
-/// ways gets an error that says how to settle it.
+/// ways gets an error that says how to remove the doubt.
 Result<Table> read_table(std::string_view text, const std::string& file_name,
                          std::vector<std::string>& warnings);
 

@@ -19,7 +19,8 @@ inline constexpr Seconds kHeartbeat{1};
 /// How long a trial waits at `run_until` before it goes on without a verdict.
 inline constexpr Seconds kVerdictPatience{3};
 
-/// Where the workers of one attempt meet: MASTER_ADDR and MASTER_PORT.
+/// The address at which the workers of one attempt meet. They get it as MASTER_ADDR and
+/// MASTER_PORT.
 struct Rendezvous {
   std::string address;
   std::int64_t port = 0;
@@ -30,10 +31,11 @@ struct Rendezvous {
   }
 };
 
+/// A worker's first record.
 struct WorkerStarted {
   static constexpr std::string_view kType = "started";
   Placement placement;
-  std::optional<Rendezvous> rendezvous;  ///< From rank 0 of several.
+  std::optional<Rendezvous> rendezvous;  ///< Sent by rank 0 if there are other ranks.
 
   static void fields(auto& self, auto& field) {
     field("placement", self.placement);
@@ -53,7 +55,7 @@ struct Notice {
   }
 };
 
-/// From rank 0 only. Reports of one step with different names are merged by the broker.
+/// The metrics of one step, sent for rank 0 only. The broker merges reports of the same step.
 struct WorkerReported {
   static constexpr std::string_view kType = "report";
   Report report;
@@ -76,7 +78,7 @@ struct WorkerReported {
   }
 };
 
-/// Sent once the blob is stored, so later reports may overtake it.
+/// A checkpoint was saved. This is sent once it is stored, so later reports may overtake it.
 struct WorkerCheckpointed {
   static constexpr std::string_view kType = "checkpoint";
   Checkpoint checkpoint;
@@ -84,7 +86,7 @@ struct WorkerCheckpointed {
   static void fields(auto& self, auto& field) { Checkpoint::fields(self.checkpoint, field); }
 };
 
-/// Last, once the process tree is gone and the log, checkpoints and artifacts are stored.
+/// A worker's last record, sent once its process tree is gone and all its files are stored.
 /// The broker, not the agent, finds the errors `no_score`, `diverged` and `lost`.
 struct WorkerEnded {
   static constexpr std::string_view kType = "ended";
@@ -114,6 +116,7 @@ struct WorkerEnded {
   }
 };
 
+/// One record of what a worker did. The agent sends it until the broker acknowledges it.
 using Progress = std::variant<WorkerStarted, WorkerReported, WorkerCheckpointed, WorkerEnded>;
 
 /// A worker that the agent has taken from an assignment. It stays listed until its process tree
@@ -140,7 +143,7 @@ struct StackReply {
   }
 };
 
-/// From an agent.
+/// What an agent tells the broker: its capacity, its workers, and their new records.
 struct Status {
   static constexpr std::string_view kType = "agent_status";
   AgentId agent;
@@ -148,10 +151,10 @@ struct Status {
   Inventory inventory;
   Capacity free;  ///< After this agent's reservations and those of others on its host.
   std::vector<HeldWorker> held;
-  std::vector<std::string> plans;  ///< The ids of those it has, and need not be sent again.
-  std::vector<StackReply> stacks;  ///< For as long as the assignment asks for them.
-  bool leaving = false;   ///< It takes no more work. With nothing held, this is its goodbye.
-  bool draining = false;  ///< It was told to drain, which a new broker would not know.
+  std::vector<std::string> plans;  ///< The ids of the plans that it has already.
+  std::vector<StackReply> stacks;  ///< Repeated while the assignment asks for them.
+  bool leaving = false;            ///< It takes no more work. If `held` is empty, it exits now.
+  bool draining = false;           ///< It was told to drain, which a new broker would not know.
   std::optional<std::string> note;
 
   static void fields(auto& self, auto& field) {
@@ -183,6 +186,7 @@ struct Plan {
   }
 };
 
+/// A worker that the broker wants an agent to run, or to go on running.
 struct WantedWorker {
   WorkerId worker;
   std::string plan;
@@ -193,15 +197,15 @@ struct WantedWorker {
   Params params;
   std::int64_t seed = 0;
   Demand demand;
-  /// It stores `blobs + "log"`, `blobs + "artifacts"` and `blobs + "checkpoint-N"`.
+  /// The start of the keys of its blobs, which end in `log`, `artifacts` and `checkpoint-N`.
   std::string blobs;
-  /// To resume from. Unnumbered reports count on from its step.
+  /// The checkpoint to resume from. Reports that give no step are counted on from its step.
   std::optional<Checkpoint> checkpoint;
   /// With `keep_dir`: the trial's folder, as an earlier attempt of this rank left it.
   std::optional<BlobRef> folder;
-  /// A rank above 0 reserves at once, and starts when this arrives.
+  /// A rank above 0 reserves its resources at once, but starts only when this is set.
   std::optional<Rendezvous> rendezvous;
-  /// With no room, it waits for its turn on the agent in place of being `returned`.
+  /// If the agent has no capacity free, the worker waits there and is not `returned`.
   bool queued = false;
 
   /// The step to train up to. A report at or past it is answered at once, with `pause` if
@@ -214,8 +218,8 @@ struct WantedWorker {
   std::optional<Step> run_until;
   /// Once it is not `continue`, it never changes.
   Verdict verdict = Verdict::proceed;
-  /// How many of its records are committed. One above 0 that the agent does not hold must not be
-  /// started again, so `params`, `blobs` and `checkpoint` are then left empty.
+  /// How many of its records the broker has stored. If there are any, the worker has started and
+  /// must not start again, so `params`, `blobs` and `checkpoint` are then left empty.
   std::int64_t acknowledged = 0;
 
   static void fields(auto& self, auto& field) {
@@ -251,17 +255,19 @@ struct StackRequest {
   }
 };
 
-/// From the broker. A worker leaves it when its end is committed, or when it is no longer wanted:
-/// the agent then ends it and drops its records.
+/// What the broker tells an agent: all the workers that it should run. A worker is left out once
+/// its end is stored or it is no longer wanted, and the agent then ends it and drops its records.
 struct Assignment {
   static constexpr std::string_view kType = "assignment";
-  std::string store;  ///< Under one store, the agent ignores all but a newer (epoch, version).
+  /// The id of the broker's data. While that stays the same, the agent ignores an assignment unless
+  /// its (epoch, version) is newer than the last one's.
+  std::string store;
   std::int64_t epoch = 0;
   std::int64_t version = 0;
   std::vector<WantedWorker> workers;  ///< In the order in which they should start.
   std::vector<Plan> plans;            ///< Those that `workers` name and the last Status lacked.
   std::vector<StackRequest> stacks;
-  bool drain = false;  ///< Exit once nothing is held.
+  bool drain = false;  ///< The agent is to exit once it has no workers.
 
   static void fields(auto& self, auto& field) {
     field("store", self.store);

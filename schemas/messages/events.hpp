@@ -1,5 +1,6 @@
 /// The events of an experiment's journal. They record decisions and facts, so replaying them runs
-/// no sampler and asks no policy. Stored events are read for good: add fields, never change one.
+/// no sampler and asks no policy. Every later release must read them, so a field may be added but
+/// never changed.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@ inline constexpr std::int64_t kJournalFormat = 2;
 
 /// The spec and the code that an experiment runs.
 struct Submission {
-  std::string key;  ///< Of the request, so that a repeat of it changes nothing.
+  std::string key;  ///< Identifies the request, so that a repeat of it changes nothing.
   Value spec;
   std::optional<BlobRef> snapshot;
   std::optional<BlobRef> payload;
@@ -90,6 +91,7 @@ struct ExperimentRenamed {
   static void fields(auto& self, auto& field) { field("name", self.name); }
 };
 
+/// The base of the events that have no fields of their own.
 struct Bare {
   static void fields(auto& /*self*/, auto& /*field*/) {}
 };
@@ -98,7 +100,7 @@ struct ExperimentPaused : Bare {
   static constexpr std::string_view kType = "experiment_paused";
 };
 
-/// After a pause, or after its end.
+/// The experiment goes on after it was paused or had ended.
 struct ExperimentResumed : Bare {
   static constexpr std::string_view kType = "experiment_resumed";
 };
@@ -108,7 +110,8 @@ struct ExperimentClosed : Bare {
   static constexpr std::string_view kType = "experiment_closed";
 };
 
-/// A broker found trials running when it took over. The time before does not count as spent.
+/// A broker found trials running when it took over. The time without a broker does not count
+/// toward `stop.time`.
 struct BrokerChanged : Bare {
   static constexpr std::string_view kType = "broker_changed";
 };
@@ -138,7 +141,7 @@ struct TrialCreated {
   Params params;
   std::int64_t seed = 0;
   std::optional<std::int64_t> bracket;
-  std::optional<std::string> key;  ///< Of the request that added it, on its first trial.
+  std::optional<std::string> key;  ///< The key of an `add` request, on its first trial.
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
@@ -163,6 +166,7 @@ struct PlacedWorker {
   }
 };
 
+/// A new attempt of the trial was given to agents, or to a client that asked for one.
 struct AttemptPlaced {
   static constexpr std::string_view kType = "attempt_placed";
   TrialNumber trial = 0;
@@ -171,7 +175,7 @@ struct AttemptPlaced {
   std::optional<Step> budget;
   bool pauses = false;
   bool queued = false;
-  std::optional<std::string> key;  ///< Of the client's `ask`.
+  std::optional<std::string> key;  ///< The key of the client's `ask` request.
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
@@ -270,7 +274,7 @@ struct TrialReported {
   }
 };
 
-/// A program that was given a budget printed one score with no step: that of the whole budget.
+/// A program that had a budget printed one score with no step, so its step becomes that budget.
 struct ReportMoved {
   static constexpr std::string_view kType = "report_moved";
   TrialNumber trial = 0;
@@ -282,6 +286,7 @@ struct ReportMoved {
   }
 };
 
+/// Early stopping has decided whether the trial goes on, pauses or stops.
 struct TrialJudged {
   static constexpr std::string_view kType = "trial_judged";
   TrialNumber trial = 0;
@@ -293,6 +298,7 @@ struct TrialJudged {
   }
 };
 
+/// The trial's older checkpoints are no longer needed, and may be deleted.
 struct CheckpointsReleased {
   static constexpr std::string_view kType = "checkpoints_released";
   TrialNumber trial = 0;
@@ -335,6 +341,8 @@ struct TrialPaused {
   static void fields(auto& self, auto& field) { field("trial", self.trial); }
 };
 
+/// A paused trial may train up to `budget`. Under PBT it may first take over the checkpoint of the
+/// trial `donor`, with new `params`.
 struct TrialPromoted {
   static constexpr std::string_view kType = "trial_promoted";
   TrialNumber trial = 0;
@@ -408,7 +416,7 @@ struct Entry {
 
 /// One MessagePack map, with `seq`, `time`, `type` and the change's fields.
 [[nodiscard]] std::string write_entry(const Entry& entry);
-/// Refuses a journal of a newer format by name.
+/// Fails, and says so, if a newer release wrote the journal in a format that this one cannot read.
 Result<Entry> read_entry(std::string bytes);
 
 }  // namespace tunemq::event

@@ -72,7 +72,7 @@ struct ErrorGroup {
   /// number that differs from trial to trial is replaced by `<number>`.
   TrialError error;
   std::int64_t count = 0;
-  std::vector<TrialNumber> trials;  ///< The first 100.
+  std::vector<TrialNumber> trials;  ///< The first 100 of them.
 
   static void fields(auto& self, auto& field) {
     TrialError::fields(self.error, field);
@@ -344,7 +344,7 @@ struct AgentRecord {
   Capacity free;
   bool draining = false;
   std::vector<RunningWorker> running;
-  std::optional<std::string> note;  ///< Why it has no room, if other agents on its host have it.
+  std::optional<std::string> note;  ///< Set if other agents on its host hold its cores.
 
   static void fields(auto& self, auto& field) {
     Inventory::fields(self.inventory, field);

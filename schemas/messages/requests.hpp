@@ -29,7 +29,7 @@ struct Hello {
     std::string store;    ///< The id of its data, which changes if that is wiped or replaced.
     /// The blob socket. A host of `*` stands for the host at which the broker was reached.
     std::string blobs;
-    std::string local_blobs;  ///< The same for those who reached the broker by a Unix socket.
+    std::string local_blobs;  ///< The blob socket for clients on a Unix socket.
 
     static void fields(auto& self, auto& field) {
       field("version", self.version);

@@ -49,6 +49,21 @@ Map keys_fixed_on_resume(const Spec& spec) {
   return meaning;
 }
 
+/// Whether `after` lists the rungs of `before`, rounded down. Release 0.1.0 did not round the bands
+/// of a W&B sweep, and an experiment that it stored must still resume from the same file.
+bool lists_rounded_rungs(const EarlyStopping& before, const EarlyStopping& after) {
+  if (!before.steps.empty() || after.steps.empty() || !before.min_step || !before.max_step)
+    return false;
+  constexpr double kSlack = 1 + 1e-9;
+  std::vector<Step> rounded;
+  for (double rung = before.min_step->value; rung * kSlack < before.max_step->value;
+       rung *= before.reduction) {
+    const Step whole{std::floor(rung * kSlack)};
+    if (rounded.empty() || rounded.back() != whole) rounded.push_back(whole);
+  }
+  return rounded == after.steps;
+}
+
 std::string describe_difference(const std::string& path, const Value* before, const Value* after) {
   const auto side = [](const Value* value) {
     return value == nullptr ? "not set" : grammar::show(*value);
@@ -116,7 +131,14 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes) {
 
 std::vector<std::string> breaking_changes(const Spec& before, const Spec& after) {
   std::vector<std::string> lines;
-  add_differences("", keys_fixed_on_resume(before), keys_fixed_on_resume(after), lines);
+  Map fixed = keys_fixed_on_resume(before);
+  if (before.early_stopping && after.early_stopping &&
+      lists_rounded_rungs(*before.early_stopping, *after.early_stopping)) {
+    Spec rounded = before;
+    rounded.early_stopping->steps = after.early_stopping->steps;
+    fixed = keys_fixed_on_resume(rounded);
+  }
+  add_differences("", fixed, keys_fixed_on_resume(after), lines);
   if (lines.empty())
     add_differences("", orders_fixed_on_resume(before), orders_fixed_on_resume(after), lines);
   // Release 0.1.0 stored no spellings, so an experiment that has none may gain them.

@@ -33,7 +33,8 @@ def test_a_later_flag_drops_the_spellings_of_the_values_that_it_replaces(tunemq)
 
 
 def test_the_csv_of_results_runs_again_as_points(tunemq):
-    tunemq("run", "-p", "x=0.5,2.5", "-p", "tag==a", "--minimize", "loss", "--", "echo", "loss={x}")
+    space = ["-p", "x=0.5,2.5", "-p", "tag==a", "--search", "grid"]
+    tunemq("run", *space, "--minimize", "loss", "--", "echo", "loss={x}")
     tunemq.write("again.csv", tunemq("results", "--format", "csv").stdout)
     tunemq.write("spec.yaml", "command: p {args}")
     assert commands(tunemq.json("check", "spec.yaml", "--points", "again.csv")) == [

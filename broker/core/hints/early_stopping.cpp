@@ -69,7 +69,12 @@ Hint no_effect_hint(const Experiment& experiment) {
         "epoch or step",
         objective);
   }
-  if (rules.min_step && evidence.furthest_step <= *rules.min_step && experiment.has_curves) {
+  if (!rules.steps.empty() && evidence.furthest_step <= rules.steps.front()) {
+    return fmt::format("early stopping has no effect, since the first of its `steps` is {} and {}",
+                       format_number(rules.steps.front().value), first_end);
+  }
+  if (rules.steps.empty() && rules.min_step && evidence.furthest_step <= *rules.min_step &&
+      experiment.has_curves) {
     return fmt::format(
         "early stopping has no effect, since its first rung is at step {} and {}; set `min_step: "
         "auto` under early_stopping",

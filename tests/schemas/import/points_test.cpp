@@ -26,7 +26,7 @@ TEST(Points, AreTheSameHoweverTheFileWasSaved) {
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n\r\n"),
            "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean,
-           "Runs for March, by me, final\n" + clean, "# a, b, c\n" + clean,
+           "Runs for March, by me, final\n" + clean, "# a, b, c\n" + clean, "# " + clean,
            "sep=;\nlr;opt;n\n0,5;a, b;1\n0,25;sgd;20",
            utf16(u"\uFEFFlr\topt\tn\n0.5\ta, b\t1\n0.25\tsgd\t20", false),
            ",lr,opt,n,\n0,0.5,\"a, b\",1,\n1,0.25,sgd,20,",
@@ -90,6 +90,16 @@ TEST(Points, LoseNoRowInSilence) {
   }
   EXPECT_THAT(refusal(with_file(formats::add_points, "re\nfoo|bar\nbaz|qux")),
               HasSubstr("f:1: this is a title, or a header with fewer cells"));
+}
+
+TEST(Points, FindTheHeaderOfOneColumn) {
+  for (const char* text : {"My runs\nof March\n\nlr\n0.5\n2", "lr\n\n0.5\n\n2", "# lr\n0.5\n2"}) {
+    EXPECT_EQ(resolved(must(with_file(formats::add_points, text)).spec, "initial"),
+              yaml("[{lr: 0.5}, {lr: 2}]"))
+        << text;
+  }
+  EXPECT_THAT(must(with_file(formats::add_points, "My runs\nlr\n0.5\n2")).warnings,
+              Contains(HasSubstr("f:1: this line is taken for the header")));
 }
 
 TEST(Points, AreTheParametersOfATableOfResults) {

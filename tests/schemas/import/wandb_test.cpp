@@ -7,6 +7,7 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 
 Imported sweep(const std::string& text) {
   const auto variables = [](const std::string& name) {
@@ -68,6 +69,16 @@ TEST(Sweep, BecomesAshaWithTheSameBands) {
             yaml("{method: asha, steps: [1, 5, 16], max_step: 50, reduction: 3}"));
   EXPECT_EQ(stopping("max_iter: 8, s: 9, eta: 2"),
             yaml("{method: asha, min_step: 1, max_step: 8, reduction: 2}"));
+}
+
+TEST(Sweep, ResumesFromTheUnroundedBandsOfTheFirstRelease) {
+  const Spec today = sweep(kSweep + "parameters: {}\nearly_terminate: {max_iter: 20, s: 2}").spec;
+  Spec stored = today;
+  stored.early_stopping->steps.clear();
+  stored.early_stopping->min_step = Step{20.0 / 9};
+  EXPECT_THAT(breaking_changes(stored, today), IsEmpty());
+  stored.early_stopping->min_step = Step{2};
+  EXPECT_THAT(breaking_changes(stored, today), Contains(HasSubstr("early_stopping.steps")));
 }
 
 TEST(Sweep, PassesArgumentsAsItsAgentDoes) {
