@@ -18,55 +18,18 @@ constexpr std::size_t kTracebackBytes = 4000;
 constexpr std::size_t kLineBytes = 300;
 constexpr std::size_t kFrames = 6;
 constexpr std::size_t kTailLines = 20;
-/// A crash report with more lines than this after it was one that the program survived.
+/// If more lines than this follow a crash report, the program handled that error and went on.
 constexpr std::size_t kLinesAfterCrash = 40;
-/// How far from the end a complaint may stand, before usage hints and goodbyes.
-constexpr std::size_t kLinesAfterComplaint = 8;
+/// How many lines at the end are searched for an error message. Usage text may follow one.
+constexpr std::size_t kErrorMessageLines = 8;
 
 /// What a shell exits with when it cannot run a program, and when a signal ended one.
 constexpr int kShellCannotRun = 126;
 constexpr int kShellNotFound = 127;
 constexpr int kShellSignalBase = 128;
 
-struct KnownSignal {
-  int number;
-  std::string_view name;
-  std::string_view meaning;
-};
-
-/// The signals that end a process. The C library names them only from glibc 2.32 on, and its
-/// descriptions follow the locale, which would split one error into several groups.
-const KnownSignal* find_signal(int number) {
-  static constexpr auto kSignals = std::to_array<KnownSignal>({
-      {SIGHUP, "SIGHUP", "Hangup"},
-      {SIGINT, "SIGINT", "Interrupt"},
-      {SIGQUIT, "SIGQUIT", "Quit"},
-      {SIGILL, "SIGILL", "Illegal instruction"},
-      {SIGTRAP, "SIGTRAP", "Trace/breakpoint trap"},
-      {SIGABRT, "SIGABRT", "Aborted"},
-      {SIGBUS, "SIGBUS", "Bus error"},
-      {SIGFPE, "SIGFPE", "Floating point exception"},
-      {SIGKILL, "SIGKILL", "Killed"},
-      {SIGUSR1, "SIGUSR1", "User defined signal 1"},
-      {SIGSEGV, "SIGSEGV", "Segmentation fault"},
-      {SIGUSR2, "SIGUSR2", "User defined signal 2"},
-      {SIGPIPE, "SIGPIPE", "Broken pipe"},
-      {SIGALRM, "SIGALRM", "Alarm clock"},
-      {SIGTERM, "SIGTERM", "Terminated"},
-      {SIGSTKFLT, "SIGSTKFLT", "Stack fault"},
-      {SIGXCPU, "SIGXCPU", "CPU time limit exceeded"},
-      {SIGXFSZ, "SIGXFSZ", "File size limit exceeded"},
-      {SIGVTALRM, "SIGVTALRM", "Virtual timer expired"},
-      {SIGPROF, "SIGPROF", "Profiling timer expired"},
-      {SIGPOLL, "SIGPOLL", "I/O possible"},
-      {SIGPWR, "SIGPWR", "Power failure"},
-      {SIGSYS, "SIGSYS", "Bad system call"},
-  });
-  const auto* found = std::ranges::find(kSignals, number, &KnownSignal::number);
-  return found == kSignals.end() ? nullptr : found;
-}
-
-std::string relative_to(std::string_view workdir, std::string text) {
+/// Removes `workdir` from the start of each path in `text`.
+std::string with_relative_paths(std::string_view workdir, std::string text) {
   while (workdir.ends_with('/')) workdir.remove_suffix(1);
   if (workdir.empty()) return text;
   const std::string prefix = std::string(workdir) + '/';
@@ -82,7 +45,7 @@ std::string relative_to(std::string_view workdir, std::string text) {
 }
 
 /// The user's innermost frames, or if the user has none, the innermost of all.
-std::string write_frames(std::vector<Frame> frames, std::size_t most = kFrames) {
+std::string format_frames(std::vector<Frame> frames, std::size_t most = kFrames) {
   if (std::ranges::all_of(frames, &Frame::library)) {
     most = 1;
   } else {
@@ -92,42 +55,45 @@ std::string write_frames(std::vector<Frame> frames, std::size_t most = kFrames) 
   frames.erase(recursion.begin(), recursion.end());
   std::string text;
   for (const Frame& frame : std::span(frames).last(std::min(most, frames.size()))) {
-    text += frame.place + (frame.function.empty() ? "" : " in " + frame.function) + '\n';
-    if (!frame.source.empty()) text += "  " + printable(frame.source, kLineBytes) + '\n';
+    text += frame.function.empty() ? fmt::format("{}\n", frame.place)
+                                   : fmt::format("{} in {}\n", frame.place, frame.function);
+    if (!frame.source.empty()) text += fmt::format("  {}\n", printable(frame.source, kLineBytes));
   }
   return text;
 }
 
-std::string headline(const Thrown& thrown) {
-  const std::string_view message = trim(thrown.message);
+std::string headline(const Exception& exception) {
+  const std::string_view message = trim(exception.message);
   const std::string first = printable(message.substr(0, message.find('\n')), kLineBytes);
-  return first.empty() ? thrown.type : thrown.type + ": " + first;
+  return first.empty() ? exception.type : fmt::format("{}: {}", exception.type, first);
 }
 
-TrialError describe(const Crash& crash) {
+TrialError error_from_crash(const Crash& crash) {
   TrialError error{.kind = ErrorKind::exception,
-                   .type = crash.thrown.type,
-                   .message = printable(trim(crash.thrown.message), kMessageBytes / 2),
-                   .traceback = write_frames(crash.thrown.frames)};
-  if (!crash.root) return error;
-  const Thrown& root = *crash.root;
-  const std::string frames = write_frames(root.frames, kFrames / 2);
-  if (headline(root) == headline(crash.thrown)) {
+                   .type = crash.exception.type,
+                   .message = printable(trim(crash.exception.message), kMessageBytes / 2),
+                   .traceback = format_frames(crash.exception.frames)};
+  if (!crash.root_cause) return error;
+  const Exception& root = *crash.root_cause;
+  const std::string frames = format_frames(root.frames, kFrames / 2);
+  if (headline(root) == headline(crash.exception)) {
     // A pool of processes raises a worker's exception again in the parent.
-    error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + frames;
+    error.traceback = format_frames(crash.exception.frames, kFrames / 2) + frames;
     return error;
   }
   if (!contains(error.message, headline(root))) {
-    const std::string cause = "caused by " + headline(root);
-    error.message += error.message.empty() ? cause : " (" + cause + ")";
+    const std::string cause = fmt::format("caused by {}", headline(root));
+    error.message += error.message.empty() ? cause : fmt::format(" ({})", cause);
   }
   if (!frames.empty()) {
-    error.traceback = write_frames(crash.thrown.frames, kFrames / 2) + "caused by " + root.type +
-                      " at\n" + frames;
+    error.traceback =
+        fmt::format("{}caused by {} at\n{}", format_frames(crash.exception.frames, kFrames / 2),
+                    root.type, frames);
   }
   return error;
 }
 
+/// The crash report, of any runtime, that ends last.
 std::optional<Crash> find_crash(Lines lines) {
   std::optional<Crash> last;
   for (const auto find : {find_python_crash, find_cpp_crash, find_rust_crash, find_go_crash,
@@ -162,7 +128,7 @@ Lines without_closing_advice(Lines lines) {
   return last == lines.rend() ? lines : Lines(lines.begin(), last.base());
 }
 
-bool is_complaint(std::string_view line) {
+bool is_error_message(std::string_view line) {
   static constexpr auto kWords = std::to_array<std::string_view>(
       {"error:",       "error ",  "error]",        "exception",   "fatal",   "fail",
        "cannot",       "can't",   "could not",     "not found",   "no such", "no module",
@@ -176,9 +142,9 @@ bool is_complaint(std::string_view line) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(lower, word); });
 }
 
-std::optional<std::string> last_complaint(Lines lines) {
-  const Lines last = lines.last(std::min(lines.size(), kLinesAfterComplaint));
-  const auto found = std::find_if(last.rbegin(), last.rend(), is_complaint);
+std::optional<std::string> last_error_message(Lines lines) {
+  const Lines last = lines.last(std::min(lines.size(), kErrorMessageLines));
+  const auto found = std::find_if(last.rbegin(), last.rend(), is_error_message);
   if (found == last.rend()) return std::nullopt;
   return printable(trim(*found), kMessageBytes / 2);
 }
@@ -186,34 +152,35 @@ std::optional<std::string> last_complaint(Lines lines) {
 TrialError explain_signal(int signal, Lines lines) {
   TrialError error{.kind = ErrorKind::signal,
                    .type = signal_name(signal),
-                   .message = "killed by " + signal_name(signal),
-                   .traceback = write_frames(find_python_fault(lines))};
+                   .message = fmt::format("killed by {}", signal_name(signal)),
+                   .traceback = format_frames(find_python_fault(lines))};
   if (signal == SIGKILL) {
     error.message += ", which is what the kernel does when memory runs out";
-  } else if (const KnownSignal* known = find_signal(signal)) {
-    error.message += fmt::format(" ({})", known->meaning);
+  } else if (const std::string_view meaning = signal_meaning(signal); !meaning.empty()) {
+    error.message += fmt::format(" ({})", meaning);
   }
   if (signal != SIGABRT) return error;
   // An abort is the program's own doing, and it usually says why first.
   const std::size_t dump =
       last_line_with(lines, "Fatal Python error: Aborted").value_or(lines.size());
-  if (const auto complaint = last_complaint(lines.first(dump))) {
-    error.message = *complaint + " (" + error.type + ")";
+  if (const auto message = last_error_message(lines.first(dump))) {
+    error.message = fmt::format("{} ({})", *message, error.type);
   }
   return error;
 }
 
 TrialError explain_status(int code, Lines lines) {
-  const std::string status = "exit status " + std::to_string(code);
-  if (const auto complaint = last_complaint(lines)) {
+  const std::string status = fmt::format("exit status {}", code);
+  if (const auto message = last_error_message(lines)) {
     const bool never_ran = code == kShellCannotRun || code == kShellNotFound ||
-                           contains(*complaint, ": can't open file ");
-    if (never_ran) return {.kind = ErrorKind::launch, .message = *complaint};
-    return {.message = *complaint + " (" + status + ")"};
+                           contains(*message, ": can't open file ");
+    if (never_ran) return {.kind = ErrorKind::launch, .message = *message};
+    return {.message = fmt::format("{} ({})", *message, status)};
   }
   const auto last = std::find_if(lines.rbegin(), lines.rend(), has_text);
-  if (last == lines.rend()) return {.message = status + ", with no message"};
-  return {.message = status + " after printing: " + printable(trim(*last), kLineBytes)};
+  if (last == lines.rend()) return {.message = fmt::format("{}, with no message", status)};
+  return {.message =
+              fmt::format("{} after printing: {}", status, printable(trim(*last), kLineBytes))};
 }
 
 /// The signal itself, or the one behind a shell's exit status.
@@ -225,11 +192,13 @@ int fatal_signal(ExitStatus status) {
   return 0;
 }
 
-TrialError tidy(TrialError error, std::string_view output, std::string_view workdir) {
+/// Makes the text printable, short and the same on every agent, and adds the end of the log.
+TrialError normalise_error(TrialError error, std::string_view output, std::string_view workdir) {
   error.type = printable(error.type, kTypeBytes);
-  error.message = printable(trim(relative_to(workdir, error.message)), kMessageBytes);
+  error.message = printable(trim(with_relative_paths(workdir, error.message)), kMessageBytes);
   if (error.message.empty()) error.message = "raised with no message";
-  error.traceback = printable(trim_end(relative_to(workdir, error.traceback)), kTracebackBytes);
+  error.traceback =
+      printable(trim_end(with_relative_paths(workdir, error.traceback)), kTracebackBytes);
   error.log_tail = log_tail(output);
   return error;
 }
@@ -245,26 +214,27 @@ TrialError explain_exit(ExitStatus status, std::string_view output, std::string_
   } else if (signal == SIGABRT) {
     crash = find_cpp_crash(lines);
     if (!crash) crash = find_rust_crash(lines);
-    if (crash && crash->thrown.frames.empty()) crash->thrown.frames = find_python_fault(lines);
+    if (crash && crash->exception.frames.empty())
+      crash->exception.frames = find_python_fault(lines);
   }
-  if (crash) return tidy(describe(*crash), output, workdir);
-  return tidy(signal != 0 ? explain_signal(signal, lines)
-                          : explain_status(status.code, without_closing_advice(lines)),
-              output, workdir);
+  if (crash) return normalise_error(error_from_crash(*crash), output, workdir);
+  return normalise_error(signal != 0 ? explain_signal(signal, lines)
+                                     : explain_status(status.code, without_closing_advice(lines)),
+                         output, workdir);
 }
 
 TrialError explain_stated_error(const StatedError& stated, std::string_view output,
                                 std::string_view workdir) {
   std::optional<Crash> crash = find_python_crash(split_lines(stated.traceback));
   if (!crash) {
-    return tidy({ErrorKind::exception, stated.type, stated.message, stated.traceback}, output,
-                workdir);
+    return normalise_error({ErrorKind::exception, stated.type, stated.message, stated.traceback},
+                           output, workdir);
   }
   if (!stated.type.ends_with("ExceptionGroup")) {
-    if (!stated.type.empty()) crash->thrown.type = stated.type;
-    if (!stated.message.empty()) crash->thrown.message = stated.message;
+    if (!stated.type.empty()) crash->exception.type = stated.type;
+    if (!stated.message.empty()) crash->exception.message = stated.message;
   }
-  return tidy(describe(*crash), output, workdir);
+  return normalise_error(error_from_crash(*crash), output, workdir);
 }
 
 std::string log_tail(std::string_view output) {
@@ -279,11 +249,6 @@ std::string log_tail(std::string_view output) {
     tail += printable(line, kLineBytes);
   }
   return tail;
-}
-
-std::string signal_name(int signal) {
-  const KnownSignal* known = find_signal(signal);
-  return known != nullptr ? std::string(known->name) : fmt::format("signal {}", signal);
 }
 
 }  // namespace tunemq::agent

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "agent/core/errors/signals.hpp"
 #include "agent/core/output/report_socket.hpp"
 #include "schemas/messages/records.hpp"
 
@@ -30,8 +31,5 @@ struct ExitStatus {
 
 /// The last few lines, for TrialError::log_tail.
 [[nodiscard]] std::string log_tail(std::string_view output);
-
-/// `SIGSEGV`, or `signal 40` for one with no name.
-[[nodiscard]] std::string signal_name(int signal);
 
 }  // namespace tunemq::agent

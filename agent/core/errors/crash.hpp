@@ -1,4 +1,4 @@
-/// The crash reports of language runtimes, as error_cause.cpp looks for them.
+/// Finds, in a trial's last lines, the report that a language's runtime prints when it crashes.
 #pragma once
 
 #include <cstddef>
@@ -16,19 +16,19 @@ struct Frame {
   std::string place;  ///< `path:line`
   std::string function;
   std::string source;
-  bool library = false;
+  bool library = false;  ///< It is not the user's code.
 };
 
-struct Thrown {
+struct Exception {
   std::string type;
   std::string message;
   std::vector<Frame> frames;  ///< The outermost first.
 };
 
 struct Crash {
-  Thrown thrown;
-  std::optional<Thrown> root;  ///< The first of a chain that led to it.
-  std::size_t end = 0;         ///< The line after its report.
+  Exception exception;
+  std::optional<Exception> root_cause;  ///< The first exception of the chain that led to it.
+  std::size_t end = 0;                  ///< The index of the line after its report.
 };
 
 /// Each finds the last report of its kind.
@@ -44,10 +44,10 @@ struct Crash {
 [[nodiscard]] std::vector<Frame> find_python_fault(Lines lines);
 
 /// `Type: message`, or a type alone. Nothing if the line starts with no such name.
-[[nodiscard]] std::optional<Thrown> parse_thrown(std::string_view line);
+[[nodiscard]] std::optional<Exception> parse_exception(std::string_view line);
 
 /// Adds to `message` the lines from `next` on that go on with it, and returns the line after them.
-std::size_t continue_message(Lines lines, std::size_t next, std::string& message);
+std::size_t append_message_lines(Lines lines, std::size_t next, std::string& message);
 
 /// The index of the last line that holds `part`.
 [[nodiscard]] std::optional<std::size_t> last_line_with(Lines lines, std::string_view part);

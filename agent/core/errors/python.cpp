@@ -1,5 +1,8 @@
-/// Python's tracebacks, and the dumps of its faulthandler.
+/// Reads Python's tracebacks, and the stack dumps of its faulthandler.
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cstdint>
 
 #include "agent/core/errors/crash.hpp"
 #include "agent/core/output/text.hpp"
@@ -34,8 +37,7 @@ std::optional<Frame> parse_frame(std::string_view line) {
   rest.remove_prefix(number.size());
   consume(rest, ",");
   consume(rest, " in ");
-  return Frame{std::string(path) + ':' + std::string(number), std::string(rest), "",
-               is_library(path)};
+  return Frame{fmt::format("{}:{}", path, number), std::string(rest), "", is_library(path)};
 }
 
 /// Removes PyTorch's `[rank0]: ` and the border that is drawn around an exception group.
@@ -52,7 +54,7 @@ std::string_view without_margin(std::string_view line) {
 }
 
 /// Reads frames and the exception after them, and moves `next` past both.
-std::optional<Thrown> read_traceback(Lines lines, std::size_t& next) {
+std::optional<Exception> read_traceback(Lines lines, std::size_t& next) {
   std::vector<Frame> frames;
   for (; next < lines.size() && !lines[next].ends_with(kHeading); ++next) {
     const std::string_view line = lines[next];
@@ -60,12 +62,12 @@ std::optional<Thrown> read_traceback(Lines lines, std::size_t& next) {
       frames.push_back(*std::move(frame));
     } else if (line.starts_with("    ") && !frames.empty() && frames.back().source.empty()) {
       frames.back().source = trim(line);
-    } else if (auto thrown = parse_thrown(line)) {
-      thrown->frames = std::move(frames);
+    } else if (auto exception = parse_exception(line)) {
+      exception->frames = std::move(frames);
       ++next;
       // A bare type has no message, so what follows it is other output.
-      if (contains(line, ":")) next = continue_message(lines, next, thrown->message);
-      return thrown;
+      if (contains(line, ":")) next = append_message_lines(lines, next, exception->message);
+      return exception;
     }
   }
   return std::nullopt;
@@ -78,68 +80,75 @@ std::string_view previous_text(Lines lines, std::size_t index) {
   return "";
 }
 
-bool is_link(std::string_view line) {
+bool links_exceptions(std::string_view line) {
   return line.starts_with("The above exception was the direct cause") ||
          line.starts_with("During handling of the above exception");
 }
 
 bool has_user_frame(const Crash& crash) {
-  const auto has = [](const Thrown& thrown) {
-    return !std::ranges::all_of(thrown.frames, &Frame::library);
+  const auto has = [](const Exception& exception) {
+    return !std::ranges::all_of(exception.frames, &Frame::library);
   };
-  return has(crash.thrown) || (crash.root && has(*crash.root));
+  return has(crash.exception) || (crash.root_cause && has(*crash.root_cause));
 }
 
-/// Gathers the chains of exceptions in the order printed.
-class Chains {
+/// Reads all tracebacks in the order printed. Those that Python links by "The above exception..."
+/// or "During handling..." become one Crash.
+class TracebackReader {
  public:
-  explicit Chains(Lines lines) : lines_(lines) {}
+  explicit TracebackReader(Lines lines) : lines_(lines) {}
 
   std::vector<Crash> read() && {
     for (std::size_t next = 0; next < lines_.size();) {
       const std::size_t start = next;
       const std::string_view line = lines_[start];
-      const bool member = in_group_ && trim_start(previous_text(lines_, start)).starts_with("+-");
+      const bool member =
+          group_ != GroupState::none && trim_start(previous_text(lines_, start)).starts_with("+-");
       // A syntax error has no heading, nor has a member of a group that was never raised.
-      if (!parse_frame(line) && !(member && parse_thrown(line))) {
+      if (!parse_frame(line) && !(member && parse_exception(line))) {
         ++next;
         if (!line.ends_with(kHeading)) continue;
       }
-      if (auto thrown = read_traceback(lines_, next)) add(*std::move(thrown), start, next, member);
+      if (auto exception = read_traceback(lines_, next))
+        add(*std::move(exception), start, next, member);
     }
-    return std::move(chains_);
+    return std::move(crashes_);
   }
 
  private:
-  void add(Thrown thrown, std::size_t start, std::size_t end, bool member) {
+  /// Whether the latest crash is an exception group.
+  enum class GroupState : std::uint8_t {
+    none,
+    awaits_member,  ///< The group's own message only counts its members.
+    has_member,     ///< Its first member now stands for it, and the others are skipped.
+  };
+
+  void add(Exception exception, std::size_t start, std::size_t end, bool member) {
     const std::string_view preface = previous_text(lines_, start);
     // Errors in destructors and exit handlers come after the one that ended the program.
     if (preface.starts_with("Exception ignored")) return;
-    const bool linked = is_link(preface) && !chains_.empty();
-    const bool is_group = thrown.type.ends_with("ExceptionGroup");
-    if (member || (linked && in_group_ && group_resolved_)) {
-      // A group only counts its members, so the first of them stands for it.
-      Crash& group = chains_.back();
+    const bool linked = links_exceptions(preface) && !crashes_.empty();
+    const bool is_group = exception.type.ends_with("ExceptionGroup");
+    if (member || (linked && group_ == GroupState::has_member)) {
+      Crash& group = crashes_.back();
       group.end = end;
-      if (group_resolved_ || is_group) return;
-      group_resolved_ = true;
-      if (thrown.frames.empty()) thrown.frames = std::move(group.thrown.frames);
-      group.thrown = std::move(thrown);
+      if (group_ == GroupState::has_member || is_group) return;
+      group_ = GroupState::has_member;
+      if (exception.frames.empty()) exception.frames = std::move(group.exception.frames);
+      group.exception = std::move(exception);
       return;
     }
-    if (!linked) chains_.emplace_back();
-    Crash& chain = chains_.back();
-    if (linked && !chain.root) chain.root = std::move(chain.thrown);
-    chain.thrown = std::move(thrown);
+    if (!linked) crashes_.emplace_back();
+    Crash& chain = crashes_.back();
+    if (linked && !chain.root_cause) chain.root_cause = std::move(chain.exception);
+    chain.exception = std::move(exception);
     chain.end = end;
-    in_group_ = is_group;
-    group_resolved_ = false;
+    group_ = is_group ? GroupState::awaits_member : GroupState::none;
   }
 
   Lines lines_;
-  std::vector<Crash> chains_;
-  bool in_group_ = false;
-  bool group_resolved_ = false;
+  std::vector<Crash> crashes_;
+  GroupState group_ = GroupState::none;
 };
 
 }  // namespace
@@ -147,12 +156,12 @@ class Chains {
 std::optional<Crash> find_python_crash(Lines lines) {
   std::vector<std::string_view> plain(lines.size());
   std::ranges::transform(lines, plain.begin(), without_margin);
-  std::vector<Crash> chains = Chains(plain).read();
-  if (chains.empty()) return std::nullopt;
+  std::vector<Crash> crashes = TracebackReader(plain).read();
+  if (crashes.empty()) return std::nullopt;
   // A launcher such as torchrun fails in its turn, with none of the user's code on its stack.
-  const auto users = std::find_if(chains.rbegin(), chains.rend(), has_user_frame);
-  Crash& chosen = users == chains.rend() ? chains.back() : *users;
-  chosen.end = chains.back().end;
+  const auto users = std::find_if(crashes.rbegin(), crashes.rend(), has_user_frame);
+  Crash& chosen = users == crashes.rend() ? crashes.back() : *users;
+  chosen.end = crashes.back().end;
   return std::move(chosen);
 }
 

@@ -23,8 +23,7 @@ void FallbackScores::on_line(std::size_t stream, std::string_view line, const Re
   for (const Mention& mention : reading.mentions) {
     if (mention.form != MentionForm::spaced) continue;
     // `target accuracy 0.95` and `initial loss 2.3` are not results.
-    const LabelKind label = find_label(line, mention.name_at).kind;
-    if (label != LabelKind::other && label != LabelKind::initial) spaced.push_back(mention);
+    if (!has_foreign_label(line, mention.name_at)) spaced.push_back(mention);
   }
   if (spaced.empty()) return;
   add_report(line, spaced,

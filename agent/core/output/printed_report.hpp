@@ -16,7 +16,7 @@ struct PrintedReport {
   bool last = false;          ///< The training ends with this step.
   bool from_progress_bar = false;
   double rounding = 0;                       ///< How far printing may have moved the objective.
-  std::map<std::string, std::string> units;  ///< Only for values that have one.
+  std::map<std::string, std::string> units;  ///< Empty if no value has one.
   std::string line;                          ///< Empty unless the reader keeps lines.
 };
 

@@ -60,7 +60,7 @@ struct OutputReader::State {
   void keep_explicit_mentions(std::string_view line);
   void arbitrate(Output& output);
   void emit_ready(Output& output);
-  void emit(PrintedReport printed, ScoreOrigin origin, Output& output);
+  void emit(PrintedReport&& printed, ScoreOrigin origin, Output& output);
   void emit_fallback(Output& output);
   void add_notices(Output& output) const;
   void record(const Report& report, ScoreOrigin origin);
@@ -78,8 +78,8 @@ struct OutputReader::State {
   /// Each source counts by itself, since a trial may print a score and then report the same one.
   StepCounter socket_steps;
   StepCounter captured_steps;
-  std::map<std::string_view, LatestScore> scores;  ///< By objective.
-  std::set<std::string> reported_names;            ///< Recorded names, until all scores are known.
+  std::map<const Objective*, LatestScore> scores;
+  std::set<std::string> reported_names;  ///< Recorded names, until all scores are known.
   std::map<std::string, std::string> sent_units;
   std::string recent;
   bool keeps_lines = false;
@@ -141,7 +141,7 @@ void OutputReader::State::emit_ready(Output& output) {
   ready.clear();
 }
 
-void OutputReader::State::emit(PrintedReport printed, ScoreOrigin origin, Output& output) {
+void OutputReader::State::emit(PrintedReport&& printed, ScoreOrigin origin, Output& output) {
   record(printed.report, origin);
   WorkerReported& reported = output.reports.emplace_back();
   reported.report = std::move(printed.report);
@@ -177,7 +177,7 @@ void OutputReader::State::emit_fallback(Output& output) {
 /// Printed text is doubted only where it gave the score.
 void OutputReader::State::add_notices(Output& output) const {
   for (std::size_t index = 0; index < rules.objectives().size(); ++index) {
-    const auto score = scores.find(rules.objectives()[index].metric);
+    const auto score = scores.find(&rules.objectives()[index]);
     if (score == scores.end() || score->second.origin == ScoreOrigin::socket) continue;
     const bool is_fallback = score->second.origin == ScoreOrigin::fallback_form;
     const ReportSeries& source = is_fallback ? fallback.series() : series;
@@ -202,7 +202,7 @@ void OutputReader::State::record(const Report& report, ScoreOrigin origin) {
   latest_step = report.step;
   for (const Objective& objective : rules.objectives()) {
     const auto found = report.metrics.find(objective.metric);
-    if (found != report.metrics.end()) scores[objective.metric] = {found->second, origin};
+    if (found != report.metrics.end()) scores[&objective] = {found->second, origin};
   }
   if (has_all_scores()) return;
   for (const auto& [name, value] : report.metrics) {
@@ -306,7 +306,7 @@ std::string OutputReader::log_tail_if_unscored() const {
 
 std::optional<std::string> OutputReader::advice() const {
   for (const Objective& objective : state_->rules.objectives()) {
-    if (state_->scores.contains(objective.metric)) continue;
+    if (state_->scores.contains(&objective)) continue;
     return state_->missing_score.advice(objective, recent());
   }
   return std::nullopt;

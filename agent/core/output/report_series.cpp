@@ -20,9 +20,7 @@ const Mention* ReportSeries::add_values(std::string_view text, std::span<const M
     const auto stored =
         report.report.metrics.insert_or_assign(std::string(mention.name), mention.number->value)
             .first;
-    if (mention.number->unit.empty()) {
-      report.units.erase(stored->first);
-    } else {
+    if (!mention.number->unit.empty() || !report.units.empty()) {
       report.units[stored->first] = mention.number->unit;
     }
     if (doubts != nullptr && doubts == &value_doubts_.front()) score = &mention;
@@ -32,7 +30,7 @@ const Mention* ReportSeries::add_values(std::string_view text, std::span<const M
 }
 
 void ReportSeries::end_line(std::string_view line, const Mention* score, const Counters& counters,
-                            PrintedReport report, PrintedReports& ready) {
+                            PrintedReport&& report, PrintedReports& ready) {
   const Metrics& metrics = report.report.metrics;
   if (score == nullptr) steps_.on_line_without_score(line);
   if (metrics.empty()) return;

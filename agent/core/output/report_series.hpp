@@ -28,7 +28,7 @@ class ReportSeries {
   /// At the end of each line: gives `report` its step, and appends it to `ready` unless it is
   /// empty or must wait. `score` may be null.
   void end_line(std::string_view line, const Mention* score, const Counters& counters,
-                PrintedReport report, PrintedReports& ready);
+                PrintedReport&& report, PrintedReports& ready);
   void on_line_without_values(std::string_view line) { steps_.on_line_without_score(line); }
   /// A number for one of the names that belongs to the other series.
   void on_passed_over(std::string_view line, const Mention& mention);

@@ -30,7 +30,7 @@ const Value* find_path(const Map& map, std::string_view name) {
 /// found a name, or could have missed one behind an escape or in a nested object.
 bool is_worth_parsing(std::string_view line, const Reading& scanned,
                       const std::vector<std::string>& names) {
-  if (!line.starts_with('{') || !line.ends_with('}')) return false;
+  if (!trim_start(line).starts_with('{') || !trim_end(line).ends_with('}')) return false;
   const auto may_be_hidden = [&](std::string_view name) {
     const std::size_t cut = name.find_last_of("./");
     if (cut != std::string_view::npos && contains(line, name.substr(cut + 1))) return true;
@@ -135,8 +135,7 @@ void OutputRules::read(std::string_view line, Reading& reading) const {
   reading.mentions.clear();
   if (!reading.counters.empty()) reading.counters = {};
   for (const std::string& name : scanned_names_) find_mentions(line, name, reading.mentions);
-  if (is_worth_parsing(trim(line), reading, scanned_names_))
-    read_json(line, scanned_names_, reading);
+  if (is_worth_parsing(line, reading, scanned_names_)) read_json(line, scanned_names_, reading);
   if (pattern_) read_pattern(line, *pattern_, reading);
   if (reading.counters.empty() && std::ranges::any_of(reading.mentions, has_number)) {
     reading.counters = find_counters(line);

@@ -25,7 +25,7 @@ SourceArbiter::SourceArbiter(const OutputRules& rules) : rules_(&rules) {
   if (rules.capture_is_automatic() && rules.has_pattern()) state_ = CaptureState::gave_way;
 }
 
-void SourceArbiter::on_printed(PrintedReport printed, PrintedReports& ready) {
+void SourceArbiter::on_printed(PrintedReport&& printed, PrintedReports& ready) {
   Metrics& metrics = printed.report.metrics;
   remove_names(metrics, own_names_);
   if (printed.has_own_step && rules_->capture_is_automatic() && rules_->has_objective(metrics)) {
@@ -104,7 +104,7 @@ void SourceArbiter::remember_closing_score(const PrintedReport& printed) {
   closing_score_->report.metrics = {{rules_->objectives().front().metric, *score}};
 }
 
-void SourceArbiter::hold(PrintedReport printed, PrintedReports& ready) {
+void SourceArbiter::hold(PrintedReport&& printed, PrintedReports& ready) {
   // If the objective is printed for a second step with no captured report between, then waiting
   // any longer would only delay early stopping.
   const auto is_earlier_score = [&](const PrintedReport& held) {
@@ -126,7 +126,7 @@ void SourceArbiter::release_held(PrintedReports& ready) {
   }
 }
 
-void SourceArbiter::pass(PrintedReport printed, PrintedReports& ready) {
+void SourceArbiter::pass(PrintedReport&& printed, PrintedReports& ready) {
   if (printed.report.metrics.empty()) return;
   if (rules_->has_objective(printed.report.metrics)) printed_score_step_ = printed.report.step;
   ready.push_back(std::move(printed));

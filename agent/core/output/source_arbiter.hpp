@@ -24,7 +24,7 @@ class SourceArbiter {
   explicit SourceArbiter(const OutputRules& rules);
 
   /// Each of these appends to `ready` the printed reports that are now known to count.
-  void on_printed(PrintedReport printed, PrintedReports& ready);
+  void on_printed(PrintedReport&& printed, PrintedReports& ready);
   void on_own_report(const Metrics& metrics, PrintedReports& ready);
   /// Removes from `metrics` whatever gives way. With no metrics, it announces a capture.
   void on_captured(std::optional<Step> step, Metrics& metrics, PrintedReports& ready);
@@ -44,9 +44,9 @@ class SourceArbiter {
 
   void give_way(PrintedReports& ready);
   void remember_closing_score(const PrintedReport& printed);
-  void hold(PrintedReport printed, PrintedReports& ready);
+  void hold(PrintedReport&& printed, PrintedReports& ready);
   void release_held(PrintedReports& ready);
-  void pass(PrintedReport printed, PrintedReports& ready);
+  void pass(PrintedReport&& printed, PrintedReports& ready);
 
   const OutputRules* rules_;
   CaptureState state_ = CaptureState::absent;

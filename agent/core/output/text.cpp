@@ -1,6 +1,6 @@
 #include "agent/core/output/text.hpp"
 
-#include <iterator>
+#include <tuple>
 
 #include "schemas/base/utf8.hpp"
 
@@ -13,12 +13,19 @@ std::string lower_case(std::string_view text) {
 }
 
 bool is_worded_alike(std::string_view first, std::string_view second) {
-  const auto letters_of = [](std::string_view text) {
-    std::string letters;
-    std::ranges::copy_if(text, std::back_inserter(letters), is_letter);
-    return letters;
-  };
-  return letters_of(first) == letters_of(second);
+  const auto* left = first.begin();
+  const auto* right = second.begin();
+  const auto is_numeric = [](char c) { return is_digit(c) || c == '.' || c == '-' || c == ' '; };
+  while (true) {
+    std::tie(left, right) = std::mismatch(left, first.end(), right, second.end());
+    if (left != first.end() && is_numeric(*left)) {
+      ++left;
+    } else if (right != second.end() && is_numeric(*right)) {
+      ++right;
+    } else {
+      return left == first.end() && right == second.end();
+    }
+  }
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {

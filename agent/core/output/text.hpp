@@ -32,13 +32,15 @@ constexpr std::size_t offset_in(std::string_view text, std::string_view part) {
 inline constexpr std::string_view kNoBreakSpace = "\u00A0";
 
 constexpr std::string_view trim_start(std::string_view text) {
-  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace))) {
+  while (!text.empty() &&
+         (is_space(text.front()) || (!is_ascii(text.front()) && text.starts_with(kNoBreakSpace)))) {
     text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
   }
   return text;
 }
 constexpr std::string_view trim_end(std::string_view text) {
-  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace))) {
+  while (!text.empty() &&
+         (is_space(text.back()) || (!is_ascii(text.back()) && text.ends_with(kNoBreakSpace)))) {
     text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
   }
   return text;
@@ -46,8 +48,10 @@ constexpr std::string_view trim_end(std::string_view text) {
 constexpr std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }
 
 /// Removes `prefix` if `text` starts with it, and says whether it did.
-constexpr bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+/// Inlined, most calls cost one comparison of a byte with a constant.
+[[gnu::always_inline]] constexpr bool consume(std::string_view& text, std::string_view prefix) {
+  if (!prefix.empty() && (text.empty() || text[0] != prefix[0])) return false;
+  if (prefix.size() > 1 && !text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
@@ -75,7 +79,7 @@ constexpr bool is_one_of(std::string_view text, std::span<const std::string_view
 
 [[nodiscard]] std::string lower_case(std::string_view text);
 
-/// Whether both have the same letters, as two lines from one print statement do.
+/// Whether they differ only in their numbers, as two lines from one print statement do.
 [[nodiscard]] bool is_worded_alike(std::string_view first, std::string_view second);
 
 /// Without their trailing spaces.

@@ -23,9 +23,13 @@ constexpr std::size_t kUnreadableValueBytes = 40;
 
 bool has_words(std::string_view line) { return std::ranges::any_of(line, is_word); }
 
-void keep_latest(NamingLines& lines, NamingLine line) {
-  lines.push_back(std::move(line));
+/// A line replaces the one before it if they are worded alike, so that it pushes out no others.
+void keep_latest(NamingLines& lines, std::string_view text, std::size_t name_at) {
+  if (lines.empty() || !is_worded_alike(lines.back().text, text)) lines.emplace_back();
   if (lines.size() > kNamingLines) lines.pop_front();
+  lines.back().text = text;
+  lines.back().name_at = name_at;
+  lines.back().next.clear();
 }
 
 /// The last lines of `text` that hold the name in any case, or as part of a longer name.
@@ -35,7 +39,7 @@ NamingLines find_naming_lines(std::string_view text, std::string_view name) {
   for (const std::string_view line : split_lines(text)) {
     if (!found.empty() && found.back().next.empty() && has_words(line)) found.back().next = line;
     const std::size_t at = lower_case(line).find(lower_name);
-    if (at != std::string::npos) keep_latest(found, {std::string(line), at});
+    if (at != std::string::npos) keep_latest(found, line, at);
   }
   return found;
 }
@@ -98,7 +102,7 @@ std::string advise_from_lines(const Objective& objective, const NamingLines& lin
   }
   std::vector<std::string> quoted;
   for (const NamingLine& line : lines) quoted.push_back(quote_line(line.text, line.name_at));
-  quoted.erase(std::unique(quoted.begin(), quoted.end()), quoted.end());
+
   return fmt::format(
       "It printed {}, with no number that can be read. Print a line such as {}=0.31, or pick the "
       "number with a `pattern`.",
@@ -140,9 +144,7 @@ void MissingScore::remember_naming_line(std::string_view line, const Mention& me
   }
   // A pattern's group stands for the name, which need not be on the line.
   if (mention.form == MentionForm::pattern) return;
-  NamingLines& lines = naming_lines_[mention.name];
-  if (!lines.empty() && lines.back().text == line) lines.pop_back();
-  keep_latest(lines, {std::string(line), mention.name_at});
+  keep_latest(naming_lines_[mention.name], line, mention.name_at);
   awaits_next_line_ = true;
 }
 

@@ -13,80 +13,84 @@ namespace {
 
 bool is_held_out(LabelKind kind) { return kind >= LabelKind::test; }
 
-/// A pattern or a table's header has already picked the value, so no label can confuse it.
-Label label_of(std::string_view line, const Mention& mention) {
-  return mention.name_at == mention.value_at ? Label{} : find_label(line, mention.name_at);
+/// A pattern or a table's header has already picked its value, so no label can confuse that.
+Label label_of(std::string_view line, std::size_t name_at, std::size_t value_at) {
+  return name_at == value_at ? Label{} : find_label(line, name_at);
+}
+
+void remember_value(std::optional<LabelledValue>& slot, std::string_view line,
+                    const Mention& mention, LabelKind kind) {
+  if (!slot) slot.emplace();
+  slot->seen.assign(line, mention);
+  slot->kind = kind;
 }
 
 }  // namespace
 
-void LabelledValue::assign(std::string_view line, const Mention& mention, const Label& label) {
-  seen.assign(line, mention);
-  kind = label.kind;
-  label_at = label.word.empty() ? 0 : offset_in(line, label.word);
-  label_size = label.word.size();
-}
+Label LabelledValue::label() const { return label_of(seen.line, seen.name_at, seen.value_at); }
 
-std::string_view LabelledValue::label() const {
-  return std::string_view(seen.line).substr(label_at, label_size);
-}
-
-bool LabelledValue::has_label(const Label& other) const {
-  return kind == other.kind && (kind != LabelKind::other || label() == other.word);
+bool LabelledValue::has_same_wording(std::string_view line, const Mention& mention) const {
+  return is_worded_alike(line.substr(0, mention.name_at),
+                         std::string_view(seen.line).substr(0, seen.name_at));
 }
 
 void ValueDoubts::on_counted(std::string_view line, const Mention& mention) {
   if (!mention.number) return on_unreadable(line, mention);
-  const Label label = label_of(line, mention);
   const double value = mention.number->value;
+  const LabelKind kind = follow_label(line, mention);
   unreadable_.reset();
   if (passed_over_) {
     // A held-out score outranks the training scores that go on after it. Any other is outdated.
-    const bool outranks = is_held_out(passed_over_->kind) && !is_held_out(label.kind) &&
-                          label.kind != LabelKind::summary &&
+    const bool outranks = is_held_out(passed_over_->kind) && !is_held_out(kind) &&
+                          kind != LabelKind::summary &&
                           !mention.number->could_be(passed_over_->seen.value);
     if (!outranks) passed_over_.reset();
   }
-  if (!two_labels_ && label.kind != LabelKind::initial) compare_labels(line, mention, label);
   if (mention.form != MentionForm::pattern) look_for_running_mean(line, mention);
-  lowest_ = last_ ? std::fmin(lowest_, value) : value;
-  highest_ = last_ ? std::fmax(highest_, value) : value;
+  if (!last_ || std::isnan(lowest_) || value < lowest_) lowest_ = value;
+  if (!last_ || std::isnan(highest_) || value > highest_) highest_ = value;
   last_ = value;
 }
 
 void ValueDoubts::on_passed_over(std::string_view line, const Mention& mention) {
-  const Label label = label_of(line, mention);
-  const bool may_be_meant = label.kind >= LabelKind::none || label.kind == LabelKind::summary;
+  const LabelKind kind = passed_over_ && passed_over_->has_same_wording(line, mention)
+                             ? passed_over_->kind
+                             : find_label(line, mention.name_at).kind;
+  const bool may_be_meant = kind >= LabelKind::none || kind == LabelKind::summary;
   if (!may_be_meant || repeats_earlier_value(*mention.number)) return;
-  if (passed_over_ && is_held_out(passed_over_->kind) && !is_held_out(label.kind)) return;
-  if (!passed_over_) passed_over_.emplace();
-  passed_over_->assign(line, mention, label);
+  if (passed_over_ && is_held_out(passed_over_->kind) && !is_held_out(kind)) return;
+  remember_value(passed_over_, line, mention, kind);
 }
 
 void ValueDoubts::on_unreadable(std::string_view line, const Mention& mention) {
   if (!labelled_) return;
   // On a line that is worded differently, text after the name is more likely prose than a value.
   const std::string_view value = line.substr(mention.value_at);
-  const std::string_view earlier = labelled_->seen.line;
-  const bool is_meant_as_value =
-      mention.form != MentionForm::assigned || starts_with_placeholder(value) ||
-      is_digit(char_at(value, 0)) || line.ends_with('=') ||
-      is_worded_alike(line.substr(0, mention.name_at), earlier.substr(0, labelled_->seen.name_at));
+  const bool is_meant_as_value = mention.form != MentionForm::assigned ||
+                                 starts_with_placeholder(value) || is_digit(char_at(value, 0)) ||
+                                 line.ends_with('=') || labelled_->has_same_wording(line, mention);
   if (is_meant_as_value) unreadable_ = quote_line(line, mention.value_at);
 }
 
-void ValueDoubts::compare_labels(std::string_view line, const Mention& mention,
-                                 const Label& label) {
-  if (!labelled_) {
-    labelled_.emplace();
-  } else if (!labelled_->has_label(label)) {
-    if (repeats_earlier_value(*mention.number)) return;
-    if (label.kind != LabelKind::summary) {
-      two_labels_.emplace(*labelled_, LabelledValue{});
-      two_labels_->second.assign(line, mention, label);
-    }
+LabelKind ValueDoubts::follow_label(std::string_view line, const Mention& mention) {
+  // Labels such as `Top-1` and `Top-5` differ only in their numbers.
+  if (labelled_ && labelled_->kind != LabelKind::other &&
+      labelled_->has_same_wording(line, mention)) {
+    labelled_->seen.assign(line, mention);
+    return labelled_->kind;
   }
-  labelled_->assign(line, mention, label);
+  const Label label = label_of(line, mention.name_at, mention.value_at);
+  if (label.kind == LabelKind::initial) return label.kind;
+  const bool differs =
+      labelled_ && (label.kind != labelled_->kind ||
+                    (label.kind == LabelKind::other && label.word != labelled_->label().word));
+  if (differs && repeats_earlier_value(*mention.number)) return label.kind;
+  if (differs && label.kind != LabelKind::summary && !two_labels_) {
+    two_labels_.emplace(*labelled_, LabelledValue{.kind = label.kind});
+    two_labels_->second.seen.assign(line, mention);
+  }
+  remember_value(labelled_, line, mention, label.kind);
+  return label.kind;
 }
 
 /// `50.0 (72.4)` is often a batch's value and the mean so far, but `0.91 (0.02)` is a mean and its
@@ -117,8 +121,8 @@ bool ValueDoubts::repeats_earlier_value(const PrintedNumber& number) const {
 }
 
 std::string ValueDoubts::offer(const LabelledValue& wanted, std::string_view other_line) const {
-  const std::optional<std::string> keys =
-      offer_pattern(*objective_, wanted.seen, {.label = wanted.label(), .other_line = other_line});
+  const std::optional<std::string> keys = offer_pattern(
+      *objective_, wanted.seen, {.label = wanted.label().word, .other_line = other_line});
   if (!keys) return "Print the one to tune under a name of its own.";
   return fmt::format("To read only the one that is {}, set {}.", format_number(wanted.seen.value),
                      *keys);

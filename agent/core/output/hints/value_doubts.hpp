@@ -13,16 +13,14 @@
 
 namespace tunemq::agent {
 
-/// A value, and the label that stands before its name.
+/// A value, and the kind of label that stands before its name.
 struct LabelledValue {
   SeenValue seen;
   LabelKind kind = LabelKind::none;
-  std::size_t label_at = 0;
-  std::size_t label_size = 0;
 
-  void assign(std::string_view line, const Mention& mention, const Label& label);
-  [[nodiscard]] std::string_view label() const;
-  [[nodiscard]] bool has_label(const Label& other) const;
+  [[nodiscard]] Label label() const;
+  /// Whether the same print statement wrote `line`. That is far quicker to tell than the label.
+  [[nodiscard]] bool has_same_wording(std::string_view line, const Mention& mention) const;
 };
 
 /// Follows one objective through the output. Later lines can settle a doubt, so the notices are
@@ -43,7 +41,8 @@ class ValueDoubts {
 
  private:
   void on_unreadable(std::string_view line, const Mention& mention);
-  void compare_labels(std::string_view line, const Mention& mention, const Label& label);
+  /// Returns the kind of the mention's label.
+  LabelKind follow_label(std::string_view line, const Mention& mention);
   void look_for_running_mean(std::string_view line, const Mention& mention);
   [[nodiscard]] bool repeats_earlier_value(const PrintedNumber& number) const;
   [[nodiscard]] std::string offer(const LabelledValue& wanted, std::string_view other_line) const;

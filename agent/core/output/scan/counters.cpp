@@ -55,6 +55,12 @@ std::optional<Counter> counter_named(std::string_view line, std::size_t word_at,
   return counter;
 }
 
+void keep_first(std::optional<Counter>& first, std::string_view line, std::size_t word_at,
+                std::string_view word) {
+  if (to_lower(line[word_at]) != word[0] || (first && first->word_at < word_at)) return;
+  if (const auto counter = counter_named(line, word_at, word)) first = counter;
+}
+
 /// `[7]` is also how ranks and process ids are shown, so it counts only before a tab or before
 /// a name such as `eval-rmse`.
 std::optional<Counter> leading_round(std::string_view line) {
@@ -76,14 +82,18 @@ std::optional<Counter> leading_index(std::string_view line) {
 
 Counters find_counters(std::string_view line) {
   Counters counters;
-  // Both words have a `p`, so one pass finds them.
-  for (std::size_t at = 1; at < line.size(); ++at) {
-    if ((line[at] | 0x20) != 'p') continue;
-    if (!counters.step && at >= 3) counters.step = counter_named(line, at - 3, "step");
-    if (!counters.epoch) counters.epoch = counter_named(line, at - 1, "epoch");
+  // Both words have a `p`, and searching for one letter is far quicker than folding the line.
+  for (const char letter : {'p', 'P'}) {
+    for (std::size_t at = line.find(letter, 1); at != std::string_view::npos;
+         at = line.find(letter, at + 1)) {
+      if (to_lower(line[at - 1]) != 'e') continue;
+      if (at >= 3) keep_first(counters.step, line, at - 3, "step");
+      keep_first(counters.epoch, line, at - 1, "epoch");
+    }
   }
-  if (counters.empty()) counters.round = leading_round(line);
-  if (counters.empty()) counters.index = leading_index(line);
+  if (!counters.empty() || is_letter(char_at(line, 0))) return counters;
+  counters.round = leading_round(line);
+  counters.index = leading_index(line);
   return counters;
 }
 

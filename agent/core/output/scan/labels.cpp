@@ -18,6 +18,8 @@ std::optional<LabelKind> split_named_by(std::string_view word) {
   static constexpr auto kTest = std::to_array<std::string_view>({"test", "testing"});
   static constexpr auto kValidation = std::to_array<std::string_view>(
       {"val", "valid", "validation", "validating", "eval", "evaluation", "evaluating", "dev"});
+  const char first = to_lower(word[0]);
+  if (first != 't' && first != 'v' && first != 'e' && first != 'd') return std::nullopt;
   if (is_one_of(word, kTraining)) return LabelKind::training;
   if (is_one_of(word, kValidation)) return LabelKind::validation;
   if (is_one_of(word, kTest)) return LabelKind::test;
@@ -65,6 +67,11 @@ std::optional<Label> nearest_split(std::string_view text) {
   return std::nullopt;
 }
 
+constexpr bool ends_label(char c) {
+  return is_space(c) || c == '|' || c == ',' || c == ';' || c == ':' || c == '=' || c == '(' ||
+         c == '[';
+}
+
 Label adjacent_label(std::string_view text) {
   static constexpr auto kInitial =
       std::to_array<std::string_view>({"initial", "starting", "baseline", "untrained"});
@@ -75,7 +82,8 @@ Label adjacent_label(std::string_view text) {
        "current", "new", "info", "debug", "warning"});
   if (!text.ends_with(' ')) return {};
   text.remove_suffix(1);
-  const std::size_t start = text.find_last_of(" \t|,;:=([") + 1;
+  std::size_t start = text.size();
+  while (start > 0 && !ends_label(text[start - 1])) --start;
   const std::string_view word = text.substr(start);
   const char before = char_at(text, start - 1);
   if (!is_letter(char_at(word, 0)) || before == '=') return {};
@@ -97,6 +105,12 @@ Label find_label(std::string_view line, std::size_t name_at) {
   const Label adjacent = adjacent_label(before);
   if (adjacent.kind == LabelKind::initial) return adjacent;
   return nearest_split(before).value_or(adjacent);
+}
+
+bool has_foreign_label(std::string_view line, std::size_t name_at) {
+  // Only a word directly before the name can be one, so most lines need no search.
+  if (adjacent_label(line.substr(0, name_at)).kind > LabelKind::other) return false;
+  return find_label(line, name_at).kind <= LabelKind::other;
 }
 
 }  // namespace tunemq::agent

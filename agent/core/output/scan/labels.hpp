@@ -28,4 +28,7 @@ struct Label {
 /// else the word that stands directly before it.
 [[nodiscard]] Label find_label(std::string_view line, std::size_t name_at);
 
+/// Whether that label is of the kind `initial` or `other`.
+[[nodiscard]] bool has_foreign_label(std::string_view line, std::size_t name_at);
+
 }  // namespace tunemq::agent

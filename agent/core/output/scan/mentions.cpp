@@ -1,6 +1,7 @@
 #include "agent/core/output/scan/mentions.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "agent/core/output/text.hpp"
 #include "schemas/base/limits.hpp"
@@ -41,11 +42,20 @@ bool stands_alone(const PrintedNumber& number, bool in_box) {
   if (ends_cell && !in_box) return true;
   rest = trim_start(rest);
   if (const auto next = read_number(rest); next && next->unit == number.unit) return false;
-  for (const std::string_view arrow : {"->", "-->", "=>", "\u2192", "to ", "/"}) {
-    if (rest.starts_with(arrow)) return false;
+  static constexpr auto kArrows =
+      std::to_array<std::string_view>({"->", "-->", "=>", "\u2192", "to ", "/"});
+  for (const std::string_view arrow : kArrows) {
+    if (consume(rest, arrow)) return false;
   }
   return !number.is_whole() || !number.unit.empty() || ends_cell || rest.empty() ||
          rest.starts_with(',') || rest.starts_with(';');
+}
+
+/// Whether the name is the unit of the number before it, as in `took 3 seconds`.
+bool is_unit_of_number(std::string_view line, const Mention& mention) {
+  if (!is_digit(char_at(line, mention.name_at - 2))) return false;
+  std::string_view spaced_name = line.substr(mention.name_at - 1, mention.name.size() + 1);
+  return !take_unit(spaced_name).empty();
 }
 
 /// `after` follows the name and its spaces.
@@ -67,12 +77,14 @@ void read_spaced_value(std::string_view line, std::string_view after, Mention& m
 /// `after` follows the name, and its closing quote if it has one.
 void read_value(std::string_view line, std::string_view after, Mention& mention) {
   std::string_view rest = trim_start(after);
-  if (rest.starts_with("==") || rest.starts_with("::")) return;
-  if (rest.starts_with("=>") || (!rest.starts_with('=') && !rest.starts_with(':'))) {
-    if (rest.size() < after.size() || rest.starts_with("=>"))
-      read_spaced_value(line, rest, mention);
+  const char separator = char_at(rest, 0);
+  const bool is_arrow = separator == '=' && char_at(rest, 1) == '>';
+  if (is_arrow || (separator != '=' && separator != ':')) {
+    const bool is_spaced = rest.size() < after.size() && !is_unit_of_number(line, mention);
+    if (is_arrow || is_spaced) read_spaced_value(line, rest, mention);
     return;
   }
+  if (char_at(rest, 1) == separator) return;  // `loss == 1`, `loss::mean`
   rest = trim_start(rest.substr(1));
   const std::optional<PrintedNumber> number = read_number(rest);
   if (number && is_progress(*number)) return;

@@ -157,6 +157,7 @@ std::optional<double> take_unsigned(std::string_view& text) {
   const std::string_view start = text;
   const std::optional<double> value = take_digits(text, LoneComma::ambiguous);
   if (!value) return std::nullopt;
+  if (text.empty() || text[0] == ',') return value;
   const std::string_view mantissa = start.substr(0, start.size() - text.size());
   if (mantissa == "1." && text.starts_with('#')) {  // Microsoft's C library: `1.#INF`, `1.#QNAN`.
     const bool infinite = text.starts_with("#INF");
@@ -273,7 +274,8 @@ double PrintedNumber::rounding() const {
   const std::size_t decimals = count_digits(text.substr(point + 1));
   const bool has_exponent = point + 1 + decimals < text.size();
   // A little over a half, since the subtraction that this is compared with also rounds.
-  const double half_digit = 0.501 * std::pow(10.0, -static_cast<double>(decimals));
+  double half_digit = 0.501;
+  for (std::size_t digit = 0; digit < decimals; ++digit) half_digit /= 10;
   return has_exponent ? half_digit * std::abs(value) : half_digit;
 }
 
@@ -285,18 +287,19 @@ bool PrintedNumber::could_be(double other) const {
 }
 
 std::string_view take_unit(std::string_view& text) {
+  if (text.empty()) return {};
   std::string_view rest = text;
   const bool stands_apart = consume(rest, " ") || consume(rest, kNoBreakSpace);
   const std::string_view word = leading_unit_word(rest);
   rest.remove_prefix(word.size());
-  if (word.empty() || (stands_apart && ends_a_name(rest))) return {};
+  if (word.empty() || (stands_apart && (is_word(char_at(rest, 0)) || ends_a_name(rest)))) return {};
   const TimeUnit* time = find_time_unit(word);
   // Output with no newline runs into the next name, as in `loss=0.3acc=0.9`.
   if (time == nullptr && word != "%" && ends_a_name(rest)) return {};
   if (stands_apart) {
     // In `loss 0.3 ms/batch 12`, the word is the name of the next number.
     const bool names_next = contains(word, "/") && is_digit(char_at(rest, 1)) && rest[0] == ' ';
-    if (names_next || is_word(char_at(rest, 0)) || !is_known_unit(word)) return {};
+    if (names_next || !is_known_unit(word)) return {};
   }
   text = rest;
   return time != nullptr ? time->symbol : word;

@@ -12,6 +12,17 @@ constexpr std::size_t kMaxRowBytes = 2000;
 /// A blank line, or one that only draws a border.
 bool is_rule(std::string_view line) { return std::ranges::none_of(line, is_word); }
 
+/// Turns most prose down before it is split: a header has no number, and it has a separator or
+/// starts with a counter.
+bool may_be_header(std::string_view line) {
+  const auto starts_number = [](char before, char c) { return before == ' ' && is_digit(c); };
+  if (std::ranges::adjacent_find(line, starts_number) != line.end()) return false;
+  line = trim(line);
+  return std::ranges::any_of(
+             line, [](char c) { return c == '|' || c == '\t' || c == ',' || !is_ascii(c); }) ||
+         contains(line, "  ") || is_counter_name(line.substr(0, line.find(' ')));
+}
+
 }  // namespace
 
 std::vector<std::string_view> TableReader::split_cells(std::string_view line, Separator separator) {
@@ -101,7 +112,7 @@ std::optional<TableReader::Row> TableReader::read(std::string_view line,
                                                   const std::vector<Mention>& mentions) {
   if (line.size() > kMaxRowBytes) return std::nullopt;
   const auto is_bare = [](const Mention& mention) { return mention.form == MentionForm::bare; };
-  if (!mentions.empty() && std::ranges::all_of(mentions, is_bare)) {
+  if (!mentions.empty() && std::ranges::all_of(mentions, is_bare) && may_be_header(line)) {
     for (const Separator separator : {Separator::border, Separator::tab, Separator::comma,
                                       Separator::wide_gap, Separator::space}) {
       if (read_header(line, mentions, separator)) return std::nullopt;

@@ -26,6 +26,11 @@ TEST(SpacedScores, AreNotReadFromProseOrFromARowOfNumbers) {
   }
 }
 
+TEST(SpacedScores, AreNotReadAfterAUnit) {
+  EXPECT_THAT(Printed("after 3 seconds 95.5% were done\n", minimizing({"seconds"})).reports,
+              IsEmpty());
+}
+
 TEST(SpacedScores, HaveTheirStepsAndNeverGetATrialPruned) {
   const Printed printed{
       "iter 10: train loss 1.6, val loss 1.75\niter 20: train loss 1.5, val loss 1.5\n",

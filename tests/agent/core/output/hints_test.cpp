@@ -34,7 +34,8 @@ TEST(TwoLabels, QuoteBothLinesAndOfferTheHeldOutOne) {
        {"val loss: 0.75, train loss: 0.25\n", "train loss 0.25, val loss 0.75\n",
         "[valid] acc=1 loss=0.75\n[train] acc=1 loss=0.25\n", "loss=0.25\nTest set: loss=0.75\n",
         "{\"mode\": \"val\", \"loss\": 0.75}\n{\"mode\": \"train\", \"loss\": 0.25}\n",
-        "    loss : 0.75\n  Balanced loss : 0.25\n", "policy loss: 0.25\nvalue loss: 0.75\n"}) {
+        "    loss : 0.75\n  Balanced loss : 0.25\n", "policy loss: 0.25\nvalue loss: 0.75\n",
+        "Top-1 loss: 0.25\nTop-5 loss: 0.75\n"}) {
     EXPECT_THAT(after_notice("two_labels", log, minimizing({"loss"})), ElementsAre("1 loss=0.75"))
         << log;
   }
