@@ -67,5 +67,8 @@ int main() {
               "12:00:01 INFO batch=1742 lr=0.00031 grad_norm=1.734 tokens/s: 51234\n");
   read_output("redrawn bar", "\r 42%|########            | 420/1000 [00:42<00:58, 9.98it/s]");
   read_output("a score on every line", "epoch=12 train_loss=0.1234 val_loss=0.2345 lr=0.00031\n");
+  read_output("a score in JSON", R"({"step": 12, "train_loss": 0.1234, "val_loss": 0.2345})"
+                                 "\n");
+  read_output("a score without =", "epoch 12 train_loss 0.1234 val_loss 0.2345 lr 0.00031\n");
   tunemq::agent::reserve();
 }

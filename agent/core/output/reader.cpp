@@ -34,6 +34,8 @@ struct LongLine {
 struct StreamState {
   LineAssembler assembler;
   std::optional<LongLine> long_line;
+  bool has_given_score = false;
+  bool is_behind = false;  ///< The other stream has given a score since this one was written to.
 };
 
 /// Where the latest value of an objective came from.
@@ -57,6 +59,7 @@ struct OutputReader::State {
 
   void read_piece(std::size_t stream, LineAssembler::Piece piece, Output& output);
   void read_piece_of_long_line(StreamState& stream, LineAssembler::Piece piece);
+  void read_unfinished_line(std::size_t index, Output& output);
   void keep_explicit_mentions(std::string_view line);
   void arbitrate(Output& output);
   void emit_ready(Output& output);
@@ -107,6 +110,8 @@ void OutputReader::State::read_piece(std::size_t stream, LineAssembler::Piece pi
     PrintedReport report;
     const Mention* score = series.add_values(piece.text, reading.mentions, report);
     series.end_line(piece.text, score, reading.counters, std::move(report), placed);
+    if (score != nullptr)
+      streams.at(stream).has_given_score = streams.at(1 - stream).is_behind = true;
   } else {
     read_piece_of_long_line(streams.at(stream), piece);
   }
@@ -121,6 +126,25 @@ void OutputReader::State::read_piece_of_long_line(StreamState& stream, LineAssem
   if (!piece.ends_line) return;
   series.end_line(piece.text, nullptr, line.counters, std::move(line.report), placed);
   stream.long_line.reset();
+}
+
+/// An unfinished line is read last, but it was not always printed last: a progress bar that is
+/// erased or left open must not replace the result that the other stream has printed since.
+void OutputReader::State::read_unfinished_line(std::size_t index, Output& output) {
+  const StreamState& stream = streams.at(index);
+  const std::string_view line = stream.assembler.unfinished();
+  if (line.empty() && !stream.long_line) return;
+  const bool is_outdated =
+      stream.is_behind || (streams.at(1 - index).has_given_score && is_progress_bar(line));
+  rules.read(line, reading);
+  const auto is_objective = [&](const Mention& mention) {
+    return rules.is_objective(mention.name);
+  };
+  if (is_outdated && std::ranges::any_of(reading.mentions, is_objective)) {
+    output.log.append(line).append("\n");
+  } else {
+    read_piece(index, {line}, output);
+  }
 }
 
 void OutputReader::State::keep_explicit_mentions(std::string_view line) {
@@ -231,6 +255,7 @@ void OutputReader::keep_lines() {
 Output OutputReader::feed(Stream stream, std::string_view bytes) {
   const auto index = static_cast<std::size_t>(stream);
   LineAssembler& assembler = state_->streams.at(index).assembler;
+  state_->streams.at(index).is_behind = false;
   Output output;
   output.log.reserve(bytes.size());
   while (const auto piece = assembler.next(bytes)) state_->read_piece(index, *piece, output);
@@ -241,12 +266,9 @@ Output OutputReader::feed(Stream stream, std::string_view bytes) {
 Output OutputReader::finish() {
   State& state = *state_;
   Output output;
-  for (std::size_t index = 0; index < state.streams.size(); ++index) {
-    StreamState& stream = state.streams.at(index);
-    const std::string_view rest = stream.assembler.unfinished();
-    if (stream.long_line || !rest.empty()) state.read_piece(index, {rest}, output);
-    stream = {};
-  }
+  state.read_unfinished_line(static_cast<std::size_t>(Stream::out), output);
+  state.read_unfinished_line(static_cast<std::size_t>(Stream::error), output);
+  state.streams = {};
   state.series.release_waiting(state.placed);
   state.arbitrate(output);
   state.arbiter.finish(state.ready);

@@ -37,6 +37,7 @@ bool LabelledValue::has_same_wording(std::string_view line, const Mention& menti
 void ValueDoubts::on_counted(std::string_view line, const Mention& mention) {
   if (!mention.number) return on_unreadable(line, mention);
   const double value = mention.number->value;
+  replaced_by_bar_.reset();
   const LabelKind kind = follow_label(line, mention);
   unreadable_.reset();
   if (passed_over_) {
@@ -88,6 +89,10 @@ LabelKind ValueDoubts::follow_label(std::string_view line, const Mention& mentio
   if (differs && label.kind != LabelKind::summary && !two_labels_) {
     two_labels_.emplace(*labelled_, LabelledValue{.kind = label.kind});
     two_labels_->second.seen.assign(line, mention);
+  }
+  if (labelled_ && mention.form == MentionForm::assigned && is_progress_bar(line) &&
+      !is_progress_bar(labelled_->seen.line) && !mention.number->could_be(labelled_->seen.value)) {
+    replaced_by_bar_ = labelled_;
   }
   remember_value(labelled_, line, mention, label.kind);
   return label.kind;
@@ -152,7 +157,15 @@ void ValueDoubts::add_notices(std::vector<Notice>& notices) const {
                      "value {} counts. Print a plain number there, or nan to fail the trial.",
                      name, *unreadable_, counted)});
   }
-  if (two_labels_) notices.push_back(two_labels_notice());
+  if (two_labels_) {
+    notices.push_back(two_labels_notice());
+  } else if (replaced_by_bar_) {
+    notices.push_back(
+        {"progress_bar_came_last",
+         fmt::format("'{}' was read from the progress bar {}, which came after {}. {}", name,
+                     labelled_->seen.quoted(), replaced_by_bar_->seen.quoted(),
+                     offer(*replaced_by_bar_, labelled_->seen.line))});
+  }
   if (passed_over_ && labelled_) {
     notices.push_back({"value_passed_over",
                        fmt::format("'{}' was read from {}, and not from {}, which has no = or : "

@@ -51,6 +51,17 @@ TEST(ValuePassedOver, IsOfferedIfItIsHeldOutOrLater) {
   }
 }
 
+TEST(ProgressBarThatComesLast, IsDoubtedIfItReplacesAnotherValue) {
+  const std::string bar = "100%|##| 9/9 [00:01<00:00, 8.1it/s, loss=0.75]\n";
+  EXPECT_THAT(
+      after_notice("progress_bar_came_last", "final loss=0.25\n" + bar, minimizing({"loss"})),
+      ElementsAre("1 loss=0.25"));
+  for (const std::string& log :
+       {bar + "loss=0.25\n", "loss=0.7512\n" + bar, "loss=2.5\n" + bar + bar}) {
+    EXPECT_THAT(Printed(log).notice_kinds, IsEmpty()) << log;
+  }
+}
+
 TEST(RunningMean, IsOfferedUnderANameThatAGroupCanHave) {
   EXPECT_THAT(after_notice("running_mean", "Acc@1: 100.000 (100.000)\nAcc@1:  20.000 ( 72.500)\n",
                            minimizing({"Acc@1"})),

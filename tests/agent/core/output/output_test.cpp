@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <array>
 #include <random>
 
 #include "agent/core/output/backlog.hpp"
@@ -204,6 +205,23 @@ TEST(OutputReader, KeepsTheLinesOfTwoStreamsApart) {
   EXPECT_THAT(printed.reports, ElementsAre("1 loss=0.25"));
   EXPECT_EQ(printed.log, "7 warnings\n\nloss=0.25\n");
   EXPECT_EQ(printed.reader.recent(), printed.log + "stuck\n");
+}
+
+TEST(OutputReader, LetsNoLeftoverOfOneStreamReplaceTheResultOnTheOther) {
+  const std::pair<Stream, const char*> erased_bar{Stream::error,
+                                                  "\r50%|# | 1/2 [9it/s, loss=9]\r  \r"};
+  const std::pair<Stream, const char*> unfinished{Stream::error, "loss=9"};
+  const std::pair<Stream, const char*> result{Stream::out, "loss=1\n"};
+  const std::pair<Stream, const char*> bare_result{Stream::out, "loss=1"};
+  for (const auto& writes : {std::array{erased_bar, result}, std::array{result, erased_bar},
+                             std::array{unfinished, result}, std::array{erased_bar, bare_result}}) {
+    Printed printed{""};
+    for (const auto& [stream, bytes] : writes) printed.add(printed.reader.feed(stream, bytes));
+    printed.add(printed.reader.finish());
+
+    EXPECT_THAT(printed.reports, ElementsAre("1 loss=1.0"));
+    EXPECT_THAT(printed.log, HasSubstr("loss=9"));
+  }
 }
 
 TEST(OutputReader, ReadsAScoreWhereverAnEndlessLineIsCut) {
