@@ -299,7 +299,11 @@ AcceptedReport OutputReader::accept(const SocketReport& report) {
 
   Step step = state.latest_step;
   if (!accepted.superseded && (report.step || !metrics.empty())) {
-    step = (is_captured ? state.captured_steps : state.socket_steps).place(report.step, metrics);
+    // The score that a function returns belongs to the last epoch that was captured in it.
+    const bool ends_capture =
+        report.done && state.captured_steps.has_started() && !state.socket_steps.has_started();
+    StepCounter& counter = is_captured || ends_capture ? state.captured_steps : state.socket_steps;
+    step = counter.place(report.step, metrics);
   }
   accepted.reported = {{step, std::move(metrics)}, report.step.has_value(), report.done};
   if (report.last) accepted.reported.last = true;

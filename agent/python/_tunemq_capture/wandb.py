@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import WANDB_MODE_AT_START, hooks, settings
-from .scalars import ScalarLog
+from .scalars import ScalarLog, TrialStopped
 from .trial import current_trial
 
 SOURCE = "wandb"
@@ -95,6 +95,9 @@ def _hook_run(wandb: Any, run: Any) -> None:
         hooks.call_after(SOURCE, run, "log", _on_log)
         if wandb.run is run:
             wandb.log = run.log
+    if type(run) not in _hooked:
+        _hooked.add(type(run))
+        _treat_stop_as_success(type(run))
     summary_class = type(run.summary)
     if summary_class not in _hooked:
         _hooked.add(summary_class)
@@ -102,6 +105,18 @@ def _hook_run(wandb: Any, run: Any) -> None:
         # The real summary sets an item by calling `update`. The disabled one is a plain dict.
         for setter in ("__setitem__", "__setattr__") if isinstance(run.summary, dict) else ():
             hooks.call_after(SOURCE, summary_class, setter, _on_summary_item)
+
+
+def _treat_stop_as_success(run_class: Any) -> None:
+    """`with wandb.init()` would print a traceback for a stop, and mark the run as failed."""
+    original_exit = run_class.__exit__
+
+    def exit_run(run: Any, kind: Any, error: Any, frames: Any) -> Any:
+        if kind is TrialStopped:
+            kind = error = frames = None
+        return original_exit(run, kind, error, frames)
+
+    run_class.__exit__ = exit_run
 
 
 class _Log(ScalarLog):
