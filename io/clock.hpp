@@ -1,3 +1,4 @@
+/// The two clocks, as Seconds.
 #pragma once
 
 #include <chrono>

@@ -1,5 +1,7 @@
 #include "io/blobs/blob_channel.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "io/clock.hpp"
@@ -11,10 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Seconds kFirstSilence = 3s;
+constexpr Seconds kFirstAnswerTimeout = 3s;
 constexpr Seconds kRetryPause = 200ms;
 /// The longest wait between looks at `cancelled`.
-constexpr Seconds kSlice = 20ms;
+constexpr Seconds kCancelCheckPeriod = 20ms;
 
 Failure unreachable(std::string message) { return {FailureCode::unreachable, std::move(message)}; }
 
@@ -25,7 +27,7 @@ struct Candidate {
   bool asked = false;
 
   std::optional<Result<Document>> hello() {
-    if (!asked) asked = connection.send(seal(request::Hello{}, 1), kSlice);
+    if (!asked) asked = connection.send(seal(request::Hello{}, 1), kCancelCheckPeriod);
     const auto frame = connection.receive();
     if (!frame) return std::nullopt;
     auto envelope = open_envelope(*frame);
@@ -33,7 +35,7 @@ struct Candidate {
   }
 };
 
-/// Set once no broker is left to hope for.
+/// The reason, if every broker has refused our key.
 std::optional<Failure> refusal_by_all(std::vector<Candidate>& candidates) {
   std::optional<Failure> refusal;
   for (Candidate& candidate : candidates) {
@@ -45,24 +47,24 @@ std::optional<Failure> refusal_by_all(std::vector<Candidate>& candidates) {
 
 }  // namespace
 
-BlobChannel::BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
+BlobChannel::BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds timeout,
                          std::function<bool()> cancelled)
     : brokers_(std::move(brokers)),
       access_(std::move(access)),
-      patience_(patience),
+      timeout_(timeout),
       cancelled_(std::move(cancelled)),
-      silence_(kFirstSilence) {}
+      answer_timeout_(kFirstAnswerTimeout) {}
 
 void BlobChannel::reset() {
   requests_.clear();
-  silence_ = kFirstSilence;
+  answer_timeout_ = kFirstAnswerTimeout;
 }
 
 Result<Document> BlobChannel::take() {
   ensure(!requests_.empty(), "a request is pending");
-  const Seconds deadline = monotonic_time() + patience_;
+  const Seconds deadline = monotonic_time() + timeout_;
   while (true) {
-    Result<Document> answer = try_until(std::min(deadline, monotonic_time() + silence_));
+    Result<Document> answer = try_until(std::min(deadline, monotonic_time() + answer_timeout_));
     if (answer || answer.failure().code != FailureCode::unreachable) {
       requests_.pop_front();
       return answer;
@@ -83,7 +85,7 @@ Result<Document> BlobChannel::try_until(Seconds deadline) {
   }
   Request& oldest = requests_.front();
   while (!oldest.answer && monotonic_time() < deadline && !cancelled()) {
-    exchange();
+    send_and_receive();
     if (const auto refusal = oldest.sent ? std::nullopt : socket_->refusal()) {
       socket_.reset();
       return *refusal;
@@ -91,21 +93,22 @@ Result<Document> BlobChannel::try_until(Seconds deadline) {
   }
   if (oldest.answer) return *std::move(oldest.answer);
   if (!oldest.sent) {
-    return unreachable("cannot reach the broker's blob socket at " + address_ +
-                       "; if a firewall or a container is in between, give the broker a fixed "
-                       "--blob-port and open it");
+    return unreachable(
+        fmt::format("cannot reach the broker's blob socket at {}; if a firewall or a container is "
+                    "in between, give the broker a fixed --blob-port and open it",
+                    address_));
   }
-  silence_ *= 2;  // The link or the store may only be slow.
+  answer_timeout_ *= 2;  // The link or the store may only be slow.
   return unreachable("no answer from the broker's blob socket at " + address_);
 }
 
-void BlobChannel::exchange() {
+void BlobChannel::send_and_receive() {
   for (Request& request : requests_) {
-    if (!request.sent) request.sent = socket_->send(request.frame, kSlice);
+    if (!request.sent) request.sent = socket_->send(request.frame, kCancelCheckPeriod);
     if (!request.sent) break;
   }
   std::array items{socket_->pollable()};
-  poll(items, requests_.front().sent ? kSlice : 0s);
+  poll(items, requests_.front().sent ? kCancelCheckPeriod : 0s);
   while (auto frame = socket_->receive()) {
     auto envelope = open_envelope(*std::move(frame));
     if (!envelope) continue;
@@ -129,17 +132,17 @@ Result<> BlobChannel::connect(Seconds deadline) {
     for (Candidate& candidate : candidates) {
       const auto hello = candidate.hello();
       if (!hello) continue;
-      if (*hello) return follow(candidate.address, **hello);
+      if (*hello) return open_blob_socket(candidate.address, **hello);
       failure = hello->failure();
       if (failure.code != FailureCode::unreachable) return failure;
     }
     if (auto refusal = refusal_by_all(candidates)) return *std::move(refusal);
-    poll(items, kSlice);
+    poll(items, kCancelCheckPeriod);
   }
   return failure;
 }
 
-Result<> BlobChannel::follow(const std::string& broker, const Document& hello) {
+Result<> BlobChannel::open_blob_socket(const std::string& broker, const Document& hello) {
   const auto reply = decode<request::Hello::Reply>(hello.root());
   if (!reply) return reply.failure();
   const Address reached = *parse_address(broker);

@@ -1,3 +1,5 @@
+/// The connection underneath a BlobClient, which finds the leading broker and repeats lost
+/// requests.
 #pragma once
 
 #include <deque>
@@ -15,7 +17,7 @@ namespace tunemq::io {
 /// finds the socket anew and repeats what is unanswered, so callers see only answers.
 class BlobChannel {
  public:
-  BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
+  BlobChannel(std::vector<std::string> brokers, ClientAccess access, Seconds timeout,
               std::function<bool()> cancelled);
 
   void post(const auto& request) {
@@ -39,18 +41,18 @@ class BlobChannel {
   /// One try, from finding the socket if need be to the oldest request's answer.
   Result<Document> try_until(Seconds deadline);
   Result<> connect(Seconds deadline);
-  Result<> follow(const std::string& broker, const Document& hello);
-  void exchange();
+  Result<> open_blob_socket(const std::string& broker, const Document& hello);
+  void send_and_receive();
   [[nodiscard]] bool cancelled() const { return cancelled_ && cancelled_(); }
 
   std::vector<std::string> brokers_;
   ClientAccess access_;
-  Seconds patience_;
+  Seconds timeout_;
   std::function<bool()> cancelled_;
 
   std::optional<Connection> socket_;
   std::string address_;
-  Seconds silence_;  ///< How long to wait for an answer before starting over.
+  Seconds answer_timeout_;  ///< How long to wait for an answer before starting over.
   std::deque<Request> requests_;
   std::int64_t last_id_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "io/blobs/blob_client.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -18,8 +19,8 @@ using blob_request::kChunkBytes;
 
 /// Chunks in flight: enough to keep the link and both disks busy.
 constexpr std::size_t kWindow = 3;
-/// How often an upload may be sent back without getting further than before.
-constexpr int kMostSetbacks = 5;
+/// How often the broker may ask for earlier chunks again without the upload getting any further.
+constexpr int kMaxRestarts = 5;
 
 template <class Request>
 Result<typename Request::Reply> take(BlobChannel& channel) {
@@ -87,10 +88,10 @@ struct BlobClient::State {
   BlobChannel channel;
 };
 
-BlobClient::BlobClient(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
+BlobClient::BlobClient(std::vector<std::string> brokers, ClientAccess access, Seconds timeout,
                        std::function<bool()> cancelled)
     : state_(std::make_unique<State>(
-          BlobChannel{std::move(brokers), std::move(access), patience, std::move(cancelled)})) {}
+          BlobChannel{std::move(brokers), std::move(access), timeout, std::move(cancelled)})) {}
 BlobClient::BlobClient(BlobClient&& other) noexcept = default;
 BlobClient& BlobClient::operator=(BlobClient&& other) noexcept = default;
 BlobClient::~BlobClient() = default;
@@ -103,7 +104,7 @@ Result<BlobRef> BlobClient::upload(const std::string& key, const std::string& fi
 
   std::int64_t next = 0;
   std::int64_t furthest = 0;
-  for (int setbacks = 0; setbacks <= kMostSetbacks;) {
+  for (int restarts = 0; restarts <= kMaxRestarts;) {
     for (; next < chunker->chunks() && channel.pending() < kWindow; ++next) {
       const auto put = chunker->chunk(next);
       if (!put) return put.failure();
@@ -116,17 +117,17 @@ Result<BlobRef> BlobClient::upload(const std::string& key, const std::string& fi
 
     if (reply->received > furthest) {
       furthest = reply->received;
-      setbacks = 0;
+      restarts = 0;
     }
     const std::int64_t wanted = reply->received / kChunkBytes;
     if (wanted <= oldest || oldest + 1 == chunker->chunks()) {
       channel.reset();
       next = std::clamp<std::int64_t>(wanted, 0, oldest);
-      ++setbacks;
+      ++restarts;
     }
   }
   return Failure{FailureCode::unreachable,
-                 "the broker keeps losing the upload of " + key + "; its log may say why"};
+                 fmt::format("the broker keeps losing the upload of {}; its log may say why", key)};
 }
 
 Result<BlobRef> BlobClient::upload_shared(const std::string& file) {
@@ -161,9 +162,10 @@ Result<> BlobClient::download(const BlobRef& blob, const std::string& file) {
   } while (next < blob.size || channel.pending() > 0);
 
   if (hash.digest() != blob.sha256) {
-    return Failure{FailureCode::system, "the blob " + blob.key +
-                                            " is damaged in the broker's store: it no longer "
-                                            "matches its hash"};
+    return Failure{
+        FailureCode::system,
+        fmt::format("the blob {} is damaged in the broker's store: it no longer matches its hash",
+                    blob.key)};
   }
   return draft->rename(file);
 }

@@ -1,3 +1,4 @@
+/// Uploads and downloads blobs and logs, for agents and clients.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +22,11 @@ struct LogPiece {
 
 /// Moves blobs to and from a broker in chunks, in bounded memory. Calls block, so agents make them
 /// off their loop, with one client for each thread. It learns the blob socket from the broker,
-/// again after any silence, and fails as `unreachable` after `patience` with no progress.
+/// again after any silence, and fails as `unreachable` after `timeout` with no progress.
 class BlobClient {
  public:
   /// `cancelled` is polled while a call waits.
-  BlobClient(std::vector<std::string> brokers, ClientAccess access, Seconds patience,
+  BlobClient(std::vector<std::string> brokers, ClientAccess access, Seconds timeout,
              std::function<bool()> cancelled = {});
   BlobClient(BlobClient&& other) noexcept;
   BlobClient& operator=(BlobClient&& other) noexcept;

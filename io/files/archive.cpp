@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,7 +34,8 @@ Failure archive_failure(const std::string& action, archive* handle) {
     return system_failure(action);
   }
   const char* reason = ::archive_error_string(handle);
-  return invalid(action + ": " + (reason != nullptr ? reason : "the archive is damaged"));
+  return invalid(
+      fmt::format("{}: {}", action, reason != nullptr ? reason : "the archive is damaged"));
 }
 
 Result<> write_content(archive* output, const std::string& path, std::int64_t size) {
@@ -98,11 +100,12 @@ Result<> check_snapshot_size(const std::string& folder, std::vector<FolderEntry>
   for (const FolderEntry& entry : entries) total += entry.size;
   if (total <= limits::kSnapshotBytes) return {};
 
-  std::string message = folder + " holds " + format_size(total) + " to ship, and the limit is " +
-                        format_size(limits::kSnapshotBytes) + ". The largest files:\n";
+  std::string message =
+      fmt::format("{} holds {} to ship, and the limit is {}. The largest files:\n", folder,
+                  format_size(total), format_size(limits::kSnapshotBytes));
   std::ranges::sort(entries, std::greater{}, &FolderEntry::size);
   for (const FolderEntry& entry : entries | std::views::take(kNamed)) {
-    if (entry.size > 0) message += "  " + format_size(entry.size) + "  " + entry.path + "\n";
+    if (entry.size > 0) message += fmt::format("  {}  {}\n", format_size(entry.size), entry.path);
   }
   return invalid(message +
                  "List what trials do not need in .tunemqignore, or set `ship: false` if the "
@@ -131,7 +134,8 @@ class Extractor {
     }
     if (names.empty() || ::archive_entry_hardlink(entry) != nullptr ||
         (type != AE_IFREG && type != AE_IFLNK)) {
-      return invalid("the archive's entry '" + path_ + "' is no file, folder or symbolic link");
+      return invalid(
+          fmt::format("the archive's entry '{}' is no file, folder or symbolic link", path_));
     }
     const std::string leaf = std::move(names.back());
     names.pop_back();
@@ -148,7 +152,7 @@ class Extractor {
 
  private:
   [[nodiscard]] Failure escape() const {
-    return invalid("the archive's entry '" + path_ + "' would leave its folder");
+    return invalid(fmt::format("the archive's entry '{}' would leave its folder", path_));
   }
 
   Result<Fd> enter(const std::vector<std::string>& names) const {
@@ -225,8 +229,7 @@ Result<> unpack_folder(const std::string& archive, const std::string& folder) {
     }
     if (auto extracted = extractor.extract(entry); !extracted) return extracted;
   }
-  return invalid(archive + " holds more than " + std::to_string(limits::kArchiveEntries) +
-                 " files");
+  return invalid(fmt::format("{} holds more than {} files", archive, limits::kArchiveEntries));
 }
 
 }  // namespace tunemq::io

@@ -1,3 +1,4 @@
+/// File descriptors that close themselves, and the calls on them that need a loop or an error text.
 #pragma once
 
 #include <string>

@@ -12,10 +12,11 @@ namespace tunemq::io {
 /// `size` bytes from `offset`, or fewer at the end of the file.
 Result<std::string> read_range(int fd, std::int64_t offset, std::int64_t size);
 
-/// A file that gets its name only once it is whole. Otherwise it goes with this object.
+/// A file that gets its name only once it is whole. Otherwise it is removed with this object.
 class Draft {
  public:
-  /// Its passing name is `prefix` and a random ending, on the file system of its final name.
+  /// Its temporary name is `prefix` and a random ending. That must lie on the file system of its
+  /// final name.
   static Result<Draft> create(const std::string& prefix);
   Draft(Draft&& other) noexcept = default;
   Draft& operator=(Draft&&) = delete;

@@ -1,5 +1,6 @@
 #include "io/files/folder_listing.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -16,13 +17,13 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The rules in force in one folder of a snapshot.
-class Filter {
+class SnapshotFilter {
  public:
-  /// With the rules of the repository that `folder` lies in, if it lies in one.
-  static Result<Filter> around(const fs::path& folder) {
+  /// A filter with the rules of the repository that `folder` lies in, if it lies in one.
+  static Result<SnapshotFilter> for_folder(const fs::path& folder) {
     fs::path top = folder;
     while (!io::exists(top / ".git") && top.has_relative_path()) top = top.parent_path();
-    Filter filter;
+    SnapshotFilter filter;
     if (!io::exists(top / ".git")) return filter;
     if (auto read = filter.read(filter.git_, top / ".git/info/exclude"); !read) {
       return read.failure();
@@ -31,15 +32,15 @@ class Filter {
     for (const fs::path& name : folder.lexically_relative(top)) {
       if (auto read = filter.read_rules(top); !read) return read.failure();
       // Whoever ships a folder that the repository ignores means to ship what is in it.
-      if (filter.ignores(name, true)) return Filter{};
+      if (filter.ignores(name, true)) return SnapshotFilter{};
       filter = filter.inside(name);
       top /= name;
     }
     return filter;
   }
 
-  [[nodiscard]] Filter inside(const std::string& name) const {
-    Filter filter = *this;
+  [[nodiscard]] SnapshotFilter inside(const std::string& name) const {
+    SnapshotFilter filter = *this;
     filter.path_.push_back(name);
     return filter;
   }
@@ -100,8 +101,8 @@ Result<std::vector<std::string>> sorted_names(const fs::path& folder) {
   return names;
 }
 
-Result<> walk(const fs::path& folder, const std::string& prefix, std::optional<Filter> filter,
-              std::vector<FolderEntry>& entries) {
+Result<> walk(const fs::path& folder, const std::string& prefix,
+              std::optional<SnapshotFilter> filter, std::vector<FolderEntry>& entries) {
   const auto names = sorted_names(folder);
   if (!names) return names.failure();
   if (auto read = filter ? filter->read_rules(folder) : Result<>(); !read) return read;
@@ -118,9 +119,9 @@ Result<> walk(const fs::path& folder, const std::string& prefix, std::optional<F
     if (!is_file && !is_folder && !S_ISLNK(status.st_mode)) continue;
     if (filter && !filter->keeps(file, is_folder)) continue;
     if (entries.size() == limits::kArchiveEntries) {
-      return invalid("there are more than " + std::to_string(limits::kArchiveEntries) +
-                     " files to send, the last of them in " + folder.string() +
-                     (filter ? "; list data folders in .tunemqignore" : ""));
+      return invalid(fmt::format("there are more than {} files to send, the last of them in {}{}",
+                                 limits::kArchiveEntries, folder.string(),
+                                 filter ? "; list data folders in .tunemqignore" : ""));
     }
     entries.push_back(
         {prefix + name, status.st_mode, is_file ? status.st_size : 0, status.st_mtime});
@@ -131,7 +132,8 @@ Result<> walk(const fs::path& folder, const std::string& prefix, std::optional<F
   return {};
 }
 
-Result<std::vector<FolderEntry>> list(const fs::path& folder, std::optional<Filter> filter) {
+Result<std::vector<FolderEntry>> list(const fs::path& folder,
+                                      std::optional<SnapshotFilter> filter) {
   std::vector<FolderEntry> entries;
   if (auto walked = walk(folder, "", std::move(filter), entries); !walked) return walked.failure();
   return entries;
@@ -146,7 +148,7 @@ Result<std::vector<FolderEntry>> list_folder(const std::string& folder) {
 Result<std::vector<FolderEntry>> list_snapshot(const std::string& folder) {
   fs::path path = absolute_path(folder);
   if (!path.has_filename()) path = path.parent_path();
-  auto filter = Filter::around(path);
+  auto filter = SnapshotFilter::for_folder(path);
   if (!filter) return filter.failure();
   return list(path, *std::move(filter));
 }

@@ -20,8 +20,8 @@ struct FolderEntry {
 /// Everything below `folder`, sorted by name, each folder before what is in it.
 Result<std::vector<FolderEntry>> list_folder(const std::string& folder);
 
-/// The same, less what git or .tunemqignore would ignore, and less what never travels well:
-/// .git, .tunemq, Python's caches, and virtual environments.
+/// The same, less what git or .tunemqignore would ignore, and less what is of no use on another
+/// machine: .git, .tunemq, Python's caches, and virtual environments.
 Result<std::vector<FolderEntry>> list_snapshot(const std::string& folder);
 
 }  // namespace tunemq::io

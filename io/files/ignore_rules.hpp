@@ -1,3 +1,4 @@
+/// Matches paths against the patterns of ignore files, as gitignore(5) defines them.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace tunemq::io {
 
-/// The patterns of ignore files, as gitignore(5) defines them. Paths are lists of names.
+/// Paths are lists of names.
 class IgnoreRules {
  public:
   using Path = std::vector<std::string>;

@@ -52,10 +52,10 @@ Result<std::string> sockets_elsewhere(const std::string& path) {
 
 }  // namespace
 
-Result<Fd> lock_file(const std::string& path, Lock kind, Seconds patience) {
+Result<Fd> lock_file(const std::string& path, Lock kind, Seconds timeout) {
   Fd file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
   if (!file) return system_failure("cannot open " + path);
-  const Seconds deadline = monotonic_time() + patience;
+  const Seconds deadline = monotonic_time() + timeout;
   const struct flock lock = whole_file(kind);
   while (::fcntl(file.get(), F_OFD_SETLK, &lock) != 0) {
     if (errno != EAGAIN && errno != EACCES) return system_failure("cannot lock " + path);

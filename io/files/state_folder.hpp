@@ -1,3 +1,5 @@
+/// The layout of a state folder, and the file locks by which its broker and clients find each
+/// other.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +16,8 @@ namespace tunemq::io {
 /// process that has the descriptor ends, however it ends.
 enum class Lock : std::uint8_t { shared, exclusive };
 
-/// Gives an empty Fd if the lock is still held by others after `patience`.
-Result<Fd> lock_file(const std::string& path, Lock kind, Seconds patience);
+/// Gives an empty Fd if the lock is still held by others after `timeout`.
+Result<Fd> lock_file(const std::string& path, Lock kind, Seconds timeout);
 
 /// How others hold the file, if they do.
 [[nodiscard]] std::optional<Lock> holder_of(const std::string& path);

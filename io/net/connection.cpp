@@ -1,4 +1,6 @@
 /// Connection, and how it tells why a handshake failed.
+#include <fmt/format.h>
+
 #include <atomic>
 #include <cstring>
 #include <mutex>
@@ -16,9 +18,9 @@ using namespace std::chrono_literals;
 /// The first retry is quick, for a local broker that is about to bind.
 constexpr int kFirstRetryMilliseconds = 10;
 constexpr int kLastRetryMilliseconds = 500;
-/// A connection over TCP takes three, so libzmq's default would allow a program only 341.
-constexpr int kMostSockets = 8192;
-constexpr Seconds kProbePatience = 1s;
+/// A connection over TCP takes three sockets, so libzmq's default would allow a program only 341.
+constexpr int kMaxSockets = 8192;
+constexpr Seconds kProbeTimeout = 1s;
 constexpr Seconds kRefusalCheckInterval = 50ms;
 
 /// How the latest handshake went.
@@ -30,14 +32,14 @@ enum class Handshake : std::uint8_t {
   other_security  ///< Only one side uses keys.
 };
 
-/// One for all connections, since each context costs two threads. It ends with its last holder,
-/// who waits there for the last messages to leave.
+/// All connections share one context, since each costs two threads. Its last holder destroys it,
+/// and waits there until the last messages are sent.
 std::shared_ptr<zmq::context_t> common_context() {
   static std::mutex mutex;
   static std::weak_ptr<zmq::context_t> current;
   const std::scoped_lock lock{mutex};
   auto context = current.lock();
-  if (!context) current = context = std::make_shared<zmq::context_t>(1, kMostSockets);
+  if (!context) current = context = std::make_shared<zmq::context_t>(1, kMaxSockets);
   return context;
 }
 
@@ -58,7 +60,7 @@ std::string probe_mechanism(zmq::context_t& context, const Address& address) {
   connect(raw, address);
   std::string greeting;
   bool connected = false;
-  while (greeting.size() < kMechanismEnd && wait_for(raw, ZMQ_POLLIN, kProbePatience)) {
+  while (greeting.size() < kMechanismEnd && wait_for(raw, ZMQ_POLLIN, kProbeTimeout)) {
     const auto peer = receive_part(raw);
     const auto bytes = receive_part(raw);
     if (!peer || !bytes) break;
@@ -132,13 +134,13 @@ struct Connection::State {
   void explain_cut_off() {
     if (monotonic_time() < next_probe) return;
     const std::string mechanism = probe_mechanism(*context, address);
-    next_probe = monotonic_time() + kProbePatience;
+    next_probe = monotonic_time() + kProbeTimeout;
     if (mechanism == (keyed ? "NULL" : "CURVE")) {
       handshake = Handshake::other_security;
     } else if (mechanism == "CURVE") {
       // The broker may have come up just now, so it gets one more handshake.
       read_events();
-      if (handshake != Handshake::cut_off || !wait_for(events, ZMQ_POLLIN, 2 * kProbePatience)) {
+      if (handshake != Handshake::cut_off || !wait_for(events, ZMQ_POLLIN, 2 * kProbeTimeout)) {
         return;
       }
       read_events();
@@ -150,7 +152,8 @@ struct Connection::State {
 
   [[nodiscard]] std::optional<Failure> describe() const {
     const auto denied = [this](const char* reason) {
-      return Failure{FailureCode::denied, "the broker at " + address.text() + " " + reason};
+      return Failure{FailureCode::denied,
+                     fmt::format("the broker at {} {}", address.text(), reason)};
     };
     switch (handshake) {
       case Handshake::key_refused:
@@ -186,7 +189,7 @@ Result<Connection> Connection::open(const std::string& address, const ClientAcce
     return Connection{std::make_unique<State>(*std::move(parsed), access)};
   } catch (const zmq::error_t& error) {
     return Failure{error.num() == EINVAL ? FailureCode::invalid : FailureCode::system,
-                   "cannot connect to " + address + ": " + error.what()};
+                   fmt::format("cannot connect to {}: {}", address, error.what())};
   }
 }
 
@@ -195,9 +198,9 @@ Connection::Connection(Connection&& other) noexcept = default;
 Connection& Connection::operator=(Connection&& other) noexcept = default;
 Connection::~Connection() = default;
 
-bool Connection::send(std::string_view frame, Seconds patience) {
+bool Connection::send(std::string_view frame, Seconds timeout) {
   if (frame.size() > limits::kMessageBytes) return false;
-  const Seconds deadline = monotonic_time() + patience;
+  const Seconds deadline = monotonic_time() + timeout;
   while (!send_part(state_->socket, frame)) {
     state_->read_events();
     const Seconds left = deadline - monotonic_time();

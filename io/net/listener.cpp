@@ -1,5 +1,6 @@
 /// The sockets that bind: Listener and Publisher.
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -22,9 +23,9 @@ constexpr int kReceiveQueue = 64;
 
 /// Answers libzmq's question "may this key in?" (ZAP, RFC 27). Without it CURVE admits any key.
 /// A context has one such handler.
-class Gatekeeper {
+class KeyAuthenticator {
  public:
-  Gatekeeper(zmq::context_t& context, std::vector<std::string> admitted)
+  KeyAuthenticator(zmq::context_t& context, std::vector<std::string> admitted)
       : context_(&context),
         admitted_(std::move(admitted)),
         socket_(context, zmq::socket_type::rep) {
@@ -32,9 +33,9 @@ class Gatekeeper {
     socket_.bind("inproc://zeromq.zap.01");
     thread_ = std::jthread([this] { serve(); });
   }
-  Gatekeeper(const Gatekeeper&) = delete;
-  Gatekeeper& operator=(const Gatekeeper&) = delete;
-  ~Gatekeeper() { context_->shutdown(); }
+  KeyAuthenticator(const KeyAuthenticator&) = delete;
+  KeyAuthenticator& operator=(const KeyAuthenticator&) = delete;
+  ~KeyAuthenticator() { context_->shutdown(); }
 
  private:
   void serve() {
@@ -47,9 +48,9 @@ class Gatekeeper {
         if (!part->more()) break;
       }
       if (request.size() <= kRequestId) continue;
-      const bool welcome = request.size() > kClientKey && admits(request[kClientKey]);
+      const bool admitted = request.size() > kClientKey && admits(request[kClientKey]);
       const std::array<std::string_view, 5> reply{"1.0", request[kRequestId],
-                                                  welcome ? "200" : "400", "", ""};
+                                                  admitted ? "200" : "400", "", ""};
       for (const std::string_view part : reply) send_part(socket_, part, true);
       send_part(socket_, "");
     }
@@ -89,24 +90,24 @@ Result<std::string> resolve(const std::string& host) {
     ::freeaddrinfo(found);
     if (error == 0) return std::string(text.data());
   }
-  return invalid("cannot find the host " + host + ": " + ::gai_strerror(error));
+  return invalid(fmt::format("cannot find the host {}: {}", host, ::gai_strerror(error)));
 }
 
 bool is_loopback(const std::string& ip) { return ip.starts_with("127.") || ip == "::1"; }
 
 /// libzmq would silently unlink whatever is at the path, be it a file or a live socket.
-Result<> check_vacant(const std::string& path) {
+Result<> check_path_is_free(const std::string& path) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0) return {};
   if (!S_ISSOCK(status.st_mode)) {
-    return invalid("cannot listen on " + path + ": a file of that name is in the way");
+    return invalid(fmt::format("cannot listen on {}: a file of that name is in the way", path));
   }
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   const Fd probe{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
   if (::connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) return {};
   return Failure{FailureCode::conflict,
-                 "cannot listen on " + path + ": another process listens there"};
+                 fmt::format("cannot listen on {}: another process listens there", path)};
 }
 
 /// A socket that binds, and the rules of access to it.
@@ -114,7 +115,7 @@ class ServerSocket {
  public:
   /// Throws zmq::error_t.
   ServerSocket(zmq::socket_type type, const ServerAccess& access) : access_(access) {
-    if (access.keys) gatekeeper_.emplace(context_, access.keys->clients);
+    if (access.keys) authenticator_.emplace(context_, access.keys->clients);
     socket_ = make_socket(context_, type);
     socket_.set(zmq::sockopt::backlog, kBacklog);
   }
@@ -132,8 +133,8 @@ class ServerSocket {
       const bool taken = error.num() == EADDRINUSE;
       const bool foreign = error.num() == EADDRNOTAVAIL;
       return Failure{taken ? FailureCode::conflict : FailureCode::invalid,
-                     "cannot listen on " + address->text() + ": " +
-                         (foreign ? "this machine has no such address" : error.what())};
+                     fmt::format("cannot listen on {}: {}", address->text(),
+                                 foreign ? "this machine has no such address" : error.what())};
     }
   }
 
@@ -141,7 +142,7 @@ class ServerSocket {
   // Each bind takes a copy of the socket's options, so they may differ from one to the next.
 
   Result<> bind_unix(const Address& address) {
-    if (auto vacant = check_vacant(address.path); !vacant) return vacant;
+    if (auto is_free = check_path_is_free(address.path); !is_free) return is_free;
     if (access_.keys) socket_.set(zmq::sockopt::curve_server, false);
     socket_.bind(address.text());
     return {};
@@ -167,10 +168,10 @@ class ServerSocket {
   }
 
   ServerAccess access_;
-  /// Its own: blobs then have another I/O thread than verdicts, and since only a context's end
-  /// waits for a socket to close, the address is free again once this object is gone.
+  /// Each socket has a context of its own, so that blobs and verdicts have separate I/O threads.
+  /// Also, only the end of a context waits for its sockets to close and their addresses to be free.
   zmq::context_t context_;
-  std::optional<Gatekeeper> gatekeeper_;
+  std::optional<KeyAuthenticator> authenticator_;
   zmq::socket_t socket_;
 };
 

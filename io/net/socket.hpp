@@ -1,4 +1,4 @@
-/// ZeroMQ sockets with safe options set. Nothing here blocks, but `poll`; nothing throws.
+/// ZeroMQ sockets with safe options set. Only `poll` blocks, and nothing throws.
 /// A socket belongs to one thread at a time.
 #pragma once
 
@@ -22,8 +22,8 @@ struct Pollable {
   bool readable = false;
 };
 
-/// Returns when one is readable or at the timeout, and sooner for a signal or for news within a
-/// socket.
+/// Returns when one is readable or at the timeout, and sooner for a signal or for an internal
+/// event of a socket.
 void poll(std::span<Pollable> items, Seconds timeout);
 
 /// A ROUTER: the broker's side.
@@ -62,8 +62,8 @@ class Connection {
   Connection& operator=(Connection&& other) noexcept;
   ~Connection();
 
-  /// Waits up to `patience` for the connection. False if the frame could not be queued.
-  bool send(std::string_view frame, Seconds patience = Seconds{0});
+  /// Waits up to `timeout` for the connection. False if the frame could not be queued.
+  bool send(std::string_view frame, Seconds timeout = Seconds{0});
   [[nodiscard]] std::optional<std::string> receive();
   /// Set once the handshake has failed over keys; the message says what to do. Where the other
   /// side hung up without a word, this takes a few round trips to find out why.

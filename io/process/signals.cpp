@@ -17,13 +17,13 @@ struct Watched {
 
 // A signal handler can reach only globals.
 std::array<Watched, 3> watched{{{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}}};
-std::atomic<int> outlet{-1};
+std::atomic<int> write_end{-1};
 
 void forward(int number) {
   const int saved = errno;
   const auto byte = static_cast<unsigned char>(number);
   // If the pipe is full, its reader has signals enough to act on.
-  [[maybe_unused]] const ssize_t written = ::write(outlet, &byte, 1);
+  [[maybe_unused]] const ssize_t written = ::write(write_end, &byte, 1);
   errno = saved;
 }
 
@@ -34,7 +34,7 @@ Result<Signals> Signals::watch() {
   if (!pipe) return pipe.failure();
   ::fcntl(pipe->read.get(), F_SETFL, O_NONBLOCK);
   ::fcntl(pipe->write.get(), F_SETFL, O_NONBLOCK);
-  if (int unused = -1; !outlet.compare_exchange_strong(unused, pipe->write.get())) {
+  if (int unused = -1; !write_end.compare_exchange_strong(unused, pipe->write.get())) {
     return Failure{FailureCode::conflict, "this process already watches its signals"};
   }
 
@@ -56,7 +56,7 @@ Result<Signals> Signals::watch() {
 Signals::~Signals() {
   if (!pipe_.read) return;
   for (const auto& [number, before] : watched) ::sigaction(number, &before, nullptr);
-  outlet = -1;
+  write_end = -1;
 }
 
 std::optional<int> Signals::take() const {

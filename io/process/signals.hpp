@@ -1,3 +1,4 @@
+/// Lets an event loop wait for the signals that ask a program to end.
 #pragma once
 
 #include <csignal>
