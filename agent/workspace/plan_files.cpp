@@ -66,6 +66,7 @@ struct PlanFiles::Entry {
   std::optional<FileUseWatch> watch;
   FinishedSetup finished_setup;  ///< Filled in stage by stage.
   Task<FolderSurvey> surveying;
+  bool overwritten = false;  ///< Another `setup` has run in its folder since its own did.
   std::optional<Seconds> forget_at;
 };
 
@@ -142,11 +143,9 @@ void PlanFiles::prepare_in_place(Entry& entry, const std::shared_ptr<const Parse
     return;
   }
   // This script may overwrite what other scripts made in the folder, so they must run again.
-  std::erase_if(entries_, [&folder](const auto& item) {
-    const Entry& other = *item.second;
-    return other.setup_plan && other.prepared->ready && other.prepared->path == folder &&
-           !other.is_held();
-  });
+  for (const auto& [key, other] : entries_) {
+    if (other->setup_plan && other->prepared->path == folder) other->overwritten = true;
+  }
   entry.setup_plan = plan;
   entry.fetching = background_->run<Fetched>(
       WorkKind::disk, [folder](io::BlobClient& /*blobs*/) { return Fetched{folder}; });
@@ -224,7 +223,7 @@ void PlanFiles::advance(PollSet& poll_set, Seconds now) {
 }
 
 bool PlanFiles::has_expired(Entry& entry, Seconds now) {
-  if (entry.stage != Entry::Stage::done) return !entry.is_held();
+  if (entry.stage != Entry::Stage::done || entry.overwritten) return !entry.is_held();
   const bool ready = entry.prepared->ready;
   // What is not in the cache is remembered for good, since nothing else knows that it is ready.
   if (ready && (entry.is_held() || entry.cache_folder.empty())) {

@@ -57,6 +57,18 @@ def test_each_value_of_env_has_its_own_result(project, ship):
     assert project.setups == (2 if ship else 3)
 
 
+def test_in_place_it_runs_again_if_another_ran_while_its_trial_did(tunemq, project):
+    setup = "echo $KIND > built"
+    script = f"touch started; {wait_for_file('gate')}"
+    slow = project.submit(setup, script, env={"KIND": "a"}, ship=False)
+    wait_until((tunemq.path / "started").exists, "the first trial")
+    assert project.run(setup, "cat built", env={"KIND": "b"}, ship=False) == "b"
+    (tunemq.path / "gate").touch()
+    tunemq.wait_for_trials("completed", 1, slow)
+
+    assert project.run(setup, "cat built", env={"KIND": "a"}, ship=False) == "a"
+
+
 def test_only_an_edit_to_a_file_that_it_opened_runs_it_again(tunemq, project):
     def run(requirements, code):
         tunemq.write("requirements.txt", requirements)
