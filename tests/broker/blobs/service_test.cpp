@@ -7,7 +7,7 @@
 #include <future>
 
 #include "broker/blobs/blob_service.hpp"
-#include "broker/blobs/lanes.hpp"
+#include "broker/blobs/task_queues.hpp"
 #include "io/blobs/blob_channel.hpp"
 #include "io/blobs/blob_client.hpp"
 #include "io/clock.hpp"
@@ -261,15 +261,15 @@ TEST_F(Blobs, ASweepSparesWhatIsReferencedNewOrJustAskedFor) {
   }
 }
 
-TEST(Lanes, KeepOrderWithinOneAndLetOthersPass) {
+TEST(TaskQueues, KeepOrderWithinOneAndLetOthersPass) {
   std::promise<void> small_write;
   std::vector<int> order;
   {
-    Lanes lanes{2};
-    lanes.add("large", [&] { small_write.get_future().wait(); });
+    TaskQueues queues{2};
+    queues.add("large", [&] { small_write.get_future().wait(); });
     for (int chunk = 0; chunk < 3; ++chunk)
-      lanes.add("large", [&, chunk] { order.push_back(chunk); });
-    lanes.add("small", [&] {
+      queues.add("large", [&, chunk] { order.push_back(chunk); });
+    queues.add("small", [&] {
       order.push_back(-1);
       small_write.set_value();
     });
