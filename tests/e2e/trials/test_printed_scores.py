@@ -21,8 +21,8 @@ def test_the_pattern_that_no_score_offers_reads_the_score(tunemq):
     output = run_output(tunemq, spec, expect=None)
 
     assert '"the loss is now 0.25"' in output
-    trials = tunemq.run(spec | {"pattern": offered_pattern(output)}, "--fresh")
-    assert column(trials, "score") == [0.25]
+    run_output(tunemq, spec | {"pattern": offered_pattern(output)}, "--fresh")
+    assert column(tunemq.results("spec"), "score") == [0.25]
 
 
 def test_the_pattern_that_a_hint_offers_picks_the_validation_score(tunemq):
@@ -32,7 +32,7 @@ def test_the_pattern_that_a_hint_offers_picks_the_validation_score(tunemq):
     assert "two labels" in output
     mended = run_output(tunemq, spec | {"pattern": offered_pattern(output)}, "--fresh")
     assert "Hint:" not in mended
-    assert column(tunemq.results(), "score") == [0.75]
+    assert column(tunemq.results("spec"), "score") == [0.75]
 
 
 def test_a_trial_whose_bar_shows_only_its_last_frame_is_not_pruned(tunemq):
@@ -58,4 +58,4 @@ def test_an_erased_progress_bar_on_stderr_does_not_replace_the_result(tunemq):
     bar = r"printf '\r50%%|# | 1/2 [9it/s, loss=9]\r   \r' >&2"
     trials = tunemq.run(bowl(script=f"{bar}; echo loss=0.25", trials=1))
 
-    assert column(trials, "score") == [0.25]
+    assert column(tunemq.results("spec"), "score") == [0.25]

@@ -157,14 +157,15 @@ void ValueDoubts::add_notices(std::vector<Notice>& notices) const {
                      "value {} counts. Print a plain number there, or nan to fail the trial.",
                      name, *unreadable_, counted)});
   }
-  if (two_labels_) {
-    notices.push_back(two_labels_notice());
-  } else if (replaced_by_bar_) {
+  // A `final` value differs in label from the bar too, but there the bar is the cause to name.
+  if (replaced_by_bar_ && (!two_labels_ || replaced_by_bar_->kind == LabelKind::summary)) {
     notices.push_back(
         {"progress_bar_came_last",
          fmt::format("'{}' was read from the progress bar {}, which came after {}. {}", name,
                      labelled_->seen.quoted(), replaced_by_bar_->seen.quoted(),
                      offer(*replaced_by_bar_, labelled_->seen.line))});
+  } else if (two_labels_) {
+    notices.push_back(two_labels_notice());
   }
   if (passed_over_ && labelled_) {
     notices.push_back({"value_passed_over",

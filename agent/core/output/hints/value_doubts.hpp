@@ -55,8 +55,8 @@ class ValueDoubts {
   std::optional<LabelledValue> labelled_;  ///< The latest value that repeats no earlier one.
   std::optional<std::pair<LabelledValue, LabelledValue>> two_labels_;
   std::optional<LabelledValue> passed_over_;
-  std::optional<LabelledValue>
-      replaced_by_bar_;                    ///< By the latest value, which is on a progress bar.
+  /// The value before the latest, if only the latest is on a progress bar.
+  std::optional<LabelledValue> replaced_by_bar_;
   std::optional<std::string> unreadable_;  ///< The quoted line, if no number has come since.
   std::optional<SeenValue> running_mean_;  ///< In brackets after the latest value.
   bool brackets_matched_once_ = false;
