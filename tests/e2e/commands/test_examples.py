@@ -21,7 +21,7 @@ def test_digits_learns_to_read(tunemq):
     best = tunemq.json("best")
     assert best["step"] == 27
     assert best["metrics"]["val_accuracy"] > 0.9
-    assert "python3 train.py --lr=" in run.stdout
+    assert "try --name digits --trial" in run.stdout
 
 
 def test_seeds_saves_a_confusion_matrix_for_each_job(tunemq):
