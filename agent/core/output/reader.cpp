@@ -81,6 +81,7 @@ struct OutputReader::State {
   /// Each source counts by itself, since a trial may print a score and then report the same one.
   StepCounter socket_steps;
   StepCounter captured_steps;
+  bool has_own_score = false;  ///< The script itself has reported an objective.
   std::map<const Objective*, LatestScore> scores;
   std::set<std::string> reported_names;  ///< Recorded names, until all scores are known.
   std::map<std::string, std::string> sent_units;
@@ -299,11 +300,11 @@ AcceptedReport OutputReader::accept(const SocketReport& report) {
 
   Step step = state.latest_step;
   if (!accepted.superseded && (report.step || !metrics.empty())) {
-    // The score that a function returns belongs to the last epoch that was captured in it.
-    const bool ends_capture =
-        report.done && state.captured_steps.has_started() && !state.socket_steps.has_started();
-    StepCounter& counter = is_captured || ends_capture ? state.captured_steps : state.socket_steps;
-    step = counter.place(report.step, metrics);
+    step = (is_captured ? state.captured_steps : state.socket_steps).place(report.step, metrics);
+    const bool is_first_own_score = !is_captured && state.rules.has_objective(metrics) &&
+                                    !std::exchange(state.has_own_score, true);
+    // A score that is returned or reported after a fit belongs to the last epoch of that fit.
+    if (is_first_own_score && !report.step) step = std::max(step, state.captured_steps.current());
   }
   accepted.reported = {{step, std::move(metrics)}, report.step.has_value(), report.done};
   if (report.last) accepted.reported.last = true;

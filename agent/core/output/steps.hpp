@@ -21,7 +21,6 @@ class StepCounter {
   /// Reports belong to one step until a name repeats.
   Step place(std::optional<Step> given, const Metrics& metrics);
   [[nodiscard]] Step current() const { return step_; }
-  [[nodiscard]] bool has_started() const { return numbered_ || !names_.empty(); }
 
  private:
   Step step_;
