@@ -35,7 +35,8 @@ def test_ends_with_each_report_and_its_line_and_stores_nothing(tunemq):
     *_, first, second, last = (" ".join(line.split()) for line in done.stderr.splitlines())
     assert first == "step 1 loss=0.5 from the line: epoch=1 loss=0.5 (warm)"
     assert second == "step 2 loss=0.25 from the line: epoch=2 loss=0.25"
-    assert last.startswith("Trial 0 completed") and last.endswith("loss=0.25")
+    assert last.startswith("Trial 0 completed")
+    assert last.endswith("loss=0.25")
     assert "--trial-dir DIR keeps them" in done.stderr
     assert [*tunemq.path.iterdir(), *temporary.iterdir()] == [spec]
     assert tunemq.living() == {}

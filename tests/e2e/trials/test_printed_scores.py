@@ -58,4 +58,4 @@ def test_an_erased_progress_bar_on_stderr_does_not_replace_the_result(tunemq):
     bar = r"printf '\r50%%|# | 1/2 [9it/s, loss=9]\r   \r' >&2"
     trials = tunemq.run(bowl(script=f"{bar}; echo loss=0.25", trials=1))
 
-    assert column(tunemq.results("spec"), "score") == [0.25]
+    assert column(trials, "score") == [0.25]
