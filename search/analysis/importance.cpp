@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kLeastResults = 4;
 constexpr std::size_t kMostExplained = 1000;
-/// Results times parameters times trees, which bounds the time.
+/// Limits the product of results, parameters and trees, and so the time that an estimate takes.
 constexpr std::size_t kWork = 200'000;
 constexpr std::size_t kMostTrees = 64;
 constexpr int kDepth = 6;
@@ -39,13 +39,14 @@ class Forest {
     double gain = 0;
   };
 
-  /// An inactive parameter takes no side, so that its parent gets the credit for switching it.
+  /// A row that lacks the parameter goes right. gain_of leaves such rows out, so that the credit
+  /// for switching a parameter on goes to the parameter that its condition names.
   [[nodiscard]] bool is_left(const Cut& cut, std::size_t row) const {
     const double position = results_[row]->point[cut.axis];
     return cube_.axis(cut.axis).ordered() ? position <= cut.position : position == cut.position;
   }
 
-  /// The fall in the sum of squares, less what a cut through pure noise would bring.
+  /// How much the cut lowers the sum of squared errors, minus what it would on pure noise.
   [[nodiscard]] double gain_of(const Cut& cut, std::span<const std::size_t> rows) const {
     double count = 0;
     double sum = 0;
@@ -72,7 +73,8 @@ class Forest {
     if (depth == 0 || rows.size() < kLeastResults) return;
     Cut best;
     const auto& axes = cube_.varying();
-    // A random first axis shares out ties, as between parameters that always change together.
+    // The first axis wins a tie, so it is chosen at random. Parameters that always change together
+    // then share the credit.
     const std::size_t first = random_.below(axes.size());
     for (std::size_t turn = 0; turn < axes.size() * kCutsPerAxis; ++turn) {
       const std::size_t axis = axes[(first + turn) % axes.size()];

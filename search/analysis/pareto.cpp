@@ -19,7 +19,8 @@ std::vector<std::size_t> pareto_front(const std::vector<std::vector<double>>& lo
     const auto beats_row = [&](std::size_t other) {
       return std::ranges::equal(losses[other], row, std::less_equal{}) && losses[other] != row;
     };
-    // With two losses the front descends in the second, so only its last member can beat a row.
+    // With two losses, each member of the front has a lower second loss than the one before, so
+    // only the last member can beat this row.
     const auto rivals_end = row.size() <= 2 && !front.empty() ? front.rbegin() + 1 : front.rend();
     if (std::none_of(front.rbegin(), rivals_end, beats_row)) front.push_back(index);
   }

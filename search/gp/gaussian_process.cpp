@@ -64,8 +64,8 @@ struct Inputs {
   [[nodiscard]] Index size() const { return positions.rows(); }
   [[nodiscard]] Index axes() const { return positions.cols(); }
 
-  /// Squared distances on each axis from the first `squared_distances.rows()` points to one of
-  /// `other`.
+  /// Fills row i of `squared_distances` with the squared distance, on each axis, from point i to
+  /// point `row` of `other`. It fills as many rows as `squared_distances` has.
   void squared_distances_to(const Inputs& other, Index row,
                             Eigen::Ref<ArrayXXd> squared_distances) const {
     for (Index axis = 0; axis < axes(); ++axis) {
@@ -99,7 +99,7 @@ struct Kernel {
 
   /// The terms of the covariance that depend on distance alone, with a row for each pair of points.
   struct DistanceTerms {
-    ArrayXd distance;  ///< Times the root of 5.
+    ArrayXd distance;  ///< The scaled distance, multiplied by sqrt(5).
     ArrayXd decay;
     ArrayXd joint;
     ArrayXXd by_axis;
@@ -183,8 +183,8 @@ class Prior {
 
   [[nodiscard]] const Hyperparameters& mode() const { return centre_; }
 
-  /// Minus the log density; its gradient is added to `gradient`. The weights of the axes may move
-  /// together more freely than apart.
+  /// Returns the negative log density, and adds its gradient to `gradient`. Changing the weights of
+  /// all axes together is penalised less than changing one of them alone.
   double penalty(const Hyperparameters& hyperparameters, Hyperparameters& gradient) const {
     const auto axes = static_cast<double>(hyperparameters.size() - kWeights);
     double shared = 0;
@@ -207,7 +207,8 @@ class Prior {
   static constexpr double kRandomShift = 0.7;  ///< How far each prior mean is moved, in deviations.
   static constexpr double kOwnDeviation =
       1.2;  ///< The deviation of one axis's weight from the rest.
-  static constexpr double kSharedDeviation = 1.5;  ///< The deviation of what they share.
+  /// The standard deviation of a shift that all the axes' weights share.
+  static constexpr double kSharedDeviation = 1.5;
 
   Hyperparameters centre_;
   Hyperparameters spread_;
@@ -352,7 +353,7 @@ struct GaussianProcess::Posterior {
   std::vector<double> targets;
   Index measured;  ///< How many points are real results; the rest come from assume_predicted.
   Eigen::LLT<MatrixXd> factor;
-  MatrixXd whitened;  ///< The residuals, divided by the factor.
+  MatrixXd whitened;  ///< The residuals, multiplied by the inverse of the Cholesky factor.
 };
 
 GaussianProcess::GaussianProcess(const Cube& cube, std::span<const Point> points,

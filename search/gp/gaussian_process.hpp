@@ -14,10 +14,12 @@ struct Prediction {
   double deviation = 0;
 };
 
-/// Fits the kernel, the noise and a warp of the losses together, by their posterior mode under a
-/// prior that is shifted at random. A few results leave much doubt about them, and a search that
-/// always trusted the same fit would keep making the same mistake.
-/// Predictions are of warped losses, which have the order of the real ones and a deviation of 1.
+/// Fits the kernel, the noise and a warp of the losses together, by maximising their posterior. The
+/// prior is shifted at random for each fit: a few results leave these values uncertain, and a
+/// search that always got the same fit would keep making the same mistake.
+///
+/// Predictions are of warped losses, which are in the same order as the real ones and have a
+/// standard deviation of 1.
 class GaussianProcess {
  public:
   /// A loss of kAbsent is a failure. There is at least one point, and `cube` outlives the model.

@@ -21,18 +21,20 @@ class Improvement {
   [[nodiscard]] double expected(std::span<const Prediction> predictions) const;
 
  private:
-  /// One side of a box, as indices into an objective's edges.
+  /// The extent of a box in one objective, as two indices into that objective's `edges_`.
   struct Side {
     std::size_t low = 0;
     std::size_t high = 0;
   };
 
-  /// Cuts what `rows` leave undominated in the first `objectives` into boxes.
+  /// Divides the region that `rows` do not dominate into boxes, and appends them to `sides_`. It
+  /// handles the first `objectives` objectives; `box` already holds the sides of the others.
   void slice(const std::vector<std::vector<double>>& rows, std::size_t objectives,
              std::vector<Side>& box);
 
-  std::vector<std::vector<double>> edges_;  ///< By objective, from minus infinity to the reference.
-  std::vector<Side> sides_;                 ///< Of all the boxes, one after another.
+  /// For each objective, the sorted bounds of the boxes, from minus infinity to the reference.
+  std::vector<std::vector<double>> edges_;
+  std::vector<Side> sides_;  ///< The sides of all boxes, one box after another.
 };
 
 }  // namespace tunemq::search

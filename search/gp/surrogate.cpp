@@ -41,7 +41,8 @@ void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random
       points.back().push_back(1 - (static_cast<double>(to_go) / stages));
       losses.push_back(normal_quantile(rung_rank.place));
     };
-    // The first and the last say most, and the cost of a fit is cubic in the points.
+    // Only the first and the last rank are used. They say the most, and the cost of a fit is cubic
+    // in the number of points.
     add(rank_histories[index].front());
     if (rank_histories[index].size() > 1) add(rank_histories[index].back());
   }

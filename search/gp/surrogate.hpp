@@ -12,9 +12,11 @@
 
 namespace tunemq::search {
 
-/// Where trials were stopped early, it fits their ranks, with progress as one more axis, and
-/// predicts for full progress. So it learns how far an early lead lasts, even if curves cross.
-/// Failures are left out: a made-up loss would be a cliff to it.
+/// If some trials were stopped early, the model fits ranks instead of losses, with a trial's
+/// progress as an extra axis, and predicts the rank at full progress. It thus learns how well an
+/// early lead holds up, even if learning curves cross.
+///
+/// Failed trials are left out, because an invented loss would put a cliff in a smooth model.
 class Surrogate {
  public:
   /// At least one result has a loss for `objective`, and `cube` outlives the model.

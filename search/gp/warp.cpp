@@ -9,7 +9,7 @@
 namespace tunemq::search {
 
 Warp::Warp(std::span<const double> losses) : excess_(losses.size()) {
-  // Halves, because the difference of two losses may exceed the largest float.
+  // The losses are halved, because the difference of two of them could overflow.
   std::vector<double> distinct;
   for (const double loss : losses) {
     if (!is_absent(loss)) distinct.push_back(loss / 2);
@@ -18,7 +18,7 @@ Warp::Warp(std::span<const double> losses) : excess_(losses.size()) {
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   const double unit = distinct.size() > 1 ? distinct[distinct.size() / 2] - distinct.front() : 1;
 
-  // Beyond this only the order of magnitude counts, which keeps every power finite.
+  // An excess above this is compressed logarithmically, so that no power of it overflows.
   constexpr double kFar = 20;
   double worst = 1;
   for (std::size_t index = 0; index < losses.size(); ++index) {

@@ -47,7 +47,8 @@ class Feasibility {
       violations.push_back(is_failed(result) ? kAbsent : result->violation);
     }
     model_.emplace(request.cube, points_of(results), violations, request.random);
-    // The limit lies between the least violation and the next; with none met, at the least.
+    // The limit of feasibility lies halfway between the two smallest warped violations. If no trial
+    // is feasible yet, it is the smallest.
     std::vector<double> targets(model_->targets().begin(), model_->targets().end());
     std::ranges::sort(targets);
     const auto next = std::ranges::upper_bound(targets, targets.front());
@@ -73,7 +74,7 @@ class ConstrainedImprovement {
  public:
   ConstrainedImprovement(ProposalRequest& request, const EncodedTrials& results)
       : feasibility_(request, results) {
-    // Running trials are taken to turn out as predicted, which sends other slots elsewhere.
+    // Running trials are assumed to turn out as predicted, so that the next one goes elsewhere.
     const std::vector<Point> running = points_of(request.history.pending(kMostPending));
     std::vector<Point> unscored = points_of(results, is_failed);
     unscored.insert(unscored.end(), running.begin(), running.end());
@@ -84,7 +85,7 @@ class ConstrainedImprovement {
       reference.push_back(model.worst() + kReferenceMargin);
     }
 
-    // The model's view of each result, not its noisy loss, is what a new trial has to beat.
+    // A new trial has to beat the model's prediction for each result, and not its noisy loss.
     std::vector<Point> reached = points_of(results, is_feasible);
     const auto chances = feasibility_.chances(running);
     for (std::size_t index = 0; index < running.size(); ++index) {
@@ -121,9 +122,9 @@ class ConstrainedImprovement {
   std::optional<Improvement> improvement_;
 };
 
-/// On a rugged grid, one unlucky result can turn the model against a whole value of a parameter.
-/// So once the best set has stood for a while, every other trial is one step away from it, until
-/// all of those have been tried.
+/// On a rugged grid, one unlucky result can make the model avoid a value of a parameter altogether.
+/// So once the best set has not changed for kPatience sets, every second trial changes one of its
+/// parameters by one level, until all such neighbours have been tried.
 std::vector<Point> overlooked_neighbours(ProposalRequest& request, const EncodedTrial& best) {
   constexpr std::int64_t kPatience = 5;
   constexpr std::int64_t kMostLevels = 64;
@@ -155,7 +156,7 @@ class Bayesian final : public Strategy {
 
   std::optional<Point> suggest(ProposalRequest& request) override {
     EncodedTrials results = request.history.representative_results(kMostResults);
-    // With early stopping, a result makes two points of the model.
+    // With early stopping a result can add two points to the model, so half as many are used.
     if (std::ranges::any_of(results, is_partial))
       results = request.history.representative_results(kMostResults / 2);
     const std::size_t objectives = request.history.objectives();

@@ -1,7 +1,8 @@
-/// CMA-ES, with the rates of Hansen's tutorial. A generation is the next `population` results by
-/// number, whichever distribution drew them, so no slot waits and the state follows from the
-/// history alone. A categorical choice has no order to move along, so its values are drawn as often
-/// as they occurred among the best results.
+/// CMA-ES, with the learning rates of Hansen's tutorial. A generation is the next `population`
+/// results in the order of their numbers, whichever distribution they were drawn from. So no trial
+/// waits for a generation to end, and the state can be rebuilt from the history. The values of a
+/// categorical choice have no order, so each is drawn about as often as it occurred among the best
+/// results.
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
@@ -23,7 +24,8 @@ constexpr double kInitialStepSize = 0.25;
 constexpr double kLeastWidth = 1e-9;
 constexpr double kCategoryRate = 0.3;
 constexpr double kCategoryExploration = 0.1;
-/// A late result replays the generations since; one older than this many replays them all.
+/// How many past generations are kept. A result that arrives late makes the later generations be
+/// computed again; if it is older than all those kept, they are all computed from the start.
 constexpr std::size_t kKeptGenerations = 64;
 constexpr int kMostCmaDraws = 48;
 
@@ -52,8 +54,8 @@ struct Rates {
   double covariance_path;
   double rank_one;
   double rank_many;
-  double usual_length;  ///< Of a standard normal vector.
-  double longest_step;  ///< Points from elsewhere, such as `initial`, are pulled in to this.
+  double usual_length;  ///< The expected length of a standard normal vector.
+  double longest_step;  ///< Longer steps, as to a point from `initial`, are shortened to this.
 };
 
 struct Distribution {
@@ -147,7 +149,8 @@ class Cmaes final : public Strategy {
 
   std::optional<Point> suggest(ProposalRequest& request) override {
     catch_up(request.history);
-    // A narrow search of discrete values keeps hitting tried sets, so each draw reaches further.
+    // With discrete values, a narrow distribution keeps drawing sets that were tried. So it is
+    // widened a little after each such draw.
     double widening = 1;
     for (int draws = 0; draws < kMostCmaDraws; ++draws, widening *= 1.2) {
       Point point = draw(generations_.back(), widening, request.random);
@@ -207,12 +210,13 @@ class Cmaes final : public Strategy {
     const VectorXd step = numbers.root * noise;
     Point point(cube_.size(), kAbsent);
     for (Index row = 0; row < step.size(); ++row) {
-      // Mirrored at the bounds, where clipping would pile up equal values.
+      // A position outside [0, 1] is reflected back in. Clipping would pile draws up at the bounds.
       const double position = numbers.mean[row] + (widening * numbers.step_size * step[row]);
       point[numeric_axes_[row]] = std::abs(std::remainder(position, 2));
     }
     for (std::size_t choice = 0; choice < categorical_axes_.size(); ++choice) {
-      // The frequencies add up to less than 1; the rest is a draw from the space itself.
+      // The frequencies add up to less than 1. If the draw falls in the remainder, the position
+      // stays absent, and Cube::make_valid draws it at random.
       double weight_left = random.uniform() / (1 - kCategoryExploration);
       for (std::int64_t level = 0; level < std::ssize(generation.categories[choice]); ++level) {
         weight_left -= generation.categories[choice][level];

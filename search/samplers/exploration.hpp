@@ -1,6 +1,6 @@
-/// Makes a sampler explore more when trials can be stopped early. Then a poor guess costs a few
-/// steps, and a safe one a whole training. A sampler that always played safe would spend nearly all
-/// steps on small variations of its best set.
+/// Makes a sampler explore more when trials can be stopped early. A bad guess then costs only a few
+/// steps, whereas a guess near the best set costs a whole training. Without this, nearly all steps
+/// would be spent on small variations of the best set.
 #pragma once
 
 #include <vector>
@@ -9,9 +9,9 @@
 
 namespace tunemq::search {
 
-/// Some random untried points, of which the model is to pick one; or none, if it should search
-/// freely. It searches freely just often enough for both kinds of trial to use about equally many
-/// steps, and always until a trial has been stopped.
+/// Returns random untried points for the model to choose among, or none if the model should search
+/// the whole space as usual. It returns none just often enough for both kinds of trial to use about
+/// the same number of steps, and always until some trial has been stopped early.
 [[nodiscard]] std::vector<Point> exploration_candidates(ProposalRequest& request,
                                                         const EncodedTrials& results);
 

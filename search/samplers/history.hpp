@@ -1,5 +1,5 @@
-/// The results that a learning sampler has been told, kept so that the best, the latest and the
-/// pending ones are quick to find.
+/// Holds the results that a learning sampler has observed, indexed so that the best, the latest and
+/// the pending ones are quick to find.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ namespace tunemq::search {
 struct EncodedTrial {
   EncodedTrial(const Observation& observation, Point position, std::size_t objectives);
 
-  /// Whether it says anything about its point yet.
+  /// Whether the trial has an outcome that a sampler can learn from.
   [[nodiscard]] bool is_result() const {
     return outcome != Outcome::pending && outcome != Outcome::abandoned;
   }

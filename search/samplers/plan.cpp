@@ -20,9 +20,11 @@ namespace {
 constexpr std::int64_t kLeastLearnerConcurrency = 8;
 /// The cost of the expected hypervolume grows exponentially with the objectives.
 constexpr std::size_t kMostGpObjectives = 3;
-/// Beyond this, the few results that a model holds cannot tell its axes apart.
+/// With more axes, `auto` does not choose gp: the few results that its model holds could not show
+/// which axes matter.
 constexpr std::size_t kMostAutomaticGpAxes = 64;
-/// Beyond this, trials are cheap and the milliseconds of a Gaussian process would show.
+/// With more trials, `auto` does not choose gp: such trials are usually short, and the time to fit
+/// a Gaussian process would slow them down.
 constexpr std::int64_t kMostAutomaticGpTrials = 1000;
 /// The limit for gp and cmaes, whose cost grows faster than the number of axes.
 constexpr std::size_t kMostModelAxes = 256;
@@ -95,7 +97,8 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
                  "auto, tpe or nsga2");
 }
 
-/// How many of `initial` use up no set of a finite space: repeats, and those outside it.
+/// Counts the sets in `initial` that repeat another or lie outside the space. They are run in
+/// addition to the sets of a finite space.
 std::int64_t count_extra_sets(const Spec& spec, const Cube& cube) {
   std::unordered_set<std::uint64_t> inside;
   return std::ranges::count_if(spec.initial, [&](const Params& given) {

@@ -83,7 +83,7 @@ std::vector<std::vector<RungRank>> ranks_by_rung(const EncodedTrials& results) {
       if (!rank_histories[member].empty()) places.push_back(rank_histories[member].back().place);
     }
     const auto ranks = fractional_ranks(at_rung.losses);
-    // Without two distinct places there is nothing to trade, as after a rung where all tied.
+    // If the members have no earlier ranks, or all have the same one, they are ranked afresh.
     std::ranges::sort(places);
     if (places.empty() || (places.front() == places.back() && at_rung.members.size() > 1)) {
       places = ranks;

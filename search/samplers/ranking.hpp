@@ -15,9 +15,11 @@ struct RungRank {
 };
 
 /// Each result's rank by the first objective, at each rung that it reached and at its end.
-/// Losses are compared only at the same step. All are ranked at the first rung; those that reached
-/// the next then trade their places according to their losses there, and so on up to the final
-/// losses. So a lucky early survivor does not outrank better trials that were stopped.
+///
+/// Losses are compared only at the same step. All results are ranked at the first rung. Those that
+/// reached the next rung then share out the ranks that they held, in the order of their losses
+/// there, and so on up to the final losses. So a trial that survived an early rung by luck does not
+/// outrank better trials that were stopped.
 [[nodiscard]] std::vector<std::vector<RungRank>> ranks_by_rung(const EncodedTrials& results);
 /// Each result's last rank from ranks_by_rung.
 [[nodiscard]] std::vector<double> final_ranks(const EncodedTrials& results);

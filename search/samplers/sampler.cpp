@@ -10,7 +10,7 @@
 namespace tunemq::search {
 namespace {
 
-/// Random draws that may all hit tried sets before a finite space is walked for an untried one.
+/// After this many random draws that all hit tried sets, a finite space is searched set by set.
 constexpr int kMostDraws = 32;
 
 /// Random and grid search have no strategy: they are the fallbacks of CubeSampler.
@@ -48,7 +48,8 @@ class CubeSampler final : public Sampler {
 
   void observe(const Observation& observation) override {
     Point point = cube_.encode(observation.params);
-    // An earlier experiment's sets may be tried again: only this one's trials can be its best.
+    // A set from an earlier experiment may be tried again, because only this experiment's own
+    // trials can become its best.
     if (observation.number >= 0) tried_.insert(fingerprint(point));
     if (!plan_.learns) return;
     history_.record({observation, std::move(point), history_.objectives()});
@@ -58,7 +59,8 @@ class CubeSampler final : public Sampler {
   std::optional<Params> propose(std::int64_t number, const Params& fixed) override {
     ProposalRequest request{
         cube_, history_, tried_, number, cube_.encode_fixed(fixed), Random(seed_, number)};
-    // A set with given values runs even if it is a repeat, as do the runs of a plain batch.
+    // A set with fixed values may repeat a tried one. So may any set if the space is infinite, too
+    // large to count, or that of a batch that only repeats one job.
     const bool may_repeat =
         !fixed.empty() || plan_.space_size.value_or(kTooManyToCount) == kTooManyToCount;
     std::optional<Point> point;

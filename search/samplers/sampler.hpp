@@ -23,14 +23,14 @@ enum class Outcome : std::uint8_t {
 
 /// What is known of one parameter set; with `repeats`, the mean of its runs.
 struct Observation {
-  /// Its place among the experiment's parameter sets, from 0. Results taken over from an earlier
-  /// experiment have negative numbers, and their parameters may lie outside the space.
+  /// The set's number in the experiment, from 0. Results taken over from an earlier experiment have
+  /// negative numbers, and their parameters may lie outside the space.
   std::int64_t number = 0;
   Params params;
   Outcome outcome = Outcome::pending;
   std::vector<double> losses;  ///< One for each objective; lower is better.
   double violation = 0;        ///< How far it misses the constraints; 0 if it meets them.
-  double step = 0;             ///< Of its last report.
+  double step = 0;             ///< The step of its last report.
   /// With early stopping: (step, first loss) at each rung that it has reached.
   std::vector<std::pair<double, double>> rungs;
 };
@@ -51,17 +51,18 @@ class Sampler {
 
 using tunemq::SearchPlan;
 
-/// Resolves the spec. Fails, saying why, where the method cannot serve the space or the objectives.
-/// `chosen` is the method of an experiment that exists, which `auto` then keeps.
+/// Chooses the method and the limits for a spec. Fails, saying why, if the method cannot handle the
+/// space or the objectives. For an existing experiment, pass its method as `chosen`, so that `auto`
+/// does not choose another.
 Result<SearchPlan> plan_search(const Spec& spec, std::optional<SearchMethod> chosen = {});
 
-/// The plan for a method that is known to serve the spec. It checks nothing.
+/// Like plan_search, for a method that is known to suit the spec. It checks nothing.
 [[nodiscard]] SearchPlan plan_with_method(const Spec& spec, SearchMethod method);
 
-/// `spec` has a seed, and the plan's method is not `external`.
+/// `spec` must have a seed, and the plan's method must not be `external`.
 [[nodiscard]] std::unique_ptr<Sampler> make_sampler(const Spec& spec, const SearchPlan& plan);
 
-/// The same for a spec that is not stored, and that passes plan_search.
+/// Makes the plan too, for a spec that has no stored one. The spec must pass plan_search.
 [[nodiscard]] std::unique_ptr<Sampler> make_sampler(const Spec& spec);
 
 }  // namespace tunemq::search

@@ -9,7 +9,8 @@ namespace {
 
 static_assert(kMostSobolAxes == boost::random::default_sobol_table::max_dimension);
 
-/// Negative streams of the seed, which no set's number uses.
+/// A random key for one axis. It comes from a negative stream of the seed, because the streams from
+/// 0 up belong to the parameter sets.
 std::int64_t axis_key(std::int64_t seed, std::size_t axis) {
   return static_cast<std::int64_t>(Random(seed, -1 - static_cast<std::int64_t>(axis)).bits());
 }
@@ -32,7 +33,8 @@ class Sobol final : public Strategy {
       : seed_(seed), sequence_(std::max<std::size_t>(cube.varying().size(), 1)) {}
 
   std::optional<Point> suggest(ProposalRequest& request) override {
-    // Boost leaves out the origin, without which no power of two of the points is balanced.
+    // Boost's sequence skips the origin, so it is put back as point 0. Without it, the first 2^k
+    // points would not cover the space evenly.
     const auto index = static_cast<std::uint32_t>(request.number % (std::int64_t{1} << 31U));
     if (index > 0) sequence_.seed(index - 1);
     Point point = request.empty_point();

@@ -1,5 +1,5 @@
-/// The part in which samplers differ. What they share, from conditions and given values to never
-/// repeating a set, is in sampler.cpp.
+/// The interface that each sampling method implements. What all methods share, such as conditions,
+/// fixed values and never repeating a set, is in sampler.cpp.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +44,7 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// A valid point that has not been tried. If there is none, the set is drawn at random.
+  /// Returns a valid point that has not been tried, or nothing to have the set drawn at random.
   [[nodiscard]] virtual std::optional<Point> suggest(ProposalRequest& request) = 0;
   /// Drops whatever was cached about set `number`, whose observation has changed.
   virtual void invalidate(std::int64_t /*number*/) {}
@@ -59,7 +59,7 @@ inline constexpr std::size_t kMostSobolAxes = 3667;
 [[nodiscard]] std::unique_ptr<Strategy> make_tpe(const Search& options);
 [[nodiscard]] std::unique_ptr<Strategy> make_bayesian(const Cube& cube, std::int64_t seed,
                                                       const Search& options);
-/// `cube` has a number that varies, and outlives the strategy.
+/// `cube` must have a numeric axis that varies, and must outlive the strategy.
 [[nodiscard]] std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Search& options);
 [[nodiscard]] std::unique_ptr<Strategy> make_nsga2(const Search& options);
 

@@ -18,12 +18,13 @@ constexpr std::size_t kMostGood = 25;
 constexpr std::size_t kMostTpeResults = 150;
 constexpr std::size_t kMostTpePending = 64;
 constexpr std::size_t kCandidates = 24;
-/// A kernel's least and greatest width, in mean gaps between members. Each proposal draws its
-/// least width from a range, so that coarse and fine steps alternate.
+/// The least and greatest width of a kernel, as multiples of the mean gap between members. Each
+/// proposal draws its least width between the first two, so that some steps are coarse and some
+/// fine.
 constexpr double kFinestWidth = 0.33;
 constexpr double kCoarsestWidth = 1.3;
 constexpr double kGreatestWidth = 2;
-/// Draws to spend on finding the candidates, as a nearly used-up space rejects most.
+/// Limits the draws for one proposal. In a space that is nearly used up, most hit tried sets.
 constexpr std::size_t kMostTpeDraws = 8 * kCandidates;
 
 /// A mixture of the space's own distribution and one kernel around each member. A kernel is a
@@ -71,7 +72,9 @@ class Parzen {
   /// which makes the kernel flat.
   struct Kernel {
     double centre = 0;
-    double sharpness = 0;  ///< One over the width; for categories, the log odds of its own.
+    /// One over the width. On a categorical axis, the log of how much likelier the member's own
+    /// category is than another.
+    double sharpness = 0;
     double log_peak = 0;
   };
 
@@ -183,7 +186,7 @@ class Tpe final : public Strategy {
                   [](const EncodedTrial* result) { return result->outcome == Outcome::failed; });
     std::erase_if(bad,
                   [&](const EncodedTrial* result) { return std::ranges::count(good, result) > 0; });
-    // Running trials count as bad, which sends parallel slots to different places.
+    // Running trials count as bad results, so that the next trial goes somewhere else.
     for (const EncodedTrial* running : history.pending(kMostTpePending)) bad.push_back(running);
 
     const double width =

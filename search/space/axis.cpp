@@ -8,7 +8,7 @@
 namespace tunemq::search {
 namespace {
 
-/// A step that falls this little short of a whole count, through rounding, still counts.
+/// Added before the number of steps is rounded down, so that a rounding error loses no step.
 constexpr double kStepSlack = 1e-9;
 /// Numbers beyond the range, from an earlier experiment, are placed at most this far outside.
 constexpr double kOverhang = 1;
@@ -103,7 +103,7 @@ void Axis::set_up(const IntRange& range) {
   integers_ = range;
   log_ = range.log;
   const auto width = static_cast<std::uint64_t>(range.high) - static_cast<std::uint64_t>(range.low);
-  // Only a range of nearly all integers has too many to count; it makes do with fewer.
+  // A range of nearly all 64-bit integers has too many values to count, so its step is widened.
   std::int64_t& step = integers_->step;
   while (width / static_cast<std::uint64_t>(step) >= kTooManyToCount) step *= 2;
   set_up_cells(static_cast<std::int64_t>(width / static_cast<std::uint64_t>(step)) + 1,
@@ -157,7 +157,7 @@ std::int64_t Axis::level_at(double position) const {
 double Axis::position_of_number(double number) const {
   if (!std::isfinite(number) || (log_ && number <= 0)) return kAbsent;
   if (levels_ == 0) {
-    // Halves, because the width of a range may exceed the largest float.
+    // The terms are halved, because the width of the range could overflow.
     return (((log_ ? std::log(number) : number) / 2) - (start_ / 2)) / ((end_ / 2) - (start_ / 2));
   }
   const double cell = integers_ ? (number - static_cast<double>(integers_->low)) /
@@ -172,7 +172,7 @@ double Axis::position_of_choice(const Value& value) const {
   const auto [first, end] = cells_by_hash_.equal_range(hash_of(value));
   for (const auto& [hash, cell] : std::ranges::subrange(first, end)) {
     if (values_[cell] == value) return position_of_cell(static_cast<double>(cell));
-    // Short of an exact match, 1.0 stands for 1.
+    // An equal number of the other type, such as 1.0 for 1, serves if there is no exact match.
     if (value.number() && value.number() == values_[cell].number()) {
       position = position_of_cell(static_cast<double>(cell));
     }

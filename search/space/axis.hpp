@@ -37,11 +37,11 @@ class Axis {
   /// Whether near positions mean similar values; false for a categorical choice.
   [[nodiscard]] bool ordered() const { return ordered_; }
 
-  /// Levels count in the order written, which for a choice of numbers may not be that of size.
+  /// Levels are numbered in the order that the spec lists them, which need not be sorted.
   [[nodiscard]] double position_of_level(std::int64_t level) const;
   [[nodiscard]] std::int64_t level_at(double position) const;
-  /// A number beyond the range lies outside [0, 1], and one between two steps between their
-  /// positions. Any other value that the domain lacks is kAbsent.
+  /// A number outside the range gets a position outside [0, 1]. A number between two levels gets a
+  /// position between theirs. Any other value that is not in the domain gets kAbsent.
   [[nodiscard]] double position_of(const Value& value) const;
   [[nodiscard]] Value value_at(double position) const;
 
@@ -63,7 +63,7 @@ class Axis {
   void set_up(const Normal& normal);
   void set_up_cells(std::int64_t levels, double relative_step);
 
-  /// Cells count in the order of size. A fractional cell lies between two values.
+  /// Cells are numbered from the smallest value up. A fractional cell lies between two values.
   [[nodiscard]] double position_of_cell(double cell) const;
   [[nodiscard]] std::int64_t cell_at(double position) const;
   [[nodiscard]] double position_of_choice(const Value& value) const;
@@ -85,7 +85,8 @@ class Axis {
   std::unordered_multimap<std::size_t, std::int64_t> cells_by_hash_;
   std::optional<IntRange> integers_;
   RealRange reals_;
-  double decimal_scale_ = 0;  ///< The power of ten that makes each stepped real whole, if any.
+  /// A power of ten that makes every value of a stepped real range an integer; 0 if there is none.
+  double decimal_scale_ = 0;
   std::optional<Normal> normal_;
 };
 

@@ -8,7 +8,7 @@
 namespace tunemq::search {
 namespace {
 
-/// Only spaces of many millions of sets have a wider layer.
+/// Counting is given up if a layer has more nodes. Only spaces of millions of sets get there.
 constexpr std::size_t kWidestLayer = 20'000;
 
 /// The later axes that are known to be inactive.
@@ -127,7 +127,8 @@ Point Grid::at(std::int64_t index) const {
 }
 
 std::int64_t shuffled(std::int64_t index, std::int64_t size, std::int64_t key) {
-  // A Feistel network permutes the next power of four; repeating it walks back into range.
+  // A Feistel network permutes the numbers below the next power of four. It is applied again until
+  // the result is below `size` (cycle walking).
   constexpr std::uint64_t kFeistelRounds = 6;
   const auto half = (std::bit_width(static_cast<std::uint64_t>(size)) + 1U) / 2U;
   const std::uint64_t mask = (std::uint64_t{1} << half) - 1;

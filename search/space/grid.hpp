@@ -13,15 +13,18 @@ namespace tunemq::search {
 /// The most parameter sets that `search: grid` takes on.
 inline constexpr std::int64_t kLargestGrid = 1'000'000'000;
 
-/// Sets are numbered in the order written, the last parameter fastest, and an inactive parameter
-/// adds none. They are the paths through a layered graph, with a layer for each axis and a node
-/// for each combination of later axes that the choices so far have switched off.
+/// Numbers the sets in the order of nested loops, with the last parameter innermost. An inactive
+/// parameter adds no sets.
+///
+/// Each set is a path through a layered graph. There is one layer for each axis, with one node for
+/// each combination of later axes that the earlier values have made inactive.
 class Grid {
  public:
   /// `cube` outlives the grid.
   explicit Grid(const Cube& cube);
 
-  /// Absent for an infinite space, and kTooManyToCount for one too large or tangled to count.
+  /// Nothing for an infinite space. kTooManyToCount if it has too many sets, or too many
+  /// combinations of conditions, to count.
   [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
   /// `index` is below size(), which is not kTooManyToCount.
   [[nodiscard]] Point at(std::int64_t index) const;

@@ -7,7 +7,8 @@
 
 namespace tunemq::search {
 
-/// A trial's own seed, in 31 bits, which every library accepts. Samplers use the streams from 0 up.
+/// The seed has 31 bits, which every library accepts. It comes from a negative stream, because
+/// samplers use the streams from 0 up to draw parameter sets.
 [[nodiscard]] inline std::int64_t trial_seed(std::int64_t experiment_seed, std::int64_t trial) {
   return static_cast<std::int64_t>(Random(experiment_seed, -1 - trial).bits() >> 33U);
 }

@@ -64,9 +64,10 @@ class Asha final : public Policy {
 
  private:
   struct TrialProgress {
-    std::vector<double> losses;  ///< By rung. A retry that repeats a step changes none.
-    std::size_t judged = 0;      ///< Rungs entered before the latest report.
-    bool finishing = false;      ///< The latest report was of the last step.
+    /// Its loss at each rung. A retry that reaches a rung again does not change it.
+    std::vector<double> losses;
+    std::size_t judged = 0;  ///< Rungs entered before the latest report.
+    bool finishing = false;  ///< The latest report was of the last step.
   };
 
   [[nodiscard]] const TrialProgress& progress_of(TrialNumber trial) const {

@@ -1,9 +1,11 @@
 /// Hyperband: brackets of successive halving, in which trials pause at each rung.
 ///
 /// A rung is complete once its bracket is full and every trial that trains towards it has arrived
-/// or ended. Its best then go on and the others are pruned. With asynchronous rungs, a free slot
+/// or ended. Its best then go on and the others are pruned. With asynchronous rungs, free capacity
 /// need not wait for that: it takes a trial that is among the best floor(n / reduction) so far.
-/// Brackets are numbered through the rounds, so number % shapes gives a bracket's shape.
+///
+/// A round has one bracket of each shape. Bracket numbers go on from round to round, so a bracket's
+/// shape is its number modulo the number of shapes.
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -94,7 +96,8 @@ class Hyperband final : public Policy {
       if (share_created(latest) >= 1 && open_.contains(latest)) return std::nullopt;
       if (share_created(latest) >= 1) ++chosen;
     } else {
-      // The emptiest bracket of the round, so that any `trials` keeps their proportions.
+      // Choose the emptiest bracket of the round. The brackets then keep their proportions, however
+      // early the limit on trials ends the round.
       const std::int64_t first = latest - (latest % count);
       chosen = first;
       for (std::int64_t number = first; number < first + count; ++number) {
@@ -189,7 +192,8 @@ class Hyperband final : public Policy {
     return static_cast<double>(bracket->second.created) / static_cast<double>(shape(number).trials);
   }
 
-  /// An unfinished trial of a bracket. One that is run again after it ended trains in full.
+  /// Null unless the trial is in a bracket and has not finished. So a finished trial that the user
+  /// runs again trains to its end.
   Member* find(TrialNumber trial) {
     const auto member = members_.find(trial);
     return member == members_.end() || member->second.finished ? nullptr : &member->second;

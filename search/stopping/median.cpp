@@ -1,5 +1,6 @@
 /// The median rule. At each multiple of min_step, a trial stops if its best loss so far is worse
-/// than the median loss of all trials at that step. Using its best spares a trial one bad step.
+/// than the median loss of all trials at that step. Its best loss is used, and not its latest, so
+/// that one bad step does not stop it.
 #include <cmath>
 #include <map>
 #include <unordered_map>
@@ -54,10 +55,10 @@ class Median final : public Policy {
 
  private:
   struct Run {
-    double interval = 0;  ///< The last multiple of min_step that it entered.
+    double interval = 0;  ///< The highest multiple of min_step that it has reached, as a count.
     double best = kWorstLoss;
     bool diverged = false;
-    bool due = false;  ///< The latest report entered `interval`.
+    bool due = false;  ///< Its latest report reached a new multiple, and so is to be judged.
   };
 
   StoppingSteps steps_;

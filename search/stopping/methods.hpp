@@ -6,11 +6,11 @@
 
 namespace tunemq::search {
 
-/// Where a stopping policy judges, and what it gives trials as their budget.
+/// The steps at which ASHA and the median rule judge trials, and the budget that trials get.
 struct StoppingSteps {
   Step min_step;
   std::optional<Step> last;    ///< No trial is judged at or past this step.
-  std::optional<Step> budget;  ///< Only a `max_step` that the user gave.
+  std::optional<Step> budget;  ///< Set only if the user gave `max_step`.
 };
 
 /// Steps are compared with this much slack, so that 0.1 * 3 reaches the rung at 0.3.
@@ -18,7 +18,7 @@ struct StoppingSteps {
   return step.value >= target.value * (1 - 1e-9);
 }
 
-/// Trials at a step before the median rule stops any there.
+/// The median rule stops no trial at a step until this many have reached it.
 inline constexpr std::size_t kLeastTrialsForMedian = 5;
 
 std::unique_ptr<Policy> make_asha(StoppingSteps steps, const EarlyStopping& rules);

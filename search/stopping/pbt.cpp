@@ -1,6 +1,7 @@
-/// Population-based training, in generations of min_step steps. When all members have paused, the
-/// worst one in `reduction` each take over the checkpoint of one of as many best, with its
-/// parameters perturbed. Waiting for all compares like with like, on any number of slots.
+/// Population-based training, in generations of min_step steps. When all members have paused, each
+/// of the worst 1/`reduction` copies the checkpoint of a random one of the best 1/`reduction`, and
+/// perturbs its parameters. Waiting for all members means that they are compared at the same step,
+/// even if they cannot all run at once.
 #include <algorithm>
 #include <map>
 

@@ -16,7 +16,8 @@ namespace {
 constexpr double kAutoReductions = 3;
 constexpr double kAutoGenerations = 10;
 
-/// Lets every trial run in full. It serves until the first trials have shown the steps.
+/// Lets every trial run to its end. It is used until a completed trial shows how many steps there
+/// are.
 class FullRuns final : public Policy {
  public:
   explicit FullRuns(std::optional<Step> max_step) : max_step_(max_step) {}
@@ -95,7 +96,8 @@ std::optional<StepPlan> stated_steps(const Spec& spec, std::int64_t slots) {
   const EarlyStopping& rules = *spec.early_stopping;
   const Step last = *rules.max_step;
   if (rules.method == StoppingMethod::pbt) {
-    // Its whole population may start at once, so it cannot wait for a trial to show the steps.
+    // PBT may start its whole population at once, so it cannot wait to learn the steps from a
+    // completed trial.
     return plan_steps(rules, Step{last > Step{1} ? 1 : last.value / kAutoGenerations}, last, slots);
   }
   if (!rules.min_step) return std::nullopt;
@@ -111,7 +113,7 @@ StepPlan plan_steps(const EarlyStopping& rules, Step first, Step last, std::int6
   const double parts = rules.method == StoppingMethod::pbt
                            ? kAutoGenerations
                            : std::pow(rules.reduction, kAutoReductions);
-  // A whole number of reports, so that a report falls on it.
+  // min_step is made a multiple of the first report's step, so that a report falls on it.
   const double reports = std::max(1.0, std::floor((max_step.value / parts / first.value) + 1e-9));
   StepPlan plan{rules.min_step.value_or(without_rounding_error(Step{reports * first.value})),
                 max_step, slots};

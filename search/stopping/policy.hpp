@@ -1,8 +1,10 @@
-/// Early-stopping policies answer continue, stop or promote, and never act.
+/// Early-stopping policies decide whether a trial continues, stops or is promoted. The broker
+/// carries their decisions out.
 ///
 /// The `on_` methods record facts, for live work and replay alike, and ignore trials that they do
-/// not know. The const methods decide; the caller journals each decision and reports it back.
-/// A loss is a score with its sign set so that lower is better.
+/// not know. The const methods decide. The caller writes each decision to the journal, and then
+/// tells the policy of it through an `on_` method. A loss is a score with its sign set so that
+/// lower is better.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +20,7 @@
 
 namespace tunemq::search {
 
-/// Stands for the bracket of a trial that is in none, and so trains to its end.
+/// The bracket number of a trial that belongs to no bracket, and so trains to its end.
 inline constexpr std::int64_t kFullRun = -1;
 
 /// Lets a paused trial train on, up to `budget`.
@@ -69,7 +71,7 @@ class Policy {
   /// The promotions and prunings that no later result can change. `closed` says that no more trials
   /// will be created. Ask again after applying them, until there are none.
   [[nodiscard]] virtual PauseDecisions decide_paused(bool /*closed*/) const { return {}; }
-  /// A promotion that a free slot should take before it starts a new trial.
+  /// A paused trial that should be resumed before any new trial is started, if there is one.
   [[nodiscard]] virtual std::optional<Promotion> promote_early() const { return std::nullopt; }
   /// (step, loss) at each rung that the trial has reached, for samplers to learn from.
   [[nodiscard]] virtual std::vector<std::pair<double, double>> rungs(TrialNumber /*trial*/) const {
@@ -81,14 +83,16 @@ class Policy {
 [[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec,
                                                   const std::optional<StepPlan>& plan);
 
-/// The same for a spec that is not stored, with the steps that it states.
+/// Like the above, for a spec that has no stored plan. It uses stated_steps(spec).
 [[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec);
 
-/// The steps as far as the spec states them; nothing if a trial has to show them first. `slots`
-/// counts only for a Hyperband `budget` with no `concurrency`.
+/// The steps that the spec states. Nothing if some are `auto`, and so unknown until a trial has
+/// completed. `slots`, the number of trials that can run at once, matters only for a Hyperband
+/// `budget` with no `concurrency`.
 [[nodiscard]] std::optional<StepPlan> stated_steps(const Spec& spec, std::int64_t slots = 1);
 
-/// Whether the spec leaves anything for a StepPlan to say.
+/// Whether the steps depend on something that the spec does not state: on how many steps a trial
+/// reports, or on how many trials can run at once.
 [[nodiscard]] bool wants_step_plan(const Spec& spec);
 
 /// Fills in `auto` from a completed trial whose reports ran from `first` to `last`.

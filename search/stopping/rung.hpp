@@ -48,7 +48,7 @@ class Rung {
   [[nodiscard]] std::size_t size() const { return leaders_.size() + others_.size(); }
   /// The worst of those that go on. The rung is not empty.
   [[nodiscard]] const Entry& cutoff() const { return leaders_.top(); }
-  /// The best of the others, of which there are some. With a reduction of 2, the median.
+  /// The best of those that do not go on; there must be one. With a reduction of 2, the median.
   [[nodiscard]] const Entry& first_behind() const { return others_.top(); }
 
  private:
