@@ -17,12 +17,14 @@
 namespace tunemq::agent {
 namespace {
 
-/// A group that hands controllers down may hold no process itself, so they all move in here.
+/// A group that enables controllers for its children may hold no processes itself. So the processes
+/// of the agent's group are moved into this child.
 constexpr std::string_view kLeaf = "/tunemq";
 constexpr std::string_view kTrialPrefix = "trial-";
 /// New processes may start in the group while it is being emptied.
 constexpr int kMaxMoveRounds = 8;
-/// Another agent's group is empty between its making and its trial's start.
+/// An empty group is removed only at this age, since another agent may have just made it for a
+/// trial that is about to start.
 constexpr std::chrono::minutes kAbandonedAfter{1};
 
 bool is_delegated(const std::string& path) {

@@ -1,4 +1,5 @@
-/// Control groups (v2) for strict trials, where the agent's own was delegated to it.
+/// Puts each strict trial in a control group (v2) that limits its memory and processes. This is
+/// possible only if the agent's own group was delegated to it.
 #pragma once
 
 #include <cstdint>

@@ -28,7 +28,8 @@ struct flock lock_for(Span span, short type) {
 }
 
 Result<io::Fd> open_folder(std::string path) {
-  while (path.size() > 1 && path.ends_with('/')) path.pop_back();  // A slash would follow a link.
+  // With a trailing slash, open() would follow a symbolic link despite O_NOFOLLOW.
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
   const bool created = ::mkdir(path.c_str(), 0755) == 0;
   if (!created && errno != EEXIST) return io::system_failure("cannot create " + path);
   io::Fd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
@@ -39,7 +40,7 @@ Result<io::Fd> open_folder(std::string path) {
   return folder;
 }
 
-/// Any user may have put anything there, so only a file that this call made is ever changed.
+/// Any user can write to the folder, so the mode is changed only on a file that this call made.
 Result<io::Fd> open_file(int folder, const std::string& path) {
   constexpr int kFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
   io::Fd file{::openat(folder, kFileName, kFlags | O_CREAT | O_EXCL, 0600)};
@@ -94,7 +95,7 @@ Result<Claims> Claims::open(const std::string& folder) {
 Spans Claims::of_others() const {
   Spans found;
   if (!file_) return found;
-  // The kernel names any one lock in a range, so the search goes on at both sides of it.
+  // The kernel reports only one lock in a range, so both sides of it are searched in turn.
   for (Spans unknown{{0, kQueue.end}}; !unknown.empty();) {
     const Span range = unknown.back();
     unknown.pop_back();
@@ -136,7 +137,8 @@ std::optional<Spans> Claims::claim(Span range, Amount amount, const Spans& other
 
 void Claims::release(const Spans& spans) {
   for (const Span span : spans) {
-    // If the kernel lacks the memory to split a lock, others wait; we can still take it again.
+    // Unlocking fails only if the kernel has no memory to split a lock. Other agents then cannot
+    // take the span, but this one still can.
     static_cast<void>(set_lock(span, F_UNLCK));
     std::erase(own_, span);
   }

@@ -1,8 +1,9 @@
-/// How the agents of one host keep off each other's cores and devices.
+/// Keeps the agents of one host from using the same cores and devices.
 ///
 /// They all open one empty file. Each core or device has a range of offsets in it, one byte for
-/// each unit of Amount, and to claim a share is to lock that many of its bytes. The locks belong to
-/// the open file, so the kernel frees them when their agent dies and nothing is ever stale.
+/// each unit of Amount. An agent claims a share by locking that many bytes of the range. The locks
+/// belong to the open file, so the kernel frees them when their agent dies, and no claim is ever
+/// stale.
 #pragma once
 
 #include <cstdint>
@@ -44,8 +45,8 @@ class Claims {
 
   /// What other agents hold now.
   [[nodiscard]] Spans of_others() const;
-  /// Locks `amount` within `range`, around `others` and our own. Nothing if it is not there, or
-  /// another agent was quicker.
+  /// Locks `amount` bytes of `range` that are neither in `others` nor ours already. Returns nothing
+  /// if too few are free, or if another agent locks them first.
   [[nodiscard]] std::optional<Spans> claim(Span range, Amount amount, const Spans& others);
   void release(const Spans& spans);
 

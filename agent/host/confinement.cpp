@@ -25,7 +25,8 @@ Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor) 
     set[name] = std::to_string(std::max<std::size_t>(threads, 1));
   }
 
-  // HIP applies both lists, one after the other, so a trial with GPUs gets only its vendor's.
+  // AMD's HIP filters by both variables in turn. So a trial with GPUs gets its vendor's variable,
+  // and the other is unset.
   const bool amd = vendor == GpuVendor::amd;
   const char* own = amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
   const char* other = amd ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES";

@@ -7,7 +7,7 @@
 
 namespace tunemq::agent {
 
-/// The variables that hold a worker to `placement`, with `threads` in each thread pool.
+/// The variables that restrict a worker to `placement`, with `threads` threads in each pool.
 [[nodiscard]] Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor);
 
 }  // namespace tunemq::agent

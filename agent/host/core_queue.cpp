@@ -16,7 +16,7 @@ constexpr Seconds kRenewal{60};
 void CoreQueue::wait(std::int64_t held, Seconds now) {
   if (!ticket_.empty() && held == held_ && now - issued_ < kRenewal) return;
   leave();
-  // The clock tells tickets apart. If two collide, the next call tries again.
+  // The time makes each ticket's offset unique. If two collide, the next call tries again.
   const std::int64_t serial = static_cast<std::int64_t>(now.count() * 1e6) % kRow;
   const std::int64_t offset = kQueue.begin + (held * kRow) + serial;
   ticket_ = claims_.claim({offset, offset + 1}, Amount{1}, {}).value_or(Spans{});

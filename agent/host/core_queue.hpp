@@ -9,9 +9,10 @@
 
 namespace tunemq::agent {
 
-/// An agent that finds no core free locks a ticket in kQueue, whose offset says how many it holds.
-/// One that holds more then leaves free cores alone for a while. An agent cannot know whether its
-/// broker has work for it, so a ticket that is not used in that time is ignored from then on.
+/// An agent that finds no free core takes a ticket: it locks a byte in kQueue, whose offset encodes
+/// how many cores it holds. An agent that holds more cores then leaves free ones alone for
+/// `yield_time`. The waiting agent may have no work for them, which it cannot know, so a ticket
+/// that is still there after that time is ignored.
 class CoreQueue {
  public:
   CoreQueue(Claims& claims, Seconds yield_time) : claims_(claims), yield_time_(yield_time) {}
@@ -28,7 +29,8 @@ class CoreQueue {
   Spans ticket_;
   std::int64_t held_ = 0;
   Seconds issued_{};
-  std::map<std::int64_t, Seconds> yielding_since_;  ///< By the offset of another's ticket.
+  /// When this agent began to yield to each ticket of another, by the ticket's offset.
+  std::map<std::int64_t, Seconds> yielding_since_;
 };
 
 }  // namespace tunemq::agent

@@ -39,7 +39,8 @@ void add_once(Devices& devices, const Device& device) {
   }
 }
 
-/// Ids reach trials as they were given. One that names a known device is claimed as that device.
+/// The devices with these ids. Trials get each id as it was written. If it names a known device,
+/// the result has that device's identity, so that all agents claim it under one name.
 Devices devices_named(const Ids& ids, const Devices& known, const std::string& kind) {
   Devices devices;
   for (const std::string& id : ids) {
@@ -111,8 +112,9 @@ Devices list_intel_gpus(const HostSources& sources) {
   return gpus;
 }
 
-/// An index stays an index, since CUDA's order need not be NVML's. With no driver to ask
-/// (`known` is absent), the list is trusted.
+/// The GPUs that CUDA_VISIBLE_DEVICES (`ids`) leaves visible. An index is not replaced by a UUID,
+/// because CUDA may number devices differently from NVML. Without a driver, `known` is absent and
+/// the list is trusted.
 Devices visible_nvidia_gpus(const std::optional<Devices>& known, std::optional<Ids> ids) {
   if (!ids) return known.value_or(Devices{});
   const auto names_nothing = [&](const std::string& id) {
@@ -145,7 +147,7 @@ void find_gpus(const HostOptions& options, const HostSources& sources, Host& hos
   } else if (amd.empty()) {
     host.gpus = visible_nvidia_gpus(nvidia, cuda);
   } else {
-    // HIP counts among the devices that ROCr leaves it.
+    // HIP's indices refer to the devices that ROCR_VISIBLE_DEVICES leaves visible.
     const std::optional<Ids> hip = listed_in(sources, "HIP_VISIBLE_DEVICES");
     host.gpus = keep_visible(keep_visible(amd, listed_in(sources, "ROCR_VISIBLE_DEVICES")),
                              hip ? hip : cuda);
@@ -155,7 +157,7 @@ void find_gpus(const HostOptions& options, const HostSources& sources, Host& hos
 std::vector<Device> find_xpus(const HostOptions& options, const HostSources& sources) {
   Devices xpus = list_intel_gpus(sources);
   if (options.xpus) return devices_named(*options.xpus, xpus, "xpu");
-  // An empty mask hides nothing, and the selector counts among those that the mask leaves.
+  // An empty mask hides nothing. The selector's indices refer to the devices that the mask leaves.
   const std::optional<Ids> mask = listed_in(sources, "ZE_AFFINITY_MASK");
   if (mask && !mask->empty() && !xpus.empty()) xpus = devices_named(*mask, xpus, "xpu");
   const auto selector = sources.environment.find("ONEAPI_DEVICE_SELECTOR");

@@ -37,9 +37,10 @@ struct HostSources {
 };
 
 struct Device {
-  std::string id;        ///< As a trial's visibility variable names it.
-  std::string identity;  ///< As agents on one host name it to each other: a UUID if it has one.
-  std::string model;     ///< May be empty.
+  std::string id;  ///< Its name in a variable such as CUDA_VISIBLE_DEVICES.
+  /// The name under which all agents of a host claim it: its UUID, if it has one.
+  std::string identity;
+  std::string model;  ///< May be empty.
 };
 
 /// Decides which variable shows a trial its GPUs. An agent serves one vendor's.
@@ -48,10 +49,12 @@ enum class GpuVendor : std::uint8_t { nvidia, amd };
 struct Host {
   /// The cores that it may use, best first: one thread of each physical core, then their siblings.
   std::vector<std::int64_t> cores;
-  /// How much may be reserved at once. A quota makes it less than the number of cores, and trials
-  /// then run on whichever are unclaimed. `--cpus` can make it more, and trials then share cores.
+  /// How many CPUs may be reserved at once. A cgroup quota can make this less than the number of
+  /// cores; trials then run on whichever cores are unclaimed. `--cpus` can make it more; trials
+  /// then share cores.
   Amount cpus;
-  bool cpus_stated = false;  ///< The user gave `cpus`, so it never waits for other agents' cores.
+  /// The user gave `--cpus`, so cores that other agents hold are shared with them.
+  bool cpus_stated = false;
   std::int64_t memory = 0;
   GpuVendor gpu_vendor = GpuVendor::nvidia;
   std::vector<Device> gpus;
@@ -59,7 +62,7 @@ struct Host {
   std::map<std::string, Amount> custom;
   std::vector<std::string> warnings;  ///< Such as a GPU driver that does not answer.
 
-  /// For Inventory.
+  /// These two fill in the Inventory that the agent sends to the broker.
   [[nodiscard]] Capacity capacity() const;
   [[nodiscard]] Placement ids() const;
 };

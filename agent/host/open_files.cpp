@@ -7,7 +7,8 @@
 namespace tunemq::agent {
 namespace {
 
-/// Trials inherit the limit, and some programs take time in proportion to it.
+/// The limit is raised no further, because trials inherit it, and some programs take time in
+/// proportion to it.
 constexpr rlim_t kWantedOpenFiles = 16'384;
 /// For the agent's connections to the broker, its locks, and the files that it is transferring.
 constexpr rlim_t kOpenFilesOfAgent = 96;

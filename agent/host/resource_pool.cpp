@@ -38,7 +38,8 @@ struct Slot {
 struct SlotGroup {
   std::vector<Span> units;
   std::vector<Slot> slots;
-  bool exclusive = true;  ///< What other agents hold is not free. Otherwise it is shared with them.
+  /// If false, what other agents hold counts as free, and is shared with them.
+  bool exclusive = true;
 
   [[nodiscard]] std::int64_t busy_slots() const {
     return std::ranges::count_if(slots, &Slot::busy);
@@ -125,7 +126,8 @@ struct ResourcePool::State {
   Claims claims;
   CoreQueue queue;
   std::array<SlotGroup, kKinds.size()> groups;
-  Capacity unclaimed;  ///< Only memory and custom resources, which each agent counts alone.
+  /// The free memory and custom resources. Agents do not claim these from each other.
+  Capacity unclaimed;
   std::optional<std::string> note;
 };
 
@@ -170,7 +172,7 @@ struct Reservation::Holding {
       }
     }
     const std::size_t threads = placement.cores.size();
-    // With `cpus: 0` it may run on any core.
+    // A demand for no CPUs may run on any core.
     if (threads == 0) placement.cores = host.cores;
     confinement = confine(std::move(placement), threads, host.gpu_vendor);
     return true;

@@ -13,7 +13,7 @@
 
 namespace tunemq::agent {
 
-/// What holds a worker to its reservation. Apply all of it before exec.
+/// The settings that keep a worker to its reserved cores and devices. Apply them all before exec.
 struct Confinement {
   Placement placement;            ///< `cores` is the affinity mask: sorted, with no repeats.
   Variables set;                  ///< Thread pools and device visibility.
@@ -38,7 +38,7 @@ class Reservation {
 /// The folder in which the agents of one host record their claims.
 struct HostFolder {
   std::string path = "/tmp/tunemq-host";  ///< Not under $TMPDIR, which differs between users.
-  bool stated = false;                    ///< TUNEMQ_HOST_DIR has named it.
+  bool stated = false;                    ///< The path comes from TUNEMQ_HOST_DIR.
   /// How long freed cores are left to an agent that waits for its share. It spans two heartbeats.
   Seconds yield_time{2.5};
 
@@ -54,15 +54,17 @@ class ResourcePool {
 
   [[nodiscard]] const Host& host() const;
 
-  /// Nothing if it does not fit now. Alone on a host, it fits exactly when take() says so. The
-  /// devices in `avoided` count as taken.
+  /// Returns nothing if the demand does not fit now. With no other agent on the host, it fits
+  /// exactly when take(), which the broker uses too, says so. Devices in `avoided` count as taken.
   [[nodiscard]] std::optional<Reservation> reserve(const Demand& demand,
                                                    const Placement& avoided = {});
 
-  /// For Status. Nothing announces another agent's release, so call this at each heartbeat, and
-  /// more often while note() has something to say. It costs microseconds.
+  /// What is free now, for the agent's Status. Nothing signals that another agent has released
+  /// something, so call this at each heartbeat, and more often while note() returns a message. It
+  /// takes microseconds.
   [[nodiscard]] Capacity free();
-  /// Says so if, at the last free(), other agents held every core, every GPU or every XPU.
+  /// A message for the user if, at the last free(), other agents held every core, every GPU or
+  /// every XPU.
   [[nodiscard]] std::optional<std::string> note() const;
 
   struct State;

@@ -52,7 +52,7 @@ class _Loader:
         name = module.__name__
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        # A package may have put another object in its place.
+        # Looked up again, because a module may replace itself in `sys.modules`.
         if name in _callbacks:
             _callbacks.pop(name)(sys.modules.get(name, module))
 

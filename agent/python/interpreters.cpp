@@ -14,8 +14,8 @@ constexpr int kOldestMinor = 8;
 constexpr int kNewestMinor = 20;
 constexpr Seconds kTimeout{30};
 
-/// Asks the program itself, because a version manager has a shim for versions that are not
-/// installed.
+/// Runs the program to get its version. Its name is not enough, because a version manager has shims
+/// for versions that are not installed.
 std::optional<std::string> version_of(const std::string& program) {
   auto pipe = io::make_pipe();
   if (!pipe) return std::nullopt;

@@ -74,5 +74,5 @@ for prepare in (dump_stacks_on_signal, explain_breakpoints, start_capture):
     try:  # noqa: SIM105
         prepare()
     except (ImportError, KeyError, OSError, RuntimeError, ValueError):
-        pass  # A trial runs without any of these.
+        pass  # The trial can run without any of these preparations.
 import_hidden_sitecustomize()

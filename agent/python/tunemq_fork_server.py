@@ -39,7 +39,7 @@ SUPERVISOR_DESCRIPTOR = 4
 WARM_UP_ROUNDS = 32
 TRIAL_DESCRIPTORS = (1, 2, REPORT_DESCRIPTOR)
 EXITING_FLAG = 0x4  # PF_EXITING, in /proc/PID/stat.
-# The allocator of PyArrow, and so of pandas, starts this thread, and does without it in a fork.
+# PyArrow's allocator (so also pandas) starts this thread. A fork works without it.
 HARMLESS_THREAD = "jemalloc_bg_thd"
 # A subclass check against this C class is far cheaper than one against the abstract `io.IOBase`.
 FILE_BASE_CLASS = io.IOBase.__mro__[1]
@@ -192,12 +192,13 @@ def exit_fork(status: int, flush_c_streams: Callable[[], object]) -> NoReturn:
         if len(sys._current_frames()) > 1 and (threading := sys.modules.get("threading")):
             threading._shutdown()
         atexit._run_exitfuncs()
-        # Frozen objects are not listed, so these are the files that the trial left open.
+        # gc.get_objects() skips frozen objects, so this finds only the files that the trial made.
         for thing in gc.get_objects():
             if issubclass(type(thing), FILE_BASE_CLASS):
                 with contextlib.suppress(Exception):
                     thing.flush()
-        # Finalisers complete archives and the like, and may use the script's other globals.
+        # Run the finalisers of the script's objects, which may finish writing archives and the
+        # like. Globals go in reverse order, since a finaliser may use an earlier one.
         script = vars(sys.modules["__main__"])
         if script is not globals():
             for name in reversed(list(script)):
@@ -266,7 +267,7 @@ class Server:
         return run_script(request.words[request.words.index(self.target, 1) :])
 
     def warm_up(self) -> None:
-        """Runs the code around a trial, so that Python specialises it once and not in each fork."""
+        """Runs the code that each fork runs, so that Python optimises its bytecode only once."""
         rehearse_function = getattr(self.function, "rehearse", lambda: None)
         for _ in range(WARM_UP_ROUNDS):
             self.set_variables(Request(b"/\x001\x00python\x00TUNEMQ_FD=", []).variables)
@@ -284,9 +285,10 @@ class Server:
         self.reply("exited", os.getpid(), (status & 0xFF) << 8, sum(os.times()[:4]) - before, peak)
 
     def run_forked(self) -> None:
-        """Forks ahead of the request, so that this process touches few pages that it shares.
+        """Runs one trial in a fork.
 
-        Raises `ConnectionError` once the supervisor is gone.
+        The child reads the request itself, so that this process writes to few pages that they
+        share. Raises `ConnectionError` once the supervisor is gone.
         """
         if (child := fork()) == 0:
             try:

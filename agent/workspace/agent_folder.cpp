@@ -21,13 +21,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Others may pass through, as trials of another user must, but not list.
+/// Other users may enter the folder but not list it. Trials that run as another user need that.
 constexpr mode_t kPassable = 0711;
 constexpr mode_t kPrivate = 0700;
 constexpr std::size_t kMaxSpareFolders = 16;
 
-/// This checks the folder's owner. Anyone could have made it first, and would then choose what
-/// trials run.
+/// Refuses a folder that another user owns. Anyone could have created it first, and would then
+/// control the code that trials run.
 Result<std::string> default_root() {
   const std::string base = io::environment_variable("TMPDIR").value_or(
       ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");

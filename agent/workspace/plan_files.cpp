@@ -14,7 +14,7 @@ namespace {
 
 /// For this long after a failure, further trials get the same error and nothing is tried again.
 constexpr Seconds kFailureLifetime{10};
-/// A cached folder counts as in use for this long after its last trial, as the next may be near.
+/// A cached folder counts as in use for this long after its last trial, as another may follow.
 constexpr Seconds kUnusedLifetime{5};
 /// Bounds PreparedPath::setup_log, for when the worker that takes it has been cancelled.
 constexpr std::size_t kMaxSetupLogBytes = std::size_t{1} << 20U;
@@ -163,7 +163,8 @@ bool PlanFiles::find_in_cache(Entry& entry, const std::string& file) {
 void PlanFiles::prepare_snapshot(Entry& entry, const std::shared_ptr<const ParsedPlan>& plan) {
   if (find_in_cache(entry, "")) return;
   if (plan->spec.setup) entry.setup_plan = plan;
-  // An agent that runs as root moves no files within a folder that the trials' user controls.
+  // Reuse moves files within the folder. With `--user` the agent is root, and that would be unsafe
+  // in a folder that the trials' user controls.
   const bool reusable = plan->spec.setup && !agent_folder_->user();
   const auto known = finished_setups_.find(project_identity(plan->spec));
   entry.fetching = background_->run<Fetched>(
@@ -205,7 +206,7 @@ void PlanFiles::watch(PollSet& poll_set) const {
 }
 
 void PlanFiles::advance(PollSet& poll_set, Seconds now) {
-  // An entry may remove another as it advances, which leaves this iterator valid.
+  // advance_entry may erase another entry, but never this one, so the iterator stays valid.
   for (auto each = entries_.begin(); each != entries_.end();) {
     Entry& entry = *each->second;
     advance_entry(entry, poll_set, now);
@@ -225,7 +226,8 @@ void PlanFiles::advance(PollSet& poll_set, Seconds now) {
 bool PlanFiles::has_expired(Entry& entry, Seconds now) {
   if (entry.stage != Entry::Stage::done || entry.overwritten) return !entry.is_held();
   const bool ready = entry.prepared->ready;
-  // What is not in the cache is remembered for good, since nothing else knows that it is ready.
+  // A ready entry stays while a worker holds it. One that is not in the cache stays for good,
+  // because nothing else records that it is ready.
   if (ready && (entry.is_held() || entry.cache_folder.empty())) {
     entry.forget_at.reset();
     return false;

@@ -73,7 +73,7 @@ class PlanFiles {
   void follow_setup(Entry& entry, PollSet& poll_set, Seconds now);
   void on_files_complete(Entry& entry);
   void on_surveyed(Entry& entry, FolderSurvey survey);
-  /// Whether the entry is of no more use. If it is not yet, this notes when it will be.
+  /// Whether the entry can be dropped now. Also starts or resets the time until it can.
   static bool has_expired(Entry& entry, Seconds now);
 
   AgentFolder* agent_folder_;
@@ -82,7 +82,7 @@ class PlanFiles {
   const Launcher* launcher_;
   Cache cache_;
   std::map<std::string, std::unique_ptr<Entry>> entries_;  ///< By key.
-  /// The latest snapshot that was set up for each project, script and `env`.
+  /// The latest successful setup for each combination of `workdir`, `setup` and `env`.
   std::map<std::string, std::shared_ptr<const FinishedSetup>> finished_setups_;
 };
 

@@ -142,7 +142,8 @@ Result<> move_edits(const std::vector<std::string>& edits, const std::string& fr
       return io::system_failure(fmt::format("cannot replace {}{}", to, path));
     }
   }
-  // Python would trust old bytecode for a file with the same size and the same second of change.
+  // Python trusts cached bytecode if the source has the same size and the same modification time to
+  // the second, so the bytecode is removed.
   for (const std::string& path : edits) {
     const std::string parent = path.substr(0, path.rfind('/'));
     auto removed = io::remove_tree(fmt::format("{}{}{}", to, parent, kBytecodeFolder));

@@ -21,7 +21,7 @@ namespace tunemq::agent {
 /// the snapshot's folder, such as "/src/train.py".
 using SnapshotDigests = std::map<std::string, std::string>;
 
-/// Reads every file of a snapshot that has just been unpacked, so call it off the loop.
+/// Reads every file of a freshly unpacked snapshot, so call it on a background thread.
 Result<SnapshotDigests> digest_snapshot(const std::string& folder);
 
 struct FolderSurvey {
@@ -30,7 +30,7 @@ struct FolderSurvey {
   std::string fingerprint;
 };
 
-/// Walks the folder, so call it off the loop.
+/// Walks the whole folder, so call it on a background thread.
 [[nodiscard]] FolderSurvey survey_folder(const std::string& folder);
 
 /// Finds out which files of a snapshot any process opens, moves or changes, with inotify.
@@ -58,11 +58,12 @@ struct FinishedSetup {
   std::string folder;
   SnapshotDigests snapshot;
   std::set<std::string> unused_files;
-  std::string fingerprint;  ///< Of the folder before its first trial.
+  std::string fingerprint;  ///< The folder's fingerprint before its first trial.
 
-  /// The files in which `other` differs, if replacing them gives what a new run of the script
-  /// would. For that both snapshots must have the same paths, and no trial may have left a file in
-  /// the folder. It walks the folder, so call it off the loop.
+  /// The files that differ in `other`, if replacing them gives the same result as running `setup`
+  /// again; otherwise nothing. Both snapshots must have the same paths, `setup` must have used none
+  /// of those files, and no trial may have changed the folder. It walks the folder, so call it on a
+  /// background thread.
   [[nodiscard]] std::optional<std::vector<std::string>> edits_for(
       const SnapshotDigests& other) const;
 };

@@ -8,7 +8,8 @@ SetupRun::SetupRun(std::unique_ptr<SupervisedTree> tree, const Spec& spec, std::
                    Seconds now)
     : tree_(std::move(tree)),
       workdir_(std::move(workdir)),
-      // The other watchdogs are set for the length of a trial, which says nothing of its setup.
+      // Only `idle` applies. The other watchdogs are sized for a trial, and a setup may take
+      // longer.
       watchdog_({{.idle = spec.watchdog.idle}}, now) {}
 
 std::string SetupRun::advance(PollSet& poll_set, Seconds now) {

@@ -71,11 +71,12 @@ Result<> TrialFolders::create() {
 }
 
 bool TrialFolders::collect() {
-  // Even an empty one is uploaded then, or the next attempt would get the older folder again.
+  // A restored folder is uploaded even if it is empty now. Otherwise the next attempt would get the
+  // older contents again.
   if (restored_ && io::exists(paths_.trial_dir)) return true;
-  // A strict trial could pass something to the next in its folder's extended attributes.
+  // A strict trial's folder is not reused: it could pass data on in extended attributes.
   const bool kept = !strict_ && agent_folder_->keep_for_reuse(paths_.trial_dir);
-  // Only an empty folder can be removed like this, and most are empty.
+  // rmdir removes only an empty folder, so it also tells whether there is anything to upload.
   has_trial_dir_ = !kept && ::rmdir(paths_.trial_dir.c_str()) != 0;
   return has_trial_dir_ && errno == ENOTEMPTY;
 }

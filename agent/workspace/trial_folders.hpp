@@ -29,8 +29,8 @@ class TrialFolders {
 
   /// Makes the trial's folder, unless it was downloaded, and a strict trial's $TMPDIR.
   Result<> create();
-  /// Once the worker's processes are gone, says whether its folder is to be uploaded. One that is
-  /// not, because it is empty, is given up at once.
+  /// Call this once the worker's processes are gone. Returns whether the trial's folder is to be
+  /// uploaded. An empty folder is instead removed, or kept for another trial.
   [[nodiscard]] bool collect();
 
  private:

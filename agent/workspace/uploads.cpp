@@ -15,7 +15,7 @@ namespace {
 /// Lines are gathered for this long, so that a short trial's log is one message.
 constexpr Seconds kLogDelay{0.2};
 constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
-/// No less than the broker keeps of either end of a log.
+/// At least as much as the broker keeps of a log's head, and of its tail.
 constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
 constexpr Seconds kAbandonedTimeout{5};
 constexpr Seconds kFailingStoreTimeout{30};
@@ -65,7 +65,7 @@ void Uploads::add_checkpoint(Step step, std::string archive, std::optional<Step>
   const auto has_best_score = [&](std::size_t index) {
     return best_step && waiting_[index].step <= *best_step && *best_step < waiting_[index + 1].step;
   };
-  // The broker would delete the others as soon as it had the latest.
+  // Skip the checkpoints that the broker would delete as soon as it had the latest one.
   for (std::size_t index = 0; index + checkpoints_kept_ < waiting_.size();) {
     if (has_best_score(index)) {
       ++index;

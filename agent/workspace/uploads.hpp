@@ -1,5 +1,6 @@
-/// Sends one worker's log, checkpoints and artifacts to the broker, off the loop. While the broker
-/// is slow or away, it keeps the log's head and tail, and the checkpoints that the broker would.
+/// Sends one worker's log, checkpoints and artifacts to the broker, on background threads. While
+/// the broker is slow or unreachable, it keeps only the head and tail of the log, and only those
+/// checkpoints that the broker would keep.
 #pragma once
 
 #include <cstdint>

@@ -18,7 +18,7 @@ import os
 
 from _tunemq_import_hooks import call_after_import
 
-# What the user chose, before the script could change it.
+# Read before the script runs, so that this is the user's choice and not the script's.
 WANDB_MODE_AT_START = os.environ.get("WANDB_MODE")
 
 # Each module of a framework, and the module of this package that hooks it.

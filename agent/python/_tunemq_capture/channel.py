@@ -10,19 +10,22 @@ import stat
 import sys
 import threading
 
-# Where launchers.py has put a copy of the socket for the processes of a launcher.
+# Holds the descriptor of the copy of the socket that launchers.py passes to child processes.
 COPY_VARIABLE = "TUNEMQ_CAPTURE_FD"
 
 _one_thread = threading.RLock()
 
 
 def socket_id() -> str | None:
-    """Differs from trial to trial in a warm process. None while there is no trial."""
+    """Identifies the trial, even in a process that runs several. None outside a trial."""
     return os.environ.get("TUNEMQ_FD_INODE")
 
 
 def find_socket() -> int | None:
-    """A child may inherit the variables without the socket, and have something else there."""
+    """The report socket's descriptor, or None if this process does not have it.
+
+    The inode is checked, because a child may inherit the variables but not the socket.
+    """
     for variable in ("TUNEMQ_FD", COPY_VARIABLE):
         with contextlib.suppress(KeyError, OSError, ValueError):
             descriptor = int(os.environ[variable])
@@ -41,7 +44,7 @@ def exchange(message: dict[str, object]) -> str | None:
     descriptor = find_socket() if is_rank_zero() else None
     if descriptor is None or not _claim(descriptor):
         return None
-    # The agent weighs this line against what the program has printed so far.
+    # Flushed first, because the agent compares this message with what was printed before it.
     with contextlib.suppress(AttributeError, OSError, ValueError):
         sys.stdout.flush()
     line = json.dumps(message).encode() + b"\n"

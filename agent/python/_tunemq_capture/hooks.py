@@ -78,7 +78,8 @@ def _tell_user(text: str) -> None:
             channel.exchange({"notice": {"kind": "capture_failed", "text": text}})
 
     if channel.socket_id() is None:
-        # A warm process is importing the framework. Each of its forks runs this as it ends.
+        # The fork server is importing the framework, and no trial runs yet. Each fork inherits this
+        # handler, and sends the notice when it exits.
         atexit.register(send)
     else:
         send()

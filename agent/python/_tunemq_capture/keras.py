@@ -38,18 +38,18 @@ def _on_epoch_begin(callbacks: Any, epoch: int, logs: Any = None) -> None:
         is_last_epoch = (progress.epoch or 0) + 1 == callbacks.params.get("epochs")
         return bool(is_last_epoch or callbacks.model.stop_training)
 
-    # Only now does Keras tell with which epoch a fit begins.
+    # on_train_begin does not tell the first epoch, so the fit is recorded here.
     if progress.epoch is None:
         trial.begin_fit(SOURCE, epoch, is_ending)
     progress.epoch = epoch
-    # A fit that follows a stopped one ends after a batch.
+    # If the trial was stopped in an earlier fit, this one ends after one batch.
     _follow_verdict(callbacks)
 
 
 def _on_epoch_end(callbacks: Any, epoch: int, logs: Any = None) -> None:
     trial = current_trial()
     trial.advance(epoch + 1)
-    # History comes after the user's callbacks, so it also has what they have added to their copy.
+    # The History callback runs after the user's, so it also has the metrics that they added.
     history = getattr(callbacks.model.history, "history", {})
     epochs = len(getattr(callbacks.model.history, "epoch", ()))
     added = {name: values[-1] for name, values in history.items() if len(values) == epochs}
@@ -68,8 +68,8 @@ def _on_test_begin(callbacks: Any, logs: Any = None) -> None:
 
 def _on_test_end(callbacks: Any, logs: Any = None) -> None:
     trial = current_trial()
-    # With no fit before it, this may be one of many in a training loop of the script's own, whose
-    # printed values must go on counting.
+    # An `evaluate` with no `fit` before it may be one of many in the script's own training loop.
+    # Automatic capture skips it, so that the values that the script prints still count.
     if not trial.in_fit and (trial.fit is not None or not settings.AUTOMATIC):
         trial.report_values(SOURCE, logs or {})
 

@@ -21,7 +21,7 @@ _FIRST_SPARE_DESCRIPTOR = 200
 
 
 def install(module: Any) -> None:
-    # These modules are imported by many programs that launch nothing, so a miss is no failure.
+    # Many programs import these modules and launch nothing, so a missing name is no error.
     if hasattr(module, "simple_launcher"):
         share_socket_during(module, "simple_launcher")
     if hasattr(module, "PContext"):

@@ -48,8 +48,9 @@ def _report(trainer: Any, event: str, *args: Any, **kwargs: Any) -> None:
     elif event in ("on_sanity_check_start", "on_test_start"):
         trial.announce(SOURCE)
     elif event == "on_validation_start" and _validates_inside_epoch(trainer):
-        # The last training batch's values are no result of this validation. The public
-        # `callback_metrics` would compute the validation's metrics before they have any data.
+        # Mark the last training batch's values as seen, so they are not reported as this
+        # validation's. The public `callback_metrics` would compute the validation's metrics before
+        # they have any data.
         trial.state_of(_Logged).take_new(trainer._logger_connector._callback_metrics)
     elif _ends_step(trainer, event, kwargs):
         trial.advance(_epochs_trained(trainer))
@@ -79,7 +80,10 @@ def _follow_verdict(trainer: Any, event: str, *args: Any, **kwargs: Any) -> None
 
 
 def _ends_step(trainer: Any, event: str, options: dict[str, Any]) -> bool:
-    """A validation at the end of an epoch waits for the epoch's own metrics, which follow it."""
+    """Whether to report at this event.
+
+    A validation at the end of an epoch does not count, because the epoch's own metrics follow it.
+    """
     if event == "on_train_epoch_end":
         # It is dispatched twice, and the second time follows the module's own hook.
         return options.get("monitoring_callbacks") is not False
@@ -103,7 +107,7 @@ def _epochs_trained(trainer: Any) -> float:
     if math.isfinite(trainer.num_training_batches):
         part = _batches_of_epoch(trainer) / trainer.num_training_batches
         return float(trainer.current_epoch + (1 if _has_finished_epoch(trainer) else part))
-    # An epoch of unknown length has no fractions, so each interval between validations is a step.
+    # With epochs of unknown length, each interval between validations counts as one step.
     interval = trainer.val_check_batch
     if interval is not None and math.isfinite(interval):
         return float((trainer.fit_loop.total_batch_idx + 1) / interval)

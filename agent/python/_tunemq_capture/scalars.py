@@ -31,7 +31,11 @@ class ScalarLog:
         self._has_exited = False
 
     def log(self, values: Mapping[Any, Any], given_step: Any, row: object) -> None:
-        """Without `given_step`, logs are counted. Those with an equal `row` count as one."""
+        """Reports the values of one call to the logger.
+
+        Without `given_step`, the step is the number of times that the objective was logged. Calls
+        with an equal `row` count as one.
+        """
         # Scripts log at every batch, so only a call with a metric of the spec is a report.
         named = settings.select_metrics(values, everything=not settings.METRICS)
         if not named:
@@ -47,7 +51,7 @@ class ScalarLog:
         self._exit_if_stopped(step)
 
     def log_summary(self, values: Mapping[Any, Any]) -> None:
-        """Values that sum a run up belong to its latest step."""
+        """Reports a run's summary values, at its latest step."""
         trial = current_trial()
         metrics = settings.select_metrics(values, everything=not settings.AUTOMATIC)
         trial.report(self.source, self._score_step or trial.step or 1, metrics)
@@ -64,13 +68,15 @@ class ScalarLog:
         scores = self._times_logged[self._objective()]
         if self._objective() in named:
             return scores
-        # Another metric is logged either just after the score of its step, or before it.
+        # Another metric belongs to the latest score's step, unless it was logged more often than
+        # the score. Then it belongs to the next step.
         is_ahead = any(self._times_logged[name] > scores for name in named)
         return scores + is_ahead
 
     def _exit_if_stopped(self, step: float) -> None:
         trial = current_trial()
-        # A framework's fit has a better way to stop, and an exit ends only the calling thread.
+        # Do not exit during a fit, which its adapter stops more cleanly, nor from another thread
+        # than the main one, where SystemExit would end only that thread.
         if trial.stopped_at is None or trial.in_fit or self._has_exited:
             return
         if threading.current_thread() is not threading.main_thread():

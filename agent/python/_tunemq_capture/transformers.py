@@ -29,7 +29,8 @@ def _report(handler: Any, event: str, args: Any, state: Any, control: Any, **kwa
         trial.end_fit()
     elif event in ("on_log", "on_evaluate", "on_predict") and state.is_world_process_zero:
         values = kwargs["logs" if event == "on_log" else "metrics"] or {}
-        # An evaluation is logged first. The script's callbacks may yet add to it, or print it.
+        # An evaluation fires on_log and then on_evaluate. Only the second is reported, because the
+        # script's callbacks may still add to the metrics, or print them.
         if event != "on_log" or not _is_evaluation(values):
             trial.report_values(SOURCE, {name: values[name] for name in values if name != "epoch"})
 

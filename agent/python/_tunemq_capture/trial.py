@@ -65,7 +65,7 @@ class Trial:
             self._mutes -= 1
 
     def state_of(self, kind: type[State]) -> State:
-        """The one `kind()` of this trial, for what an adapter keeps as long as a trial lasts."""
+        """This trial's instance of `kind`, made at first use. Adapters keep their state in it."""
         if kind not in self._states:
             self._states[kind] = kind()
         state: State = self._states[kind]
@@ -86,9 +86,9 @@ class Trial:
         channel.exchange({"source": source})
 
     def begin_fit(self, source: str, first_epoch: float, is_ending: Callable[[], Any]) -> None:
-        """`first_epoch` counts the epochs that a resumed fit has behind it.
+        """Records the start of a fit. `first_epoch` is above 0 if the fit resumes an earlier one.
 
-        `is_ending` tells whether the framework ends the fit at the present step by itself.
+        `is_ending` tells whether the framework will end the fit at the present step by itself.
         """
         self._fits += 1
         self.fit = Fit(first_epoch, self.step, is_ending)
@@ -144,7 +144,7 @@ _trial: Trial | None = None
 
 
 def current_trial() -> Trial:
-    """A warm process runs one trial after another."""
+    """The running trial. It is replaced when a reused process starts its next trial."""
     global _trial
     if _trial is None or _trial.socket_id != channel.socket_id():
         _trial = Trial()

@@ -66,7 +66,7 @@ def _fill_config(config: Any) -> None:
         for group in groups:
             level = level.setdefault(group, {})
         level[last] = value
-        # Unless the spec says that it is a group, the script may also look for the dotted name.
+        # Unless the spec declares the group, the script may look up the dotted name instead.
         if groups and groups[0] not in settings.NESTED:
             values[name] = value
     config.merge_locked(values, user="sweep", _allow_val_change=True)
@@ -130,7 +130,8 @@ def _on_log(data: Mapping[str, Any], step: Any = None, commit: Any = None, **kwa
     row = log.row if step is None else int(step)
     commits = step is None if commit is None else commit
     log.row = row + bool(commits)
-    # The `early_terminate` of a sweep file counts how often the metric was logged.
+    # With automatic capture, steps count how often the metric was logged, as the `early_terminate`
+    # of a sweep file does.
     if settings.AUTOMATIC:
         step = None
     elif step is None:
