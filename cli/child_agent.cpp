@@ -19,8 +19,8 @@
 namespace tunemq::cli {
 namespace {
 
-/// A trial that kills its agent does so once for each attempt. The limit is above that number, so
-/// that such a trial fails and the run goes on.
+/// A trial that kills its agent does so once in each attempt. The limit is higher than a trial's
+/// number of attempts, so that only the trial fails, and not the whole run.
 constexpr std::int64_t kMostAgentExits = 2 * (kLostAgentRetries + 1);
 constexpr Seconds kAgentExitWindow{600};
 

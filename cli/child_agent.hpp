@@ -34,8 +34,8 @@ class ChildAgent {
 
   /// Starts the agent, or another if it has died. Fails once they keep dying.
   Result<> keep_running();
-  /// The warnings that it has logged since the last call. They pass through here because, written
-  /// straight to the terminal, they would land inside the progress display.
+  /// The warnings that the agent has logged since the last call. The caller prints them: if the
+  /// agent wrote to the terminal itself, they would land inside the progress display.
   [[nodiscard]] std::vector<std::string> take_warnings() const;
   /// With `show_output`, the whole lines that trials have printed since the last call, each after
   /// its trial's number. One call returns about a megabyte at most.

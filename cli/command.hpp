@@ -29,7 +29,7 @@ class Arguments {
   /// Lines for the end of the help.
   virtual void examples(const std::vector<std::string>& lines) = 0;
   virtual void flag(const std::string& names, bool& target, const std::string& help) = 0;
-  /// A target that is empty beforehand is required; any other value is the default.
+  /// The argument is required if `target` is empty. Otherwise its present value is the default.
   virtual void option(const std::string& names, const std::string& kind, std::string& target,
                       const std::string& help) = 0;
   virtual void option(const std::string& names, const std::string& kind,

@@ -9,7 +9,7 @@
 
 namespace tunemq::cli {
 
-/// Serves for as long as this object lives, through a link to the broker of its own.
+/// Serves the dashboard for as long as this object lives. It has its own connection to the broker.
 class Dashboard {
  public:
   Dashboard(const BrokerArguments& broker, gateway::GatewayOptions options)
@@ -23,7 +23,8 @@ class Dashboard {
   [[nodiscard]] const std::string& url() const { return gateway_.url(); }
 
  private:
-  /// A page says that the broker is away after this long, within a scraper's usual 10 s.
+  /// After this long, a page says that the broker does not answer. It is less than the 10 s for
+  /// which Prometheus waits by default.
   static constexpr Seconds kPatience{5};
 
   std::atomic<bool> stopping_ = false;

@@ -10,7 +10,7 @@
 
 namespace tunemq::cli {
 
-/// The largest `count` that commands accept.
+/// The largest `count` that commands may pass to first_proposals.
 inline constexpr std::int64_t kMostProposals = 100'000;
 
 struct Proposal {
@@ -20,8 +20,8 @@ struct Proposal {
   std::optional<Step> budget;
 };
 
-/// The first trial of each of the first `count` parameter sets, as they are while no result is in.
-/// There are fewer if the search ends sooner. A spec with no seed is given the seed 0.
+/// The first trial of each of the first `count` parameter sets, as the sampler proposes them before
+/// any result is known. There are fewer if the search ends sooner. A spec with no seed gets seed 0.
 [[nodiscard]] std::vector<Proposal> first_proposals(Spec spec, const search::SearchPlan& plan,
                                                     std::int64_t count);
 

@@ -19,7 +19,7 @@
 namespace tunemq {
 namespace {
 
-/// A larger file is taken for data, which would be slow to hash at every start.
+/// Larger files are assumed to be data and are not hashed, which would slow every start.
 constexpr std::int64_t kLargestProgram = std::int64_t{32} << 20;
 
 /// Hashes the files that the command names, so that the broker can warn when one has changed.
@@ -55,7 +55,7 @@ struct FeedEntry {
   }
 };
 
-/// JSON writes a metric that is not finite as null, which is no number to read back.
+/// Removes the metrics that are null, which is how JSON writes a number that is not finite.
 void drop_null_metrics(Value& entry) {
   Value* place = &entry;
   for (const char* key : {"trial", "metrics"}) {
@@ -86,7 +86,8 @@ std::vector<FeedRecord> read_feed(Session& session, FeedCursor& cursor, Seconds 
   try {
     page = session.call(request::ReadResults{cursor.after, wait}, kind);
   } catch (const Error& error) {
-    // A new store refuses a cursor that is past its end, but cannot know whose cursor it is.
+    // A new store refuses a cursor that is past its end, without knowing that it came from another
+    // store. If that is the cause, check_store throws a clearer error.
     if (error.code() != FailureCode::unreachable) check_store(session, cursor, kind);
     throw;
   }

@@ -140,7 +140,7 @@ void Experiment::remove() const {
   try {
     session_->call(request::Control{id_.text, request::Action::remove});
   } catch (const NotFoundError&) {
-    return;  // A request that was sent again after it took effect gets this answer too.
+    return;  // It is gone already, perhaps because this request was resent after it took effect.
   }
 }
 

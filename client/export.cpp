@@ -61,8 +61,8 @@ void collect_blobs(const Value& value, std::vector<BlobRef>& found) {
     if (auto blob = from_value<BlobRef>(value)) found.push_back(*std::move(blob));
   }
   for (const auto& [key, item] : *map) {
-    if (key != "params" && key != "spec")
-      collect_blobs(item, found);  // Users' own maps name no blobs.
+    // Users choose the keys inside these two, so a map there could look like a BlobRef.
+    if (key != "params" && key != "spec") collect_blobs(item, found);
   }
 }
 
@@ -73,8 +73,8 @@ class Exporter {
 
   void run() {
     value_or_throw(io::make_folders(folder_));
-    // The experiment may be running. If a blob is gone, a newer event has released it, so the
-    // newer events are saved too, until every blob that is still needed was found.
+    // The experiment may be running, and may delete a blob before it is saved. A newer event
+    // records that, so the newer events are saved too, until a pass finds all of its blobs.
     while (!save_blobs(save_events())) {
     }
     for (const TrialDetail& trial : experiment_.trial_details()) {
@@ -189,7 +189,8 @@ class UnpackedExport {
   }
 
  private:
-  /// Refuses a symbolic link, with which an archive could have any local file sent to the broker.
+  /// The path of an unpacked file. A symbolic link is refused, because it would let an archive have
+  /// any local file sent to the broker.
   [[nodiscard]] std::string path(const std::string& name) const {
     std::string full = folder_.path() + "/" + name;
     struct stat entry{};

@@ -86,7 +86,8 @@ Result<LocalBroker> LocalBroker::open(const std::string& folder, const std::stri
 
 LocalBroker::~LocalBroker() {
   if (!users_lock_) return;
-  // Closing the file wakes the broker a moment before it releases the lock, so unlock it first.
+  // Unlock before closing. Closing alone wakes the broker a moment before the kernel releases the
+  // lock, so the broker would find it still held.
   const struct flock unlock{.l_type = F_UNLCK};
   ::fcntl(users_lock_.get(), F_OFD_SETLK, &unlock);
   users_lock_.reset();

@@ -139,9 +139,9 @@ class Session::PendingRequest {
   std::int64_t id_;
   std::string frame_;
   Seconds started_ = io::monotonic_time();
-  Seconds last_heard_ = started_;  ///< When a broker last showed that it serves.
+  Seconds last_heard_ = started_;  ///< When a broker last answered a probe.
   Seconds silence_limit_ = kFirstSilenceLimit;
-  std::string last_refusal_;  ///< The reason of a broker that answers but cannot serve.
+  std::string last_refusal_;  ///< The message of the last broker that answered `unreachable`.
   bool connected_ = true;
 };
 

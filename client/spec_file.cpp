@@ -24,7 +24,7 @@ Result<Spec> read_spec_file(const std::string& path, const std::string& encoding
 }
 
 Result<std::string> read_spec_bytes(const std::string& path) {
-  // A file that cannot be read is the user's to mend, as a wrong one is.
+  // The failure is `invalid`, not `system`: as with a wrong spec, the user has to fix it.
   const auto unreadable = [&] {
     return invalid(grammar::displayable(io::system_failure("cannot read " + path).message));
   };
@@ -45,7 +45,8 @@ void make_workdir_absolute(Spec& spec, const std::string& path) {
   std::string& workdir = spec.workdir;
   const char* home = std::getenv("HOME");
   if (home != nullptr && (workdir == "~" || workdir.starts_with("~/"))) workdir.replace(0, 1, home);
-  // With `ship: false` an absolute path is the agents', so links on this host must not change it.
+  // An absolute path is left as it is. With `ship: false` it names a folder on the agents, so
+  // symbolic links on this host must not be resolved.
   if (workdir.starts_with('/')) return;
   const std::string folder = formats::is_pipe_name(path) ? "" : path.substr(0, path.rfind('/') + 1);
   workdir = io::absolute_path(folder + (workdir.empty() ? "." : workdir));

@@ -31,7 +31,7 @@ bool needs_try(const Spec& spec) {
          std::ranges::any_of(kPathPlaceholders, uses) || std::ranges::any_of(kSocketUses, mentions);
 }
 
-/// Whether the command line carries every parameter, which makes their variables mere clutter.
+/// Whether the command line has every parameter. Their environment variables are then left out.
 bool takes_params_as_words(const Spec& spec, const Params& params) {
   const auto uses = [&](std::string_view name) { return uses_placeholder(spec, name); };
   if (spec.script || join(spec.command, " ").find("PARAM") != std::string::npos) return false;

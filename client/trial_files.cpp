@@ -64,7 +64,8 @@ class LogReader {
         mid_line_ = !text.ends_with('\n');
         return text;
       }
-      // An attempt's log is stored before its end is, so this read has seen all of an ended one.
+      // An attempt's log is stored before its end is recorded. So if a later attempt exists, the
+      // whole log of this one has been read.
       if (index_ + 1 < attempts_.size()) {
         ++index_;
         offset_ = 0;
@@ -121,14 +122,14 @@ class LogReader {
 
 void unpack_blob(const Session& session, const BlobRef& blob, const std::string& folder) {
   value_or_throw(io::make_folders(folder));
-  // The user chose a disk with room for the content, which $TMPDIR may not have.
+  // The archive is downloaded into `folder`, since $TMPDIR may not have room for it.
   const auto scratch = value_or_throw(io::TemporaryFolder::make(folder));
   const std::string archive = scratch.path() + "/archive";
   value_or_throw(session.blobs().download(blob, archive));
   value_or_throw(io::unpack_folder(archive, folder));
 }
 
-/// If it is not kept, throws `complaint` followed by the steps that are.
+/// The checkpoint of `step`. If there is none, throws `complaint` and the steps that are kept.
 Checkpoint find_checkpoint(const TrialDetail& trial, Step step, const std::string& complaint) {
   // A retry may have saved one step twice, and the later one belongs to the score.
   const auto found = std::ranges::find(trial.checkpoints.rbegin(), trial.checkpoints.rend(), step,

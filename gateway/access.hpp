@@ -10,11 +10,13 @@
 namespace tunemq::gateway {
 
 struct Access {
-  /// Names that Host may hold, beside `localhost` and any IP address. A page of another site can
-  /// point a name of its own at this server, but it cannot make the browser send one of these.
+  /// The names that the Host header may hold, besides `localhost` and any IP address. This stops
+  /// DNS rebinding: another site can point its own name at this server, but the browser then sends
+  /// that name.
   std::vector<std::string> hosts;
   std::optional<std::string> token;
-  /// Cookies are shared between the ports of a host, so each server needs a name of its own.
+  /// The name of the token's cookie. Browsers share cookies between the ports of a host, so each
+  /// server needs its own name.
   std::string cookie;
 
   /// Returns nothing if the request may go on to the routes. Otherwise it returns a refusal, or the

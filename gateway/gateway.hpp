@@ -18,7 +18,8 @@ struct GatewayOptions {
   std::optional<io::Address> listen;
   /// What readers must present. If there is none and the address is not loopback, one is made up.
   std::optional<std::string> token;
-  /// Names by which it is reached, beside those of this machine. The first is preferred.
+  /// Host names that it answers to, besides this machine's own. When it listens on every interface,
+  /// url() uses the first.
   std::vector<std::string> hosts;
 };
 

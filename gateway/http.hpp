@@ -66,7 +66,7 @@ inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
 [[nodiscard]] Response json_response(const Value& value, HttpStatus status = HttpStatus::ok);
 /// `{"error": {"code": ..., "message": ...}}`.
 [[nodiscard]] Response error_response(HttpStatus status, const Failure& failure);
-/// The same, with the status that fits the failure's code.
+/// An error response with the HTTP status that fits the failure's code.
 [[nodiscard]] Response error_response(const Failure& failure);
 
 }  // namespace tunemq::gateway

@@ -20,10 +20,10 @@ namespace {
 
 namespace http = boost::beast::http;
 
-/// For the whole head of a request, so that a slow sender cannot keep a thread for long.
+/// The time allowed for all headers of a request, so that a slow sender cannot hold a thread.
 constexpr Seconds kRequestTimeout{30};
 constexpr Seconds kWriteTimeout{60};
-/// Browsers send the cookies of every server on localhost, whatever its port.
+/// This is generous because browsers send the cookies of every server on localhost.
 constexpr std::uint32_t kLargestHead = 64 * 1024;
 constexpr std::size_t kReadBytes = 4096;
 constexpr unsigned kHttp11 = 11;
@@ -135,7 +135,7 @@ class HttpConnection {
     return count > 0 || (count < 0 && errno == EAGAIN);
   }
 
-  /// What happened to the socket, and to `stop_`.
+  /// Waits, and returns whether the socket is ready and whether `stop_` is.
   [[nodiscard]] std::pair<bool, bool> poll(short events, Seconds timeout) const {
     std::array<pollfd, 2> items{{{socket_, events, 0}, {stop_, POLLIN, 0}}};
     const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::max(timeout, Seconds{}));

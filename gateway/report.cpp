@@ -123,7 +123,7 @@ std::string inlined_assets(const Map& data) {
     if (asset.name.ends_with(".css")) head += element("style", "text/css", asset.content);
     if (asset.name == "copyright") head += element("script", "text/plain", asset.content);
   }
-  // With no `<` in it, no text of a user's can end the element.
+  // Every `<` is escaped, so that no text from a user can close the script element.
   head += element("script", "application/json", replace_all(to_json(data), "<", "\\u003c"));
   head += element("script", "text/javascript", find_asset("d3.min.js")->content);
   head += element("script", "importmap", import_map());

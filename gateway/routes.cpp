@@ -93,7 +93,7 @@ Response read_health(const Client& client) {
   try {
     return json_response(Map{{"status", "ok"}, {"version", client.hello().version}});
   } catch (const Error& error) {
-    // Anyone may ask, so the message, which names the broker's address, stays out.
+    // This route needs no token, so the message, which names the broker's address, is left out.
     return json_response(Map{{"status", name_of(error.code())}}, HttpStatus::unavailable);
   }
 }
@@ -139,7 +139,8 @@ Response Routes::route(const Request& request) {
   if (is_stream(path)) {
     return path[1] == "results" ? streams_.results(request) : streams_.events(request, path[2]);
   }
-  // Many pages that watch one experiment ask the same, and some answers cost the broker much.
+  // Identical requests share one call, because many pages may watch the same experiment, and some
+  // answers are costly for the broker.
   return *reads_.get(request.target, [&] { return read_broker(request, client_); });
 }
 

@@ -97,7 +97,8 @@ void Server::accept_connections() const {
 
     io::Fd socket{::accept4(listening_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
     if (!socket) {
-      std::this_thread::sleep_for(kPauseAfterFailure);  // Out of descriptors, poll would spin.
+      // If descriptors have run out, poll returns at once, and this loop would spin.
+      std::this_thread::sleep_for(kPauseAfterFailure);
       continue;
     }
     if (threads.size() >= kMostConnections) {

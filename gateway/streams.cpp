@@ -21,7 +21,8 @@ std::string event_frame(std::int64_t id, const std::string& json) {
   return fmt::format("id: {}\ndata: {}\n\n", id, json);
 }
 
-/// A browser that reconnects sends the header with the URL it started from, so the header wins.
+/// Where a stream starts. A browser that reconnects sends Last-Event-ID along with the original
+/// URL, so the header overrides `after`.
 FeedCursor cursor_of(const Request& request) {
   const std::string last = request.header("last-event-id");
   if (!last.empty()) return {whole_number("Last-Event-ID", last)};

@@ -11,7 +11,7 @@
 namespace tunemq::cli {
 namespace {
 
-/// Long enough to pass over a standby, and short enough for someone who mistyped an address.
+/// Long enough to get past a standby to the leader, yet short for a user who mistyped an address.
 constexpr Seconds kRemoteTimeout{5};
 
 std::optional<std::string> broker_variable() { return io::environment_variable("TUNEMQ_BROKER"); }

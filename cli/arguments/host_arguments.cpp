@@ -11,7 +11,7 @@
 namespace tunemq::cli {
 namespace {
 
-/// Each CPU is an entry in every status message.
+/// Limited because each CPU takes an entry in every status message.
 constexpr std::int64_t kMostCpus = 8192;
 constexpr double kMostOfAResource = 1e12;
 

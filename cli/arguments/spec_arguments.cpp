@@ -34,8 +34,8 @@ std::ptrdiff_t input_file_count(const SpecArguments& flags) {
   return std::ranges::count(given, true);
 }
 
-/// Among several files, `--encoding` is not meant for one that is UTF-8 text: a spec is often that
-/// while its points come from a spreadsheet.
+/// When there are several input files, `--encoding` skips those that are valid UTF-8. A spec is
+/// often UTF-8 while its points come from a spreadsheet in another encoding.
 formats::InputFile input_file(const SpecArguments& flags, const std::string& path,
                               std::string_view bytes) {
   const bool is_exempt = input_file_count(flags) > 1 && utf8::is_valid(bytes) &&
@@ -50,8 +50,8 @@ Result<SpecDraft> read_draft(const SpecArguments& flags) {
   return formats::read_spec_draft(input_file(flags, *flags.file, *bytes), look_up_variable);
 }
 
-/// Tries the parameters on the file that `config` names, so that a misspelt name shows before any
-/// trial runs.
+/// Checks the parameters against the file that `config` names, so that a misspelt name is found
+/// before any trial runs.
 Result<> check_config_file(const Spec& spec, std::vector<std::string>& warnings) {
   if (!spec.config) return {};
   const std::string path = std::filesystem::path(spec.workdir) / spec.config->path;
@@ -65,8 +65,8 @@ Result<> check_config_file(const Spec& spec, std::vector<std::string>& warnings)
   return {};
 }
 
-/// Changes a spec before it is validated, so that flags can complete or mend a file. It keeps the
-/// first failure, so that its callers need not check each step.
+/// Applies flags to a spec before it is validated, so that they can complete or correct the file.
+/// It keeps the first failure, so that callers need not check each step.
 class FlagOverrides {
  public:
   FlagOverrides(const SpecArguments& flags, SpecDraft& draft) : flags_(flags), draft_(draft) {}

@@ -44,7 +44,7 @@ std::vector<Sample> draw_samples(const Spec& spec, const search::SearchPlan& pla
   return samples;
 }
 
-/// What is valid, and yet likely to go wrong.
+/// Warnings about a spec that is valid, but probably not what the user meant.
 Lines doubts_about(const Spec& spec) {
   Lines doubts;
   if (!spec.runs_on_agents()) {
@@ -103,7 +103,7 @@ Value as_json(const Findings& found) {
              {"warnings", as_list(found.warnings)}};
 }
 
-/// All but the spec is comments, so that the output can be saved and run.
+/// Everything but the spec is printed as comments, so that the output is itself a valid spec.
 void print_as_yaml(const Findings& found) {
   print(write_spec_text(found.spec));
   Lines lines = describe_plan(found.spec, found.plan);

@@ -143,7 +143,7 @@ Finding check_python() {
           "Only trials written in Python need it: apt install python3"};
 }
 
-/// Writes in the nearest folder that exists, so that it leaves no state folder behind.
+/// Tests writing in the nearest ancestor that exists, so that the check creates no state folder.
 Finding check_folder(const std::string& folder, bool needed) {
   const std::string path = io::absolute_path(folder);
   std::string nearest = path;

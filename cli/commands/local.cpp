@@ -1,5 +1,5 @@
-/// `tunemq local` holds a state folder's broker, and optionally runs an agent, for another program.
-/// The Python package uses it to work without a fleet.
+/// `tunemq local` keeps a state folder's broker running for another program, and can also run an
+/// agent. The Python package uses it to work without a fleet.
 
 #include <unistd.h>
 
@@ -20,7 +20,7 @@ bool stdin_has_closed() {
   return size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
 }
 
-/// A parent that has gone must not keep the agent from ending its trials in good order.
+/// Ignores a closed stdout, so that the agent still ends its trials cleanly after the parent dies.
 void print_unless_reader_is_gone(const std::vector<std::string>& lines) {
   try {
     print(lines);
@@ -69,8 +69,8 @@ class LocalCommand final : public Command {
       io::poll(items, Seconds{60});
       if (items.back().readable && stdin_has_closed()) break;
     }
-    // The parent may have been killed. Nobody could then send the second signal that skips a long
-    // grace period, so the trials get a short one.
+    // Stdin has closed, so the parent may be dead, and nobody could send the second signal that
+    // skips a long grace period. Closing the agent's stdin makes it use a short one.
     if (agent && !signal) agent->close_stdin();
     if (agent) agent->stop(signals, print_unless_reader_is_gone);
     return signal ? kExitSignalBase + *signal : kExitSuccess;

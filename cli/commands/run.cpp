@@ -58,7 +58,8 @@ class RunCommand final : public Command {
     const BrokerArguments broker{.folder = folder_};
     const BrokerConnection connection =
         broker.connect({.cancelled = [&] { return following && interruption.happened(); }}, true);
-    // The agent comes second, or it could start trials of an experiment that this submit refuses.
+    // Submit before starting the agent. Otherwise it could run trials of a stored experiment
+    // although the broker refuses this submission.
     const Experiment experiment = connection.client.submit(spec, submission_.options());
     ChildAgent agent{{connection.local_broker->address(), folder_, experiment.name(), host_.flags(),
                       show_output_}};

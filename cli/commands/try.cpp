@@ -52,7 +52,8 @@ class TryCommand final : public Command {
     GroupOutcome outcome = run_in_foreground(trial, options);
     const std::optional<int> signal = outcome.signal;
     const TrialSummary summary = summarize_trial(trial, std::move(outcome));
-    // Stdout stays the trial's own, so that a pipe gets what the program alone would give it.
+    // The summary goes to stderr, so that stdout has only the trial's own output. With `--json`,
+    // stdout has only the summary.
     json_ ? print_json(summary_json(summary)) : say(summary_lines(trial.spec, summary));
     if (signal) return kExitSignalBase + *signal;
     return summary.record.error ? kExitExperimentFailed : kExitSuccess;

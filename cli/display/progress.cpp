@@ -14,7 +14,7 @@ namespace {
 constexpr Seconds kRedrawInterval{0.2};
 constexpr Seconds kFirstLineInterval{5};
 constexpr Seconds kLongestLineInterval{600};
-/// Every start has a moment with no agent, which is not worth a message.
+/// No agent is connected for a moment at every start, which is not worth a message.
 constexpr Seconds kWaitingMessageDelay{3};
 constexpr std::size_t kBarWidth = 24;
 constexpr std::size_t kRunningOnScreen = 8;
@@ -60,7 +60,7 @@ ProgressDisplay::ProgressDisplay(const Experiment& experiment, bool quiet)
 
 void ProgressDisplay::print_new_hints(const ExperimentStatus& status) {
   for (const std::string& hint : status.hints) {
-    // A hint is not new just because a count in it has grown.
+    // Digits are ignored, so that a hint is not printed again each time a count in it grows.
     std::string words = hint;
     std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
     if (!printed_.insert(std::move(words)).second) continue;

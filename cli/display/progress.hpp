@@ -21,7 +21,7 @@ class ProgressDisplay {
   /// Waits a moment, or until the experiment ends, and returns how it stands.
   [[nodiscard]] ExperimentStatus next_status() const;
   void show(const ExperimentStatus& status);
-  /// `show` calls this too.
+  /// Prints the hints that have not been printed yet. `show` calls this too.
   void print_new_hints(const ExperimentStatus& status);
   /// Erases the block, so that the caller can print lines. The next `show` draws it again.
   void clear() { live_.draw({}); }

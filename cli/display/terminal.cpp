@@ -54,7 +54,7 @@ void write_stdout(std::string_view bytes) {
   throw_failure(io::system_failure("cannot write the output"));
 }
 
-/// A terminal that has gone is no reason to stop an experiment.
+/// Errors are ignored, because a closed terminal is no reason to stop an experiment.
 void write_stderr(std::string_view bytes) { std::ignore = io::write_all(STDERR_FILENO, bytes); }
 
 winsize screen_size() {

@@ -1,5 +1,5 @@
-/// How commands write to stdout and stderr. Parameters, logs and errors are other people's text, so
-/// every function here escapes the control characters that a terminal would obey.
+/// Writes commands' output to stdout and stderr. Parameters, logs and errors may come from anyone,
+/// so every function here escapes the control characters that a terminal would obey.
 #pragma once
 
 #include <cstddef>

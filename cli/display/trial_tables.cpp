@@ -167,7 +167,8 @@ Lines csv_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
     fields.clear();
     for (const Column& column : columns) {
       const Value value = column.read(trial);
-      // A parameter's number keeps the user's spelling, so that `007` survives --points.
+      // A numeric parameter is written as the user spelt it, so that `007` is still `007` when the
+      // file is given to --points.
       fields.push_back(value.number() && !column.parameter.empty()
                            ? parameter_text(spec, column.parameter, value, trial.trial)
                            : csv_field(value));

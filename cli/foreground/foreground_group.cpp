@@ -11,9 +11,9 @@
 namespace tunemq::cli {
 namespace {
 
-/// How often to look at what no descriptor announces: exits, memory and metrics files.
+/// How often to check the things that cannot be polled: exits, memory and metrics files.
 constexpr Seconds kLookInterval{0.04};
-/// For processes that outlive the trial's first one.
+/// The grace period for processes that are left when all workers have exited.
 constexpr Seconds kLeftoverGrace{1};
 
 /// Whether a terminal sends its Ctrl-C to this process group, and so to the trial as well.
@@ -72,7 +72,7 @@ GroupOutcome ForegroundGroup::run(const Spec& spec,
     outcome.worker.cpu_seconds += ended.cpu_seconds;
     if (other == first_failed) outcome.worker.error = ended.error;
   }
-  // A debugger takes Ctrl-C and goes on, so only a trial that died of it counts as interrupted.
+  // A debugger catches Ctrl-C and goes on, so the trial counts as interrupted only if it failed.
   if (outcome.signal == SIGINT && !outcome.worker.error) outcome.signal.reset();
   return outcome;
 }

@@ -13,14 +13,16 @@
 namespace tunemq::cli {
 
 struct GroupOutcome {
-  /// That of the first worker, with the error of the one that failed first and the time of all.
+  /// The first worker's outcome, with the error of the worker that failed first, and the CPU time
+  /// of all of them.
   WorkerOutcome worker;
   Seconds seconds{};
   std::int64_t peak_memory = 0;
-  std::optional<int> signal;  ///< The one that interrupted it.
+  std::optional<int> signal;  ///< The signal that interrupted the trial, if any.
 };
 
-/// Only one may exist at a time, since it takes over this program's signals and orphans.
+/// Only one may exist at a time, because it takes over this process's signals and makes it the
+/// subreaper of orphaned descendants.
 class ForegroundGroup {
  public:
   ForegroundGroup();
@@ -36,7 +38,8 @@ class ForegroundGroup {
   void on_signal(int number, Seconds grace);
 
   io::Signals signals_;
-  std::vector<int> earlier_children_;  ///< Such as a state folder's broker, which is left alone.
+  /// Children from before, such as a state folder's broker. They are left alone.
+  std::vector<int> earlier_children_;
   std::optional<Seconds> kill_at_;
 };
 

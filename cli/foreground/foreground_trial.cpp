@@ -16,7 +16,7 @@ namespace tunemq::cli {
 namespace {
 
 agent::ParsedPlan make_plan(Spec spec) {
-  // A fork server would keep the terminal from the trial, and saves nothing for a single one.
+  // No fork server: it would cut the trial off from the terminal, and saves nothing on one trial.
   spec.process = ProcessMode::fresh;
   spec.preload.clear();
   return {.spec = std::move(spec)};

@@ -20,13 +20,15 @@ namespace {
 
 constexpr Seconds kFileReadInterval{0.1};
 
-/// supervisor::spawn wants the descriptors that it hands on to be above those that it fills.
+/// Duplicates a descriptor at a high number. supervisor::spawn needs that, so that it does not
+/// overwrite one while it sets up the child's low descriptors.
 io::Fd as_high_descriptor(int low) {
   constexpr int kFirstHigh = 10;
   return io::Fd{::fcntl(low, F_DUPFD_CLOEXEC, kFirstHigh)};
 }
 
-/// What a non-blocking descriptor holds now. It is closed at its end, so that no poll spins on it.
+/// Reads what a non-blocking descriptor holds now. At end of file it closes the descriptor, which
+/// poll would otherwise keep reporting as ready.
 std::string read_some(io::Fd& source) {
   std::array<char, std::size_t{64} << 10U> buffer;
   const ssize_t size = source ? ::read(source.get(), buffer.data(), buffer.size()) : -1;
@@ -160,7 +162,8 @@ Verdict ForegroundWorker::accept(const agent::SocketReport& report) {
   if (!read.metrics.empty()) {
     outcome_.reports.push_back({read, report.source.empty() ? "socket" : report.source});
   }
-  // Other metrics may come before the score of their step, or count steps on another scale.
+  // Only a report of the score, or an empty one, is compared with the budget. Other metrics may
+  // come before the score of their step, or count steps on another scale.
   const bool counts = read.metrics.empty() ||
                       (!spec_->is_batch() && read.metrics.contains(spec_->objectives[0].metric));
   return counts && options_.budget && read.step >= *options_.budget ? Verdict::stop

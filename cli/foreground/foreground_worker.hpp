@@ -27,7 +27,7 @@ struct TracedReport {
 struct WorkerOutcome {
   std::vector<TracedReport> reports;
   std::vector<Notice> notices;
-  std::optional<TrialError> error;      ///< Why the process failed. Scores play no part in it.
+  std::optional<TrialError> error;  ///< Why the process failed. A missing score is checked later.
   std::vector<std::string> seen_names;  ///< If an objective is missing: the names that it printed.
   std::optional<std::string> advice;    ///< If an objective is missing: what to do.
   Seconds cpu_seconds{};
@@ -40,7 +40,7 @@ class ForegroundWorker {
     std::optional<Step> budget;  ///< A report that reaches it is answered `stop`.
     int stdout_target = 1;       ///< Where the process's stdout is copied to.
     std::optional<agent::MetricsFiles> metrics_files;
-    std::optional<Notice> notice;  ///< From the making of its input files.
+    std::optional<Notice> notice;  ///< A notice from writing the trial's input files.
   };
 
   /// Starts the process, with this program's stdin and in its process group. `spec` must outlive

@@ -46,7 +46,8 @@ Proposal recall_trial(const Experiment& experiment, const Spec& spec, const std:
   return proposal;
 }
 
-/// Nothing if the spec has never run, unless a flag names the place where it should have.
+/// Returns nothing if the experiment is not stored. That is an error instead if `--broker` or
+/// `--dir` was given, or if `word` is not a number.
 std::optional<Proposal> recall_trial_of_spec(const Spec& spec, const std::string& word,
                                              const BrokerArguments& broker) {
   std::optional<BrokerConnection> connection;

@@ -17,7 +17,8 @@
 namespace tunemq::cli {
 namespace {
 
-/// A file is replaced whole. A link, a pipe or a device, such as /dev/stdout, is written through.
+/// A regular file is replaced atomically. A link, a pipe or a device, such as /dev/stdout, is
+/// opened and written to.
 Result<> write_page(const std::string& path, std::string_view page) {
   struct stat present{};
   if (::lstat(path.c_str(), &present) != 0 || S_ISREG(present.st_mode)) {

@@ -68,7 +68,8 @@ class WatchCommand final : public Command {
       if (started) announce_connection(connected);
     }});
     std::ignore =
-        connection.client.hello();  // A wrong address must fail, though a stream would wait.
+        // Fail now if the address is wrong. A stream would keep trying for ever.
+        connection.client.hello();
     started = true;
     return feed_ ? watch_feed(connection.client)
                  : watch_events(connection.client.experiment(name_.value_or("")));

@@ -34,10 +34,10 @@ struct ClientOptions {
   std::optional<std::string> key_file;
   /// How long a call keeps trying while no broker answers.
   Seconds patience{30};
-  /// The same for what follows progress: `wait`, `events`, `results` and a followed `log`.
-  /// By default they try for ever.
+  /// Like `patience`, for the calls that follow progress: `wait`, `events`, `results` and a
+  /// followed `log`. By default they try for ever.
   std::optional<Seconds> stream_patience;
-  /// How long a broker that is alive may take over one request.
+  /// How long a call waits for its reply while the broker still answers probes.
   Seconds deadline{120};
   /// Polled while a call waits. Once it is true, the call throws UnreachableError.
   std::function<bool()> cancelled;
@@ -45,14 +45,14 @@ struct ClientOptions {
   std::function<void(bool connected)> on_connection;
   /// How `Experiment::rerun_command` names the tunemq program.
   std::string program = "tunemq";
-  /// The state folder that the broker serves, which `rerun_command` then names for its address.
+  /// The state folder that the broker serves. `rerun_command` then gives `--dir`, not `--broker`.
   std::optional<std::string> state_folder;
 };
 
 struct SubmitOptions {
-  /// Keeps an experiment of the same name under a numbered one, and starts anew.
+  /// If an experiment has this name, renames it with a number and starts a new one.
   bool fresh = false;
-  /// What becomes of the trials of an experiment that is resumed.
+  /// When an experiment is resumed, what to do with its failed and its unfinished trials.
   request::Rerun failed = request::Submit{}.failed;
   request::Rerun unfinished = request::Submit{}.unfinished;
 };
@@ -60,17 +60,18 @@ struct SubmitOptions {
 /// A place in the results feed. Store it to go on from there later.
 struct FeedCursor {
   std::int64_t after = 0;  ///< The id of the last record that was read.
-  std::string store;       ///< The store that gave that id. Empty fits any.
+  std::string store;  ///< The id of the store that the record came from. Empty matches any store.
 };
 
 /// One record of the feed across experiments.
 struct FeedRecord {
-  FeedCursor cursor;        ///< The place just after this record; `cursor.after` is its id.
-  std::int64_t missed = 0;  ///< Records before it that the capped feed no longer holds.
-  std::string type;         ///< `trial_finished`, `best_changed` or `experiment_finished`.
+  FeedCursor cursor;  ///< The place just after this record; `cursor.after` is its id.
+  /// How many records just before this one were trimmed from the feed unread.
+  std::int64_t missed = 0;
+  std::string type;  ///< `trial_finished`, `best_changed` or `experiment_finished`.
   std::string experiment;
   std::optional<TrialRecord> trial;
-  std::string json;  ///< The whole record, as every other stream carries it.
+  std::string json;  ///< The whole record, as the broker published it.
 };
 
 class Client {
@@ -82,7 +83,7 @@ class Client {
   /// Creates the experiment, or resumes the one of that name. With `spec.ship`, it first sends a
   /// snapshot of `spec.workdir`.
   Experiment submit(const Spec& spec, const SubmitOptions& options = {}) const;
-  /// By name or id. With neither, the only one that there is.
+  /// Finds an experiment by its name or id. An empty `name` finds the broker's only experiment.
   [[nodiscard]] Experiment experiment(const std::string& name = "") const;
   /// Oldest first.
   [[nodiscard]] std::vector<ExperimentStatus> experiments() const;
@@ -96,7 +97,7 @@ class Client {
 
   /// The feed across experiments. It never ends. A cursor of another store is a NotFoundError.
   [[nodiscard]] Stream<FeedRecord> results(FeedCursor from = {}) const;
-  /// One step of `results`, for callers with a loop of their own. It may be empty.
+  /// Reads one page of `results`, for callers with their own loop. It may be empty.
   [[nodiscard]] std::vector<FeedRecord> read_results(const FeedCursor& from,
                                                      Seconds wait = {}) const;
 

@@ -26,7 +26,7 @@ class ErrorOf : public Error {
   explicit ErrorOf(const std::string& message) : Error(kCode, message) {}
 };
 
-/// A spec or an argument is wrong, and will be wrong again.
+/// A spec or an argument is wrong. Trying again will not help.
 using InvalidError = ErrorOf<FailureCode::invalid>;
 /// There is no such experiment, trial, agent or blob; or the store was wiped.
 using NotFoundError = ErrorOf<FailureCode::not_found>;

@@ -46,7 +46,7 @@ class Experiment {
   ExperimentStatus wait(std::optional<Seconds> limit = std::nullopt) const;
   /// Every event whose `seq` is above `after`, with no gap, until the experiment has ended.
   [[nodiscard]] Stream<Event> events(std::int64_t after = 0) const;
-  /// One step of `events`, for callers with a loop of their own. The page may be empty.
+  /// Reads one page of `events`, for callers with their own loop. It may be empty.
   [[nodiscard]] EventPage read_events(std::int64_t after, Seconds wait = {}) const;
 
   // Results.
@@ -61,7 +61,7 @@ class Experiment {
   [[nodiscard]] Stream<TrialRecord> trials(TrialNumber from = 0) const;
   /// The same, with their reports, attempts and checkpoints.
   [[nodiscard]] Stream<TrialDetail> trial_details(TrialNumber from = 0) const;
-  /// One step of either, for callers that page. It may be short of `limit`; empty is the end.
+  /// Reads one page of trials. It may have fewer than `limit`; only an empty one marks the end.
   [[nodiscard]] std::vector<TrialDetail> read_trials(TrialNumber from, std::int64_t limit,
                                                      bool details) const;
   [[nodiscard]] TrialDetail trial(TrialNumber number) const;
@@ -123,13 +123,13 @@ class Experiment {
 
   // Your own evaluation: a spec with no command.
 
-  /// Takes the next trial. Empty when there will be no more.
+  /// Takes the next trial for the caller to evaluate. Empty when there will be no more.
   [[nodiscard]] std::optional<TrialRecord> ask() const;
-  /// An intermediate result of an asked trial. After the verdict `stop`, the trial has ended.
+  /// Reports an intermediate result of a trial from `ask`. The verdict `stop` ends the trial.
   [[nodiscard]] Verdict report(TrialNumber number, Step step, const Metrics& metrics) const;
-  /// Completes an asked trial. With no metrics, its last report stands.
+  /// Completes a trial from `ask`. With no metrics, its last report is its result.
   void tell(TrialNumber number, const Metrics& metrics = {}) const;
-  /// Fails an asked trial.
+  /// Marks a trial from `ask` as failed.
   void fail(TrialNumber number, const TrialError& error) const;
 
  private:
@@ -143,9 +143,11 @@ class Experiment {
   std::vector<std::string> notes_;
 };
 
-/// The trial's own command line, which runs without tunemq when typed in `folder`. Where that would
-/// not do what the trial did, as with `isolate_cwd`, or would show the values of `env`, it is a
-/// `tunemq try` command that names no broker. Empty if the client evaluated the trial.
+/// The trial's own command line, which runs it without tunemq when typed in `folder`.
+///
+/// Returns a `tunemq try` command instead, with no `--broker`, if a plain command would behave
+/// differently, as with `isolate_cwd`, or would reveal the values of `env`. Empty if the client
+/// evaluated the trial.
 [[nodiscard]] std::string rerun_command(const Spec& spec, const TrialRecord& trial,
                                         const std::string& folder = "");
 

@@ -34,7 +34,8 @@ class Stream {
 
   explicit Stream(std::function<std::optional<T>()> source) : source_(std::move(source)) {}
 
-  /// Blocks until there is an item. Empty at the end. After an exception it goes on where it was.
+  /// Blocks until there is an item, and returns nothing at the end. If it throws, the next call
+  /// continues from the same place.
   std::optional<T> next() { return source_(); }
 
   Iterator begin() { return Iterator{*this}; }

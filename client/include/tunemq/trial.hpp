@@ -34,8 +34,8 @@ class Trial {
  public:
   using Metrics = std::vector<std::pair<std::string, double>>;
 
-  /// A parameter, or `fallback` if it is absent or inactive. A list or a map is JSON text.
-  /// The last three throw std::invalid_argument for a value of another type.
+  /// These four return a parameter, or `fallback` if it is absent or inactive. `text` gives a list
+  /// or a map as JSON. The others throw std::invalid_argument for a value of another type.
   [[nodiscard]] std::string text(std::string_view name, std::string_view fallback = "") const {
     return parameter(name).value_or(std::string(fallback));
   }
@@ -61,9 +61,9 @@ class Trial {
     return variable("TUNEMQ_CHECKPOINT");
   }
 
-  /// Whether to go on. On false the trial is stopped or paused, and should exit with status 0.
-  /// `checkpoint` names a folder, which is copied before this returns. Throws std::system_error if
-  /// the agent is gone.
+  /// Reports metrics, and returns whether to go on. On false the trial is stopped or paused, and
+  /// should exit with status 0. `checkpoint` names a folder, which is copied before this returns.
+  /// Throws std::system_error if the agent is gone.
   bool report(double step, const Metrics& metrics, std::string_view checkpoint = "") const {
     std::string line = "{\"step\": " + json(step) + ", \"metrics\": " + json(metrics);
     if (!checkpoint.empty()) line += ", \"checkpoint\": " + json(checkpoint);
@@ -96,7 +96,7 @@ class Trial {
                                  "', not of the type asked for");
   }
 
-  /// With from_chars, which no locale can change.
+  /// Uses from_chars, so that the locale has no effect.
   template <class T>
   static std::optional<T> parse(const std::optional<std::string>& value, std::string_view name) {
     if (!value) return std::nullopt;

@@ -84,7 +84,7 @@ __all__ = [
 # import the user's module, and that may define a space.
 _MODULES = ("_space", "_errors", "_results", "_experiment", "_callbacks", "_study", "_tuner")
 
-if not TYPE_CHECKING:  # A type checker would take any name for valid.
+if not TYPE_CHECKING:  # A type checker that saw `__getattr__` would accept any name.
 
     def __getattr__(name):
         import importlib

@@ -68,7 +68,7 @@ class BlobClient:
         self._session = None
 
     def _call(self, kind: str, /, **fields: object) -> Fields:
-        """After a failover the blob socket is elsewhere, so each try asks where it is."""
+        """Sends one request. A failover moves the blob socket, so each retry asks where it is."""
         for tries_left in reversed(range(_TRIES)):
             if self._session is None:
                 hello = self._broker.call("hello")

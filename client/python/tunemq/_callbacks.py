@@ -11,7 +11,7 @@ from tunemq._results import Report, Results, Trial, read_step
 from tunemq._stored import has_ended
 from tunemq._wire import Fields
 
-# Trials that a user's searcher has open at once, unless `concurrency` says otherwise.
+# How many of a searcher's trials may be unfinished at once, unless `concurrency` is set.
 _OPEN_TRIALS = 8
 
 
@@ -38,7 +38,10 @@ class Searcher(Protocol):
     """A search method of your own, for `Tuner(search=...)`."""
 
     def suggest(self) -> Mapping[str, object] | None:
-        """The next parameter set. None waits for a result, or ends the search if none is due."""
+        """The next parameter set.
+
+        None means to wait for a result, or, if no trial is unfinished, to end the search.
+        """
 
     def observe(self, trial: Trial) -> None:
         """Each trial that has ended, in any state. On a resume, the earlier ones come first."""

@@ -62,7 +62,7 @@ def _from_scipy(frozen: Any) -> LongForm | None:
         return None  # It draws arrays.
     bounds = [float(bound) for bound in frozen.support()]
     if any(map(math.isnan, bounds)):
-        return None  # SciPy takes its arguments for invalid.
+        return None  # SciPy considers its arguments invalid.
     if family.name == "uniform":
         return {"uniform": bounds}
     if family.name == "randint":

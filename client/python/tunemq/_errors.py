@@ -43,7 +43,7 @@ class TunemqError(Exception):
 
 
 class InvalidError(TunemqError, ValueError):
-    """The input is wrong, and will be wrong again."""
+    """The input is wrong. Trying again will not help."""
 
 
 class NotFoundError(TunemqError, LookupError):
@@ -71,7 +71,7 @@ class NoMoreTrials(TunemqError):
 
 
 class TrialFailed(TunemqError):
-    """An experiment failed, and not with an exception that can be raised as itself."""
+    """An experiment failed, and there is no exception from a trial that could be raised again."""
 
     def __init__(self, text: str, error: TrialError | None = None) -> None:
         super().__init__(text)

@@ -19,7 +19,8 @@ from tunemq._progress import counted, printable
 from tunemq._results import Results
 from tunemq._unpickling import Unpickler
 
-# With the agent's six frames, the caller's own and the notes, an error fills at most 30 lines.
+# These keep a whole error within 30 lines, counting the agent's six frames, the caller's own frame
+# and the notes.
 _MOST_MESSAGE_LINES = 6
 _MOST_DETAIL_LINES = 15
 _FRAME = re.compile(
@@ -145,12 +146,13 @@ def _unpickled(text: str, forms: list[bytes]) -> Iterator[Exception]:
 
 
 def _as_traceback(text: str, workdir: str) -> TracebackType | None:
-    """Real frames, so that debuggers, notebooks and test runners show them as they do any."""
+    """Builds real frames from the text, so that debuggers, notebooks and test runners show them."""
     frames = None
     for place in reversed(list(_FRAME.finditer(text))):
         file, line = os.path.join(workdir, place["file"]), int(place["line"])
         if linecache.getline(file, line).strip() != place["code"]:
-            file = place["file"]  # It is not here, or not as the trial had it.
+            # The file is not in `workdir`, or differs from the one that the trial ran.
+            file = place["file"]
             if linecache.getline(file, line).strip() != place["code"]:
                 file = f"{file} (on the agent)"
                 lines = linecache.getlines(file)

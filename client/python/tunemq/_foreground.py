@@ -46,7 +46,8 @@ def _try_command(submission: Submission, spec: Fields, wanted: Wanted) -> None:
         else:
             given = wanted.params if isinstance(wanted, Trial) else wanted
             spec = spec | {"initial": [submission.space.store(given)]} if given else spec
-            check_spec(spec)  # Its complaint becomes an exception, and names no temporary file.
+            # Checked here, so that an error is an exception, and names no temporary file.
+            check_spec(spec)
             file.write(to_json(spec))
             file.flush()
             words = [find_program(), "try", file.name]

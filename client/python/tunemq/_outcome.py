@@ -13,7 +13,7 @@ STATE_FILE = ".tunemq-state.pickle"
 
 Metrics = dict[str, float]
 
-# A larger map, or a longer key, is data: a job's word counts are not its metrics.
+# Beyond these limits, a returned dict is assumed to be data, such as word counts, and not metrics.
 _MOST_RETURNED_METRICS = 200
 _LONGEST_RETURNED_NAME = 64
 
@@ -81,7 +81,8 @@ def split_result(result: object, objectives: Sequence[str]) -> tuple[Metrics, bo
     """The metrics in what a function returned, and whether it holds more than those."""
     if isinstance(result, Mapping):
         named = _returned_entries(result, objectives)
-        # Counted so, a nested dict is always more than its metrics, and is kept as the value.
+        # Nested entries are counted too. So a result with a nested dict always has more entries
+        # than metrics, and is kept as the trial's value.
         size = len(result) + sum(name not in result and v is not None for name, v in named.items())
     elif isinstance(result, (tuple, list)):
         named, size = dict(zip(objectives, result, strict=False)), len(result)

@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 FORMAT = 1
-# Set while a trial unpickles its function, and so imports the modules of that.
+# Set while a trial unpickles its function, which imports the function's modules.
 LOADING_VARIABLE = "TUNEMQ_LOADING"
 
 # The objects that stored values stand for: by the parameter's name, and then by `label_key`.

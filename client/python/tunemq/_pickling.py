@@ -65,7 +65,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
     def _reduce_code(self, code: types.CodeType) -> Any:
-        """Keeps the name of its file, which cloudpickle 3.1.3 drops, and the lines of that."""
+        """Keeps the code's file name, which cloudpickle 3.1.3 drops, and records its source."""
         file = code.co_filename
         if file not in self.sources and not is_installed(file):
             linecache.checkcache(file)

@@ -35,7 +35,7 @@ _LIBRARY_PACKAGES = {
 
 
 def find_program() -> str:
-    """TUNEMQ_BINARY, or else the wheel's own program, that of a checkout, or the one on PATH."""
+    """Looks in TUNEMQ_BINARY, in the wheel, in a checkout's build folder, and then on PATH."""
     if named := os.environ.get("TUNEMQ_BINARY"):
         if found := shutil.which(named):
             return os.path.abspath(found)
@@ -139,7 +139,7 @@ def machine_flags(machine: Mapping[str, object]) -> list[str]:
 
 
 class LocalProcess:
-    """A `tunemq local` process, which holds a state folder's broker and may run an agent.
+    """A `tunemq local` process, which keeps a state folder's broker up and may run an agent.
 
     It exits when its stdin closes, so it never outlives this process.
     """
@@ -158,7 +158,7 @@ class LocalProcess:
             stdout=subprocess.PIPE,
             stderr=self._stderr,
             env=_agent_environment(),
-            start_new_session=True,  # Ctrl-C comes to Python, which passes it on in good order.
+            start_new_session=True,  # Only Python gets Ctrl-C, and `close` then stops this cleanly.
         )
         assert self._process.stdout is not None
         try:

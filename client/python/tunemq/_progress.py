@@ -17,7 +17,7 @@ from tunemq._wire import Fields
 
 _BAR_WIDTH = 24
 _RUNNING_SHOWN = 8
-# Every start has a moment with no agent, which is not worth a message.
+# No agent is connected for a moment at every start, which is not worth a message.
 _SECONDS_BEFORE_STALL = 3.0
 _FIRST_LINE_INTERVAL = 5.0
 _LONGEST_LINE_INTERVAL = 600.0
@@ -109,7 +109,7 @@ class Progress:
 
     def print_new_hints(self, status: Fields) -> None:
         for hint in status["hints"]:
-            # A hint is not new just because a count in it has grown.
+            # Digits are ignored, so that a hint is not printed again each time a count grows.
             self._warn_once(f"Hint: {flags_to_keywords(hint)}", key=re.sub(r"\d", "", hint))
 
     def update(self, status: Fields) -> None:

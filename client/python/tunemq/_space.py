@@ -98,7 +98,7 @@ def group(params: Mapping[str, object], *, when: When = None) -> Domain:
 
 
 class Space:
-    """`spec` is what the broker gets; `paths` and `objects` turn its parameter sets back."""
+    """A search space. `spec` is what the broker gets; `paths` and `objects` restore its values."""
 
     def __init__(self, params: Mapping[str, object] | None, carries_data: bool = True) -> None:
         """`carries_data` says that trials get a payload, in which large constants can travel."""
@@ -140,7 +140,8 @@ class Space:
             if known is value:
                 return json.loads(key)
         stored = _stored_form(value)[0]
-        # An equal copy, such as a tuple that is written out again. Arrays do not compare by ==.
+        # Look for an equal copy, such as a tuple that was written out again. Comparing arrays with
+        # == raises, so that error is ignored.
         if stored is not None and label_key(stored) not in objects:
             for key, known in objects.items():
                 if type(known) is type(value) and _stored_form(known)[0] == stored:
@@ -260,7 +261,10 @@ class Space:
         return written
 
     def _store_values(self, name: str, values: object) -> list[object]:
-        """A collection lists values, unless it is itself one of the parameter's."""
+        """The values that a condition allows.
+
+        A collection is read as several values, unless it is itself a value of the parameter.
+        """
         if not isinstance(values, (list, tuple, range, set, frozenset)):
             return [self._store_value(name, values)]
         if not isinstance(values, list):
@@ -279,7 +283,8 @@ def _as_domain(value: object) -> Domain:
         return choice(value)
     if not isinstance(value, Mapping) or not value:
         return constant(value)
-    # The spec's own long form, or a misspelling of one, which the broker will then refuse.
+    # A dict may be a range in the spec's long form. A near misspelling of one counts too, so that
+    # the broker refuses it and it does not pass as a group.
     keys = [key for key in value if key not in _MODIFIERS]
     if len(keys) == 1 and not any(isinstance(item, Domain) for item in value.values()):
         [kind] = keys
@@ -300,7 +305,10 @@ def _is_sampler(value: object) -> bool:
 
 
 def _holds_range(value: object, includes_long_form: bool, levels: int = 4) -> bool:
-    """Looks `levels` deep. The broker finds the long form by itself, except behind a label."""
+    """Whether there is a range within `levels` of nesting.
+
+    Dicts in the long form need checking only behind a label, where the broker cannot see them.
+    """
     if isinstance(value, (int, float, str)):
         return False
     if isinstance(value, Domain) or library_of(value):

@@ -108,7 +108,7 @@ class Stepper:
 
 
 def _reset_sigterm_in_child() -> None:
-    """A pool ends its workers with SIGTERM, and would wait for ever on one that only noted it."""
+    """Restores SIGTERM in a fork, since a process pool relies on it to end its workers."""
     if isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), Stepper):
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 

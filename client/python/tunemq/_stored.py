@@ -82,7 +82,7 @@ class StoredExperiment:
         return rebuild_params(stored, self.space.paths, self.space.objects)
 
     def pull(self, number: int, *flags: str) -> Path:
-        """Runs `tunemq pull` into a new folder, which spares this package a zstd library."""
+        """Runs `tunemq pull` into a new folder, so that this package needs no zstd library."""
         folder = scratch_folder(f"trial-{number}-")
         with self.link.session(linger=True):
             run_command("pull", self._id, number, folder, *flags, *self.link.flags)

@@ -22,7 +22,7 @@ from tunemq._session import new_key
 from tunemq._space import Space
 from tunemq._wire import Fields, to_json
 
-# A larger file is taken for data, which would be slow to hash at every start.
+# Larger files are assumed to be data and are not hashed, which would slow every start.
 _LARGEST_PROGRAM = 32 << 20
 
 
@@ -33,7 +33,7 @@ def objectives_of(spec: Mapping[str, Any]) -> list[str]:
 
 
 def _check_keyword(key: str, value: object) -> None:
-    """The broker names an unknown key, but never sees one whose value cannot be sent to it."""
+    """Refuses a value that cannot be sent. If its key is unknown too, that is the error raised."""
     try:
         to_json(value)
     except (TypeError, ValueError) as error:

@@ -22,7 +22,7 @@ NestedMetrics = Mapping[str, "SupportsFloat | NestedMetrics"]
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 # A function that goes on past `max_step` gets this long to return its value, or as long as it has
-# run so far if that is longer. It may be a loop that counts on `max_step` to end it.
+# run so far if that is longer. There must be a limit, because its loop may never end by itself.
 _LEAST_SECONDS_TO_RETURN = 5.0
 
 
@@ -31,7 +31,7 @@ class TrialStopped(SystemExit):
 
 
 class TrialContext:
-    """The facts of the running trial. Outside tunemq they are those of a first, plain trial."""
+    """Describes the running trial. Outside tunemq it has defaults: trial 0, with no parameters."""
 
     def __init__(self) -> None:
         variable = os.environ.get
@@ -157,7 +157,7 @@ class Reporter:
         return budget is not None and (self.reports if self._step is None else self._step) >= budget
 
     def _follows_final_report(self, step: float | None, metrics: Metrics) -> bool:
-        """Whether a report is of a step after `max_step`. Other metrics of that step are not."""
+        """Whether a report is of a step after `max_step`, and not more metrics of that step."""
         if self._final_names is None:
             return False
         if self._step is None:
@@ -203,7 +203,7 @@ def format_report(step: float | None, metrics: Metrics) -> str:
 
 
 def _find_socket() -> int | None:
-    """A trial's own children may inherit the variable without the descriptor."""
+    """The report socket, or None. A child may inherit the variable but not the socket."""
     try:
         descriptor = int(os.environ["TUNEMQ_FD"])
         return descriptor if stat.S_ISSOCK(os.fstat(descriptor).st_mode) else None
@@ -232,8 +232,8 @@ def use_reporter(reporter: Reporter) -> Iterator[None]:
 
 
 def _current_reporter() -> Reporter:
-    # A module that a warm process imports may call `context` before there is a trial. The reporter
-    # made then has another folder, and is replaced.
+    # A module that the fork server imports may call `context` before any trial runs. The reporter
+    # made then has the wrong folder, which shows that it must be replaced.
     if _reporter is None or _reporter.context._folder != os.environ.get("TUNEMQ_TRIAL_DIR", "."):
         return begin_trial()
     return _reporter

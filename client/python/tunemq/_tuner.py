@@ -186,7 +186,7 @@ class Tuner:
         try:
             raise failure.with_traceback(frames)
         except BaseException:
-            # A bare `raise` adds no frame, so the caller's are followed at once by the trial's.
+            # A bare `raise` adds no frame, so the trial's frames directly follow the caller's.
             failure.__traceback__ = frames
             raise
 
@@ -250,7 +250,8 @@ class Tuner:
         keys: Fields = {}
         for rule in stop if isinstance(stop, (list, tuple)) else [stop]:
             if callable(rule):
-                # First, so that a searcher adds nothing after the trial that ends the search.
+                # It goes first, so that a searcher adds no trial after the one that ends the
+                # search.
                 self._callbacks.insert(0, StopWhen(rule))
             elif isinstance(rule, Mapping) and isinstance(keys.get("stop"), Mapping):
                 if twice := rule.keys() & keys["stop"].keys():
@@ -272,7 +273,7 @@ def _refuse_while_loading(method: str) -> None:
 
 
 def _shortened_interrupt(interrupt: KeyboardInterrupt) -> KeyboardInterrupt:
-    """Nobody wants to read where in this package an interrupt happened to arrive."""
+    """Hides the traceback of an interrupt, since where it arrived in this package is of no use."""
     interrupt.__suppress_context__ = True
     # IPython prints what this hook returns, in place of a traceback.
     vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt"]

@@ -83,7 +83,8 @@ class Function:
                 raise TypeError(f"what the trial returned cannot be pickled: {error}") from None
         if reporter.is_past_max_step:
             metrics = {name: value for name, value in metrics.items() if name not in objectives}
-        # A function that only returns a score for its budget is not done: it may be promoted.
+        # A function that was given a budget and made no reports may be promoted to a larger one, so
+        # its result is not final.
         done = reporter.context.budget is None or reporter.reports > 0
         reporter.send(None, metrics, done=done)
 
@@ -162,7 +163,7 @@ def describe_error(error: BaseException, traceback: str) -> dict[str, str]:
 
 
 def _pack_error(error: BaseException) -> tuple[str, list[bytes]]:
-    """Its text, and several pickles, since an unusual `__init__` keeps the first from loading."""
+    """The error's text, and three ways to pickle it. The plain one fails with some `__init__`s."""
     import cloudpickle
 
     forms = []
