@@ -30,7 +30,7 @@ struct Demand {
   }
 };
 
-/// One entry for each core or device of a kind: how much of it there is, from 0 to 1.
+/// How much there is of each core, or of each device of one kind: from 0 to 1 for each.
 using Shares = std::vector<Amount>;
 
 /// All that an agent has, or the part of it that is free.

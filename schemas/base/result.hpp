@@ -17,7 +17,7 @@ void ensure(bool holds, std::string_view invariant,
             std::source_location where = std::source_location::current());
 
 enum class FailureCode : std::uint8_t {
-  invalid,      ///< The input is wrong, and will be wrong again.
+  invalid,      ///< The input is wrong. Trying again will not help.
   not_found,    ///< No such experiment, trial, agent or blob.
   conflict,     ///< The request does not fit the present state.
   unreachable,  ///< No answer from the broker or its store; a later try may succeed.

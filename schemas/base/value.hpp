@@ -62,8 +62,8 @@ class Map {
   std::vector<Entry> entries_;
 };
 
-/// Null, a boolean, an integer, a float, text, bytes, a list or a map. `1` and `1.0` differ.
-/// Special members are out of line, which keeps std::variant's code out of every includer.
+/// Null, a boolean, an integer, a float, text, bytes, a list or a map. `1` and `1.0` differ. The
+/// special members are defined in value.cpp, so that std::variant's code is compiled only once.
 class Value {
  public:
   Value();

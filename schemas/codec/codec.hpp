@@ -33,7 +33,7 @@ struct Codec;
 
 namespace codec {
 
-/// Why a read failed. Each method returns false, for the reader to pass on.
+/// Why a read failed. Each method updates `message` and returns false, for the caller to return.
 struct Mismatch {
   std::string message;
 
@@ -93,7 +93,8 @@ class FieldReader {
 
   const Node& map_;
   Mismatch& mismatch_;
-  const Node* cursor_;  ///< The key after the last one found: most come in the order of the list.
+  /// The key after the last one found. Keys usually come in the field list's order.
+  const Node* cursor_;
   bool ok_;
 };
 

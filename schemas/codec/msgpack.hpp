@@ -16,7 +16,8 @@ namespace tunemq {
 /// Reads exactly one value, within the bounds of limits.hpp.
 Result<Value> unpack(std::string_view bytes);
 
-/// Cuts apart values that were packed one after another. What cannot be cut is the last piece.
+/// Splits values that were packed one after another. If the rest cannot be parsed, it is returned
+/// as the last piece.
 [[nodiscard]] std::vector<std::string_view> split_packed(std::string_view bytes);
 
 }  // namespace tunemq

@@ -104,7 +104,8 @@ std::size_t Packer::open_map() {
 }
 
 void Packer::close_map(std::size_t start, std::size_t size) {
-  // The real header is made at the end, and takes the place of the byte that stood in for it.
+  // open_map wrote a one-byte placeholder. The real header, which may be longer, is packed at the
+  // end of the buffer and then moved there.
   const std::size_t end = size_;
   Output(*this)->pack_map(static_cast<std::uint32_t>(size));
   std::array<char, 5> header{};

@@ -16,10 +16,10 @@ namespace {
 
 using Shape = Distribution::Shape;
 
-/// Searchers cut a normal distribution off at as many deviations.
+/// A normal distribution is cut off at this many deviations, as in search::Axis.
 constexpr double kNormalReach = 4;
-/// Beyond this many values, the weight of the two end ones matters less than a readable spec and
-/// a searcher that knows the scale.
+/// With more values, a range with a step is used instead of a weighted choice. Its two end values
+/// are then a little too likely, but the spec stays readable and the sampler knows the scale.
 constexpr double kLongestExactChoice = 64;
 constexpr double kLargestMultiple = 1e15;
 

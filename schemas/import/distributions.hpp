@@ -1,4 +1,4 @@
-/// Other tools' distributions, as the parameters of a spec.
+/// Converts other tools' distributions into the parameters of a spec.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,14 @@ struct Distribution {
   double second = 1;  ///< The high bound, or the deviation.
 };
 
-/// `round(x / step) * step`.
+/// Rounds a drawn value x to `round(x / step) * step`.
 struct Rounding {
   double step = 1;
   bool clips = false;     ///< The result is then brought back within the bounds.
   bool integers = false;  ///< The step is whole, and results are integers.
 };
 
-/// A range, or a constant where there is no room to vary. Failures name `source`.
+/// A range, or a constant if the bounds are equal. Failures name `source`.
 Result<Value> continuous_parameter(const Distribution& distribution, const grammar::Field& source);
 
 /// A choice with each value's exact probability. Where that would be very long, a range with a
@@ -33,10 +33,10 @@ Result<Value> rounded_parameter(const Distribution& distribution, const Rounding
                                 const grammar::Field& source, std::vector<std::string>& warnings);
 
 /// `weights` is empty or has one for each value. A repeated value's weights are added up, and a
-/// value with none is left out.
+/// value with a weight of 0 is left out.
 [[nodiscard]] Map choice_parameter(const List& values, const std::vector<double>& weights = {});
 
-/// Without the noise in the last digits: 0.3 for 3 * 0.1.
+/// Rounds to `digits` significant digits, which removes float error: 0.3 for 3 * 0.1.
 [[nodiscard]] double round_to_digits(double number, int digits = 14);
 
 }  // namespace tunemq::formats

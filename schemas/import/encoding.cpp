@@ -39,7 +39,8 @@ std::string default_encoding(std::string_view bytes) {
                                     {R"(^(\xFE\xFF|\0[^\0]))", "UTF-16BE"}}) {
     if (RE2::PartialMatch({bytes.data(), bytes.size()}, RE2(start, RE2::Latin1))) return name;
   }
-  // The fallback would garble the valid characters of UTF-8 that has a stray byte.
+  // A file with any valid multibyte character is taken for UTF-8, even if it has a stray byte. The
+  // fallback would garble those characters.
   return utf8::is_valid(bytes) || has_multibyte_character(bytes) ? "UTF-8" : kFallbackEncoding;
 }
 
@@ -80,7 +81,7 @@ void normalize_lines(std::string& text) {
   RE2::GlobalReplace(&text, R"((?m)^\x{FEFF}+|\x1A\z)", "");
 }
 
-/// Empties the lines that fence text copied from Markdown, which keeps the numbers of the others.
+/// Blanks the ``` lines around text that was copied from Markdown. Line numbers do not change.
 void remove_markdown_fence(std::string& text) {
   constexpr std::string_view kFence = "```";
   const std::string_view inner = grammar::trim(text);
@@ -98,7 +99,8 @@ Result<std::string> decode_text(const InputFile& file, std::vector<std::string>&
   }
   const std::string encoding = file.encoding.empty() ? default_encoding(file.bytes) : file.encoding;
   auto text = convert_to_utf8(file, encoding);
-  // A binary file may not decode at all, and then its bytes show what it is.
+  // A binary file may fail to decode, so its raw bytes are checked for NUL. That is skipped for
+  // other encodings, such as UTF-16, in which text has NUL bytes too.
   const bool is_wide = encoding != "UTF-8" && encoding != kFallbackEncoding;
   if (!text && is_wide) return text;
   const std::string_view content = text ? std::string_view(*text) : file.bytes;

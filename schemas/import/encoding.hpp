@@ -1,4 +1,4 @@
-/// Turns the bytes of a spec or of a list of points into UTF-8 text, and words the errors that
+/// Turns the bytes of a spec or of a list of points into UTF-8 text, and formats the errors that
 /// point at a line of such a file.
 #pragma once
 

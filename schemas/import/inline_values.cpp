@@ -43,7 +43,8 @@ std::vector<std::string_view> split_items(std::string_view text) {
   return items;
 }
 
-/// The items that must be text to stay distinct, such as the version `3.10` beside `3.1`.
+/// The items that are kept as text because they would otherwise equal another item, such as the
+/// version `3.10` beside `3.1`.
 std::set<std::string_view> clashing_labels(const std::vector<std::string_view>& items) {
   std::map<std::string, std::set<std::string_view>> by_number;
   for (const std::string_view item : items) {
@@ -142,7 +143,7 @@ std::vector<std::string> inline_spellings(std::string_view text) {
   const std::size_t open = text.find_first_of("([");
   if (items.size() == 1 && open != std::string_view::npos) {
     const std::string kind = grammar::lowercase(trim(text.substr(0, open)));
-    // The bounds of a range are not passed as they were written.
+    // Only choices and constants keep their spelling. The bounds of a range do not.
     if (!kind.empty() && kind != "choice" && kind != "value") return {};
     items = split_items(text.substr(open + 1, text.size() - open - 2));
   }

@@ -17,7 +17,7 @@ Result<std::pair<std::string, std::string>> split_assignment(std::string_view wo
 /// Only text that starts with a bracket or a quote is read as YAML, so `a: b # c` stays whole.
 Result<Value> read_inline_value(std::string_view text);
 
-/// Turns `loguniform(1e-5,0.1)`, `int(0,100,step=10)`, `adam,sgd` or `27` into a spec's form of it.
+/// Turns `loguniform(1e-5,0.1)`, `int(0,100,step=10)`, `adam,sgd` or `27` into a spec's parameter.
 Result<Value> read_inline_parameter(std::string_view text);
 
 /// The numbers in such a choice or constant that are not written in their usual form, like `007`.

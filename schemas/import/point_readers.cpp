@@ -38,7 +38,7 @@ std::optional<Value> with_decimal_comma(std::string cell) {
   return grammar::parse_decimal(cell);
 }
 
-/// Whether `mark` could as well stand between thousands, as in `1,024`.
+/// Whether `mark` could be a thousands separator, as in `1,024`.
 bool may_group_thousands(std::string_view cell, char mark) {
   if (cell.starts_with('-')) cell.remove_prefix(1);
   const std::size_t place = cell.find(mark);
@@ -46,8 +46,8 @@ bool may_group_thousands(std::string_view cell, char mark) {
          std::ranges::count_if(cell, grammar::is_digit) + 1 == std::ssize(cell);
 }
 
-/// Whether the table writes one half as `0,5`. Where commas separate cells it does not, since there
-/// `"64,32"` is more likely a list of sizes than a number.
+/// Whether the table writes one half as `0,5`. Never true if commas separate its cells, since
+/// `"64,32"` is then more likely a list of sizes than a number.
 bool uses_decimal_commas(const Table& table) {
   const auto shows_it = [](const std::string& cell) {
     return with_decimal_comma(without_spaces(cell)) && !may_group_thousands(cell, ',');
@@ -68,7 +68,8 @@ Value cell_value(const std::string& cell, bool decimal_commas) {
   return number.value_or(grammar::parse_unquoted(cell));
 }
 
-/// Adds one column's values to the points, with at most one warning of text that may be a mistake.
+/// Adds one column's values to the points. Warns, at most once, of text that may have been meant as
+/// a number.
 Result<> read_column(const TableColumn& column, bool decimal_commas, Points& points,
                      std::vector<std::string>& warnings) {
   const auto error_at_row = [&](std::size_t row, std::string_view cause) {
@@ -115,7 +116,7 @@ Result<Point> point_of(const Value& value, const std::string& location) {
   if (map == nullptr) {
     return error_in_file(location, "expected a map of parameters, got " + grammar::show(value));
   }
-  // The records that `results` prints can be run again.
+  // A trial's record, as `tunemq results` prints it, is accepted too. Its `params` are the point.
   const Value* params = map->contains("trial") ? map->find("params") : nullptr;
   return Point{location, params != nullptr && params->get_if<Map>() ? params->as<Map>() : *map};
 }

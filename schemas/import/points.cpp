@@ -19,8 +19,8 @@ namespace {
 using grammar::Field;
 using grammar::SpecDraft;
 
-/// The keys of a spec that bear on its points. The others cannot be validated yet, since the
-/// command may name parameters that only the points define.
+/// Reads only the keys of the spec that affect its points. The whole spec cannot be validated yet,
+/// since the command may name parameters that only the points define.
 Result<Spec> read_keys_for_points(const SpecDraft& draft) {
   const Field root(draft.root, draft.source_map);
   if (auto done = grammar::check_contents(root); !done) return done.failure();
@@ -153,8 +153,8 @@ class PointsImporter {
     grammar::add_parameter(draft_, name, std::move(values), points_.front().location);
   }
 
-  /// Records how a column wrote its numbers. Each row's own text is needed only if the column wrote
-  /// one number in two ways. A cell such as `0,5` is no spelling that a program could read.
+  /// Records how a column spelt its numbers. Each row's own text is kept only if the column spelt
+  /// one number in two ways. A cell such as `0,5` is not kept, since a program could not read it.
   void keep_spellings(const std::string& name) {
     Spellings spellings;
     std::map<std::string, std::string> first_spellings;

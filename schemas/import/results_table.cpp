@@ -45,13 +45,14 @@ TableColumns::iterator first_possible_metric(TableColumns& columns, const KnownN
 void remove_metrics(Table& table, const TableColumn& score, const KnownNames& known,
                     std::vector<std::string>& warnings) {
   TableColumns& columns = table.columns;
-  // The objective's own column repeats the score. A parameter that does so too comes before it.
+  // The objective's column equals the score column. If a parameter's does too, the objective is the
+  // later one.
   const TableColumn* objective = nullptr;
   for (const TableColumn& column : columns) {
     if (column.cells == score.cells) objective = &column;
   }
   const auto is_metric = [&](const TableColumn& column) {
-    // A spec that defines parameters would define this one too, if it were one.
+    // If the spec defines any parameters, a column that it does not define is a metric.
     return &column == objective || !known.parameters.empty() ||
            known.metrics.contains(column.name) || column.name.starts_with(kMetricPrefix);
   };

@@ -10,10 +10,10 @@
 
 namespace tunemq::formats {
 
-/// What the spec that takes the points says of some names.
+/// The names in the spec to which the points are added. They tell parameters from metrics.
 struct KnownNames {
-  std::set<std::string> parameters;    ///< Those that it defines.
-  std::set<std::string> placeholders;  ///< Those that its command uses.
+  std::set<std::string> parameters;    ///< The parameters that it defines.
+  std::set<std::string> placeholders;  ///< The undefined names that its command uses.
   std::set<std::string> metrics;
 };
 

@@ -17,7 +17,7 @@ Result<grammar::SpecDraft> read_top_level_map(const InputFile& file, YamlVersion
   if (root.value().is_null()) return root.fail("the file holds no spec");
   auto* keys = draft->root.get_if<Map>();
   if (keys == nullptr) return root.expected("a spec, with lines such as `command: ./train {args}`");
-  // The first is for editors, and the others hold anchors, as in a compose file.
+  // `$schema` is for editors, and `x-` keys hold YAML anchors, as in a Docker Compose file.
   for (const auto& [key, value] : Map(*keys)) {
     if (key == "$schema" || key.starts_with("x-")) keys->erase(key);
   }
@@ -53,7 +53,7 @@ Result<grammar::SpecDraft> read_spec_draft(const InputFile& file, const Variable
 }
 
 Result<Spec> validate_draft(grammar::SpecDraft& draft, const std::string& file_name) {
-  // A sweep that is still without a command has no use for the keys that go with one.
+  // A converted sweep with no command must lose the keys that are valid only with one.
   if (draft.warnings_unless_set.contains("command")) {
     for (const char* key : {"arguments", "capture"}) draft.root.get_if<Map>()->erase(key);
   }
@@ -61,7 +61,8 @@ Result<Spec> validate_draft(grammar::SpecDraft& draft, const std::string& file_n
   auto spec = grammar::read_spec({draft.root, draft.source_map},
                                  is_pipe_name(file_name) ? "" : grammar::stem_of(file_name));
   if (!spec) return spec;
-  // A range inside a choice was refused. Inside a constant, the program may be meant to get it.
+  // A range inside a choice was refused above. One inside a constant only gets a warning, since the
+  // program may be meant to receive it as data.
   for (const Parameter& parameter : spec->params) {
     if (const auto problem = grammar::find_unsampled_range(*spec, parameter)) {
       draft.warnings.push_back(

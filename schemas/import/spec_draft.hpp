@@ -19,7 +19,8 @@ Result<grammar::SpecDraft> read_spec_draft(const InputFile& file,
 /// empty.
 Result<Spec> validate_draft(grammar::SpecDraft& draft, const std::string& file_name);
 
-/// A name such as /dev/fd/63 gives an experiment neither its name nor its folder.
+/// Whether the spec came through a pipe, such as /dev/fd/63. Its path then gives the experiment
+/// neither a name nor a folder.
 [[nodiscard]] bool is_pipe_name(std::string_view file_name);
 
 }  // namespace tunemq::formats

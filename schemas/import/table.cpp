@@ -18,7 +18,7 @@ namespace {
 
 using CsvRows = std::vector<CsvRow>;
 
-/// Where two fit equally well, the one that is rarer inside cells comes first.
+/// The first wins a tie, so those that are rare inside cells come first.
 constexpr std::string_view kSeparators = "\t;,|";
 /// Excel takes a first line such as `sep=;` to name the separator.
 constexpr std::string_view kSeparatorLine = "sep=";
@@ -48,7 +48,7 @@ bool has_number(const CsvRow& row) {
 
 bool has_space(const CsvRow& row) { return row.source.find(' ') != std::string_view::npos; }
 
-/// `#ff0000,2` is a row, and so is `"# 1",2`.
+/// A comment starts with `# `. So `#ff0000,2` is a row, and so is `"# 1",2`.
 bool is_comment(const CsvRow& row) { return row.source.starts_with("# ") || row.source == "#"; }
 
 /// The most common width among the rows with several values, and how many rows have it.
@@ -81,7 +81,7 @@ char find_separator(std::string_view text) {
   for (const char separator : kSeparators) {
     if (text.find(separator) == std::string_view::npos) continue;
     const auto rows = parse_csv(text, separator, limits::kSpecValues);
-    // Too many cells are reported when the text is split for good.
+    // There are too many cells. The caller reports that when it splits the text.
     if (!rows) return separator;
     const std::size_t regular_rows = usual_width(*rows).rows;
     if (regular_rows > most_rows) {
@@ -114,7 +114,7 @@ bool starts_with_name(const TableColumn& column) {
          std::all_of(column.cells.begin() + 1, column.cells.end(), is_number);
 }
 
-/// Tells the rows of one file from its title, header and comments.
+/// Separates the rows of one file from its title, header and comments.
 class TableReader {
  public:
   TableReader(const std::string& file_name, std::vector<std::string>& warnings)
@@ -157,8 +157,9 @@ class TableReader {
     return {};
   }
 
-  /// Whether the separator is only part of some values, as in `pattern`, `foo|bar`, `baz`. Under a
-  /// title there would be at least a header and a row, and every line would have the separator.
+  /// Whether the file has one column, and the separator is only part of some values, as in the
+  /// lines `pattern`, `foo|bar`, `baz`. If the first line were a title above a wider table, most
+  /// lines below would have the separator.
   [[nodiscard]] bool is_one_column() const {
     const auto first_wide = std::ranges::find_if(rows_, has_several_values);
     if (first_wide == rows_.end() || rows_.front().cells.size() > 1) return false;
@@ -168,8 +169,8 @@ class TableReader {
     return 2 * narrow_rows >= std::ssize(below);
   }
 
-  /// Widths tell nothing here, so a title is text with spaces, then an empty line, then a plain
-  /// name.
+  /// With one column, widths cannot show the header. A title is recognised as lines with spaces in
+  /// them, followed by an empty line and then a name with no spaces.
   [[nodiscard]] std::size_t find_header_of_one_column() const {
     const auto follows_gap = [&](std::size_t row) {
       return rows_[row].line > rows_[row - 1].line + 1;
@@ -187,8 +188,8 @@ class TableReader {
     if (usual.rows == 0) return find_header_of_one_column();
     std::size_t index = 0;
     while (width_of(rows_[index]) < usual.cells || !has_several_values(rows_[index])) ++index;
-    // A title as wide as the table has spaces after its commas, and below it come names, then
-    // numbers.
+    // A sentence with commas can be as wide as the table. It is taken for a title if it has a space
+    // after a separator, and is followed by a row of names and then one with numbers.
     const std::string spaced{table_.separator, ' '};
     const auto is_spaced = [&](const CsvRow& row) {
       return row.source.find(spaced) != std::string_view::npos;
@@ -199,7 +200,7 @@ class TableReader {
     return is_title ? index + 1 : index;
   }
 
-  /// Whether the line above the header could as well be the header of rows that are too wide.
+  /// Whether the line above the header might be the real header, of rows that have too many cells.
   [[nodiscard]] bool is_title_doubtful(std::size_t header) const {
     const CsvRow& title = rows_[header - 1];
     return title.line + 1 == rows_[header].line && title.cells.size() == width_of(title) &&

@@ -1,5 +1,6 @@
 /// Finds the table in a CSV file as people and spreadsheets save it: which separator it uses, which
-/// row is the header, and which lines are no rows. schemas/codec/csv.hpp splits the text.
+/// row is the header, and which lines are titles or comments. schemas/codec/csv.hpp splits the
+/// text.
 #pragma once
 
 #include <cstddef>
@@ -23,8 +24,8 @@ struct Table {
   std::vector<std::size_t> lines;    ///< The line of each row, counted from 0.
 };
 
-/// Whatever is left out and could have been a row gets a warning. A file that can be read in two
-/// ways gets an error that says how to remove the doubt.
+/// Warns of each skipped line that could have been a row. If the file is ambiguous, it fails and
+/// says how to correct it.
 Result<Table> read_table(std::string_view text, const std::string& file_name,
                          std::vector<std::string>& warnings);
 

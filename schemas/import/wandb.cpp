@@ -101,7 +101,8 @@ class SweepConverter {
     source_map_.locations[key] = source.source_map().location_of(source.path());
   }
 
-  /// W&B only warns of keys that it does not know, so files that work have them.
+  /// Unknown keys get a warning and not an error, because W&B accepts them and real sweeps have
+  /// them.
   Result<Field::Entries> known_entries(const Field& field, const grammar::Keywords& known) {
     const auto entries = field.entries();
     if (!entries) return entries.failure();

@@ -163,7 +163,8 @@ class SweepParameterConverter {
     const Distribution distribution{numeric.shape,
                                     round_to_digits(std::exp(negated ? -*second : *first)),
                                     round_to_digits(std::exp(negated ? -*first : *second))};
-    // Nobody means a range that starts just above 1, or one that ends beyond 10^8.
+    // Warn if the bounds look like values that were mistaken for exponents: hardly anyone wants a
+    // range that starts just above 1, or that ends beyond e^20.
     constexpr double kLargestLikelyExponent = 20;
     if (*first > 0 && (*first < 0.5 || *second <= 1 || *second > kLargestLikelyExponent)) {
       const std::string cause = fmt::format(

@@ -43,8 +43,8 @@ struct WorkerStarted {
   }
 };
 
-/// Something about a trial that its agent doubts and that the user should hear of. The broker shows
-/// the first notice of each kind as a hint.
+/// A warning about a trial, from its agent to the user. The broker shows the first notice of each
+/// kind as a hint.
 struct Notice {
   std::string kind;  ///< A short fixed name, such as `two_labels`.
   std::string text;  ///< What was seen and what to do. It does not name the trial.
@@ -63,8 +63,8 @@ struct WorkerReported {
   bool done = false;     ///< The result is final.
   /// `true` if the training ends with this step anyway, so that there is nothing left to prune.
   std::optional<bool> last;
-  /// By metric, what was printed after the number (`ms`, `M/s`, or nothing), where that is not what
-  /// this worker last said. A worker starts with no unit for any metric.
+  /// For each metric whose unit has changed since this worker's last report, the text that was
+  /// printed after the number: `ms`, `M/s`, or nothing. At first, no metric has a unit.
   std::optional<std::map<std::string, std::string>> units;
   std::optional<std::vector<Notice>> notices;
 
@@ -93,12 +93,13 @@ struct WorkerEnded {
   Ending ending = Ending::exited;
   std::optional<TrialError> error;
   std::vector<std::string> seen_names;  ///< If no objective was reported: names that were seen.
-  std::string log_tail;                 ///< If no finite objective was reported last.
+  std::string log_tail;  ///< The end of its log, if an objective is missing or not finite.
   Seconds seconds{};
   Seconds cpu_seconds{};
   std::int64_t peak_memory = 0;
   std::optional<BlobRef> artifacts;
-  std::optional<std::vector<Notice>> notices;  ///< Those that no report has carried.
+  /// The notices that were not yet sent with a report.
+  std::optional<std::vector<Notice>> notices;
   /// If no objective was reported: the lines that hold its name, and what would read them.
   std::optional<std::string> advice;
 
@@ -149,12 +150,12 @@ struct Status {
   AgentId agent;
   std::int64_t version = 0;  ///< Grows with each one sent; the broker drops older ones.
   Inventory inventory;
-  Capacity free;  ///< After this agent's reservations and those of others on its host.
+  Capacity free;  ///< What is left after the reservations of this agent and of others on its host.
   std::vector<HeldWorker> held;
   std::vector<std::string> plans;  ///< The ids of the plans that it has already.
   std::vector<StackReply> stacks;  ///< Repeated while the assignment asks for them.
   bool leaving = false;            ///< It takes no more work. If `held` is empty, it exits now.
-  bool draining = false;           ///< It was told to drain, which a new broker would not know.
+  bool draining = false;  ///< It was told to drain. It repeats this, so that a new broker knows.
   std::optional<std::string> note;
 
   static void fields(auto& self, auto& field) {
@@ -205,16 +206,18 @@ struct WantedWorker {
   std::optional<BlobRef> folder;
   /// A rank above 0 reserves its resources at once, but starts only when this is set.
   std::optional<Rendezvous> rendezvous;
-  /// If the agent has no capacity free, the worker waits there and is not `returned`.
+  /// If the agent has no free capacity, it queues the worker instead of ending it as `returned`.
   bool queued = false;
 
-  /// The step to train up to. A report at or past it is answered at once, with `pause` if
-  /// `pause_at_budget` and else with `stop`. The trial is left to end by itself, and is `exited`
-  /// when it does; only with `pause_at_budget`, and reporting a later step, is it signalled.
+  /// The step to train up to. A report at or past it is answered at once: with `pause` if
+  /// `pause_at_budget`, and otherwise with `stop`. The trial is then left to end by itself, and its
+  /// ending is `exited`. It gets a signal only if `pause_at_budget` is set and it goes on to report
+  /// a later step.
   std::optional<Step> budget;
   bool pause_at_budget = false;
-  /// A report of the first objective at or past this step waits until it is acknowledged, and
-  /// then gets `verdict`. Any other gets `verdict` at once.
+  /// The step of the next rung. A report of the first objective at or past it is answered only when
+  /// the broker has acknowledged it, and so has judged it. Any other report gets the present
+  /// `verdict` at once.
   std::optional<Step> run_until;
   /// Once it is not `continue`, it never changes.
   Verdict verdict = Verdict::proceed;

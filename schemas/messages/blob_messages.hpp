@@ -1,6 +1,6 @@
-/// What agents and clients ask on the blob socket, in the envelope of wire.hpp. Every request may
-/// be sent again, on the same connection or a new one. A refusal with the code `unreachable` may
-/// pass on a later try.
+/// The requests that agents and clients send on the blob socket, in the envelope of wire.hpp. Every
+/// request may be sent again, on the same connection or a new one. One that is refused as
+/// `unreachable` may succeed later.
 ///
 /// A key is up to 512 letters, digits and `-_.~`, in parts between slashes. No part is empty or
 /// starts with a dot.
@@ -17,7 +17,7 @@ namespace tunemq::blob_request {
 
 /// The most `data` in one message.
 inline constexpr std::int64_t kChunkBytes = std::int64_t{1} << 20U;
-/// Blobs that experiments share are named by their content: this, and then the SHA-256.
+/// The key of a blob that experiments share is this prefix and the SHA-256 of its content.
 inline constexpr std::string_view kSharedPrefix = "shared/";
 
 /// One chunk of an upload. A small blob is a single Put, with its hash.
@@ -86,7 +86,8 @@ struct Get {
   }
 };
 
-/// Adds to a log. What lies before the log's end is ignored, and a jump leaves a gap.
+/// Appends to a log. Bytes before the log's present end are ignored, and an offset past its end
+/// leaves a gap.
 struct WriteLog {
   static constexpr std::string_view kType = "log_write";
   std::string key;

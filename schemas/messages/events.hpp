@@ -76,7 +76,8 @@ struct ExperimentUpdated {
   static void fields(auto& self, auto& field) { Submission::fields(self.submission, field); }
 };
 
-/// A submit runs trials again. Its key is kept, so that a repeat of it does not do so once more.
+/// A submit request has asked for trials to run again. Its key is stored, so that they do not run
+/// once more if the request is resent.
 struct RerunRequested {
   static constexpr std::string_view kType = "rerun_requested";
   std::string key;
@@ -224,8 +225,8 @@ struct ReportDeferred : WorkerEvent<WorkerReported> {
   static constexpr std::string_view kType = "report_deferred";
 };
 
-/// The trial had trained to its end before the verdict `stop` reached it. Its deferred reports
-/// follow, each as a TrialReported.
+/// The verdict `stop` is cancelled, because the trial had trained to its end before the verdict
+/// reached it. Its deferred reports follow, each as a TrialReported.
 struct StopWithdrawn {
   static constexpr std::string_view kType = "stop_withdrawn";
   TrialNumber trial = 0;
@@ -245,8 +246,9 @@ struct TrialMeasured {
   }
 };
 
-/// Another trial has reported a metric that was measured for this completed one, so the two do not
-/// compare. The trial waits again, and the next event fails it.
+/// The broker had measured `metric` for this completed trial, but another trial has now reported
+/// that metric itself, so the two values cannot be compared. This trial goes back to waiting, and
+/// the next event fails it.
 struct MeasurementWithdrawn {
   static constexpr std::string_view kType = "measurement_withdrawn";
   TrialNumber trial = 0;
@@ -320,7 +322,8 @@ struct FolderDiscarded {
   static void fields(auto& self, auto& field) { field("trial", self.trial); }
 };
 
-/// The trial waits again, unless the next event pauses or finishes it.
+/// The attempt is over. The trial goes back to waiting, unless the next event pauses or finishes
+/// it.
 struct AttemptEnded {
   static constexpr std::string_view kType = "attempt_ended";
   TrialNumber trial = 0;
@@ -364,7 +367,7 @@ struct TrialPromoted {
 struct TrialFinished {
   static constexpr std::string_view kType = "trial_finished";
   TrialNumber trial = 0;
-  TrialRecord record;      ///< Replay takes its state, error and reason.
+  TrialRecord record;      ///< Replay uses only its state and reason.
   bool suspended = false;  ///< It ended with its experiment, and goes on if that is resumed.
 
   static void fields(auto& self, auto& field) {

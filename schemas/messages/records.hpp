@@ -53,7 +53,7 @@ constexpr auto enum_names(ErrorKind /*tag*/) {
 struct TrialError {
   ErrorKind kind = ErrorKind::exit;
   std::string type;       ///< `NameError`, `SIGSEGV`, `idle`; may be empty.
-  std::string message;    ///< The real cause.
+  std::string message;    ///< What caused the failure.
   std::string traceback;  ///< The user's frames; for a hang, the process tree and its stacks.
   std::string log_tail;
 
@@ -266,9 +266,9 @@ struct ExperimentStatus {
   std::optional<std::int64_t> trials;          ///< How many are planned, if that is known.
   std::map<std::string, std::int64_t> counts;  ///< Of trials, for every TrialState by name.
   std::optional<TrialRecord> best;
-  std::vector<TrialRecord> running;     ///< The first 64.
-  std::optional<std::string> waiting;   ///< Why no further trial starts now.
-  bool unplaceable = false;             ///< Agents are connected, and none could ever run it.
+  std::vector<TrialRecord> running;    ///< The first 64.
+  std::optional<std::string> waiting;  ///< Why no further trial starts now.
+  bool unplaceable = false;  ///< Agents are connected, but none of them could ever run its trials.
   std::vector<std::string> hints;       ///< Signs that it may not do what its user wants.
   Seconds created{};                    ///< Unix time.
   Seconds seconds{};                    ///< How long it has had trials running.
@@ -295,7 +295,7 @@ struct ExperimentStatus {
   }
 };
 
-/// What an agent is and has. It does not change while the agent lives.
+/// An agent's name, resources and abilities. They do not change while the agent runs.
 struct Inventory {
   std::string name;
   std::string host;
@@ -344,7 +344,8 @@ struct AgentRecord {
   Capacity free;
   bool draining = false;
   std::vector<RunningWorker> running;
-  std::optional<std::string> note;  ///< Set if other agents on its host hold its cores.
+  /// Why it takes no trials now, as when other agents on its host hold every core.
+  std::optional<std::string> note;
 
   static void fields(auto& self, auto& field) {
     Inventory::fields(self.inventory, field);

@@ -1,8 +1,8 @@
-/// What clients ask of the broker, and what each request is answered with. Every request may be
-/// sent again after a lost reply: it is idempotent by nature or by its `key`.
+/// The requests that clients send to the broker, and their replies. Every request may be sent again
+/// after a lost reply: either repeating it changes nothing, or the broker recognises its `key`.
 ///
-/// `experiment` is a name, or an id, which stays with an experiment that is renamed. It may be
-/// empty where the broker has exactly one.
+/// `experiment` is a name, or an id, which stays the same if the experiment is renamed. It may be
+/// empty if the broker has exactly one.
 #pragma once
 
 #include <cstdint>
@@ -394,7 +394,7 @@ struct ReadResults {
   }
 };
 
-/// Durations since the broker started.
+/// A histogram of the durations that the broker has measured since it started.
 struct Histogram {
   std::vector<double> bounds;        ///< Upper bounds in seconds, ascending.
   std::vector<std::int64_t> counts;  ///< One for each bound, and one for the rest. Not cumulative.

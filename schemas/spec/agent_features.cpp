@@ -30,14 +30,16 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"keep_dir", [](const Spec& spec) { return spec.keep_dir; }},
     {"hydra",
      [](const Spec& spec) { return uses_placeholder(spec, "hydra") || prefixes_overrides(spec); }},
-    // An agent that writes `1e-3` as `0.001` does no harm, unlike one that writes `007` as `7`.
+    // Only spellings that may be labels need this feature. An older agent does no harm by writing
+    // `1e-3` as `0.001`, but does by writing `007` as `7`.
     {"spellings", [](const Spec& spec) { return !label_spellings(spec).empty(); }},
 });
 
 constexpr std::array kKeysAfterFirstRelease{"capture", "config", "metrics_file", "keep_dir",
                                             "spellings"};
 
-/// The broker alone acts on these, so a later release may give them new values.
+/// Only the broker uses these keys. Agents are not sent them, so a later release can give them
+/// values that an older agent would not understand.
 constexpr std::array kBrokerKeys{"search", "trials",    "seed",    "initial",     "warm_start",
                                  "stop",   "fail_fast", "retries", "concurrency", "priority"};
 

@@ -1,5 +1,5 @@
-/// Which agents can run a spec. An agent skips the keys that it does not know, so each key that
-/// changes how a trial runs has a feature, which agents that honour the key announce.
+/// Decides which agents can run a spec. An agent ignores keys that it does not know. So each key
+/// that changes how a trial runs has a named feature, and agents announce those that they support.
 #pragma once
 
 #include <string>

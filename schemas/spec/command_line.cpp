@@ -207,7 +207,8 @@ std::string params_text(const Spec& spec, const Params& params) {
 }
 
 bool uses_placeholder(const Spec& spec, std::string_view name) {
-  // A parameter that hides a built-in placeholder is no use of that one.
+  // If a parameter has the name of a built-in placeholder, `{name}` means the parameter, and so
+  // does not count as a use of the built-in one.
   const auto kind =
       enum_named<Placeholder>(name) ? WordPart::Kind::built_in : WordPart::Kind::parameter;
   return std::ranges::any_of(spec.command, [&](const std::string& word) {

@@ -14,7 +14,7 @@
 namespace tunemq {
 namespace {
 
-/// A parameter that the command or the resources name has its effect without the file.
+/// Whether the command or the resources use the parameter, so that the file need not mention it.
 bool has_other_use(const Spec& spec, const std::string& name) {
   const Resources& resources = spec.resources;
   const auto takes_it = [&](const Quantity& amount) { return amount.parameter == name; };

@@ -13,7 +13,7 @@ namespace tunemq {
 
 struct TrialConfig {
   std::string text;
-  /// Names the parameters for which the file has no place, since a program may well ignore those.
+  /// Lists the parameters that the file does not mention, which the program may therefore ignore.
   std::optional<std::string> warning;
 };
 

@@ -1,5 +1,6 @@
-/// What a spec leaves open, once it has been resolved: the method, the limits and the rungs. The
-/// journal holds this, so an experiment keeps its plan when a later release would choose another.
+/// The choices that are resolved when a spec is submitted: the method, the limits and the rungs.
+/// The journal stores them, so an experiment keeps its plan even if a later release would choose
+/// another.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,8 @@ struct BracketShape {
 struct StepPlan {
   Step min_step;
   Step max_step;
-  std::int64_t slots = 1;  ///< Trials that fit at once, for fitting brackets to a budget.
+  /// How many trials can run at once. Brackets are sized by this to fit a `budget`.
+  std::int64_t slots = 1;
   std::vector<BracketShape> brackets;  ///< For Hyperband: those of one round.
 
   static void fields(auto& self, auto& field) {
@@ -39,10 +41,12 @@ struct StepPlan {
 struct SearchPlan {
   SearchMethod method = SearchMethod::random;  ///< Never `automatic`.
   bool learns = false;                         ///< Its proposals depend on results.
-  std::optional<std::int64_t> space_size;      ///< Of a finite space, saturating.
-  std::optional<std::int64_t> sets;            ///< How many to try at most; absent is unlimited.
-  std::optional<std::int64_t> concurrency;     ///< The spec's, or the default for a learner.
-  std::optional<StepPlan> steps;  ///< Absent without early stopping, or if a trial must show them.
+  /// The number of sets in a finite space, at most INT64_MAX.
+  std::optional<std::int64_t> space_size;
+  std::optional<std::int64_t> sets;         ///< How many to try at most; absent is unlimited.
+  std::optional<std::int64_t> concurrency;  ///< The spec's, or a default if the sampler learns.
+  /// Absent without early stopping, or if the steps are unknown until a trial completes.
+  std::optional<StepPlan> steps;
 
   static void fields(auto& self, auto& field) {
     field("method", self.method);

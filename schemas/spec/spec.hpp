@@ -22,7 +22,7 @@ namespace tunemq {
 inline constexpr std::int64_t kDefaultTrials = 100;
 /// Extra attempts that a trial gets after losing its agent.
 inline constexpr std::int64_t kLostAgentRetries = 3;
-/// With no `stop.failures`, a search stops if its first trials, this many, all fail in one way.
+/// With no `stop.failures`, a search stops if this many trials at its start all fail the same way.
 inline constexpr std::int64_t kAlikeFailuresToStop = 10;
 
 struct Objective {
@@ -95,9 +95,9 @@ struct EarlyStopping {
   double reduction = 3;                     ///< One trial in this many goes on (pbt: is replaced).
   RungMode rungs = RungMode::asynchronous;  ///< hyperband only.
   BracketOrder brackets = BracketOrder::parallel;  ///< hyperband only.
-  std::optional<double> budget;                    ///< hyperband only: its time, in full trainings.
-  std::int64_t population = 8;  ///< pbt only: how many trials train side by side.
-  std::vector<Step> steps;      ///< asha only: the rungs, rising, in place of those from min_step.
+  std::optional<double> budget;  ///< hyperband only: how long it may run, in full trainings.
+  std::int64_t population = 8;   ///< pbt only: how many trials train side by side.
+  std::vector<Step> steps;       ///< asha only: the rungs, rising, in place of those from min_step.
 };
 
 struct StopRules {
@@ -179,8 +179,9 @@ constexpr auto enum_names(Framework /*tag*/) {
 struct Capture {
   std::vector<Framework> frameworks{Framework::lightning, Framework::keras,
                                     Framework::transformers};
-  /// The user did not choose them. They then give way to a `pattern`, to the trial's own reports
-  /// and to lines that print a `step`, and an agent that cannot capture may run the trial.
+  /// The user did not choose the frameworks. Captured metrics then give way to a `pattern`, to the
+  /// trial's own reports and to lines that print a `step`, and an agent that cannot capture may
+  /// still run the trial.
   bool automatic = true;
 
   bool operator==(const Capture&) const = default;

@@ -17,8 +17,8 @@ namespace {
 
 using grammar::SourceMap;
 
-/// Leaves out what has its default, as a user would. Otherwise a change of method would be
-/// refused for the old method's options, which nobody wrote.
+/// Leaves out the keys that have their default values. Otherwise, changing a method would fail
+/// because of the old method's options, which the user never wrote.
 Map without_defaults(const Map& section, const Map& schema) {
   Map brief;
   for (const auto& [key, value] : section) {
@@ -89,7 +89,8 @@ void add_differences(const std::string& path, const Map& before, const Map& afte
   }
 }
 
-/// A grid runs in the order written, and the first objective is the score.
+/// The orders that cannot change on a resume: a grid runs its parameters in the order written, and
+/// the first objective is the score.
 Map orders_fixed_on_resume(const Spec& spec) {
   const grammar::Keywords names = grammar::parameter_names(spec.params);
   List metrics;

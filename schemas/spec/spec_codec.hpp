@@ -23,8 +23,9 @@ Result<Spec> parse_spec(const Value& document);
 /// Sets keys by dotted path, as `--set` and `update` do: `{"stop.time": "2h"}`.
 Result<Spec> change_spec(const Spec& spec, const Map& changes);
 
-/// What differs between two specs in the keys that give stored results their meaning: command,
-/// objectives, space and the like. One line each, with both sides. Empty if `after` may resume.
+/// Lists the differences between two specs in the keys on which stored results depend: the command,
+/// the objectives, the space and the like. Each line shows the old and the new value. Empty if the
+/// experiment may resume with `after`.
 [[nodiscard]] std::vector<std::string> breaking_changes(const Spec& before, const Spec& after);
 
 /// Checks a user's parameter set against the space, and returns it in the space's order and types.

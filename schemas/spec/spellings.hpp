@@ -19,8 +19,8 @@ namespace tunemq {
 /// number.
 void sort_spellings(std::vector<std::string>& spellings);
 
-/// Whether a number's text may well be a label, which the usual form of that number would not
-/// replace: `007`, `+4930123`, `3.10` and `12e45`, but not `0.10` or `1e-3`.
+/// Whether a number's text may be an id or a version, which the number's usual form would spoil:
+/// `007`, `+4930123`, `3.10` and `12e45`, but not `0.10` or `1e-3`.
 [[nodiscard]] bool may_be_label(std::string_view spelling);
 
 /// By parameter, those of a spec's spellings that may be labels.

@@ -9,8 +9,9 @@
 namespace tunemq {
 namespace {
 
-/// One value of a stored spec, which may be absent. `into` leaves its target alone if it is, and
-/// notes a value of the wrong type in `problem`, so that callers need not check each key.
+/// One value of a stored spec, which may be absent. `into` leaves its target unchanged if the value
+/// is absent. A value of the wrong type is recorded in `problem`, so callers need not check each
+/// key.
 class StoredValue {
  public:
   StoredValue(const Value* value, std::string path, std::string& problem)

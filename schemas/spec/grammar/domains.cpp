@@ -152,7 +152,7 @@ Result<Domain> read_choice(const Field& values, const Field* weights) {
   std::unordered_set<std::string> seen;
   for (const Field& item : *items) {
     if (seen.insert(equality_key(item.value())).second) continue;
-    // `[0,1, 0,5]` lists 0 twice.
+    // `[0,1, 0,5]`, written with decimal commas, lists 0 twice.
     const char* advice = item.value() == Value(0) ? "write decimals with a point, not a comma"
                                                   : "to draw it more often, give `weights`";
     return item.fail(fmt::format("{} is listed twice; {}", show(item.value()), advice));

@@ -111,7 +111,7 @@ Failure SourceMap::error_at(std::string_view path, std::string_view cause) const
 void SourceMap::replace(const std::string& path, const std::string& location) {
   for (auto* records : {&locations, &spellings}) {
     records->erase(path);
-    // `/` and `\` are the characters after `.` and `[`.
+    // Erase all paths below `path`. In ASCII, `/` follows `.` and `\` follows `[`.
     records->erase(records->lower_bound(path + '.'), records->lower_bound(path + '/'));
     records->erase(records->lower_bound(path + '['), records->lower_bound(path + '\\'));
   }

@@ -19,9 +19,9 @@ namespace tunemq::grammar {
 
 /// Where the parts of a document were written, by paths such as `initial[0].lr`.
 struct SourceMap {
-  /// `file:line`, a flag, or nothing. A path that is not here lies where its parent does.
+  /// By path: `file:line`, a flag, or nothing. A path that is missing has its parent's location.
   std::map<std::string, std::string, std::less<>> locations;
-  /// Unquoted text that reads as something else, for keys that want text: `3.10` is not `3.1`.
+  /// By path, the original text of unquoted scalars, for keys that want text: `3.10`, not `3.1`.
   std::map<std::string, std::string, std::less<>> spellings;
 
   [[nodiscard]] std::string location_of(std::string_view path) const;
@@ -36,7 +36,7 @@ struct SpecDraft {
   Value root;
   SourceMap source_map;
   std::vector<std::string> warnings;
-  /// By key: what another tool's file leaves open. It becomes a warning unless a flag sets the key.
+  /// By key, a warning that another tool's file left the key open. A flag that sets it drops this.
   std::map<std::string, std::string> warnings_unless_set;
 };
 

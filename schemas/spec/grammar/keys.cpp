@@ -1,4 +1,4 @@
-/// Every key of a spec stands here once. Defaults are the initialisers in spec.hpp.
+/// Defines every key of a spec. The defaults are the initialisers in spec.hpp.
 #include "schemas/spec/grammar/keys.hpp"
 
 #include <limits>

@@ -122,7 +122,7 @@ class SpaceReader {
     for (const Field& item : *items) {
       auto value = matchers_[parent].match(item);
       if (!value) return value.failure();
-      // Each member of a group gets a copy, so a small spec could make a huge space.
+      // Each member of a group gets a copy of its conditions, so their total size is limited.
       condition_bytes_ += equality_key(*value).size() + sizeof(Value);
       if (condition_bytes_ > limits::kSpecBytes) return field.fail("the conditions are too large");
       values.push_back(*std::move(value));

@@ -14,14 +14,14 @@
 namespace tunemq::grammar {
 
 enum class Placeholder : std::uint8_t {
-  // These stand for several words.
+  // These expand to several words.
   args,
   flags,
   overrides,
   args_no_equals,
   args_no_boolean_flags,
   hydra,
-  // These stand for part of one.
+  // These expand to text within one word.
   trial,
   seed,
   trial_dir,
@@ -55,7 +55,7 @@ struct ArgumentList {
   std::string prefix;  ///< The `+` or `++` with which Hydra adds a key that its config lacks.
 };
 
-/// Nothing for any other word.
+/// The word as an ArgumentList, or nothing if it is not one.
 [[nodiscard]] std::optional<ArgumentList> as_argument_list(const std::vector<WordPart>& word);
 
 /// A parameter hides a built-in placeholder of the same name.

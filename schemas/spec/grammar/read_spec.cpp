@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::size_t kMostObjectives = 16;
 constexpr std::size_t kLongestPattern = 4096;
-/// Linux passes no longer argument to a program.
+/// The longest single argument that Linux passes to a program.
 constexpr std::size_t kLongestArgument = (std::size_t{128} << 10U) - 1;
 
 bool is_variable_name(std::string_view text) {
@@ -172,7 +172,7 @@ class CrossKeyValidator {
         return fail("env." + name, "a variable's name cannot hold '='");
       }
     }
-    // A script has no other way to tell two parameters apart.
+    // A script gets its parameters through these variables, so no two may have the same one.
     if (!spec_.script) return {};
     std::map<std::string, std::string> owners;
     for (const Parameter& parameter : spec_.params) {

@@ -21,7 +21,8 @@ struct Rule {
   Map schema;
 };
 
-/// When a key has an effect. Elsewhere it is refused if given, and is not written.
+/// The condition under which a key has an effect. If it does not hold, the key is refused with the
+/// message `otherwise` when it is read, and is left out when the spec is written.
 template <class S>
 struct AppliesWhen {
   bool (*holds)(const S&) = [](const S& /*owner*/) { return true; };
@@ -52,7 +53,7 @@ Result<> assign_result(Result<T> result, U& target) {
   return {};
 }
 
-/// A rule for a member, as a rule for its owner.
+/// Turns a rule for a member's type into a rule that reads and writes that member of its struct.
 template <class S, class T>
 Rule<S> member_rule(T S::* member, const Rule<T>& rule) {
   return {[member, read = rule.read](const Field& field, S& owner) {

@@ -15,7 +15,7 @@ constexpr std::int64_t kMostWorkers = 4096;
 constexpr double kSmallestAmount = 1.0 / Amount::kUnitsPerWhole;
 constexpr double kSmallestStep = 1e-6;
 constexpr double kLargestStep = 1e15;
-/// Anything less is a size whose unit was forgotten.
+/// A smaller amount of memory is refused, since the user has probably forgotten the unit.
 constexpr std::int64_t kLeastMemory = 1'000'000;
 
 template <class T>

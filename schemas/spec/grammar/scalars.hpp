@@ -9,7 +9,7 @@
 
 namespace tunemq::grammar {
 
-/// The most of anything that is counted, which leaves room to multiply two counts.
+/// The upper limit of any count. The product of two counts still fits in 64 bits.
 inline constexpr std::int64_t kLargestCount = 1'000'000'000;
 
 [[nodiscard]] Rule<bool> boolean();

@@ -64,7 +64,7 @@ bool set_below(Value& target, const Map* schema, std::string_view path, Value va
   if (keys != nullptr) {
     const std::size_t dot = path.find('.');
     const std::string key = lowercase(path.substr(0, dot));
-    // An unknown key is set all the same, for validation to name the nearest known one.
+    // An unknown key is set anyway, so that validation refuses it and suggests a known one.
     if (dot != std::string_view::npos && keys->contains(key)) {
       return set_below(find_or_add_keyword(map, key), schema_part(keys, key), path.substr(dot + 1),
                        std::move(value));

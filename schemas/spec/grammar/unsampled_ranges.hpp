@@ -9,8 +9,9 @@
 
 namespace tunemq::grammar {
 
-/// If the parameter's constant or one of its choices holds a range, says so and shows how to write
-/// it. A value that `initial` spells out is data, such as a row of `--points`, and is passed over.
+/// If the parameter's constant or one of its choices holds a range, returns a message that says how
+/// to write it instead. Values that also occur in `initial`, such as rows of `--points`, are
+/// assumed to be data and are skipped.
 [[nodiscard]] std::optional<std::string> find_unsampled_range(const Spec& spec,
                                                               const Parameter& parameter);
 

@@ -128,7 +128,8 @@ std::string suggest(std::string_view word, const Keywords& known) {
   std::string_view nearest;
   for (const std::string_view candidate : known) {
     const std::string other = lowercase(candidate);
-    // `num_trials` and `retry` are many edits from the keys that they plainly mean.
+    // A word that shares its start with a key, or contains it, counts as near. `num_trials` and
+    // `retry` are many edits from the keys that they plainly mean.
     const bool overlaps =
         std::min(typed.size(), other.size()) >= 3 &&
         (typed.substr(0, 4) == other.substr(0, 4) || typed.find(other) != std::string::npos ||

@@ -76,7 +76,8 @@ MapNode* own_value(MapNode& map, std::string_view key) {
   return nullptr;
 }
 
-/// Walks down a dotted name, and gives each place on the way a value of its own.
+/// Follows a dotted name. Aliases and merged values on the way are replaced by copies, so that a
+/// change affects only this path.
 class PathWalker {
  public:
   PathWalker(Node& root, std::string_view name) : root_(root), name_(name), rest_(name) {}

@@ -28,9 +28,9 @@ class EditableYaml {
   /// Reads one document of UTF-8 text, whose top is a map.
   static Result<EditableYaml> read(std::string_view text, const std::string& file_name);
 
-  /// Sets the value at a dotted name, such as `optimizer.lr` or `layers.0.size`, as an edit by hand
-  /// would: aliases of that value follow it, while a value that is only reached through an alias or
-  /// a `<<` changes in this place alone. Gives false if the key was new.
+  /// Sets the value at a dotted name, such as `optimizer.lr` or `layers.0.size`, as editing the
+  /// file by hand would. If the value has an anchor, its aliases change with it. If it is reached
+  /// through an alias or a `<<`, it changes only here. Returns false if the key was new.
   Result<bool> set(std::string_view name, const Value& value);
 
   /// Of the comments, only those above the first key remain; Hydra reads `# @package` there.

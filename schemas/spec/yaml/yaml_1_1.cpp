@@ -38,7 +38,8 @@ std::optional<Value> parse_yaml_1_1_scalar(std::string_view text) {
   static const RE2 kFalse("no|No|NO|off|Off|OFF");
   static const RE2 kBinary("[-+]?0b[01_]+");
   static const RE2 kOctal("[-+]?0[0-7_]+");
-  static const RE2 kLeadingZero(R"([-+]?0\d+)");  // Text unless it is octal, as `09` is not.
+  // Digits after a zero that are not octal, such as `09`, are text.
+  static const RE2 kLeadingZero(R"([-+]?0\d+)");
   static const RE2 kHexadecimal("[-+]?0x[0-9a-fA-F_]+");
   static const RE2 kBase60(R"([-+]?([1-9][0-9_]*(:[0-5]?\d)+|\d[0-9_]*(:[0-5]?\d)+\.[0-9_]*))");
   static const RE2 kDecimal(R"([-+]?[1-9][0-9_]*|([-+]?\d[0-9_]*\.|\.\d)[0-9_]*([eE][-+]\d+)?)");

@@ -78,7 +78,8 @@ std::string_view YamlParser::line_numbered(std::size_t number) {
   return rest.substr(0, rest.find('\n'));
 }
 
-/// An unclosed quote runs on to the next one, and libyaml does not check the indentation.
+/// Whether a quoted scalar has run on over a later key. An unclosed quote extends to the next
+/// quote, and libyaml accepts that because it does not check the indentation.
 bool YamlParser::swallows_a_key(const YamlEvent& scalar) {
   if (scalar.last_line == scalar.line) return false;
   const std::size_t own = indentation(line_numbered(scalar.line));
@@ -105,7 +106,7 @@ Failure YamlParser::describe_error() {
   if (in_quotes && problem.starts_with("found unexpected")) return unclosed_quote(opened);
   const std::size_t number = context.ends_with("simple key") ? opened : parser_.problem_mark.line;
   const std::string_view line = line_numbered(number);
-  // The line above runs on into this one if its own key is not seen as a key.
+  // Check the line above too: a no-break space after its key makes libyaml fail on this line.
   for (const std::size_t suspect : {number - std::min<std::size_t>(number, 1), number}) {
     if (has_misplaced_no_break_space(grammar::trim(line_numbered(suspect))))
       return error_at_line(file_name_, suspect, kMisplacedNoBreakSpace);

@@ -36,7 +36,8 @@ class YamlParser {
   [[nodiscard]] bool failed() const { return parser_.error != YAML_NO_ERROR; }
 
  private:
-  /// Goes on from the line that was last asked for, so rising numbers take linear time in all.
+  /// Searches on from the previous call's line, so calls with rising numbers take linear time in
+  /// all.
   std::string_view line_numbered(std::size_t number);
   bool swallows_a_key(const YamlEvent& scalar);
   [[nodiscard]] Failure unclosed_quote(std::size_t line) const;

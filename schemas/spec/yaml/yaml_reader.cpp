@@ -234,7 +234,8 @@ class YamlReader {
     return {};
   }
 
-  /// A block's first item may lie a line below its key, so its line is always recorded.
+  /// Passed as the parent's line for a container's first item, so that its line is always recorded.
+  /// It may be a line below its key.
   static constexpr std::size_t kNoLine = std::numeric_limits<std::size_t>::max();
 
   YamlParser& parser_;
@@ -247,7 +248,8 @@ class YamlReader {
   std::size_t deepest_ = 0;
 };
 
-/// Turns the `//` comment lines that editors allow in JSON into YAML's. No JSON text spans lines.
+/// Turns the `//` comment lines that editors allow in JSON into YAML comments. That is safe because
+/// a JSON string cannot span lines.
 void allow_json_comments(std::string& text) {
   const std::string_view start = grammar::trim(text);
   if (!start.starts_with('{') && !start.starts_with("//")) return;
