@@ -31,7 +31,7 @@ BrokerLink::BrokerLink(std::vector<std::string> addresses, io::ClientAccess acce
       opened_at_(now) {}
 
 void BrokerLink::send(const Status& status, Seconds now) {
-  latest_ = seal(status);
+  latest_ = encode_message(status);
   flush(now);
 }
 

@@ -81,7 +81,7 @@ Seconds Leader::next_turn() const {
 Result<> Leader::receive(Message message) {
   const auto refuse = [&](const Failure& failure) {
     refusals_.push_back(
-        {std::move(message.peer), seal_reply(request_id_in(message.frame), failure)});
+        {std::move(message.peer), encode_reply(request_id_in(message.frame), failure)});
     return Result<>();
   };
   const auto envelope = open_envelope(message.frame);
@@ -145,7 +145,7 @@ void Leader::send_assignments(Effects& effects) {
     agent.last_sent = state_.now.monotonic;
     Assignment assignment = make_assignment(state_, agent);
     assignment.version = ++state_.counter;
-    effects.messages.push_back({agent.peer, seal(assignment)});
+    effects.messages.push_back({agent.peer, encode_message(assignment)});
   }
 }
 

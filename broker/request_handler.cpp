@@ -18,7 +18,7 @@ namespace {
 
 constexpr Seconds kLongestWait{60};
 constexpr Seconds kStackWait{8};
-constexpr std::size_t kMostWaitingCalls = 10'000;
+constexpr std::size_t kMaxWaitingCalls = 10'000;
 constexpr std::int64_t kStreamPage = 1'000;
 constexpr std::size_t kStreamPageBytes = limits::kMessageBytes / 8;
 
@@ -164,7 +164,7 @@ class RequestHandler::ReplyMaker {
   }
 
  private:
-  [[nodiscard]] Answer sealed(const auto& reply) const { return seal_reply(call_.id, reply); }
+  [[nodiscard]] Answer sealed(const auto& reply) const { return encode_reply(call_.id, reply); }
 
   Answer fail(const Failure& failure) {
     store_failure = failure;
@@ -180,11 +180,11 @@ class RequestHandler::ReplyMaker {
 
 Result<> RequestHandler::receive(std::string peer, const Envelope& envelope) {
   auto request = decode<request::Any>(envelope.message.root());
-  if (request && waiting_.size() >= kMostWaitingCalls) {
+  if (request && waiting_.size() >= kMaxWaitingCalls) {
     request = Failure{FailureCode::unreachable, "the broker has too many requests waiting"};
   }
   if (!request) {
-    replies_.push_back({std::move(peer), seal_reply(envelope.id, request.failure())});
+    replies_.push_back({std::move(peer), encode_reply(envelope.id, request.failure())});
     return {};
   }
   Call call{std::move(peer), envelope.id, *std::move(request)};
@@ -221,7 +221,7 @@ Result<bool> RequestHandler::serve(Call& call) {
 
   std::string frame = *std::move(answer);
   if (frame.size() > limits::kMessageBytes) {
-    frame = seal_reply(call.id, invalid("the reply would be larger than a message can be"));
+    frame = encode_reply(call.id, invalid("the reply would be larger than a message can be"));
   }
   replies_.push_back({std::move(call.peer), std::move(frame)});
   return true;

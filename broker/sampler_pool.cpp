@@ -11,7 +11,7 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr unsigned kMostThreads = 8;
+constexpr unsigned kMaxThreads = 8;
 
 class InlinePool final : public SamplerPool {
  public:
@@ -102,7 +102,7 @@ class ThreadedPool final : public SamplerPool {
       return std::ranges::count_if(pools_, [&](auto& pool) { return pool.second == thread.get(); });
     };
     const auto quietest = std::ranges::min_element(threads_, {}, experiments_on);
-    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
+    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads);
     if (quietest != threads_.end() && (experiments_on(*quietest) == 0 || threads_.size() == most)) {
       return quietest->get();
     }

@@ -233,7 +233,7 @@ class Server {
     for (const Message& message : batch) {
       const auto envelope = open_envelope(message.frame);
       if (!envelope || envelope->id == 0) continue;
-      listener_->send(message.peer, seal_reply(envelope->id, *outage_));
+      listener_->send(message.peer, encode_reply(envelope->id, *outage_));
     }
   }
 

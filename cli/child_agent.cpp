@@ -21,16 +21,16 @@ namespace {
 
 /// A trial that kills its agent does so once in each attempt. The limit is higher than a trial's
 /// number of attempts, so that only the trial fails, and not the whole run.
-constexpr std::int64_t kMostAgentExits = 2 * (kLostAgentRetries + 1);
+constexpr std::int64_t kMaxAgentExits = 2 * (kLostAgentRetries + 1);
 constexpr Seconds kAgentExitWindow{600};
 
-constexpr std::size_t kMostBytesAtOnce = std::size_t{1} << 20U;
+constexpr std::size_t kMaxBytesAtOnce = std::size_t{1} << 20U;
 
 /// What a non-blocking pipe holds now. The limit keeps a fast writer from holding up the caller.
 std::string read_available(const io::Fd& pipe) {
   std::string text;
   std::array<char, PIPE_BUF> buffer{};
-  while (text.size() < kMostBytesAtOnce) {
+  while (text.size() < kMaxBytesAtOnce) {
     const ssize_t size = read(pipe.get(), buffer.data(), buffer.size());
     if (size <= 0) break;
     text.append(buffer.data(), static_cast<std::size_t>(size));
@@ -57,7 +57,7 @@ ChildAgent::ChildAgent(const Options& options)
     output_ = value_or_throw(io::make_pipe());
     fcntl(output_.read.get(), F_SETFL, O_NONBLOCK);
     // `run` reads only a few times a second, so a larger pipe lets more lines through.
-    fcntl(output_.read.get(), F_SETPIPE_SZ, static_cast<int>(kMostBytesAtOnce));
+    fcntl(output_.read.get(), F_SETPIPE_SZ, static_cast<int>(kMaxBytesAtOnce));
   }
 }
 
@@ -69,7 +69,7 @@ Result<> ChildAgent::keep_running() {
     std::erase_if(exit_times_, [&](Seconds time) { return now - time > kAgentExitWindow; });
     exit_times_.push_back(now);
     if (status->code == kExitBadUsage) return invalid("the agent refused to start");
-    if (std::ssize(exit_times_) > kMostAgentExits) {
+    if (std::ssize(exit_times_) > kMaxAgentExits) {
       return Failure{FailureCode::system,
                      fmt::format("the agent ended {}, the last with {}",
                                  counted(std::ssize(exit_times_), "time"), status->describe())};

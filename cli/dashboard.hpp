@@ -5,7 +5,6 @@
 
 #include "cli/arguments/broker_arguments.hpp"
 #include "gateway/gateway.hpp"
-#include "io/process/signals.hpp"
 
 namespace tunemq::cli {
 
@@ -31,7 +30,5 @@ class Dashboard {
   BrokerConnection connection_;
   gateway::Gateway gateway_;
 };
-
-void wait_for_signal(const io::Signals& signals);
 
 }  // namespace tunemq::cli

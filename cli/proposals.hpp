@@ -11,7 +11,7 @@
 namespace tunemq::cli {
 
 /// The largest `count` that commands may pass to first_proposals.
-inline constexpr std::int64_t kMostProposals = 100'000;
+inline constexpr std::int64_t kMaxProposals = 100'000;
 
 struct Proposal {
   TrialNumber trial = 0;

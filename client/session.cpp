@@ -86,7 +86,7 @@ class Session::PendingRequest {
       const Seconds now = io::monotonic_time();
       if (now - std::max(last_heard_, first_sent) > silence_limit_) return std::nullopt;
       if (now - probed > kProbeAfter &&
-          connection.send(seal(request::Hello{}, session_.next_id_++))) {
+          connection.send(encode_message(request::Hello{}, session_.next_id_++))) {
         probed = now;
       }
       // The broker that answers the probes may have started after the request was sent.

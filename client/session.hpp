@@ -33,7 +33,7 @@ class Session {
   template <class Request>
   typename Request::Reply call(const Request& request, RequestKind kind = RequestKind::call) {
     const std::int64_t id = next_id_++;
-    const Document reply = send_and_wait(id, seal(request, id), kind);
+    const Document reply = send_and_wait(id, encode_message(request, id), kind);
     return value_or_throw(decode<typename Request::Reply>(reply.root()));
   }
 

@@ -10,7 +10,7 @@
 namespace tunemq::gateway {
 namespace {
 
-constexpr std::size_t kMostReportsListed = 100;
+constexpr std::size_t kMaxReportsListed = 100;
 
 std::optional<Map> axis_of(const Constant& /*constant*/) { return std::nullopt; }
 
@@ -44,11 +44,11 @@ Value axes_json(const Spec& spec) {
 
 void thin_reports(TrialDetail& trial) {
   const std::size_t count = trial.reports.size();
-  if (count <= kMostReportsListed) return;
+  if (count <= kMaxReportsListed) return;
   std::vector<Report> kept;
-  kept.reserve(kMostReportsListed);
-  for (std::size_t place = 0; place < kMostReportsListed; ++place) {
-    kept.push_back(std::move(trial.reports[place * (count - 1) / (kMostReportsListed - 1)]));
+  kept.reserve(kMaxReportsListed);
+  for (std::size_t place = 0; place < kMaxReportsListed; ++place) {
+    kept.push_back(std::move(trial.reports[place * (count - 1) / (kMaxReportsListed - 1)]));
   }
   trial.reports = std::move(kept);
 }

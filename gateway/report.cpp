@@ -19,7 +19,7 @@ namespace {
 
 /// Every trial's record goes in. These bound the rest, so that the file can still be mailed.
 constexpr std::int64_t kLatestDetailed = 2000;
-constexpr std::size_t kMostLogs = 200;
+constexpr std::size_t kMaxLogs = 200;
 constexpr std::size_t kLogBytes = std::size_t{16} << 10U;
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -39,7 +39,7 @@ std::vector<TrialNumber> notable_trials(const ExperimentStatus& status,
   if (status.best) numbers.push_back(status.best->trial);
   for (const ErrorGroup& group : errors) numbers.push_back(group.trials.front());
   for (const TrialRecord& trial : front) numbers.push_back(trial.trial);
-  numbers.resize(std::min(numbers.size(), kMostLogs));
+  numbers.resize(std::min(numbers.size(), kMaxLogs));
   return numbers;
 }
 
@@ -68,7 +68,7 @@ Map collect_report_data(const Client& client, const Experiment& experiment) {
     add_details(experiment.trial(number));
     logged.insert(number);
   }
-  for (TrialNumber number = count - 1; number >= 0 && logged.size() < kMostLogs; --number) {
+  for (TrialNumber number = count - 1; number >= 0 && logged.size() < kMaxLogs; --number) {
     logged.insert(number);
   }
 

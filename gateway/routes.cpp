@@ -17,7 +17,7 @@
 namespace tunemq::gateway {
 namespace {
 
-constexpr std::int64_t kMostTrialsPerPage = 1000;
+constexpr std::int64_t kMaxTrialsPerPage = 1000;
 
 using Path = std::span<const std::string>;
 
@@ -48,9 +48,9 @@ Response asset_response(const Asset& asset) {
 }
 
 Value read_page_of_trials(const Request& request, const Experiment& experiment) {
-  const std::int64_t limit = request.number("limit").value_or(kMostTrialsPerPage);
-  if (limit < 1 || limit > kMostTrialsPerPage) {
-    throw InvalidError(fmt::format("limit must be from 1 to {}", kMostTrialsPerPage));
+  const std::int64_t limit = request.number("limit").value_or(kMaxTrialsPerPage);
+  if (limit < 1 || limit > kMaxTrialsPerPage) {
+    throw InvalidError(fmt::format("limit must be from 1 to {}", kMaxTrialsPerPage));
   }
   const bool details = request.number("details").value_or(0) != 0;
   List page;

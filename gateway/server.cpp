@@ -18,7 +18,7 @@ namespace tunemq::gateway {
 namespace {
 
 /// Leaves room for the broker's sockets under the common limit of 1024 descriptors.
-constexpr std::size_t kMostConnections = 768;
+constexpr std::size_t kMaxConnections = 768;
 constexpr std::string_view kTooManyConnections =
     "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 5\r\n\r\n"
     "too many connections are open\n";
@@ -101,7 +101,7 @@ void Server::accept_connections() const {
       std::this_thread::sleep_for(kPauseAfterFailure);
       continue;
     }
-    if (threads.size() >= kMostConnections) {
+    if (threads.size() >= kMaxConnections) {
       ::send(socket.get(), kTooManyConnections.data(), kTooManyConnections.size(), MSG_NOSIGNAL);
       continue;
     }

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMaxSkippedKept = 16;
 
 /// About how many bytes the record takes in a message.
-std::size_t estimated_size(const Progress& record) {
+std::size_t estimated_size(const WorkerUpdate& record) {
   std::size_t bytes = 48;
   if (const auto* reported = std::get_if<WorkerReported>(&record)) {
     for (const auto& [name, value] : reported->report.metrics) bytes += name.size() + 12;
@@ -37,7 +37,7 @@ std::set<std::string> names_in(const Spec& spec) {
 }
 
 /// The first objective of a report, if it is there and finite. Lower is better.
-std::optional<double> loss_of(const Progress& record, const Spec& spec) {
+std::optional<double> loss_of(const WorkerUpdate& record, const Spec& spec) {
   const auto* reported = std::get_if<WorkerReported>(&record);
   if (reported == nullptr || spec.is_batch()) return std::nullopt;
   const Objective& objective = spec.objectives.front();
@@ -48,7 +48,7 @@ std::optional<double> loss_of(const Progress& record, const Spec& spec) {
 
 }  // namespace
 
-void RecordQueue::push(Progress record, bool awaited) {
+void RecordQueue::push(WorkerUpdate record, bool awaited) {
   const auto* reported = std::get_if<WorkerReported>(&record);
   if (reported != nullptr && !awaited && !must_arrive(*reported)) {
     skip_report(std::move(record));
@@ -60,17 +60,17 @@ void RecordQueue::push(Progress record, bool awaited) {
   append(std::move(record), awaited);
 }
 
-void RecordQueue::skip_report(Progress report) {
+void RecordQueue::skip_report(WorkerUpdate report) {
   const Metrics& metrics = std::get<WorkerReported>(report).report.metrics;
   std::optional<double> best = loss_of(report, *spec_);
   bool best_is_older = false;
-  for (const Progress& older : skipped_) {
+  for (const WorkerUpdate& older : skipped_) {
     const auto loss = loss_of(older, *spec_);
     if (!loss || (best && *best <= *loss)) continue;
     best = loss;
     best_is_older = true;
   }
-  std::erase_if(skipped_, [&](const Progress& older) {
+  std::erase_if(skipped_, [&](const WorkerUpdate& older) {
     const auto is_repeated = [&](const auto& metric) { return metrics.contains(metric.first); };
     return std::ranges::all_of(std::get<WorkerReported>(older).report.metrics, is_repeated) &&
            !(best_is_older && loss_of(older, *spec_) == best);
@@ -79,12 +79,12 @@ void RecordQueue::skip_report(Progress report) {
 }
 
 void RecordQueue::queue_skipped() {
-  for (Progress& report : skipped_) append(std::move(report), false);
+  for (WorkerUpdate& report : skipped_) append(std::move(report), false);
   skipped_.clear();
   skipped_in_a_row_ = 0;
 }
 
-void RecordQueue::append(Progress record, bool awaited) {
+void RecordQueue::append(WorkerUpdate record, bool awaited) {
   const std::size_t bytes = estimated_size(record);
   entries_.push_back({std::move(record), bytes, awaited});
   bytes_ += bytes;

@@ -29,7 +29,7 @@ class RecordQueue {
   explicit RecordQueue(std::shared_ptr<const Spec> spec) : spec_(std::move(spec)) {}
 
   /// Something waits for an `awaited` record to be acknowledged, so it is sent at once.
-  void push(Progress record, bool awaited = false);
+  void push(WorkerUpdate record, bool awaited = false);
   void acknowledge(std::int64_t count);
 
   /// Fills in `first` and `records`, and takes their size from `bytes_left`.
@@ -42,19 +42,19 @@ class RecordQueue {
 
  private:
   struct Entry {
-    Progress record;
+    WorkerUpdate record;
     std::size_t bytes = 0;
     bool awaited = false;
   };
 
-  void append(Progress record, bool awaited);
-  void skip_report(Progress report);
+  void append(WorkerUpdate record, bool awaited);
+  void skip_report(WorkerUpdate report);
   void queue_skipped();
   void drop_every_second_report();
 
   std::shared_ptr<const Spec> spec_;
   std::deque<Entry> entries_;
-  std::deque<Progress> skipped_;  ///< Skipped reports that are still the last or the best.
+  std::deque<WorkerUpdate> skipped_;  ///< Skipped reports that are still the last or the best.
   std::size_t reports_ = 0;
   std::size_t skipped_in_a_row_ = 0;  ///< Since a record was last queued.
   std::int64_t first_ = 1;

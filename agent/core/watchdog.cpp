@@ -13,7 +13,7 @@ namespace {
 // A hung process is seldom quite still: pools poll, and loggers tick. Work is what exceeds these
 // rates over the `idle` period. The least CPU time is three ticks of the kernel's clock.
 constexpr double kIdleShareOfCore = 0.01;
-constexpr Seconds kLeastCpu{0.025};
+constexpr Seconds kMinCpu{0.025};
 constexpr double kIdleBytesPerSecond = 1024;
 
 }  // namespace
@@ -48,7 +48,7 @@ void WatchdogTimers::on_usage(const TreeUsage& usage, Seconds now) {
   usage_when_active_.memory = std::min(usage_when_active_.memory, usage.memory);
   const auto bytes = std::abs(usage.transferred - usage_when_active_.transferred) +
                      (usage.memory - usage_when_active_.memory);
-  if (cpu > std::max(kLeastCpu, kIdleShareOfCore * period) ||
+  if (cpu > std::max(kMinCpu, kIdleShareOfCore * period) ||
       static_cast<double>(bytes) > kIdleBytesPerSecond * period.count()) {
     on_output(now);
   }

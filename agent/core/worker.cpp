@@ -65,7 +65,7 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   reported.notices = notices_.take();
   const bool judged = scored && !at_last_step_ && wanted_.run_until && step >= *wanted_.run_until;
   const bool waits = judged && from_socket && !done_ && !reached_budget_at_ && !broker_away_;
-  if (waits) verdict_deadline_ = now + kVerdictPatience;
+  if (waits) verdict_deadline_ = now + kVerdictTimeout;
   const bool awaited = waits || (judged && !records_.has_awaited());
   records_.push(std::move(reported), awaited);
 }

@@ -86,7 +86,7 @@ struct ResourcePool::State {
       : host(std::move(found)),
         claims(std::move(opened)),
         queue(claims, yield_time),
-        unclaimed{.memory = host.memory, .custom = host.custom} {
+        free_memory_and_custom{.memory = host.memory, .custom = host.custom} {
     for (const std::int64_t core : host.cores) groups[kCores].units.push_back(span_of_core(core));
     for (const Device& gpu : host.gpus) groups[kGpus].units.push_back(span_of_device(gpu.identity));
     for (const Device& xpu : host.xpus) groups[kXpus].units.push_back(span_of_device(xpu.identity));
@@ -103,7 +103,7 @@ struct ResourcePool::State {
   /// What is free, given what others hold. It also decides which cores idle slots stand for.
   Capacity free_capacity(const Spans& others) {
     groups[kCores].assign_idle_slots(others);
-    Capacity free = unclaimed;
+    Capacity free = free_memory_and_custom;
     for (const Kind kind : kKinds) free.*kShares[kind] = groups[kind].free(others);
     if (groups[kCores].exclusive) leave_cores_to_waiting_agents(others, free.cpus);
     return free;
@@ -127,16 +127,16 @@ struct ResourcePool::State {
   CoreQueue queue;
   std::array<SlotGroup, kKinds.size()> groups;
   /// The free memory and custom resources. Agents do not claim these from each other.
-  Capacity unclaimed;
+  Capacity free_memory_and_custom;
   std::optional<std::string> note;
 };
 
 struct Reservation::Holding {
   Holding(std::shared_ptr<ResourcePool::State> owner, Demand wanted)
       : pool(std::move(owner)), demand(std::move(wanted)) {
-    pool->unclaimed.memory -= demand.memory;
+    pool->free_memory_and_custom.memory -= demand.memory;
     for (const auto& [name, amount] : demand.custom) {
-      if (amount > Amount{}) pool->unclaimed.custom.at(name) -= amount;
+      if (amount > Amount{}) pool->free_memory_and_custom.custom.at(name) -= amount;
     }
   }
   Holding(const Holding&) = delete;
@@ -145,9 +145,9 @@ struct Reservation::Holding {
   ~Holding() {
     pool->claims.release(claimed);
     for (const auto& [slot, amount] : portions) slot->used -= amount;
-    pool->unclaimed.memory += demand.memory;
+    pool->free_memory_and_custom.memory += demand.memory;
     for (const auto& [name, amount] : demand.custom) {
-      if (amount > Amount{}) pool->unclaimed.custom.at(name) += amount;
+      if (amount > Amount{}) pool->free_memory_and_custom.custom.at(name) += amount;
     }
   }
 

@@ -21,7 +21,7 @@ constexpr auto kStepNames =
     std::to_array<std::string_view>({"epoch", "step", "global_step", "iteration"});
 /// What programs write for a metric that was not measured at this step.
 constexpr auto kNoValueWords = std::to_array<std::string_view>({"na", "n/a", "none", "null"});
-constexpr std::size_t kMostOtherNames = 20;
+constexpr std::size_t kMaxOtherNames = 20;
 constexpr std::size_t kQuotedValueBytes = 60;
 
 /// The position of `word` in `words`, in any case, or their number if it is absent.
@@ -80,7 +80,7 @@ Result<> TableBuilder::add_value(std::string_view name, const Value& value) {
   }
   const std::string* metric = wanted_name(name);
   if (metric == nullptr) {
-    if (table_.other_names.size() < kMostOtherNames && !name.empty()) {
+    if (table_.other_names.size() < kMaxOtherNames && !name.empty()) {
       table_.other_names.insert(printable(name, limits::kMetricNameBytes));
     }
   } else if (const auto number = exact_number(value)) {

@@ -49,7 +49,7 @@ struct PlanFiles::Entry {
   enum class Stage : std::uint8_t {
     fetching,    ///< Its files are being downloaded, or its interpreter is being looked for.
     setting_up,  ///< `setup` is running.
-    surveying,   ///< Its folder is being measured for the cache.
+    measuring,   ///< Its folder is being measured for the cache.
     done,        ///< It is ready, or has failed.
   };
 
@@ -65,7 +65,7 @@ struct PlanFiles::Entry {
   std::optional<SetupRun> setup;
   std::optional<FileUseWatch> watch;
   FinishedSetup finished_setup;  ///< Filled in stage by stage.
-  Task<FolderSurvey> surveying;
+  Task<FolderSummary> measuring;
   bool overwritten = false;  ///< Another `setup` has run in its folder since its own did.
   std::optional<Seconds> forget_at;
 };
@@ -246,7 +246,7 @@ void PlanFiles::advance_entry(Entry& entry, PollSet& poll_set, Seconds now) {
     }
   }
   if (entry.stage == Entry::Stage::setting_up) follow_setup(entry, poll_set, now);
-  if (auto survey = entry.surveying.take()) on_surveyed(entry, **std::move(survey));
+  if (auto survey = entry.measuring.take()) on_surveyed(entry, **std::move(survey));
 }
 
 Result<> PlanFiles::on_fetched(Entry& entry, Fetched fetched, Seconds now) {
@@ -318,13 +318,13 @@ void PlanFiles::on_files_complete(Entry& entry) {
     entry.stage = Entry::Stage::done;
     return;
   }
-  entry.surveying = background_->run<FolderSurvey>(
+  entry.measuring = background_->run<FolderSummary>(
       WorkKind::disk,
       [folder = entry.cache_folder](io::BlobClient& /*blobs*/) { return survey_folder(folder); });
-  entry.stage = Entry::Stage::surveying;
+  entry.stage = Entry::Stage::measuring;
 }
 
-void PlanFiles::on_surveyed(Entry& entry, FolderSurvey survey) {
+void PlanFiles::on_surveyed(Entry& entry, FolderSummary survey) {
   cache_.add(entry.key, entry.cache_folder, survey.bytes);
   entry.prepared->ready = true;
   entry.stage = Entry::Stage::done;

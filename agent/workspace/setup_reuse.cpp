@@ -63,8 +63,8 @@ Result<SnapshotDigests> digest_snapshot(const std::string& folder) {
   return digests;
 }
 
-FolderSurvey survey_folder(const std::string& folder) {
-  FolderSurvey survey;
+FolderSummary survey_folder(const std::string& folder) {
+  FolderSummary survey;
   std::set<std::string> lines;
   walk_folder(folder, [&](const std::string& path, const struct stat& status) {
     survey.bytes += status.st_size;

@@ -24,14 +24,14 @@ using SnapshotDigests = std::map<std::string, std::string>;
 /// Reads every file of a freshly unpacked snapshot, so call it on a background thread.
 Result<SnapshotDigests> digest_snapshot(const std::string& folder);
 
-struct FolderSurvey {
+struct FolderSummary {
   std::int64_t bytes = 0;
   /// Changes whenever a file is added, removed or written, except within `__pycache__`.
   std::string fingerprint;
 };
 
 /// Walks the whole folder, so call it on a background thread.
-[[nodiscard]] FolderSurvey survey_folder(const std::string& folder);
+[[nodiscard]] FolderSummary survey_folder(const std::string& folder);
 
 /// Finds out which files of a snapshot any process opens, moves or changes, with inotify.
 class FileUseWatch {

@@ -68,7 +68,7 @@ class FakeAgent {
       trial.ended = news = true;
       freed_at_.push_back(now);
     }
-    if (news && connection_.send(seal(status()))) sent_at_ = now;
+    if (news && connection_.send(encode_message(status()))) sent_at_ = now;
   }
 
  private:

@@ -22,9 +22,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kStoreThreads = 8;
 /// Each request may hold a chunk in memory. With this many unanswered, the socket is not read.
-constexpr std::size_t kMostPendingRequests = 64;
+constexpr std::size_t kMaxPendingRequests = 64;
 /// Each open upload holds a file descriptor, or on S3 one part in memory.
-constexpr std::size_t kMostUploads = 256;
+constexpr std::size_t kMaxUploads = 256;
 constexpr std::int64_t kHighestOffset = std::int64_t{1} << 60U;
 constexpr Seconds kUnusedSharedLifetime = 1h;
 constexpr Seconds kUnfinishedUploadLifetime = 6h;
@@ -121,13 +121,13 @@ class BlobService::Server {
 
   void serve() {
     while (!stopping_) {
-      const bool can_receive = pending_requests_ < kMostPendingRequests;
+      const bool can_receive = pending_requests_ < kMaxPendingRequests;
       std::array items{io::Pollable{.fd = wakeup_.fd()}, listener_.pollable()};
       io::poll(std::span(items).first(can_receive ? 2 : 1),
                uploads_.empty() ? 24h : upload_timeout_);
       wakeup_.clear();
       send_replies();
-      while (pending_requests_ < kMostPendingRequests) {
+      while (pending_requests_ < kMaxPendingRequests) {
         auto message = listener_.receive();
         if (!message) break;
         dispatch(*std::move(message));
@@ -152,7 +152,7 @@ class BlobService::Server {
     const Result<> handled =
         envelope ? decode_and_handle<Put, Find, Get, WriteLog, ReadLog>(caller, *envelope)
                  : envelope.failure();
-    if (!handled) listener_.send(caller.peer, seal_reply(caller.id, handled.failure()));
+    if (!handled) listener_.send(caller.peer, encode_reply(caller.id, handled.failure()));
   }
 
   template <class Request, class... Others>
@@ -228,7 +228,7 @@ class BlobService::Server {
     tasks_.add(queue, [this, caller, work = std::move(work)] {
       const auto reply = work();
       if (!reply && reply.failure().code != FailureCode::invalid) log_if_failed(reply.failure());
-      post_reply(caller, seal_reply(caller.id, reply));
+      post_reply(caller, encode_reply(caller.id, reply));
     });
   }
 
@@ -247,8 +247,8 @@ class BlobService::Server {
       // There is nothing to remember about a blob of one chunk, or about a late chunk of an upload
       // that was dropped.
       if (put.sha256 || put.offset != 0) return std::make_shared<Upload>();
-      if (uploads_.size() >= kMostUploads) drop_uploads(std::mem_fn(&OpenUpload::has_last_chunk));
-      if (uploads_.size() >= kMostUploads) return try_later("the broker has too many uploads");
+      if (uploads_.size() >= kMaxUploads) drop_uploads(std::mem_fn(&OpenUpload::has_last_chunk));
+      if (uploads_.size() >= kMaxUploads) return try_later("the broker has too many uploads");
     }
     OpenUpload& open = uploads_[put.upload];
     open.last_chunk_time = io::monotonic_time();

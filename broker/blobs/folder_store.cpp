@@ -28,9 +28,9 @@ class FolderWriter final : public BlobStore::Writer {
   Result<> append(std::string_view bytes) override {
     if (!io::write_all(draft_.fd(), bytes)) return failure();
     // A gigabyte left for one fsync would stall every other fsync on this disk, Redis's too.
-    constexpr std::size_t kMostUnflushed = std::size_t{8} << 20U;
+    constexpr std::size_t kMaxUnflushed = std::size_t{8} << 20U;
     unflushed_ += bytes.size();
-    if (unflushed_ < kMostUnflushed) return {};
+    if (unflushed_ < kMaxUnflushed) return {};
     unflushed_ = 0;
     const int outcome =
         ::sync_file_range(draft_.fd(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);

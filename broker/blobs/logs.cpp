@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t kSegmentBytes = std::int64_t{1} << 18U;
 /// Each gap starts a new segment, so a limit on bytes alone would not limit their number.
-constexpr std::size_t kMostSegments = 64;
+constexpr std::size_t kMaxSegments = 64;
 
 struct Segment {
   std::int64_t start = 0;
@@ -40,13 +40,13 @@ Result<std::vector<Segment>> list_segments(BlobStore& store, const std::string& 
 Result<> drop_middle(BlobStore& store, const std::string& key,
                      const std::vector<Segment>& segments) {
   std::size_t head = 0;
-  while (head < std::min(segments.size(), kMostSegments / 2) &&
+  while (head < std::min(segments.size(), kMaxSegments / 2) &&
          segments[head].start < kLogHeadBytes) {
     ++head;
   }
   std::size_t tail = segments.size();
   for (std::int64_t kept = 0;
-       tail > head && kept < kLogTailBytes && segments.size() - tail < kMostSegments / 2;) {
+       tail > head && kept < kLogTailBytes && segments.size() - tail < kMaxSegments / 2;) {
     kept += segments[--tail].size;
   }
   for (std::size_t index = head; index < tail; ++index) {

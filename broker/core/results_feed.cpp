@@ -10,7 +10,7 @@ namespace {
 /// `add_fields` writes the fields that depend on the record's type.
 void add_to_feed(State& state, const Experiment& experiment, std::string_view type,
                  const auto& add_fields) {
-  const Document line = Document::of_own(encode_map([&](codec::FieldWriter& field) {
+  const Document line = Document::parse_trusted(encode_map([&](codec::FieldWriter& field) {
     field("id", ++state.last_result);
     field.entry("type").text(type);
     field("experiment", experiment.name);

@@ -16,8 +16,8 @@ constexpr std::int64_t kStoreFormat = 2;
 constexpr std::int64_t kFeedLength = 100'000;
 
 /// One stream entry holds a batch of events, since an entry costs Redis far more than its bytes do.
-constexpr std::int64_t kMostEventsPerEntry = 128;
-constexpr std::size_t kMostBytesPerEntry = std::size_t{32} << 10U;
+constexpr std::int64_t kMaxEventsPerEntry = 128;
+constexpr std::size_t kMaxBytesPerEntry = std::size_t{32} << 10U;
 
 const std::string kJournalPrefix = "tunemq:journal:";
 
@@ -100,9 +100,9 @@ List split_into_batches(const Append& append) {
   List batches;
   std::int64_t last = append.after;
   for (auto entry = append.entries.begin(); entry != append.entries.end();) {
-    const std::int64_t most = last + kMostEventsPerEntry;
+    const std::int64_t most = last + kMaxEventsPerEntry;
     std::string events;
-    for (; entry != append.entries.end() && last < most && events.size() < kMostBytesPerEntry;
+    for (; entry != append.entries.end() && last < most && events.size() < kMaxBytesPerEntry;
          ++last) {
       events += *entry++;
     }
@@ -192,7 +192,7 @@ Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& 
                                                             std::int64_t limit) {
   std::vector<std::string> entries;
   // Batches differ in size, so each round guesses from the last one how many to ask for.
-  for (std::int64_t events_per_batch = kMostEventsPerEntry; std::ssize(entries) < limit;) {
+  for (std::int64_t events_per_batch = kMaxEventsPerEntry; std::ssize(entries) < limit;) {
     const std::int64_t had = std::ssize(entries);
     const std::int64_t wanted = 1 + ((limit - had) / events_per_batch);
     const auto batches = read_stream(kJournalPrefix + experiment.text, after, wanted);

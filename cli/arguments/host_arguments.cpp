@@ -12,8 +12,8 @@ namespace tunemq::cli {
 namespace {
 
 /// Limited because each CPU takes an entry in every status message.
-constexpr std::int64_t kMostCpus = 8192;
-constexpr double kMostOfAResource = 1e12;
+constexpr std::int64_t kMaxCpus = 8192;
+constexpr double kMaxOfAResource = 1e12;
 
 Result<std::vector<std::string>> read_ids(const std::string& flag, const std::string& text) {
   std::vector<std::string> ids = agent::split_at(text, ", ");
@@ -34,7 +34,7 @@ Result<> read_resource(const std::string& text, std::map<std::string, Amount>& c
     const char* end = text.data() + text.size();
     if (std::from_chars(text.data() + equals + 1, end, amount).ptr != end) amount = -1;
   }
-  const bool in_range = amount >= 0 && amount <= kMostOfAResource;
+  const bool in_range = amount >= 0 && amount <= kMaxOfAResource;
   if (!in_range) {
     return invalid(
         fmt::format("--resource needs a name and an amount, such as licenses=2, got '{}'", text));
@@ -61,8 +61,8 @@ void HostArguments::describe(Arguments& arguments) {
 
 Result<agent::HostOptions> HostArguments::options() const {
   agent::HostOptions options{.cpus = cpus_};
-  if (cpus_ && (*cpus_ < 1 || *cpus_ > kMostCpus)) {
-    return invalid(fmt::format("--cpus must be from 1 to {}, got {}", kMostCpus, *cpus_));
+  if (cpus_ && (*cpus_ < 1 || *cpus_ > kMaxCpus)) {
+    return invalid(fmt::format("--cpus must be from 1 to {}, got {}", kMaxCpus, *cpus_));
   }
   if (gpus_) {
     auto ids = read_ids("--gpus", *gpus_);

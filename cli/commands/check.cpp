@@ -21,7 +21,7 @@
 namespace tunemq::cli {
 namespace {
 
-constexpr std::int64_t kMostSlots = 100'000;
+constexpr std::int64_t kMaxSlots = 100'000;
 
 struct Sample {
   Params params;
@@ -139,12 +139,12 @@ class CheckCommand final : public Command {
       return kExitSuccess;
     }
     const std::int64_t count = samples_.value_or(3);
-    if (count < 0 || count > kMostProposals) {
-      return invalid(fmt::format("--samples takes a number from 0 to {}", kMostProposals));
+    if (count < 0 || count > kMaxProposals) {
+      return invalid(fmt::format("--samples takes a number from 0 to {}", kMaxProposals));
     }
     const std::int64_t slots = slots_.value_or(1);
-    if (slots < 1 || slots > kMostSlots)
-      return invalid(fmt::format("--slots takes a number from 1 to {}", kMostSlots));
+    if (slots < 1 || slots > kMaxSlots)
+      return invalid(fmt::format("--slots takes a number from 1 to {}", kMaxSlots));
     const auto loaded = spec_.load();
     if (!loaded) return loaded.failure();
     Findings found{.spec = loaded->spec, .warnings = loaded->warnings};

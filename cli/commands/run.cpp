@@ -11,6 +11,7 @@
 #include "cli/display/terminal.hpp"
 #include "cli/display/views.hpp"
 #include "cli/submission.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 
@@ -24,7 +25,7 @@ void keep_serving(const Dashboard& dashboard, const io::Signals& signals,
   if (!LiveLines::available())
     return say("For the dashboard again: " + broker.command_line({"ui"}));
   say(fmt::format("The dashboard stays at {} until Ctrl-C.", dashboard.url()));
-  wait_for_signal(signals);
+  signals.wait();
 }
 
 class RunCommand final : public Command {

@@ -15,8 +15,8 @@ namespace tunemq::cli {
 namespace {
 
 Proposal propose_trial(const Spec& spec, TrialNumber number) {
-  if (number < 0 || number >= kMostProposals) {
-    throw InvalidError(fmt::format("--trial takes a number from 0 to {}", kMostProposals - 1));
+  if (number < 0 || number >= kMaxProposals) {
+    throw InvalidError(fmt::format("--trial takes a number from 0 to {}", kMaxProposals - 1));
   }
   const std::int64_t set = number / spec.repeats;
   const auto proposals = first_proposals(spec, value_or_throw(search::plan_search(spec)), set + 1);

@@ -9,6 +9,7 @@
 #include "cli/display/views.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
+#include "schemas/spec/metrics.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -49,31 +50,6 @@ void add_measured_objectives(const Spec& spec, TrialRecord& record) {
   }
 }
 
-std::string explain_missing(const std::string& objective, const WorkerOutcome& outcome) {
-  std::string message = fmt::format("the trial never reported '{}'", objective);
-  if (!outcome.seen_names.empty()) {
-    message += fmt::format("; it reported {}", join(outcome.seen_names, ", "));
-  } else if (!outcome.advice) {
-    message += fmt::format("; print a line such as {}=0.31", objective);
-  }
-  return outcome.advice ? fmt::format("{}\n{}", message, *outcome.advice) : message;
-}
-
-std::optional<TrialError> check_scores(const Spec& spec, const Metrics& metrics,
-                                       const WorkerOutcome& outcome) {
-  for (const auto& [name, maximize] : spec.objectives) {
-    const auto found = metrics.find(name);
-    if (found == metrics.end()) {
-      return TrialError{.kind = ErrorKind::no_score, .message = explain_missing(name, outcome)};
-    }
-    if (!std::isfinite(found->second)) {
-      return TrialError{.kind = ErrorKind::diverged,
-                        .message = fmt::format("{} is {}", name, format_number(found->second))};
-    }
-  }
-  return std::nullopt;
-}
-
 Row report_row(const TracedReport& traced) {
   std::vector<std::string> values;
   values.reserve(traced.report.metrics.size());
@@ -112,7 +88,8 @@ TrialSummary summarize_trial(const ChosenTrial& trial, GroupOutcome outcome) {
   record.error = outcome.worker.error;
   if (!record.error) {
     add_measured_objectives(spec, record);
-    record.error = check_scores(spec, record.metrics, outcome.worker);
+    record.error = check_scores(spec.objectives, record.metrics, outcome.worker.seen_names,
+                                outcome.worker.advice);
   }
   record.state = record.error ? TrialState::failed : TrialState::completed;
   if (!record.error && !spec.is_batch()) {

@@ -27,7 +27,7 @@ struct Candidate {
   bool asked = false;
 
   std::optional<Result<Document>> hello() {
-    if (!asked) asked = connection.send(seal(request::Hello{}, 1), kCancelCheckPeriod);
+    if (!asked) asked = connection.send(encode_message(request::Hello{}, 1), kCancelCheckPeriod);
     const auto frame = connection.receive();
     if (!frame) return std::nullopt;
     auto envelope = open_envelope(*frame);

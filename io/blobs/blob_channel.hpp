@@ -22,7 +22,7 @@ class BlobChannel {
 
   void post(const auto& request) {
     ++last_id_;
-    requests_.push_back({.id = last_id_, .frame = seal(request, last_id_)});
+    requests_.push_back({.id = last_id_, .frame = encode_message(request, last_id_)});
   }
   /// Waits for the answer to the oldest request.
   Result<Document> take();

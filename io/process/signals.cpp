@@ -1,6 +1,7 @@
 #include "io/process/signals.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -63,6 +64,11 @@ std::optional<int> Signals::take() const {
   unsigned char number = 0;
   if (::read(fd(), &number, 1) != 1) return std::nullopt;
   return number;
+}
+
+void Signals::wait() const {
+  pollfd item{fd(), POLLIN, 0};
+  while (!take()) ::poll(&item, 1, -1);
 }
 
 }  // namespace tunemq::io

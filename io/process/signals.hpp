@@ -23,6 +23,8 @@ class Signals {
   [[nodiscard]] int fd() const { return pipe_.read.get(); }
   /// The number of the oldest signal not yet taken. Never blocks.
   [[nodiscard]] std::optional<int> take() const;
+  /// Blocks until a signal comes, and takes it.
+  void wait() const;
 
  private:
   explicit Signals(Pipe pipe) : pipe_(std::move(pipe)) {}

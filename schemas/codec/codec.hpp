@@ -141,12 +141,12 @@ Result<T> decode(const Result<Document>& document) {
 
 template <class T>
 [[nodiscard]] Value to_value(const T& object) {
-  return Document::of_own(encode(object)).root().tree();
+  return Document::parse_trusted(encode(object)).root().tree();
 }
 
 template <class T>
 Result<T> from_value(const Value& value) {
-  return decode<T>(Document::of_own(pack(value)).root());
+  return decode<T>(Document::parse_trusted(pack(value)).root());
 }
 
 /// Defined in codec.cpp.
@@ -189,7 +189,7 @@ struct Codec<std::optional<T>> {
 template <class T>
 struct Codec<std::vector<T>> {
   /// A list's stated size is not trusted, so room for more items is made only as they are read.
-  static constexpr std::uint32_t kMostReserved = 1024;
+  static constexpr std::uint32_t kMaxReserved = 1024;
 
   static void write(Packer& packer, const std::vector<T>& items) {
     packer.list(items.size());
@@ -198,7 +198,7 @@ struct Codec<std::vector<T>> {
   static bool read(const Node& node, std::vector<T>& items, codec::Mismatch& mismatch) {
     if (node.kind != Node::Kind::list) return mismatch.expected("a list", node);
     items.clear();
-    items.reserve(std::min(node.size, kMostReserved));
+    items.reserve(std::min(node.size, kMaxReserved));
     for (const Node* item = node.first(); item != node.next(); item = item->next()) {
       if (!Codec<T>::read(*item, items.emplace_back(), mismatch)) return false;
     }

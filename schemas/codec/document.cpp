@@ -12,7 +12,7 @@ namespace {
 
 /// Our messages have about one node for this many bytes.
 constexpr std::size_t kBytesPerNode = 4;
-constexpr std::size_t kMostNodesReserved = 4096;
+constexpr std::size_t kMaxNodesReserved = 4096;
 
 /// Appends a node for each event of msgpack's parser. Each method returns whether it should go on.
 class NodeCollector : public msgpack::null_visitor {
@@ -156,13 +156,13 @@ Value Node::tree() const {
 }
 
 Result<Document> Document::parse(std::string bytes) { return index(std::move(bytes), true); }
-Document Document::of_own(std::string bytes) { return *index(std::move(bytes), false); }
+Document Document::parse_trusted(std::string bytes) { return *index(std::move(bytes), false); }
 
 Result<Document> Document::index(std::string bytes, bool bounded) {
   Document document;
   document.bytes_ = std::make_shared<const std::string>(std::move(bytes));
   const std::string& input = *document.bytes_;
-  document.nodes_.reserve(std::min(input.size() / kBytesPerNode, kMostNodesReserved));
+  document.nodes_.reserve(std::min(input.size() / kBytesPerNode, kMaxNodesReserved));
   NodeCollector collector{document.nodes_, bounded};
   std::size_t offset = 0;
   if (!msgpack::parse(input.data(), input.size(), offset, collector) ||

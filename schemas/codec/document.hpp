@@ -46,7 +46,7 @@ class Document {
   /// never decides how much is allocated.
   static Result<Document> parse(std::string bytes);
   /// Reads what this program has packed itself, so no limit applies and it cannot fail.
-  [[nodiscard]] static Document of_own(std::string bytes);
+  [[nodiscard]] static Document parse_trusted(std::string bytes);
 
   [[nodiscard]] const Node& root() const { return nodes_[root_]; }
   /// Makes one of its nodes the root.

@@ -129,7 +129,7 @@ std::string to_json(const Node& node, int indent) {
 std::string to_json(const Value& value, int indent) {
   Packer packer;
   packer.tree(value);
-  return to_json(Document::of_own(std::move(packer).finish()).root(), indent);
+  return to_json(Document::parse_trusted(std::move(packer).finish()).root(), indent);
 }
 
 Result<Value> parse_json(std::string_view text) {

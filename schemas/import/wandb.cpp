@@ -48,10 +48,10 @@ bool is_unknown_macro(std::string_view word) {
 /// The iterations at which W&B compares runs: `max_iter` divided by `eta` up to `count` times, each
 /// rounded down, for as long as that leaves 1 or more.
 List bands_below(double max_iter, double eta, double count) {
-  constexpr double kMostBands = 256;
+  constexpr double kMaxBands = 256;
   List bands;
   double band = max_iter / eta;
-  for (int index = 1; index <= std::min(count, kMostBands) && band >= 1; ++index, band /= eta) {
+  for (int index = 1; index <= std::min(count, kMaxBands) && band >= 1; ++index, band /= eta) {
     const Value whole = std::floor(band);
     if (bands.empty() || bands.front() != whole) bands.insert(bands.begin(), whole);
   }

@@ -17,7 +17,7 @@ namespace tunemq {
 /// Both sides send at least this often.
 inline constexpr Seconds kHeartbeat{1};
 /// How long a trial waits at `run_until` before it goes on without a verdict.
-inline constexpr Seconds kVerdictPatience{3};
+inline constexpr Seconds kVerdictTimeout{3};
 
 /// The address at which the workers of one attempt meet. They get it as MASTER_ADDR and
 /// MASTER_PORT.
@@ -118,14 +118,14 @@ struct WorkerEnded {
 };
 
 /// One record of what a worker did. The agent sends it until the broker acknowledges it.
-using Progress = std::variant<WorkerStarted, WorkerReported, WorkerCheckpointed, WorkerEnded>;
+using WorkerUpdate = std::variant<WorkerStarted, WorkerReported, WorkerCheckpointed, WorkerEnded>;
 
 /// A worker that the agent has taken from an assignment. It stays listed until its process tree
 /// is gone and either its end is acknowledged or the assignment no longer lists it.
 struct HeldWorker {
   WorkerId worker;
-  std::int64_t first = 1;         ///< The number of `records[0]`; a worker's records count from 1.
-  std::vector<Progress> records;  ///< The oldest of those not yet acknowledged.
+  std::int64_t first = 1;  ///< The number of `records[0]`; a worker's records count from 1.
+  std::vector<WorkerUpdate> records;  ///< The oldest of those not yet acknowledged.
 
   static void fields(auto& self, auto& field) {
     field("worker", self.worker);

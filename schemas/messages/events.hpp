@@ -93,27 +93,27 @@ struct ExperimentRenamed {
 };
 
 /// The base of the events that have no fields of their own.
-struct Bare {
+struct NoFields {
   static void fields(auto& /*self*/, auto& /*field*/) {}
 };
 
-struct ExperimentPaused : Bare {
+struct ExperimentPaused : NoFields {
   static constexpr std::string_view kType = "experiment_paused";
 };
 
 /// The experiment goes on after it was paused or had ended.
-struct ExperimentResumed : Bare {
+struct ExperimentResumed : NoFields {
   static constexpr std::string_view kType = "experiment_resumed";
 };
 
 /// No more trials will be created.
-struct ExperimentClosed : Bare {
+struct ExperimentClosed : NoFields {
   static constexpr std::string_view kType = "experiment_closed";
 };
 
 /// A broker found trials running when it took over. The time without a broker does not count
 /// toward `stop.time`.
-struct BrokerChanged : Bare {
+struct BrokerChanged : NoFields {
   static constexpr std::string_view kType = "broker_changed";
 };
 
@@ -216,7 +216,7 @@ struct WorkerFinished : WorkerEvent<WorkerEnded> {
 };
 
 /// A record that does not count, such as a report from a rank above 0.
-struct RecordIgnored : WorkerEvent<Bare> {
+struct RecordIgnored : WorkerEvent<NoFields> {
   static constexpr std::string_view kType = "record_ignored";
 };
 

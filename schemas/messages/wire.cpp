@@ -25,10 +25,10 @@ void write_header(codec::FieldWriter& field, std::string_view type, std::int64_t
   field.entry("type").text(type);
 }
 
-std::string seal(const Status& status) { return seal(status, 0); }
-std::string seal(const Assignment& assignment) { return seal(assignment, 0); }
+std::string encode_message(const Status& status) { return encode_message(status, 0); }
+std::string encode_message(const Assignment& assignment) { return encode_message(assignment, 0); }
 
-std::string seal_reply(std::int64_t id, const Failure& refusal) {
+std::string encode_reply(std::int64_t id, const Failure& refusal) {
   return encode_map([&](codec::FieldWriter& field) {
     write_header(field, "reply", id);
     field("error", refusal);

@@ -28,26 +28,26 @@ struct Envelope {
 void write_header(codec::FieldWriter& field, std::string_view type, std::int64_t id);
 
 template <class Message>
-[[nodiscard]] std::string seal(const Message& message, std::int64_t id) {
+[[nodiscard]] std::string encode_message(const Message& message, std::int64_t id) {
   return encode_map([&](codec::FieldWriter& field) {
     write_header(field, Message::kType, id);
     Message::fields(message, field);
   });
 }
-[[nodiscard]] std::string seal(const Status& status);
-[[nodiscard]] std::string seal(const Assignment& assignment);
+[[nodiscard]] std::string encode_message(const Status& status);
+[[nodiscard]] std::string encode_message(const Assignment& assignment);
 
-[[nodiscard]] std::string seal_reply(std::int64_t id, const Failure& refusal);
+[[nodiscard]] std::string encode_reply(std::int64_t id, const Failure& refusal);
 template <class Reply>
-[[nodiscard]] std::string seal_reply(std::int64_t id, const Reply& reply) {
+[[nodiscard]] std::string encode_reply(std::int64_t id, const Reply& reply) {
   return encode_map([&](codec::FieldWriter& field) {
     write_header(field, "reply", id);
     field("ok", reply);
   });
 }
 template <class Reply>
-[[nodiscard]] std::string seal_reply(std::int64_t id, const Result<Reply>& answer) {
-  return answer ? seal_reply(id, *answer) : seal_reply(id, answer.failure());
+[[nodiscard]] std::string encode_reply(std::int64_t id, const Result<Reply>& answer) {
+  return answer ? encode_reply(id, *answer) : encode_reply(id, answer.failure());
 }
 
 /// Refuses what is malformed or of another version.

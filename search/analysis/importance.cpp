@@ -11,11 +11,11 @@
 namespace tunemq::search {
 namespace {
 
-constexpr std::size_t kLeastResults = 4;
-constexpr std::size_t kMostExplained = 1000;
+constexpr std::size_t kMinResults = 4;
+constexpr std::size_t kMaxExplained = 1000;
 /// Limits the product of results, parameters and trees, and so the time that an estimate takes.
 constexpr std::size_t kWork = 200'000;
-constexpr std::size_t kMostTrees = 64;
+constexpr std::size_t kMaxTrees = 64;
 constexpr int kDepth = 6;
 constexpr int kCutsPerAxis = 3;
 
@@ -70,7 +70,7 @@ class Forest {
   }
 
   void grow(std::span<std::size_t> rows, int depth) {
-    if (depth == 0 || rows.size() < kLeastResults) return;
+    if (depth == 0 || rows.size() < kMinResults) return;
     Cut best;
     const auto& axes = cube_.varying();
     // The first axis wins a tie, so it is chosen at random. Parameters that always change together
@@ -110,7 +110,7 @@ std::map<std::string, double> importances(const Space& space,
       scored.push_back(&observation);
     }
   }
-  const std::size_t count = std::min({scored.size(), kMostExplained, kWork / 4 / axes});
+  const std::size_t count = std::min({scored.size(), kMaxExplained, kWork / 4 / axes});
   std::vector<EncodedTrial> kept;
   kept.reserve(count);
   EncodedTrials results;
@@ -119,10 +119,10 @@ std::map<std::string, double> importances(const Space& space,
     const EncodedTrial& trial = kept.emplace_back(observation, cube.encode(observation.params), 1);
     if (trial.is_result()) results.push_back(&trial);
   }
-  if (results.size() < kLeastResults) return {};
+  if (results.size() < kMinResults) return {};
 
   Forest forest(cube, results);
-  for (auto trees = std::min(kWork / (count * axes), kMostTrees); trees > 0; --trees) {
+  for (auto trees = std::min(kWork / (count * axes), kMaxTrees); trees > 0; --trees) {
     forest.grow_tree();
   }
   const double total = std::accumulate(forest.gains().begin(), forest.gains().end(), 0.0);

@@ -36,7 +36,7 @@ enum Hyperparameter : std::uint8_t {
 };
 using Hyperparameters = std::vector<double>;
 
-constexpr double kLeastNoise = 1e-6;
+constexpr double kMinNoise = 1e-6;
 
 /// Points as the kernel reads them: a row for each, and a column for each varying axis.
 struct Inputs {
@@ -95,7 +95,7 @@ struct Kernel {
         sharpness(std::exp(hyperparameters[kSharpness])),
         slope(std::exp(hyperparameters[kSlope]) / static_cast<double>(weights.size())),
         curvature(std::exp(hyperparameters[kCurvature]) / static_cast<double>(weights.size())),
-        noise(std::exp(hyperparameters[kNoise]) + kLeastNoise) {}
+        noise(std::exp(hyperparameters[kNoise]) + kMinNoise) {}
 
   /// The terms of the covariance that depend on distance alone, with a row for each pair of points.
   struct DistanceTerms {
@@ -281,7 +281,7 @@ class NegativeLogLikelihood {
     gradient[kJoint] = (pairs * parts_.joint).sum() + (diagonal * kernel.joint);
     gradient[kAdditive] =
         (pairs * parts_.additive).sum() + (diagonal * (kernel.variance() - kernel.joint));
-    gradient[kNoise] = diagonal * (kernel.noise - kLeastNoise);
+    gradient[kNoise] = diagonal * (kernel.noise - kMinNoise);
     const ArrayXXd by_feature = MatrixXd(pull * trend).array() * trend.array();
     gradient[kSlope] = by_feature.leftCols(axes).sum() / 2;
     gradient[kCurvature] = by_feature.middleCols(axes, axes).sum() / 2;
@@ -337,7 +337,7 @@ struct GaussianProcess::Posterior {
     MatrixXd covariance = kernel.covariance(inputs, inputs);
     covariance.diagonal().head(measured).array() += kernel.noise;
     // Rounding can spoil a nearly singular matrix; a little more noise mends it.
-    double jitter = kLeastNoise;
+    double jitter = kMinNoise;
     do {
       covariance.diagonal().array() += std::exchange(jitter, jitter * 100);
     } while (factor.compute(covariance).info() != Eigen::Success && jitter < 1e6);

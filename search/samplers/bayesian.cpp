@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::int64_t kStartup = 8;
 /// The most results and pending trials in a model. The cost of a fit is cubic in their number.
-constexpr std::size_t kMostResults = 128;
-constexpr std::size_t kMostPending = 64;
+constexpr std::size_t kMaxResults = 128;
+constexpr std::size_t kMaxPending = 64;
 /// How many of the best results are mutated to find candidates, for one objective. A Pareto front
 /// needs more.
 constexpr std::size_t kBestToSearchAround = 5;
@@ -75,7 +75,7 @@ class ConstrainedImprovement {
   ConstrainedImprovement(ProposalRequest& request, const EncodedTrials& results)
       : feasibility_(request, results) {
     // Running trials are assumed to turn out as predicted, so that the next one goes elsewhere.
-    const std::vector<Point> running = points_of(request.history.pending(kMostPending));
+    const std::vector<Point> running = points_of(request.history.pending(kMaxPending));
     std::vector<Point> unscored = points_of(results, is_failed);
     unscored.insert(unscored.end(), running.begin(), running.end());
     std::vector<double> reference;
@@ -127,11 +127,11 @@ class ConstrainedImprovement {
 /// parameters by one level, until all such neighbours have been tried.
 std::vector<Point> overlooked_neighbours(ProposalRequest& request, const EncodedTrial& best) {
   constexpr std::int64_t kPatience = 5;
-  constexpr std::int64_t kMostLevels = 64;
+  constexpr std::int64_t kMaxLevels = 64;
   const auto& axes = request.cube.varying();
   const bool is_coarse_grid = std::ranges::all_of(axes, [&](std::size_t index) {
     const std::int64_t levels = request.cube.axis(index).levels();
-    return levels > 0 && levels <= kMostLevels;
+    return levels > 0 && levels <= kMaxLevels;
   });
   const bool is_due = request.number - best.number >= kPatience && request.number % 2 == 0;
   if (!is_coarse_grid || !is_due || request.history.objectives() > 1) return {};
@@ -155,10 +155,10 @@ class Bayesian final : public Strategy {
       : startup_design_(make_sobol(cube, seed)), startup_(options.startup.value_or(kStartup)) {}
 
   std::optional<Point> suggest(ProposalRequest& request) override {
-    EncodedTrials results = request.history.representative_results(kMostResults);
+    EncodedTrials results = request.history.representative_results(kMaxResults);
     // With early stopping a result can add two points to the model, so half as many are used.
     if (std::ranges::any_of(results, is_partial))
-      results = request.history.representative_results(kMostResults / 2);
+      results = request.history.representative_results(kMaxResults / 2);
     const std::size_t objectives = request.history.objectives();
     const bool scored = std::ranges::any_of(
         results, [&](const EncodedTrial* result) { return result->losses.size() >= objectives; });

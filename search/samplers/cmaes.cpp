@@ -21,13 +21,13 @@ using Eigen::VectorXd;
 
 constexpr double kInitialStepSize = 0.25;
 /// A search narrower than this has converged, and starts afresh.
-constexpr double kLeastWidth = 1e-9;
+constexpr double kMinWidth = 1e-9;
 constexpr double kCategoryRate = 0.3;
 constexpr double kCategoryExploration = 0.1;
 /// How many past generations are kept. A result that arrives late makes the later generations be
 /// computed again; if it is older than all those kept, they are all computed from the start.
 constexpr std::size_t kKeptGenerations = 64;
-constexpr int kMostCmaDraws = 48;
+constexpr int kMaxCmaDraws = 48;
 
 struct Rates {
   Rates(double axes, std::size_t population) : weights(std::max<std::size_t>(population / 2, 1)) {
@@ -104,7 +104,7 @@ struct Distribution {
     inverse_root =
         MatrixXd(basis * widths.cwiseInverse().asDiagonal()).lazyProduct(basis.transpose());
     step_size = std::min(step_size, 1 / widest);
-    if (!(step_size * widest > kLeastWidth)) *this = Distribution(mean.size());
+    if (!(step_size * widest > kMinWidth)) *this = Distribution(mean.size());
   }
 
   VectorXd mean;
@@ -152,7 +152,7 @@ class Cmaes final : public Strategy {
     // With discrete values, a narrow distribution keeps drawing sets that were tried. So it is
     // widened a little after each such draw.
     double widening = 1;
-    for (int draws = 0; draws < kMostCmaDraws; ++draws, widening *= 1.2) {
+    for (int draws = 0; draws < kMaxCmaDraws; ++draws, widening *= 1.2) {
       Point point = draw(generations_.back(), widening, request.random);
       if (request.make_valid_and_check_new(point)) return point;
     }

@@ -8,7 +8,7 @@ namespace {
 
 /// The fewer there are to pick from, the less the model's opinion counts.
 constexpr double kFewestCandidates = 4;
-constexpr double kMostCandidates = 128;
+constexpr double kMaxCandidates = 128;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ std::vector<Point> exploration_candidates(ProposalRequest& request, const Encode
   if (stopped == 0 || request.random.uniform() * full_steps <= stopped_steps / stopped) return {};
 
   const double count =
-      kFewestCandidates * std::pow(kMostCandidates / kFewestCandidates, request.random.uniform());
+      kFewestCandidates * std::pow(kMaxCandidates / kFewestCandidates, request.random.uniform());
   std::vector<Point> points;
   for (auto draws = static_cast<int>(count); draws > 0; --draws) {
     Point point = request.empty_point();

@@ -13,7 +13,7 @@ constexpr std::int64_t kPopulation = 20;
 /// The distribution indices of crossover and mutation: higher keeps a child nearer its parents.
 constexpr double kCrossoverIndex = 5;
 constexpr double kMutationIndex = 10;
-constexpr int kMostChildren = 64;
+constexpr int kMaxChildren = 64;
 
 /// Simulated binary crossover.
 double cross(double own, double other, Random& random) {
@@ -62,7 +62,7 @@ class Nsga2 final : public Strategy {
       const std::uint64_t first = request.random.below(parents.size());
       return parents[std::min(first, request.random.below(parents.size()))]->point;
     };
-    for (int attempt = 0; attempt < kMostChildren; ++attempt) {
+    for (int attempt = 0; attempt < kMaxChildren; ++attempt) {
       const Point& mother = tournament();
       Point child = breed(request.cube, mother, tournament(), request.random);
       if (request.make_valid_and_check_new(child)) return child;

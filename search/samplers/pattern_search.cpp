@@ -14,7 +14,7 @@ constexpr std::size_t kStartingPoints = 3;
 constexpr int kRounds = 8;
 constexpr double kFirstStepSize = 0.08;
 /// At most this many values of a categorical choice are tried in one round.
-constexpr std::int64_t kMostCategories = 6;
+constexpr std::int64_t kMaxCategories = 6;
 
 struct RatedPoint {
   Point point;
@@ -101,7 +101,7 @@ class PatternSearch {
     }
     std::vector<double> categories;
     const auto first = static_cast<std::int64_t>(request_.random.below(axis.levels()));
-    for (std::int64_t turn = 0; turn < std::min(axis.levels(), kMostCategories); ++turn) {
+    for (std::int64_t turn = 0; turn < std::min(axis.levels(), kMaxCategories); ++turn) {
       categories.push_back(axis.position_of_level((first + turn) % axis.levels()));
     }
     return categories;

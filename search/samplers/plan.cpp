@@ -17,17 +17,17 @@ namespace {
 
 /// A sampler that learns from results runs a quarter of its trials at once, or this many if that is
 /// more.
-constexpr std::int64_t kLeastLearnerConcurrency = 8;
+constexpr std::int64_t kMinLearnerConcurrency = 8;
 /// The cost of the expected hypervolume grows exponentially with the objectives.
-constexpr std::size_t kMostGpObjectives = 3;
+constexpr std::size_t kMaxGpObjectives = 3;
 /// With more axes, `auto` does not choose gp: the few results that its model holds could not show
 /// which axes matter.
-constexpr std::size_t kMostAutomaticGpAxes = 64;
+constexpr std::size_t kMaxAutomaticGpAxes = 64;
 /// With more trials, `auto` does not choose gp: such trials are usually short, and the time to fit
 /// a Gaussian process would slow them down.
-constexpr std::int64_t kMostAutomaticGpTrials = 1000;
+constexpr std::int64_t kMaxAutomaticGpTrials = 1000;
 /// The limit for gp and cmaes, whose cost grows faster than the number of axes.
-constexpr std::size_t kMostModelAxes = 256;
+constexpr std::size_t kMaxModelAxes = 256;
 
 bool learns(SearchMethod method) {
   return method == SearchMethod::tpe || method == SearchMethod::gp ||
@@ -46,8 +46,8 @@ SearchMethod choose_method(const Spec& spec, const Cube& cube,
   }
   if (is_pbt(spec)) return SearchMethod::random;
   const bool gp_serves =
-      cube.varying().size() <= kMostAutomaticGpAxes && spec.objectives.size() <= kMostGpObjectives;
-  const bool many_trials = spec.trials.count.value_or(0) > kMostAutomaticGpTrials;
+      cube.varying().size() <= kMaxAutomaticGpAxes && spec.objectives.size() <= kMaxGpObjectives;
+  const bool many_trials = spec.trials.count.value_or(0) > kMaxAutomaticGpTrials;
   return gp_serves && !many_trials ? SearchMethod::gp : SearchMethod::tpe;
 }
 
@@ -82,7 +82,7 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
   const auto& axes = cube.varying();
   if (plan.method == SearchMethod::grid) return check_grid(cube, plan.space_size);
   if (plan.method == SearchMethod::sobol) {
-    return at_most(axes.size(), kMostSobolAxes, "parameter", "lhs or random");
+    return at_most(axes.size(), kMaxSobolAxes, "parameter", "lhs or random");
   }
   const bool is_cmaes = plan.method == SearchMethod::cmaes;
   if (!is_cmaes && plan.method != SearchMethod::gp) return {};
@@ -92,8 +92,8 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
                    " moves through numbers, but no parameter is a range or a choice of "
                    "numbers; use auto, gp or tpe");
   }
-  if (auto fits = at_most(axes.size(), kMostModelAxes, "parameter", "tpe"); !fits) return fits;
-  return at_most(spec.objectives.size(), is_cmaes ? 1 : kMostGpObjectives, "objective",
+  if (auto fits = at_most(axes.size(), kMaxModelAxes, "parameter", "tpe"); !fits) return fits;
+  return at_most(spec.objectives.size(), is_cmaes ? 1 : kMaxGpObjectives, "objective",
                  "auto, tpe or nsga2");
 }
 
@@ -153,7 +153,7 @@ SearchPlan plan_with_method(const Spec& spec, SearchMethod method) {
   plan.sets = count_sets(spec, cube, plan);
   plan.concurrency = shares_metrics_file(spec) ? 1 : spec.concurrency;
   if (!plan.concurrency && plan.learns) {
-    plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kLeastLearnerConcurrency);
+    plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kMinLearnerConcurrency);
   }
   return plan;
 }

@@ -11,7 +11,7 @@ namespace tunemq::search {
 namespace {
 
 /// After this many random draws that all hit tried sets, a finite space is searched set by set.
-constexpr int kMostDraws = 32;
+constexpr int kMaxDraws = 32;
 
 /// Random and grid search have no strategy: they are the fallbacks of CubeSampler.
 std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan,
@@ -75,9 +75,9 @@ class CubeSampler final : public Sampler {
 
  private:
   static std::optional<Point> draw(ProposalRequest& request, bool may_repeat) {
-    for (int draws = 1; draws <= kMostDraws; ++draws) {
+    for (int draws = 1; draws <= kMaxDraws; ++draws) {
       Point point = request.empty_point();
-      if (request.make_valid_and_check_new(point) || (may_repeat && draws == kMostDraws))
+      if (request.make_valid_and_check_new(point) || (may_repeat && draws == kMaxDraws))
         return point;
     }
     return std::nullopt;

@@ -7,7 +7,7 @@
 namespace tunemq::search {
 namespace {
 
-static_assert(kMostSobolAxes == boost::random::default_sobol_table::max_dimension);
+static_assert(kMaxSobolAxes == boost::random::default_sobol_table::max_dimension);
 
 /// A random key for one axis. It comes from a negative stream of the seed, because the streams from
 /// 0 up belong to the parameter sets.

@@ -51,7 +51,7 @@ class Strategy {
 };
 
 /// Boost's table of Sobol direction numbers has this many dimensions.
-inline constexpr std::size_t kMostSobolAxes = 3667;
+inline constexpr std::size_t kMaxSobolAxes = 3667;
 
 [[nodiscard]] std::unique_ptr<Strategy> make_sobol(const Cube& cube, std::int64_t seed);
 /// Each block of `sets` consecutive numbers is one Latin hypercube.

@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::int64_t kTpeStartup = 10;
 constexpr double kGoodShare = 0.15;
-constexpr std::size_t kMostGood = 25;
-constexpr std::size_t kMostTpeResults = 150;
-constexpr std::size_t kMostTpePending = 64;
+constexpr std::size_t kMaxGood = 25;
+constexpr std::size_t kMaxTpeResults = 150;
+constexpr std::size_t kMaxTpePending = 64;
 constexpr std::size_t kCandidates = 24;
 /// The least and greatest width of a kernel, as multiples of the mean gap between members. Each
 /// proposal draws its least width between the first two, so that some steps are coarse and some
@@ -25,7 +25,7 @@ constexpr double kFinestWidth = 0.33;
 constexpr double kCoarsestWidth = 1.3;
 constexpr double kGreatestWidth = 2;
 /// Limits the draws for one proposal. In a space that is nearly used up, most hit tried sets.
-constexpr std::size_t kMostTpeDraws = 8 * kCandidates;
+constexpr std::size_t kMaxTpeDraws = 8 * kCandidates;
 
 /// A mixture of the space's own distribution and one kernel around each member. A kernel is a
 /// product over the axes, which keeps the dependence between parameters.
@@ -163,7 +163,7 @@ std::vector<double> weights_of_good(std::size_t count, std::size_t objectives) {
 
 std::vector<Point> draw_candidates(const Parzen& promising, ProposalRequest& request) {
   std::vector<Point> candidates;
-  for (std::size_t draws = 0; draws < kMostTpeDraws && candidates.size() < kCandidates; ++draws) {
+  for (std::size_t draws = 0; draws < kMaxTpeDraws && candidates.size() < kCandidates; ++draws) {
     Point point = promising.draw(request.random);
     if (request.make_valid_and_check_new(point)) candidates.push_back(std::move(point));
   }
@@ -177,17 +177,17 @@ class Tpe final : public Strategy {
   std::optional<Point> suggest(ProposalRequest& request) override {
     if (!request.has_finished_startup(startup_)) return std::nullopt;
     const History& history = request.history;
-    EncodedTrials bad = history.representative_results(kMostTpeResults);
+    EncodedTrials bad = history.representative_results(kMaxTpeResults);
     std::vector<Point> candidates = exploration_candidates(request, bad);
     const auto share = std::ceil(kGoodShare * static_cast<double>(history.result_count()));
     EncodedTrials good =
-        best_of(bad, history.objectives(), std::min(static_cast<std::size_t>(share), kMostGood));
+        best_of(bad, history.objectives(), std::min(static_cast<std::size_t>(share), kMaxGood));
     std::erase_if(good,
                   [](const EncodedTrial* result) { return result->outcome == Outcome::failed; });
     std::erase_if(bad,
                   [&](const EncodedTrial* result) { return std::ranges::count(good, result) > 0; });
     // Running trials count as bad results, so that the next trial goes somewhere else.
-    for (const EncodedTrial* running : history.pending(kMostTpePending)) bad.push_back(running);
+    for (const EncodedTrial* running : history.pending(kMaxTpePending)) bad.push_back(running);
 
     const double width =
         kFinestWidth * std::pow(kCoarsestWidth / kFinestWidth, request.random.uniform());

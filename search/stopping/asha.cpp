@@ -12,7 +12,7 @@ namespace tunemq::search {
 namespace {
 
 /// Bounds the work that one report can cause when `reduction` is barely above 1.
-constexpr std::size_t kMostRungs = 256;
+constexpr std::size_t kMaxRungs = 256;
 
 class Asha final : public Policy {
  public:
@@ -85,7 +85,7 @@ class Asha final : public Policy {
   [[nodiscard]] std::optional<Step> rung_step(std::size_t rung) const {
     if (!listed_rungs_.empty() && rung >= listed_rungs_.size()) return std::nullopt;
     const Step step = step_of(rung);
-    if (rung == kMostRungs || (steps_.last && reaches(step, *steps_.last))) return std::nullopt;
+    if (rung == kMaxRungs || (steps_.last && reaches(step, *steps_.last))) return std::nullopt;
     return step;
   }
 

@@ -9,8 +9,8 @@
 namespace tunemq::search {
 namespace {
 
-constexpr std::size_t kMostBrackets = 32;
-constexpr double kMostTrials = 1e9;
+constexpr std::size_t kMaxBrackets = 32;
+constexpr double kMaxTrials = 1e9;
 
 /// From max_step down to min_step, by repeated division: a logarithm miscounts 243 = 3^5.
 std::vector<Step> rungs_from_top(const StepPlan& plan, double reduction) {
@@ -18,7 +18,7 @@ std::vector<Step> rungs_from_top(const StepPlan& plan, double reduction) {
   const bool whole = is_whole(plan.min_step) && is_whole(plan.max_step);
   std::vector<Step> rungs{plan.max_step};
   Step exact{plan.max_step.value / reduction};
-  for (std::size_t count = 1; count < kMostBrackets && reaches(exact, plan.min_step); ++count) {
+  for (std::size_t count = 1; count < kMaxBrackets && reaches(exact, plan.min_step); ++count) {
     const Step rung = whole ? Step{std::round(exact.value)} : without_rounding_error(exact);
     if (rung < rungs.back()) rungs.push_back(rung);
     exact.value /= reduction;
@@ -27,7 +27,7 @@ std::vector<Step> rungs_from_top(const StepPlan& plan, double reduction) {
 }
 
 std::int64_t trial_count(double exact) {
-  return static_cast<std::int64_t>(std::clamp(exact, 1.0, kMostTrials));
+  return static_cast<std::int64_t>(std::clamp(exact, 1.0, kMaxTrials));
 }
 
 double total_cost(const std::vector<BracketShape>& shapes, double reduction) {
@@ -47,7 +47,7 @@ std::vector<BracketShape> fit_to_steps(std::vector<BracketShape> shapes, double 
                                        double reduction) {
   while (shapes.size() > 1 && total_cost(shapes, reduction) > steps) shapes.erase(shapes.begin());
   double fits = 0;
-  double too_large = kMostTrials;
+  double too_large = kMaxTrials;
   for (int halving = 0; halving < 64; ++halving) {
     const double factor = std::midpoint(fits, too_large);
     (total_cost(scaled(shapes, factor), reduction) <= steps ? fits : too_large) = factor;

@@ -48,8 +48,7 @@ class Median final : public Policy {
     if (found == runs_.end() || !found->second.due) return Verdict::proceed;
     const Run& run = found->second;
     const Rung& rung = rungs_.at(run.interval);
-    const bool behind =
-        rung.size() >= kLeastTrialsForMedian && run.best > rung.first_behind().first;
+    const bool behind = rung.size() >= kMinTrialsForMedian && run.best > rung.first_behind().first;
     return run.diverged || behind ? Verdict::stop : Verdict::proceed;
   }
 

@@ -129,7 +129,7 @@ std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots)
   if (rules.min_step && rules.method == StoppingMethod::median) {
     return {fmt::format(
         "at each multiple of step {} that {} trials have reached, those behind the median stop",
-        format_number(rules.min_step->value), kLeastTrialsForMedian)};
+        format_number(rules.min_step->value), kMinTrialsForMedian)};
   }
   if (!plan) return {"trials run in full until one completes and shows how many steps there are"};
   if (rules.method == StoppingMethod::hyperband) return describe_brackets(rules, *plan);

@@ -42,7 +42,7 @@ class ScriptedBroker {
     while (const auto message = listener_.receive()) {
       const Envelope request = must(open_envelope(message->frame));
       if (Answer answer = script_(request)) {
-        listener_.send(message->peer, seal_reply(request.id, *std::move(answer)));
+        listener_.send(message->peer, encode_reply(request.id, *std::move(answer)));
       }
     }
   }

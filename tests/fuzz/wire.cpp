@@ -21,10 +21,11 @@ void read_frame(std::string_view frame) {
   const auto envelope = open_envelope(std::string(frame));
   if (!envelope) return;
   if (const auto status = read_status(*envelope)) {
-    ensure(static_cast<bool>(read_status(*open_envelope(seal(*status)))), "a status reads back");
+    ensure(static_cast<bool>(read_status(*open_envelope(encode_message(*status)))),
+           "a status reads back");
   }
   if (const auto assignment = read_assignment(*envelope)) {
-    ensure(static_cast<bool>(read_assignment(*open_envelope(seal(*assignment)))),
+    ensure(static_cast<bool>(read_assignment(*open_envelope(encode_message(*assignment)))),
            "an assignment reads back");
   }
   if (const auto request = decode<request::Any>(envelope->message.root())) {

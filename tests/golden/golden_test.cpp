@@ -60,11 +60,11 @@ std::size_t count_round_trips() {
   EXPECT_FALSE(exchanges.empty()) << Request::kType;
   for (const auto& [request, reply] : exchanges) {
     const auto read = must(decode<Request>(request.message.root()));
-    const std::string frame = seal(read, request.id);
+    const std::string frame = encode_message(read, request.id);
     expect_within(request.message.root().tree(), must(unpack(frame)), request.type);
 
     const auto answer = decode<typename Request::Reply>(read_reply(reply));
-    expect_within(reply.message.root().tree(), must(unpack(seal_reply(reply.id, answer))),
+    expect_within(reply.message.root().tree(), must(unpack(encode_reply(reply.id, answer))),
                   request.type);
   }
   return exchanges.size();

@@ -78,7 +78,7 @@ void AgentNode::send(Status status) {
   for (HeldWorker& held : status.held) {
     if (world_.plant == Plant::renumbered_records && world_.chance(0.3)) ++held.first;
   }
-  world_.send(address_, link_.broker(world_), seal(status));
+  world_.send(address_, link_.broker(world_), encode_message(status));
 }
 
 void AgentNode::carry_out(const agent::Action& action) {

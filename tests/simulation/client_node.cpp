@@ -51,7 +51,7 @@ Value random_study(World& world, const std::string& name) {
 
 template <class Request, class Then>
 void ClientNode::call(const Request& request, double pause, Then then) {
-  frame_ = seal(request, ++request_id_);
+  frame_ = encode_message(request, ++request_id_);
   due_ = world_.within(pause);
   on_reply_ = [then](const Result<Document>& reply) {
     then(decode<typename Request::Reply>(reply));

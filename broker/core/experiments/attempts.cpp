@@ -1,14 +1,12 @@
 #include "broker/core/experiments/attempts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
+#include <span>
 
 #include "broker/core/experiments/measurements.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/experiments/trials.hpp"
-#include "schemas/base/text.hpp"
+#include "schemas/spec/metrics.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -16,9 +14,9 @@ namespace {
 /// How long an error that looks like a peer's death waits for the peer's own.
 constexpr Seconds kPeerErrorWait{3};
 
-/// A trial that is over sooner races with its verdict, and is pruned whichever of the two wins.
-/// Otherwise the results of a seeded search would depend on timing.
-constexpr Seconds kLongerThanAVerdict{1};
+/// A stop is taken back if the trial had finished before the stop reached it, but only if the trial
+/// ran this long. For a shorter one that would be a race, and a seeded search would not repeat.
+constexpr Seconds kMinRuntimeToTakeBackStop{1};
 
 bool at_budget(const Trial& trial) {
   const std::optional<Step>& budget = trial.live->budget;
@@ -58,11 +56,11 @@ std::optional<WorkerEnded> decisive_end(const Trial& trial, Seconds now) {
 }
 
 /// Whether a trial that was to be stopped never heard of it, and trained to its end.
-bool outran_its_verdict(const LiveAttempt& live, const WorkerEnded& end) {
+bool finished_before_its_stop(const LiveAttempt& live, const WorkerEnded& end) {
   if (live.verdict != Verdict::stop || end.ending != Ending::exited) return false;
   if (live.deferred.empty()) return true;
   // A trial that is told to stop may still send a final result, and then counts as `exited`.
-  return end.seconds >= kLongerThanAVerdict &&
+  return end.seconds >= kMinRuntimeToTakeBackStop &&
          std::ranges::none_of(live.deferred, &WorkerReported::done);
 }
 
@@ -74,39 +72,16 @@ bool ends_training(const Experiment& experiment, const WorkerReported& report) {
   return report.done || report.last.value_or(false) || one_score_each;
 }
 
-std::string explain_missing(const std::string& objective, const Metrics& metrics,
-                            const WorkerEnded& end) {
-  std::set<std::string> seen{end.seen_names.begin(), end.seen_names.end()};
-  for (const auto& [name, value] : metrics) seen.insert(name);
-  std::string message = fmt::format("the trial never reported '{}'", objective);
-  if (!seen.empty()) {
-    message += fmt::format("; it reported {}", join({seen.begin(), seen.end()}, ", "));
-  } else if (!end.advice) {
-    message += fmt::format("; print a line such as {}=0.31", objective);
-  }
-  return end.advice ? fmt::format("{}\n{}", message, *end.advice) : message;
-}
-
 /// What is wrong with the final metrics of a trial that ended well. One that was cut short need
 /// only have the first objective.
 std::optional<TrialError> score_error(const Spec& spec, const Metrics& metrics,
                                       const WorkerEnded& end, bool cut_short) {
-  for (const Objective& objective : spec.objectives) {
-    const auto found = metrics.find(objective.metric);
-    if (found == metrics.end()) {
-      return TrialError{.kind = ErrorKind::no_score,
-                        .message = explain_missing(objective.metric, metrics, end),
-                        .log_tail = end.log_tail};
-    }
-    if (!std::isfinite(found->second)) {
-      return TrialError{
-          .kind = ErrorKind::diverged,
-          .message = fmt::format("{} is {}", objective.metric, format_number(found->second)),
-          .log_tail = end.log_tail};
-    }
-    if (cut_short) break;
-  }
-  return std::nullopt;
+  const std::span objectives(spec.objectives);
+  std::optional<TrialError> error =
+      check_scores(cut_short && !objectives.empty() ? objectives.first(1) : objectives, metrics,
+                   end.seen_names, end.advice);
+  if (error) error->log_tail = end.log_tail;
+  return error;
 }
 
 void record_report(State& state, LoadedExperiment& experiment, event::TrialReported reported) {
@@ -144,7 +119,7 @@ void end_attempt_if_decided(State& state, LoadedExperiment& experiment, TrialNum
   const Trial& trial = experiment.trial(number);
   std::optional<WorkerEnded> end = decisive_end(trial, state.now.unix_time);
   if (!end) return;
-  if (outran_its_verdict(*trial.live, *end)) {
+  if (finished_before_its_stop(*trial.live, *end)) {
     const std::vector<WorkerReported> deferred = trial.live->deferred;
     record(state, experiment, event::StopWithdrawn{number});
     for (const WorkerReported& report : deferred)
@@ -165,12 +140,15 @@ void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
     fail_attempt(state, experiment, number, end.error.value_or(TrialError{}));
     return;
   }
-  const bool withdrawn = end.ending == Ending::stopped && !pruned && !at_budget(trial);
-  if (withdrawn || end.ending == Ending::interrupted || end.ending == Ending::returned) {
+  // An agent also stops a worker that is no longer assigned to it, as after a pause by the user.
+  const bool unassigned = end.ending == Ending::stopped && !pruned && !at_budget(trial);
+  if (unassigned || end.ending == Ending::interrupted || end.ending == Ending::returned) {
     interrupt_trial(state, experiment, number);
     return;
   }
 
+  // A program that trains to `{budget}` and prints one score, with no step, means the budget's
+  // step.
   if (live.pauses && live.scores == 1 && !live.numbered && !at_budget(trial)) {
     record(state, experiment, event::ReportMoved{number, *live.budget});
   }

@@ -10,7 +10,7 @@ namespace tunemq::broker {
 namespace {
 
 /// Agents choose the kinds, so their number needs a limit.
-constexpr std::size_t kMostNoticeKinds = 32;
+constexpr std::size_t kMaxNoticeKinds = 32;
 /// A program may well train on to a few times `max_step`. Beyond that, it counts something else.
 constexpr double kFarPastMaxStep = 4;
 
@@ -74,7 +74,7 @@ class EvidenceGatherer {
     for (const Notice& notice : *notices) {
       const bool known = std::ranges::any_of(
           evidence_.notices, [&](const auto& seen) { return seen.notice.kind == notice.kind; });
-      if (!known && evidence_.notices.size() < kMostNoticeKinds)
+      if (!known && evidence_.notices.size() < kMaxNoticeKinds)
         evidence_.notices.push_back({trial, notice});
     }
   }

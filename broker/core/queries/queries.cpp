@@ -19,14 +19,14 @@ namespace {
 
 /// A page ends after this many bytes, which leaves room in a message for one large trial more.
 constexpr std::size_t kPageBytes = limits::kMessageBytes / 8;
-constexpr std::size_t kMostCurveValues = 100'000;
-constexpr std::size_t kMostOnFront = 5'000;
-constexpr std::int64_t kMostSetsForImportances = 10'000;
+constexpr std::size_t kMaxCurveValues = 100'000;
+constexpr std::size_t kMaxOnFront = 5'000;
+constexpr std::int64_t kMaxSetsForImportances = 10'000;
 
 /// The whole curve, or evenly spaced reports of a very long one. The events have them all.
 std::vector<Report> thinned(const Trial& trial) {
   const std::size_t values = trial.reports.size() * (trial.latest.size() + 1);
-  const std::size_t stride = 1 + (values / kMostCurveValues);
+  const std::size_t stride = 1 + (values / kMaxCurveValues);
   std::vector<Report> reports;
   for (std::size_t index = (trial.reports.size() + stride - 1) % stride;
        index < trial.reports.size(); index += stride) {
@@ -126,7 +126,7 @@ request::GetFront::Reply query(const State& /*state*/, const LoadedExperiment& e
   }
   std::vector<TrialRecord> front;
   for (const std::size_t index : search::pareto_front(losses)) {
-    if (front.size() == kMostOnFront) break;
+    if (front.size() == kMaxOnFront) break;
     front.push_back(make_record(experiment, best_run_of(experiment, sets[index])));
   }
   return {std::move(front)};
@@ -136,7 +136,7 @@ request::GetImportances::Reply query(const State& /*state*/, const LoadedExperim
                                      const request::GetImportances& /*get*/) {
   if (experiment.spec->is_batch()) return {};
   std::vector<search::Observation> history;
-  const std::int64_t stride = 1 + (experiment.sets() / kMostSetsForImportances);
+  const std::int64_t stride = 1 + (experiment.sets() / kMaxSetsForImportances);
   for (std::int64_t set = 0; set < experiment.sets(); set += stride) {
     history.push_back(observe(experiment, set));
   }

@@ -13,7 +13,7 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr std::size_t kMostOpenImports = 4;
+constexpr std::size_t kMaxOpenImports = 4;
 
 /// `apply` trusts the specs of a journal. An export comes from outside, so its own are validated.
 Result<> validate(const event::Submission& submission) {
@@ -85,7 +85,7 @@ Result<request::Done> execute(State& state, const request::Import& import) {
       });
   if (repeated) return request::Done{};
   // Clients that gave up leave their pages behind.
-  if (!state.imports.contains(import.key) && state.imports.size() == kMostOpenImports) {
+  if (!state.imports.contains(import.key) && state.imports.size() == kMaxOpenImports) {
     state.imports.erase(state.imports.begin());
   }
   std::vector<event::Entry> entries = std::move(state.imports[import.key]);

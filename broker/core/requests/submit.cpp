@@ -19,7 +19,7 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-constexpr std::size_t kMostPriors = 1000;
+constexpr std::size_t kMaxPriors = 1000;
 
 Result<std::vector<event::PriorResult>> find_priors(State& state, const Spec& spec) {
   std::vector<event::PriorResult> priors;
@@ -37,7 +37,7 @@ Result<std::vector<event::PriorResult>> find_priors(State& state, const Spec& sp
     }
   }
   std::ranges::stable_sort(priors, {}, &event::PriorResult::losses);
-  priors.resize(std::min(priors.size(), kMostPriors));
+  priors.resize(std::min(priors.size(), kMaxPriors));
   return priors;
 }
 

@@ -7,7 +7,7 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr std::int64_t kMostSlots = 1'000'000;
+constexpr std::int64_t kMaxSlots = 1'000'000;
 
 Needs least_needs(const Spec& spec) {
   const auto least = [](const Quantity& quantity, Amount floor) {
@@ -101,7 +101,7 @@ std::int64_t count_slots(const State& state, const Experiment& experiment) {
   auto needs = needs_of(state, experiment, nullptr);
   if (!needs) return 0;
   if (!experiment.spec->resources.cpus.parameter.empty()) needs->demand.cpus = Amount::whole(1);
-  return count_fits(state, experiment, needs->demand, kMostSlots) / needs->workers;
+  return count_fits(state, experiment, needs->demand, kMaxSlots) / needs->workers;
 }
 
 }  // namespace tunemq::broker

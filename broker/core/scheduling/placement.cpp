@@ -13,7 +13,7 @@ namespace tunemq::broker {
 namespace {
 
 /// Trials that no agent can run, past which an experiment stops drawing others.
-constexpr std::int64_t kMostPassedOver = 256;
+constexpr std::int64_t kMaxPassedOver = 256;
 /// Trials are lined up on agents only if they are so short that a round trip to the broker
 /// matters, and enough have run to know.
 constexpr Seconds kShortTrial{0.05};
@@ -102,7 +102,7 @@ class PlacementRound {
       return false;
     }
     share.cursor = number + 1;
-    return !has_fixed_needs(*experiment.spec) && ++share.passed_over < kMostPassedOver;
+    return !has_fixed_needs(*experiment.spec) && ++share.passed_over < kMaxPassedOver;
   }
 
   bool serve_new(ExperimentShare& share) {

@@ -1,7 +1,6 @@
 /// `tunemq ui` runs the gateway, which serves the dashboard and the HTTP API.
 
 #include <fmt/format.h>
-#include <poll.h>
 
 #include <algorithm>
 
@@ -9,6 +8,7 @@
 #include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
 #include "io/process/process.hpp"
+#include "io/process/signals.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/words.hpp"
 
@@ -65,7 +65,7 @@ class UiCommand final : public Command {
     print(dashboard.url());
     say(own_token ? "Open that with ?token=TOKEN added. Ctrl-C stops the dashboard."
                   : "Open that in a browser. Ctrl-C stops the dashboard.");
-    wait_for_signal(signals);
+    signals.wait();
     return kExitSuccess;
   }
 
@@ -90,10 +90,5 @@ class UiCommand final : public Command {
 const Registration<UiCommand> kUiCommand{"ui"};
 
 }  // namespace
-
-void wait_for_signal(const io::Signals& signals) {
-  pollfd item{signals.fd(), POLLIN, 0};
-  while (!signals.take()) ::poll(&item, 1, -1);
-}
 
 }  // namespace tunemq::cli

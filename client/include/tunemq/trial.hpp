@@ -10,6 +10,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -51,11 +52,15 @@ class Trial {
     return value ? *value == "true" : fallback;
   }
 
-  [[nodiscard]] std::int64_t seed() const { return own<std::int64_t>("TUNEMQ_SEED").value_or(0); }
+  [[nodiscard]] std::int64_t seed() const {
+    return parse_variable<std::int64_t>("TUNEMQ_SEED").value_or(0);
+  }
   /// What is left in this folder becomes the trial's artifacts.
   [[nodiscard]] std::string folder() const { return variable("TUNEMQ_TRIAL_DIR").value_or("."); }
   /// The step to train up to.
-  [[nodiscard]] std::optional<double> budget() const { return own<double>("TUNEMQ_BUDGET"); }
+  [[nodiscard]] std::optional<double> budget() const {
+    return parse_variable<double>("TUNEMQ_BUDGET");
+  }
   /// The folder to resume from.
   [[nodiscard]] std::optional<std::string> checkpoint() const {
     return variable("TUNEMQ_CHECKPOINT");
@@ -108,7 +113,7 @@ class Trial {
   }
 
   template <class T>
-  static std::optional<T> own(const char* name) {
+  static std::optional<T> parse_variable(const char* name) {
     return parse<T>(variable(name), name);
   }
 
@@ -148,24 +153,35 @@ class Trial {
       return "continue";
     }
     while (!line.empty()) {
-      line.remove_prefix(moved(::send(*socket_, line.data(), line.size(), MSG_NOSIGNAL)));
+      line.remove_prefix(
+          bytes_transferred(::send(*socket_, line.data(), line.size(), MSG_NOSIGNAL)));
     }
     std::string answer;
     while (answer.empty() || answer.back() != '\n') {
       std::array<char, 16> bytes{};
-      answer.append(bytes.data(), moved(::read(*socket_, bytes.data(), bytes.size())));
+      answer.append(bytes.data(), bytes_transferred(::read(*socket_, bytes.data(), bytes.size())));
     }
     answer.pop_back();
     return answer;
   }
 
-  static std::size_t moved(ssize_t count) {
+  static std::size_t bytes_transferred(ssize_t count) {
     if (count > 0) return static_cast<std::size_t>(count);
     if (count < 0 && errno == EINTR) return 0;
     throw std::system_error(count == 0 ? EPIPE : errno, std::generic_category(), "tunemq report");
   }
 
-  std::optional<int> socket_ = own<int>("TUNEMQ_FD");
+  /// A child process may inherit the variable but not the socket, and then prints its reports.
+  static std::optional<int> find_socket() {
+    const auto descriptor = parse_variable<int>("TUNEMQ_FD");
+    struct stat status{};
+    if (!descriptor || ::fstat(*descriptor, &status) != 0 || !S_ISSOCK(status.st_mode)) return {};
+    // Agents of 0.1.0 give no inode.
+    const auto inode = parse_variable<ino_t>("TUNEMQ_FD_INODE").value_or(status.st_ino);
+    return inode == status.st_ino ? descriptor : std::nullopt;
+  }
+
+  std::optional<int> socket_ = find_socket();
 };
 
 }  // namespace tunemq

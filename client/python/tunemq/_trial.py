@@ -206,9 +206,12 @@ def _find_socket() -> int | None:
     """The report socket, or None. A child may inherit the variable but not the socket."""
     try:
         descriptor = int(os.environ["TUNEMQ_FD"])
-        return descriptor if stat.S_ISSOCK(os.fstat(descriptor).st_mode) else None
+        status = os.fstat(descriptor)
     except (KeyError, OSError, ValueError):
         return None
+    # The child may have opened another socket under that number. Agents of 0.1.0 give no inode.
+    inode = os.environ.get("TUNEMQ_FD_INODE", str(status.st_ino))
+    return descriptor if stat.S_ISSOCK(status.st_mode) and inode == str(status.st_ino) else None
 
 
 _reporter: Reporter | None = None

@@ -11,7 +11,7 @@ namespace tunemq::grammar {
 namespace {
 
 constexpr std::int64_t kLargestPopulation = 100'000;
-constexpr std::int64_t kMostRepeats = 100'000;
+constexpr std::int64_t kMaxRepeats = 100'000;
 
 constexpr AppliesWhen<Spec> kWithObjective{[](const Spec& spec) { return !spec.is_batch(); },
                                            "needs an objective; add `minimize` or `maximize`"};
@@ -310,7 +310,7 @@ Rule<Spec> whole_spec() {
        "Parameter sets to try first. The searcher completes partial ones."},
       {"warm_start", member_rule(&S::warm_start, optional_rule(name())),
        "An experiment whose results the searcher learns from.", kWithObjective},
-      {"repeats", member_rule(&S::repeats, integer(1, kMostRepeats)),
+      {"repeats", member_rule(&S::repeats, integer(1, kMaxRepeats)),
        "Runs of each parameter set, with different seeds."},
       {"constraints", member_rule(&S::constraints, map_by_name(bound())),
        "Bounds on reported metrics.", kWithObjective},

@@ -20,7 +20,7 @@
 namespace tunemq::grammar {
 namespace {
 
-constexpr std::size_t kMostObjectives = 16;
+constexpr std::size_t kMaxObjectives = 16;
 constexpr std::size_t kLongestPattern = 4096;
 /// The longest single argument that Linux passes to a program.
 constexpr std::size_t kLongestArgument = (std::size_t{128} << 10U) - 1;
@@ -227,8 +227,8 @@ class CrossKeyValidator {
     for (const auto& [metric, maximize] : spec_.objectives) {
       const char* key = maximize ? "maximize" : "minimize";
       if (!seen.insert(metric).second) return fail(key, show(metric) + " is an objective already");
-      if (seen.size() > kMostObjectives) {
-        return fail(key, fmt::format("there may be {} objectives at most", kMostObjectives));
+      if (seen.size() > kMaxObjectives) {
+        return fail(key, fmt::format("there may be {} objectives at most", kMaxObjectives));
       }
     }
     for (const auto& [path, given] :

@@ -11,12 +11,12 @@
 namespace tunemq::grammar {
 namespace {
 
-constexpr std::int64_t kMostWorkers = 4096;
+constexpr std::int64_t kMaxWorkers = 4096;
 constexpr double kSmallestAmount = 1.0 / Amount::kUnitsPerWhole;
 constexpr double kSmallestStep = 1e-6;
 constexpr double kLargestStep = 1e15;
 /// A smaller amount of memory is refused, since the user has probably forgotten the unit.
-constexpr std::int64_t kLeastMemory = 1'000'000;
+constexpr std::int64_t kMinMemory = 1'000'000;
 
 template <class T>
 Value write_unchanged(const T& value) {
@@ -26,7 +26,7 @@ Value write_unchanged(const T& value) {
 Result<double> read_memory(const Field& field) {
   const auto bytes = parse_size(field.value());
   if (!bytes) return field.fail(bytes.failure().message);
-  if (*bytes > 0 && *bytes < kLeastMemory) {
+  if (*bytes > 0 && *bytes < kMinMemory) {
     return field.fail(fmt::format("no program runs in {}; give a size such as 512MiB or 2GiB",
                                   counted(*bytes, "byte")));
   }
@@ -127,7 +127,7 @@ Rule<Seconds> positive_duration() {
 Result<double> read_amount(const Field& field, Measure measure) {
   if (measure == Measure::bytes) return read_memory(field);
   if (measure == Measure::workers) {
-    const auto count = field.integer(1, kMostWorkers);
+    const auto count = field.integer(1, kMaxWorkers);
     if (!count) return count.failure();
     return static_cast<double>(*count);
   }

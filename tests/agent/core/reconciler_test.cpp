@@ -196,7 +196,7 @@ TEST_F(Agent, WaitsOnlyOnceForABrokerThatIsAway) {
   launch();
 
   EXPECT_THAT(report(1), IsEmpty());
-  EXPECT_THAT(after(kVerdictPatience), ElementsAre("continue"));
+  EXPECT_THAT(after(kVerdictTimeout), ElementsAre("continue"));
   EXPECT_THAT(report(2), ElementsAre("continue"));
   acknowledge();
   EXPECT_THAT(report(3), IsEmpty());
@@ -387,7 +387,7 @@ TEST(RecordQueue, RecordsEverFewerOfEndlessReportsButAlwaysTheBestAndTheLast) {
     HeldWorker held;
     std::size_t room = 1;
     queue.write(held, room);
-    for (const Progress& record : held.records) {
+    for (const WorkerUpdate& record : held.records) {
       const auto* reported = std::get_if<WorkerReported>(&record);
       if (reported != nullptr) steps.push_back(reported->report.step.value);
     }
@@ -421,7 +421,7 @@ TEST_F(Agent, ThinsAFloodOfReportsButKeepsTheBestAndTheLastInOrder) {
   std::vector<double> steps;
   for (HeldWorker held; !(held = status().held.front()).records.empty(); acknowledge()) {
     EXPECT_EQ(held.first, wanted().acknowledged + 1);
-    for (const Progress& record : held.records) {
+    for (const WorkerUpdate& record : held.records) {
       const auto* reported = std::get_if<WorkerReported>(&record);
       if (reported != nullptr) steps.push_back(reported->report.step.value);
     }

@@ -83,7 +83,7 @@ class Blobs : public testing::Test {
       io::poll(items, 10ms);
       while (const auto message = listener_.receive()) {
         const std::scoped_lock lock{mutex_};
-        listener_.send(message->peer, seal_reply(must(open_envelope(message->frame)).id, hello_));
+        listener_.send(message->peer, encode_reply(must(open_envelope(message->frame)).id, hello_));
       }
     }
   }

@@ -118,7 +118,7 @@ Started Cluster::take_started() {
   return worker;
 }
 
-void Cluster::tell(const Started& worker, const Progress& record) {
+void Cluster::tell(const Started& worker, const WorkerUpdate& record) {
   Host& host = hosts_.at(worker.agent);
   const auto held = host.held.find(worker.worker);
   if (held == host.held.end()) return;

@@ -61,7 +61,7 @@ class Cluster {
   void expect_nothing_else() const { EXPECT_EQ(started_.size(), 0) << "more workers started"; }
 
   /// Sends one record, twice, as an agent does whose acknowledgement is slow.
-  void tell(const Started& worker, const Progress& record);
+  void tell(const Started& worker, const WorkerUpdate& record);
   Verdict report(const Started& worker, double step, double loss);
   void checkpoint(const Started& worker, double step);
   void complete(const Started& worker, double loss);

@@ -1,8 +1,11 @@
 """What a trial is given and what comes back from it, and the agent that sees to both."""
 
 import json
+import os
 import signal
+import socket
 import subprocess
+import sys
 
 import pytest
 from processes import free_port, wait_until
@@ -128,6 +131,28 @@ def test_the_cpp_header_reads_parameters_and_reports(tunemq):
 
     assert column(tunemq.run(spec), "score") == [2e-5]
     assert '"done": true' in tunemq.spawn("./trial").wait().stdout
+    assert '"done": true' in run_beside_another_socket("./trial", cwd=tunemq.path)
+
+
+def run_beside_another_socket(*command, cwd):
+    """Runs a trial's child that has a socket of its own where the report socket was."""
+    near, far = socket.socketpair()
+    with near, far:
+        far.shutdown(socket.SHUT_WR)
+        variables = {
+            "TUNEMQ_FD": str(near.fileno()),
+            "TUNEMQ_FD_INODE": str(os.fstat(far.fileno()).st_ino),
+            "PYTHONPATH": str(ROOT / "client/python"),
+        }
+        return subprocess.check_output(
+            command, cwd=cwd, env=os.environ | variables, pass_fds=[near.fileno()], text=True
+        )
+
+
+def test_a_python_child_without_the_report_socket_prints_its_reports(tmp_path):
+    program = "import tunemq; tunemq.report(loss=0.5)"
+
+    assert run_beside_another_socket(sys.executable, "-c", program, cwd=tmp_path) == "loss=0.5\n"
 
 
 def test_a_retry_resumes_from_the_checkpoint_as_it_was_when_reported(tunemq):

@@ -104,7 +104,7 @@ TEST(MessagePack, SplitsValuesAndKeepsADamagedRest) {
 
 TEST(Wire, CarriesAStatusWithItsRecords) {
   const Status sent{.held = {{.records = {WorkerStarted{}, WorkerEnded{Ending::paused}}}}};
-  const Status read = must(read_status(must(open_envelope(seal(sent)))));
+  const Status read = must(read_status(must(open_envelope(encode_message(sent)))));
   EXPECT_EQ(std::get<WorkerEnded>(read.held.at(0).records.at(1)).ending, Ending::paused);
 }
 
