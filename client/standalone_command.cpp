@@ -66,7 +66,7 @@ std::string plain_command(const Spec& spec, const TrialRecord& trial, const std:
   if (spec.early_stopping) {
     context.budget = spec.early_stopping->max_step ? spec.early_stopping->max_step : trial.step;
   }
-  const std::string command =
+  std::string command =
       fmt::format("{} {}", join(assignments(spec, trial.params, context), " "),
                   quote_words(spec.script ? std::vector<std::string>{"sh", "-ec", *spec.script}
                                           : expand_command(spec, trial.params, context)));

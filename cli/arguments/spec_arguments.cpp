@@ -14,9 +14,11 @@
 #include "schemas/import/nni.hpp"
 #include "schemas/import/points.hpp"
 #include "schemas/import/spec_draft.hpp"
+#include "schemas/spec/command_line.hpp"
 #include "schemas/spec/config_file.hpp"
 #include "schemas/spec/grammar/set_key.hpp"
 #include "schemas/spec/spec_text.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -201,6 +203,11 @@ Result<LoadedSpec> SpecArguments::load() const {
   if (!spec) return spec.failure();
   make_workdir_absolute(*spec, file.value_or(""));
   if (auto done = check_config_file(*spec, draft->warnings); !done) return done.failure();
+  if (uses_placeholder(*spec, "params_json") || uses_placeholder(*spec, "params_file")) {
+    const auto warning = warn_of_labels(
+        *spec, "in the JSON that the trial gets; to make it text, quote it in -p or in a spec");
+    if (warning) draft->warnings.push_back(*warning);
+  }
   return LoadedSpec{*std::move(spec), std::move(draft->warnings)};
 }
 

@@ -9,6 +9,7 @@
 #include "cli/foreground/foreground_trial.hpp"
 #include "cli/foreground/trial_summary.hpp"
 #include "io/files/files.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -46,8 +47,9 @@ class TryCommand final : public Command {
       return invalid(
           fmt::format("'{}' has no command, script or function to run", trial.spec.name));
     }
-    say(fmt::format("Trial {} of {}: {}", trial.proposal.trial, trial.spec.name,
-                    describe_params(trial.proposal.params)));
+    say(fmt::format(
+        "Trial {} of {}: {}", trial.proposal.trial, trial.spec.name,
+        describe_params(with_labels(trial.spec, trial.proposal.params, trial.proposal.trial))));
 
     GroupOutcome outcome = run_in_foreground(trial, options);
     const std::optional<int> signal = outcome.signal;

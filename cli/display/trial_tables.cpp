@@ -8,6 +8,7 @@
 #include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -87,7 +88,7 @@ std::vector<std::string> named_metrics(const Spec& spec) {
 
 std::string note_of(const TrialRecord& trial) {
   const std::string note = trial.error ? describe_error(*trial.error) : trial.reason.value_or("");
-  return shorten(printable_line(note), kLongestNote);
+  return shorten(printable_line(note.substr(0, note.find('\n'))), kLongestNote);
 }
 
 std::string csv_field(const Value& value) {
@@ -102,7 +103,8 @@ std::string csv_field(const Value& value) {
     text.insert(0, "'");
   }
   // Some locales split cells at semicolons or tabs, which would let a formula start in mid-text.
-  if (text.find_first_of(",;\t\n\"") == std::string::npos) return text;
+  const bool is_padded = text.starts_with(' ') || text.ends_with(' ');
+  if (text.find_first_of(",;\t\n\"") == std::string::npos && !is_padded) return text;
   std::string quoted = "\"";
   for (const char character : text) quoted.append(character == '"' ? 2 : 1, character);
   return quoted + '"';
@@ -123,7 +125,8 @@ Lines table_lines(const Spec& spec, const std::vector<TrialRecord>& trials) {
   std::vector<Row> rows(1);
   for (const Column& column : columns) rows.back().push_back(column.name);
   rows.back().insert(rows.back().end(), {"time", "note"});
-  for (const TrialRecord& trial : trials) {
+  for (TrialRecord trial : trials) {
+    trial.params = with_labels(spec, trial.params, trial.trial);
     Row& row = rows.emplace_back();
     for (const Column& column : columns) {
       const Value value = column.read(trial);

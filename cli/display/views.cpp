@@ -6,6 +6,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -133,7 +134,7 @@ std::string describe_scores(const Spec& spec, const TrialRecord& trial) {
 
 std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
   return fmt::format("trial {}: {}  {}", trial.trial, describe_scores(spec, trial),
-                     describe_params(trial.params));
+                     describe_params(with_labels(spec, trial.params, trial.trial)));
 }
 
 std::string describe_error(const TrialError& error) {
@@ -155,12 +156,19 @@ Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_
     rows.push_back({"  " + trial.name.value_or(fmt::format("trial {}", trial.trial)),
                     one_agent ? "" : trial.agent.value_or(""),
                     trial.step ? "step " + format_number(trial.step->value) : "",
-                    describe_scores(spec, trial), describe_params(trial.params)});
+                    describe_scores(spec, trial),
+                    describe_params(with_labels(spec, trial.params, trial.trial))});
   }
   Lines lines = align(std::move(rows));
   if (const auto more = count_of(status, TrialState::running) - std::ssize(lines); more > 0) {
     lines.push_back(fmt::format("  and {} more", more));
   }
+  return lines;
+}
+
+Lines hint_lines(const ExperimentStatus& status) {
+  Lines lines;
+  for (const std::string& hint : status.hints) lines.push_back("Hint: " + hint);
   return lines;
 }
 
@@ -186,7 +194,9 @@ Lines best_lines(const Experiment& experiment, const TrialRecord& best,
   const Spec spec = experiment.spec();
   Lines lines{fmt::format("Best: trial {}, {}", best.trial, describe_scores(spec, best))};
   std::vector<Row> rows;
-  for (const auto& [name, value] : best.params) rows.push_back({"  " + name, format_value(value)});
+  for (const auto& [name, value] : with_labels(spec, best.params, best.trial)) {
+    rows.push_back({"  " + name, format_value(value)});
+  }
   append(lines, align(std::move(rows)));
 
   if (spec.objectives.size() > 1) {

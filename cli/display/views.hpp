@@ -43,4 +43,6 @@ using Lines = std::vector<std::string>;
 [[nodiscard]] Lines best_lines(const Experiment& experiment, const TrialRecord& best,
                                const BrokerArguments& broker);
 
+[[nodiscard]] Lines hint_lines(const ExperimentStatus& status);
+
 }  // namespace tunemq::cli

@@ -2,7 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { TABS } from "./experiment_tabs.js";
-import { NO_VALUE, brief, count, duration, dateTime, number } from "./format.js";
+import { NO_VALUE, brief, count, duration, dateTime, number, typedParams } from "./format.js";
 import {
   badge,
   experimentLink,
@@ -22,7 +22,9 @@ function bestTile({ name, status: { best }, dimensions, spec }) {
   const what = spec.repeats > 1 ? `mean ${objective.title}` : objective.title;
   const label = `${objective.maximize ? "Highest" : "Lowest"} ${what}`;
   if (!best) return tile(label, NO_VALUE, "No trial qualifies yet");
-  const params = Object.entries(best.params).map(([key, value]) => `${key}=${brief(value)}`);
+  const params = Object.entries(typedParams(spec, best)).map(
+    ([key, value]) => `${key}=${brief(value)}`,
+  );
   const link = h("a", { href: trialLink(name, best.trial) }, `Trial ${best.trial}`);
   return tile(label, number(rankedScore(best), 6), [link, " ", params.join("  ")]);
 }

@@ -51,3 +51,14 @@ export const dateTime = (unixTime) =>
 
 /** `object[key]` without inherited members, since a user's key may well be `constructor`. */
 export const ownValue = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
+
+/** A trial's parameters, with each number that was typed as `007` or `3.10` given as that text. */
+export function typedParams(spec, { trial, params }) {
+  const typed = ([name, value]) => {
+    const { rows = [], values = [] } = ownValue(spec.spellings ?? {}, name) ?? {};
+    const spellsIt = (text) => Boolean(text) && Number(text) === value;
+    const ownRow = rows[Math.floor(trial / spec.repeats)];
+    return [name, spellsIt(ownRow) ? ownRow : (values.find(spellsIt) ?? value)];
+  };
+  return Object.fromEntries(Object.entries(params).map(typed));
+}

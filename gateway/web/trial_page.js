@@ -2,7 +2,16 @@
 
 import { curve } from "./charts.js";
 import { h, patch } from "./dom.js";
-import { NO_VALUE, counted, duration, exact, dateTime, number, size } from "./format.js";
+import {
+  NO_VALUE,
+  counted,
+  duration,
+  exact,
+  dateTime,
+  number,
+  size,
+  typedParams,
+} from "./format.js";
 import { Plot } from "./plot.js";
 import { poll } from "./polling.js";
 import { hasEnded, source } from "./source.js";
@@ -89,9 +98,12 @@ function attemptsCard({ attempts }) {
   return card("Attempts", null, table("Attempts", head, attempts.map(row)));
 }
 
-function detailCards(trial) {
+function detailCards(trial, spec) {
   const { record, command, attempts } = trial;
-  const params = Object.entries(record.params).map(([name, value]) => [name, exact(value)]);
+  const params = Object.entries(typedParams(spec, record)).map(([name, value]) => [
+    name,
+    exact(value),
+  ]);
   const metrics = Object.entries(record.metrics).map(([name, value]) => [name, number(value, 8)]);
   const listed = (pairs) => (pairs.length > 0 ? facts(pairs) : h("p.faint", "None"));
   return [
@@ -112,6 +124,7 @@ export class TrialPage {
   #metricChoice = h("div");
   #output = h("div.stack");
   #trial = null;
+  #spec = null;
   #shown = null;
   #metric = null;
   #rank = 0;
@@ -146,8 +159,9 @@ export class TrialPage {
     const { state, attempts } = this.#trial.record;
     const outcome = `${state} ${attempts}`;
     if (hasEnded(state) && outcome === this.#shown) return 3000;
+    this.#spec ??= await source.read(this.name, "spec");
     patch(this.#summary, summary(this.name, this.#trial));
-    patch(this.#detailCards, detailCards(this.#trial));
+    patch(this.#detailCards, detailCards(this.#trial, this.#spec));
     this.#showCurve();
     await this.#readOutput();
     this.#shown = outcome;

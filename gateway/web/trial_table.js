@@ -2,7 +2,17 @@
 
 import { h, patch } from "./dom.js";
 import { describeBrush } from "./filter.js";
-import { NO_VALUE, brief, count, counted, duration, exact, number, ownValue } from "./format.js";
+import {
+  NO_VALUE,
+  brief,
+  count,
+  counted,
+  duration,
+  exact,
+  number,
+  ownValue,
+  typedParams,
+} from "./format.js";
 import { badge, card, linkedRow, table, trialLink } from "./widgets.js";
 
 const PAGE_ROWS = 25;
@@ -28,7 +38,7 @@ function columnsOf(model) {
     trial === status.best?.trial && h("span.star", "best"),
   ];
   const parameter = (dimension) => {
-    const value = (trial) => ownValue(trial.params, dimension.title);
+    const value = (trial) => ownValue(typedParams(spec, trial), dimension.title);
     const show = (trial) => h("span", { title: exact(value(trial)) }, brief(value(trial)));
     return { ...dimension, show, numeric: !dimension.labels };
   };

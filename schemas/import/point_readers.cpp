@@ -58,6 +58,36 @@ bool uses_decimal_commas(const Table& table) {
          });
 }
 
+/// Whether a column has a cell such as `1,2,3`, which shows that its `1,3` is a list too.
+bool holds_lists(const TableColumn& column) {
+  return std::ranges::any_of(column.cells, [](const std::string& cell) {
+    return std::ranges::count(cell, ',') > 1 &&
+           cell.find_first_not_of("0123456789,") == std::string::npos;
+  });
+}
+
+/// Semicolons and a cell such as `0,25` are what a spreadsheet with decimal commas saves. In any
+/// other table, `1,3` may as well be a list of two.
+void warn_of_doubtful_commas(const Table& table, const Points& points,
+                             std::vector<std::string>& warnings) {
+  std::optional<std::string> doubt;
+  for (const TableColumn& column : table.columns) {
+    for (std::size_t row = 0; row < points.size(); ++row) {
+      const std::string& cell = column.cells[row];
+      const Value* value = points[row].values.find(column.name);
+      if (value == nullptr || !value->number() || cell.find(',') == std::string::npos) continue;
+      if (table.separator == ';' && (cell.starts_with("0,") || cell.starts_with("-0,"))) return;
+      if (doubt) continue;
+      doubt = error_in_file(points[row].location,
+                            fmt::format("{}: {} is read as the number {}; for text, save the file "
+                                        "with commas between its cells",
+                                        column.name, grammar::show(cell), format_value(*value)))
+                  .message;
+    }
+  }
+  if (doubt) warnings.push_back(*std::move(doubt));
+}
+
 Value cell_value(const std::string& cell, bool decimal_commas) {
   if (cell.starts_with('[') || cell.starts_with('{')) {
     if (auto json = parse_json(cell)) return *std::move(json);
@@ -80,6 +110,7 @@ Result<> read_column(const TableColumn& column, bool decimal_commas, Points& poi
   bool has_numbers = false;
   std::optional<std::size_t> first_text;
   std::optional<std::size_t> first_decimal_comma;
+  std::optional<std::size_t> first_keyword;  // Such as `TRUE` or `NULL`, which is not passed so.
   for (std::size_t row = 0; row < points.size(); ++row) {
     const std::string& cell = column.cells[row];
     if (cell.empty()) continue;
@@ -97,6 +128,7 @@ Result<> read_column(const TableColumn& column, bool decimal_commas, Points& poi
       if (!first_decimal_comma && with_decimal_comma(cell)) first_decimal_comma = row;
     } else if (format_value(value) != cell) {
       points[row].spellings[column.name] = cell;
+      if (!first_keyword && (value.is_null() || value.get_if<bool>())) first_keyword = row;
     }
     points[row].values.append(column.name, std::move(value));
   }
@@ -107,6 +139,14 @@ Result<> read_column(const TableColumn& column, bool decimal_commas, Points& poi
   } else if (first_text && has_numbers) {
     warnings.push_back(
         error_at_row(*first_text, "is passed as text, though the column also has numbers").message);
+  } else if (first_text && first_keyword) {
+    const Value& value = points[*first_keyword].values.at(column.name);
+    warnings.push_back(
+        error_at_row(*first_keyword,
+                     fmt::format("is passed as {}, though the column has text; JSON Lines keeps "
+                                 "text as it is",
+                                 format_value(value)))
+            .message);
   }
   return {};
 }
@@ -129,9 +169,11 @@ Result<Points> read_table_points(const Table& table, std::vector<std::string>& w
     points.push_back({line_location(table.file_name, line)});
   const bool decimal_commas = uses_decimal_commas(table);
   for (const TableColumn& column : table.columns) {
-    if (auto done = read_column(column, decimal_commas, points, warnings); !done)
+    if (auto done = read_column(column, decimal_commas && !holds_lists(column), points, warnings);
+        !done)
       return done.failure();
   }
+  warn_of_doubtful_commas(table, points, warnings);
   return points;
 }
 

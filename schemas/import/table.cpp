@@ -48,6 +48,11 @@ bool has_number(const CsvRow& row) {
 
 bool has_space(const CsvRow& row) { return row.source.find(' ') != std::string_view::npos; }
 
+/// A line such as `Project:,Alpha`, of the kind that stands above the header of an export.
+bool is_caption(const CsvRow& row) {
+  return row.cells.front().text.ends_with(':') && !row.cells[width_of(row) - 1].text.ends_with(':');
+}
+
 /// A comment starts with `# `. So `#ff0000,2` is a row, and so is `"# 1",2`.
 bool is_comment(const CsvRow& row) { return row.source.starts_with("# ") || row.source == "#"; }
 
@@ -188,6 +193,7 @@ class TableReader {
     if (usual.rows == 0) return find_header_of_one_column();
     std::size_t index = 0;
     while (width_of(rows_[index]) < usual.cells || !has_several_values(rows_[index])) ++index;
+    while (index + 2 < rows_.size() && is_caption(rows_[index])) ++index;
     // A sentence with commas can be as wide as the table. It is taken for a title if it has a space
     // after a separator, and is followed by a row of names and then one with numbers.
     const std::string spaced{table_.separator, ' '};
@@ -203,8 +209,9 @@ class TableReader {
   /// Whether the line above the header might be the real header, of rows that have too many cells.
   [[nodiscard]] bool is_title_doubtful(std::size_t header) const {
     const CsvRow& title = rows_[header - 1];
-    return title.line + 1 == rows_[header].line && title.cells.size() == width_of(title) &&
-           !has_space(title) && std::ranges::none_of(std::span(rows_).subspan(header), has_number);
+    return !is_caption(title) && title.line + 1 == rows_[header].line &&
+           title.cells.size() == width_of(title) && !has_space(title) &&
+           std::ranges::none_of(std::span(rows_).subspan(header), has_number);
   }
 
   /// NumPy's `savetxt` writes the header as a comment, right above the first row of numbers.
@@ -224,8 +231,8 @@ class TableReader {
     header_ = rows_[index];
     if (has_number(header_)) {
       return fail(header_,
-                  "the first row as wide as the table holds numbers, not names; add a header, or "
-                  "write decimals with a point");
+                  "the first row as wide as the table holds numbers, not names; add a header that "
+                  "names every column in words, or write decimals with a point");
     }
     if (index > 0 && is_title_doubtful(index)) {
       return fail(rows_[index - 1],
@@ -273,7 +280,7 @@ class TableReader {
   Result<> check_rows() {
     constexpr std::string_view kBrokenQuotes =
         "a quote on this line is not closed, or text follows the closing quote; a quote within "
-        "quotes is written \"\"";
+        "quotes is written \"\", and spaces do not separate cells";
     if (has_broken_quotes(header_)) return fail(header_, kBrokenQuotes);
     const std::size_t width = width_of(header_);
     for (const CsvRow& row : rows_) {
@@ -281,7 +288,7 @@ class TableReader {
       if (row.cells.size() < width || width_of(row) > width) {
         return fail(
             row,
-            fmt::format("the row has {} and the header on line {} has {}{}",
+            fmt::format("the row has {} and the header on line {} names {}{}",
                         counted(std::ssize(row.cells), "cell"), header_.line + 1, width,
                         row.cells.size() > width ? "; quote a cell that holds the separator" : ""));
       }

@@ -9,6 +9,7 @@
 #include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/words.hpp"
+#include "schemas/spec/spellings.hpp"
 #include "schemas/spec/yaml/editable_yaml.hpp"
 
 namespace tunemq {
@@ -47,19 +48,32 @@ TrialConfig fill_template(const Spec& spec, std::string_view base, const Params&
           warn_of(spec, absent, "as a {placeholder}, so a trial's copy lacks it")};
 }
 
-Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params) {
+Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params,
+                             TrialNumber trial) {
   const std::string& file = spec.config->path;
   auto document = formats::EditableYaml::read(base, file);
   if (!document) return document.failure();
   std::vector<std::string> absent;
+  std::optional<std::string> lost_label;
+  const Params labelled = with_labels(spec, params, trial);
   for (const auto& [name, value] : params) {
-    const auto existed = document->set(name, value);
+    // The file's own value shows whether its program wants `007` as text or as the number 7.
+    const Value& label = labelled.at(name);
+    const bool is_label = value.number() && !label.number();
+    const bool as_text = is_label && document->is_quoted(name);
+    if (is_label && !as_text) {
+      lost_label =
+          fmt::format("{}: {} is the number {} in the config; for text, quote {}'s value in {}",
+                      name, format_value(label), format_value(value), name, file);
+    }
+    const auto existed = document->set(name, as_text ? label : value);
     if (!existed) return invalid(fmt::format("{}: {}", file, existed.failure().message));
     if (!*existed) absent.push_back(name);
   }
   const bool json = grammar::lowercase(file).ends_with(".json");
+  const auto warning = warn_of(spec, absent, "so a trial's copy gets a key that may never be read");
   return TrialConfig{json ? document->to_json() : document->to_yaml(),
-                     warn_of(spec, absent, "so a trial's copy gets a key that may never be read")};
+                     warning ? warning : lost_label};
 }
 
 }  // namespace
@@ -77,7 +91,7 @@ Result<TrialConfig> make_trial_config(const Spec& spec, std::string_view base, c
     }
     return fill_template(spec, base, params, context);
   }
-  return set_keys(spec, base, params);
+  return set_keys(spec, base, params, context.trial);
 }
 
 Result<std::optional<std::string>> check_config(const Spec& spec, std::string_view base) {

@@ -1,10 +1,12 @@
 #include "schemas/spec/spellings.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
 
+#include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/words.hpp"
 
 namespace tunemq {
@@ -48,6 +50,24 @@ void sort_spellings(std::vector<std::string>& spellings) {
 bool may_be_label(std::string_view spelling) {
   static const RE2 kLabel(R"([-+]?0\d.*|\+\d+|[1-9]\d*\.\d+0|\d\d+[eE]\d+|\d[eE]\d\d+)");
   return RE2::FullMatch({spelling.data(), spelling.size()}, kLabel);
+}
+
+Params with_labels(const Spec& spec, const Params& params, TrialNumber trial) {
+  Params shown;
+  for (const auto& [name, value] : params) {
+    const auto spelling = find_spelling(spec, name, value, trial);
+    shown.append(name, spelling && may_be_label(*spelling) ? Value(*spelling) : value);
+  }
+  return shown;
+}
+
+std::optional<std::string> warn_of_labels(const Spec& spec, std::string_view where) {
+  const Map labels = label_spellings(spec);
+  if (labels.empty()) return std::nullopt;
+  const auto& [name, texts] = *labels.begin();
+  const auto& text = texts.as<List>().front().as<std::string>();
+  return fmt::format("{}: {} is the number {} {}", name, text,
+                     format_value(grammar::parse_unquoted(text)), where);
 }
 
 Map label_spellings(const Spec& spec) {

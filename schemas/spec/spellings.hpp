@@ -23,6 +23,13 @@ void sort_spellings(std::vector<std::string>& spellings);
 /// `007`, `+4930123`, `3.10` and `12e45`, but not `0.10` or `1e-3`.
 [[nodiscard]] bool may_be_label(std::string_view spelling);
 
+/// A trial's parameters for people to read: a number that was written as a label is that text.
+[[nodiscard]] Params with_labels(const Spec& spec, const Params& params, TrialNumber trial);
+
+/// A sentence such as "id: 007 is the number 7 in JSON", if the spec has a label. `where` is its
+/// end.
+[[nodiscard]] std::optional<std::string> warn_of_labels(const Spec& spec, std::string_view where);
+
 /// By parameter, those of a spec's spellings that may be labels.
 [[nodiscard]] Map label_spellings(const Spec& spec);
 

@@ -268,6 +268,16 @@ def test_shows_hints_the_checkpoint_that_scored_and_agents_versions(tunemq, page
     expect(page.locator(".card", has_text="Version")).to_contain_text(version)
 
 
+def test_shows_a_number_as_it_was_typed(tunemq, page):
+    tunemq("run", "--name", "v", "-p", "v=3.10", "-p", "id=007,8", "--", "echo", "{v}", "{id}")
+    address = Dashboard(tunemq).address
+
+    page.goto(f"{address}/#/experiments/v")
+    expect(rows(page).last).to_contain_text("007")
+    page.goto(f"{address}/#/experiments/v/trials/0")
+    expect(page.locator(".card", has_text="Parameters")).to_contain_text("3.10")
+
+
 def test_follows_a_name_to_a_fresh_experiment_and_says_when_it_is_deleted(tunemq, page):
     tunemq("run", tunemq.write("jobs.json", jobs("true", 3)))
     page.goto(f"{Dashboard(tunemq).address}/#/experiments/jobs")

@@ -95,7 +95,8 @@ def test_a_batch_of_points_runs_only_its_failed_job_again(tunemq, release, today
     release("run", "--name", "jobs", "--points", "jobs.csv", *job, expect=1)
     tunemq.write("mended", "")
 
-    today("run", "--name", "jobs", "--points", "jobs.csv", "--retry-failed", *job)
+    run = today("run", "--name", "jobs", "--points", "jobs.csv", "--retry-failed", *job)
+    assert "id: 007 is the number 7 in the stored trials" in run.stderr
     assert states(today.json("results")) == {"completed": 2}
     runs = {file.name: file.read_text().count("ran") for file in tunemq.path.glob("runs-*")}
     assert runs == {"runs-7": 1, "runs-8": 2}

@@ -25,7 +25,7 @@ def shell(machine):
 
 
 def test_a_command_search(shell):
-    best = json.loads(shell(f"{SEARCH} >&2; tunemq best --json"))
+    best = json.loads(shell(f"{SEARCH} >&2; python3 -m tunemq best --json"))
     assert (best["params"], best["score"]) == ({"x": 1}, 1)
 
 

@@ -13,6 +13,7 @@
 #include "broker/core/requests/submission.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spec_codec.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -133,6 +134,13 @@ Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit
                       "with new ones; --fresh starts anew",
                       file));
     }
+  }
+  if (!experiment.trials.empty() && label_spellings(*experiment.spec).empty()) {
+    const auto warning = warn_of_labels(
+        spec,
+        "in the stored trials, which ran with that; trials from now on get it as it is "
+        "written, and --fresh runs them all so");
+    if (warning) notes.push_back(*warning);
   }
   spec.seed = experiment.spec->seed;
   // Capturing changes the steps, so the default does not turn it on for stored trials that had

@@ -24,6 +24,7 @@ class BestCommand final : public ExperimentCommand {
     } else if (status.best) {
       print(best_lines(experiment, *status.best, broker_));
     }
+    say(hint_lines(status));
     if (status.best) return kExitSuccess;
     say(fmt::format("'{}' has no best trial: {}", status.name,
                     why_no_best(experiment.spec(), status)));

@@ -9,6 +9,7 @@
 #include "cli/display/trial_tables.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
+#include "schemas/spec/spellings.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -65,6 +66,11 @@ class ResultsCommand final : public ExperimentCommand {
     } else {
       print(table_lines(spec, trials));
     }
+    if (format_ == Format::json || format_ == Format::jsonl) {
+      const auto warning = warn_of_labels(spec, "in JSON; --format csv keeps it as it was written");
+      if (warning) say("Note: " + *warning);
+    }
+    if (top_) say(hint_lines(experiment.status()));
     return kExitSuccess;
   }
 

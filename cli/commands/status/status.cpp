@@ -52,7 +52,7 @@ class StatusCommand final : public ExperimentCommand {
     if (!status.running.empty()) rows.push_back({"Running"});
     print(align(std::move(rows)));
     print(running_lines(spec, status, kRunningShown));
-    for (const std::string& hint : status.hints) print("Hint: " + hint);
+    print(hint_lines(status));
     return kExitSuccess;
   }
 

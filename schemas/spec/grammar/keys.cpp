@@ -249,6 +249,8 @@ Rule<Capture> capture() {
 Rule<ConfigFile> config_file() {
   const auto path = member_rule(&ConfigFile::path, text());
   const auto long_form = section<ConfigFile>({{"template", path, "Any text with placeholders."}});
+  Map schema = any_of({of_type("string"), long_form.schema});
+  schema.set("properties", long_form.schema.at("properties"));  // `--set` finds its keys there.
   return {[=](const Field& field, ConfigFile& target) -> Result<> {
             target.is_template = field.value().get_if<Map>() != nullptr;
             auto done = (target.is_template ? long_form : path).read(field, target);
@@ -257,7 +259,7 @@ Rule<ConfigFile> config_file() {
           [=](const ConfigFile& source) {
             return (source.is_template ? long_form : path).write(source);
           },
-          any_of({of_type("string"), long_form.schema})};
+          schema};
 }
 
 Rule<Spellings> number_spellings() {

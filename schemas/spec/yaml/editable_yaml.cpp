@@ -294,6 +294,12 @@ Result<bool> EditableYaml::set(std::string_view name, const Value& value) {
   return !walker.added_a_key();
 }
 
+bool EditableYaml::is_quoted(std::string_view name) const {
+  Node copy = root_;  // Walking adds the keys that are missing.
+  const auto place = editing::PathWalker(copy, name).walk();
+  return place && (*place)->kind == Node::Kind::quoted;
+}
+
 std::string EditableYaml::to_yaml() const {
   return opening_comments_ + editing::Emitter().write(root_);
 }

@@ -33,6 +33,9 @@ class EditableYaml {
   /// through an alias or a `<<`, it changes only here. Returns false if the key was new.
   Result<bool> set(std::string_view name, const Value& value);
 
+  /// Whether the value at a dotted name is text in quotes.
+  [[nodiscard]] bool is_quoted(std::string_view name) const;
+
   /// Of the comments, only those above the first key remain; Hydra reads `# @package` there.
   [[nodiscard]] std::string to_yaml() const;
   /// For a document that was JSON.

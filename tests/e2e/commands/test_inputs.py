@@ -1,5 +1,7 @@
 """What users type and save reaches their programs unchanged: spellings, encodings and configs."""
 
+import re
+
 RECORD = 'echo "$1 $PARAM_id $TUNEMQ_PARAMS" > "seen-$TUNEMQ_TRIAL"'
 
 
@@ -18,6 +20,45 @@ def test_a_number_in_a_flag_keeps_its_spelling(tunemq):
         '3.10 3.10 {"id":3.1}',
         '12e45 12e45 {"id":1.2e+46}',
     ]
+
+
+def test_results_show_a_label_as_the_command_got_it(tunemq):
+    script = 'if [ "$0" = 3.10 ]; then echo y=0; else echo y=1; fi'
+    run = tunemq("run", "-p", "v=3.9,3.10", "--minimize", "y", "--", "sh", "-c", script, "{v}")
+
+    assert "v  3.10\n" in run.stdout
+    assert " 3.10 " in tunemq("results").stdout
+    assert "v: 3.10 is the number 3.1 in JSON" in tunemq("results", "--format", "jsonl").stderr
+    checked = tunemq("check", "-p", "v=3.10", "--", "p", "{params_json}")
+    assert "v: 3.10 is the number 3.1 in the JSON that the trial gets" in checked.stderr
+
+
+def test_a_label_is_text_in_a_config_that_has_text_there(tunemq):
+    tunemq.write("base.yaml", 'id: "000"\nrun: 0\n')
+    flags = ["-p", "id=007", "-p", "run=008", "--set", "config=base.yaml"]
+    done = tunemq("try", *flags, "--", "cat", "{config}")
+
+    assert re.fullmatch(r"""id: ['"]007['"]\nrun: 8\n""", done.stdout)
+    assert "Hint: run: 008 is the number 8 in the config" in done.stderr
+
+
+def test_a_template_can_be_set_by_its_dotted_key(tunemq):
+    tunemq.write("sim.ini", "n = {n}\n")
+    done = tunemq("try", "-p", "n=3", "--set", "config.template=sim.ini", "--", "cat", "{config}")
+    assert done.stdout == "n = 3\n"
+
+
+def test_best_repeats_the_hints_that_put_it_in_doubt(tunemq):
+    tunemq("run", "-p", "speed=2133,205k", "--maximize", "iops", "--", "echo", "iops={speed}")
+    assert "Hint: " in tunemq("best").stderr
+    assert "Hint: " in tunemq("results", "--top", 1).stderr
+
+
+def test_the_csv_of_results_keeps_spaces_around_text(tunemq):
+    tunemq("run", tunemq.write("spec.yaml", {"command": "echo {s}", "params": {"s": [" a b "]}}))
+    tunemq.write("again.csv", tunemq("results", "--format", "csv").stdout)
+    report = tunemq.json("check", "--points", "again.csv", "spec.yaml")
+    assert commands(report) == [["echo", " a b "]]
 
 
 def test_each_row_keeps_its_own_spelling(tunemq):

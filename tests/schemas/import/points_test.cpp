@@ -25,7 +25,7 @@ TEST(Points, AreTheSameHoweverTheFileWasSaved) {
  {"lr": 0.25, "opt": "sgd", "n": 20}])";
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n\r\n"),
-           "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean,
+           "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean, "By:,me,today\n" + clean,
            "Runs for March, by me, final\n" + clean, "# a, b, c\n" + clean, "# " + clean,
            "sep=;\nlr;opt;n\n0,5;a, b;1\n0,25;sgd;20",
            utf16(u"\uFEFFlr\topt\tn\n0.5\ta, b\t1\n0.25\tsgd\t20", false),
@@ -58,7 +58,7 @@ TEST(Points, AreRefusedWhereTheFileIsAmbiguous) {
            {"a;b\n1,024;2", "f:2: a: '1,024' could be thousands or a decimal"},
            {"a;b\n0,5;1.024", "f:2: b: '1.024' could be thousands or a decimal"},
            {"a,b\n0,5,1\n0,25,2", "f:2: the first row as wide as the table holds numbers"},
-           {"a,b\n1,2\n3,4\n5", "f:4: the row has 1 cell and the header on line 1 has 2"},
+           {"a,b\n1,2\n3,4\n5", "f:4: the row has 1 cell and the header on line 1 names 2"},
            {"a,b\n#DIV/0!,2", "f:2: a: '#DIV/0!' is a spreadsheet's error"},
            {"a,a\n1,2", "two columns are named 'a'"},
            {"a,b\n\"1,2\n3,4", "f:2: a quote on this line is not closed"},
@@ -83,6 +83,12 @@ TEST(Points, LoseNoRowInSilence) {
             "f:2: the file is read as one column"},
            {"a,b\n1,2\na,b\n3,4", "[{a: 1, b: 2}, {a: 3, b: 4}]",
             "f:3: rows that repeat the header"},
+           {"Project:,Alpha\nin,out\na,b", "[{in: a, out: b}]", "f:1: the text above the header"},
+           {"gpus\tn\n0,1\t2", "[{gpus: 0.1, n: 2}]", "f:2: gpus: '0,1' is read as the number 0.1"},
+           {"f\tn\n1,3\t1\n1,2,3\t2", "[{f: '1,3', n: 1}, {f: '1,2,3', n: 2}]",
+            "f:2: f: '1,3' is passed as text"},
+           {"stock\nAAPL\nTRUE", "[{stock: AAPL}, {stock: true}]",
+            "f:3: stock: 'TRUE' is passed as true"},
            {"d/a.wav\nd/b.wav", "[{d/a.wav: d/b.wav}]", "f:1: 'd/a.wav' looks like a value"}}) {
     const Imported imported = must(with_file(formats::add_points, text));
     EXPECT_EQ(resolved(imported.spec, "initial"), yaml(points)) << text;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "agent/core/output/hints/pattern_offer.hpp"
 #include "agent/core/output/text.hpp"
@@ -90,15 +91,14 @@ std::optional<SeenValue> value_below_name(const NamingLine& naming, std::size_t 
 
 std::string advise_from_lines(const Objective& objective, const NamingLines& lines) {
   const std::size_t name_size = objective.metric.size();
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    std::optional<SeenValue> seen = value_beside_name(*line, name_size);
-    if (!seen) seen = value_below_name(*line, name_size);
+  for (const NamingLine& line : std::views::reverse(lines)) {
+    std::optional<SeenValue> seen = value_beside_name(line, name_size);
+    if (!seen) seen = value_below_name(line, name_size);
     const auto keys = seen ? offer_pattern(objective, *seen) : std::nullopt;
     if (!keys) continue;
     const std::string row = seen->name_size == 0 ? fmt::format(", above {}", seen->quoted()) : "";
     return fmt::format("It printed {}{}. To read {} from that, set {}.",
-                       quote_line(line->text, line->name_at), row, format_number(seen->value),
-                       *keys);
+                       quote_line(line.text, line.name_at), row, format_number(seen->value), *keys);
   }
   std::vector<std::string> quoted;
   for (const NamingLine& line : lines) quoted.push_back(quote_line(line.text, line.name_at));

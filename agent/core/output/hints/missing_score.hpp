@@ -40,8 +40,8 @@ class MissingScore {
 
   const OutputRules* rules_;
   std::vector<std::string> seen_names_;
-  std::string
-      unreadable_;  ///< The first objective that came with no number, and what it came with.
+  /// The first objective that came with no number, and what it came with.
+  std::string unreadable_;
   std::map<std::string_view, std::deque<NamingLine>> naming_lines_;  ///< The latest, by objective.
   bool awaits_next_line_ = false;
 };

@@ -74,7 +74,11 @@ Stretch counter_stretch(std::string_view line, const Counter& counter, bool skip
 Stretch value_stretch(const SeenValue& seen, const std::string& group) {
   const std::string_view line = seen.line;
   const std::size_t value_end = std::min(line.find_first_of(" \t,", seen.value_at), line.size());
-  if (seen.name_size == 0) return {seen.value_at, value_end, group};
+  if (seen.name_size == 0) {
+    // With no name on the line, only its whole shape tells it from other lines with a number.
+    const std::string rest = loose_regex(trim_end(line.substr(value_end)));
+    return {seen.value_at, line.size(), fmt::format(R"({}{}\s*$)", group, rest)};
+  }
   const Stretch name = word_stretch(line, seen.name_at, seen.name_size);
   if (name.end <= seen.value_at) {
     const std::string between = loose_regex(line.substr(name.end, seen.value_at - name.end));
@@ -198,7 +202,7 @@ std::optional<std::string> offer_pattern(const Objective& objective, const SeenV
           !reads_as_needed(pattern, name, seen, needs)) {
         continue;
       }
-      const std::string key = fmt::format("`pattern: {}`", in_yaml_quotes(pattern));
+      std::string key = fmt::format("`pattern: {}`", in_yaml_quotes(pattern));
       if (name == objective.metric) return key;
       return fmt::format("{} with {}", objective_key(objective, name), key);
     }

@@ -18,6 +18,14 @@ Label label_of(std::string_view line, std::size_t name_at, std::size_t value_at)
   return name_at == value_at ? Label{} : find_label(line, name_at);
 }
 
+/// Whether a line such as `retry interval in seconds: 5` names a duration other than the run's.
+bool is_another_duration(const SeenValue& seen) {
+  const std::string before = lower_case(std::string_view(seen.line).substr(0, seen.name_at));
+  const auto words = {"time", "elapsed", "took", "total", "duration"};
+  const auto is_in_line = [&](const char* word) { return contains(before, word); };
+  return before.ends_with(" in ") && std::ranges::none_of(words, is_in_line);
+}
+
 void remember_value(std::optional<LabelledValue>& slot, std::string_view line,
                     const Mention& mention, LabelKind kind) {
   if (!slot) slot.emplace();
@@ -173,6 +181,13 @@ void ValueDoubts::add_notices(std::vector<Notice>& notices) const {
                                    "after the name. {}",
                                    name, labelled_->seen.quoted(), passed_over_->seen.quoted(),
                                    offer(*passed_over_, labelled_->seen.line))});
+  }
+  if (name == "seconds" && labelled_ && is_another_duration(labelled_->seen)) {
+    notices.push_back(
+        {"seconds_not_measured",
+         fmt::format("'seconds' was read from {}, so it is not the measured run time. To tune on "
+                     "that, keep the line out of the output.",
+                     labelled_->seen.quoted())});
   }
   if (running_mean_) {
     const std::optional<std::string> keys = offer_pattern(*objective_, *running_mean_);

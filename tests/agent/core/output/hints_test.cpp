@@ -200,6 +200,20 @@ TEST(Advice, MendsAPatternThatReadsNothing) {
   EXPECT_THAT(after_advice("a loss of 0.25\n", spec), ElementsAre("1 loss=0.25"));
 }
 
+TEST(Advice, ForAValueUnderItsNameReadsNoOtherLineThatStartsWithANumber) {
+  EXPECT_THAT(after_advice("loss \n0.25 \n98 rows written\n", minimizing({"loss"})),
+              ElementsAre("1 loss=0.25"));
+}
+
+TEST(PrintedSeconds, AreDoubtedIfTheyAreOfSomethingElse) {
+  const Spec spec = minimizing({"seconds"});
+  EXPECT_THAT(Printed("checkpoint interval in seconds: 5\n", spec).notice_kinds,
+              ElementsAre("seconds_not_measured"));
+  for (const char* log : {"seconds=5\n", "Time in seconds: 5\n"}) {
+    EXPECT_THAT(Printed(log, spec).notice_kinds, IsEmpty()) << log;
+  }
+}
+
 TEST(Advice, NamesASimilarMetricOrACapture) {
   EXPECT_THAT(after_advice("acc=1 Val_Loss=0.25\n", minimizing({"loss"})),
               ElementsAre("1 Val_Loss=0.25"));

@@ -1,0 +1,9 @@
+"""`python -m tunemq` is the command `tunemq`, for an install whose scripts are not on PATH."""
+
+import os
+import sys
+
+from tunemq._program import find_program
+
+program = find_program()
+os.execv(program, [program, *sys.argv[1:]])
