@@ -148,7 +148,7 @@ void Execution::collect_outcome(Seconds now) {
   reports_.reset();
   process_.reset();
 
-  if (folders_.collect()) {
+  if (folders_.keep_for_upload()) {
     const TrialPaths& paths = folders_.paths();
     // If this fails then so does the packing, whose failure is reported.
     static_cast<void>(make_support_dir(paths));

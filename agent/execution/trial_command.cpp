@@ -12,6 +12,7 @@
 #include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/codec/codec.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/config_file.hpp"
@@ -21,6 +22,7 @@ namespace tunemq::agent {
 namespace {
 
 constexpr const char* kCaptureVariable = "TUNEMQ_CAPTURE";
+constexpr const char* kResumeVariable = "TUNEMQ_CAPTURE_RESUME";
 
 /// What a fleet's agent passes on. docs/trials.md has the same list.
 // clang-format off
@@ -35,7 +37,8 @@ constexpr auto kPassed = std::to_array<std::string_view>({
 /// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
 constexpr auto kWithheld = std::to_array<std::string_view>(
     {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
-     "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable});
+     "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable,
+     kResumeVariable});
 
 /// What srun, mpirun or torchrun has told the agent of its own place among their tasks. Frameworks
 /// would take a trial for one of those tasks, so these are passed on only if they are asked for.
@@ -114,6 +117,7 @@ std::optional<std::string> capture_settings(const Spec& spec) {
   const auto metrics = reports ? recorded_metrics(spec) : std::vector<std::string>{};
   return to_json(Map{{"frameworks", std::move(frameworks)},
                      {"automatic", spec.capture.automatic},
+                     {"scores_best", spec.score == ScoreRule::best},
                      {"nested", List(spec.arguments.nested.begin(), spec.arguments.nested.end())},
                      {"metrics", List(metrics.begin(), metrics.end())}});
 }
@@ -204,6 +208,7 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (spec.config) variables["TUNEMQ_CONFIG"] = placeholder_values(spec, wanted, paths).config;
   if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
+  if (wanted.resume_point) variables[kResumeVariable] = to_json(to_value(*wanted.resume_point));
   return variables;
 }
 

@@ -1,13 +1,20 @@
 #include "agent/execution/trial_output.hpp"
 
 namespace tunemq::agent {
+namespace {
+
+Step resumed_step(const WantedWorker& wanted) {
+  if (wanted.checkpoint) return wanted.checkpoint->step;
+  return wanted.resume_point ? wanted.resume_point->step : Step{};
+}
+
+}  // namespace
 
 TrialOutput::TrialOutput(const OutputRules& rules, const WantedWorker& wanted, Uploads& uploads,
                          OutputEcho* echo)
-    : reader_(rules, wanted.checkpoint ? wanted.checkpoint->step : Step{}),
-      trial_(wanted.trial),
-      uploads_(&uploads),
-      echo_(echo) {}
+    : reader_(rules, resumed_step(wanted)), trial_(wanted.trial), uploads_(&uploads), echo_(echo) {
+  if (wanted.resume_point) reader_.set_shifted(wanted.resume_point->shifted);
+}
 
 void TrialOutput::log(std::string_view lines, Seconds now) {
   if (lines.empty()) return;

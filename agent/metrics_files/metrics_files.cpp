@@ -47,7 +47,8 @@ MetricsFiles::MetricsFiles(const Spec& spec, const WantedWorker& wanted, const T
     : written_pattern_(*spec.metrics_file),
       pattern_(metrics_file_pattern(spec, wanted, paths)),
       allowed_folders_(paths.readable_folders()),
-      wanted_(recorded_metrics(spec)) {}
+      wanted_(recorded_metrics(spec)),
+      has_earlier_score_(wanted.resume_point.has_value()) {}
 
 void MetricsFiles::skip_existing_rows() {
   for (const auto& [key, file] : list_files()) {
@@ -85,7 +86,7 @@ MetricsFiles::LastRows MetricsFiles::read_last_rows(bool cut_short) {
                       wanted_.front(), written_pattern_)));
     }
   }
-  if (scoring_path_.empty() && !last.fault) {
+  if (scoring_path_.empty() && !last.fault && !has_earlier_score_) {
     last.advice = explain_missing_objective();
     last.reports.push_back(file_notice("metrics_file_no_score", *last.advice));
   }

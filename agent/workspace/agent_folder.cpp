@@ -13,6 +13,7 @@
 
 #include "agent/python/python_files.hpp"
 #include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 
@@ -117,6 +118,11 @@ Result<> AgentFolder::make_subfolders() const {
 std::string AgentFolder::new_scratch_path() {
   // The pid keeps these paths apart from those that an earlier agent's trials may still write to.
   return fmt::format("{}/scratch/{}-{}", path_, ::getpid(), ++scratch_paths_);
+}
+
+std::string AgentFolder::stable_scratch_path(std::string_view key) {
+  std::string path = fmt::format("{}/scratch/{:.16}", path_, io::sha256(key));
+  return io::exists(path) ? new_scratch_path() : path;
 }
 
 Result<> AgentFolder::give_to_trial_user(const std::string& path) const {

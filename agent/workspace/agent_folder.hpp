@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "agent/supervisor/messages.hpp"
@@ -33,6 +34,8 @@ class AgentFolder {
   [[nodiscard]] std::string python() const { return runtime() + "/python"; }
   /// A path in `scratch` that nothing has had before.
   [[nodiscard]] std::string new_scratch_path();
+  /// The same path for the same `key`, also after a restart. If that is in use, a new one.
+  [[nodiscard]] std::string stable_scratch_path(std::string_view key);
 
   /// The user that trials run as, if that is not the agent's own.
   [[nodiscard]] const std::optional<supervisor::User>& user() const { return user_; }

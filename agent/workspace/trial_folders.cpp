@@ -1,20 +1,34 @@
 #include "agent/workspace/trial_folders.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "io/files/archive.hpp"
 #include "io/files/files.hpp"
 
 namespace tunemq::agent {
+namespace {
+
+/// A kept folder keeps its path too, since Lightning and others store that path in their
+/// checkpoints.
+std::string choose_trial_dir(AgentFolder& agent_folder, const Spec& spec,
+                             const WantedWorker& wanted) {
+  if (!spec.keep_dir) return agent_folder.new_scratch_path();
+  return agent_folder.stable_scratch_path(
+      fmt::format("{} {} {}", spec.name, wanted.trial, wanted.rank));
+}
+
+}  // namespace
 
 TrialFolders::TrialFolders(AgentFolder& agent_folder, Background& background, const Spec& spec,
                            const WantedWorker& wanted)
     : agent_folder_(&agent_folder),
       background_(&background),
       strict_(spec.sandbox.level == SandboxLevel::strict),
-      paths_{.trial_dir = agent_folder.new_scratch_path(),
+      paths_{.trial_dir = choose_trial_dir(agent_folder, spec, wanted),
              .support_dir = agent_folder.new_scratch_path(),
              .confined = strict_ || agent_folder.user().has_value()},
       restored_(wanted.folder.has_value()),
@@ -38,7 +52,12 @@ TrialFolders::TrialFolders(AgentFolder& agent_folder, Background& background, co
 }
 
 TrialFolders::~TrialFolders() {
-  if (has_trial_dir_) background_->discard(paths_.trial_dir);
+  if (has_trial_dir_) {
+    // Moving it away frees its path at once, for the trial's next attempt.
+    const std::string moved = agent_folder_->new_scratch_path();
+    const bool is_moved = std::rename(paths_.trial_dir.c_str(), moved.c_str()) == 0;
+    background_->discard(is_moved ? moved : paths_.trial_dir);
+  }
   if (io::exists(paths_.support_dir)) background_->discard(paths_.support_dir);
 }
 
@@ -70,7 +89,7 @@ Result<> TrialFolders::create() {
   return agent_folder_->make_trial_folder(paths_.temporary());
 }
 
-bool TrialFolders::collect() {
+bool TrialFolders::keep_for_upload() {
   // A restored folder is uploaded even if it is empty now. Otherwise the next attempt would get the
   // older contents again.
   if (restored_ && io::exists(paths_.trial_dir)) return true;

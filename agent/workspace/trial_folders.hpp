@@ -31,7 +31,7 @@ class TrialFolders {
   Result<> create();
   /// Call this once the worker's processes are gone. Returns whether the trial's folder is to be
   /// uploaded. An empty folder is instead removed, or kept for another trial.
-  [[nodiscard]] bool collect();
+  [[nodiscard]] bool keep_for_upload();
 
  private:
   AgentFolder* agent_folder_;

@@ -63,6 +63,8 @@ struct WorkerReported {
   bool done = false;     ///< The result is final.
   /// `true` if the training ends with this step anyway, so that there is nothing left to prune.
   std::optional<bool> last;
+  /// `true` if the trial counts from 0, so that the step is one more than the number that it gave.
+  std::optional<bool> shifted;
   /// For each metric whose unit has changed since this worker's last report, the text that was
   /// printed after the number: `ms`, `M/s`, or nothing. At first, no metric has a unit.
   std::optional<std::map<std::string, std::string>> units;
@@ -73,6 +75,7 @@ struct WorkerReported {
     field("numbered", self.numbered);
     field("done", self.done);
     field("last", self.last);
+    field("shifted", self.shifted);
     field("units", self.units);
     field("notices", self.notices);
   }
@@ -187,6 +190,17 @@ struct Plan {
   }
 };
 
+/// How far a trial had come when it is resumed, so that its steps go on as they began.
+struct ResumePoint {
+  Step step;             ///< Reports that give no step are counted on from this.
+  bool shifted = false;  ///< The trial counts from 0.
+
+  static void fields(auto& self, auto& field) {
+    field("step", self.step);
+    field("shifted", self.shifted);
+  }
+};
+
 /// A worker that the broker wants an agent to run, or to go on running.
 struct WantedWorker {
   WorkerId worker;
@@ -204,6 +218,8 @@ struct WantedWorker {
   std::optional<Checkpoint> checkpoint;
   /// With `keep_dir`: the trial's folder, as an earlier attempt of this rank left it.
   std::optional<BlobRef> folder;
+  /// Set if it goes on from that folder, has a score already, and has no checkpoint.
+  std::optional<ResumePoint> resume_point;
   /// A rank above 0 reserves its resources at once, but starts only when this is set.
   std::optional<Rendezvous> rendezvous;
   /// If the agent has no free capacity, it queues the worker instead of ending it as `returned`.
@@ -238,6 +254,7 @@ struct WantedWorker {
     field("blobs", self.blobs);
     field("checkpoint", self.checkpoint);
     field("folder", self.folder);
+    field("resume_point", self.resume_point);
     field("rendezvous", self.rendezvous);
     field("queued", self.queued);
     field("budget", self.budget);

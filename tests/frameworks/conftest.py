@@ -67,6 +67,7 @@ class Outcome:
     history: list
     log: str
     truth: dict | None
+    hints: list
 
     def curve(self, name):
         """The value of a metric at each step. A later report for a step replaces an earlier one."""
@@ -78,12 +79,14 @@ def read_outcomes(workspace):
     outcomes = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TUNEMQ_BINARY", str(BINARY))
-        for trial in Results.load(dir=workspace.path / ".tunemq"):
+        results = Results.load(dir=workspace.path / ".tunemq")
+        for trial in results:
             case = trial.labels["case"]
             file = workspace.path / f"truth-{case}.json"
             truth = json.loads(file.read_text()) if file.exists() else None
             history = [(report.step, report.metrics) for report in trial.history]
-            outcomes[case] = Outcome(trial.state, trial.score, history, trial.log, truth)
+            hints = [hint for hint in results.hints if hint.startswith(f"trial {trial.number}:")]
+            outcomes[case] = Outcome(trial.state, trial.score, history, trial.log, truth, hints)
             print(f"--- {case}: {trial.state} {trial.error} {history}\n{trial.log[-3000:]}")
     return outcomes
 

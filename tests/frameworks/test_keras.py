@@ -57,3 +57,24 @@ def test_a_function_is_captured_in_a_warm_process(run_cases, process):
     }
     for trial in trials.values():
         assert trial.curve("val_loss") == exact_curve(trial)
+
+
+@pytest.mark.parametrize(
+    ("case", "objective", "hint"),
+    [
+        ("restores_best", "val_loss", "set `score: best`"),
+        ("evaluates_twice", "loss", "more than once"),
+    ],
+)
+def test_a_score_that_may_not_be_the_models_gets_a_hint(run_script, case, objective, hint):
+    trials = run_script(
+        "train_keras.py",
+        ["plain", case],
+        minimize=objective,
+        early_stopping=None,
+        preload=["keras"],
+    )
+
+    assert trials["plain"].hints == []
+    [given] = trials[case].hints
+    assert hint in given

@@ -28,3 +28,12 @@ def test_a_stopped_trial_ends_through_its_finally_blocks(trials):
     trial = trials["bad_plain"]
 
     assert (trial.state, len(trial.truth["losses"])) == ("pruned", 1)
+
+
+def test_steps_go_on_from_a_kept_folder(run_script):
+    cases = ["from_zero", "from_one", "no_step"]
+    keys = {"capture": "tensorboard", "keep_dir": True, "retries": 1, "early_stopping": None}
+    trials = run_script("resume_tensorboard.py", cases, **keys)
+
+    curves = [trials[case].curve("val_loss") for case in cases]
+    assert curves == [{1: 0, 2: 1, 3: 2, 4: 3}] * 3

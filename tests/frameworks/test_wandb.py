@@ -31,3 +31,11 @@ def test_a_stopped_trial_ends_through_its_finally_blocks(trials):
 
 def test_a_summary_replaces_the_last_value_as_in_a_sweep(trials):
     assert trials["summary"].score == trials["summary"].truth["losses"][0]
+
+
+def test_only_a_score_in_doubt_gets_a_hint(trials):
+    hints = {case: trial.hints for case, trial in trials.items() if trial.hints}
+
+    assert hints.keys() == {"keeps_best", "two_runs"}
+    assert "set `score: best`" in hints["keeps_best"][0]
+    assert "more than one W&B run" in hints["two_runs"][0]

@@ -20,7 +20,7 @@ bool is_library(std::string_view path) {
   return ours || contains(path, "/site-packages/") || contains(path, "/dist-packages/") ||
          contains(path, "/lib/python3") || contains(path, "/lib64/python3") ||
          path.starts_with("<frozen ") || path.ends_with(".pyx") || path.ends_with(".pxi") ||
-         path.ends_with("/tunemq_fork_server.py");
+         path.ends_with("/tunemq_fork_server.py") || contains(path, "/runtime/python/");
 }
 
 /// `  File "a.py", line 3, in f`. The faulthandler leaves out the last comma, and a syntax error

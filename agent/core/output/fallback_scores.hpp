@@ -21,6 +21,7 @@ class FallbackScores {
   FallbackScores(const OutputRules& rules, Step resumed_at);
 
   void keep_lines() { series_.keep_lines(); }
+  void set_shifted(bool shifted) { series_.set_shifted(shifted); }
 
   /// `stream` is 0 or 1, since each stream has its own tables.
   void on_line(std::size_t stream, std::string_view line, const Reading& reading);

@@ -12,6 +12,7 @@ namespace tunemq::agent {
 struct PrintedReport {
   Report report;
   bool numbered = false;      ///< The step was printed, not counted.
+  bool shifted = false;       ///< The step is one more than the printed number.
   bool has_own_step = false;  ///< The line says `step`, which no capture could know.
   bool last = false;          ///< The training ends with this step.
   bool from_progress_bar = false;

@@ -172,6 +172,7 @@ void OutputReader::State::emit(PrintedReport&& printed, ScoreOrigin origin, Outp
   reported.report = std::move(printed.report);
   reported.numbered = printed.numbered;
   if (printed.last) reported.last = true;
+  if (printed.shifted) reported.shifted = true;
   if (keeps_lines) output.lines.push_back(std::move(printed.line));
   if (printed.units.empty() && sent_units.empty()) return;
   for (const auto& [name, value] : reported.report.metrics) {
@@ -253,6 +254,11 @@ void OutputReader::keep_lines() {
   state_->fallback.keep_lines();
 }
 
+void OutputReader::set_shifted(bool shifted) {
+  state_->series.set_shifted(shifted);
+  state_->fallback.set_shifted(shifted);
+}
+
 Output OutputReader::feed(Stream stream, std::string_view bytes) {
   const auto index = static_cast<std::size_t>(stream);
   LineAssembler& assembler = state_->streams.at(index).assembler;
@@ -306,8 +312,9 @@ AcceptedReport OutputReader::accept(const SocketReport& report) {
     // A score that is returned or reported after a fit belongs to the last epoch of that fit.
     if (is_first_own_score && !report.step) step = std::max(step, state.captured_steps.current());
   }
-  accepted.reported = {{step, std::move(metrics)}, report.step.has_value(), report.done};
+  accepted.reported = {{step, std::move(metrics)}, report.step && !report.counted, report.done};
   if (report.last) accepted.reported.last = true;
+  if (report.shifted) accepted.reported.shifted = true;
   state.record(accepted.reported.report, ScoreOrigin::socket);
   return accepted;
 }

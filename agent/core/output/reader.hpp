@@ -46,6 +46,8 @@ class OutputReader {
 
   /// Fills Output::lines from now on.
   void keep_lines();
+  /// For a resumed trial: whether its earlier attempts counted their steps from 0.
+  void set_shifted(bool shifted);
 
   /// The bytes may be cut anywhere.
   [[nodiscard]] Output feed(Stream stream, std::string_view bytes);

@@ -42,6 +42,7 @@ void ReportSeries::end_line(std::string_view line, const Mention* score, const C
   if (score != nullptr) step_doubts_.on_score(line, *score, counters, placed);
   report.report.step = placed.step;
   report.numbered = placed.counter.has_value();
+  report.shifted = report.numbered && placed.step.value == placed.counter->value + 1;
   report.has_own_step = report.numbered && placed.kind == CounterKind::step;
   report.last = placed.last;
   if (keeps_lines_) report.line = line;
@@ -63,6 +64,7 @@ void ReportSeries::release_waiting(PrintedReports& ready) {
   steps_.stop_awaiting_next_epoch();
   for (PrintedReport& report : std::exchange(at_epoch_zero_, {})) {
     report.report.step = {steps_.epoch_shift()};
+    report.shifted = steps_.epoch_shift() > 0;
     ready.push_back(std::move(report));
   }
 }

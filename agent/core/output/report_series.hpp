@@ -20,6 +20,7 @@ class ReportSeries {
   ReportSeries(const OutputRules& rules, Step resumed_at);
 
   void keep_lines() { keeps_lines_ = true; }
+  void set_shifted(bool shifted) { steps_.set_shifted(shifted); }
 
   /// Adds to `report` the numbers of `mentions`, which are in `text`: a line, or a piece of one.
   /// Returns the mention that gave the first objective, if any did.

@@ -88,8 +88,9 @@ Result<> read_notice(const Value& value, SocketReport& report) {
 }
 
 Result<> read_field(const std::string& key, const Value& value, SocketReport& report) {
-  static constexpr auto kKeys = std::to_array<std::string_view>(
-      {"step", "metrics", "checkpoint", "done", "last", "source", "notice", "error"});
+  static constexpr auto kKeys =
+      std::to_array<std::string_view>({"step", "metrics", "checkpoint", "done", "last", "counted",
+                                       "shifted", "source", "notice", "error"});
   if (std::ranges::find(kKeys, key) == kKeys.end()) {
     return invalid(fmt::format("{} is none of {}", in_quotes(key), fmt::join(kKeys, ", ")));
   }
@@ -109,7 +110,10 @@ Result<> read_field(const std::string& key, const Value& value, SocketReport& re
   }
   const auto* flag = value.get_if<bool>();
   if (flag == nullptr) return wrong_kind(key, "true or false", value);
-  (key == "done" ? report.done : report.last) = *flag;
+  if (key == "done") report.done = *flag;
+  if (key == "last") report.last = *flag;
+  if (key == "counted") report.counted = *flag;
+  if (key == "shifted") report.shifted = *flag;
   return {};
 }
 

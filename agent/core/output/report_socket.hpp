@@ -21,7 +21,9 @@ struct SocketReport {
   bool done = false;
   /// The framework that it was captured from, or `metrics_file`. Empty for the script's own report.
   std::string source;
-  bool last = false;  ///< The training ends with this step anyway.
+  bool last = false;     ///< The training ends with this step anyway.
+  bool counted = false;  ///< A capture made `step` by counting, since the script gave none.
+  bool shifted = false;  ///< A capture added 1 to `step`, since the script counts from 0.
   std::optional<Notice> notice;
 };
 

@@ -68,6 +68,7 @@ void SourceArbiter::on_captured(std::optional<Step> step, Metrics& metrics, Prin
   }
   if (const auto score = rules_->score_in(metrics)) {
     captured_score_ = score;
+    captured_step_ = step;
     closing_score_.reset();
     printed_score_step_ = {};
   }
@@ -102,6 +103,7 @@ void SourceArbiter::remember_closing_score(const PrintedReport& printed) {
   if (is_copy) return;
   closing_score_ = printed;
   closing_score_->report.metrics = {{rules_->objectives().front().metric, *score}};
+  closing_score_->report.step = captured_step_.value_or(printed.report.step);
 }
 
 void SourceArbiter::hold(PrintedReport&& printed, PrintedReports& ready) {

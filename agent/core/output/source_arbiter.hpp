@@ -56,6 +56,7 @@ class SourceArbiter {
   PrintedReports held_;
   Step printed_score_step_;  ///< The latest at which a printed objective has counted.
   std::optional<double> captured_score_;
+  std::optional<Step> captured_step_;  ///< That of `captured_score_`.
   /// A script may end by printing a score of its own making, such as a mean over folds.
   std::optional<PrintedReport> closing_score_;
 };

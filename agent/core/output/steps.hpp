@@ -43,6 +43,9 @@ class PrintedSteps {
  public:
   PrintedSteps(Step resumed_at, std::optional<Step> max_step);
 
+  /// Says whether the script counts from 0, which its first step after a resume does not show.
+  void set_shifted(bool shifted) { shifts_.fill(shifted ? 1 : 0); }
+
   /// A line with no score may be the heading of an epoch, or an earlier frame of its progress bar.
   void on_line_without_score(std::string_view line);
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import channel, settings
-from .trial import current_trial, failed_sources
+from .trial import current_trial, failed_sources, give_hint
 
 
 def install_adapter(adapter: str, module: object) -> None:
@@ -75,7 +75,7 @@ def guarded(source: str) -> Iterator[None]:
 def _tell_user(text: str) -> None:
     def send() -> None:
         with contextlib.suppress(OSError):
-            channel.exchange({"notice": {"kind": "capture_failed", "text": text}})
+            give_hint("capture_failed", text)
 
     if channel.socket_id() is None:
         # The fork server is importing the framework, and no trial runs yet. Each fork inherits this

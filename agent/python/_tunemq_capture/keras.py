@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import hooks, settings
-from .trial import current_trial
+from .trial import current_trial, hint_at_best_score
 
 SOURCE = "keras"
 
@@ -58,7 +58,13 @@ def _on_epoch_end(callbacks: Any, epoch: int, logs: Any = None) -> None:
 
 
 def _on_train_end(callbacks: Any, logs: Any = None) -> None:
-    current_trial().end_fit()
+    trial = current_trial()
+    trial.end_fit()
+    for callback in callbacks.callbacks:
+        restores = getattr(callback, "restore_best_weights", False) and not trial.must_stop
+        is_earlier = getattr(callback, "best_epoch", None) != trial.state_of(_Progress).epoch
+        if restores and is_earlier and getattr(callback, "monitor", None) == settings.objective():
+            hint_at_best_score("The script restores the weights of its best epoch")
 
 
 def _on_test_begin(callbacks: Any, logs: Any = None) -> None:

@@ -26,7 +26,7 @@ class ScalarLog:
     def __init__(self) -> None:
         self._times_logged: Counter[str] = Counter()
         self._row_of: dict[str, object] = {}
-        self._shift = 0
+        self._resumed_at, self._is_shifted = settings.resume_point()
         self._score_step = 0.0
         self._has_exited = False
 
@@ -43,30 +43,28 @@ class ScalarLog:
         for name in named:
             self._times_logged[name] += self._row_of.get(name) != row
             self._row_of[name] = row
-        step = self._step_of(named, settings.as_number(given_step))
-        if self._objective() in named:
+        given = settings.as_number(given_step)
+        if given is not None and 0 <= given < float("inf"):
+            # As with printed steps, a script that counts from 0 is shifted by one.
+            self._is_shifted |= given == 0 and not self._score_step
+            step, marks = given + self._is_shifted, {"shifted": self._is_shifted}
+        else:
+            step, marks = self._resumed_at + self._count_steps(named), {"counted": True}
+        if settings.objective() in named:
             self._score_step = step
         metrics = named if settings.AUTOMATIC else settings.select_metrics(values, everything=True)
-        current_trial().report(self.source, step, metrics)
+        current_trial().report(self.source, step, metrics, **marks)
         self._exit_if_stopped(step)
 
     def log_summary(self, values: Mapping[Any, Any]) -> None:
         """Reports a run's summary values, at its latest step."""
         trial = current_trial()
         metrics = settings.select_metrics(values, everything=not settings.AUTOMATIC)
-        trial.report(self.source, self._score_step or trial.step or 1, metrics)
+        trial.report(self.source, self._score_step or trial.step or self._resumed_at or 1, metrics)
 
-    def _objective(self) -> str:
-        return settings.METRICS[0] if settings.METRICS else ""
-
-    def _step_of(self, named: Mapping[str, float], given: float | None) -> float:
-        if given is not None and 0 <= given < float("inf"):
-            # As with printed steps, a script that counts from 0 is shifted by one.
-            if given == 0 and not self._score_step:
-                self._shift = 1
-            return given + self._shift
-        scores = self._times_logged[self._objective()]
-        if self._objective() in named:
+    def _count_steps(self, named: Mapping[str, float]) -> int:
+        scores = self._times_logged[settings.objective()]
+        if settings.objective() in named:
             return scores
         # Another metric belongs to the latest score's step, unless it was logged more often than
         # the score. Then it belongs to the next step.

@@ -16,9 +16,21 @@ AUTOMATIC: bool = _settings.get("automatic", True)
 METRICS: list[str] = _settings.get("metrics", [])
 # The groups whose parameters a program gets as one dict, in place of dotted names.
 NESTED: list[str] = _settings.get("nested", [])
+# The spec has `score: best`.
+SCORES_BEST: bool = _settings.get("scores_best", False)
 
 # The agent refuses a report that has more.
 _MOST_METRICS = 1000
+
+
+def objective() -> str:
+    return METRICS[0] if METRICS else ""
+
+
+def resume_point() -> tuple[float, bool]:
+    """The step from which a trial with `keep_dir` goes on, and whether it counts from 0."""
+    point = json.loads(os.environ.get("TUNEMQ_CAPTURE_RESUME", "{}"))
+    return point.get("step", 0), point.get("shifted", False)
 
 
 def select_metrics(values: Mapping[Any, Any], everything: bool) -> dict[str, float]:

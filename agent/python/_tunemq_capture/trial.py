@@ -42,6 +42,8 @@ class Trial:
         self._fits = 0
         self._mutes = 0
         self._source_of: dict[str, str] = {}
+        # The first score that was evaluated outside a fit, by the number of fits and the step.
+        self._evaluations: dict[tuple[int, float], float] = {}
 
     @property
     def must_stop(self) -> bool:
@@ -106,9 +108,24 @@ class Trial:
 
     def report_values(self, source: str, values: Mapping[Any, Any]) -> None:
         """Reports a training framework's metrics at the present step."""
-        self.report(source, self.step, settings.select_metrics(values, not settings.AUTOMATIC))
+        metrics = settings.select_metrics(values, not settings.AUTOMATIC)
+        self.report(source, self.step, metrics)
+        if not self.in_fit and settings.objective() in metrics:
+            self._compare_evaluations(metrics[settings.objective()])
 
-    def report(self, source: str, step: float, metrics: Mapping[str, float]) -> None:
+    def _compare_evaluations(self, score: float) -> None:
+        """Two evaluations of one model that differ were most likely made on different data."""
+        earlier = self._evaluations.setdefault((self._fits, self.step), score)
+        if abs(score - earlier) > 0:
+            give_hint(
+                "evaluated_twice",
+                f"'{settings.objective()}' was evaluated more than once after training, as "
+                f"{earlier:.6g} and then as {score:.6g}, and the last one counts. If that is on "
+                "other data, evaluate the data to tune on last.",
+            )
+
+    def report(self, source: str, step: float, metrics: Mapping[str, float], **marks: bool) -> None:
+        """`marks` are further keys of the report, which say where its step came from."""
         if not _may_report(source) or (self.stopped_at is not None and step > self.stopped_at):
             return
         # Lightning passes its metrics on to W&B, for example, so a value can come twice.
@@ -119,7 +136,7 @@ class Trial:
         }
         if not metrics:
             return
-        message: dict[str, object] = {"source": source, "step": step, "metrics": metrics}
+        message: dict[str, object] = {"source": source, "step": step, "metrics": metrics, **marks}
         if self._is_last_step():
             message["last"] = True
         verdict = channel.exchange(message)
@@ -134,6 +151,21 @@ class Trial:
         if self._fits > 2 and self.step - self.fit.first_step <= 1:
             return False
         return not self.fit.running or bool(self.fit.is_ending())
+
+
+def give_hint(kind: str, text: str) -> None:
+    """The experiment shows the first hint of each kind."""
+    channel.exchange({"notice": {"kind": kind, "text": text}})
+
+
+def hint_at_best_score(reason: str) -> None:
+    """For a script that goes by its best value, although the spec scores the last."""
+    if not settings.SCORES_BEST:
+        give_hint(
+            "script_keeps_best",
+            f"{reason}, but a trial's score is its last '{settings.objective()}'. To score the "
+            "best one, set `score: best`.",
+        )
 
 
 def _may_report(source: str) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 from . import WANDB_MODE_AT_START, hooks, settings
 from .scalars import ScalarLog, TrialStopped
-from .trial import current_trial
+from .trial import current_trial, give_hint, hint_at_best_score
 
 SOURCE = "wandb"
 
@@ -93,8 +93,10 @@ def _hook_run(wandb: Any, run: Any) -> None:
         # A disabled run logs by updating its summary.
         hooks.mute_during(run, "log")
         hooks.call_after(SOURCE, run, "log", _on_log)
+        hooks.call_after(SOURCE, run, "define_metric", _on_define_metric)
         if wandb.run is run:
-            wandb.log = run.log
+            wandb.log, wandb.define_metric = run.log, run.define_metric
+        current_trial().state_of(_Log).runs += 1
     if type(run) not in _hooked:
         _hooked.add(type(run))
         _treat_stop_as_success(type(run))
@@ -123,6 +125,28 @@ class _Log(ScalarLog):
     source = SOURCE
     # W&B's own step: the number of the row of history that the next values go into.
     row = 0
+    # How many runs the script has started, and the latest of them that logged the objective.
+    runs = 0
+    scoring_run: int | None = None
+
+
+def _on_define_metric(name: str, *args: Any, summary: str | None = None, **kwargs: Any) -> None:
+    if name == settings.objective() and summary in ("min", "max", "best"):
+        hint_at_best_score(f"The script tells W&B to keep the {summary} of that metric")
+
+
+def _hint_at_second_run(log: _Log, data: Mapping[str, Any]) -> None:
+    if log.scoring_run == log.runs or settings.objective() not in settings.select_metrics(
+        data, everything=False
+    ):
+        return
+    if log.scoring_run is not None:
+        give_hint(
+            "several_wandb_runs",
+            f"'{settings.objective()}' was logged in more than one W&B run, and the last value "
+            "counts. If the runs are folds, log their mean last.",
+        )
+    log.scoring_run = log.runs
 
 
 def _on_log(data: Mapping[str, Any], step: Any = None, commit: Any = None, **kwargs: Any) -> None:
@@ -136,6 +160,7 @@ def _on_log(data: Mapping[str, Any], step: Any = None, commit: Any = None, **kwa
         step = None
     elif step is None:
         step = data.get("step", data.get("epoch"))
+    _hint_at_second_run(log, data)
     log.log(data, step, row)
 
 

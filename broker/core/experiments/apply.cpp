@@ -136,6 +136,7 @@ class Applier {
     LiveAttempt& live = *trial.live;
     live.numbered |= change.record.numbered;
     live.done |= change.record.done;
+    trial.counts_from_zero |= change.record.shifted.value_or(false);
     if (change.key && !change.key->empty()) trial.tell_keys.insert(*change.key);
 
     const Report& report = change.record.report;
@@ -352,6 +353,7 @@ class Applier {
       hold(trial, donor.checkpoints.back());
     }
     trial.folders = donor.folders;
+    trial.counts_from_zero = donor.counts_from_zero;
     set_curve(*experiment_.spec, trial, donor.reports, donor.step().value_or(kBeforeAnyStep));
     trial.params = *change.params;
     if (experiment_.can_resume(trial)) {

@@ -82,6 +82,7 @@ struct Trial {
   std::size_t scored_report = 0;  ///< The index in `reports` of the one that gave `score`.
   std::vector<Checkpoint> checkpoints;
   std::map<std::int64_t, BlobRef> folders;  ///< The latest artifacts of each rank.
+  bool counts_from_zero = false;            ///< The steps of its reports were shifted by one.
   std::vector<SchedulePhase> schedule;
 
   Seconds seconds{};

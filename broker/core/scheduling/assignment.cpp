@@ -40,6 +40,9 @@ WantedWorker describe_worker(const Experiment& experiment, const AssignedWorker&
     one.blobs = experiment.blobs(trial.number, worker.placed.worker);
     one.checkpoint = live.resume;
     if (live.folders.contains(one.rank)) one.folder = live.folders.at(one.rank);
+    if (one.folder && !live.resume && trial.score) {
+      one.resume_point = {trial.reports.back().step, trial.counts_from_zero};
+    }
   }
   return one;
 }

@@ -44,7 +44,11 @@ class PullCommand final : public ExperimentCommand {
     if (checkpoint_ || step_) {
       if (step_) experiment.pull_checkpoint(number, *folder_, *step_);
       const auto step = step_ ? step_ : experiment.pull_checkpoint(number, *folder_);
-      if (!step) throw NotFoundError(fmt::format("no checkpoint of {} is kept", trial));
+      if (!step)
+        throw NotFoundError(
+            fmt::format("no checkpoint of {} is kept; without --checkpoint, pull copies what it "
+                        "saved in its own folder",
+                        trial));
       say(fmt::format("Copied the checkpoint of {} at step {} to {}", trial, step->value,
                       *folder_));
     } else if (experiment.pull_artifacts(number, *folder_, worker_.choice())) {

@@ -127,7 +127,10 @@ class Trial:
         """
         folder = self.checkpoint if step is None else self.checkpoint_at(step)
         if folder is None:
-            raise NotFoundError(f"no checkpoint of trial {self.number} is kept")
+            raise NotFoundError(
+                f"no checkpoint of trial {self.number} is kept; "
+                "`artifacts` has what it saved in its own folder"
+            )
         return open_checkpoint(folder)
 
     def _pull_checkpoint(self, flag: str) -> Path:

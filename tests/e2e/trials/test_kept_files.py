@@ -43,6 +43,45 @@ def test_the_folder_moves_to_another_agent(tunemq):
     assert column(tunemq.results(), "score") == [2]
 
 
+def test_a_kept_folder_keeps_its_path_after_ctrl_c(tunemq):
+    script = 'echo "$TUNEMQ_TRIAL_DIR" >> paths\n' + WAITS
+    tunemq.write("spec.yaml", jobs(script, 1, minimize="loss", keep_dir=True))
+    own_agents = {"TMPDIR": str(tunemq.folder("tmp"))}
+    run = tunemq.start("run", "spec.yaml", env=own_agents)
+    wait_until((tunemq.path / "ready").exists, "the trial")
+    run.signal(signal.SIGINT)
+    run.wait(None)
+    tunemq("run", "spec.yaml", env=own_agents)
+
+    first, second = (tunemq.path / "paths").read_text().splitlines()
+    assert first == second
+
+
+@pytest.mark.parametrize("label", ["epoch=$epoch", "epoch=$((epoch + 1))", ""])
+@pytest.mark.parametrize(
+    "stopping",
+    [
+        {"method": "hyperband", "max_step": 8, "reduction": 2},
+        {"method": "pbt", "min_step": 2, "max_step": 8, "population": 4},
+    ],
+)
+def test_steps_go_on_from_a_kept_folder_however_they_are_counted(tunemq, label, stopping):
+    script = f"""
+        cd "$TUNEMQ_TRIAL_DIR"; epoch=$(cat trained || echo 0)
+        while [ "$epoch" -lt "$TUNEMQ_BUDGET" ]; do
+          echo $((epoch + 1)) > trained
+          echo "{label} loss=$PARAM_x trained=$((epoch + 1))"
+          epoch=$((epoch + 1))
+        done
+    """
+    spec = {"script": script, "params": {"x": {"uniform": [0, 1]}}, "minimize": "loss", "seed": 1}
+    spec |= {"metrics": ["trained"], "keep_dir": True, "early_stopping": stopping}
+    trials = tunemq.run(spec | ({"trials": 8} if stopping["method"] == "hyperband" else {}))
+
+    assert column(trials, "step") == [trial["metrics"]["trained"] for trial in trials]
+    assert {trial["step"] for trial in trials if trial["state"] == "completed"} == {8}
+
+
 def test_a_folder_that_an_attempt_empties_stays_empty(tunemq):
     script = """
         cd "$TUNEMQ_TRIAL_DIR"

@@ -5,7 +5,7 @@ metric:
   goal: minimize
 parameters:
   case:
-    values: [plain, bad_plain, asks_for_online, disabled, own_agent, summary]
+    values: [plain, bad_plain, asks_for_online, disabled, own_agent, summary, keeps_best, two_runs]
   learning_rate:
     value: 0.25
   optimizer:

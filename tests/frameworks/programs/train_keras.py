@@ -22,10 +22,18 @@ def train(case):
             on_epoch_end=lambda epoch, logs: setattr(model, "stop_training", True)
         )
         callbacks.append(stop)
+    if case == "restores_best":
+        worsen = keras.callbacks.LambdaCallback(
+            on_epoch_begin=lambda epoch, logs: model.layers[0].bias.assign([100.0 * epoch])
+        )
+        callbacks += [worsen, keras.callbacks.EarlyStopping(restore_best_weights=True)]
     losses = []
     for epochs in {"two_fits": [2, 2], "bad_but_short": [1]}.get(case, [4]):
         fit = model.fit(*data, validation_data=data, epochs=epochs, callbacks=callbacks)
         losses += fit.history["val_loss"]
+    if case == "evaluates_twice":
+        model.evaluate(inputs, data[1])
+        model.evaluate(inputs, data[1] + 1)
     model.save(f"{case}.keras")
     keras.saving.load_model(f"{case}.keras", compile=False)
     write_truth(case, losses=losses)

@@ -19,6 +19,8 @@ def main():
     losses = []
     with wandb.init(project="test", config=DEFAULTS, mode=mode) as run:
         wandb.config.update({"learning_rate": 2}, allow_val_change=True)
+        if case == "keeps_best":
+            wandb.define_metric("val/loss", summary="min")
         try:
             for epoch in range(wandb.config.epochs):
                 for batch in range(3):
@@ -35,3 +37,5 @@ if case == "own_agent":
     wandb.agent(wandb.sweep({"method": "random"}, project="test"), function=main, count=10)
 else:
     main()
+    if case == "two_runs":
+        main()

@@ -33,13 +33,20 @@ void keep_latest(NamingLines& lines, std::string_view text, std::size_t name_at)
   lines.back().next.clear();
 }
 
-/// The last lines of `text` that hold the name in any case, or as part of a longer name.
+/// In this form, `Val loss` is the same as `val_loss` and `val/loss`. It keeps the text's length.
+std::string loose_form(std::string_view text) {
+  std::string form = lower_case(text);
+  std::ranges::replace_if(form, [](char c) { return c == '_' || c == '/'; }, ' ');
+  return form;
+}
+
+/// The last lines of `text` that hold the name in its loose form, even as part of a longer name.
 NamingLines find_naming_lines(std::string_view text, std::string_view name) {
   NamingLines found;
-  const std::string lower_name = lower_case(name);
+  const std::string loose_name = loose_form(name);
   for (const std::string_view line : split_lines(text)) {
     if (!found.empty() && found.back().next.empty() && has_words(line)) found.back().next = line;
-    const std::size_t at = lower_case(line).find(lower_name);
+    const std::size_t at = loose_form(line).find(loose_name);
     if (at != std::string::npos) keep_latest(found, line, at);
   }
   return found;

@@ -94,7 +94,10 @@ LabelKind ValueDoubts::follow_label(std::string_view line, const Mention& mentio
       labelled_ && (label.kind != labelled_->kind ||
                     (label.kind == LabelKind::other && label.word != labelled_->label().word));
   if (differs && repeats_earlier_value(*mention.number)) return label.kind;
-  if (differs && label.kind != LabelKind::summary && !two_labels_) {
+  // The first pair is kept, unless a later label is more likely the one that the user means.
+  const bool is_better_pair =
+      !two_labels_ || label.kind > std::max(two_labels_->first.kind, two_labels_->second.kind);
+  if (differs && label.kind != LabelKind::summary && is_better_pair) {
     two_labels_.emplace(*labelled_, LabelledValue{.kind = label.kind});
     two_labels_->second.seen.assign(line, mention);
   }

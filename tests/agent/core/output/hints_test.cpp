@@ -205,6 +205,17 @@ TEST(Advice, ForAValueUnderItsNameReadsNoOtherLineThatStartsWithANumber) {
               ElementsAre("1 loss=0.25"));
 }
 
+TEST(Advice, FindsANameThatIsPrintedWithASpace) {
+  EXPECT_THAT(after_advice("step 5: train loss 1.5, val loss 1.25\n", minimizing({"val_loss"})),
+              ElementsAre("1 val_loss=1.25"));
+}
+
+TEST(TwoLabels, OfferTheValidationValueAmongThree) {
+  const std::string log =
+      "iter 1: loss 3.5\nstep 2: train loss 2.5, val loss 1.25\niter 2: loss 2.25\n";
+  EXPECT_THAT(Printed(log).notice_text, HasSubstr("the one that is 1.25"));
+}
+
 TEST(PrintedSeconds, AreDoubtedIfTheyAreOfSomethingElse) {
   const Spec spec = minimizing({"seconds"});
   EXPECT_THAT(Printed("checkpoint interval in seconds: 5\n", spec).notice_kinds,

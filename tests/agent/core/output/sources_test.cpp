@@ -56,6 +56,15 @@ TEST(ScoreSources, AScoreReportedAfterAFitBelongsToItsLastEpoch) {
               ElementsAre("1 weights=9.0", "1 loss=3.0", "2 loss=2.0", "2 loss=1.0"));
 }
 
+TEST(ScoreSources, AClosingMeanBelongsToTheLastCapturedEpoch) {
+  MixedTrial trial;
+  trial.capture(1, 3);
+  trial.capture(2, 2);
+  trial.print("Mean loss: 2.5\n");
+
+  EXPECT_THAT(trial.finish(), ElementsAre("1 loss=3.0", "2 loss=2.0", "2 loss=2.5"));
+}
+
 TEST(ScoreSources, AScriptThatReportsEachEpochKeepsItsSteps) {
   MixedTrial trial;
   for (const double epoch : {1, 2, 3}) {
