@@ -207,7 +207,7 @@ TEST(Advice, ForAValueUnderItsNameReadsNoOtherLineThatStartsWithANumber) {
 
 TEST(Advice, FindsANameThatIsPrintedWithASpace) {
   EXPECT_THAT(after_advice("step 5: train loss 1.5, val loss 1.25\n", minimizing({"val_loss"})),
-              ElementsAre("1 val_loss=1.25"));
+              ElementsAre("5 val_loss=1.25"));
 }
 
 TEST(TwoLabels, OfferTheValidationValueAmongThree) {
