@@ -122,8 +122,7 @@ class Extractor {
     const char* name = ::archive_entry_pathname(entry);
     path_ = name != nullptr ? name : "";
     std::vector<std::string> names;
-    for (const auto part : std::views::split(path_, '/'))
-      names.emplace_back(part.begin(), part.end());
+    for (const std::string_view part : split_text(path_, '/')) names.emplace_back(part);
     std::erase_if(names, [](const std::string& part) { return part.empty() || part == "."; });
     if (path_.starts_with('/') || std::ranges::count(names, "..") > 0) return escape();
 

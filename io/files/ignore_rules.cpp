@@ -7,6 +7,8 @@
 #include <ranges>
 #include <span>
 
+#include "schemas/base/text.hpp"
+
 namespace tunemq::io {
 namespace {
 
@@ -50,8 +52,8 @@ bool matches(std::span<const std::string> pattern, std::span<const std::string> 
 }  // namespace
 
 void IgnoreRules::add(std::string_view text, const Path& folder) {
-  for (const auto range : std::views::split(text, '\n')) {
-    std::string_view line = without_trailing_spaces({range.begin(), range.end()});
+  for (const std::string_view whole_line : split_text(text, '\n')) {
+    std::string_view line = without_trailing_spaces(whole_line);
     if (line.empty() || line.starts_with('#')) continue;
 
     Rule rule{.depth = folder.size(), .negated = line.starts_with('!')};
@@ -62,9 +64,9 @@ void IgnoreRules::add(std::string_view text, const Path& folder) {
     if (line.starts_with('/')) line.remove_prefix(1);
     if (line.empty()) continue;
 
-    for (const auto part : std::views::split(line, '/')) {
+    for (const std::string_view part : split_text(line, '/')) {
       const bool stars = part.size() > 1 && std::ranges::count(part, '*') == std::ssize(part);
-      rule.pattern.emplace_back(stars ? kAnyFolders : std::string_view{part.begin(), part.end()});
+      rule.pattern.emplace_back(stars ? kAnyFolders : part);
     }
     // At the end, `**` stands for what is inside a folder, and not for the folder itself.
     if (rule.pattern.back() == kAnyFolders) rule.pattern.emplace_back("*");

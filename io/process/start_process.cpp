@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstring>
+#include <tuple>
 
 #include "io/linux_abi.hpp"
 

@@ -25,6 +25,8 @@ namespace tunemq {
 /// A count and its noun, in the plural where needed: `1 trial`, `3 trials`.
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// The parts between separators, empty ones too. `std::views::split` gives no views before GCC 12.
+[[nodiscard]] std::vector<std::string_view> split_text(std::string_view text, char separator);
 /// Reads text that is exactly one decimal integer. Leading zeros do not make it octal.
 [[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
 

@@ -50,7 +50,7 @@ Value random_study(World& world, const std::string& name) {
 }  // namespace
 
 template <class Request, class Then>
-void ClientNode::call(const Request& request, double pause, Then then) {
+void ClientNode::call(const Request& request, double pause, const Then& then) {
   frame_ = encode_message(request, ++request_id_);
   due_ = world_.within(pause);
   on_reply_ = [then](const Result<Document>& reply) {

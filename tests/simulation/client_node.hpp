@@ -22,7 +22,7 @@ class ClientNode {
  private:
   /// Sends `request` within `pause` seconds, and calls `then` with the Result of its reply.
   template <class Request, class Then>
-  void call(const Request& request, double pause, Then then);
+  void call(const Request& request, double pause, const Then& then);
   template <class Request>
   void call_last(const Request& request);
 
