@@ -72,60 +72,60 @@ class RequestHandler::ReplyMaker {
 
   template <Command Request>
   Answer operator()(const Request& request) {
-    return sealed(execute(state_, request));
+    return encoded(execute(state_, request));
   }
 
   template <Query Request>
   Answer operator()(const Request& request) {
     const auto experiment = find_experiment(state_, request.experiment);
-    if (!experiment) return sealed(experiment.failure());
-    return sealed(query(state_, **experiment, request));
+    if (!experiment) return encoded(experiment.failure());
+    return encoded(query(state_, **experiment, request));
   }
 
   Answer operator()(const request::Hello& /*hello*/) {
     request::Hello::Reply reply = info_.hello;
     reply.store = state_.store;
-    return sealed(reply);
+    return encoded(reply);
   }
-  Answer operator()(const request::GetLatencies& /*get*/) { return sealed(info_.latencies); }
-  Answer operator()(const request::ListAgents& /*list*/) { return sealed(list_agents(state_)); }
+  Answer operator()(const request::GetLatencies& /*get*/) { return encoded(info_.latencies); }
+  Answer operator()(const request::ListAgents& /*list*/) { return encoded(list_agents(state_)); }
   Answer operator()(const request::ListExperiments& /*list*/) {
-    return sealed(list_experiments(state_));
+    return encoded(list_experiments(state_));
   }
 
   Answer operator()(const request::Ask& ask) {
-    if (const auto reply = try_ask(state_, ask)) return sealed(*reply);
+    if (const auto reply = try_ask(state_, ask)) return encoded(*reply);
     if (!overdue_) return std::nullopt;
     std::erase((*find_experiment(state_, ask.experiment))->asks, ask.key);
-    return sealed(
+    return encoded(
         Failure{FailureCode::conflict,
                 "no trial can be given: the experiment is paused, or at its concurrency"});
   }
 
   Answer operator()(const request::GetStatus& get) {
     const auto id = find_experiment_id(state_, get.experiment);
-    if (!id) return sealed(id.failure());
+    if (!id) return encoded(id.failure());
     const auto experiment = find_experiment(state_, id->text);
     if (experiment && !overdue_ && !is_finished((*experiment)->state)) return std::nullopt;
-    return sealed(status_of(state_, *id));
+    return encoded(status_of(state_, *id));
   }
 
   Answer operator()(const request::GetStack& get) {
     if (call_.stack_queries.empty()) {
       auto queries = open_stack_queries(state_, get);
-      if (!queries) return sealed(queries.failure());
+      if (!queries) return encoded(queries.failure());
       call_.stack_queries = *std::move(queries);
     }
     const auto reply = collect_stacks(state_, call_.stack_queries, overdue_);
-    return reply ? sealed(*reply) : std::nullopt;
+    return reply ? encoded(*reply) : std::nullopt;
   }
 
   Answer operator()(const request::ReadEvents& read) {
     const auto found = find_experiment(state_, read.experiment);
-    if (!found) return sealed(found.failure());
+    if (!found) return encoded(found.failure());
     const Experiment& experiment = **found;
     const std::int64_t after = std::max<std::int64_t>(0, read.after);
-    if (after > experiment.seq) return sealed(ahead_of_store("event", experiment.seq));
+    if (after > experiment.seq) return encoded(ahead_of_store("event", experiment.seq));
     const bool ended = is_finished(experiment.state);
     if (after == experiment.seq && !ended && !overdue_) return std::nullopt;
 
@@ -136,18 +136,18 @@ class RequestHandler::ReplyMaker {
     for (const std::string& entry : *entries) {
       auto event = unpack(entry);
       if (!event || event->get_if<Map>() == nullptr)
-        return sealed(invalid("the journal is damaged"));
+        return encoded(invalid("the journal is damaged"));
       reply.events.push_back(std::move(*event->get_if<Map>()));
       bytes += entry.size();
       if (bytes > kStreamPageBytes) break;
     }
     reply.ended = ended && after + std::ssize(reply.events) == experiment.seq;
-    return sealed(reply);
+    return encoded(reply);
   }
 
   Answer operator()(const request::ReadResults& read) {
     if (read.after > state_.last_result)
-      return sealed(ahead_of_store("result", state_.last_result));
+      return encoded(ahead_of_store("result", state_.last_result));
     if (read.after == state_.last_result && !overdue_) return std::nullopt;
 
     request::ReadResults::Reply reply{.last = std::max<std::int64_t>(0, read.after)};
@@ -160,11 +160,11 @@ class RequestHandler::ReplyMaker {
       bytes += reply.records.emplace_back(std::move(record.json)).size();
       if (bytes > kStreamPageBytes) break;
     }
-    return sealed(reply);
+    return encoded(reply);
   }
 
  private:
-  [[nodiscard]] Answer sealed(const auto& reply) const { return encode_reply(call_.id, reply); }
+  [[nodiscard]] Answer encoded(const auto& reply) const { return encode_reply(call_.id, reply); }
 
   Answer fail(const Failure& failure) {
     store_failure = failure;

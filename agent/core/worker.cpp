@@ -1,8 +1,12 @@
 #include "agent/core/worker.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "schemas/base/limits.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -10,6 +14,9 @@ namespace {
 Ending ending_after(Verdict verdict) {
   return verdict == Verdict::pause ? Ending::paused : Ending::stopped;
 }
+
+/// The broker could not read such a step, and would refuse the agent's whole status.
+bool is_out_of_range(Step step) { return !(std::abs(step.value) <= limits::kStep); }
 
 }  // namespace
 
@@ -43,6 +50,14 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
 
   const Spec& spec = plan_->spec;
   const Step step = reported.report.step;
+  if (is_out_of_range(step)) {
+    if (wanted_.rank > 0) return;
+    return fail(
+        {ErrorKind::exit, "report",
+         fmt::format("it reported the step {:.0f}, and a step may be {:g} at most; if that is "
+                     "a time or an id, give it another name",
+                     step.value, limits::kStep)});
+  }
   const bool scored =
       !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
   // Reports of other metrics do not count towards the budget: they may come before the score of
@@ -79,6 +94,7 @@ void Worker::track_best_score(const Report& report) {
 }
 
 void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
+  if (is_out_of_range(checkpoint.step)) return;
   records_.push(WorkerCheckpointed{std::move(checkpoint)});
 }
 

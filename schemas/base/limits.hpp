@@ -20,6 +20,8 @@ inline constexpr std::size_t kValues = 2'000'000;
 inline constexpr std::size_t kReportBytes = std::size_t{1} << 20U;
 /// Metrics in one report.
 inline constexpr std::size_t kReportMetrics = 1'000;
+/// The highest step, in a spec and in a report.
+inline constexpr double kStep = 1e15;
 /// Bytes in the name of a metric.
 inline constexpr std::size_t kMetricNameBytes = 256;
 

@@ -3,12 +3,13 @@
 #include <cmath>
 #include <limits>
 
+#include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq {
 namespace {
 
-/// Steps, amounts and times beyond this are nonsense, and would overflow as integers.
+/// Amounts and times beyond this are nonsense, and would overflow as integers.
 constexpr double kLargestQuantity = 1e14;
 
 void write_integer_if_whole(Packer& packer, double number) {
@@ -24,7 +25,8 @@ std::optional<double> number_in(const Node& node) {
 template <class T>
 bool read_quantity(const Node& node, T& quantity, codec::Mismatch& mismatch) {
   const auto number = number_in(node);
-  if (!number || !(std::abs(*number) <= kLargestQuantity)) {
+  const double largest = std::same_as<T, Step> ? limits::kStep : kLargestQuantity;
+  if (!number || !(std::abs(*number) <= largest)) {
     return mismatch.expected("a finite number", node);
   }
   if constexpr (std::same_as<T, Amount>) {

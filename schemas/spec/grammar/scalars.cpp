@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "schemas/base/limits.hpp"
 #include "schemas/base/quantities.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
@@ -14,7 +15,6 @@ namespace {
 constexpr std::int64_t kMaxWorkers = 4096;
 constexpr double kSmallestAmount = 1.0 / Amount::kUnitsPerWhole;
 constexpr double kSmallestStep = 1e-6;
-constexpr double kLargestStep = 1e15;
 /// A smaller amount of memory is refused, since the user has probably forgotten the unit.
 constexpr std::int64_t kMinMemory = 1'000'000;
 
@@ -66,9 +66,9 @@ Rule<double> number_above(double bound) {
 Rule<Step> step() {
   return {[](const Field& field, Step& target) -> Result<> {
             if (auto done = assign_result(field.number(), target); !done) return done;
-            if (target.value >= kSmallestStep && target.value <= kLargestStep) return {};
+            if (target.value >= kSmallestStep && target.value <= limits::kStep) return {};
             return field.expected(fmt::format("a step from {} to {}", format_number(kSmallestStep),
-                                              format_number(kLargestStep)));
+                                              format_number(limits::kStep)));
           },
           [](const Step& value) { return integer_if_whole(value.value); }, number_above(0).schema};
 }

@@ -59,3 +59,28 @@ def test_an_erased_progress_bar_on_stderr_does_not_replace_the_result(tunemq):
     trials = tunemq.run(bowl(script=f"{bar}; echo loss=0.25", trials=1))
 
     assert column(trials, "score") == [0.25]
+
+
+def test_a_step_past_the_limit_fails_only_its_own_trial(tunemq):
+    spec = {
+        "command": "echo step={n} loss=1",
+        "params": {"n": [1798212399042490, 10**15, 3]},
+        "search": "grid",
+        "minimize": "loss",
+    }
+    failed, *others = tunemq.run(spec)
+
+    assert "it reported the step 1798212399042490" in failed["error"]["message"]
+    assert [(trial["state"], trial["step"]) for trial in others] == [
+        ("completed", 10**15),
+        ("completed", 3),
+    ]
+
+
+def test_any_max_step_that_a_spec_may_have_reaches_the_trial(tunemq):
+    stopping = {"method": "asha", "max_step": 1e15}
+    trials = tunemq.run(
+        bowl(script='echo "loss=$TUNEMQ_BUDGET"', trials=1, early_stopping=stopping)
+    )
+
+    assert column(trials, "score") == [1e15]
