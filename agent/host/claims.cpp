@@ -1,6 +1,7 @@
 #include "agent/host/claims.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,7 +34,8 @@ Result<io::Fd> open_folder(std::string path) {
   const bool created = ::mkdir(path.c_str(), 0755) == 0;
   if (!created && errno != EEXIST) return io::system_failure("cannot create " + path);
   io::Fd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-  if (!folder) return io::system_failure("cannot open the folder " + path + " (links are refused)");
+  if (!folder)
+    return io::system_failure(fmt::format("cannot open the folder {} (links are refused)", path));
   if (created) ::fchmod(folder.get(), 01777);
   // systemd-tmpfiles cleans no folder that is locked.
   ::flock(folder.get(), LOCK_SH | LOCK_NB);

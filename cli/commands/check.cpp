@@ -51,7 +51,7 @@ Lines doubts_about(const Spec& spec) {
     doubts.emplace_back("there is no command or script, so only a client library can run this");
   }
   if (spec.ship && !io::exists(spec.workdir)) {
-    doubts.push_back("workdir: " + spec.workdir + " does not exist");
+    doubts.push_back(fmt::format("workdir: {} does not exist", spec.workdir));
   }
   if (spec.command.empty()) return doubts;
 

@@ -1,6 +1,7 @@
 #include "io/files/state_folder.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,7 +48,7 @@ Result<std::string> sockets_elsewhere(const std::string& path) {
     return Failure{FailureCode::system,
                    folder + " is not a private folder of yours; remove it, or use another --dir"};
   }
-  return folder + "/" + sha256(path).substr(0, 16) + "-";
+  return fmt::format("{}/{:.16}-", folder, sha256(path));
 }
 
 }  // namespace

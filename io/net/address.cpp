@@ -1,5 +1,6 @@
 #include "io/net/address.hpp"
 
+#include <fmt/format.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -58,7 +59,8 @@ Result<Address> parse_any(std::string_view text) {
   for (char& letter : scheme) letter = static_cast<char>(std::tolower(letter));
   const std::string_view rest = text.substr(mark + 3);
   if (scheme == "tcp") return parse_host_and_port(rest);
-  if (scheme != "ipc") return invalid("starts with " + scheme + "://, which no broker speaks");
+  if (scheme != "ipc")
+    return invalid(fmt::format("starts with {}://, which no broker speaks", scheme));
   if (rest.empty()) return invalid("has no path");
   if (rest.size() > kLongestPath) {
     return invalid("is longer than the " + std::to_string(kLongestPath) +
@@ -72,16 +74,16 @@ Result<Address> parse_any(std::string_view text) {
 std::string Address::text() const {
   if (is_unix()) return "ipc://" + path;
   const bool ipv6 = host.find(':') != std::string::npos;
-  return "tcp://" + (ipv6 ? "[" + host + "]" : host) + ":" +
-         (port == 0 ? "*" : std::to_string(port));
+  return fmt::format("tcp://{}:{}", ipv6 ? fmt::format("[{}]", host) : host,
+                     port == 0 ? "*" : std::to_string(port));
 }
 
 Result<Address> parse_address(std::string_view text) {
   text = trimmed(text);
   auto address = parse_any(text);
   if (address) return address;
-  return invalid("the address '" + std::string(text) + "' " + address.failure().message +
-                 "; write tcp://HOST:PORT or ipc://PATH");
+  return invalid(fmt::format("the address '{}' {}; write tcp://HOST:PORT or ipc://PATH", text,
+                             address.failure().message));
 }
 
 Result<std::vector<std::string>> split_addresses(std::string_view list) {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <zmq.h>
 
@@ -47,7 +48,8 @@ class KeyFile {
     std::array<std::uint8_t, 32> bytes{};
     if (text == nullptr || text->size() != kKeyLetters ||
         ::zmq_z85_decode(bytes.data(), text->c_str()) == nullptr) {
-      return invalid(path_ + ": " + field + " is missing or damaged; copy the file again");
+      return invalid(
+          fmt::format("{}: {} is missing or damaged; copy the file again", path_, field));
     }
     return *text;
   }
@@ -133,8 +135,10 @@ Result<std::vector<std::string>> read_admitted(const std::string& folder) {
 
 Result<KeyFiles> generate_keys(const std::string& folder, const std::string& client) {
   if (!is_client_name(client)) {
-    return invalid("'" + client + "' cannot name a client: use up to 64 letters, digits and " +
-                   "- _ . @, and not the word broker");
+    return invalid(
+        fmt::format("'{}' cannot name a client: use up to 64 letters, digits and - _ . @, and not "
+                    "the word broker",
+                    client));
   }
   if (auto made = make_folders(folder + "/clients"); !made) return made.failure();
   // Two containers that start together must end up with one set of keys.
@@ -142,13 +146,14 @@ Result<KeyFiles> generate_keys(const std::string& folder, const std::string& cli
   if (!lock) return system_failure("cannot open " + folder);
   ::flock(lock.get(), LOCK_EX);
 
-  KeyFiles files{.broker = folder + "/broker.key", .client = folder + "/" + client + ".key"};
+  KeyFiles files{.broker = folder + "/broker.key",
+                 .client = fmt::format("{}/{}.key", folder, client)};
   files.new_broker = !exists(files.broker);
   const auto broker = files.new_broker ? create_pair(files.broker) : read_pair(files.broker);
   if (!broker) return broker.failure();
 
   // One file without the other is a key that was handed over, or one that was revoked.
-  const std::string admission = folder + "/clients/" + client + ".pub";
+  const std::string admission = fmt::format("{}/clients/{}.pub", folder, client);
   files.new_client = !exists(files.client) && !exists(admission);
   if (!files.new_client) return files;
 
