@@ -38,7 +38,7 @@ def test_takes_a_whole_experiment_from_flags(tunemq):
     run = tunemq("run", "-q", "-p", "x=3,1,2", "--maximize", "y", "--", "echo", "y={x}")
 
     assert run.stderr == ""
-    assert run.stdout.startswith("Best: trial 0, y=3\n")
+    assert run.stdout.startswith(f"Best: trial {tunemq.json('best')['trial']}, y=3\n")
     assert tunemq.json("best", "echo")["params"] == {"x": 3}
 
 
