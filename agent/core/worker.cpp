@@ -1,12 +1,10 @@
 #include "agent/core/worker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "schemas/base/limits.hpp"
+#include "agent/core/output/steps.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -15,8 +13,11 @@ Ending ending_after(Verdict verdict) {
   return verdict == Verdict::pause ? Ending::paused : Ending::stopped;
 }
 
-/// The broker could not read such a step, and would refuse the agent's whole status.
-bool is_out_of_range(Step step) { return !(std::abs(step.value) <= limits::kStep); }
+Notice overran_budget_notice() {
+  return {"overran_budget",
+          "It trained on past its pause, and gives no step with its scores, so after a resume its "
+          "steps may be counted too low. Print the epoch, or train only up to {budget}."};
+}
 
 }  // namespace
 
@@ -50,13 +51,9 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
 
   const Spec& spec = plan_->spec;
   const Step step = reported.report.step;
-  if (is_out_of_range(step)) {
-    if (wanted_.rank > 0) return;
-    return fail(
-        {ErrorKind::exit, "report",
-         fmt::format("it reported the step {:.0f}, and a step may be {:g} at most; if that is "
-                     "a time or an id, give it another name",
-                     step.value, limits::kStep)});
+  if (auto error = check_step(step)) {
+    if (wanted_.rank == 0) fail(*std::move(error));
+    return;
   }
   const bool scored =
       !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
@@ -66,6 +63,7 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   if (wanted_.budget && step >= *wanted_.budget && (scored || only_a_step)) {
     if (!reached_budget_at_) reached_budget_at_ = step;
     if (wanted_.pause_at_budget && step > *reached_budget_at_ && !reported.done) {
+      if (spec.keep_dir && !reported.numbered) add_notice(overran_budget_notice());
       return end(Ending::paused);
     }
   }
@@ -94,7 +92,7 @@ void Worker::track_best_score(const Report& report) {
 }
 
 void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
-  if (is_out_of_range(checkpoint.step)) return;
+  if (check_step(checkpoint.step)) return;
   records_.push(WorkerCheckpointed{std::move(checkpoint)});
 }
 

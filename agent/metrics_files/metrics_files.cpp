@@ -48,7 +48,7 @@ MetricsFiles::MetricsFiles(const Spec& spec, const WantedWorker& wanted, const T
       pattern_(metrics_file_pattern(spec, wanted, paths)),
       allowed_folders_(paths.readable_folders()),
       wanted_(recorded_metrics(spec)),
-      has_earlier_score_(wanted.resume_point.has_value()) {}
+      resumed_(wanted.resume_point.value_or(ResumePoint{})) {}
 
 void MetricsFiles::skip_existing_rows() {
   for (const auto& [key, file] : list_files()) {
@@ -86,7 +86,8 @@ MetricsFiles::LastRows MetricsFiles::read_last_rows(bool cut_short) {
                       wanted_.front(), written_pattern_)));
     }
   }
-  if (scoring_path_.empty() && !last.fault && !has_earlier_score_) {
+  const bool has_earlier_score = resumed_.step > Step{};
+  if (scoring_path_.empty() && !last.fault && !has_earlier_score) {
     last.advice = explain_missing_objective();
     last.reports.push_back(file_notice("metrics_file_no_score", *last.advice));
   }
@@ -140,10 +141,10 @@ std::vector<MetricsRow> MetricsFiles::reread(const std::string& path, File& file
 
 void MetricsFiles::add_reports(const std::string& path, std::vector<MetricsRow> rows,
                                std::vector<SocketReport>& reports) {
-  const double shift = files_.at(path).counts_from_zero ? 1 : 0;
+  const bool shifted = files_.at(path).counts_from_zero || resumed_.shifted;
   for (MetricsRow& row : rows) {
     if (row.step && !numbered_rows_.insert(hash_of(row)).second) continue;
-    const auto step = row.step ? std::optional(Step{*row.step + shift}) : std::nullopt;
+    const auto step = row.step ? std::optional(Step{*row.step + (shifted ? 1 : 0)}) : std::nullopt;
     if (row.metrics.contains(wanted_.front())) {
       if (!scoring_path_.empty() && scoring_path_ != path && step <= scoring_step_) {
         reports.push_back(file_notice(
@@ -156,7 +157,10 @@ void MetricsFiles::add_reports(const std::string& path, std::vector<MetricsRow> 
       scoring_path_ = path;
       scoring_step_ = step;
     }
-    reports.push_back({.step = step, .metrics = std::move(row.metrics), .source = kFileSource});
+    reports.push_back({.step = step,
+                       .metrics = std::move(row.metrics),
+                       .source = kFileSource,
+                       .shifted = shifted && step});
   }
 }
 

@@ -71,7 +71,7 @@ class MetricsFiles {
   std::string pattern_;
   std::vector<std::string> allowed_folders_;
   std::vector<std::string> wanted_;  ///< Never empty. The objective is the first.
-  bool has_earlier_score_;           ///< From an earlier attempt, so this one need not write any.
+  ResumePoint resumed_;              ///< Step 0, unless the trial goes on from a kept folder.
   std::map<std::string, File> files_;
   /// Each checkpoint's folder may hold a copy of all rows so far, which count only once.
   std::unordered_set<std::size_t> numbered_rows_;

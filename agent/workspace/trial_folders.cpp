@@ -31,6 +31,7 @@ TrialFolders::TrialFolders(AgentFolder& agent_folder, Background& background, co
       paths_{.trial_dir = choose_trial_dir(agent_folder, spec, wanted),
              .support_dir = agent_folder.new_scratch_path(),
              .confined = strict_ || agent_folder.user().has_value()},
+      is_reusable_(!strict_ && !spec.keep_dir),
       restored_(wanted.folder.has_value()),
       has_trial_dir_(restored_) {
   const auto download = [&](Result<> made, const BlobRef& blob, const std::string& folder) {
@@ -93,8 +94,7 @@ bool TrialFolders::keep_for_upload() {
   // A restored folder is uploaded even if it is empty now. Otherwise the next attempt would get the
   // older contents again.
   if (restored_ && io::exists(paths_.trial_dir)) return true;
-  // A strict trial's folder is not reused: it could pass data on in extended attributes.
-  const bool kept = !strict_ && agent_folder_->keep_for_reuse(paths_.trial_dir);
+  const bool kept = is_reusable_ && agent_folder_->keep_for_reuse(paths_.trial_dir);
   // rmdir removes only an empty folder, so it also tells whether there is anything to upload.
   has_trial_dir_ = !kept && ::rmdir(paths_.trial_dir.c_str()) != 0;
   return has_trial_dir_ && errno == ENOTEMPTY;

@@ -38,6 +38,9 @@ class TrialFolders {
   Background* background_;
   bool strict_;
   TrialPaths paths_;
+  /// Whether another trial may get the folder if it stays empty. A strict trial's could pass data
+  /// on in extended attributes, and with `keep_dir` the next attempt needs the path.
+  bool is_reusable_;
   bool restored_;  ///< The trial's folder comes from an earlier attempt.
   bool has_trial_dir_;
   Task<> checkpoint_download_;

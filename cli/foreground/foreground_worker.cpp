@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <tuple>
 
+#include "agent/core/output/steps.hpp"
 #include "agent/supervisor/spawn.hpp"
 #include "io/clock.hpp"
 #include "tunemq/errors.hpp"
@@ -187,6 +188,9 @@ WorkerOutcome ForegroundWorker::finish() {
   record(reader_.finish());
   if (mid_line_) std::ignore = io::write_all(STDERR_FILENO, "\n");
 
+  for (const TracedReport& traced : outcome_.reports) {
+    if (!outcome_.error) outcome_.error = agent::check_step(traced.report.step);
+  }
   if (!outcome_.error && !done_) {
     const std::string& code = spec_->workdir;
     if (stated_error_) {

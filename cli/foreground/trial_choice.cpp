@@ -48,8 +48,8 @@ Proposal recall_trial(const Experiment& experiment, const Spec& spec, const std:
 
 /// Returns nothing if the experiment is not stored. That is an error instead if `--broker` or
 /// `--dir` was given, or if `word` is not a number.
-std::optional<Proposal> recall_trial_of_spec(const Spec& spec, const std::string& word,
-                                             const BrokerArguments& broker) {
+std::optional<ChosenTrial> recall_trial_of_spec(Spec spec, const std::string& word,
+                                                const BrokerArguments& broker) {
   std::optional<BrokerConnection> connection;
   std::optional<Experiment> experiment;
   try {
@@ -59,10 +59,12 @@ std::optional<Proposal> recall_trial_of_spec(const Spec& spec, const std::string
     if (broker.broker || broker.folder || !parse_integer(word)) throw;
     return std::nullopt;
   }
-  for (const std::string& change : breaking_changes(experiment->spec(), spec)) {
+  const Spec stored = experiment->spec();
+  for (const std::string& change : breaking_changes(stored, spec)) {
     say("Note: the parameters are those of the stored trial, but the spec has changed: " + change);
   }
-  return recall_trial(*experiment, spec, word);
+  spec.spellings = stored.spellings;
+  return ChosenTrial{spec, recall_trial(*experiment, spec, word)};
 }
 
 ChosenTrial choose_from_spec(const SpecArguments& arguments, const std::optional<std::string>& word,
@@ -70,7 +72,7 @@ ChosenTrial choose_from_spec(const SpecArguments& arguments, const std::optional
   auto [spec, warnings] = value_or_throw(arguments.load());
   say(warnings);
   if (!word) return {spec, propose_trial(spec, 0)};
-  if (auto stored = recall_trial_of_spec(spec, *word, broker)) return {spec, *std::move(stored)};
+  if (auto stored = recall_trial_of_spec(spec, *word, broker)) return *std::move(stored);
   Proposal proposal = propose_trial(spec, *parse_integer(*word));
   say(fmt::format("Note: no experiment '{}' is stored here, so these parameters are a proposal.",
                   spec.name));

@@ -38,13 +38,13 @@ bool has_broken_quotes(const CsvRow& row) {
   return std::ranges::count(row.cells, CsvCell::Quoting::broken, &CsvCell::quoting) > 0;
 }
 
-bool has_number(const CsvRow& row) {
-  return std::ranges::any_of(row.cells, [](const CsvCell& cell) {
-    std::string text = cell.text;
-    std::ranges::replace(text, ',', '.');
-    return grammar::parse_decimal(text).has_value();
-  });
+bool is_number(const CsvCell& cell) {
+  std::string text = cell.text;
+  std::ranges::replace(text, ',', '.');
+  return grammar::parse_decimal(text).has_value();
 }
+
+bool has_number(const CsvRow& row) { return std::ranges::any_of(row.cells, is_number); }
 
 bool has_space(const CsvRow& row) { return row.source.find(' ') != std::string_view::npos; }
 
@@ -110,15 +110,6 @@ bool resembles_value(std::string name, std::string value) {
   return !name.empty() && name == value;
 }
 
-/// Whether a column is one piece of text above nothing but numbers.
-bool starts_with_name(const TableColumn& column) {
-  const auto is_number = [](const std::string& cell) {
-    return grammar::parse_decimal(cell).has_value();
-  };
-  return column.cells.size() > 1 && !is_number(column.cells.front()) &&
-         std::all_of(column.cells.begin() + 1, column.cells.end(), is_number);
-}
-
 /// Separates the rows of one file from its title, header and comments.
 class TableReader {
  public:
@@ -174,17 +165,35 @@ class TableReader {
     return 2 * narrow_rows >= std::ssize(below);
   }
 
+  [[nodiscard]] bool follows_gap(std::size_t row) const {
+    return rows_[row].line > rows_[row - 1].line + 1;
+  }
+
   /// With one column, widths cannot show the header. A title is recognised as lines with spaces in
-  /// them, followed by an empty line and then a name with no spaces.
+  /// them, followed by an empty line, a name with no spaces, and a number.
   [[nodiscard]] std::size_t find_header_of_one_column() const {
-    const auto follows_gap = [&](std::size_t row) {
-      return rows_[row].line > rows_[row - 1].line + 1;
-    };
     for (std::size_t row = 1; row + 1 < rows_.size() && has_space(rows_[row - 1]); ++row) {
       if (!follows_gap(row)) continue;
-      return has_space(rows_[row]) || has_number(rows_[row]) || follows_gap(row + 1) ? 0 : row;
+      const bool is_name = !has_space(rows_[row]) && !has_number(rows_[row]);
+      return is_name && has_number(rows_[row + 1]) && !follows_gap(row + 1) ? row : 0;
     }
     return 0;
+  }
+
+  /// The row after the captions that start at `first`, if an empty line sets them off. Else
+  /// `first`.
+  [[nodiscard]] std::size_t skip_captions(std::size_t first) const {
+    std::size_t row = first;
+    while (row + 2 < rows_.size() && is_caption(rows_[row])) ++row;
+    return row > first && follows_gap(row) ? row : first;
+  }
+
+  /// Whether the row that is taken for the header could as well be a title above the real one.
+  [[nodiscard]] bool may_be_title(std::size_t header) const {
+    if (header + 2 >= rows_.size() || has_number(rows_[header + 1])) return false;
+    if (is_caption(rows_[header])) return true;
+    return rows_[header].cells.size() == 1 && has_space(rows_[header]) &&
+           (follows_gap(header + 1) || has_number(rows_[header + 2]));
   }
 
   /// The header is the first row that is as wide as the table, unless that one is a sentence.
@@ -193,7 +202,7 @@ class TableReader {
     if (usual.rows == 0) return find_header_of_one_column();
     std::size_t index = 0;
     while (width_of(rows_[index]) < usual.cells || !has_several_values(rows_[index])) ++index;
-    while (index + 2 < rows_.size() && is_caption(rows_[index])) ++index;
+    index = skip_captions(index);
     // A sentence with commas can be as wide as the table. It is taken for a title if it has a space
     // after a separator, and is followed by a row of names and then one with numbers.
     const std::string spaced{table_.separator, ' '};
@@ -209,9 +218,8 @@ class TableReader {
   /// Whether the line above the header might be the real header, of rows that have too many cells.
   [[nodiscard]] bool is_title_doubtful(std::size_t header) const {
     const CsvRow& title = rows_[header - 1];
-    return !is_caption(title) && title.line + 1 == rows_[header].line &&
-           title.cells.size() == width_of(title) && !has_space(title) &&
-           std::ranges::none_of(std::span(rows_).subspan(header), has_number);
+    return title.line + 1 == rows_[header].line && title.cells.size() == width_of(title) &&
+           !has_space(title) && std::ranges::none_of(std::span(rows_).subspan(header), has_number);
   }
 
   /// NumPy's `savetxt` writes the header as a comment, right above the first row of numbers.
@@ -220,6 +228,9 @@ class TableReader {
     const auto above = std::ranges::find(comments_, first.line - 1, &CsvRow::line);
     if (above == comments_.end() || !has_number(first) || above->cells.size() != first.cells.size())
       return;
+    if (!std::ranges::all_of(first.cells, is_number)) {
+      warn(*above, "this comment is taken for the header; if it is none, add a line of names");
+    }
     above->cells.front().text.erase(0, 1);
     rows_.insert(rows_.begin(), std::move(*above));
     comments_.erase(above);
@@ -245,6 +256,8 @@ class TableReader {
                                       "and ignored",
                                       header_.line + 1));
     }
+    if (may_be_title(index))
+      warn(header_, "this line is taken for the header; if it is a title, remove it");
     rows_.erase(rows_.begin(), rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
     skip_repeated_headers();
     warn_of_comments();
@@ -315,11 +328,6 @@ class TableReader {
                                   grammar::show(column.name)));
       }
       table_.columns.push_back(std::move(column));
-    }
-    if (header_.cells.size() == 1 && has_space(header_) &&
-        starts_with_name(table_.columns.front())) {
-      warn(header_,
-           "this line is taken for the header; if it is a title, leave an empty line under it");
     }
     return {};
   }

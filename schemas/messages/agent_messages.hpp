@@ -218,7 +218,7 @@ struct WantedWorker {
   std::optional<Checkpoint> checkpoint;
   /// With `keep_dir`: the trial's folder, as an earlier attempt of this rank left it.
   std::optional<BlobRef> folder;
-  /// Set if it goes on from that folder, has a score already, and has no checkpoint.
+  /// Set if it goes on from that folder with no checkpoint, and has shown how it counts.
   std::optional<ResumePoint> resume_point;
   /// A rank above 0 reserves its resources at once, but starts only when this is set.
   std::optional<Rendezvous> rendezvous;

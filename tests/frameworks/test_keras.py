@@ -63,6 +63,7 @@ def test_a_function_is_captured_in_a_warm_process(run_cases, process):
     ("case", "objective", "hint"),
     [
         ("restores_best", "val_loss", "set `score: best`"),
+        ("fails_once", "val_loss", "initial_epoch"),
         ("evaluates_twice", "loss", "more than once"),
     ],
 )
@@ -72,6 +73,8 @@ def test_a_score_that_may_not_be_the_models_gets_a_hint(run_script, case, object
         ["plain", case],
         minimize=objective,
         early_stopping=None,
+        keep_dir=True,
+        retries=1,
         preload=["keras"],
     )
 

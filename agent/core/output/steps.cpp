@@ -1,5 +1,7 @@
 #include "agent/core/output/steps.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -9,6 +11,15 @@
 #include "schemas/base/limits.hpp"
 
 namespace tunemq::agent {
+
+std::optional<TrialError> check_step(Step step) {
+  if (std::abs(step.value) <= limits::kStep) return std::nullopt;
+  return TrialError{
+      ErrorKind::exit, "report",
+      fmt::format("it reported the step {:.0f}, and a step may be {:g} at most; if that is "
+                  "a time or an id, give it another name",
+                  step.value, limits::kStep)};
+}
 
 Step StepCounter::place(std::optional<Step> given, const Metrics& metrics) {
   numbered_ = numbered_ || given;

@@ -13,6 +13,10 @@
 
 namespace tunemq::agent {
 
+/// The error of a trial that reports a step past the limit. The broker could not read such a step,
+/// and would refuse the agent's whole status.
+[[nodiscard]] std::optional<TrialError> check_step(Step step);
+
 /// Counts the reports of one source for as long as they give no step themselves.
 class StepCounter {
  public:

@@ -93,6 +93,13 @@ class Trial:
         `is_ending` tells whether the framework will end the fit at the present step by itself.
         """
         self._fits += 1
+        if self._fits == 1 and first_epoch == 0 and settings.resume_point()[0] > 0:
+            give_hint(
+                "resumed_from_epoch_zero",
+                "It was resumed from its folder, but its epochs start again at 0, and so do its "
+                "steps. If it has loaded a model, tell the framework the epoch too, as with "
+                "Keras's initial_epoch.",
+            )
         self.fit = Fit(first_epoch, self.step, is_ending)
         self.step = self.fit.first_step
         self.announce(source)

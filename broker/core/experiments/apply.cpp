@@ -136,7 +136,6 @@ class Applier {
     LiveAttempt& live = *trial.live;
     live.numbered |= change.record.numbered;
     live.done |= change.record.done;
-    trial.counts_from_zero |= change.record.shifted.value_or(false);
     if (change.key && !change.key->empty()) trial.tell_keys.insert(*change.key);
 
     const Report& report = change.record.report;
@@ -147,7 +146,11 @@ class Applier {
     note_objectives_in(report);
     const std::optional<Step> before =
         trial.score ? std::optional(trial.reports[trial.scored_report].step) : std::nullopt;
+    // Other metrics may be counted in another way, so they decide only until there is a score.
+    const bool shifted = change.record.shifted.value_or(false);
+    if (!trial.score) trial.counts_from_zero |= shifted;
     if (!add_report(trial, report)) return;
+    if (change.record.numbered) trial.counts_from_zero = shifted;
     ++live.scores;
     experiment_.has_curves |= before && *before != report.step;
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "schemas/spec/agent_features.hpp"
 
@@ -11,6 +12,17 @@ namespace {
 
 std::string plan_id(const Experiment& experiment) {
   return fmt::format("{}-{}", experiment.id.text, experiment.submission_seq);
+}
+
+/// Reports after the last score belong to a step that was not finished, and will come again.
+std::optional<ResumePoint> resume_point(const Spec& spec, const Trial& trial) {
+  if (spec.is_batch()) return std::nullopt;
+  for (const Report& report : std::views::reverse(trial.reports)) {
+    if (report.metrics.contains(spec.objectives.front().metric)) {
+      return ResumePoint{report.step, trial.counts_from_zero};
+    }
+  }
+  return trial.counts_from_zero ? std::optional(ResumePoint{.shifted = true}) : std::nullopt;
 }
 
 WantedWorker describe_worker(const Experiment& experiment, const AssignedWorker& assigned_worker) {
@@ -40,9 +52,7 @@ WantedWorker describe_worker(const Experiment& experiment, const AssignedWorker&
     one.blobs = experiment.blobs(trial.number, worker.placed.worker);
     one.checkpoint = live.resume;
     if (live.folders.contains(one.rank)) one.folder = live.folders.at(one.rank);
-    if (one.folder && !live.resume && trial.score) {
-      one.resume_point = {trial.reports.back().step, trial.counts_from_zero};
-    }
+    if (one.folder && !live.resume) one.resume_point = resume_point(*experiment.spec, trial);
   }
   return one;
 }

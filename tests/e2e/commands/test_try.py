@@ -120,6 +120,19 @@ def test_fails_as_the_trial_would(tunemq, keys, kind, words):
     assert words in record["error"]["message"]
 
 
+def test_fails_for_a_step_past_the_limit(tunemq):
+    record = tried(tunemq, bowl(script="echo step=1798212399042490 loss=1"), expect=1)
+    assert "a step may be" in record["error"]["message"]
+
+
+def test_gives_a_stored_trial_its_own_labels_after_the_points_have_changed(tunemq):
+    flags = ["--name", "ids", "--points", tunemq.write("ids.csv", "id\n007\n008\n")]
+    tunemq("run", *flags, "--", "echo", "{id}")
+    tunemq.write("ids.csv", "id\n008\n009\n")
+
+    assert tunemq("try", "--trial", 0, *flags, "--", "echo", "{id}").stdout == "007\n"
+
+
 def test_starts_every_worker_and_ends_them_when_one_fails(tunemq):
     script = f'[ "$RANK/$WORLD_SIZE" = 0/2 ] || exit 7; {wait_for_file("never")}'
     record = tried(tunemq, {"script": script, "workers": 2}, "--cpus", 2, expect=1)

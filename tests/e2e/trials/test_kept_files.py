@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from processes import wait_until
-from trials import column, jobs, report
+from trials import bowl, column, jobs, report
 
 # Counts its attempts in its own folder. The first one then does whatever is appended.
 COUNTS = """
@@ -80,6 +80,42 @@ def test_steps_go_on_from_a_kept_folder_however_they_are_counted(tunemq, label, 
 
     assert column(trials, "step") == [trial["metrics"]["trained"] for trial in trials]
     assert {trial["step"] for trial in trials if trial["state"] == "completed"} == {8}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "step"),
+    [
+        ("echo lr=1; echo loss=1; echo lr=1", "echo lr=1; echo loss=1", 2),
+        ("echo step=0 lr=1; echo epoch=1 loss=1", "echo epoch=2 loss=1", 2),
+        ("echo epoch=0 lr=1; echo epoch=1 lr=1", "echo epoch=2 loss=1", 3),
+        (r"printf 'epoch,loss\n0,1\n1,1\n' > 1.csv", r"printf 'epoch,loss\n2,1\n' > 2.csv", 3),
+    ],
+)
+def test_a_retry_goes_on_from_the_step_of_the_last_score(tunemq, first, second, step):
+    script = f"""
+        cd "$TUNEMQ_TRIAL_DIR"; touch model
+        if [ "$TUNEMQ_ATTEMPT" = 1 ]; then {first}; exit 1; fi
+        {second}
+    """
+    keys = {"metrics_file": "{trial_dir}/*.csv"} if "csv" in first else {"metrics": ["lr"]}
+    trials = tunemq.run(jobs(script, 1, minimize="loss", keep_dir=True, retries=1, **keys))
+
+    assert column(trials, "step") == [step]
+
+
+def test_an_empty_kept_folder_keeps_its_path_too(tunemq):
+    script = 'echo "$TUNEMQ_TRIAL_DIR" >> paths; [ "$TUNEMQ_ATTEMPT" = 3 ]'
+    tunemq.run(jobs(script, 1, keep_dir=True, retries=2))
+
+    assert len(set((tunemq.path / "paths").read_text().splitlines())) == 1
+
+
+def test_counted_steps_that_overrun_a_pause_get_a_hint(tunemq):
+    script = 'touch "$TUNEMQ_TRIAL_DIR/model"; seq 4 | sed "s/.*/loss=$PARAM_x/"'
+    stopping = {"method": "hyperband", "max_step": 4, "reduction": 2}
+    tunemq.run(bowl(script=script, trials=4, keep_dir=True, early_stopping=stopping))
+
+    assert any("trained on past its pause" in hint for hint in tunemq.json("status")["hints"])
 
 
 def test_a_folder_that_an_attempt_empties_stays_empty(tunemq):

@@ -1,4 +1,6 @@
+import os
 import sys
+from pathlib import Path
 
 import keras
 import numpy
@@ -42,5 +44,8 @@ def train(case):
 
 if __name__ == "__main__":
     losses = train(sys.argv[1])
+    if sys.argv[1] == "fails_once" and os.environ["TUNEMQ_ATTEMPT"] == "1":
+        Path(os.environ["TUNEMQ_TRIAL_DIR"], "weights").touch()
+        sys.exit(1)
     if sys.argv[1] == "prints_a_mean":
         print(f"val_loss={sum(losses) / len(losses)}")

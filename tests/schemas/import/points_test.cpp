@@ -25,7 +25,7 @@ TEST(Points, AreTheSameHoweverTheFileWasSaved) {
  {"lr": 0.25, "opt": "sgd", "n": 20}])";
   for (const std::string& text : std::vector<std::string>{
            "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n\r\n"),
-           "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean, "By:,me,today\n" + clean,
+           "Runs for March\n\n" + clean + ",,\n", "Runs,,\n" + clean, "By:,me,today\n\n" + clean,
            "Runs for March, by me, final\n" + clean, "# a, b, c\n" + clean, "# " + clean,
            "sep=;\nlr;opt;n\n0,5;a, b;1\n0,25;sgd;20",
            utf16(u"\uFEFFlr\topt\tn\n0.5\ta, b\t1\n0.25\tsgd\t20", false),
@@ -83,12 +83,19 @@ TEST(Points, LoseNoRowInSilence) {
             "f:2: the file is read as one column"},
            {"a,b\n1,2\na,b\n3,4", "[{a: 1, b: 2}, {a: 3, b: 4}]",
             "f:3: rows that repeat the header"},
-           {"Project:,Alpha\nin,out\na,b", "[{in: a, out: b}]", "f:1: the text above the header"},
+           {"Project:,Alpha\n\nin,out\na,b", "[{in: a, out: b}]", "f:1: the text above the header"},
            {"gpus\tn\n0,1\t2", "[{gpus: 0.1, n: 2}]", "f:2: gpus: '0,1' is read as the number 0.1"},
            {"f\tn\n1,3\t1\n1,2,3\t2", "[{f: '1,3', n: 1}, {f: '1,2,3', n: 2}]",
             "f:2: f: '1,3' is passed as text"},
            {"stock\nAAPL\nTRUE", "[{stock: AAPL}, {stock: true}]",
             "f:3: stock: 'TRUE' is passed as true"},
+           {"Name:,Size\nresnet,auto\nvit,big",
+            "[{'Name:': resnet, Size: auto}, {'Name:': vit, Size: big}]",
+            "f:1: this line is taken for the header"},
+           {"model name\n\nresnet\nvit", "[{model name: resnet}, {model name: vit}]",
+            "f:1: this line is taken for the header"},
+           {"# first, small\nresnet,3", "[{first: resnet, small: 3}]",
+            "f:1: this comment is taken for the header"},
            {"d/a.wav\nd/b.wav", "[{d/a.wav: d/b.wav}]", "f:1: 'd/a.wav' looks like a value"}}) {
     const Imported imported = must(with_file(formats::add_points, text));
     EXPECT_EQ(resolved(imported.spec, "initial"), yaml(points)) << text;
