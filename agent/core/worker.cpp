@@ -60,13 +60,7 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   // Reports of other metrics do not count towards the budget: they may come before the score of
   // their step, or count steps on another scale.
   const bool only_a_step = from_socket && reported.report.metrics.empty();
-  if (wanted_.budget && step >= *wanted_.budget && (scored || only_a_step)) {
-    if (!reached_budget_at_) reached_budget_at_ = step;
-    if (wanted_.pause_at_budget && step > *reached_budget_at_ && !reported.done) {
-      if (spec.keep_dir && !reported.numbered) add_notice(overran_budget_notice());
-      return end(Ending::paused);
-    }
-  }
+  if ((scored || only_a_step) && !check_budget(reported)) return;
   if (reported.done) {
     done_ = true;
     exit_deadline_ = now + grace();
@@ -81,6 +75,16 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   if (waits) verdict_deadline_ = now + kVerdictTimeout;
   const bool awaited = waits || (judged && !records_.has_awaited());
   records_.push(std::move(reported), awaited);
+}
+
+bool Worker::check_budget(const WorkerReported& reported) {
+  const Step step = reported.report.step;
+  if (!wanted_.budget || step < *wanted_.budget) return true;
+  if (!reached_budget_at_) reached_budget_at_ = step;
+  if (!wanted_.pause_at_budget || step <= *reached_budget_at_ || reported.done) return true;
+  if (plan_->spec.keep_dir && !reported.numbered) add_notice(overran_budget_notice());
+  end(Ending::paused);
+  return false;
 }
 
 void Worker::track_best_score(const Report& report) {

@@ -81,6 +81,9 @@ class Worker {
 
  private:
   void track_best_score(const Report& report);
+  /// Notes when the budget is reached. A report beyond a budget that is a pause ends the worker,
+  /// and false then says that the report does not count.
+  [[nodiscard]] bool check_budget(const WorkerReported& reported);
   void end(Ending ending, std::optional<TrialError> error = std::nullopt);
   void fail(TrialError error);
   void answer_report(Seconds now, Actions& actions);
