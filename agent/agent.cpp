@@ -82,8 +82,9 @@ class AgentLoop {
               take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
               io::monotonic_time(), options.idle_exit),
         echo_(options.show_output ? std::make_unique<OutputEcho>() : nullptr),
-        context_{core_,       agent_folder, background_,   supervisors,
-                 plan_files_, launcher_,    reservations_, echo_.get()},
+        context_{core_,         agent_folder, background_,
+                 supervisors,   plan_files_,  launcher_,
+                 reservations_, echo_.get(),  [this] { take_signals(); }},
         watches_parent_(options.attached) {}
 
   Result<> run() {
@@ -114,15 +115,17 @@ class AgentLoop {
     poll_set_.wait(std::min(core_.poll_timeout(), link_.poll_timeout(now)));
   }
 
-  /// Signals come first: a service manager's SIGTERM reaches the trials too, and their exits must
-  /// count as interruptions.
-  void read_inputs(Seconds now) {
-    while (poll_set_.take(signals_.fd()) && signals_.take()) {
+  void take_signals() {
+    while (signals_.take()) {
       const bool again = core_.leaving();
       io::log_info(again ? "killing the trials"
                          : "stopping; a second signal skips the trials' grace");
       again ? exit_quickly(Seconds{0}) : core_.leave();
     }
+  }
+
+  void read_inputs(Seconds now) {
+    if (poll_set_.take(signals_.fd())) take_signals();
     if (watches_parent_ && poll_set_.take(STDIN_FILENO)) {
       std::array<char, 256> ignored{};
       watches_parent_ = ::read(STDIN_FILENO, ignored.data(), ignored.size()) > 0;

@@ -102,6 +102,9 @@ void Execution::skip_launch(std::optional<TrialError> error, Seconds now) {
 }
 
 void Execution::on_exit() {
+  // A service manager's SIGTERM reaches the agent and its trials at once. The agent must see its
+  // own first, or the trial's death would count as a failure and not as an interruption.
+  if (!process_->exited_cleanly()) context_.take_signals();
   if (metrics_files_) {
     metrics_files_->on_exit(/*cut_short=*/cancelled_ || !process_->exited_cleanly());
   }

@@ -1,6 +1,8 @@
 /// The parts of an agent that the executions of all its workers share.
 #pragma once
 
+#include <functional>
+
 #include "agent/background.hpp"
 #include "agent/core/reconciler.hpp"
 #include "agent/execution/launcher.hpp"
@@ -21,6 +23,8 @@ struct ExecutionContext {
   Launcher& launcher;
   Reservations& reservations;
   OutputEcho* echo;  ///< Null without `--show-output`.
+  /// Acts on the signals that have reached the agent since its loop last waited.
+  std::function<void()> take_signals;
 };
 
 }  // namespace tunemq::agent

@@ -17,8 +17,8 @@ def bowl(**keys):
 
 
 def jobs(script, count, **keys):
-    """A spec for a batch that runs `script` with PARAM_n from 0."""
-    return {"script": script, "params": {"n": list(range(count))}} | keys
+    """A spec for a batch that runs `script` with PARAM_n from 0. Its seed is fixed."""
+    return {"script": script, "params": {"n": list(range(count))}, "seed": 1} | keys
 
 
 def wait_for_file(path):

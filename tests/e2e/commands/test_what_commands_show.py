@@ -79,7 +79,7 @@ def test_agents_are_listed_with_their_version(tunemq):
 def test_nothing_that_is_shown_holds_a_value_of_env(tunemq):
     spec = jobs('echo loss=1; [ "$PARAM_n" = 0 ]', 2, minimize="loss", env={"TOKEN": "hunter2"})
     commands = [["run", tunemq.write("spec.yaml", spec)], ["update", "--trials", 2]]
-    commands += [["report", "-o", "-"], ["try", "--trial", 0]]
+    commands += [["report", "-o", "-"], ["try", "--trial", "best"]]
     for name in ("best", "errors", "status", "list", "results", "watch"):
         commands += [[name], [name, "--json"]]
     for words in commands:
