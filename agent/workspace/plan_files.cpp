@@ -246,7 +246,7 @@ void PlanFiles::advance_entry(Entry& entry, PollSet& poll_set, Seconds now) {
     }
   }
   if (entry.stage == Entry::Stage::setting_up) follow_setup(entry, poll_set, now);
-  if (auto survey = entry.measuring.take()) on_surveyed(entry, **std::move(survey));
+  if (auto summary = entry.measuring.take()) on_measured(entry, **std::move(summary));
 }
 
 Result<> PlanFiles::on_fetched(Entry& entry, Fetched fetched, Seconds now) {
@@ -320,12 +320,12 @@ void PlanFiles::on_files_complete(Entry& entry) {
   }
   entry.measuring = background_->run<FolderSummary>(
       WorkKind::disk,
-      [folder = entry.cache_folder](io::BlobClient& /*blobs*/) { return survey_folder(folder); });
+      [folder = entry.cache_folder](io::BlobClient& /*blobs*/) { return measure_folder(folder); });
   entry.stage = Entry::Stage::measuring;
 }
 
-void PlanFiles::on_surveyed(Entry& entry, FolderSummary survey) {
-  cache_.add(entry.key, entry.cache_folder, survey.bytes);
+void PlanFiles::on_measured(Entry& entry, FolderSummary summary) {
+  cache_.add(entry.key, entry.cache_folder, summary.bytes);
   entry.prepared->ready = true;
   entry.stage = Entry::Stage::done;
 
@@ -333,7 +333,7 @@ void PlanFiles::on_surveyed(Entry& entry, FolderSummary survey) {
   if (finished.unused_files.empty()) return;
   finished.cache_key = entry.key;
   finished.folder = entry.cache_folder;
-  finished.fingerprint = std::move(survey.fingerprint);
+  finished.fingerprint = std::move(summary.fingerprint);
   if (finished_setups_.size() == kMaxFinishedSetups) finished_setups_.clear();
   finished_setups_[project_identity(entry.setup_plan->spec)] =
       std::make_shared<const FinishedSetup>(std::move(finished));

@@ -72,7 +72,7 @@ class PlanFiles {
   Result<> start_setup(Entry& entry, Seconds now);
   void follow_setup(Entry& entry, PollSet& poll_set, Seconds now);
   void on_files_complete(Entry& entry);
-  void on_surveyed(Entry& entry, FolderSummary survey);
+  void on_measured(Entry& entry, FolderSummary summary);
   /// Whether the entry can be dropped now. Also starts or resets the time until it can.
   static bool has_expired(Entry& entry, Seconds now);
 

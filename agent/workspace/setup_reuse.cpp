@@ -63,11 +63,11 @@ Result<SnapshotDigests> digest_snapshot(const std::string& folder) {
   return digests;
 }
 
-FolderSummary survey_folder(const std::string& folder) {
-  FolderSummary survey;
+FolderSummary measure_folder(const std::string& folder) {
+  FolderSummary summary;
   std::set<std::string> lines;
   walk_folder(folder, [&](const std::string& path, const struct stat& status) {
-    survey.bytes += status.st_size;
+    summary.bytes += status.st_size;
     if (path.find(kBytecodeFolder) != std::string::npos) return;
     // A folder's own time changes when Python makes `__pycache__` in it.
     const timespec changed = S_ISDIR(status.st_mode) ? timespec{} : status.st_ctim;
@@ -75,8 +75,8 @@ FolderSummary survey_folder(const std::string& folder) {
   });
   std::string listing;
   for (const std::string& line : lines) listing += line;
-  survey.fingerprint = io::sha256(listing);
-  return survey;
+  summary.fingerprint = io::sha256(listing);
+  return summary;
 }
 
 std::optional<FileUseWatch> FileUseWatch::start(const std::string& folder,
@@ -131,7 +131,7 @@ std::optional<std::vector<std::string>> FinishedSetup::edits_for(
     }
     edits.push_back(path);
   }
-  if (survey_folder(folder).fingerprint != fingerprint) return std::nullopt;
+  if (measure_folder(folder).fingerprint != fingerprint) return std::nullopt;
   return edits;
 }
 

@@ -31,7 +31,7 @@ struct FolderSummary {
 };
 
 /// Walks the whole folder, so call it on a background thread.
-[[nodiscard]] FolderSummary survey_folder(const std::string& folder);
+[[nodiscard]] FolderSummary measure_folder(const std::string& folder);
 
 /// Finds out which files of a snapshot any process opens, moves or changes, with inotify.
 class FileUseWatch {
