@@ -105,6 +105,20 @@ class Workspace:
         self("run", "spec.yaml", *flags, **options)
         return self.results()
 
+    def run_through_outage(self, broker):
+        """Runs the one trial of spec.yaml while the broker is down, and waits for its result.
+
+        The trial must create the file `ready`, wait for `gate`, and end by creating `finished`.
+        """
+        self("submit", "spec.yaml")
+        self.agent("a")
+        wait_until((self.path / "ready").exists, "the trial")
+        broker.kill()
+        (self.path / "gate").touch()
+        wait_until((self.path / "finished").exists, "the trial's end")
+        broker.start()
+        self.wait_for_trials("completed")
+
     def run_on_agent(self, spec, *agent_flags, **options):
         """Submits a spec that works in place to a new broker, and returns its one agent, `a`."""
         self.broker()

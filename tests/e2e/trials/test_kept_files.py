@@ -143,14 +143,7 @@ def test_the_checkpoint_that_scored_is_sent_however_late(tunemq):
         touch finished
     """
     tunemq.write("spec.yaml", jobs(script, 1, minimize="loss", score="best", ship=False))
-    tunemq("submit", "spec.yaml")
-    tunemq.agent("a")
-    wait_until((tunemq.path / "ready").exists, "the trial")
-    broker.kill()
-    (tunemq.path / "gate").touch()
-    wait_until((tunemq.path / "finished").exists, "the trial's end")
-    broker.start()
-    tunemq.wait_for_trials("completed")
+    tunemq.run_through_outage(broker)
 
     tunemq("pull", "spec", 0, "out", "--checkpoint")
     assert (tunemq.path / "out/model").read_text() == "0.1\n"

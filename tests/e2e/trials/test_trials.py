@@ -176,14 +176,7 @@ def test_a_trial_goes_on_while_the_broker_is_away_and_nothing_is_lost(tunemq):
     """
     stopping = {"method": "asha", "max_step": 9}
     tunemq.write("spec.yaml", jobs(script, 1, minimize="loss", early_stopping=stopping, ship=False))
-    tunemq("submit", "spec.yaml")
-    tunemq.agent("a")
-    wait_until((tunemq.path / "ready").exists, "the trial")
-    broker.kill()
-    (tunemq.path / "gate").touch()
-    wait_until((tunemq.path / "finished").exists, "the trial's end")
-    broker.start()
-    tunemq.wait_for_trials("completed")
+    tunemq.run_through_outage(broker)
 
     assert [(one["score"], one["attempts"]) for one in tunemq.results()] == [(0.3, 1)]
     assert tunemq("logs", 0).stdout == "kept\n"
