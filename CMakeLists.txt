@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tunemq VERSION 0.2.0 LANGUAGES CXX
+project(tunemq VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Hyperparameter search and batch jobs for any program")
 
 option(TUNEMQ_TESTS "Define the targets `tests` and `benchmarks`" ON)

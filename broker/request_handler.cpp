@@ -82,6 +82,11 @@ class RequestHandler::ReplyMaker {
     return encoded(query(state_, **experiment, request));
   }
 
+  template <class Request>
+  Answer operator()(const Request& /*request*/) {
+    return encoded(invalid(fmt::format("this broker does not serve '{}'", Request::kType)));
+  }
+
   Answer operator()(const request::Hello& /*hello*/) {
     request::Hello::Reply reply = info_.hello;
     reply.store = state_.store;

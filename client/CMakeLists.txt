@@ -26,7 +26,9 @@ install(DIRECTORY include/tunemq TYPE INCLUDE COMPONENT development)
 # Programs include these as <tunemq/schemas/NAME.hpp>, which forwards to the header in its folder.
 set(schemas_folder ${CMAKE_INSTALL_INCLUDEDIR}/tunemq/schemas)
 foreach(header base/enums base/resources base/result base/text base/units base/value codec/json
-               messages/records messages/requests spec/space spec/spec)
+               messages/commands messages/experiment_records messages/fleet_records
+               messages/queries messages/records messages/requests messages/trial_records
+               spec/space spec/spec)
   cmake_path(GET header PARENT_PATH folder)
   cmake_path(GET header FILENAME name)
   file(CONFIGURE OUTPUT forwarding/${name}.hpp CONTENT "#include \"${header}.hpp\"\n")

@@ -12,6 +12,7 @@
 #include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
+#include "schemas/messages/fleet_records.hpp"
 
 namespace tunemq::io {
 
@@ -32,6 +33,7 @@ class Listener {
   struct Message {
     std::string peer;  ///< Opaque; pass it to `send`.
     std::string frame;
+    Caller caller;  ///< Of a message that was received.
   };
 
   static Result<Listener> open(const ServerAccess& access);

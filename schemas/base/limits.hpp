@@ -24,6 +24,12 @@ inline constexpr std::size_t kReportMetrics = 1'000;
 inline constexpr double kStep = 1e15;
 /// Bytes in the name of a metric.
 inline constexpr std::size_t kMetricNameBytes = 256;
+/// Different metrics in all the reports of one trial.
+inline constexpr std::size_t kTrialMetrics = 5'000;
+/// Bytes in all the attributes of one trial, as MessagePack.
+inline constexpr std::size_t kAttrBytes = std::size_t{256} << 10U;
+/// Attributes of one trial.
+inline constexpr std::size_t kAttrs = 1'000;
 
 /// Bytes in a spec file, and of text in a spec once its aliases are expanded.
 inline constexpr std::size_t kSpecBytes = std::size_t{4} << 20U;
@@ -35,6 +41,8 @@ inline constexpr std::size_t kSpecNesting = 32;
 inline constexpr std::size_t kParameters = 1000;
 /// Items in a list that a spec's key takes, such as a choice or `initial`.
 inline constexpr std::size_t kListItems = 10'000;
+/// Jobs that the items of one batch make, with the grid that they are crossed with.
+inline constexpr std::int64_t kItems = 2'000'000;
 /// Bytes in the name of an experiment, a parameter or a metric.
 inline constexpr std::size_t kNameBytes = 200;
 /// Bytes in a snapshot of a working folder, before compression.

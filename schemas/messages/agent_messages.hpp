@@ -3,14 +3,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "records.hpp"
+#include "worker_records.hpp"
 
 namespace tunemq {
 
@@ -18,110 +17,6 @@ namespace tunemq {
 inline constexpr Seconds kHeartbeat{1};
 /// How long a trial waits at `run_until` before it goes on without a verdict.
 inline constexpr Seconds kVerdictTimeout{3};
-
-/// The address at which the workers of one attempt meet. They get it as MASTER_ADDR and
-/// MASTER_PORT.
-struct Rendezvous {
-  std::string address;
-  std::int64_t port = 0;
-
-  static void fields(auto& self, auto& field) {
-    field("address", self.address);
-    field("port", self.port);
-  }
-};
-
-/// A worker's first record.
-struct WorkerStarted {
-  static constexpr std::string_view kType = "started";
-  Placement placement;
-  std::optional<Rendezvous> rendezvous;  ///< Sent by rank 0 if there are other ranks.
-
-  static void fields(auto& self, auto& field) {
-    field("placement", self.placement);
-    field("rendezvous", self.rendezvous);
-  }
-};
-
-/// A warning about a trial, from its agent to the user. The broker shows the first notice of each
-/// kind as a hint.
-struct Notice {
-  std::string kind;  ///< A short fixed name, such as `two_labels`.
-  std::string text;  ///< What was seen and what to do. It does not name the trial.
-
-  static void fields(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("text", self.text);
-  }
-};
-
-/// The metrics of one step, sent for rank 0 only. The broker merges reports of the same step.
-struct WorkerReported {
-  static constexpr std::string_view kType = "report";
-  Report report;
-  bool numbered = true;  ///< The trial gave the step; otherwise the agent counted it.
-  bool done = false;     ///< The result is final.
-  /// `true` if the training ends with this step anyway, so that there is nothing left to prune.
-  std::optional<bool> last;
-  /// `true` if the trial counts from 0, so that the step is one more than the number that it gave.
-  std::optional<bool> shifted;
-  /// For each metric whose unit has changed since this worker's last report, the text that was
-  /// printed after the number: `ms`, `M/s`, or nothing. At first, no metric has a unit.
-  std::optional<std::map<std::string, std::string>> units;
-  std::optional<std::vector<Notice>> notices;
-
-  static void fields(auto& self, auto& field) {
-    Report::fields(self.report, field);
-    field("numbered", self.numbered);
-    field("done", self.done);
-    field("last", self.last);
-    field("shifted", self.shifted);
-    field("units", self.units);
-    field("notices", self.notices);
-  }
-};
-
-/// A checkpoint was saved. This is sent once it is stored, so later reports may overtake it.
-struct WorkerCheckpointed {
-  static constexpr std::string_view kType = "checkpoint";
-  Checkpoint checkpoint;
-
-  static void fields(auto& self, auto& field) { Checkpoint::fields(self.checkpoint, field); }
-};
-
-/// A worker's last record, sent once its process tree is gone and all its files are stored.
-/// The broker, not the agent, finds the errors `no_score`, `diverged` and `lost`.
-struct WorkerEnded {
-  static constexpr std::string_view kType = "ended";
-  Ending ending = Ending::exited;
-  std::optional<TrialError> error;
-  std::vector<std::string> seen_names;  ///< If no objective was reported: names that were seen.
-  std::string log_tail;  ///< The end of its log, if an objective is missing or not finite.
-  Seconds seconds{};
-  Seconds cpu_seconds{};
-  std::int64_t peak_memory = 0;
-  std::optional<BlobRef> artifacts;
-  /// The notices that were not yet sent with a report.
-  std::optional<std::vector<Notice>> notices;
-  /// If no objective was reported: the lines that hold its name, and what would read them.
-  std::optional<std::string> advice;
-
-  static void fields(auto& self, auto& field) {
-    field("ending", self.ending);
-    field("error", self.error);
-    field("seen_names", self.seen_names);
-    field("log_tail", self.log_tail);
-    field("seconds", self.seconds);
-    field("cpu_seconds", self.cpu_seconds);
-    field("peak_memory", self.peak_memory);
-    field("artifacts", self.artifacts);
-    field("notices", self.notices);
-    field("advice", self.advice);
-  }
-};
-
-/// One record of what a worker did. The agent sends it until the broker acknowledges it.
-using WorkerUpdate = std::variant<WorkerStarted, WorkerReported, WorkerCheckpointed, WorkerEnded>;
 
 /// A worker that the agent has taken from an assignment. It stays listed until its process tree
 /// is gone and either its end is acknowledged or the assignment no longer lists it.
@@ -158,7 +53,7 @@ struct Status {
   std::vector<std::string> plans;  ///< The ids of the plans that it has already.
   std::vector<StackReply> stacks;  ///< Repeated while the assignment asks for them.
   bool leaving = false;            ///< It takes no more work. If `held` is empty, it exits now.
-  bool draining = false;  ///< It was told to drain. It repeats this, so that a new broker knows.
+  bool draining = false;           ///< Its latest Assignment said `drain`. So a new broker knows.
   std::optional<std::string> note;
 
   static void fields(auto& self, auto& field) {
@@ -181,12 +76,15 @@ struct Plan {
   Value spec;
   std::optional<BlobRef> snapshot;  ///< Absent: work in place, in the spec's `workdir`.
   std::optional<BlobRef> payload;   ///< The pickled function, as a plain file.
+  /// With `after`. The agent lists their files with request::GetInputFiles.
+  std::optional<std::vector<Input>> inputs;
 
   static void fields(auto& self, auto& field) {
     field("id", self.id);
     field("spec", self.spec);
     field("snapshot", self.snapshot);
     field("payload", self.payload);
+    field("inputs", self.inputs);
   }
 };
 
@@ -201,6 +99,20 @@ struct ResumePoint {
   }
 };
 
+/// A value that is ready for a parameter, in case the trial asks for it.
+struct Proposal {
+  std::string name;
+  Value value;
+  /// The domain from which it was drawn. Absent if a user or an earlier attempt fixed the value.
+  std::optional<Value> domain;
+
+  static void fields(auto& self, auto& field) {
+    field("name", self.name);
+    field("value", self.value);
+    field("domain", self.domain);
+  }
+};
+
 /// A worker that the broker wants an agent to run, or to go on running.
 struct WantedWorker {
   WorkerId worker;
@@ -209,10 +121,11 @@ struct WantedWorker {
   std::int64_t attempt = 1;
   std::int64_t rank = 0;
   std::int64_t world_size = 1;
-  Params params;
+  Params params;  ///< Those that the spec declares, and the batch's item.
   std::int64_t seed = 0;
   Demand demand;
-  /// The start of the keys of its blobs, which end in `log`, `artifacts` and `checkpoint-N`.
+  /// The start of the keys of its blobs, which end in `log`, `stdout`, `artifacts` and
+  /// `checkpoint-N`.
   std::string blobs;
   /// The checkpoint to resume from. Reports that give no step are counted on from its step.
   std::optional<Checkpoint> checkpoint;
@@ -240,6 +153,13 @@ struct WantedWorker {
   /// How many of its records the broker has stored. If there are any, the worker has started and
   /// must not start again, so `params`, `blobs` and `checkpoint` are then left empty.
   std::int64_t acknowledged = 0;
+  /// Answers for search::answer_ask. Like `params`, they are left out once it has started.
+  std::optional<std::vector<Proposal>> proposals;
+  std::optional<Spelled>
+      spelled;  ///< The command and `PARAM_*` get this text for these parameters.
+  /// `true` if it must make room: it gets SIGTERM and its grace, its files and checkpoints are
+  /// stored, and it ends as `interrupted`.
+  std::optional<bool> preempted;
 
   static void fields(auto& self, auto& field) {
     field("worker", self.worker);
@@ -262,6 +182,9 @@ struct WantedWorker {
     field("run_until", self.run_until);
     field("verdict", self.verdict);
     field("acknowledged", self.acknowledged);
+    field("proposals", self.proposals);
+    field("spelled", self.spelled);
+    field("preempted", self.preempted);
   }
 };
 
@@ -287,7 +210,8 @@ struct Assignment {
   std::vector<WantedWorker> workers;  ///< In the order in which they should start.
   std::vector<Plan> plans;            ///< Those that `workers` name and the last Status lacked.
   std::vector<StackRequest> stacks;
-  bool drain = false;  ///< The agent is to exit once it has no workers.
+  bool drain = false;                         ///< The agent is to exit once it has no workers.
+  std::optional<std::string> broker_version;  ///< Brokers before 0.3.0 do not say.
 
   static void fields(auto& self, auto& field) {
     field("store", self.store);
@@ -297,6 +221,7 @@ struct Assignment {
     field("plans", self.plans);
     field("stacks", self.stacks);
     field("drain", self.drain);
+    field("broker_version", self.broker_version);
   }
 };
 

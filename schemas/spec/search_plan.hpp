@@ -47,6 +47,7 @@ struct SearchPlan {
   std::optional<std::int64_t> concurrency;  ///< The spec's, or a default if the sampler learns.
   /// Absent without early stopping, or if the steps are unknown until a trial completes.
   std::optional<StepPlan> steps;
+  std::optional<std::string> cost;  ///< `seconds` or a metric, if the sampler weighs cost.
 
   static void fields(auto& self, auto& field) {
     field("method", self.method);
@@ -55,6 +56,7 @@ struct SearchPlan {
     field("sets", self.sets);
     field("concurrency", self.concurrency);
     field("steps", self.steps);
+    field("cost", self.cost);
   }
 };
 

@@ -59,6 +59,9 @@ struct Parameter {
   std::string name;
   Domain domain;
   std::vector<Condition> when;  ///< All must hold.
+  std::optional<Value> was;     ///< The value that trials had before this parameter was added.
+  /// Trials ask for it while they run, so any of them may lack it. No spec declares such a one.
+  bool asked = false;
 
   /// `drawn` holds the active parameters that come before this one.
   [[nodiscard]] bool is_active(const Params& drawn) const;

@@ -72,9 +72,9 @@ constexpr auto enum_names(ScoreRule /*tag*/) {
   return std::to_array<std::string_view>({"last", "best"});
 }
 
-enum class StoppingMethod : std::uint8_t { asha, median, hyperband, pbt };
+enum class StoppingMethod : std::uint8_t { asha, median, hyperband, pbt, automatic };
 constexpr auto enum_names(StoppingMethod /*tag*/) {
-  return std::to_array<std::string_view>({"asha", "median", "hyperband", "pbt"});
+  return std::to_array<std::string_view>({"asha", "median", "hyperband", "pbt", "auto"});
 }
 
 enum class RungMode : std::uint8_t { asynchronous, synchronous };
@@ -98,6 +98,7 @@ struct EarlyStopping {
   std::optional<double> budget;  ///< hyperband only: how long it may run, in full trainings.
   std::int64_t population = 8;   ///< pbt only: how many trials train side by side.
   std::vector<Step> steps;       ///< asha only: the rungs, rising, in place of those from min_step.
+  std::vector<std::string> mutate;  ///< pbt only: the parameters that it may change; empty is all.
 };
 
 struct StopRules {
@@ -201,6 +202,12 @@ struct Spellings {
   std::vector<std::string> rows;
 };
 
+/// A name that takes each line of a file in turn, or each path that matches a pattern.
+struct ItemSource {
+  std::string name;
+  std::string source;  ///< The file or the pattern. `-` is stdin, or items that a program passes.
+};
+
 struct Spec {
   std::string name;
 
@@ -246,9 +253,21 @@ struct Spec {
   std::optional<std::string> metrics_file;  ///< A glob, relative to where the trial starts.
   bool keep_dir = false;
   std::map<std::string, Spellings> spellings;  ///< By the name of the parameter.
+  /// What to spend little of: `seconds`, a reported metric, or `none`. The plan has the default.
+  std::optional<std::string> cost;
+  std::int64_t confirm = 0;  ///< Runs of the leaders once the search has ended, beyond `trials`.
+  std::vector<ItemSource> each;
+  std::vector<ItemSource> glob;
+  std::vector<std::string> columns;  ///< Of a `--points` file whose rows are sent as items.
+  bool keep_stdout = false;          ///< Also stores each trial's stdout alone, for `run --print`.
+  std::vector<std::string> after;    ///< The experiments that must complete first.
+  bool preempt = false;              ///< It may take the room of trials with a lower priority.
 
   [[nodiscard]] bool is_batch() const { return objectives.empty(); }
   [[nodiscard]] bool runs_on_agents() const { return !command.empty() || script || function; }
+  [[nodiscard]] bool has_items() const {
+    return !each.empty() || !glob.empty() || !columns.empty();
+  }
 };
 
 }  // namespace tunemq

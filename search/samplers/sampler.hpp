@@ -33,6 +33,14 @@ struct Observation {
   double step = 0;             ///< The step of its last report.
   /// With early stopping: (step, first loss) at each rung that it has reached.
   std::vector<std::pair<double, double>> rungs;
+  std::vector<double> runs;    ///< The first loss of each of its completed runs.
+  std::optional<double> cost;  ///< Of one run, if the plan has a `cost` and it is known.
+  /// It ran again the parameters of this set, for `confirm`, so no search chose it for its luck.
+  std::optional<std::int64_t> confirms;
+  bool initial = false;  ///< The user gave it, under `initial`.
+  /// It ran before the latest change to the space or the code. So it may lie outside the space, and
+  /// a parameter that it lacks may have had any value, in place of being inactive.
+  bool earlier_revision = false;
 };
 
 /// A proposal depends on nothing but the spec, the number asked for and the latest observation of
@@ -47,6 +55,10 @@ class Sampler {
   /// Parameters for set `number`, with those in `fixed` taken as given. Nothing when a finite
   /// space is used up. The caller observes the proposal as pending before it asks for another.
   [[nodiscard]] virtual std::optional<Params> propose(std::int64_t number, const Params& fixed) = 0;
+
+  /// How many more sets `propose` would give before a finite space is used up; nothing if it never
+  /// is. A completed set that lacks an asked parameter uses up all values of that parameter.
+  [[nodiscard]] virtual std::optional<std::int64_t> sets_left() { return std::nullopt; }
 };
 
 using tunemq::SearchPlan;

@@ -44,6 +44,7 @@ struct RecordHandler {
     record(state, experiment, event::CheckpointStored{{trial, rank, stored}});
     release_old_checkpoints(state, experiment, trial);
   }
+  void operator()(const auto& /*record*/) const { ignore(); }
   void operator()(const WorkerEnded& ended) const {
     record(state, experiment, event::WorkerFinished{{trial, rank, ended}});
     end_attempt_if_decided(state, experiment, trial);
