@@ -28,9 +28,10 @@ struct Commit {
   std::map<ExperimentId, std::string> summaries;
   std::set<ExperimentId> deleted;
   std::vector<FeedRecord> feed;
+  std::vector<std::string> audit;  ///< Records for the end of the audit log.
 
   [[nodiscard]] bool empty() const {
-    return appends.empty() && summaries.empty() && deleted.empty() && feed.empty();
+    return appends.empty() && summaries.empty() && deleted.empty() && feed.empty() && audit.empty();
   }
 };
 
@@ -48,18 +49,31 @@ class Journal {
 
   /// Starts a new epoch. Gives nothing while another broker holds the lease.
   virtual Result<std::optional<Lease>> acquire(const Claim& claim) = 0;
-  /// Writes all or nothing, and renews the lease. It is refused unless the store stands where
-  /// `lease` says and each journal ends where its append starts. On success it advances `lease`.
-  virtual Result<> commit(Lease& lease, const Commit& commit) = 0;
+  /// Sends a commit, which writes all or nothing and renews the lease. It is refused unless the
+  /// store stands where `lease` says and each journal ends where its append starts. Only one is in
+  /// flight at a time. Reads may be made meanwhile, and may or may not see it.
+  virtual Result<> start_commit(const Lease& lease, const Commit& commit) = 0;
+  /// Whether `finish_commit` would return without waiting, also because the store is overdue.
+  [[nodiscard]] virtual bool commit_answered() = 0;
+  /// Waits for the commit in flight. On success it advances `lease`.
+  virtual Result<> finish_commit(Lease& lease) = 0;
+  /// Starts a commit and waits for it.
+  Result<> commit(Lease& lease, const Commit& commit) {
+    const Result<> started = start_commit(lease, commit);
+    return started ? finish_commit(lease) : started;
+  }
   /// Lets a standby take over without waiting.
   virtual void release(const Lease& lease) = 0;
 
   virtual Result<std::map<ExperimentId, std::string>> read_summaries() = 0;
-  /// Up to `limit` entries that follow number `after`.
+  /// Up to `limit` entries that follow number `after`. It may give fewer if they are large, and
+  /// gives none only at the end. The failure is `invalid` if what is stored there is damaged.
   virtual Result<std::vector<std::string>> read_entries(const ExperimentId& experiment,
                                                         std::int64_t after, std::int64_t limit) = 0;
   /// The same from the results feed, whose oldest records may be gone. `experiment` is left empty.
   virtual Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) = 0;
+  /// The same from the audit log, whose records count from 1 and are never dropped.
+  virtual Result<std::vector<std::string>> read_audit(std::int64_t after, std::int64_t limit) = 0;
 };
 
 }  // namespace tunemq::broker

@@ -44,18 +44,23 @@ void observe(request::Histogram& histogram, Seconds duration) {
 /// Times the commits that write something.
 class TimedJournal final : public RedisJournal {
  public:
-  TimedJournal(RedisAddress address, request::Histogram& latency)
-      : RedisJournal(std::move(address)), latency_(latency) {}
+  TimedJournal(const RedisAddress& address, request::Histogram& latency)
+      : RedisJournal(address), latency_(latency) {}
 
-  Result<> commit(Lease& lease, const Commit& commit) override {
-    const Seconds start = io::monotonic_time();
-    Result<> result = RedisJournal::commit(lease, commit);
-    if (!commit.empty()) observe(latency_, io::monotonic_time() - start);
+  Result<> start_commit(const Lease& lease, const Commit& commit) override {
+    started_ = commit.empty() ? std::nullopt : std::optional(io::monotonic_time());
+    return RedisJournal::start_commit(lease, commit);
+  }
+
+  Result<> finish_commit(Lease& lease) override {
+    Result<> result = RedisJournal::finish_commit(lease);
+    if (started_) observe(latency_, io::monotonic_time() - *started_);
     return result;
   }
 
  private:
   request::Histogram& latency_;
+  std::optional<Seconds> started_;
 };
 
 class Server {

@@ -77,6 +77,8 @@ class BlobService::Server {
 
   [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
 
+  [[nodiscard]] BlobStore& store() const { return *store_; }
+
   void remove(std::string key) {
     tasks_.add(kRemovalQueue, [this, key = std::move(key)] {
       const Result<> removed = store_->remove(key);
@@ -319,6 +321,10 @@ BlobService& BlobService::operator=(BlobService&& other) noexcept = default;
 BlobService::~BlobService() = default;
 
 const std::vector<std::string>& BlobService::addresses() const { return server_->addresses(); }
+Result<std::string> BlobService::read(const std::string& key, std::int64_t offset,
+                                      std::int64_t size) const {
+  return server_->store().read(key, offset, size);
+}
 void BlobService::remove(std::string key) { server_->remove(std::move(key)); }
 void BlobService::remove_prefix(std::string prefix) { server_->remove_prefix(std::move(prefix)); }
 void BlobService::sweep_shared(std::set<std::string> referenced) {

@@ -1,6 +1,7 @@
 /// The broker's blob socket, over which agents and clients send and fetch files and logs.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,7 +14,7 @@
 namespace tunemq::broker {
 
 /// Serves blobs and logs on its own socket and threads, so that no transfer delays a verdict.
-/// Every method may be called from any thread, and none waits for the store.
+/// Every method may be called from any thread, and only `read` waits for the store.
 class BlobService {
  public:
   struct Options {
@@ -32,6 +33,10 @@ class BlobService {
   /// The addresses that were bound, in the order given. Each has its real port, and the host `*`
   /// if it listens on every interface.
   [[nodiscard]] const std::vector<std::string>& addresses() const;
+
+  /// Reads `size` bytes of a blob, or fewer at its end. An absent blob is `not_found`.
+  [[nodiscard]] Result<std::string> read(const std::string& key, std::int64_t offset,
+                                         std::int64_t size) const;
 
   /// Removes a blob or a log. An absent one is no failure, and any other failure is logged.
   void remove(std::string key);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <hiredis/hiredis.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "broker/redis/tls.hpp"
+#include "io/clock.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
@@ -18,6 +20,12 @@ namespace {
 constexpr timeval kConnectTimeout{.tv_sec = 2};
 /// This is long enough for an fsync on a busy disk.
 constexpr timeval kReplyTimeout{.tv_sec = 10};
+constexpr std::string_view kOverdue = "it did not answer in time";
+
+bool is_readable(int fd) {
+  pollfd item{.fd = fd, .events = POLLIN};
+  return ::poll(&item, 1, 0) > 0;
+}
 
 Value reply_to_value(const redisReply& reply) {
   if (reply.type == REDIS_REPLY_INTEGER) return reply.integer;
@@ -43,8 +51,7 @@ Failure redis_failure(std::string_view cause) {
 
 /// A command's words as hiredis takes them.
 struct CommandWords {
-  explicit CommandWords(std::initializer_list<std::string_view> words)
-      : count(static_cast<int>(words.size())) {
+  explicit CommandWords(const RedisCommand& words) : count(static_cast<int>(words.size())) {
     for (const std::string_view word : words) {
       starts.push_back(word.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): sized
       sizes.push_back(word.size());
@@ -80,9 +87,20 @@ class RedisConnection::Socket {
     return socket;
   }
 
-  Result<Value> call(std::initializer_list<std::string_view> words) {
+  [[nodiscard]] int fd() const { return context_->fd; }
+
+  Result<Value> call(const RedisCommand& words) {
+    if (auto sent = send(words); !sent) return sent.failure();
+    return receive();
+  }
+
+  Result<> send(const RedisCommand& words) {
     CommandWords command{words};
-    const Result<void*> answer = tls_ ? exchange_over_tls(*tls_, command) : exchange(command);
+    return tls_ ? write_over_tls(*tls_, command) : write(command);
+  }
+
+  Result<Value> receive() {
+    const Result<void*> answer = tls_ ? read_over_tls(*tls_) : read();
     if (!answer) return answer.failure();
     const std::unique_ptr<redisReply, void (*)(void*)> reply{static_cast<redisReply*>(*answer),
                                                              freeReplyObject};
@@ -93,25 +111,39 @@ class RedisConnection::Socket {
  private:
   Socket() = default;
 
-  /// Returns a redisReply, which the caller frees.
-  Result<void*> exchange(CommandWords& command) {
-    void* reply = redisCommandArgv(context_.get(), command.count, command.starts.data(),
-                                   command.sizes.data());
-    if (reply != nullptr) return reply;
+  [[nodiscard]] Failure last_failure() const {
     const bool timed_out = errno == EAGAIN && context_->err != REDIS_ERR_EOF;
-    return redis_failure(timed_out ? "it did not answer in time" : context_->errstr);
+    return redis_failure(timed_out ? kOverdue : context_->errstr);
   }
 
-  /// Does the same, but hiredis only formats the command and parses the reply.
-  Result<void*> exchange_over_tls(TlsStream& tls, CommandWords& command) {
+  Result<> write(CommandWords& command) {
+    int status = redisAppendCommandArgv(context_.get(), command.count, command.starts.data(),
+                                        command.sizes.data());
+    for (int done = 0; status == REDIS_OK && done == 0;) {
+      status = redisBufferWrite(context_.get(), &done);
+    }
+    return status == REDIS_OK ? Result<>() : last_failure();
+  }
+
+  /// Returns a redisReply, which the caller frees.
+  Result<void*> read() {
+    void* reply = nullptr;
+    if (redisGetReply(context_.get(), &reply) != REDIS_OK) return last_failure();
+    return reply;
+  }
+
+  /// With TLS, hiredis only formats the command and parses the reply.
+  static Result<> write_over_tls(TlsStream& tls, CommandWords& command) {
     char* bytes = nullptr;
     const auto size =
         redisFormatCommandArgv(&bytes, command.count, command.starts.data(), command.sizes.data());
     if (size < 0) return redis_failure("out of memory");
-    const Result<> written = tls.write({bytes, static_cast<std::size_t>(size)});
+    Result<> written = tls.write({bytes, static_cast<std::size_t>(size)});
     redisFreeCommand(bytes);
-    if (!written) return written.failure();
+    return written;
+  }
 
+  Result<void*> read_over_tls(TlsStream& tls) {
     std::array<char, 16'384> buffer;
     void* reply = nullptr;
     while (reply == nullptr) {
@@ -134,27 +166,55 @@ RedisConnection::RedisConnection(RedisConnection&& other) noexcept = default;
 RedisConnection& RedisConnection::operator=(RedisConnection&& other) noexcept = default;
 RedisConnection::~RedisConnection() = default;
 
-Result<Value> RedisConnection::call(std::initializer_list<std::string_view> words) {
-  Result<Value> reply = send(words);
-  if (reply) return reply;
-  socket_.reset();
-  return Failure{reply.failure().code,
-                 fmt::format("Redis at {}: {}", address_.text(), reply.failure().message)};
+Result<Value> RedisConnection::call(const RedisCommand& words) {
+  if (auto sent = send(words); !sent) return sent.failure();
+  return receive();
 }
 
-Result<Value> RedisConnection::send(std::initializer_list<std::string_view> words) {
-  if (!socket_) {
-    const auto server = find_server();
-    if (!server) return server.failure();
-    auto socket = log_in(*server);
-    if (!socket) return socket.failure();
-    if (address_.database != 0) {
-      auto selected = socket->call({"SELECT", std::to_string(address_.database)});
-      if (!selected) return selected;
-    }
-    socket_ = std::make_unique<Socket>(*std::move(socket));
+Result<> RedisConnection::send(const RedisCommand& words) {
+  if (reply_due_) static_cast<void>(receive());
+  if (auto opened = socket_ ? Result<>() : open(); !opened) return give_up(opened.failure());
+  if (auto sent = socket_->send(words); !sent) return give_up(sent.failure());
+  reply_due_ = io::monotonic_time() + Seconds{kReplyTimeout.tv_sec};
+  return {};
+}
+
+bool RedisConnection::has_reply() const {
+  return !reply_due_ || is_readable(socket_->fd()) || io::monotonic_time() >= *reply_due_;
+}
+
+Result<Value> RedisConnection::receive() {
+  if (!reply_due_) return give_up(redis_failure("the connection was closed"));
+  const bool overdue = io::monotonic_time() >= *reply_due_ && !is_readable(socket_->fd());
+  reply_due_.reset();
+  Result<Value> reply = overdue ? redis_failure(kOverdue) : socket_->receive();
+  if (!reply) return give_up(reply.failure());
+  return reply;
+}
+
+int RedisConnection::reply_fd() const { return reply_due_ ? socket_->fd() : -1; }
+
+void RedisConnection::close() {
+  socket_.reset();
+  reply_due_.reset();
+}
+
+Failure RedisConnection::give_up(const Failure& cause) {
+  close();
+  return {cause.code, fmt::format("Redis at {}: {}", address_.text(), cause.message)};
+}
+
+Result<> RedisConnection::open() {
+  const auto server = find_server();
+  if (!server) return server.failure();
+  auto socket = log_in(*server);
+  if (!socket) return socket.failure();
+  if (address_.database != 0) {
+    const auto selected = socket->call({"SELECT", std::to_string(address_.database)});
+    if (!selected) return selected.failure();
   }
-  return socket_->call(words);
+  socket_ = std::make_unique<Socket>(*std::move(socket));
+  return {};
 }
 
 Result<RedisConnection::Socket> RedisConnection::log_in(const io::Address& server) const {

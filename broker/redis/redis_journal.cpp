@@ -75,6 +75,10 @@ for _, append in ipairs(request.appends) do
     redis.call('XADD', append.key, id(batch.last), 'event', batch.events)
   end
 end
+for _, record in ipairs(request.audit) do
+  local number = redis.call('XLEN', 'tunemq:audit') + 1
+  redis.call('XADD', 'tunemq:audit', id(number), 'record', record)
+end
 for experiment, summary in pairs(request.summaries) do
   redis.call('HSET', 'tunemq:experiments', experiment, summary)
 end
@@ -116,6 +120,7 @@ List split_into_batches(const Append& append) {
 }  // namespace
 
 Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
+  reads_.close();  // The server may have restarted or moved since the last read.
   const auto hash = redis_.call({"SCRIPT", "LOAD", kCommitScript});
   if (!hash) return hash.failure();
   commit_script_hash_ = hash->as<std::string>();
@@ -142,7 +147,7 @@ Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
                              fields.at(3).as<std::int64_t>(), fields.at(4).as<std::int64_t>()});
 }
 
-Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
+Result<> RedisJournal::start_commit(const Lease& lease, const Commit& commit) {
   List appends;
   for (const auto& [id, append] : commit.appends) {
     Map fields{{"key", kJournalPrefix + id.text}, {"after", append.after}};
@@ -164,10 +169,16 @@ Result<> RedisJournal::commit(Lease& lease, const Commit& commit) {
   request.append("feed", std::move(feed));
   request.append("summaries", std::move(summaries));
   request.append("deleted", std::move(deleted));
-  const auto reply = redis_.call({"EVALSHA", commit_script_hash_, "0", pack(std::move(request))});
-  if (!reply) return reply.failure();
-  lease.commits += commit.empty() ? 0 : 1;
-  lease.last_result += std::ssize(commit.feed);
+  request.append("audit", List(commit.audit.begin(), commit.audit.end()));
+  after_commit_ = lease;
+  after_commit_.commits += commit.empty() ? 0 : 1;
+  after_commit_.last_result += std::ssize(commit.feed);
+  return redis_.send({"EVALSHA", commit_script_hash_, "0", pack(std::move(request))});
+}
+
+Result<> RedisJournal::finish_commit(Lease& lease) {
+  if (const auto reply = redis_.receive(); !reply) return reply.failure();
+  lease = after_commit_;
   return {};
 }
 
@@ -177,7 +188,7 @@ void RedisJournal::release(const Lease& lease) {
 }
 
 Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
-  const auto reply = redis_.call({"HGETALL", "tunemq:experiments"});
+  const auto reply = reads_.call({"HGETALL", "tunemq:experiments"});
   if (!reply) return reply.failure();
   std::map<ExperimentId, std::string> summaries;
   const List& fields = reply->as<List>();
@@ -221,11 +232,20 @@ Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std:
   return records;
 }
 
+Result<std::vector<std::string>> RedisJournal::read_audit(std::int64_t after, std::int64_t limit) {
+  auto entries = read_stream("tunemq:audit", after, limit);
+  if (!entries) return entries.failure();
+  std::vector<std::string> records;
+  records.reserve(entries->size());
+  for (StreamEntry& entry : *entries) records.push_back(std::move(entry.value));
+  return records;
+}
+
 Result<std::vector<RedisJournal::StreamEntry>> RedisJournal::read_stream(const std::string& key,
                                                                          std::int64_t after,
                                                                          std::int64_t limit) {
   auto reply =
-      redis_.call({"XRANGE", key, fmt::format("{}-1", after), "+", "COUNT", std::to_string(limit)});
+      reads_.call({"XRANGE", key, fmt::format("{}-1", after), "+", "COUNT", std::to_string(limit)});
   if (!reply) return reply.failure();
   std::vector<StreamEntry> entries;
   for (Value& item : *reply->get_if<List>()) {

@@ -14,17 +14,24 @@ namespace tunemq::broker {
 ///     tunemq:journal:<id>  A stream of batches of events. The entry `<seq>-0` has one batch in its
 ///                          field `event`, and `seq` is the number of that batch's last event.
 ///     tunemq:results       A stream of the latest results. Each entry has the field `json`.
+///     tunemq:audit         A stream of the audit log. Each entry has the field `record`.
 class RedisJournal : public Journal {
  public:
-  explicit RedisJournal(RedisAddress address) : redis_(std::move(address)) {}
+  explicit RedisJournal(const RedisAddress& address) : redis_(address), reads_(address) {}
 
   Result<std::optional<Lease>> acquire(const Claim& claim) override;
-  Result<> commit(Lease& lease, const Commit& commit) override;
+  Result<> start_commit(const Lease& lease, const Commit& commit) override;
+  [[nodiscard]] bool commit_answered() override { return redis_.has_reply(); }
+  Result<> finish_commit(Lease& lease) override;
   void release(const Lease& lease) override;
   Result<std::map<ExperimentId, std::string>> read_summaries() override;
   Result<std::vector<std::string>> read_entries(const ExperimentId& experiment, std::int64_t after,
                                                 std::int64_t limit) override;
   Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) override;
+  Result<std::vector<std::string>> read_audit(std::int64_t after, std::int64_t limit) override;
+
+  /// Turns readable when the commit in flight is answered. It is -1 while there is none.
+  [[nodiscard]] int commit_fd() const { return redis_.reply_fd(); }
 
   /// Says which of the server's settings could lose what it has acknowledged.
   [[nodiscard]] std::vector<std::string> check_settings();
@@ -39,6 +46,8 @@ class RedisJournal : public Journal {
                                                std::int64_t limit);
 
   RedisConnection redis_;
+  RedisConnection reads_;  ///< Reads have their own, as the other may be awaiting a commit.
+  Lease after_commit_;     ///< Where the store stands if the commit in flight succeeds.
   std::string holder_;
   std::string commit_script_hash_;  ///< `acquire` loads the script, and Redis names it by this.
 };

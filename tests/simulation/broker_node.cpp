@@ -39,14 +39,17 @@ void corrupt_reports(broker::Commit& commit) {
 
 }  // namespace
 
-Result<> FaultyJournal::commit(broker::Lease& lease, const broker::Commit& commit) {
-  if (!world_.fault(0.03)) return land(lease, commit);
-  broker::Lease unseen = lease;
+Result<> FaultyJournal::start_commit(const broker::Lease& lease, const broker::Commit& commit) {
+  if (!world_.fault(0.03)) {
+    answer_ = land(lease, commit);
+    return {};
+  }
   const std::int64_t fate = world_.between(0, 2);
-  if (fate == 1) static_cast<void>(land(unseen, commit));
+  if (fate == 1) static_cast<void>(land(lease, commit));
   if (fate == 2) late_.emplace(world_.within(1), std::pair(lease, commit));
-  if (world_.plant == Plant::send_before_commit) return {};
-  return Failure{FailureCode::unreachable, "the commit timed out"};
+  answer_ = Failure{FailureCode::unreachable, "the commit timed out"};
+  if (world_.plant == Plant::send_before_commit) answer_ = lease;
+  return {};
 }
 
 void FaultyJournal::deliver_late() {
@@ -56,11 +59,11 @@ void FaultyJournal::deliver_late() {
   }
 }
 
-Result<> FaultyJournal::land(broker::Lease& lease, broker::Commit commit) {
+Result<broker::Lease> FaultyJournal::land(broker::Lease lease, broker::Commit commit) {
   const std::int64_t epoch = lease.epoch;
   if (world_.plant == Plant::unfenced_commit) lease.epoch = world_.store.lease.epoch;
   if (world_.plant == Plant::lossy_journal) corrupt_reports(commit);
-  Result<> result = MemoryJournal::commit(lease, commit);
+  Result<broker::Lease> result = write(lease, commit);
   if (result) checker_.on_commit(epoch, commit);
   return result;
 }

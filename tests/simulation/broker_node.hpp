@@ -10,12 +10,12 @@ class FaultyJournal final : public broker::MemoryJournal {
   FaultyJournal(World& world, Checker& checker)
       : MemoryJournal(world.store), world_(world), checker_(checker) {}
 
-  Result<> commit(broker::Lease& lease, const broker::Commit& commit) override;
+  Result<> start_commit(const broker::Lease& lease, const broker::Commit& commit) override;
   /// Delivers the commits that were held up and are due.
   void deliver_late();
 
  private:
-  Result<> land(broker::Lease& lease, broker::Commit commit);
+  Result<broker::Lease> land(broker::Lease lease, broker::Commit commit);
 
   World& world_;
   Checker& checker_;

@@ -16,9 +16,10 @@ struct MemoryStore {
   std::map<ExperimentId, std::vector<std::string>> journals;
   std::map<ExperimentId, std::string> summaries;
   std::vector<FeedRecord> feed;
+  std::vector<std::string> audit;
 };
 
-/// One broker's connection.
+/// One broker's connection. A commit takes effect when it is started, and is answered at once.
 class MemoryJournal : public Journal {
  public:
   explicit MemoryJournal(MemoryStore& store) : store_(store) {}
@@ -35,31 +36,16 @@ class MemoryJournal : public Journal {
     return std::optional(lease);
   }
 
-  Result<> commit(Lease& lease, const Commit& commit) override {
-    const Lease& stands = store_.lease;
-    const bool tails_match = std::ranges::all_of(commit.appends, [&](const auto& append) {
-      const auto journal = store_.journals.find(append.first);
-      return append.second.after ==
-             (journal == store_.journals.end() ? 0 : std::ssize(journal->second));
-    });
-    if (lease.store != stands.store || lease.epoch != stands.epoch ||
-        lease.commits != stands.commits || !tails_match) {
-      return Failure{FailureCode::unreachable, "the commit was fenced off"};
-    }
-    for (const FeedRecord& record : commit.feed) {
-      store_.feed.push_back({.id = ++lease.last_result, .json = record.json});
-    }
-    for (const auto& [id, append] : commit.appends) {
-      std::ranges::copy(append.entries, std::back_inserter(store_.journals[id]));
-    }
-    for (const auto& [id, summary] : commit.summaries) store_.summaries[id] = summary;
-    for (const ExperimentId& id : commit.deleted) {
-      store_.journals.erase(id);
-      store_.summaries.erase(id);
-    }
-    lease.commits += commit.empty() ? 0 : 1;
-    store_.lease = lease;
-    renew();
+  Result<> start_commit(const Lease& lease, const Commit& commit) override {
+    answer_ = write(lease, commit);
+    return {};
+  }
+
+  [[nodiscard]] bool commit_answered() override { return true; }
+
+  Result<> finish_commit(Lease& lease) override {
+    if (!answer_) return answer_.failure();
+    lease = *answer_;
     return {};
   }
 
@@ -79,6 +65,44 @@ class MemoryJournal : public Journal {
   Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) override {
     return page(store_.feed, after, limit);
   }
+
+  Result<std::vector<std::string>> read_audit(std::int64_t after, std::int64_t limit) override {
+    return page(store_.audit, after, limit);
+  }
+
+ protected:
+  /// What the server does when a commit arrives. Returns where the store stands after it.
+  Result<Lease> write(Lease lease, const Commit& commit) {
+    const Lease& stands = store_.lease;
+    const bool tails_match = std::ranges::all_of(commit.appends, [&](const auto& append) {
+      const auto journal = store_.journals.find(append.first);
+      return append.second.after ==
+             (journal == store_.journals.end() ? 0 : std::ssize(journal->second));
+    });
+    if (lease.store != stands.store || lease.epoch != stands.epoch ||
+        lease.commits != stands.commits || !tails_match) {
+      return Failure{FailureCode::unreachable, "the commit was fenced off"};
+    }
+    for (const FeedRecord& record : commit.feed) {
+      store_.feed.push_back({.id = ++lease.last_result, .json = record.json});
+    }
+    for (const auto& [id, append] : commit.appends) {
+      std::ranges::copy(append.entries, std::back_inserter(store_.journals[id]));
+    }
+    std::ranges::copy(commit.audit, std::back_inserter(store_.audit));
+    for (const auto& [id, summary] : commit.summaries) store_.summaries[id] = summary;
+    for (const ExperimentId& id : commit.deleted) {
+      store_.journals.erase(id);
+      store_.summaries.erase(id);
+    }
+    lease.commits += commit.empty() ? 0 : 1;
+    store_.lease = lease;
+    renew();
+    return lease;
+  }
+
+  /// What `finish_commit` will say.
+  Result<Lease> answer_ = Failure{FailureCode::unreachable, "no commit was started"};
 
  private:
   template <class T>

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <thread>
 
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
@@ -95,6 +96,28 @@ TYPED_TEST(JournalContract, ReadsAnyPageHoweverEventsWereCommitted) {
           << after << ' ' << limit;
     }
   }
+}
+
+TYPED_TEST(JournalContract, ReadsWhileACommitIsInFlight) {
+  must(this->journal->commit(this->lease, {.appends = {{kOne, {0, {"a"}}}}}));
+  must(this->journal->start_commit(this->lease, {.appends = {{kOne, {1, {"b"}}}}}));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 1)), ElementsAre("a"));
+  while (!this->journal->commit_answered()) std::this_thread::yield();
+  must(this->journal->finish_commit(this->lease));
+  EXPECT_EQ(this->lease.commits, 2);
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 9)), ElementsAre("a", "b"));
+}
+
+TYPED_TEST(JournalContract, AcquiresAgainWithoutFinishingACommit) {
+  must(this->journal->start_commit(this->lease, {.summaries = {{kOne, "s"}}}));
+  EXPECT_EQ(must(this->journal->acquire({"leader"}))->commits, 1);
+}
+
+TYPED_TEST(JournalContract, KeepsTheAuditLogThroughDeletions) {
+  must(this->journal->commit(this->lease, {.summaries = {{kOne, "s"}}, .audit = {"a", "b"}}));
+  must(this->journal->commit(this->lease, {.deleted = {kOne}, .audit = {"c"}}));
+  EXPECT_THAT(must(this->journal->read_audit(0, 2)), ElementsAre("a", "b"));
+  EXPECT_THAT(must(this->journal->read_audit(2, 9)), ElementsAre("c"));
 }
 
 TYPED_TEST(JournalContract, WritesNothingIfAnyTailIsWrong) {
