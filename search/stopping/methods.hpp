@@ -21,6 +21,7 @@ struct StoppingSteps {
 /// The median rule stops no trial at a step until this many have reached it.
 inline constexpr std::size_t kMinTrialsForMedian = 5;
 
+std::unique_ptr<Policy> make_automatic(const EarlyStopping& rules);
 std::unique_ptr<Policy> make_asha(StoppingSteps steps, const EarlyStopping& rules);
 std::unique_ptr<Policy> make_median(StoppingSteps steps);
 std::unique_ptr<Policy> make_hyperband(const Spec& spec, const StepPlan& plan);

@@ -17,6 +17,7 @@ class Pbt final : public Policy {
  public:
   Pbt(const Spec& spec, const StepPlan& plan)
       : space_(spec.params),
+        mutable_(spec.early_stopping->mutate),
         seed_(*spec.seed),
         reduction_(spec.early_stopping->reduction),
         plan_(plan) {}
@@ -70,7 +71,7 @@ class Pbt final : public Policy {
       if (rank >= ranking.size() - replaced) {
         source = ranking[random.below(replaced)].second;
         promotion.donor = source;
-        promotion.params = perturb(space_, members_.at(source).params, random);
+        promotion.params = mutated(members_.at(source).params, random);
       }
       const Step next =
           without_rounding_error(Step{members_.at(source).budget.value + plan_.min_step.value});
@@ -90,7 +91,21 @@ class Pbt final : public Policy {
     std::optional<double> loss;  ///< Set while it is paused.
   };
 
+  /// Perturbs the parameters that may change. The others keep the donor's values, since its
+  /// checkpoint may depend on them.
+  [[nodiscard]] Params mutated(const Params& donor, Random& random) const {
+    Space space = space_;
+    for (Parameter& parameter : space) {
+      const bool changes =
+          mutable_.empty() || std::ranges::find(mutable_, parameter.name) != mutable_.end();
+      const Value* value = donor.find(parameter.name);
+      if (!changes && value != nullptr) parameter.domain = Constant{*value};
+    }
+    return perturb(space, donor, random);
+  }
+
   Space space_;
+  std::vector<std::string> mutable_;  ///< Empty if all parameters may change.
   std::int64_t seed_;
   double reduction_;
   StepPlan plan_;

@@ -77,7 +77,12 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
   if (!spec.early_stopping) return std::make_unique<Policy>();
   const EarlyStopping& rules = *spec.early_stopping;
 
-  if (rules.method == StoppingMethod::asha || rules.method == StoppingMethod::median) {
+  if (rules.method == StoppingMethod::automatic) {
+    auto policy = make_automatic(rules);
+    if (plan) policy->on_planned(*plan);
+    return policy;
+  }
+  if (only_stops_trials(rules.method)) {
     if (!plan && !rules.min_step) return std::make_unique<FullRuns>(rules.max_step);
     const StoppingSteps steps{plan ? plan->min_step : *rules.min_step,
                               plan ? plan->max_step : rules.max_step, rules.max_step};
@@ -125,6 +130,9 @@ std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots)
   if (!spec.early_stopping) return {};
   const EarlyStopping& rules = *spec.early_stopping;
   const std::optional<StepPlan> plan = stated_steps(spec, slots);
+  if (rules.method == StoppingMethod::automatic) {
+    return {"the first trials run in full, and show how far behind a trial can be and still win"};
+  }
   if (rules.min_step && rules.method == StoppingMethod::asha) return {describe_asha(spec)};
   if (rules.min_step && rules.method == StoppingMethod::median) {
     return {fmt::format(

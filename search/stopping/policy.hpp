@@ -53,6 +53,8 @@ class Policy {
   /// them, and the caller then makes a new one.
   virtual bool on_planned(const StepPlan& /*plan*/) { return false; }
   virtual void on_promoted(const Promotion& /*promotion*/) {}
+  /// It has trained to its end, and `loss` is its result. `on_finished` follows.
+  virtual void on_completed(TrialNumber /*trial*/, double /*loss*/) {}
   /// `loss` is its last, or infinite if it failed or was cancelled.
   virtual void on_finished(TrialNumber /*trial*/, double /*loss*/) {}
 
@@ -78,6 +80,11 @@ class Policy {
     return {};
   }
 };
+
+/// Whether the method never pauses a trial, so that it needs no checkpoints and no budgets.
+[[nodiscard]] constexpr bool only_stops_trials(StoppingMethod method) {
+  return method != StoppingMethod::hyperband && method != StoppingMethod::pbt;
+}
 
 /// `spec` has a seed. Where the method needs a StepPlan and has none yet, trials run in full.
 [[nodiscard]] std::unique_ptr<Policy> make_policy(const Spec& spec,
