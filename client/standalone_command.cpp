@@ -56,13 +56,15 @@ std::vector<std::string> assignments(const Spec& spec, const Params& params,
 
   assign("TUNEMQ_PARAMS", to_json(params));
   for (const auto& [name, value] : params) {
-    assign(parameter_variable(name), parameter_text(spec, name, value, context.trial));
+    assign(parameter_variable(name),
+           parameter_text(spec, name, value, context.trial, context.spelled));
   }
   return words;
 }
 
 std::string plain_command(const Spec& spec, const TrialRecord& trial, const std::string& folder) {
-  TrialContext context{.trial = trial.trial, .seed = trial.seed, .workdir = spec.workdir};
+  TrialContext context{
+      .trial = trial.trial, .seed = trial.seed, .workdir = spec.workdir, .spelled = trial.spelled};
   if (spec.early_stopping) {
     context.budget = spec.early_stopping->max_step ? spec.early_stopping->max_step : trial.step;
   }

@@ -60,7 +60,7 @@ Result<> check(const Distribution& distribution, const grammar::Field& source) {
 Value range_of(const Distribution& distribution, std::optional<double> step) {
   const auto [shape, first, second] = distribution;
   const bool log = is_log(distribution);
-  return grammar::write_domain(is_normal(distribution)
+  return grammar::long_form_of(is_normal(distribution)
                                    ? Domain(Normal{first, second, log, step})
                                    : Domain(RealRange{first, second, log, step}));
 }
@@ -112,7 +112,7 @@ class Multiples {
     const double low = multiple(starts_early ? first_ + 1 : first_);
     const double high = multiple(ends_late ? last_ - 1 : last_);
     if (!rounding_.integers) return range_of({distribution_.shape, low, high}, rounding_.step);
-    return grammar::write_domain(
+    return grammar::long_form_of(
         IntRange{std::llround(low), std::llround(high), log, std::llround(rounding_.step)});
   }
 
@@ -180,7 +180,7 @@ Map choice_parameter(const List& values, const std::vector<double>& weights) {
   if (std::ranges::adjacent_find(choice.weights, std::not_equal_to()) == choice.weights.end()) {
     choice.weights.clear();
   }
-  return grammar::write_domain(choice);
+  return grammar::long_form_of(choice);
 }
 
 double round_to_digits(double number, int digits) {

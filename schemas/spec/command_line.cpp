@@ -84,7 +84,7 @@ class PlaceholderExpander {
       : spec_(spec), params_(params), context_(context) {}
 
   void add_word(std::string_view word, Words& words) const {
-    const auto parts = grammar::split_placeholders(word, spec_.params);
+    const auto parts = grammar::split_placeholders(word, spec_);
     if (const auto list = grammar::as_argument_list(parts)) {
       for (const auto& [name, value] : nest_groups(params_, spec_.arguments.nested)) {
         add_argument(*list, name, value, words);
@@ -110,12 +110,14 @@ class PlaceholderExpander {
     if (const auto built_in = part.built_in()) return text_of(*built_in);
     const Value* value = params_.find(part.text);
     if (value == nullptr) return std::nullopt;
-    return parameter_word(part.text, *value);
+    const std::string word = parameter_word(part.text, *value);
+    return part.path_part ? grammar::part_of_path(word, *part.path_part) : word;
   }
 
  private:
   [[nodiscard]] std::string parameter_word(std::string_view name, const Value& value) const {
-    return find_spelling(spec_, name, value, context_.trial).value_or(value_word(value));
+    return find_spelling(spec_, name, value, context_.trial, context_.spelled)
+        .value_or(value_word(value));
   }
 
   [[nodiscard]] std::string value_word(const Value& value) const {
@@ -212,9 +214,9 @@ bool uses_placeholder(const Spec& spec, std::string_view name) {
   const auto kind =
       enum_named<Placeholder>(name) ? WordPart::Kind::built_in : WordPart::Kind::parameter;
   return std::ranges::any_of(spec.command, [&](const std::string& word) {
-    return std::ranges::any_of(
-        grammar::split_placeholders(word, spec.params),
-        [&](const WordPart& part) { return part.kind == kind && part.text == name; });
+    return std::ranges::any_of(grammar::split_placeholders(word, spec), [&](const WordPart& part) {
+      return part.kind == kind && part.text == name;
+    });
   });
 }
 
@@ -223,7 +225,7 @@ std::optional<std::string> expand_trial_name(const Spec& spec, const Params& par
   if (!spec.trial_name) return std::nullopt;
   const PlaceholderExpander expander(spec, params, context);
   std::string name;
-  for (const WordPart& part : grammar::split_placeholders(*spec.trial_name, spec.params)) {
+  for (const WordPart& part : grammar::split_placeholders(*spec.trial_name, spec)) {
     name += expander.text_of(part).value_or("");
   }
   return name;
@@ -236,7 +238,7 @@ std::string expand_template(const Spec& spec, const Params& params, const TrialC
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    auto parts = grammar::split_placeholders(line, spec.params);
+    auto parts = grammar::split_placeholders(line, spec);
     for (WordPart& part : parts) {
       if (part.kind != WordPart::Kind::unknown && !part.is_several_words()) continue;
       part = {WordPart::Kind::literal, fmt::format("{{{}}}", part.text)};
@@ -247,8 +249,8 @@ std::string expand_template(const Spec& spec, const Params& params, const TrialC
 }
 
 std::string parameter_text(const Spec& spec, std::string_view name, const Value& value,
-                           TrialNumber trial) {
-  return find_spelling(spec, name, value, trial).value_or(format_value(value));
+                           TrialNumber trial, const std::optional<Spelled>& spelled) {
+  return find_spelling(spec, name, value, trial, spelled).value_or(format_value(value));
 }
 
 std::string parameter_variable(std::string_view name) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "../messages/trial_records.hpp"
 #include "spec.hpp"
 
 namespace tunemq {
@@ -19,7 +20,8 @@ struct TrialContext {
   std::string workdir;
   std::optional<Step> budget;
   std::optional<std::string> checkpoint;
-  std::string config;  ///< The path of the trial's copy of the spec's `config`.
+  std::string config;              ///< The path of the trial's copy of the spec's `config`.
+  std::optional<Spelled> spelled;  ///< The trial's own spellings, which come before the spec's.
 };
 
 /// The words to run. A word whose value is absent is dropped whole.
@@ -44,7 +46,8 @@ struct TrialContext {
 /// A parameter's value as the text of its `PARAM_<name>` variable. A number keeps the spelling that
 /// the user gave it, which can depend on the trial: two rows of points may hold `3.1` and `3.10`.
 [[nodiscard]] std::string parameter_text(const Spec& spec, std::string_view name,
-                                         const Value& value, TrialNumber trial = -1);
+                                         const Value& value, TrialNumber trial = -1,
+                                         const std::optional<Spelled>& spelled = {});
 
 /// `PARAM_<name>`, with `_` for each character that a shell forbids.
 [[nodiscard]] std::string parameter_variable(std::string_view name);

@@ -9,6 +9,7 @@
 #include "schemas/base/text.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/words.hpp"
+#include "schemas/spec/items.hpp"
 #include "schemas/spec/spellings.hpp"
 #include "schemas/spec/yaml/editable_yaml.hpp"
 
@@ -36,7 +37,7 @@ std::optional<std::string> warn_of(const Spec& spec, std::vector<std::string> ab
 TrialConfig fill_template(const Spec& spec, std::string_view base, const Params& params,
                           const TrialContext& context) {
   std::set<std::string> placeholders;
-  for (const grammar::WordPart& part : grammar::split_placeholders(base, spec.params)) {
+  for (const grammar::WordPart& part : grammar::split_placeholders(base, spec)) {
     if (part.kind != grammar::WordPart::Kind::literal) placeholders.insert(part.text);
   }
   std::vector<std::string> absent;
@@ -49,13 +50,13 @@ TrialConfig fill_template(const Spec& spec, std::string_view base, const Params&
 }
 
 Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params,
-                             TrialNumber trial) {
+                             const TrialContext& context) {
   const std::string& file = spec.config->path;
   auto document = formats::EditableYaml::read(base, file);
   if (!document) return document.failure();
   std::vector<std::string> absent;
   std::optional<std::string> lost_label;
-  const Params labelled = with_labels(spec, params, trial);
+  const Params labelled = with_labels(spec, params, context.trial, context.spelled);
   for (const auto& [name, value] : params) {
     // The file's own value shows whether its program wants `007` as text or as the number 7.
     const Value& label = labelled.at(name);
@@ -91,12 +92,13 @@ Result<TrialConfig> make_trial_config(const Spec& spec, std::string_view base, c
     }
     return fill_template(spec, base, params, context);
   }
-  return set_keys(spec, base, params, context.trial);
+  return set_keys(spec, base, params, context);
 }
 
 Result<std::optional<std::string>> check_config(const Spec& spec, std::string_view base) {
   Params every;
   for (const Parameter& parameter : spec.params) every.append(parameter.name, Value());
+  for (const std::string& name : item_names(spec)) every.append(name, Value());
   const auto config = make_trial_config(spec, base, every, {});
   if (!config) return config.failure();
   return config->warning;

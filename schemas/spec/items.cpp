@@ -26,6 +26,13 @@ std::string big_endian(std::size_t number) {
 
 }  // namespace
 
+std::vector<std::string> item_names(const Spec& spec) {
+  std::vector<std::string> names = spec.columns;
+  for (const ItemSource& source : spec.each) names.push_back(source.name);
+  for (const ItemSource& source : spec.glob) names.push_back(source.name);
+  return names;
+}
+
 std::string ItemWriter::add(const Item& item) {
   items_ += encode(item);
   ++count_;

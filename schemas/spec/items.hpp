@@ -10,6 +10,7 @@
 
 #include "schemas/base/result.hpp"
 #include "schemas/messages/trial_records.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq {
 
@@ -24,6 +25,9 @@ struct Item {
     field("spelled", self.spelled);
   }
 };
+
+/// The names that items give values to: those of `columns`, of `each` and of `glob`, in that order.
+[[nodiscard]] std::vector<std::string> item_names(const Spec& spec);
 
 inline constexpr std::size_t kItemPageHeaderBytes = 4;
 

@@ -35,6 +35,7 @@ std::vector<std::string> recorded_metrics(const Spec& spec) {
   for (const Objective& objective : spec.objectives) add(objective.metric);
   for (const auto& [name, bound] : spec.constraints) add(name);
   for (const std::string& name : spec.metrics) add(name);
+  if (spec.cost && *spec.cost != "none" && *spec.cost != "seconds") add(*spec.cost);
   return names;
 }
 

@@ -11,7 +11,7 @@
 
 namespace tunemq {
 
-/// The objectives first, then the metrics of `constraints` and of `metrics`, each once.
+/// The objectives first, then the metrics of `constraints`, `metrics` and `cost`, each once.
 [[nodiscard]] std::vector<std::string> recorded_metrics(const Spec& spec);
 
 /// Whether trials that ran at once would write the same `metrics_file`, and so read each other's

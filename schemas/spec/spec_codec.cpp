@@ -1,8 +1,5 @@
 #include "schemas/spec/spec_codec.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "schemas/spec/grammar/keys.hpp"
@@ -10,7 +7,7 @@
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/read_spec.hpp"
 #include "schemas/spec/grammar/set_key.hpp"
-#include "schemas/spec/spellings.hpp"
+#include "schemas/spec/spec_changes.hpp"
 
 namespace tunemq {
 namespace {
@@ -32,71 +29,6 @@ Map without_defaults(const Map& section, const Map& schema) {
     }
   }
   return brief;
-}
-
-/// The keys that give stored results their meaning, and so cannot change when an experiment
-/// resumes.
-Map keys_fixed_on_resume(const Spec& spec) {
-  const Map written = write_spec(spec).as<Map>();
-  Map meaning;
-  for (const char* key :
-       {"command", "script", "arguments", "minimize", "maximize", "params", "initial", "warm_start",
-        "repeats", "constraints", "score", "pattern", "config", "metrics_file", "early_stopping"}) {
-    if (const Value* value = written.find(key)) meaning.append(key, *value);
-  }
-  if (spec.function) meaning.append("function", spec.function->name);
-  meaning.append("search", name_of(spec.search.method));
-  return meaning;
-}
-
-/// Whether `after` lists the rungs of `before`, rounded down. Release 0.1.0 did not round the bands
-/// of a W&B sweep, and an experiment that it stored must still resume from the same file.
-bool lists_rounded_rungs(const EarlyStopping& before, const EarlyStopping& after) {
-  if (!before.steps.empty() || after.steps.empty() || !before.min_step || !before.max_step)
-    return false;
-  constexpr double kSlack = 1 + 1e-9;
-  std::vector<Step> rounded;
-  for (double rung = before.min_step->value; rung * kSlack < before.max_step->value;
-       rung *= before.reduction) {
-    const Step whole{std::floor(rung * kSlack)};
-    if (rounded.empty() || rounded.back() != whole) rounded.push_back(whole);
-  }
-  return rounded == after.steps;
-}
-
-std::string describe_difference(const std::string& path, const Value* before, const Value* after) {
-  const auto side = [](const Value* value) {
-    return value == nullptr ? "not set" : grammar::show(*value);
-  };
-  return fmt::format("{}: was {}, is now {}", grammar::displayable(path), side(before),
-                     side(after));
-}
-
-void add_differences(const std::string& path, const Map& before, const Map& after,
-                     std::vector<std::string>& lines) {
-  for (const auto& [key, old] : before) {
-    const Value* now = after.find(key);
-    if (now != nullptr && *now == old) continue;
-    if (path.empty() && now != nullptr && old.get_if<Map>() && now->get_if<Map>()) {
-      add_differences(key, old.as<Map>(), now->as<Map>(), lines);
-    } else {
-      lines.push_back(describe_difference(grammar::child_path(path, key), &old, now));
-    }
-  }
-  for (const auto& [key, now] : after) {
-    if (before.contains(key)) continue;
-    lines.push_back(describe_difference(grammar::child_path(path, key), nullptr, &now));
-  }
-}
-
-/// The orders that cannot change on a resume: a grid runs its parameters in the order written, and
-/// the first objective is the score.
-Map orders_fixed_on_resume(const Spec& spec) {
-  const grammar::Keywords names = grammar::parameter_names(spec.params);
-  List metrics;
-  for (const Objective& objective : spec.objectives) metrics.emplace_back(objective.metric);
-  return {{"the order of params", List(names.begin(), names.end())},
-          {"the order of objectives", metrics}};
 }
 
 }  // namespace
@@ -124,6 +56,12 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes) {
   if (spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt) {
     document.get_if<Map>()->erase("trials");
   }
+  // The method auto has another default for `min_step` than the schema's, so its value is kept.
+  if (spec.early_stopping && spec.early_stopping->method == StoppingMethod::automatic &&
+      spec.early_stopping->min_step) {
+    Map& stopping = *document.get_if<Map>()->find("early_stopping")->get_if<Map>();
+    stopping.set("min_step", spec.early_stopping->min_step->value);
+  }
   for (const auto& [path, value] : changes) {
     if (auto done = grammar::set_key(document, path, value); !done) return done.failure();
   }
@@ -132,28 +70,18 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes) {
 
 std::vector<std::string> breaking_changes(const Spec& before, const Spec& after) {
   std::vector<std::string> lines;
-  Map fixed = keys_fixed_on_resume(before);
-  if (before.early_stopping && after.early_stopping &&
-      lists_rounded_rungs(*before.early_stopping, *after.early_stopping)) {
-    Spec rounded = before;
-    rounded.early_stopping->steps = after.early_stopping->steps;
-    fixed = keys_fixed_on_resume(rounded);
-  }
-  add_differences("", fixed, keys_fixed_on_resume(after), lines);
-  if (lines.empty())
-    add_differences("", orders_fixed_on_resume(before), orders_fixed_on_resume(after), lines);
-  // Release 0.1.0 stored no spellings, so an experiment that has none may gain them.
-  if (const Map labels = label_spellings(before); lines.empty() && !labels.empty()) {
-    add_differences("spellings", labels, label_spellings(after), lines);
-  }
-  if (before.seed && after.seed) {
-    add_differences("", {{"seed", *before.seed}}, {{"seed", *after.seed}}, lines);
+  for (const SpecChange& change : spec_changes(before, after)) {
+    if (change.kind != SpecChange::Kind::free) lines.push_back(change.text);
   }
   return lines;
 }
 
 Result<Params> check_params(const Space& space, const Params& params, bool partial) {
   return grammar::ParamsChecker(space).check({Value(params), SourceMap()}, partial);
+}
+
+Result<Params> check_added_params(const Space& space, const Params& params) {
+  return grammar::ParamsChecker(space).check_added({Value(params), SourceMap()});
 }
 
 Result<Needs> resolve_needs(const Spec& spec, const Params& params) {

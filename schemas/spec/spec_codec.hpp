@@ -32,6 +32,10 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes);
 /// Unless `partial`, every active parameter but a constant must be given.
 Result<Params> check_params(const Space& space, const Params& params, bool partial);
 
+/// As check_params for a whole set, but a value of the right type may lie outside its domain, and a
+/// parameter that is missing takes its `was`. Names that the space lacks are kept, at the end.
+Result<Params> check_added_params(const Space& space, const Params& params);
+
 /// What one worker of a trial reserves, and how many workers there are.
 struct Needs {
   Demand demand;

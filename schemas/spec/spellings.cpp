@@ -26,7 +26,12 @@ std::pair<long double, bool> spelling_sort_key(const std::string& spelling) {
 }  // namespace
 
 std::optional<std::string> find_spelling(const Spec& spec, std::string_view name,
-                                         const Value& value, TrialNumber trial) {
+                                         const Value& value, TrialNumber trial,
+                                         const std::optional<Spelled>& spelled) {
+  if (spelled) {
+    const auto own = spelled->find(std::string(name));
+    if (own != spelled->end() && grammar::parse_decimal(own->second) == value) return own->second;
+  }
   const auto found = spec.spellings.find(std::string(name));
   if (found == spec.spellings.end() || !value.number()) return std::nullopt;
   const auto& [values, rows] = found->second;
@@ -37,6 +42,16 @@ std::optional<std::string> find_spelling(const Spec& spec, std::string_view name
   const auto text = std::ranges::lower_bound(values, sort_key(value), {}, spelling_sort_key);
   if (text == values.end() || grammar::parse_decimal(*text) != value) return std::nullopt;
   return *text;
+}
+
+Spelled spelled_in_initial(const Spec& spec, std::size_t row) {
+  Spelled spelled;
+  if (spec.spellings.empty() || row >= spec.initial.size()) return spelled;
+  const TrialNumber trial = static_cast<TrialNumber>(row) * std::max<std::int64_t>(spec.repeats, 1);
+  for (const auto& [name, value] : spec.initial[row]) {
+    if (auto text = find_spelling(spec, name, value, trial)) spelled[name] = *std::move(text);
+  }
+  return spelled;
 }
 
 void sort_spellings(std::vector<std::string>& spellings) {
@@ -52,10 +67,11 @@ bool may_be_label(std::string_view spelling) {
   return RE2::FullMatch({spelling.data(), spelling.size()}, kLabel);
 }
 
-Params with_labels(const Spec& spec, const Params& params, TrialNumber trial) {
+Params with_labels(const Spec& spec, const Params& params, TrialNumber trial,
+                   const std::optional<Spelled>& spelled) {
   Params shown;
   for (const auto& [name, value] : params) {
-    const auto spelling = find_spelling(spec, name, value, trial);
+    const auto spelling = find_spelling(spec, name, value, trial, spelled);
     shown.append(name, spelling && may_be_label(*spelling) ? Value(*spelling) : value);
   }
   return shown;

@@ -79,7 +79,7 @@ class StoredValue {
     target.reset();
     // For a number, a step or a duration, these words stand for none.
     const bool none = is("auto") || is("off") || is("all") || is("unlimited");
-    if (!none || std::same_as<T, std::string>) read(target.emplace());
+    if (!none || std::same_as<T, std::string> || std::same_as<T, Value>) read(target.emplace());
   }
   template <class T>
   void read(std::vector<T>& target) const {
@@ -158,6 +158,7 @@ Space stored_space(const StoredValue& params) {
   for (const auto& [name, form] : params.entries()) {
     space.push_back({name, stored_domain(form)});
     if (form.get_if<Map>() == nullptr) continue;
+    form["was"].into(space.back().was);
     for (const auto& [parent, values] : form["when"].entries()) {
       space.back().when.push_back({parent});
       values.into(space.back().when.back().values);
@@ -185,6 +186,7 @@ void read_program(const StoredValue& stored, Spec& spec) {
   stored["workdir"].into(spec.workdir);
   stored["isolate_cwd"].into(spec.isolate_cwd);
   stored["keep_dir"].into(spec.keep_dir);
+  stored["keep_stdout"].into(spec.keep_stdout);
   stored["ship"].into(spec.ship);
   stored["trial_name"].into(spec.trial_name);
   stored["process"].into(spec.process);
@@ -222,6 +224,17 @@ void read_scores(const StoredValue& stored, Spec& spec) {
   spec.capture = stored_capture(stored["capture"]);
 }
 
+void read_batch(const StoredValue& stored, Spec& spec) {
+  for (const auto& [key, sources] : {std::pair{"each", &spec.each}, {"glob", &spec.glob}}) {
+    for (const auto& [name, source] : stored[key].entries()) {
+      sources->push_back({name});
+      source.into(sources->back().source);
+    }
+  }
+  stored["columns"].into(spec.columns);
+  stored["after"].into(spec.after);
+}
+
 void read_search(const StoredValue& stored, Spec& spec) {
   spec.params = stored_space(stored["params"]);
   for (const auto& [name, spellings] : stored["spellings"].entries()) {
@@ -237,6 +250,8 @@ void read_search(const StoredValue& stored, Spec& spec) {
   stored["initial"].into(spec.initial);
   stored["warm_start"].into(spec.warm_start);
   stored["repeats"].into(spec.repeats);
+  stored["confirm"].into(spec.confirm);
+  stored["cost"].into(spec.cost);
   if (const StoredValue keys = stored["early_stopping"]) {
     EarlyStopping& stopping = spec.early_stopping.emplace();
     keys["method"].into(stopping.method);
@@ -248,6 +263,7 @@ void read_search(const StoredValue& stored, Spec& spec) {
     keys["brackets"].into(stopping.brackets);
     keys["budget"].into(stopping.budget);
     keys["population"].into(stopping.population);
+    keys["mutate"].into(stopping.mutate);
   }
 }
 
@@ -260,6 +276,7 @@ void read_limits(const StoredValue& stored, Spec& spec) {
   stored["retries"].into(spec.retries);
   stored["concurrency"].into(spec.concurrency);
   stored["priority"].into(spec.priority);
+  stored["preempt"].into(spec.preempt);
   const StoredValue resources = stored["resources"];
   resources["cpus"].into(spec.resources.cpus);
   resources["gpus"].into(spec.resources.gpus);
@@ -286,7 +303,8 @@ Result<Spec> read_stored_spec(const Value& stored) {
   const StoredValue root(&stored, "", problem);
   Spec spec;
   root["name"].into(spec.name);
-  for (const auto read : {read_program, read_scores, read_search, read_limits}) read(root, spec);
+  for (const auto read : {read_program, read_scores, read_batch, read_search, read_limits})
+    read(root, spec);
   if (!problem.empty()) return invalid(std::move(problem));
   return spec;
 }

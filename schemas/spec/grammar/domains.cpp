@@ -247,7 +247,7 @@ std::optional<Value> match_number(const Domain& domain, const Field& field) {
 
 Keywords parameter_keys() {
   Keywords keys = kind_names();
-  keys.insert(keys.end(), {"step", "weights", "when", "params"});
+  keys.insert(keys.end(), {"step", "weights", "when", "was", "params"});
   return keys;
 }
 
@@ -274,6 +274,7 @@ Map parameter_schema() {
   add("step", number_above(0).schema, "The distance between two values of a range.");
   add("weights", list_of(number_above(0).schema), "How often each value of a choice is drawn.");
   add("when", of_type("object"), "The values that other parameters must have for this to exist.");
+  add("was", {}, "The value that trials had before this parameter was added.");
   add("params", map_of({{"$ref", "#/$defs/parameter"}}), "A group, whose names get a prefix.");
   return {{"description", "A list is a choice, a scalar is a constant, and a map is a long form."},
           {"properties", std::move(properties)},
@@ -296,7 +297,7 @@ Result<Domain> read_domain(const Field& field) {
   return Domain(Constant{field.value()});
 }
 
-Map write_domain(const Domain& domain) {
+Map long_form_of(const Domain& domain) {
   if (const auto* range = std::get_if<RealRange>(&domain)) {
     return write_range(Family::real, range->log, {range->low, range->high}, range->step);
   }
@@ -326,7 +327,7 @@ Value abbreviate_domain(const Domain& domain) {
     const bool scalar = value.get_if<List>() == nullptr && value.get_if<Map>() == nullptr;
     if (scalar && (text == nullptr || !is_mistaken_domain(*text))) return value;
   }
-  return write_domain(domain);
+  return long_form_of(domain);
 }
 
 bool is_call(std::string_view text) {
@@ -375,6 +376,30 @@ Result<Value> DomainMatcher::match(const Field& field) const {
   const bool constant = std::holds_alternative<Constant>(*domain_);
   return field.expected((constant ? "the constant " : "a value of ") +
                         show(abbreviate_domain(*domain_)));
+}
+
+Result<Value> DomainMatcher::match_type(const Field& field) const {
+  if (auto within = match(field)) return within;
+  Value value;
+  if (listed_.empty()) {
+    const auto done = std::holds_alternative<IntRange>(*domain_)
+                          ? assign_result(field.integer(-kLargestInteger, kLargestInteger), value)
+                          : assign_result(field.number(), value);
+    if (!done) return done.failure();
+    return value;
+  }
+  value = field.value();
+  const auto lists_kind_of = [this](const Value& other) {
+    return std::ranges::any_of(
+        listed_, [&](const auto& entry) { return entry.second->kind_name() == other.kind_name(); });
+  };
+  // A parameter that has only ever been null has no type yet.
+  if (lists_kind_of(value) || (listed_.size() == 1 && lists_kind_of({}))) return value;
+  if (const auto number = field.number()) {
+    if (lists_kind_of(0.5)) return Value(*number);
+    if (lists_kind_of(1)) return integer_if_whole(*number);
+  }
+  return field.expected("a value like those of " + show(abbreviate_domain(*domain_)));
 }
 
 }  // namespace tunemq::grammar

@@ -17,10 +17,10 @@ namespace tunemq::grammar {
 /// The JSON Schema of a parameter or a group, which refers to itself as `#/$defs/parameter`.
 [[nodiscard]] Map parameter_schema();
 
-/// A list, a scalar, or a long form. Reading `when` is left to the caller.
+/// A list, a scalar, or a long form. Reading `when` and `was` is left to the caller.
 Result<Domain> read_domain(const Field& field);
 /// The long form.
-[[nodiscard]] Map write_domain(const Domain& domain);
+[[nodiscard]] Map long_form_of(const Domain& domain);
 /// The shortest form.
 [[nodiscard]] Value abbreviate_domain(const Domain& domain);
 
@@ -37,6 +37,8 @@ class DomainMatcher {
 
   /// The domain's own form of the value: `1.0` for `1` in a range of floats.
   Result<Value> match(const Field& field) const;
+  /// As `match`, but a value of the domain's type may lie outside it.
+  Result<Value> match_type(const Field& field) const;
 
  private:
   const Domain* domain_;

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "schemas/spec/grammar/item_keys.hpp"
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/scalars.hpp"
 #include "schemas/spec/spellings.hpp"
@@ -133,15 +134,17 @@ Rule<Bound> bound() {
 Rule<EarlyStopping> early_stopping() {
   using S = EarlyStopping;
   constexpr AppliesWhen<S> kWithShares{
-      [](const S& it) { return it.method != StoppingMethod::median; },
-      "does not apply to the method median, which keeps the better half"};
+      [](const S& it) {
+        return it.method != StoppingMethod::median && it.method != StoppingMethod::automatic;
+      },
+      "does not apply to the method median, which keeps the better half, or to auto"};
   constexpr AppliesWhen<S> kWithAsha{[](const S& it) { return it.method == StoppingMethod::asha; },
                                      "applies only to the method asha"};
   constexpr AppliesWhen<S> kWithoutSteps{[](const S& it) { return it.steps.empty(); },
                                          "has no effect with `steps`"};
   constexpr AppliesWhen<S> kWithPbt{[](const S& it) { return it.method == StoppingMethod::pbt; },
                                     "applies only to the method pbt"};
-  return section<S>(
+  auto rule = section<S>(
       {
           {"method", member_rule(&S::method, keyword<StoppingMethod>()), "The policy."},
           {"min_step", member_rule(&S::min_step, optional_rule(step(), "auto")),
@@ -161,8 +164,20 @@ Rule<EarlyStopping> early_stopping() {
            "The steps of all trials together, in full trainings.", kWithHyperband},
           {"population", member_rule(&S::population, integer(2, kLargestPopulation)),
            "How many trials train side by side.", kWithPbt},
+          {"mutate", member_rule(&S::mutate, one_or_list(name())),
+           "The parameters that may change in mid-training; by default all.", kWithPbt},
       },
       Shorthand::first_key);
+  // The method auto finds the first step by itself, unless it is given one.
+  rule.read = [read = rule.read](const Field& field, S& target) {
+    constexpr Step kNotGiven{-1};
+    target.min_step = kNotGiven;
+    auto done = read(field, target);
+    if (target.min_step != kNotGiven) return done;
+    target.min_step = target.method == StoppingMethod::automatic ? std::nullopt : S{}.min_step;
+    return done;
+  };
+  return rule;
 }
 
 Rule<StopRules> stop_rules() {
@@ -301,6 +316,12 @@ Rule<Spec> whole_spec() {
       {"maximize", objectives(true), "The metric or metrics to make large."},
       {"params", member_rule(&S::params, space()),
        "The parameters and the values that each may take."},
+      {"each", member_rule(&S::each, item_sources()),
+       "By name, a file with one item on each line, or - for stdin. Each item is a job."},
+      {"glob", member_rule(&S::glob, item_sources()),
+       "By name, a pattern. Each path that matches is a job."},
+      {"columns", member_rule(&S::columns, one_or_list(name())),
+       "Written by --points: the names in a file whose rows are items."},
       {"spellings", member_rule(&S::spellings, map_by_name(number_spellings())),
        "By parameter, how numbers were written in -p and --points."},
       {"search", member_rule(&S::search, search()), "How parameter sets are chosen."},
@@ -314,6 +335,10 @@ Rule<Spec> whole_spec() {
        "An experiment whose results the searcher learns from.", kWithObjective},
       {"repeats", member_rule(&S::repeats, integer(1, kMaxRepeats)),
        "Runs of each parameter set, with different seeds."},
+      {"confirm", member_rule(&S::confirm, integer(0, kMaxRepeats)),
+       "Runs of the leaders on fresh seeds, in all, once the search has ended.", kWithObjective},
+      {"cost", member_rule(&S::cost, optional_rule(name())),
+       "What to spend little of: seconds, a reported metric, or none.", kWithObjective},
       {"constraints", member_rule(&S::constraints, map_by_name(bound())),
        "Bounds on reported metrics.", kWithObjective},
       {"score", member_rule(&S::score, keyword<ScoreRule>()),
@@ -339,6 +364,10 @@ Rule<Spec> whole_spec() {
        "The most trials at once."},
       {"priority", member_rule(&S::priority, integer(-kLargestCount)),
        "Higher experiments go first."},
+      {"preempt", member_rule(&S::preempt, boolean()),
+       "Take the room of trials with a lower priority.", kWithProgram},
+      {"after", member_rule(&S::after, one_or_list(name())),
+       "Experiments that must complete first. $TUNEMQ_INPUTS holds their files.", kWithProgram},
       {"resources", member_rule(&S::resources, resources()), "What each worker reserves.",
        kWithProgram},
       {"workers", member_rule(&S::workers, quantity(Measure::workers)),
@@ -356,6 +385,8 @@ Rule<Spec> whole_spec() {
        "Start each trial in its own folder.", kWithProgram},
       {"keep_dir", member_rule(&S::keep_dir, boolean()),
        "A later attempt finds the trial's folder as the last one left it.", kWithProgram},
+      {"keep_stdout", member_rule(&S::keep_stdout, boolean()),
+       "Also store each trial's stdout alone, as run --print needs.", kWithProgram},
       {"ship", member_rule(&S::ship, boolean()), "Whether submit sends a snapshot of workdir."},
       {"checkpoints", member_rule(&S::checkpoints, checkpoints()), "Which checkpoints are kept."},
       {"trial_name", member_rule(&S::trial_name, optional_rule(text())),

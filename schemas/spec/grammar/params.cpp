@@ -55,13 +55,12 @@ class SpaceReader {
 
   Result<> declare(const std::string& name, const Field& field, const std::string& prefix,
                    std::vector<WhenClause> whens) {
-    if (const auto problem = name_problem(name)) return field.fail(*problem);
-    if (name.find_first_of("{}=") != std::string::npos || name.starts_with('-')) {
-      return field.fail("a parameter's name cannot hold braces or '=', or start with '-'");
-    }
+    if (const auto problem = parameter_name_problem(name)) return field.fail(*problem);
+    std::optional<Field> was;
     if (field.value().get_if<Map>() != nullptr) {
       const auto entries = field.entries(parameter_keys());
       if (!entries) return entries.failure();
+      if (const Field* given = find(*entries, "was")) was = *given;
       const Field* when = find(*entries, "when");
       if (when != nullptr && !when->value().is_null()) whens.push_back({*when, prefix});
       if (const Field* group = find(*entries, "params")) {
@@ -80,7 +79,14 @@ class SpaceReader {
     auto domain = read_domain(field);
     if (!domain) return domain.failure();
     declared_.push_back({{name, *std::move(domain)}, field, std::move(whens)});
-    return {};
+    return was ? read_was(*was, declared_.back().parameter) : Result<>();
+  }
+
+  /// The earlier value need not be one of the domain's, and null is a value here.
+  static Result<> read_was(const Field& field, Parameter& parameter) {
+    Value& was = parameter.was.emplace();
+    if (field.value().is_null()) return {};
+    return assign_result(DomainMatcher(parameter.domain).match_type(field), was);
   }
 
   Result<> add_conditions(const WhenClause& when, Parameter& child) {
@@ -166,13 +172,14 @@ Value write_condition(const Condition& condition) {
 }
 
 Value write_parameter(const Parameter& parameter) {
-  if (parameter.when.empty()) return abbreviate_domain(parameter.domain);
+  if (parameter.when.empty() && !parameter.was) return abbreviate_domain(parameter.domain);
   Map when;
   for (const Condition& condition : parameter.when) {
     when.append(condition.parameter, write_condition(condition));
   }
-  Map form = write_domain(parameter.domain);
-  form.set("when", std::move(when));
+  Map form = long_form_of(parameter.domain);
+  if (!when.empty()) form.set("when", std::move(when));
+  if (parameter.was) form.set("was", *parameter.was);
   return form;
 }
 
@@ -196,6 +203,12 @@ Keywords parameter_names(const Space& space) {
   return names;
 }
 
+std::optional<std::string> parameter_name_problem(std::string_view name) {
+  if (auto problem = name_problem(name)) return problem;
+  if (name.find_first_of("{}=") == std::string::npos && !name.starts_with('-')) return std::nullopt;
+  return "a parameter's name cannot hold braces or '=', or start with '-'";
+}
+
 ParamsChecker::ParamsChecker(const Space& space) : space_(&space) {
   for (const Parameter& parameter : space) {
     indices_.emplace(parameter.name, matchers_.size());
@@ -205,15 +218,41 @@ ParamsChecker::ParamsChecker(const Space& space) : space_(&space) {
 
 Result<Params> ParamsChecker::check(const Field& set, bool partial) const {
   Values values;
-  if (auto done = collect(set, "", values); !done) return done.failure();
-  for (std::size_t index = 0; !partial && index < space_->size(); ++index) {
+  Result<> done = collect(set, "", values, nullptr);
+  if (done && !partial) done = complete(set, false, values);
+  if (!done) return done.failure();
+  return in_order(set, values);
+}
+
+Result<Params> ParamsChecker::check_added(const Field& set) const {
+  Values values;
+  Params unknown;
+  Result<> done = check_contents(set);
+  if (done) done = collect(set, "", values, &unknown);
+  if (done) done = complete(set, true, values);
+  if (!done) return done.failure();
+  auto params = in_order(set, values);
+  if (!params) return params;
+  for (const auto& [name, value] : unknown) params->append(name, value);
+  return params;
+}
+
+Result<> ParamsChecker::complete(const Field& set, bool use_was, Values& values) const {
+  for (std::size_t index = 0; index < space_->size(); ++index) {
     if (values.contains(index) || first_unmet_condition(index, values) != nullptr) continue;
     const Parameter& parameter = (*space_)[index];
-    const auto* constant = std::get_if<Constant>(&parameter.domain);
-    if (constant == nullptr)
+    if (const auto* constant = std::get_if<Constant>(&parameter.domain)) {
+      values.emplace(index, constant->value);
+    } else if (use_was && parameter.was) {
+      values.emplace(index, *parameter.was);
+    } else {
       return set.fail(fmt::format("the parameter {} needs a value", parameter.name));
-    values.emplace(index, constant->value);
+    }
   }
+  return {};
+}
+
+Result<Params> ParamsChecker::in_order(const Field& set, const Values& values) const {
   Params params;
   for (const auto& [index, value] : values) {
     const std::string& name = (*space_)[index].name;
@@ -228,25 +267,37 @@ Result<Params> ParamsChecker::check(const Field& set, bool partial) const {
   return params;
 }
 
-Result<> ParamsChecker::collect(const Field& set, const std::string& prefix, Values& values) const {
+Result<> ParamsChecker::collect(const Field& set, const std::string& prefix, Values& values,
+                                Params* unknown) const {
   const auto entries = set.entries();
   if (!entries) return entries.failure();
   for (const auto& [key, entry] : *entries) {
     const std::string name = prefix + key;
     if (const auto known = indices_.find(name); known != indices_.end()) {
-      auto value = matchers_[known->second].match(entry);
+      auto value = match(known->second, entry, unknown != nullptr);
       if (!value) return value.failure();
       if (values.emplace(known->second, *std::move(value)).second) continue;
       return entry.fail(fmt::format("the parameter {} is given twice", name));
     }
     const std::string group = name + ".";
     const auto member = indices_.lower_bound(group);
-    if (member == indices_.end() || !member->first.starts_with(group)) {
+    if (member != indices_.end() && member->first.starts_with(group)) {
+      if (auto done = collect(entry, group, values, unknown); !done) return done;
+      continue;
+    }
+    if (unknown == nullptr) {
       return entry.fail("unknown parameter; " + suggest(name, parameter_names(*space_)));
     }
-    if (auto done = collect(entry, group, values); !done) return done;
+    if (const auto problem = parameter_name_problem(name)) return entry.fail(*problem);
+    unknown->set(name, entry.value());
   }
   return {};
+}
+
+Result<Value> ParamsChecker::match(std::size_t index, const Field& field, bool outside) const {
+  if (!outside) return matchers_[index].match(field);
+  if ((*space_)[index].was == field.value()) return field.value();
+  return matchers_[index].match_type(field);
 }
 
 const Condition* ParamsChecker::first_unmet_condition(std::size_t index,

@@ -17,6 +17,9 @@ namespace tunemq::grammar {
 
 [[nodiscard]] Keywords parameter_names(const Space& space);
 
+/// Why `name` cannot be the name of a parameter or of an item, if it cannot.
+[[nodiscard]] std::optional<std::string> parameter_name_problem(std::string_view name);
+
 /// Checks any number of parameter sets against one space, which outlives it.
 class ParamsChecker {
  public:
@@ -24,12 +27,20 @@ class ParamsChecker {
 
   /// As check_params. A map in place of a group's members is taken apart.
   Result<Params> check(const Field& set, bool partial) const;
+  /// As check_added_params.
+  Result<Params> check_added(const Field& set) const;
 
  private:
   /// By the parameter's index in the space.
   using Values = std::map<std::size_t, Value>;
 
-  Result<> collect(const Field& set, const std::string& prefix, Values& values) const;
+  /// With `unknown`, values may lie outside their domains, and other names are put there.
+  Result<> collect(const Field& set, const std::string& prefix, Values& values,
+                   Params* unknown) const;
+  Result<Value> match(std::size_t index, const Field& field, bool outside) const;
+  /// Gives each active parameter that has no value its constant, or with `use_was` its `was`.
+  Result<> complete(const Field& set, bool use_was, Values& values) const;
+  Result<Params> in_order(const Field& set, const Values& values) const;
   [[nodiscard]] const Condition* first_unmet_condition(std::size_t index,
                                                        const Values& values) const;
 

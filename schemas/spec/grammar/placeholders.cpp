@@ -12,9 +12,22 @@
 namespace tunemq::grammar {
 namespace {
 
-bool is_parameter(std::string_view name, const Space& space) {
-  return std::ranges::find(space, name, &Parameter::name) != space.end();
-}
+/// The user's own names that a placeholder may have.
+struct PlaceholderNames {
+  const Space& space;
+  const Spec* spec = nullptr;  ///< For the names of its items.
+
+  [[nodiscard]] bool is_path(std::string_view name) const {
+    const auto is_in = [name](const std::vector<ItemSource>& sources) {
+      return std::ranges::find(sources, name, &ItemSource::name) != sources.end();
+    };
+    return spec != nullptr && (is_in(spec->each) || is_in(spec->glob));
+  }
+  [[nodiscard]] bool is_parameter(std::string_view name) const {
+    return std::ranges::find(space, name, &Parameter::name) != space.end() || is_path(name) ||
+           (spec != nullptr && std::ranges::count(spec->columns, name) > 0);
+  }
+};
 
 bool looks_like_name(std::string_view text) {
   const auto allowed = [](char next) {
@@ -25,17 +38,53 @@ bool looks_like_name(std::string_view text) {
 }
 
 /// The name, if `word` has `{name}` at `start`; else nothing.
-std::string_view placeholder_name_at(std::string_view word, std::size_t start, const Space& space) {
+std::string_view placeholder_name_at(std::string_view word, std::size_t start,
+                                     const PlaceholderNames& names) {
   if (start >= word.size() || word[start] != '{') return {};
-  const std::string_view rest = word.substr(start + 1, limits::kNameBytes + 1);
+  const std::string_view rest = word.substr(start + 1, limits::kNameBytes + std::size(":name"));
   const std::size_t end = rest.find_first_of("{}");
   if (end == 0 || end == std::string_view::npos || rest[end] != '}') return {};
   const std::string_view name = rest.substr(0, end);
-  return looks_like_name(name) || is_parameter(name, space) ? name : std::string_view{};
+  const bool is_name = (name.size() <= limits::kNameBytes && looks_like_name(name)) ||
+                       names.is_parameter(name) || names.is_path(name.substr(0, name.rfind(':')));
+  return is_name ? name : std::string_view{};
+}
+
+WordPart placeholder_named(std::string_view name, const PlaceholderNames& names) {
+  using enum WordPart::Kind;
+  if (names.is_parameter(name)) return {parameter, std::string(name)};
+  if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+    const auto part = enum_named<PathPart>(name.substr(colon + 1));
+    if (part) return {parameter, std::string(name.substr(0, colon)), part};
+  }
+  return {enum_named<Placeholder>(name) ? built_in : unknown, std::string(name)};
 }
 
 bool follows_dollar(std::string_view word, std::size_t index) {
   return index > 0 && word[index - 1] == '$';
+}
+
+std::vector<WordPart> split_into_parts(std::string_view word, const PlaceholderNames& names) {
+  std::vector<WordPart> parts;
+  const auto add_literal = [&](std::string_view text) {
+    if (parts.empty() || parts.back().kind != WordPart::Kind::literal) parts.emplace_back();
+    parts.back().text += text;
+  };
+  for (std::size_t index = 0; index < word.size();) {
+    const std::string_view doubled =
+        word[index] == '{' ? placeholder_name_at(word, index + 1, names) : "";
+    const std::string_view name = placeholder_name_at(word, index, names);
+    if (!doubled.empty() && word.substr(index + doubled.size() + 2).starts_with("}}")) {
+      add_literal(word.substr(index + 1, doubled.size() + 2));
+      index += doubled.size() + 4;
+    } else if (!name.empty() && !follows_dollar(word, index)) {
+      parts.push_back(placeholder_named(name, names));
+      index += name.size() + 2;
+    } else {
+      add_literal(word.substr(index++, 1));
+    }
+  }
+  return parts;
 }
 
 Failure needs_shell(const std::string& what) {
@@ -134,36 +183,35 @@ std::optional<ArgumentList> as_argument_list(const std::vector<WordPart>& word) 
   return ArgumentList{form, prefix.text};
 }
 
-std::vector<WordPart> split_placeholders(std::string_view word, const Space& space) {
-  std::vector<WordPart> parts;
-  const auto add_literal = [&](std::string_view text) {
-    if (parts.empty() || parts.back().kind != WordPart::Kind::literal) parts.emplace_back();
-    parts.back().text += text;
+std::string part_of_path(std::string_view path, PathPart part) {
+  const auto without_end_slashes = [](std::string_view text) {
+    while (text.size() > 1 && text.ends_with('/')) text.remove_suffix(1);
+    return text;
   };
-  for (std::size_t index = 0; index < word.size();) {
-    const std::string_view doubled =
-        word[index] == '{' ? placeholder_name_at(word, index + 1, space) : "";
-    const std::string_view name = placeholder_name_at(word, index, space);
-    if (!doubled.empty() && word.substr(index + doubled.size() + 2).starts_with("}}")) {
-      add_literal(word.substr(index + 1, doubled.size() + 2));
-      index += doubled.size() + 4;
-    } else if (!name.empty() && !follows_dollar(word, index)) {
-      WordPart::Kind kind = WordPart::Kind::unknown;
-      if (enum_named<Placeholder>(name)) kind = WordPart::Kind::built_in;
-      if (is_parameter(name, space)) kind = WordPart::Kind::parameter;
-      parts.push_back({kind, std::string(name)});
-      index += name.size() + 2;
-    } else {
-      add_literal(word.substr(index++, 1));
-    }
+  path = without_end_slashes(path);
+  const std::size_t start = path.rfind('/') + 1;
+  if (part == PathPart::dir) {
+    return std::string(start == 0 ? "." : without_end_slashes(path.substr(0, start)));
   }
-  return parts;
+  const std::string_view name = path.substr(start);
+  // The dots at the start of a name, as in `.profile`, begin no extension.
+  const std::size_t dot = name.rfind('.');
+  const bool cuts = part == PathPart::stem && dot > name.find_first_not_of('.');
+  return std::string(cuts ? name.substr(0, dot) : name);
+}
+
+std::vector<WordPart> split_placeholders(std::string_view word, const Space& space) {
+  return split_into_parts(word, {space});
+}
+
+std::vector<WordPart> split_placeholders(std::string_view word, const Spec& spec) {
+  return split_into_parts(word, {spec.params, &spec});
 }
 
 std::string escape_placeholders(std::string_view literal, const Space& space) {
   std::string word;
   for (std::size_t index = 0; index < literal.size();) {
-    const std::string_view name = placeholder_name_at(literal, index, space);
+    const std::string_view name = placeholder_name_at(literal, index, {space});
     if (name.empty() || follows_dollar(literal, index)) {
       word += literal[index++];
     } else {

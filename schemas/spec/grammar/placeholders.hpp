@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "schemas/base/result.hpp"
-#include "schemas/spec/space.hpp"
+#include "schemas/spec/spec.hpp"
 
 namespace tunemq::grammar {
 
@@ -39,11 +39,21 @@ constexpr auto enum_names(Placeholder /*tag*/) {
                                           "budget", "checkpoint", "config"});
 }
 
+/// What `{f:name}`, `{f:stem}` and `{f:dir}` take from an item that is a path.
+enum class PathPart : std::uint8_t { name, stem, dir };
+constexpr auto enum_names(PathPart /*tag*/) {
+  return std::to_array<std::string_view>({"name", "stem", "dir"});
+}
+
+/// For `a/b.tar.gz` these are `b.tar.gz`, `b.tar` and `a`. The folder of a bare name is `.`.
+[[nodiscard]] std::string part_of_path(std::string_view path, PathPart part);
+
 struct WordPart {
   enum class Kind : std::uint8_t { literal, parameter, built_in, unknown };
 
   Kind kind = Kind::literal;
   std::string text;  ///< The literal text, or the name between the braces.
+  std::optional<PathPart> path_part;
 
   [[nodiscard]] std::optional<Placeholder> built_in() const;
   [[nodiscard]] bool is_several_words() const;
@@ -60,6 +70,8 @@ struct ArgumentList {
 
 /// A parameter hides a built-in placeholder of the same name.
 [[nodiscard]] std::vector<WordPart> split_placeholders(std::string_view word, const Space& space);
+/// The same, but the names of the spec's items count as parameters.
+[[nodiscard]] std::vector<WordPart> split_placeholders(std::string_view word, const Spec& spec);
 
 /// The word that stands for exactly `literal`.
 [[nodiscard]] std::string escape_placeholders(std::string_view literal, const Space& space);

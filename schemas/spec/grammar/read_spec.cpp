@@ -10,11 +10,13 @@
 #include "schemas/base/text.hpp"
 #include "schemas/spec/command_line.hpp"
 #include "schemas/spec/grammar/default_name.hpp"
+#include "schemas/spec/grammar/item_keys.hpp"
 #include "schemas/spec/grammar/keys.hpp"
 #include "schemas/spec/grammar/needed_amounts.hpp"
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/unsampled_ranges.hpp"
+#include "schemas/spec/items.hpp"
 #include "schemas/spec/metrics.hpp"
 
 namespace tunemq::grammar {
@@ -42,9 +44,10 @@ List extreme_values(const Domain& domain) {
 class CrossKeyValidator {
  public:
   CrossKeyValidator(Spec& spec, const SourceMap& source_map)
-      : spec_(spec), source_map_(source_map) {}
+      : spec_(spec), source_map_(source_map), item_names_(item_names(spec)) {}
 
   Result<> validate(std::string_view default_name) {
+    if (auto done = check_item_keys(spec_, source_map_); !done) return done;
     for (const auto rule :
          {&CrossKeyValidator::check_program, &CrossKeyValidator::check_command,
           &CrossKeyValidator::check_trial_name, &CrossKeyValidator::check_variables,
@@ -52,17 +55,26 @@ class CrossKeyValidator {
           &CrossKeyValidator::check_objectives, &CrossKeyValidator::check_pattern,
           &CrossKeyValidator::check_stopping, &CrossKeyValidator::check_amounts,
           &CrossKeyValidator::check_config_is_used, &CrossKeyValidator::check_spellings,
-          &CrossKeyValidator::check_choices, &CrossKeyValidator::check_metrics_file}) {
+          &CrossKeyValidator::check_choices, &CrossKeyValidator::check_metrics_file,
+          &CrossKeyValidator::check_mutate, &CrossKeyValidator::check_cost}) {
       if (auto done = (this->*rule)(); !done) return done;
     }
     if (auto done = normalize_initial(); !done) return done;
     if (auto done = set_trials_to_population(); !done) return done;
-    return choose_name(default_name);
+    if (auto done = choose_name(default_name); !done) return done;
+    return check_after();
   }
 
  private:
   [[nodiscard]] Failure fail(std::string_view path, const std::string& cause) const {
     return source_map_.error_at(path, cause);
+  }
+
+  /// The names of the parameters, and then those of the items.
+  [[nodiscard]] Keywords all_names() const {
+    Keywords names = parameter_names(spec_.params);
+    names.insert(names.end(), item_names_.begin(), item_names_.end());
+    return names;
   }
 
   Result<> check_program() const {
@@ -86,13 +98,16 @@ class CrossKeyValidator {
   }
 
   [[nodiscard]] Failure unknown_placeholder(std::string_view path, const std::string& name) const {
-    Keywords known = parameter_names(spec_.params);
+    Keywords known = all_names();
     constexpr auto kBuiltIn = enum_names(Placeholder{});
     known.insert(known.end(), kBuiltIn.begin(), kBuiltIn.end());
+    const std::string advice = name.find(':') == std::string::npos
+                                   ? suggest(name, known)
+                                   : "the parts of a path are name, stem and dir";
     return fail(
         path,
         fmt::format("unknown placeholder {{{0}}} (the literal text is written {{{{{0}}}}}); {1}",
-                    name, suggest(name, known)));
+                    name, advice));
   }
 
   Result<> check_command() const {
@@ -106,7 +121,7 @@ class CrossKeyValidator {
     for (const std::string& word : spec_.command) {
       bytes += word.size();
       if (bytes > kLongestArgument) return fail("command", "is longer than 128KiB");
-      const auto parts = split_placeholders(word, spec_.params);
+      const auto parts = split_placeholders(word, spec_);
       for (const WordPart& part : parts) {
         if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("command", part.text);
         if (part.is_several_words() && (!as_argument_list(parts) || &word == &program)) {
@@ -127,7 +142,7 @@ class CrossKeyValidator {
     if (recorded_metrics(spec_).empty()) {
       return fail("metrics_file", "nothing would be read; add minimize, maximize or metrics");
     }
-    for (const WordPart& part : split_placeholders(*spec_.metrics_file, spec_.params)) {
+    for (const WordPart& part : split_placeholders(*spec_.metrics_file, spec_)) {
       if (part.kind != WordPart::Kind::unknown && !part.is_several_words()) continue;
       return fail("metrics_file", fmt::format("{{{}}} cannot be part of a path", part.text));
     }
@@ -155,7 +170,7 @@ class CrossKeyValidator {
   Result<> check_trial_name() const {
     if (!spec_.trial_name) return {};
     if (const auto problem = name_problem(*spec_.trial_name)) return fail("trial_name", *problem);
-    for (const WordPart& part : split_placeholders(*spec_.trial_name, spec_.params)) {
+    for (const WordPart& part : split_placeholders(*spec_.trial_name, spec_)) {
       if (part.kind == WordPart::Kind::unknown) return unknown_placeholder("trial_name", part.text);
       const Placeholder used = part.built_in().value_or(Placeholder::trial);
       if (used != Placeholder::trial && used != Placeholder::seed) {
@@ -175,12 +190,11 @@ class CrossKeyValidator {
     // A script gets its parameters through these variables, so no two may have the same one.
     if (!spec_.script) return {};
     std::map<std::string, std::string> owners;
-    for (const Parameter& parameter : spec_.params) {
-      const auto [owner, is_new] =
-          owners.emplace(parameter_variable(parameter.name), parameter.name);
+    for (const std::string_view name : all_names()) {
+      const auto [owner, is_new] = owners.emplace(parameter_variable(name), name);
       if (!is_new) {
         return fail(
-            "params." + parameter.name,
+            child_path("params", name),
             fmt::format("shares ${} with {}; rename one of them", owner->first, owner->second));
       }
     }
@@ -188,7 +202,7 @@ class CrossKeyValidator {
   }
 
   Result<> check_nested_groups() const {
-    const Keywords names = parameter_names(spec_.params);
+    const Keywords names = all_names();
     const std::set<std::string_view> sorted(names.begin(), names.end());
     for (const std::string& group : spec_.arguments.nested) {
       const auto member = sorted.lower_bound(group + ".");
@@ -286,15 +300,46 @@ class CrossKeyValidator {
     return {};
   }
 
+  Result<> check_mutate() const {
+    if (!spec_.early_stopping) return {};
+    const Keywords names = parameter_names(spec_.params);
+    for (const std::string& name : spec_.early_stopping->mutate) {
+      if (std::ranges::count(names, name) > 0) continue;
+      return fail("early_stopping.mutate",
+                  fmt::format("unknown parameter {}; {}", show(name), suggest(name, names)));
+    }
+    return {};
+  }
+
+  Result<> check_cost() const {
+    if (!spec_.cost || *spec_.cost == "none") return {};
+    if (*spec_.cost == "true" || *spec_.cost == "false" || parse_decimal(*spec_.cost)) {
+      return fail("cost",
+                  "expected seconds, none or the name of a metric; a budget is `stop.time`");
+    }
+    return {};
+  }
+
+  Result<> check_after() const {
+    std::set<std::string_view> seen;
+    for (const std::string& name : spec_.after) {
+      if (const auto problem = experiment_name_problem(name)) return fail("after", *problem);
+      if (name == spec_.name) return fail("after", show(name) + " would wait for itself");
+      if (!seen.insert(name).second) return fail("after", show(name) + " is listed twice");
+    }
+    return {};
+  }
+
   Result<> check_amounts() const {
     std::set<std::pair<std::string, Measure>> checked;
     for (const auto& [path, quantity, measure] : needed_amounts(spec_)) {
       const std::string& name = quantity->parameter;
       if (name.empty() || !checked.emplace(name, measure).second) continue;
+      if (std::ranges::count(item_names_, name) > 0) continue;  // Checked as the items are read.
       const auto parameter = std::ranges::find(spec_.params, name, &Parameter::name);
       if (parameter == spec_.params.end()) {
-        return fail(path, fmt::format("unknown parameter {{{}}}; {}", name,
-                                      suggest(name, parameter_names(spec_.params))));
+        return fail(path,
+                    fmt::format("unknown parameter {{{}}}; {}", name, suggest(name, all_names())));
       }
       const List values = extreme_values(parameter->domain);
       const bool floats = std::holds_alternative<RealRange>(parameter->domain);
@@ -334,10 +379,13 @@ class CrossKeyValidator {
   /// Gives each set in `initial` the order and the types of the space.
   Result<> normalize_initial() {
     const ParamsChecker checker(spec_.params);
+    // A search that declares no parameter asks for them as it runs, so any name may be one.
+    const bool takes_any_name = spec_.params.empty() && !spec_.is_batch();
     for (std::size_t index = 0; index < spec_.initial.size(); ++index) {
       const Value set = spec_.initial[index];
+      const Field field(set, source_map_, item_path("initial", index));
       auto done =
-          assign_result(checker.check(Field(set, source_map_, item_path("initial", index)), true),
+          assign_result(takes_any_name ? checker.check_added(field) : checker.check(field, true),
                         spec_.initial[index]);
       if (!done) return done;
     }
@@ -370,6 +418,7 @@ class CrossKeyValidator {
 
   Spec& spec_;
   const SourceMap& source_map_;
+  std::vector<std::string> item_names_;
 };
 
 }  // namespace

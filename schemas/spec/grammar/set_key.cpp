@@ -34,9 +34,13 @@ void set_parameter(Map& params, std::string_view path, Value value) {
   for (std::size_t dot = path.find('.'); dot != std::string_view::npos && !params.contains(path);
        dot = path.find('.', dot + 1)) {
     Value* outer = params.find(path.substr(0, dot));
-    Map* form = outer == nullptr ? nullptr : outer->get_if<Map>();
-    if (form == nullptr) continue;
+    if (outer == nullptr) continue;
     const std::string_view rest = path.substr(dot + 1);
+    if (rest == "was" && outer->get_if<Map>() == nullptr) {
+      *outer = Map{{outer->get_if<List>() == nullptr ? "value" : "choice", *outer}};
+    }
+    Map* form = outer->get_if<Map>();
+    if (form == nullptr) continue;
     Value* group = form->find("params");
     if (group != nullptr && group->get_if<Map>() != nullptr) {
       set_parameter(*group->get_if<Map>(), rest, std::move(value));

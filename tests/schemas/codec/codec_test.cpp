@@ -63,9 +63,10 @@ TEST(Codec, RefusesMalformedMessagePackWithoutAllocatingForIt) {
 
 TEST(Codec, WritesARecordAsStrictJson) {
   const TrialRecord record{.trial = 7, .metrics = {{"loss", std::nan("")}}, .step = Step{27}};
-  EXPECT_EQ(to_json(to_value(record)),
-            R"({"trial":7,"state":"waiting","params":{},"score":null,"metrics":{"loss":null},)"
-            R"("step":27,"attempts":0,"agent":null,"seconds":0.0,"error":null,"seed":0})");
+  EXPECT_EQ(
+      to_json(to_value(record)),
+      R"({"trial":7,"state":"waiting","params":{},"score":null,"metrics":{"loss":null},)"
+      R"("step":27,"attempts":0,"agent":null,"seconds":0.0,"error":null,"seed":0,"revision":1})");
 }
 
 TEST(Json, IsLaidOutEscapedAndMadeValid) {

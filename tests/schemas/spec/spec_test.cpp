@@ -59,7 +59,8 @@ TEST(Quantities, AreReadAsPeopleWriteThem) {
 TEST(Spec, WritesItsDefaultsOut) {
   EXPECT_EQ(write_spec(spec_from(kTuned + "early_stopping: asha")), yaml(R"({
     name: s, command: [./train], arguments: {style: json}, minimize: loss, search: {method: auto},
-    repeats: 1, score: last, capture: auto, keep_dir: false,
+    repeats: 1, confirm: 0, score: last, capture: auto, keep_dir: false, keep_stdout: false,
+    preempt: false,
     early_stopping: {method: asha, min_step: 1, max_step: auto, reduction: 3},
     fail_fast: false, retries: 0, priority: 0, resources: {cpus: 1, gpus: 0, xpus: 0, memory: 0},
     workers: 1, watchdog: {idle: 10m, silence: off, timeout: off, grace: 10s},
@@ -98,21 +99,22 @@ TEST(Spec, KeepsTheFirstObjectiveFirst) {
 }
 
 TEST(Spec, NamesTheLineTheFieldAndTheRemedy) {
-  expect_refusals(kTuned,
-                  {
-                      {"params:\n  a: 1\n  b: 2\n  lr: {loguniform: [0, 0.1]}",
-                       "s.yaml:6: params.lr: loguniform needs bounds above 0, got [0, 0.1]; try "
-                       "[1e-6, 0.1] or uniform"},
-                      {"trails: 5", "s.yaml:3: trails: unknown key; did you mean 'trials'?"},
-                      {"num_trials: 5", "did you mean 'trials'?"},
-                      {"parameters: {}", "did you mean 'params'?"},
-                      {"resources:\n  cpus: 1\n  gpu: 1",
-                       "s.yaml:5: resources.gpu: unknown key; did you mean 'gpus'?"},
-                      {"params: {x: {unifrom: [0, 1]}}",
-                       "params.x.unifrom: unknown key; did you mean 'uniform'?"},
-                      {"search: tep", "search: unknown value 'tep'; did you mean 'tpe'?"},
-                      {"initial:\n- {}\n- {x: 1}", "s.yaml:5: initial[1].x: unknown parameter"},
-                  });
+  expect_refusals(
+      kTuned,
+      {
+          {"params:\n  a: 1\n  b: 2\n  lr: {loguniform: [0, 0.1]}",
+           "s.yaml:6: params.lr: loguniform needs bounds above 0, got [0, 0.1]; try "
+           "[1e-6, 0.1] or uniform"},
+          {"trails: 5", "s.yaml:3: trails: unknown key; did you mean 'trials'?"},
+          {"num_trials: 5", "did you mean 'trials'?"},
+          {"parameters: {}", "did you mean 'params'?"},
+          {"resources:\n  cpus: 1\n  gpu: 1",
+           "s.yaml:5: resources.gpu: unknown key; did you mean 'gpus'?"},
+          {"params: {x: {unifrom: [0, 1]}}",
+           "params.x.unifrom: unknown key; did you mean 'uniform'?"},
+          {"search: tep", "search: unknown value 'tep'; did you mean 'tpe'?"},
+          {"initial:\n- {}\n- {x: 1}\nparams: {y: 1}", "s.yaml:5: initial[1].x: unknown parameter"},
+      });
 }
 
 TEST(Spec, RefusesBadValues) {

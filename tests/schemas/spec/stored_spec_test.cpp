@@ -17,11 +17,17 @@ std::vector<Spec> specs_with_every_key() {
                     " spellings: {b: {values: ['01'], rows: ['', '01']}},"
                     " workers: 2, repeats: 5, params: {a: null, b: {logint: [1, 9]}},"
                     " sandbox: {level: strict, network: false}, resources: {custom: {fpga: 1}}}"),
+          spec_from("{command: p, each: {f: a.txt, e: '-'}, glob: {g: '*.c'}, columns: [x, y],"
+                    " after: [first], keep_stdout: true, preempt: true}"),
+          spec_from("{command: p, minimize: loss, cost: epochs, confirm: 4, early_stopping: auto,"
+                    " params: {a: {uniform: [0, 1], was: 2}, b: {choice: [x, y], was: auto},"
+                    " c: {int: [1, 3], was: null}}}"),
           spec_from("{command: p, minimize: seconds, early_stopping: {steps: [2, 6]}}"),
           spec_from("{function: {name: f, python: '3.11', interpreter: /p}, process: reuse,"
                     " minimize: [a, b], score: best, metrics: auto, warm_start: auto,"
                     " capture: none, search: {method: nsga2, population: 6},"
-                    " early_stopping: {method: pbt, max_step: 8, population: 4}}")};
+                    " early_stopping: {method: pbt, max_step: 8, population: 4, mutate: x},"
+                    " params: {x: [1, 2]}}")};
 }
 
 TEST(StoredSpec, ReadsBackEveryKey) {
