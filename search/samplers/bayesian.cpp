@@ -26,6 +26,8 @@ constexpr double kReferenceMargin = 0.1;
 bool is_failed(const EncodedTrial* result) { return result->outcome == Outcome::failed; }
 bool is_partial(const EncodedTrial* result) { return result->outcome == Outcome::partial; }
 bool is_feasible(const EncodedTrial* result) { return result->is_feasible(); }
+/// A result outside a narrowed range may be better than anything that is left within it.
+bool is_to_beat(const EncodedTrial* result) { return result->is_feasible() && result->inside; }
 bool is_any(const EncodedTrial* /*result*/) { return true; }
 
 std::vector<Point> points_of(const EncodedTrials& list,
@@ -86,7 +88,8 @@ class ConstrainedImprovement {
     }
 
     // A new trial has to beat the model's prediction for each result, and not its noisy loss.
-    std::vector<Point> reached = points_of(results, is_feasible);
+    std::vector<Point> reached = points_of(results, is_to_beat);
+    if (reached.empty()) reached = points_of(results, is_feasible);
     const auto chances = feasibility_.chances(running);
     for (std::size_t index = 0; index < running.size(); ++index) {
       if (chances[index] > 0.5) reached.push_back(running[index]);

@@ -188,7 +188,8 @@ class Cmaes final : public Strategy {
     for (Index rank = 0; rank < steps.cols(); ++rank) {
       const Point& point = parents[rank]->point;
       for (Index row = 0; row < steps.rows(); ++row) {
-        const double position = point[numeric_axes_[row]];
+        // A result from outside the range draws the mean to its edge, and no further.
+        const double position = std::clamp(point[numeric_axes_[row]], 0.0, 1.0);
         steps(row, rank) =
             is_absent(position) ? 0 : (position - numbers.mean[row]) / numbers.step_size;
       }

@@ -28,6 +28,7 @@ struct EncodedTrial {
 
   std::int64_t number;
   Point point;
+  bool inside = true;  ///< It lies in today's space, so a new trial could match it.
   Outcome outcome;
   std::vector<double> losses;
   double violation;

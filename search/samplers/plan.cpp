@@ -26,13 +26,18 @@ constexpr std::size_t kMaxAutomaticGpAxes = 64;
 /// With more trials, `auto` does not choose gp: such trials are usually short, and the time to fit
 /// a Gaussian process would slow them down.
 constexpr std::int64_t kMaxAutomaticGpTrials = 1000;
-/// The limit for gp and cmaes, whose cost grows faster than the number of axes.
-constexpr std::size_t kMaxModelAxes = 256;
 
 bool learns(SearchMethod method) {
   return method == SearchMethod::tpe || method == SearchMethod::gp ||
          method == SearchMethod::cmaes || method == SearchMethod::nsga2;
 }
+
+bool weighs_cost(SearchMethod method) {
+  return method == SearchMethod::gp || method == SearchMethod::tpe;
+}
+
+/// Whether the space is expected to grow, as trials ask for parameters.
+bool is_open(const Cube& cube) { return cube.varying().empty() || !cube.asked().empty(); }
 
 bool is_pbt(const Spec& spec) {
   return spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt;
@@ -79,6 +84,12 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
                    " learns from scores, but there is no objective; add minimize or "
                    "maximize, or use grid, random, sobol or lhs");
   }
+  if (spec.cost.value_or("none") != "none" && !weighs_cost(plan.method)) {
+    return invalid(fmt::format(
+        "cost: only gp and tpe weigh what a trial costs, and the search is {}; remove cost, or use "
+        "one of those",
+        name_of(plan.method)));
+  }
   const auto& axes = cube.varying();
   if (plan.method == SearchMethod::grid) return check_grid(cube, plan.space_size);
   if (plan.method == SearchMethod::sobol) {
@@ -86,8 +97,7 @@ Result<> check_method(const Spec& spec, const Cube& cube, const SearchPlan& plan
   }
   const bool is_cmaes = plan.method == SearchMethod::cmaes;
   if (!is_cmaes && plan.method != SearchMethod::gp) return {};
-  if (is_cmaes &&
-      std::ranges::none_of(axes, [&](std::size_t axis) { return cube.axis(axis).ordered(); })) {
+  if (is_cmaes && !cube.varies_a_number() && !is_open(cube)) {
     return invalid(method +
                    " moves through numbers, but no parameter is a range or a choice of "
                    "numbers; use auto, gp or tpe");
@@ -118,17 +128,32 @@ std::int64_t count_extra_sets(const Spec& spec, const Cube& cube) {
 }
 
 std::optional<std::int64_t> count_sets(const Spec& spec, const Cube& cube, const SearchPlan& plan) {
-  std::optional<std::int64_t> sets = spec.trials.count;
-  if (plan.method == SearchMethod::external) return sets;
-  if (!sets && is_pbt(spec)) sets = spec.early_stopping->population;
-  if (!sets && !spec.trials.unlimited && plan.method != SearchMethod::grid) sets = kDefaultTrials;
+  const std::optional<std::int64_t> sets = trial_budget(spec, plan.method);
   if (plan.space_size.value_or(kTooManyToCount) > kTooManyToCount - std::ssize(spec.initial) - 1)
     return sets;
   if (sets && *sets <= *plan.space_size) return sets;
   return std::min(sets.value_or(kTooManyToCount), *plan.space_size + count_extra_sets(spec, cube));
 }
 
+std::optional<std::string> choose_cost(const Spec& spec, SearchMethod method) {
+  if (!weighs_cost(method) || spec.cost == "none") return std::nullopt;
+  if (spec.cost) return spec.cost;
+  // Run times differ from one run to the next, and a search with a seed must repeat.
+  return spec.stop.time && !spec.seed ? std::optional<std::string>("seconds") : std::nullopt;
+}
+
 }  // namespace
+
+bool reruns_one_job(const Spec& spec, const Cube& cube) {
+  return spec.is_batch() && cube.varying().empty() && (spec.trials.count || spec.trials.unlimited);
+}
+
+std::optional<std::int64_t> trial_budget(const Spec& spec, SearchMethod method) {
+  if (spec.trials.count || method == SearchMethod::external) return spec.trials.count;
+  if (is_pbt(spec)) return spec.early_stopping->population;
+  if (spec.trials.unlimited || method == SearchMethod::grid) return std::nullopt;
+  return kDefaultTrials;
+}
 
 Result<SearchPlan> plan_search(const Spec& spec, std::optional<SearchMethod> chosen) {
   const Cube cube(spec.params);
@@ -144,16 +169,15 @@ SearchPlan plan_with_method(const Spec& spec, SearchMethod method) {
   SearchPlan plan{.method = method,
                   .learns = learns(method),
                   .space_size = Grid(cube).size(),
-                  .steps = stated_steps(spec)};
+                  .steps = stated_steps(spec),
+                  .cost = choose_cost(spec, method)};
 
-  // With nothing to vary, a batch's `trials` is how many times to run the job.
-  const bool reruns =
-      spec.is_batch() && cube.varying().empty() && (spec.trials.count || spec.trials.unlimited);
-  if (reruns || plan.method == SearchMethod::external) plan.space_size.reset();
+  if (reruns_one_job(spec, cube) || plan.method == SearchMethod::external) plan.space_size.reset();
   plan.sets = count_sets(spec, cube, plan);
   plan.concurrency = shares_metrics_file(spec) ? 1 : spec.concurrency;
   if (!plan.concurrency && plan.learns) {
-    plan.concurrency = std::max(plan.sets.value_or(kDefaultTrials) / 4, kMinLearnerConcurrency);
+    const auto sets = is_open(cube) ? trial_budget(spec, method) : plan.sets;
+    plan.concurrency = std::max(sets.value_or(kDefaultTrials) / 4, kMinLearnerConcurrency);
   }
   return plan;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "search/samplers/strategy.hpp"
-#include "search/space/grid.hpp"
 
 namespace tunemq::search {
 namespace {
@@ -16,9 +15,14 @@ constexpr int kMaxDraws = 32;
 /// Random and grid search have no strategy: they are the fallbacks of CubeSampler.
 std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan,
                                         const Cube& cube) {
+  if (cube.varying().empty()) return nullptr;
+  // A space that trials ask for may grow out of what the planned method serves.
+  const bool is_model = plan.method == SearchMethod::gp || plan.method == SearchMethod::cmaes;
+  if (is_model && cube.varying().size() > kMaxModelAxes) return make_tpe(spec.search);
+  if (plan.method == SearchMethod::cmaes && !cube.varies_a_number()) return make_tpe(spec.search);
   switch (plan.method) {
     case SearchMethod::sobol:
-      return make_sobol(cube, *spec.seed);
+      return cube.varying().size() <= kMaxSobolAxes ? make_sobol(cube, *spec.seed) : nullptr;
     case SearchMethod::lhs:
       return make_latin_hypercube(*spec.seed, plan.sets.value_or(kDefaultTrials));
     case SearchMethod::tpe:
@@ -42,35 +46,37 @@ class CubeSampler final : public Sampler {
       : plan_(plan),
         seed_(*spec.seed),
         cube_(spec.params),
-        grid_(cube_),
+        tried_(cube_, plan.method == SearchMethod::grid ? std::nullopt : spec.seed),
+        can_run_out_(tried_.is_countable() && !reruns_one_job(spec, cube_)),
         history_(spec.objectives.size()),
         strategy_(make_strategy(spec, plan, cube_)) {}
 
   void observe(const Observation& observation) override {
-    Point point = cube_.encode(observation.params);
-    // A set from an earlier experiment may be tried again, because only this experiment's own
-    // trials can become its best.
-    if (observation.number >= 0) tried_.insert(fingerprint(point));
-    if (!plan_.learns) return;
-    history_.record({observation, std::move(point), history_.objectives()});
+    tried_.record(observation);
+    if (!plan_.learns || !strategy_) return;
+    EncodedTrial trial(observation, cube_.encode(observation.as_proposed(false)),
+                       history_.objectives());
+    trial.inside = cube_.holds(trial.point, observation.params);
+    history_.record(std::move(trial));
     strategy_->invalidate(observation.number);
   }
 
   std::optional<Params> propose(std::int64_t number, const Params& fixed) override {
     ProposalRequest request{
         cube_, history_, tried_, number, cube_.encode_fixed(fixed), Random(seed_, number)};
-    // A set with fixed values may repeat a tried one. So may any set if the space is infinite, too
-    // large to count, or that of a batch that only repeats one job.
-    const bool may_repeat =
-        !fixed.empty() || plan_.space_size.value_or(kTooManyToCount) == kTooManyToCount;
+    const bool may_repeat = !fixed.empty() || !can_run_out_;
     std::optional<Point> point;
-    if (strategy_ && !cube_.varying().empty()) point = strategy_->suggest(request);
+    if (strategy_) point = strategy_->suggest(request);
     if (!point && (plan_.method != SearchMethod::grid || may_repeat)) {
       point = draw(request, may_repeat);
     }
-    if (!point) point = first_untried();
+    if (!point) point = tried_.next_untried();
     if (!point) return std::nullopt;
     return cube_.decode(*point, fixed);
+  }
+
+  std::optional<std::int64_t> sets_left() override {
+    return can_run_out_ ? std::optional(tried_.count_untried()) : std::nullopt;
   }
 
  private:
@@ -83,27 +89,25 @@ class CubeSampler final : public Sampler {
     return std::nullopt;
   }
 
-  std::optional<Point> first_untried() {
-    const std::int64_t size = *grid_.size();
-    for (; cursor_ < size; ++cursor_) {
-      const bool in_order = plan_.method == SearchMethod::grid;
-      Point point = grid_.at(in_order ? cursor_ : shuffled(cursor_, size, seed_));
-      if (!tried_.contains(fingerprint(point))) return point;
-    }
-    return std::nullopt;
-  }
-
   SearchPlan plan_;
   std::int64_t seed_;
   Cube cube_;
-  Grid grid_;
+  TriedSets tried_;
+  /// False if the space is infinite, too large to count, or that of a batch that repeats one job.
+  bool can_run_out_;
   History history_;
   std::unique_ptr<Strategy> strategy_;
-  std::unordered_set<std::uint64_t> tried_;
-  std::int64_t cursor_ = 0;  ///< Every set before it, in the order of the walk, has been tried.
 };
 
 }  // namespace
+
+Params Observation::as_proposed(bool with_unasked) const {
+  Params result = params;
+  for (const auto& [name, value] : proposed) {
+    if (with_unasked || params.contains(name)) result.set(name, value);
+  }
+  return result;
+}
 
 std::unique_ptr<Sampler> make_sampler(const Spec& spec, const SearchPlan& plan) {
   ensure(spec.seed && plan.method != SearchMethod::external, "a sampler has a seed and a method");

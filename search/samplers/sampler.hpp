@@ -41,6 +41,13 @@ struct Observation {
   /// It ran before the latest change to the space or the code. So it may lie outside the space, and
   /// a parameter that it lacks may have had any value, in place of being inactive.
   bool earlier_revision = false;
+  /// What the sampler proposed for the asked parameters. A trial gets another value where it asks
+  /// in a domain that lacks the proposed one, and without this the sampler would propose it again.
+  Params proposed;
+
+  /// `params` with the proposed values in place of those that the trial got, and if `with_unasked`
+  /// also those for which it did not ask.
+  [[nodiscard]] Params as_proposed(bool with_unasked) const;
 };
 
 /// A proposal depends on nothing but the spec, the number asked for and the latest observation of
@@ -70,6 +77,9 @@ Result<SearchPlan> plan_search(const Spec& spec, std::optional<SearchMethod> cho
 
 /// Like plan_search, for a method that is known to suit the spec. It checks nothing.
 [[nodiscard]] SearchPlan plan_with_method(const Spec& spec, SearchMethod method);
+
+/// How many sets the spec allows, however small its space is; nothing if there is no limit.
+[[nodiscard]] std::optional<std::int64_t> trial_budget(const Spec& spec, SearchMethod method);
 
 /// `spec` must have a seed, and the plan's method must not be `external`.
 [[nodiscard]] std::unique_ptr<Sampler> make_sampler(const Spec& spec, const SearchPlan& plan);

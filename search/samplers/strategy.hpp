@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <unordered_set>
 
 #include "search/samplers/history.hpp"
+#include "search/samplers/tried_sets.hpp"
 #include "search/space/cube.hpp"
 
 namespace tunemq::search {
@@ -16,7 +16,7 @@ namespace tunemq::search {
 struct ProposalRequest {
   const Cube& cube;
   const History& history;  ///< Empty for a strategy that does not learn.
-  const std::unordered_set<std::uint64_t>& tried;
+  const TriedSets& tried;
   std::int64_t number = 0;
   FixedPositions fixed_positions;
   Random random;  ///< Derived from the seed and `number`.
@@ -24,7 +24,7 @@ struct ProposalRequest {
   /// Makes the point valid, and tells whether it has not been tried yet.
   [[nodiscard]] bool make_valid_and_check_new(Point& point) {
     cube.make_valid(point, fixed_positions, random);
-    return !tried.contains(fingerprint(point));
+    return !tried.contains(point);
   }
   /// A point with nothing chosen, so that making it valid draws every position at random.
   [[nodiscard]] Point empty_point() const {
@@ -52,6 +52,11 @@ class Strategy {
 
 /// Boost's table of Sobol direction numbers has this many dimensions.
 inline constexpr std::size_t kMaxSobolAxes = 3667;
+/// The limit for gp and cmaes, whose cost grows faster than the number of axes.
+inline constexpr std::size_t kMaxModelAxes = 256;
+
+/// Whether the spec is a batch with nothing to vary, whose `trials` is how often to run its job.
+[[nodiscard]] bool reruns_one_job(const Spec& spec, const Cube& cube);
 
 [[nodiscard]] std::unique_ptr<Strategy> make_sobol(const Cube& cube, std::int64_t seed);
 /// Each block of `sets` consecutive numbers is one Latin hypercube.

@@ -177,7 +177,23 @@ double Axis::position_of_choice(const Value& value) const {
       position = position_of_cell(static_cast<double>(cell));
     }
   }
-  return position;
+  const bool has_place = is_absent(position) && ordered_ && varies() && value.number();
+  return has_place ? position_among_choices(*value.number()) : position;
+}
+
+double Axis::position_among_choices(double number) const {
+  const auto size_of = [](const Value& value) { return *value.number(); };
+  const auto above = std::ranges::upper_bound(values_, number, {}, size_of) - values_.begin();
+  const std::int64_t cell = std::clamp<std::int64_t>(above - 1, 0, levels_ - 2);
+  // Choices such as batch sizes usually grow by a factor, so positive ones are compared by ratio.
+  const bool by_ratio = number > 0 && size_of(values_.front()) > 0;
+  const auto scaled = [&](double size) { return by_ratio ? std::log(size) : size; };
+  const double low = scaled(size_of(values_[cell]));
+  const double share = (scaled(number) - low) / (scaled(size_of(values_[cell + 1])) - low);
+  const double position = position_of_cell(static_cast<double>(cell) + share);
+  // Rounding must not pass the number off as one of the choices.
+  if (!std::isfinite(position) || holds(position)) return kAbsent;
+  return std::clamp(position, -kOverhang, 1 + kOverhang);
 }
 
 double Axis::position_of(const Value& value) const {

@@ -45,6 +45,10 @@ class Axis {
   [[nodiscard]] double position_of(const Value& value) const;
   [[nodiscard]] Value value_at(double position) const;
 
+  /// Whether the position stands for a value of the domain.
+  [[nodiscard]] bool holds(double position) const {
+    return !is_absent(position) && snap(position) == position;
+  }
   /// The nearest position that stands for a value of the domain.
   [[nodiscard]] double snap(double position) const;
   /// The position at this quantile of the domain's own distribution, weights included.
@@ -67,6 +71,7 @@ class Axis {
   [[nodiscard]] double position_of_cell(double cell) const;
   [[nodiscard]] std::int64_t cell_at(double position) const;
   [[nodiscard]] double position_of_choice(const Value& value) const;
+  [[nodiscard]] double position_among_choices(double number) const;
   [[nodiscard]] double position_of_number(double number) const;
   [[nodiscard]] double real_in_cell(std::int64_t cell) const;
 

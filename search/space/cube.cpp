@@ -20,7 +20,12 @@ Cube::Cube(Space space) : space_(std::move(space)) {
       }
     }
     if (axes_.emplace_back(parameter.domain).varies()) varying_.push_back(axes_.size() - 1);
+    if (parameter.asked) asked_.push_back(axes_.size() - 1);
   }
+}
+
+bool Cube::varies_a_number() const {
+  return std::ranges::any_of(varying_, [&](std::size_t index) { return axis(index).ordered(); });
 }
 
 bool Cube::is_active(std::size_t index, const Point& point) const {
@@ -37,6 +42,20 @@ Point Cube::encode(const Params& params) const {
     if (value != nullptr && is_active(index, point)) point[index] = axis(index).position_of(*value);
   }
   return point;
+}
+
+bool Cube::holds(const Point& point, const Params& params) const {
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (axis(index).holds(point[index]) || !is_active(index, point)) continue;
+    if (!space_[index].asked || params.contains(name(index))) return false;
+  }
+  return true;
+}
+
+bool Cube::has_unknown_name(const Params& params) const {
+  return std::ranges::any_of(params, [&](const Map::Entry& entry) {
+    return std::ranges::find(space_, entry.first, &Parameter::name) == space_.end();
+  });
 }
 
 Params Cube::decode(const Point& point, const Params& fixed) const {

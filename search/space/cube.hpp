@@ -36,8 +36,17 @@ class Cube {
   }
   /// The axes that have more than one value.
   [[nodiscard]] const std::vector<std::size_t>& varying() const { return varying_; }
+  /// Whether one of those is a range or a choice of numbers.
+  [[nodiscard]] bool varies_a_number() const;
+  /// The axes of the parameters that trials ask for while they run.
+  [[nodiscard]] const std::vector<std::size_t>& asked() const { return asked_; }
 
   [[nodiscard]] Point encode(const Params& params) const;
+  /// Whether `params`, which encode to `point`, have a value from the domain of every active
+  /// parameter. They may lack the asked ones.
+  [[nodiscard]] bool holds(const Point& point, const Params& params) const;
+  /// Whether `params` have a name that the space lacks.
+  [[nodiscard]] bool has_unknown_name(const Params& params) const;
   /// The parameters at a valid point; those in `fixed` keep their values as given.
   [[nodiscard]] Params decode(const Point& point, const Params& fixed = {}) const;
   [[nodiscard]] FixedPositions encode_fixed(const Params& fixed) const;
@@ -53,6 +62,7 @@ class Cube {
   std::vector<Axis> axes_;
   std::vector<std::vector<AxisCondition>> conditions_;
   std::vector<std::size_t> varying_;
+  std::vector<std::size_t> asked_;
 };
 
 /// A hash of the point, by which samplers remember what has been tried.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <span>
 
 namespace tunemq::search {
 namespace {
@@ -124,6 +125,51 @@ Point Grid::at(std::int64_t index) const {
     }
   }
   return point;
+}
+
+Grid::Remainder Grid::remainder(const std::vector<const Point*>& patterns) const {
+  return remainder_from(0, 0, patterns);
+}
+
+Grid::Remainder Grid::remainder_from(std::size_t axis, std::size_t place,
+                                     const std::vector<const Point*>& patterns) const {
+  const Node& node = layers_[axis][place];
+  if (patterns.empty()) return {node.sets};
+  std::vector<const Point*> at_any_level;
+  std::map<std::int64_t, std::vector<const Point*>> by_level;
+  for (const Point* pattern : patterns) {
+    const std::span rest = std::span(*pattern).subspan(axis);
+    if (std::ranges::all_of(rest, is_absent)) return {};
+    (is_absent(rest[0]) ? at_any_level : by_level[cube_->axis(axis).level_at(rest[0])])
+        .push_back(pattern);
+  }
+
+  Remainder total;
+  std::int64_t index = 0;
+  for (const Run& run : node.runs) {
+    // The levels that no pattern names all leave the same, so that is computed once.
+    std::optional<Remainder> of_unnamed;
+    const std::int64_t end = run.first_level + run.levels;
+    for (std::int64_t level = run.first_level; level < end;) {
+      const auto named = by_level.lower_bound(level);
+      const std::int64_t unnamed =
+          std::min(named == by_level.end() ? end : named->first, end) - level;
+      Remainder each;
+      if (unnamed > 0) {
+        if (!of_unnamed) of_unnamed = remainder_from(axis + 1, run.next, at_any_level);
+        each = *of_unnamed;
+      } else {
+        named->second.insert(named->second.end(), at_any_level.begin(), at_any_level.end());
+        each = remainder_from(axis + 1, run.next, named->second);
+      }
+      const std::int64_t levels = std::max<std::int64_t>(unnamed, 1);
+      if (total.sets == 0) total.first = index + each.first;
+      total.sets += levels * each.sets;
+      index += levels * layers_[axis + 1][run.next].sets;
+      level += levels;
+    }
+  }
+  return total;
 }
 
 std::int64_t shuffled(std::int64_t index, std::int64_t size, std::int64_t key) {

@@ -29,6 +29,14 @@ class Grid {
   /// `index` is below size(), which is not kTooManyToCount.
   [[nodiscard]] Point at(std::int64_t index) const;
 
+  struct Remainder {
+    std::int64_t sets = 0;
+    std::int64_t first = 0;  ///< The index of the first of them, if there is any.
+  };
+  /// The sets that match none of the patterns. A pattern is a valid point, except that an absent
+  /// position matches every value. size() is not kTooManyToCount.
+  [[nodiscard]] Remainder remainder(const std::vector<const Point*>& patterns) const;
+
  private:
   /// Consecutive levels that lead to the same node of the next layer.
   struct Run {
@@ -45,6 +53,9 @@ class Grid {
   /// Gives false if the graph grew too large to finish.
   bool build_layers();
   void count_sets();
+  /// The remainder among the paths from one node, whose earlier axes match all of `patterns`.
+  [[nodiscard]] Remainder remainder_from(std::size_t axis, std::size_t place,
+                                         const std::vector<const Point*>& patterns) const;
 
   const Cube* cube_;
   std::vector<std::vector<Node>> layers_;

@@ -80,6 +80,33 @@ TEST(Plan, ALearnerRunsAQuarterOfItsTrialsAtOnceButAtLeastEight) {
   EXPECT_EQ(must(plan_search(spec_of(sobol, unit_square()))).concurrency, std::nullopt);
 }
 
+TEST(Plan, ASpaceThatTrialsHaveYetToAskForGetsALearnerAndTheConcurrencyOfItsBudget) {
+  Spec spec = spec_of(automatic, {});
+  spec.trials.count = 200;
+
+  EXPECT_TRUE(must(plan_search(spec)).learns);
+  EXPECT_EQ(must(plan_search(spec)).concurrency, 50);
+  EXPECT_EQ(must(plan_search(spec_of(cmaes, {}))).method, cmaes);
+}
+
+TEST(Plan, WeighsSecondsByDefaultOnlyUnderATimeLimitAndWithoutASeed) {
+  Spec spec = spec_of(automatic, unit_square());
+  const auto cost = [&] { return must(plan_search(spec)).cost; };
+  spec.stop.time = Seconds{60};
+  EXPECT_EQ(cost(), std::nullopt);
+  spec.seed.reset();
+  EXPECT_EQ(cost(), "seconds");
+  spec.cost = "none";
+  EXPECT_EQ(cost(), std::nullopt);
+  spec.cost = "tokens";
+  EXPECT_EQ(cost(), "tokens");
+
+  spec.search.method = sobol;
+  EXPECT_THAT(refusal(spec), HasSubstr("only gp and tpe weigh"));
+  spec.cost.reset();
+  EXPECT_EQ(cost(), std::nullopt);
+}
+
 TEST(Plan, SaysWhyAMethodCannotServe) {
   EXPECT_THAT(refusal(spec_of(grid, unit_square())), HasSubstr("params.x is continuous"));
   EXPECT_THAT(refusal(spec_of(grid, many(99, IntRange{}))), HasSubstr("more than 1000000000"));
