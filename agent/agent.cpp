@@ -9,6 +9,7 @@
 #include "agent/broker_link.hpp"
 #include "agent/execution/execution.hpp"
 #include "agent/host/open_files.hpp"
+#include "agent/loop_clock.hpp"
 #include "agent/python/interpreters.hpp"
 #include "agent/supervisor/process_tree.hpp"
 #include "io/clock.hpp"
@@ -80,12 +81,14 @@ class AgentLoop {
         plan_files_(agent_folder, background_, supervisors, launcher_, options.cache_bytes),
         core_({io::random_id().substr(0, kIdDigits)},
               take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
-              io::monotonic_time(), options.idle_exit),
+              clock_.now(), options.idle_exit),
         echo_(options.show_output ? std::make_unique<OutputEcho>() : nullptr),
         context_{core_,         agent_folder, background_,
                  supervisors,   plan_files_,  launcher_,
                  reservations_, echo_.get(),  [this] { take_signals(); }},
-        watches_parent_(options.attached) {}
+        watches_parent_(options.attached) {
+    if (options.drain_after) drain_at_ = io::monotonic_time() + *options.drain_after;
+  }
 
   Result<> run() {
     if (!options_.attached) {
@@ -93,13 +96,17 @@ class AgentLoop {
           WorkKind::disk, [](io::BlobClient& /*blobs*/) { return find_python_versions(); });
     }
     while (true) {
-      const Seconds now = io::monotonic_time();
+      // The broker and a scheduler's time limit go by the real clock.
+      const Seconds monotonic = io::monotonic_time();
+      const Seconds now = clock_.advance(monotonic);
       read_inputs(now);
+      receive_assignments(monotonic, now);
+      drain_if_due(monotonic);
       advance_workers(now);
-      if (const auto status = core_.take_status(now)) link_.send(*status, now);
-      if (auto maintained = link_.maintain(now); !maintained) return maintained;
-      if (may_exit(now)) return {};
-      wait(now);
+      if (const auto status = core_.take_status(now)) link_.send(*status, monotonic);
+      if (auto maintained = link_.maintain(monotonic); !maintained) return maintained;
+      if (may_exit(monotonic)) return {};
+      wait(monotonic);
     }
   }
 
@@ -137,8 +144,20 @@ class AgentLoop {
     }
     if (poll_set_.take(background_.wakeup().fd())) background_.wakeup().clear();
     if (auto versions = finding_pythons_.take()) core_.set_pythons(**std::move(versions));
+  }
+
+  void receive_assignments(Seconds monotonic, Seconds now) {
     if (!poll_set_.has_message()) return;
-    while (const auto assignment = link_.receive(now)) core_.on_assignment(*assignment, now);
+    while (const auto received = link_.receive(monotonic)) {
+      core_.on_assignment(received->assignment, now, received->unreadable);
+    }
+  }
+
+  void drain_if_due(Seconds monotonic) {
+    if (!drain_at_ || monotonic < *drain_at_) return;
+    drain_at_.reset();
+    io::log_info("taking no more trials, as --drain-after has passed");
+    core_.retire();
   }
 
   /// Cuts the trials' grace period short, after a second signal or the parent's death.
@@ -205,6 +224,7 @@ class AgentLoop {
     return link_.away(now) || (broker_deadline_ && now >= *broker_deadline_);
   }
 
+  LoopClock clock_{io::monotonic_time()};
   const AgentOptions& options_;
   const io::Signals& signals_;
   BrokerLink& link_;
@@ -222,6 +242,7 @@ class AgentLoop {
   PollSet poll_set_;
   bool watches_parent_;
   Seconds next_owner_check_{};
+  std::optional<Seconds> drain_at_;
   std::optional<Seconds> quick_exit_since_;
   std::optional<Seconds>
       broker_deadline_;  ///< In a quick exit, when it stops waiting for the broker.

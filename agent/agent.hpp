@@ -27,15 +27,17 @@ struct AgentOptions {
   HostOptions host;
   std::int64_t cache_bytes = kDefaultCacheBytes;
   std::optional<Seconds> idle_exit;
-  std::optional<std::string> user;    ///< The user that trials run as.
-  std::vector<std::string> pass_env;  ///< Names, each of which may end in `*`.
+  std::optional<Seconds> drain_after;  ///< From then on it takes no more work.
+  std::optional<std::string> user;     ///< The user that trials run as.
+  std::vector<std::string> pass_env;   ///< Names, each of which may end in `*`.
   bool inherit_env = false;
   std::optional<std::string> only;  ///< The one experiment that it serves.
   bool attached = false;     ///< It serves its parent, whose death shows as end of file on stdin.
   bool show_output = false;  ///< Trials' lines go to stdout too, as `[TRIAL] LINE`.
 };
 
-/// Returns when a signal, a drain or `idle_exit` has ended it, and no process of it is left.
+/// Returns when a signal, a drain, `drain_after` or `idle_exit` has ended it, and no process of it
+/// is left.
 Result<> run_agent(const AgentOptions& options);
 
 }  // namespace tunemq::agent

@@ -43,28 +43,37 @@ void BrokerLink::flush(Seconds now) {
   }
 }
 
-std::optional<Assignment> BrokerLink::receive(Seconds now) {
+void BrokerLink::warn(const std::string& message) {
+  if (std::exchange(last_warning_, message) != message) io::log_warning(message);
+}
+
+std::optional<ReceivedAssignment> BrokerLink::receive(Seconds now) {
   while (auto frame = connection_.receive()) {
     auto envelope = open_envelope(*std::move(frame));
     if (envelope && envelope->type != Assignment::kType) {
       // A standby says that it does not lead, which counts as silence.
       const auto reply = read_reply(*std::move(envelope));
       if (!reply && reply.failure().code != FailureCode::unreachable) {
-        io::log_warning(
-            fmt::format("the broker at {} says: {}", address(), reply.failure().message));
+        warn(fmt::format("the broker at {} says: {}", address(), reply.failure().message));
       }
       continue;
     }
-    auto assignment = envelope ? read_assignment(*envelope) : envelope.failure();
-    if (!assignment) {
-      io::log_warning(fmt::format("cannot read a message from {}: {}", address(),
-                                  assignment.failure().message));
+    auto received =
+        envelope ? read_assignment_in_parts(envelope->message.root()) : envelope.failure();
+    if (!received) {
+      fault_ =
+          fmt::format("cannot read a message from {}: {}", address(), received.failure().message);
+      warn(*fault_);
       continue;
     }
+    fault_.reset();
+    const auto& [workers, plans] = received->unreadable;
+    if (!workers.empty()) warn(workers.begin()->second);
+    if (!plans.empty()) warn(plans.begin()->second);
     heard_at_ = now;
     logged_silence_ = false;
     if (!std::exchange(logged_connection_, true)) io::log_info("connected to " + address());
-    return *std::move(assignment);
+    return *std::move(received);
   }
   return std::nullopt;
 }

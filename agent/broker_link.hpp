@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/core/assignment_reader.hpp"
 #include "agent/poll_set.hpp"
 #include "schemas/messages/agent_messages.hpp"
 
@@ -18,7 +19,7 @@ class BrokerLink {
 
   /// If it cannot be sent now, maintain() tries again until a later Status replaces it.
   void send(const Status& status, Seconds now);
-  [[nodiscard]] std::optional<Assignment> receive(Seconds now);
+  [[nodiscard]] std::optional<ReceivedAssignment> receive(Seconds now);
   /// Reconnects and resends as needed. Fails if the broker refuses this agent's key.
   Result<> maintain(Seconds now);
 
@@ -27,12 +28,16 @@ class BrokerLink {
   [[nodiscard]] Seconds poll_timeout(Seconds now) const;
   /// Whether the broker has missed its heartbeats, or its connection is closed.
   [[nodiscard]] bool away(Seconds now) const;
+  /// Why the broker's latest message could not be read, if it could not.
+  [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
   [[nodiscard]] const std::string& address() const { return addresses_[current_]; }
 
  private:
   BrokerLink(std::vector<std::string> addresses, io::ClientAccess access, io::Connection connection,
              Seconds now);
   void flush(Seconds now);
+  /// Logs it unless it was the last one logged, since the broker repeats each message.
+  void warn(const std::string& message);
 
   std::vector<std::string> addresses_;
   io::ClientAccess access_;
@@ -42,6 +47,8 @@ class BrokerLink {
   std::optional<Seconds> heard_at_;
   bool logged_connection_ = false;
   bool logged_silence_ = false;
+  std::string last_warning_;
+  std::optional<std::string> fault_;
   std::string latest_;  ///< The last Status, encoded.
   std::optional<Seconds> unsent_since_;
 };

@@ -1,2 +1,2 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
-tunemq_library(agent_core PUBLIC tunemq_schemas PRIVATE PkgConfig::RE2)
+tunemq_library(agent_core PUBLIC tunemq_schemas PRIVATE tunemq_search PkgConfig::RE2)

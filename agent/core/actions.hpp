@@ -18,6 +18,7 @@ struct ParsedPlan {
   std::string id;
   std::optional<BlobRef> snapshot;
   std::optional<BlobRef> payload;
+  std::vector<Input> inputs;
   Spec spec;
   std::optional<std::string> spec_error;  ///< Why this release cannot read the spec.
 };

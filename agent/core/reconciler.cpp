@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "schemas/base/limits.hpp"
 #include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq::agent {
@@ -19,12 +20,18 @@ constexpr Seconds kBusyTick{0.05};
 constexpr Seconds kIdleTick{0.2};
 /// A plan that no assignment has named for this long is forgotten.
 constexpr Seconds kPlanLifetime{60};
-/// This lies well within limits::kMessageBytes.
-constexpr std::size_t kMaxRecordBytesPerStatus = std::size_t{4} << 20U;
+/// A Status holds this much of records, and then those of one more worker. A value takes a byte at
+/// least, and the largest record has about half of limits::kValues, so no limit is reached.
+constexpr std::size_t kMaxRecordBytesPerStatus = limits::kValues / 4;
+constexpr std::size_t kMaxStackBytesPerStatus = limits::kMessageBytes / 8;
 
-std::shared_ptr<const ParsedPlan> read_plan(const Plan& plan) {
-  ParsedPlan parsed{plan.id, plan.snapshot, plan.payload};
-  if (auto spec = read_stored_spec(plan.spec)) {
+/// `fault` is null unless a part of `plan` could not be read.
+std::shared_ptr<const ParsedPlan> read_plan(const Plan& plan, const std::string* fault) {
+  ParsedPlan parsed{plan.id, plan.snapshot, plan.payload,
+                    plan.inputs.value_or(std::vector<Input>{})};
+  if (fault != nullptr) {
+    parsed.spec_error = *fault;
+  } else if (auto spec = read_stored_spec(plan.spec)) {
     parsed.spec = *std::move(spec);
   } else {
     parsed.spec_error =
@@ -32,6 +39,11 @@ std::shared_ptr<const ParsedPlan> read_plan(const Plan& plan) {
         spec.failure().message;
   }
   return std::make_shared<const ParsedPlan>(std::move(parsed));
+}
+
+const std::string* find_fault(const auto& faults, const auto& id) {
+  const auto found = faults.find(id);
+  return found == faults.end() ? nullptr : &found->second;
 }
 
 }  // namespace
@@ -44,22 +56,25 @@ Reconciler::Reconciler(AgentId id, Inventory inventory, ResourceAllocator& alloc
       idle_exit_(idle_exit),
       busy_at_(now) {}
 
-void Reconciler::on_assignment(const Assignment& assignment, Seconds now) {
+void Reconciler::on_assignment(const Assignment& assignment, Seconds now,
+                               const UnreadableParts& unreadable) {
   const std::pair version{assignment.epoch, assignment.version};
   if (assignment.store == store_ && version <= assignment_version_) return;
   store_ = assignment.store;
   assignment_version_ = version;
-  draining_ |= assignment.drain;
-  update_plans(assignment, now);
-  update_workers(assignment);
+  broker_takes_requests_ = assignment.broker_version.has_value();
+  if (std::exchange(draining_, assignment.drain) != assignment.drain) request_status(Urgency::soon);
+  update_plans(assignment, unreadable, now);
+  update_workers(assignment, unreadable);
   update_stack_requests(assignment);
   next_reservation_at_ = now;
 }
 
-void Reconciler::update_plans(const Assignment& assignment, Seconds now) {
+void Reconciler::update_plans(const Assignment& assignment, const UnreadableParts& unreadable,
+                              Seconds now) {
   for (const Plan& plan : assignment.plans) {
     if (plans_.contains(plan.id)) continue;
-    plans_.emplace(plan.id, KnownPlan{read_plan(plan), now});
+    plans_.emplace(plan.id, KnownPlan{read_plan(plan, find_fault(unreadable.plans, plan.id)), now});
     request_status(Urgency::soon);
   }
   for (const WantedWorker& wanted : assignment.workers) {
@@ -71,25 +86,40 @@ void Reconciler::update_plans(const Assignment& assignment, Seconds now) {
                 [now](const auto& plan) { return now - plan.second.last_named > kPlanLifetime; });
 }
 
-void Reconciler::update_workers(const Assignment& assignment) {
+void Reconciler::update_workers(const Assignment& assignment, const UnreadableParts& unreadable) {
   order_.clear();
   for (const WantedWorker& wanted : assignment.workers) {
     order_.push_back(wanted.worker);
+    const std::string* fault = find_fault(unreadable.workers, wanted.worker);
     if (Worker* worker = find(wanted.worker)) {
       worker->update(wanted);
-    } else if (wanted.acknowledged > 0) {
-      continue;  // It has run here already.
-    } else if (const auto plan = plans_.find(wanted.plan); plan != plans_.end()) {
-      workers_.emplace(wanted.worker, WorkerEntry{Worker{wanted, plan->second.parsed}});
-      request_status(Urgency::soon);
-    } else {
-      request_status(Urgency::soon);  // The plan comes once the broker sees that we lack it.
+      if (fault != nullptr && worker->phase() == Worker::Phase::running) {
+        worker->on_fault({ErrorKind::launch, "", *fault});
+      }
+    } else if (wanted.acknowledged == 0) {  // Otherwise it has run here already.
+      add_worker(wanted, fault);
     }
   }
   const std::set<WorkerId> listed{order_.begin(), order_.end()};
   for (auto& [id, entry] : workers_) {
     if (!listed.contains(id)) entry.worker.abandon();
   }
+}
+
+void Reconciler::add_worker(const WantedWorker& wanted, const std::string* fault) {
+  request_status(Urgency::soon);
+  std::shared_ptr<const ParsedPlan> plan;
+  if (fault != nullptr) {
+    plan = std::make_shared<const ParsedPlan>(ParsedPlan{.spec_error = *fault});
+  } else if (const auto known = plans_.find(wanted.plan); known != plans_.end()) {
+    plan = known->second.parsed;
+  }
+  // The broker leaves out a plan, and a worker's `params` and `blobs`, if it believes that we have
+  // them. They come once it sees from a Status that we do not.
+  if (!plan || (wanted.blobs.empty() && fault == nullptr)) return;
+  Worker& worker =
+      workers_.emplace(wanted.worker, WorkerEntry{Worker{wanted, plan}}).first->second.worker;
+  if (wanted.preempted == true) worker.give_back();
 }
 
 void Reconciler::update_stack_requests(const Assignment& assignment) {
@@ -122,6 +152,22 @@ void Reconciler::leave(std::optional<Seconds> max_grace) {
   for (auto& [id, entry] : workers_) entry.worker.interrupt(max_grace);
 }
 
+void Reconciler::retire() {
+  retiring_ = true;
+  next_reservation_at_ = {};
+  request_status(Urgency::at_once);
+}
+
+void Reconciler::fail_largest_worker(TrialError error) {
+  Worker* largest = nullptr;
+  for (auto& [id, entry] : workers_) {
+    Worker& worker = entry.worker;
+    if (worker.phase() != Worker::Phase::running || worker.memory() == 0) continue;
+    if (largest == nullptr || worker.memory() > largest->memory()) largest = &worker;
+  }
+  if (largest != nullptr) largest->on_fault(std::move(error));
+}
+
 void Reconciler::set_pythons(std::vector<std::string> versions) {
   inventory_.pythons = std::move(versions);
   request_status(Urgency::at_once);
@@ -148,7 +194,8 @@ Actions Reconciler::advance(Seconds now) {
     request_status(Urgency::soon);
   }
   const bool idle_too_long = idle_exit_ && now - busy_at_ >= *idle_exit_;
-  if (!finished_ && workers_.empty() && (leaving_ || draining_ || idle_too_long)) leave();
+  if (!finished_ && workers_.empty() && (leaving_ || draining_ || retiring_ || idle_too_long))
+    leave();
   return actions;
 }
 
@@ -171,9 +218,10 @@ void Reconciler::reserve_for_queued(Seconds now) {
     if (found == workers_.end()) continue;
     auto& [worker, has_reservation] = found->second;
     if (worker.phase() != Worker::Phase::queued || worker.abandoned()) continue;
-    const bool may_wait = worker.wanted().queued && !leaving_ && !draining_;
+    const bool takes_work = !leaving_ && !retiring_;
+    const bool may_wait = worker.wanted().queued && takes_work && !draining_;
     if (may_wait && queue_blocked) continue;
-    if (auto started = leaving_ ? std::nullopt : allocator_->reserve(worker.wanted())) {
+    if (auto started = takes_work ? allocator_->reserve(worker.wanted()) : std::nullopt) {
       has_reservation = true;
       worker.on_reserved(*std::move(started));
     } else if (may_wait) {
@@ -228,19 +276,37 @@ std::optional<Status> Reconciler::take_status(Seconds now) {
                 .version = ++version_,
                 .inventory = inventory_,
                 .free = free_,
-                .leaving = leaving_,
+                .leaving = leaving_ || retiring_,
                 .draining = draining_,
                 .note = allocator_->note()};
-  std::size_t bytes_left = kMaxRecordBytesPerStatus;
-  for (auto& [id, entry] : workers_) {
-    HeldWorker& listed = status.held.emplace_back(HeldWorker{id});
-    if (!entry.worker.abandoned()) entry.worker.records().write(listed, bytes_left);
-  }
+  add_workers_to(status);
   for (const auto& [id, plan] : plans_) status.plans.push_back(id);
-  for (const auto& [request, inquiry] : stacks_) {
-    if (inquiry.text) status.stacks.push_back({request, *inquiry.text});
-  }
+  add_stacks_to(status);
   return status;
+}
+
+void Reconciler::add_workers_to(Status& status) {
+  // Workers take turns at being first, so that those with many records keep no other from its own.
+  std::size_t bytes_left = kMaxRecordBytesPerStatus;
+  auto entry = workers_.lower_bound(std::exchange(first_to_write_, {}));
+  for (std::size_t count = 0; count < workers_.size(); ++count, ++entry) {
+    if (entry == workers_.end()) entry = workers_.begin();
+    Worker& worker = entry->second.worker;
+    HeldWorker& listed = status.held.emplace_back(HeldWorker{entry->first});
+    if (worker.abandoned()) continue;
+    if (bytes_left == 0 && first_to_write_.text.empty()) first_to_write_ = entry->first;
+    worker.records().write(listed, bytes_left);
+  }
+}
+
+void Reconciler::add_stacks_to(Status& status) const {
+  // The rest follow once the broker has these, and no longer asks for them.
+  std::size_t bytes = 0;
+  for (const auto& [request, inquiry] : stacks_) {
+    if (!inquiry.text || bytes > kMaxStackBytesPerStatus) continue;
+    status.stacks.push_back({request, *inquiry.text});
+    bytes += inquiry.text->size();
+  }
 }
 
 Seconds Reconciler::poll_timeout() const {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "agent/core/actions.hpp"
+#include "agent/core/assignment_reader.hpp"
 #include "agent/core/worker.hpp"
 
 namespace tunemq::agent {
@@ -22,13 +23,19 @@ class Reconciler {
   Reconciler(AgentId id, Inventory inventory, ResourceAllocator& allocator, Seconds now,
              std::optional<Seconds> idle_exit = std::nullopt);
 
-  void on_assignment(const Assignment& assignment, Seconds now);
+  /// The workers that are `unreadable`, or whose plan is, fail.
+  void on_assignment(const Assignment& assignment, Seconds now,
+                     const UnreadableParts& unreadable = {});
   /// The worker to tell of its process's events. Null once it is forgotten, as they no longer
   /// matter.
   [[nodiscard]] Worker* find(const WorkerId& id);
   void on_stacks(const std::string& request, std::string text);
   /// Takes no more work, and interrupts what runs. A later call may shorten the grace.
   void leave(std::optional<Seconds> max_grace = std::nullopt);
+  /// Takes no more work, and leaves once what runs has ended by itself.
+  void retire();
+  /// Fails the running worker that uses the most memory.
+  void fail_largest_worker(TrialError error);
   /// The versions of Python on this host. Finding them is slow, so the first Status may lack them.
   void set_pythons(std::vector<std::string> versions);
 
@@ -40,6 +47,8 @@ class Reconciler {
   [[nodiscard]] bool leaving() const { return leaving_; }
   /// Whether `take_status` has returned the last Status, which says that it has left.
   [[nodiscard]] bool finished() const { return finished_; }
+  /// Whether the broker that it last heard knows the records of TrialRequests.
+  [[nodiscard]] bool broker_takes_requests() const { return broker_takes_requests_; }
   [[nodiscard]] bool has_plan(const std::string& id) const { return plans_.contains(id); }
 
  private:
@@ -63,14 +72,18 @@ class Reconciler {
     at_once,  ///< A trial or the broker waits for it.
   };
 
-  void update_plans(const Assignment& assignment, Seconds now);
-  void update_workers(const Assignment& assignment);
+  void update_plans(const Assignment& assignment, const UnreadableParts& unreadable, Seconds now);
+  void update_workers(const Assignment& assignment, const UnreadableParts& unreadable);
+  /// `fault` is null unless a part of `wanted` could not be read.
+  void add_worker(const WantedWorker& wanted, const std::string* fault);
   void update_stack_requests(const Assignment& assignment);
   void release_reservations();
   void reserve_for_queued(Seconds now);
   void ask_for_stacks(Actions& actions);
   void request_status(Urgency urgency) { status_urgency_ = std::max(status_urgency_, urgency); }
   [[nodiscard]] bool status_due(Seconds now);
+  void add_workers_to(Status& status);
+  void add_stacks_to(Status& status) const;
 
   AgentId id_;
   Inventory inventory_;
@@ -85,7 +98,9 @@ class Reconciler {
   std::map<std::string, StackInquiry> stacks_;
   Seconds next_reservation_at_{};
   Seconds busy_at_;  ///< When it last had a worker.
-  bool draining_ = false;
+  bool broker_takes_requests_ = false;
+  bool draining_ = false;  ///< The broker says so, and may take it back.
+  bool retiring_ = false;
   bool leaving_ = false;
   bool finished_ = false;
 
@@ -94,7 +109,8 @@ class Reconciler {
   std::int64_t version_ = 0;
   Seconds sent_at_{};
   Seconds checked_free_at_{};
-  Capacity free_;  ///< What the last Status said.
+  Capacity free_;            ///< What the last Status said.
+  WorkerId first_to_write_;  ///< The first whose records did not fit in the last Status.
 };
 
 }  // namespace tunemq::agent

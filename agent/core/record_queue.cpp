@@ -4,25 +4,13 @@
 #include <cmath>
 #include <set>
 
+#include "schemas/codec/codec.hpp"
+
 namespace tunemq::agent {
 namespace {
 
 /// How many skipped reports are kept because each is the last of some metric, or ties for the best.
 constexpr std::size_t kMaxSkippedKept = 16;
-
-/// About how many bytes the record takes in a message.
-std::size_t estimated_size(const WorkerUpdate& record) {
-  std::size_t bytes = 48;
-  if (const auto* reported = std::get_if<WorkerReported>(&record)) {
-    for (const auto& [name, value] : reported->report.metrics) bytes += name.size() + 12;
-  } else if (const auto* ended = std::get_if<WorkerEnded>(&record)) {
-    bytes += ended->log_tail.size();
-    if (const auto& error = ended->error) {
-      bytes += error->message.size() + error->traceback.size() + error->log_tail.size();
-    }
-  }
-  return bytes;
-}
 
 /// Whether a report says something that no later report repeats.
 bool must_arrive(const WorkerReported& reported) {
@@ -56,8 +44,25 @@ void RecordQueue::push(WorkerUpdate record, bool awaited) {
       queue_skipped();
     return;
   }
-  queue_skipped();
+  const auto* attrs = std::get_if<WorkerSetAttrs>(&record);
+  if (attrs != nullptr && merge_into_unsent(*attrs)) return;
+  // Attributes may come with every report, and must not undo the skipping.
+  if (attrs == nullptr) queue_skipped();
   append(std::move(record), awaited);
+}
+
+bool RecordQueue::merge_into_unsent(const WorkerSetAttrs& added) {
+  const auto unsent = entries_.begin() + static_cast<std::ptrdiff_t>(sent_);
+  const auto found = std::find_if(unsent, entries_.end(), [](const Entry& entry) {
+    return std::holds_alternative<WorkerSetAttrs>(entry.record);
+  });
+  if (found == entries_.end()) return false;
+  Entry& entry = *found;
+  Map& attrs = std::get<WorkerSetAttrs>(entry.record).attrs;
+  for (const auto& [name, value] : added.attrs) attrs.set(name, value);
+  bytes_ -= std::exchange(entry.bytes, encode(entry.record).size());
+  bytes_ += entry.bytes;
+  return true;
 }
 
 void RecordQueue::skip_report(WorkerUpdate report) {
@@ -85,11 +90,15 @@ void RecordQueue::queue_skipped() {
 }
 
 void RecordQueue::append(WorkerUpdate record, bool awaited) {
-  const std::size_t bytes = estimated_size(record);
+  const std::size_t bytes = encode(record).size();
   entries_.push_back({std::move(record), bytes, awaited});
   bytes_ += bytes;
   awaited_ += awaited ? 1 : 0;
-  if (bytes_ > kMaxBytes) drop_every_second_report();
+  const bool is_full = bytes_ > kMaxBytes || entries_.size() - sent_ > kMaxRecords;
+  if (!is_full) left_by_thinning_ = 0;
+  if (!is_full || entries_.size() <= left_by_thinning_ + (left_by_thinning_ / 4)) return;
+  drop_every_second_report();
+  left_by_thinning_ = entries_.size();
 }
 
 void RecordQueue::acknowledge(std::int64_t count) {

@@ -37,6 +37,7 @@ class WatchdogTimers {
   void on_usage(const TreeUsage& usage, Seconds now);
 
   [[nodiscard]] std::optional<TrialError> alarm(Seconds now) const;
+  [[nodiscard]] const TreeUsage& usage() const { return usage_; }
 
  private:
   Limits limits_;

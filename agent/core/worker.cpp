@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/core/output/steps.hpp"
+#include "agent/core/output/text.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -17,6 +18,14 @@ Notice overran_budget_notice() {
   return {"overran_budget",
           "It trained on past its pause, and gives no step with its scores, so after a resume its "
           "steps may be counted too low. Print the epoch, or train only up to {budget}."};
+}
+
+/// An error may quote a path, a spec or a library, so its text is made fit for a message here.
+void make_printable(TrialError& error) {
+  constexpr std::size_t kMaxErrorTextBytes = std::size_t{128} << 10U;
+  for (std::string* text : {&error.type, &error.message, &error.traceback, &error.log_tail}) {
+    *text = printable(*text, kMaxErrorTextBytes);
+  }
 }
 
 }  // namespace
@@ -55,11 +64,12 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
     if (wanted_.rank == 0) fail(*std::move(error));
     return;
   }
-  const bool scored =
-      !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
   // Reports of other metrics do not count towards the budget: they may come before the score of
   // their step, or count steps on another scale.
   const bool only_a_step = from_socket && reported.report.metrics.empty();
+  if (const auto notice = metric_limits_.apply(spec, reported)) add_notice(*notice);
+  const bool scored =
+      !spec.is_batch() && reported.report.metrics.contains(spec.objectives.front().metric);
   if ((scored || only_a_step) && !check_budget(reported)) return;
   if (reported.done) {
     done_ = true;
@@ -75,6 +85,19 @@ void Worker::on_report(WorkerReported reported, ReportSource source, Seconds now
   if (waits) verdict_deadline_ = now + kVerdictTimeout;
   const bool awaited = waits || (judged && !records_.has_awaited());
   records_.push(std::move(reported), awaited);
+}
+
+std::string Worker::on_request(const TrialRequest& request, bool may_record, Seconds now) {
+  on_output(now);
+  auto [answer, record, error] = requests_.answer(request, wanted_, may_record);
+  if (error) await_exit(Ending::failed, now, std::move(error));
+  if (!record || phase_ == Phase::ended) return answer;
+  if (std::holds_alternative<WorkerPruned>(*record)) {
+    if (done_ || decided_ending_ == Ending::failed || std::exchange(pruned_, true)) return answer;
+    await_exit(Ending::stopped, now);
+  }
+  records_.push(*std::move(record));
+  return answer;
 }
 
 bool Worker::check_budget(const WorkerReported& reported) {
@@ -102,21 +125,21 @@ void Worker::on_checkpoint_stored(Checkpoint checkpoint) {
 
 void Worker::on_fault(TrialError error) { fail(std::move(error)); }
 
-void Worker::on_error_stated(Seconds now) {
-  if (decided_ending_) return;
-  decided_ending_ = Ending::failed;
-  exit_deadline_ = now + grace();
-}
+void Worker::on_error_stated(Seconds now) { await_exit(Ending::failed, now); }
 
 void Worker::on_stored(WorkerEnded ended, std::string stacks, std::string log_tail) {
   ended.ending = done_ ? Ending::exited : decided_ending_.value_or(ended.ending);
   if (ended.ending != Ending::failed) {
     ended.error.reset();
   } else if (error_) {
+    if (stacks.empty() && ended.error && error_->kind == ErrorKind::exit) {
+      stacks = std::move(ended.error->traceback);  // Such as that of a refused request.
+    }
     ended.error = error_;
     ended.error->traceback = std::move(stacks);
     ended.error->log_tail = std::move(log_tail);
   }
+  if (ended.error) make_printable(*ended.error);
   phase_ = Phase::ended;
   ended.notices = notices_.take();
   records_.push(std::move(ended), /*awaited=*/true);
@@ -130,6 +153,7 @@ void Worker::update(const WantedWorker& wanted) {
   if (phase_ == Phase::queued) wanted_.budget = wanted.budget;
   records_.acknowledge(wanted.acknowledged);
   broker_away_ = false;
+  if (wanted.preempted == true) interrupt(std::nullopt);
 }
 
 void Worker::on_reserved(WorkerStarted started) {
@@ -138,7 +162,10 @@ void Worker::on_reserved(WorkerStarted started) {
   records_.push(std::move(started), awaited);
 }
 
-void Worker::give_back() { on_stored({.ending = Ending::returned}); }
+void Worker::give_back() {
+  decided_ending_ = Ending::returned;
+  on_stored({});
+}
 
 void Worker::abandon() {
   abandoned_ = true;
@@ -164,6 +191,13 @@ void Worker::fail(TrialError error) {
   // A tree that outgrows its limit would go on growing through a grace period.
   if (error.kind == ErrorKind::oom) grace_wanted_ = Seconds{0};
   end(Ending::failed, std::move(error));
+}
+
+void Worker::await_exit(Ending ending, Seconds now, std::optional<TrialError> error) {
+  if (decided_ending_) return;
+  decided_ending_ = ending;
+  error_ = std::move(error);
+  exit_deadline_ = now + grace();
 }
 
 void Worker::advance(Seconds now, Actions& actions) {
@@ -193,7 +227,7 @@ void Worker::advance(Seconds now, Actions& actions) {
 Verdict Worker::current_verdict() const {
   if (decided_ending_) {
     const bool resumes =
-        decided_ending_ == Ending::paused || decided_ending_ == Ending::interrupted;
+        !pruned_ && (decided_ending_ == Ending::paused || decided_ending_ == Ending::interrupted);
     return resumes ? Verdict::pause : Verdict::stop;
   }
   if (unanswered_ == ReportSource::superseded) {
@@ -217,10 +251,7 @@ void Worker::answer_report(Seconds now, Actions& actions) {
   verdict_deadline_.reset();
   unanswered_.reset();
   actions.emplace_back(AnswerReport{wanted_.worker, verdict});
-  if (verdict != Verdict::proceed && !reached_budget_at_ && !decided_ending_) {
-    decided_ending_ = ending_after(verdict);
-    exit_deadline_ = now + grace();
-  }
+  if (verdict != Verdict::proceed && !reached_budget_at_) await_exit(ending_after(verdict), now);
 }
 
 void Worker::apply_verdict(Seconds now) {
@@ -230,8 +261,7 @@ void Worker::apply_verdict(Seconds now) {
   // A worker with a socket learns the verdict at its next report, and other ranks learn it from
   // rank 0. A pause waits for that report however long it takes, since it brings the checkpoint.
   if (wanted_.verdict == Verdict::pause && uses_socket_) return;
-  decided_ending_ = ending_after(wanted_.verdict);
-  exit_deadline_ = now + grace();
+  await_exit(ending_after(wanted_.verdict), now);
 }
 
 bool Worker::can_be_forgotten() const {

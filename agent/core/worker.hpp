@@ -9,8 +9,10 @@
 #include <string>
 
 #include "agent/core/actions.hpp"
+#include "agent/core/metric_limits.hpp"
 #include "agent/core/notices.hpp"
 #include "agent/core/record_queue.hpp"
+#include "agent/core/trial_requests.hpp"
 #include "agent/core/watchdog.hpp"
 
 namespace tunemq::agent {
@@ -40,6 +42,8 @@ class Worker {
   void on_output(Seconds now);
   void on_usage(const TreeUsage& usage, Seconds now);
   void on_report(WorkerReported reported, ReportSource source, Seconds now);
+  /// Returns the line to answer with. See TrialRequests::answer for `may_record`.
+  [[nodiscard]] std::string on_request(const TrialRequest& request, bool may_record, Seconds now);
   /// The checkpoint's folder has been copied, so the trial may change it.
   void on_checkpoint_copied() { copying_checkpoint_ = false; }
   void on_checkpoint_stored(Checkpoint checkpoint);
@@ -63,7 +67,8 @@ class Worker {
   void give_back();
   /// The assignment no longer lists it.
   void abandon();
-  /// The agent is leaving, and gives it its grace, or `max_grace` if that is less.
+  /// The agent is leaving, or the worker must make room. It gets its grace, or `max_grace` if that
+  /// is less.
   void interrupt(std::optional<Seconds> max_grace);
   void advance(Seconds now, Actions& actions);
 
@@ -74,6 +79,8 @@ class Worker {
   [[nodiscard]] bool abandoned() const { return abandoned_; }
   /// Whether a watchdog or a fault has failed it, whatever its exit status.
   [[nodiscard]] bool has_own_error() const { return error_.has_value(); }
+  /// The memory of its processes, when it was last measured.
+  [[nodiscard]] std::int64_t memory() const { return watchdog_ ? watchdog_->usage().memory : 0; }
   /// The step of its best score so far, under `score: best`. Of equal scores the first counts.
   [[nodiscard]] std::optional<Step> best_step() const { return best_step_; }
   /// Whether it has no process, and nothing left to tell the broker.
@@ -86,6 +93,8 @@ class Worker {
   [[nodiscard]] bool check_budget(const WorkerReported& reported);
   void end(Ending ending, std::optional<TrialError> error = std::nullopt);
   void fail(TrialError error);
+  /// Decides its ending unless that is decided, and leaves it its grace to exit by itself.
+  void await_exit(Ending ending, Seconds now, std::optional<TrialError> error = std::nullopt);
   void answer_report(Seconds now, Actions& actions);
   void apply_verdict(Seconds now);
   [[nodiscard]] Verdict current_verdict() const;
@@ -107,6 +116,9 @@ class Worker {
   double best_loss_ = std::numeric_limits<double>::infinity();
   std::optional<Step> best_step_;
   PendingNotices notices_;
+  MetricLimits metric_limits_;
+  TrialRequests requests_;
+  bool pruned_ = false;  ///< It has pruned itself.
 
   std::optional<Seconds> verdict_deadline_;  ///< Set while the answer waits for the broker.
   bool broker_away_ = false;  ///< That deadline has passed once, so later reports do not wait.

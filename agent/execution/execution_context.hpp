@@ -5,10 +5,10 @@
 
 #include "agent/background.hpp"
 #include "agent/core/reconciler.hpp"
-#include "agent/execution/launcher.hpp"
 #include "agent/execution/output_echo.hpp"
-#include "agent/execution/reservations.hpp"
-#include "agent/execution/supervisor_pool.hpp"
+#include "agent/launch/launcher.hpp"
+#include "agent/launch/reservations.hpp"
+#include "agent/processes/supervisor_pool.hpp"
 #include "agent/workspace/agent_folder.hpp"
 #include "agent/workspace/plan_files.hpp"
 

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "agent/execution/sandbox.hpp"
+
 namespace tunemq::agent {
 
 void ReportListener::advance(Worker* worker, PollSet& poll_set, Seconds now) {
   follow_checkpoint_copy(worker);
-  const SupervisedTree& tree = parts_.process.tree();
+  SupervisedTree& tree = parts_.process.tree();
   // Once the tree is gone nobody waits for an answer, but checkpoints are still copied in turn.
   while (tree.is_gone() ? !is_copying_checkpoint() : !awaits_answer_) {
     if (messages_.empty()) {
@@ -20,6 +22,9 @@ void ReportListener::advance(Worker* worker, PollSet& poll_set, Seconds now) {
       tree.answer("stop\n");
     } else if (const auto* report = std::get_if<SocketReport>(&*message)) {
       on_report(*report, worker, now);
+    } else if (const auto* request = std::get_if<TrialRequest>(&*message)) {
+      if (worker == nullptr) continue;
+      tree.answer(worker->on_request(*request, parts_.context.core.broker_takes_requests(), now));
     } else if (!stated_error_) {
       stated_error_ = std::get<StatedError>(*std::move(message));
       if (worker != nullptr) worker->on_error_stated(now);

@@ -9,7 +9,7 @@
 #include "agent/core/output/reader.hpp"
 #include "agent/core/worker.hpp"
 #include "agent/execution/output_echo.hpp"
-#include "agent/execution/output_pipes.hpp"
+#include "agent/processes/output_pipes.hpp"
 #include "agent/workspace/uploads.hpp"
 
 namespace tunemq::agent {

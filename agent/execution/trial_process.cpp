@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "io/clock.hpp"
+
 namespace tunemq::agent {
 namespace {
 
@@ -38,7 +40,7 @@ Result<std::unique_ptr<TrialProcess>> TrialProcess::launch(const ExecutionContex
   process->workdir_ = paths.workdir;
   process->memory_limit_ = request.memory;
   process->sandbox_ = request.sandbox;
-  process->launched_at_ = now;
+  process->launched_at_ = io::monotonic_time();
   if (reserved.shared_gpu) process->failure_notice_ = shared_gpu_notice(*reserved.shared_gpu);
   if (auto group = request.sandbox ? context.launcher.make_cgroup(request.memory) : std::nullopt) {
     request.sandbox->cgroup = process->cgroup_.emplace(*std::move(group)).path();
@@ -74,7 +76,7 @@ bool TrialProcess::follow_supervisor(Worker& worker, PollSet& poll_set, Seconds 
 
 void TrialProcess::on_exit(supervisor::Exited exited, Seconds now) {
   exited_ = std::move(exited);
-  exited_at_ = now;
+  exited_at_ = io::monotonic_time();
   // Under `process: reuse` the trial ran in the warm process itself, and may have left it broken.
   const bool ran_in_server = plan_->spec.function && plan_->spec.process == ProcessMode::reuse;
   if (reuse_supervisor_ && (!ran_in_server || exited_.status == 0)) tree_->recycle(now);
@@ -88,7 +90,8 @@ WorkerEnded TrialProcess::describe_end(std::string_view output,
                                        const std::optional<StatedError>& stated_error) const {
   WorkerEnded ended{.seconds = exited_at_ - launched_at_,
                     .cpu_seconds = exited_.cpu,
-                    .peak_memory = exited_.peak_memory};
+                    .peak_memory = exited_.peak_memory,
+                    .exit_status = tree_->exit_status(exited_)};
   if (cgroup_ && cgroup_->ran_out_of_memory()) {
     ended.error = killed_for_memory(memory_limit_);
     ended.error->log_tail = log_tail(output);

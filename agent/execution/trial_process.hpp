@@ -6,7 +6,7 @@
 #include <string>
 
 #include "agent/execution/execution_context.hpp"
-#include "agent/execution/supervised_tree.hpp"
+#include "agent/processes/supervised_tree.hpp"
 #include "agent/workspace/trial_folders.hpp"
 
 namespace tunemq::agent {
@@ -52,6 +52,7 @@ class TrialProcess {
   std::unique_ptr<SupervisedTree> tree_;
   std::optional<Notice> failure_notice_;
   bool reuse_supervisor_ = true;
+  // By the real clock, since the trial may run on while the agent is stopped.
   Seconds launched_at_{};
   Seconds exited_at_{};
   supervisor::Exited exited_;

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "agent/core/output/text.hpp"
-#include "agent/execution/trial_files.hpp"
+#include "agent/launch/trial_files.hpp"
 #include "agent/metrics_files/glob.hpp"
 #include "schemas/spec/metrics.hpp"
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "agent/core/output/report_socket.hpp"
-#include "agent/execution/trial_command.hpp"
+#include "agent/launch/trial_command.hpp"
 #include "agent/metrics_files/metrics_table.hpp"
 #include "schemas/spec/spec.hpp"
 

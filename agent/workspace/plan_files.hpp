@@ -9,9 +9,9 @@
 #include <string>
 
 #include "agent/core/actions.hpp"
-#include "agent/execution/launcher.hpp"
-#include "agent/execution/supervisor_pool.hpp"
+#include "agent/launch/launcher.hpp"
 #include "agent/poll_set.hpp"
+#include "agent/processes/supervisor_pool.hpp"
 #include "agent/workspace/cache.hpp"
 #include "agent/workspace/setup_reuse.hpp"
 

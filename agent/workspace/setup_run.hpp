@@ -6,7 +6,7 @@
 #include <string>
 
 #include "agent/core/output/reader.hpp"
-#include "agent/execution/supervised_tree.hpp"
+#include "agent/processes/supervised_tree.hpp"
 
 namespace tunemq::agent {
 

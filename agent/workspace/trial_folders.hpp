@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "agent/background.hpp"
-#include "agent/execution/trial_command.hpp"
+#include "agent/launch/trial_command.hpp"
 #include "agent/workspace/agent_folder.hpp"
 
 namespace tunemq::agent {

@@ -11,6 +11,7 @@
 #include "io/process/process.hpp"
 #include "schemas/base/quantities.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/base/utf8.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -45,6 +46,8 @@ class AgentCommand final : public Command {
                      "Where a trial's other workers reach this machine (default: the address "
                      "that reaches the broker)");
     arguments.option("--idle-exit", "DURATION", idle_exit_, "Exit after so long with no trial");
+    arguments.option("--drain-after", "DURATION", drain_after_,
+                     "After so long, take no more trials, and exit once the rest have ended");
     arguments.option("--only", "EXPERIMENT", options_.only, "Take trials of this experiment only");
     arguments.flag("--inherit-env", options_.inherit_env,
                    "Pass the whole environment on to trials, less tunemq's keys and addresses");
@@ -95,10 +98,18 @@ class AgentCommand final : public Command {
       if (!duration) return invalid_flag("--idle-exit", duration.failure());
       options_.idle_exit = *duration;
     }
+    if (drain_after_) {
+      const auto duration = parse_duration(*drain_after_);
+      if (!duration) return invalid_flag("--drain-after", duration.failure());
+      options_.drain_after = *duration;
+    }
     return {};
   }
 
   Result<> read_lists() {
+    if (!utf8::is_valid(options_.name.value_or("") + ' ' + join(labels_, " "))) {
+      return invalid("--name and --label must be UTF-8 text");
+    }
     for (const std::string& label : labels_) {
       const std::size_t equals = label.find('=');
       if (equals == 0 || equals == std::string::npos) {
@@ -123,6 +134,7 @@ class AgentCommand final : public Command {
   std::optional<std::string> broker_;
   std::optional<std::string> cache_size_;
   std::optional<std::string> idle_exit_;
+  std::optional<std::string> drain_after_;
   std::vector<std::string> labels_;
   std::vector<std::string> pass_env_;
   bool log_json_ = false;

@@ -39,12 +39,12 @@ GroupOutcome ForegroundGroup::run(const Spec& spec,
   for (ForegroundWorker::Options& options : workers) running.emplace_back(spec, std::move(options));
 
   GroupOutcome outcome;
-  auto first_failed = running.end();
+  auto deciding = running.end();
   kill_at_.reset();
   while (true) {
     for (ForegroundWorker& worker : running) worker.advance();
-    if (first_failed == running.end()) {
-      first_failed = std::ranges::find_if(running, &ForegroundWorker::has_failed);
+    if (deciding == running.end()) {
+      deciding = std::ranges::find_if(running, &ForegroundWorker::ends_trial);
     }
     const bool ended = std::ranges::all_of(running, &ForegroundWorker::has_ended);
     const std::vector<supervisor::Process> living = living_processes();
@@ -53,7 +53,7 @@ GroupOutcome ForegroundGroup::run(const Spec& spec,
     outcome.peak_memory = std::max(outcome.peak_memory, supervisor::resident_memory(living));
 
     if (ended) end_all(kLeftoverGrace);
-    if (first_failed != running.end()) end_all(spec.watchdog.grace);
+    if (deciding != running.end()) end_all(spec.watchdog.grace);
     if (kill_at_ && io::monotonic_time() >= *kill_at_) signal_all(SIGKILL);
 
     agent::PollSet poll_set;
@@ -70,7 +70,9 @@ GroupOutcome ForegroundGroup::run(const Spec& spec,
   for (auto other = running.begin() + 1; other != running.end(); ++other) {
     const WorkerOutcome ended = other->finish();
     outcome.worker.cpu_seconds += ended.cpu_seconds;
-    if (other == first_failed) outcome.worker.error = ended.error;
+    for (const auto& [name, value] : ended.asked) outcome.worker.asked.set(name, value);
+    if (ended.pruned && !outcome.worker.pruned) outcome.worker.pruned = ended.pruned;
+    if (other == deciding) outcome.worker.error = ended.error;
   }
   // A debugger catches Ctrl-C and goes on, so the trial counts as interrupted only if it failed.
   if (outcome.signal == SIGINT && !outcome.worker.error) outcome.signal.reset();

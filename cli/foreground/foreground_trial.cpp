@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "agent/execution/launcher.hpp"
+#include "agent/launch/launcher.hpp"
 #include "agent/python/interpreters.hpp"
 #include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
@@ -91,7 +91,9 @@ class ForegroundTrial {
                           .seed = proposal.seed,
                           .demand = needs.demand,
                           .rendezvous = rendezvous,
-                          .budget = proposal.budget};
+                          .budget = proposal.budget,
+                          .proposals = trial_->answers,
+                          .spelled = trial_->spelled};
       const auto started = reservations_.reserve(wanted);
       if (!started) {
         throw InvalidError(fmt::format(
@@ -133,7 +135,7 @@ class ForegroundTrial {
     const auto& reserved = reservations_.reservation_of(wanted.worker);
     ForegroundWorker::Options worker =
         in_foreground(value_or_throw(launcher_.for_trial(plan_, wanted, reserved, paths)).request);
-    worker.budget = wanted.budget;
+    worker.wanted = wanted;
     worker.notice = value_or_throw(agent::write_input_files(spec, wanted, paths));
     if (spec.metrics_file && wanted.rank == 0) worker.metrics_files.emplace(spec, wanted, paths);
     return worker;

@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 #include <tuple>
 
@@ -26,15 +24,6 @@ constexpr Seconds kFileReadInterval{0.1};
 io::Fd as_high_descriptor(int low) {
   constexpr int kFirstHigh = 10;
   return io::Fd{::fcntl(low, F_DUPFD_CLOEXEC, kFirstHigh)};
-}
-
-/// Reads what a non-blocking descriptor holds now. At end of file it closes the descriptor, which
-/// poll would otherwise keep reporting as ready.
-std::string read_some(io::Fd& source) {
-  std::array<char, std::size_t{64} << 10U> buffer;
-  const ssize_t size = source ? ::read(source.get(), buffer.data(), buffer.size()) : -1;
-  if (size == 0) source.reset();
-  return size > 0 ? std::string(buffer.data(), static_cast<std::size_t>(size)) : "";
 }
 
 Seconds as_seconds(const timeval& time) {
@@ -58,13 +47,10 @@ ForegroundWorker::ForegroundWorker(const Spec& spec, Options options)
 }
 
 Result<> ForegroundWorker::start() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return io::system_failure("cannot make the report socket");
-  }
-  socket_.reset(ends[0]);
-  ::fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
-  const io::Fd reports = as_high_descriptor(io::Fd{ends[1]}.get());
+  auto sockets = agent::ReportConnection::open();
+  if (!sockets) return sockets.failure();
+  socket_ = std::move(sockets->first);
+  const io::Fd reports = as_high_descriptor(sockets->second.get());
   const io::Fd output = as_high_descriptor(pipes_.write_end(agent::Stream::out));
   const io::Fd errors = as_high_descriptor(pipes_.write_end(agent::Stream::error));
   pipes_.close_write_ends();
@@ -82,7 +68,7 @@ Result<> ForegroundWorker::start() {
 
 void ForegroundWorker::watch(agent::PollSet& poll_set) const {
   poll_set.add(pipes_.fd());
-  poll_set.add(socket_.get());
+  poll_set.add(socket_.fd());
 }
 
 void ForegroundWorker::advance() {
@@ -95,14 +81,17 @@ void ForegroundWorker::advance() {
   int status = 0;
   rusage usage{};
   if (exit_ || ::wait4(pid_, &status, WNOHANG, &usage) != pid_) return;
-  exit_ = WIFSIGNALED(status) ? agent::ExitStatus{.signal = WTERMSIG(status)}
-                              : agent::ExitStatus{.code = WEXITSTATUS(status)};
+  exit_ = agent::ExitStatus::of_wait_status(status);
+  outcome_.exit_status = exit_->as_in_shell();
   outcome_.cpu_seconds = as_seconds(usage.ru_utime) + as_seconds(usage.ru_stime);
 }
 
 bool ForegroundWorker::has_failed() const {
-  return outcome_.error || (exit_ && !done_ && (exit_->code != 0 || exit_->signal != 0));
+  return outcome_.error ||
+         (exit_ && !done_ && !outcome_.pruned && (exit_->code != 0 || exit_->signal != 0));
 }
+
+bool ForegroundWorker::ends_trial() const { return has_failed() || (outcome_.pruned && exit_); }
 
 bool ForegroundWorker::read_output() {
   const std::vector<agent::OutputPiece> pieces = pipes_.read();
@@ -117,7 +106,8 @@ bool ForegroundWorker::read_output() {
 }
 
 bool ForegroundWorker::read_socket() {
-  const std::string bytes = read_some(socket_);
+  socket_.flush();
+  const std::string bytes = socket_.read();
   on_socket_bytes(bytes);
   return !bytes.empty();
 }
@@ -129,12 +119,31 @@ void ForegroundWorker::on_socket_bytes(std::string_view bytes) {
       if (!outcome_.error) outcome_.error = {ErrorKind::exit, "report", message.failure().message};
     } else if (const auto* report = std::get_if<agent::SocketReport>(&*message)) {
       verdict = accept(*report);
+      if (outcome_.pruned) verdict = Verdict::stop;
+    } else if (const auto* request = std::get_if<agent::TrialRequest>(&*message)) {
+      answer(*request);
+      continue;
     } else {
       if (!stated_error_) stated_error_ = std::get<agent::StatedError>(*message);
       continue;
     }
-    // This fails only for a trial that does not read its answers.
-    std::ignore = io::write_all(socket_.get(), fmt::format("{}\n", name_of(verdict)));
+    socket_.answer(fmt::format("{}\n", name_of(verdict)));
+  }
+}
+
+void ForegroundWorker::answer(const agent::TrialRequest& request) {
+  const auto [line, record, error] =
+      requests_.answer(request, options_.wanted, /*may_record=*/true);
+  socket_.answer(line);
+  const bool is_decided = done_ || outcome_.error || outcome_.pruned || stated_error_;
+  if (error && !is_decided) outcome_.error = error;
+  if (!record) return;
+  if (const auto* asked = std::get_if<WorkerAsked>(&*record)) {
+    outcome_.asked.set(asked->name, asked->value);
+  } else if (const auto* added = std::get_if<WorkerSetAttrs>(&*record)) {
+    for (const auto& [name, value] : added->attrs) outcome_.attrs.set(name, value);
+  } else if (!is_decided) {
+    outcome_.pruned = std::get<WorkerPruned>(*record).reason;
   }
 }
 
@@ -167,8 +176,8 @@ Verdict ForegroundWorker::accept(const agent::SocketReport& report) {
   // come before the score of their step, or count steps on another scale.
   const bool counts = read.metrics.empty() ||
                       (!spec_->is_batch() && read.metrics.contains(spec_->objectives[0].metric));
-  return counts && options_.budget && read.step >= *options_.budget ? Verdict::stop
-                                                                    : Verdict::proceed;
+  const std::optional<Step>& budget = options_.wanted.budget;
+  return counts && budget && read.step >= *budget ? Verdict::stop : Verdict::proceed;
 }
 
 void ForegroundWorker::record(agent::Output output) {
@@ -191,7 +200,7 @@ WorkerOutcome ForegroundWorker::finish() {
   for (const TracedReport& traced : outcome_.reports) {
     if (!outcome_.error) outcome_.error = agent::check_step(traced.report.step);
   }
-  if (!outcome_.error && !done_) {
+  if (!outcome_.error && !done_ && !outcome_.pruned) {
     const std::string& code = spec_->workdir;
     if (stated_error_) {
       outcome_.error = agent::explain_stated_error(*stated_error_, reader_.recent(), code);

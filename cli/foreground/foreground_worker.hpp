@@ -8,11 +8,12 @@
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/output/reader.hpp"
-#include "agent/execution/output_pipes.hpp"
+#include "agent/core/trial_requests.hpp"
 #include "agent/metrics_files/metrics_files.hpp"
 #include "agent/poll_set.hpp"
+#include "agent/processes/output_pipes.hpp"
+#include "agent/processes/report_connection.hpp"
 #include "agent/supervisor/messages.hpp"
-#include "io/files/fd.hpp"
 
 namespace tunemq::cli {
 
@@ -31,14 +32,18 @@ struct WorkerOutcome {
   std::vector<std::string> seen_names;  ///< If an objective is missing: the names that it printed.
   std::optional<std::string> advice;    ///< If an objective is missing: what to do.
   Seconds cpu_seconds{};
+  std::optional<std::int64_t> exit_status;
+  Params asked;  ///< What it has asked for beyond its declared parameters.
+  Map attrs;
+  std::optional<std::string> pruned;  ///< Its reason, if it has pruned itself.
 };
 
 class ForegroundWorker {
  public:
   struct Options {
     supervisor::LaunchRequest launch;
-    std::optional<Step> budget;  ///< A report that reaches it is answered `stop`.
-    int stdout_target = 1;       ///< Where the process's stdout is copied to.
+    WantedWorker wanted;    ///< A report that reaches its budget is answered `stop`.
+    int stdout_target = 1;  ///< Where the process's stdout is copied to.
     std::optional<agent::MetricsFiles> metrics_files;
     std::optional<Notice> notice;  ///< A notice from writing the trial's input files.
   };
@@ -54,8 +59,9 @@ class ForegroundWorker {
   [[nodiscard]] WorkerOutcome finish();
 
   [[nodiscard]] bool has_ended() const { return exit_.has_value(); }
-  /// Whether the trial can no longer succeed, so that its other processes are to be ended.
   [[nodiscard]] bool has_failed() const;
+  /// Whether it has decided the trial's outcome, so that the other processes are to be ended.
+  [[nodiscard]] bool ends_trial() const;
 
  private:
   Result<> start();
@@ -65,6 +71,7 @@ class ForegroundWorker {
   void on_socket_bytes(std::string_view bytes);
   void read_last_rows();
   Verdict accept(const agent::SocketReport& report);
+  void answer(const agent::TrialRequest& request);
   void record(agent::Output output);
 
   const Spec* spec_;
@@ -72,7 +79,8 @@ class ForegroundWorker {
   agent::OutputReader reader_;
   agent::SocketReader socket_reader_;
   agent::OutputPipes pipes_;
-  io::Fd socket_;
+  agent::TrialRequests requests_;
+  agent::ReportConnection socket_;
   int pid_ = -1;
   Seconds next_file_read_{};
   std::optional<agent::ExitStatus> exit_;

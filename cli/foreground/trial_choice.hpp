@@ -7,13 +7,16 @@
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/arguments/spec_arguments.hpp"
 #include "cli/proposals.hpp"
+#include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::cli {
 
 struct ChosenTrial {
   Spec spec;  ///< Its `workdir` holds the code.
   Proposal proposal;
-  std::string payload;  ///< The file of a function trial's pickled function.
+  std::string payload;                    ///< The file of a function trial's pickled function.
+  std::vector<tunemq::Proposal> answers;  ///< The values that are ready in case it asks for them.
+  std::optional<Spelled> spelled;
 };
 
 /// `trial` is the word after `--trial`. If `arguments` describe a spec, the trial runs that spec's

@@ -75,6 +75,10 @@ TrialSummary summarize_trial(const ChosenTrial& trial, GroupOutcome outcome) {
   TrialRecord& record = summary.record;
   record.trial = trial.proposal.trial;
   record.params = trial.proposal.params;
+  for (const auto& [name, value] : outcome.worker.asked) record.params.set(name, value);
+  if (!outcome.worker.attrs.empty()) record.attrs = outcome.worker.attrs;
+  record.exit_status = outcome.worker.exit_status;
+  summary.asked = outcome.worker.asked;
   record.seed = trial.proposal.seed;
   record.attempts = 1;
   record.seconds = outcome.seconds;
@@ -83,6 +87,11 @@ TrialSummary summarize_trial(const ChosenTrial& trial, GroupOutcome outcome) {
   take_metrics(spec, summary.reports, record);
   if (outcome.signal) {
     record.state = TrialState::cancelled;
+    return summary;
+  }
+  if (const auto& reason = outcome.worker.pruned) {
+    record.state = TrialState::pruned;
+    if (!reason->empty()) record.reason = reason;
     return summary;
   }
   record.error = outcome.worker.error;
@@ -108,12 +117,15 @@ std::vector<std::string> summary_lines(const Spec& spec, const TrialSummary& sum
   } else if (!spec.is_batch()) {
     lines.emplace_back("Read no reports.");
   }
+  if (!summary.asked.empty()) lines.push_back("Asked for: " + describe_params(summary.asked));
+  if (const auto& attrs = summary.record.attrs)
+    lines.push_back("Attributes: " + describe_params(*attrs));
   for (const std::string& hint : summary.hints) lines.push_back("Hint: " + hint);
 
   const TrialRecord& record = summary.record;
   const std::string detail = record.error   ? describe_error(*record.error)
                              : record.score ? describe_scores(spec, record)
-                                            : "";
+                                            : record.reason.value_or("");
   lines.push_back(
       fmt::format("Trial {} {} after {}{}{}", record.trial,
                   record.state == TrialState::cancelled ? "was interrupted" : name_of(record.state),

@@ -14,6 +14,7 @@ struct TrialSummary {
   TrialRecord record;  ///< As an experiment would have stored it.
   std::vector<TracedReport> reports;
   std::vector<std::string> hints;
+  Params asked;  ///< Those of the record's parameters that it asked for.
 };
 
 /// Judges the trial as a broker does, so one with no score or a score of NaN has failed.

@@ -3,6 +3,7 @@
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/output/reader.hpp"
+#include "agent/core/trial_requests.hpp"
 #include "schemas/base/utf8.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -45,12 +46,17 @@ void read_output(std::string_view bytes) {
   check_error(explain_exit({.code = 1}, reader.recent(), "/code"));
   check_error(explain_exit({.signal = 6}, reader.recent(), "/code"));
 
+  TrialRequests requests;
   for (const auto& message : SocketReader().feed(bytes)) {
     if (!message) {
       ensure(utf8::is_valid(message.failure().message), "a refusal is valid UTF-8");
     } else if (const auto* report = std::get_if<SocketReport>(&*message)) {
       ensure(reader.accept(*report).reported.report.metrics.size() <= report->metrics.size(),
              "no metric is made up");
+    } else if (const auto* request = std::get_if<TrialRequest>(&*message)) {
+      const std::string answer = requests.answer(*request, {}, /*may_record=*/true).answer;
+      ensure(utf8::is_valid(answer) && answer.find('\n') + 1 == answer.size(),
+             "an answer is one line");
     } else {
       check_error(explain_stated_error(std::get<StatedError>(*message), "", "/code"));
     }

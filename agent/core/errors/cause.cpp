@@ -1,6 +1,7 @@
 #include "agent/core/errors/cause.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -204,6 +205,13 @@ TrialError normalise_error(TrialError error, std::string_view output, std::strin
 }
 
 }  // namespace
+
+ExitStatus ExitStatus::of_wait_status(int status) {
+  return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                             : ExitStatus{.code = WEXITSTATUS(status)};
+}
+
+int ExitStatus::as_in_shell() const { return signal != 0 ? kShellSignalBase + signal : code; }
 
 TrialError explain_exit(ExitStatus status, std::string_view output, std::string_view workdir) {
   const std::vector<std::string_view> lines = split_lines(trim_end(output));

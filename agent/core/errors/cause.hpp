@@ -19,6 +19,11 @@ namespace tunemq::agent {
 struct ExitStatus {
   int code = 0;
   int signal = 0;  ///< Not 0 if a signal ended it.
+
+  /// From the status that waitpid gives.
+  [[nodiscard]] static ExitStatus of_wait_status(int status);
+  /// The code, or 128 plus the signal.
+  [[nodiscard]] int as_in_shell() const;
 };
 
 /// For a process that failed by itself: the kind is `exception`, `signal`, `launch` or `exit`.

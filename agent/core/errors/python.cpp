@@ -2,10 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdint>
 
 #include "agent/core/errors/crash.hpp"
+#include "agent/core/errors/signals.hpp"
 #include "agent/core/output/text.hpp"
+#include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -13,10 +16,8 @@ namespace {
 constexpr std::string_view kHeading = "Traceback (most recent call last):";
 
 bool is_library(std::string_view path) {
-  const std::size_t package = path.rfind("/tunemq/");
   // Our own package, also where it runs from a checkout.
-  const bool ours = package != std::string_view::npos && path.rfind('/') == package + 7 &&
-                    path.substr(0, package).ends_with("/python");
+  const bool ours = contains(path, "/python/tunemq/");
   return ours || contains(path, "/site-packages/") || contains(path, "/dist-packages/") ||
          contains(path, "/lib/python3") || contains(path, "/lib64/python3") ||
          path.starts_with("<frozen ") || path.ends_with(".pyx") || path.ends_with(".pxi") ||
@@ -151,6 +152,18 @@ class TracebackReader {
   GroupState group_ = GroupState::none;
 };
 
+/// torchrun's ChildFailedError is a table, whose last `exitcode : -6 (pid: 7)` is that of the rank
+/// which failed first.
+std::optional<std::string> describe_failed_rank(Lines lines) {
+  const std::optional<std::size_t> index = last_line_with(lines, "  exitcode  : ");
+  if (!index) return std::nullopt;
+  const std::string_view rest = trim_start(lines[*index].substr(lines[*index].rfind(" : ") + 3));
+  const std::optional<std::int64_t> code = parse_integer(rest.substr(0, rest.find(' ')));
+  if (!code || *code < -NSIG) return std::nullopt;
+  return *code < 0 ? "one of its ranks was killed by " + signal_name(static_cast<int>(-*code))
+                   : fmt::format("one of its ranks exited with status {}", *code);
+}
+
 }  // namespace
 
 std::optional<Crash> find_python_crash(Lines lines) {
@@ -162,6 +175,9 @@ std::optional<Crash> find_python_crash(Lines lines) {
   const auto users = std::find_if(crashes.rbegin(), crashes.rend(), has_user_frame);
   Crash& chosen = users == crashes.rend() ? crashes.back() : *users;
   chosen.end = crashes.back().end;
+  if (chosen.exception.type.ends_with(".ChildFailedError")) {
+    chosen.exception.message = describe_failed_rank(plain).value_or(chosen.exception.message);
+  }
   return std::move(chosen);
 }
 

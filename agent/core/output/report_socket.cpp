@@ -17,6 +17,18 @@ namespace tunemq::agent {
 namespace {
 
 constexpr std::size_t kQuotedBytes = 120;
+constexpr std::size_t kReasonBytes = 1000;
+
+/// The key by which a line is a TrialRequest, and a right line of that kind.
+struct RequestKind {
+  std::string_view key;
+  std::string_view example;
+};
+constexpr auto kRequestKinds = std::to_array<RequestKind>({
+    {"suggest", R"({"suggest": "lr", "domain": {"loguniform": [1e-5, 0.1]}})"},
+    {"attrs", R"({"attrs": {"note": "text"}})"},
+    {"prune", R"({"prune": "reason"})"},
+});
 
 std::string in_quotes(std::string_view text) {
   return fmt::format("'{}'", printable(text, kQuotedBytes));
@@ -124,35 +136,82 @@ StatedError read_error(const Value& value) {
   return {text_at(*map, "type"), text_at(*map, "message"), text_at(*map, "traceback")};
 }
 
-Result<SocketMessage> read_message(std::string_view line) {
-  const Result<Value> parsed = parse_python_json(line);
-  if (!parsed) {
-    return invalid(fmt::format("it is not JSON ({})", printable(parsed.failure().message, 200)));
+Result<TrialRequest> read_request(const Map& object, std::string_view kind) {
+  for (const auto& [key, value] : object) {
+    if (key != kind && (kind != "suggest" || key != "domain")) {
+      return invalid(fmt::format("{} has no meaning beside {}", in_quotes(key), kind));
+    }
   }
-  const Map* object = parsed->get_if<Map>();
-  if (object == nullptr) return wrong_kind("it", "a JSON object", *parsed);
-  const Value* error = object->find("error");
+  const Value& value = object.at(kind);
+  const auto* text = value.get_if<std::string>();
+  if (kind == "attrs") {
+    const Map* attrs = value.get_if<Map>();
+    if (attrs == nullptr) return wrong_kind(kind, "a map of names to values", value);
+    return TrialRequest{AttrsRequest{*attrs}};
+  }
+  if (kind == "prune") {
+    if (text == nullptr && value != Value(true)) return wrong_kind(kind, "text or true", value);
+    return TrialRequest{PruneRequest{text == nullptr ? "" : printable(*text, kReasonBytes)}};
+  }
+  if (text == nullptr) return wrong_kind(kind, "the name of a parameter", value);
+  if (!object.contains("domain")) return invalid("it has no domain");
+  return TrialRequest{SuggestRequest{*text, object.at("domain")}};
+}
+
+Result<SocketMessage> read_report_or_error(const Map& object) {
+  const Value* error = object.find("error");
   if (error != nullptr && !error->is_null() && !error->number()) {
     return SocketMessage{read_error(*error)};
   }
-
-  SocketReport report{.source = text_at(*object, "source")};
-  for (const auto& [key, value] : *object) {
+  SocketReport report{.source = text_at(object, "source")};
+  for (const auto& [key, value] : object) {
     if (const Result<> read = read_field(key, value, report); !read) return read.failure();
   }
   return SocketMessage{std::move(report)};
 }
 
-Failure bad_line(std::string_view line, const std::string& reason) {
-  return invalid(fmt::format("bad report {} on TUNEMQ_FD: {}; write one line such as {}",
-                             in_quotes(line), reason, R"({"step": 3, "metrics": {"loss": 0.31}})"));
+/// The kind of request that a line which cannot be parsed is meant as, by its first key.
+const RequestKind* guess_request_kind(std::string_view line) {
+  line = trim_start(line);
+  if (!consume(line, "{")) return nullptr;
+  for (const RequestKind& kind : kRequestKinds) {
+    if (trim_start(line).starts_with(fmt::format("\"{}\"", kind.key))) return &kind;
+  }
+  return nullptr;
+}
+
+/// `kind` is null unless the line is meant as a request.
+Result<SocketMessage> refuse_line(std::string_view line, const RequestKind* kind,
+                                  const std::string& reason) {
+  Failure failure = invalid(
+      fmt::format("bad {} {} on TUNEMQ_FD: {}; write one line such as {}",
+                  kind == nullptr ? "report" : "line", in_quotes(trim(line)), reason,
+                  kind == nullptr ? R"({"step": 3, "metrics": {"loss": 0.31}})" : kind->example));
+  if (kind == nullptr) return failure;
+  return SocketMessage{TrialRequest{std::move(failure)}};
 }
 
 }  // namespace
 
 Result<SocketMessage> parse_socket_line(std::string_view line) {
-  Result<SocketMessage> message = read_message(line);
-  if (!message) return bad_line(trim(line), message.failure().message);
+  const Result<Value> parsed = parse_python_json(line);
+  if (!parsed) {
+    return refuse_line(
+        line, guess_request_kind(line),
+        fmt::format("it is not JSON ({})", printable(parsed.failure().message, 200)));
+  }
+  const Map* object = parsed->get_if<Map>();
+  if (object == nullptr) {
+    return refuse_line(line, nullptr, wrong_kind("it", "a JSON object", *parsed).message);
+  }
+  for (const RequestKind& kind : kRequestKinds) {
+    if (!object->contains(kind.key)) continue;
+    Result<TrialRequest> request = read_request(*object, kind.key);
+    if (!request) return refuse_line(line, &kind, request.failure().message);
+    return SocketMessage{*std::move(request)};
+  }
+  Result<SocketMessage> message = read_report_or_error(*object);
+  if (!message) return refuse_line(line, nullptr, message.failure().message);
   return message;
 }
 
@@ -163,8 +222,8 @@ std::vector<Result<SocketMessage>> SocketReader::feed(std::string_view bytes) {
     bytes.remove_prefix(part.size());
     if (!skipping_) line_ += part.substr(0, limits::kReportBytes + 1 - line_.size());
     if (line_.size() > limits::kReportBytes) {
-      messages.emplace_back(
-          bad_line(line_, "it is longer than " + format_size(limits::kReportBytes)));
+      messages.push_back(refuse_line(line_, guess_request_kind(line_),
+                                     "it is longer than " + format_size(limits::kReportBytes)));
       line_.clear();
       skipping_ = true;
     }

@@ -35,7 +35,27 @@ struct StatedError {
   std::string traceback;
 };
 
-using SocketMessage = std::variant<SocketReport, StatedError>;
+/// `{"suggest": "lr", "domain": {"uniform": [0, 1]}}`
+struct SuggestRequest {
+  std::string name;
+  Value domain;
+};
+
+/// `{"attrs": {"note": "x"}}`
+struct AttrsRequest {
+  Map attrs;
+};
+
+/// `{"prune": "reason"}`
+struct PruneRequest {
+  std::string reason;
+};
+
+/// A line that is answered in JSON; see TrialRequests. The Failure stands for a line that is meant
+/// as one of the others, and cannot be read.
+using TrialRequest = std::variant<SuggestRequest, AttrsRequest, PruneRequest, Failure>;
+
+using SocketMessage = std::variant<SocketReport, StatedError, TrialRequest>;
 
 /// A failure's message is fit to be the trial's error: it quotes the line and shows a right one.
 Result<SocketMessage> parse_socket_line(std::string_view line);

@@ -64,9 +64,10 @@ def _claim(descriptor: int) -> bool:
     """The first process to report has the socket until it exits.
 
     Forks that train side by side would otherwise mix their steps, and take each other's answers.
+    Only byte 0 is locked, since `tunemq suggest` waits for byte 1.
     """
     try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1)
     except (BlockingIOError, PermissionError):
         return False
     return True
@@ -74,4 +75,4 @@ def _claim(descriptor: int) -> bool:
 
 def release(descriptor: int) -> None:
     """Lets another process claim the socket."""
-    fcntl.lockf(descriptor, fcntl.LOCK_UN)
+    fcntl.lockf(descriptor, fcntl.LOCK_UN, 1)

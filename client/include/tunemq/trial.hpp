@@ -9,10 +9,12 @@
 /// Outside tunemq, parameters have their defaults and reports are printed.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -25,6 +27,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -47,9 +50,26 @@ class Trial {
     return parse<std::int64_t>(parameter(name), name).value_or(fallback);
   }
   [[nodiscard]] bool flag(std::string_view name, bool fallback) const {
-    const auto value = parameter(name);
-    if (value && *value != "true" && *value != "false") throw mismatch(name, *value);
-    return value ? *value == "true" : fallback;
+    return parse<bool>(parameter(name), name).value_or(fallback);
+  }
+
+  /// Asks for a parameter that the spec need not declare. `domain` is written as for `-p`, such as
+  /// `loguniform(1e-5,0.1)`, `int(1,4)` or `adam,sgd`, or in JSON. T is a number, bool or
+  /// std::string, which takes any value as `text` does. Asking again gives the same value.
+  ///
+  /// Throws std::invalid_argument if the domain is refused, which fails the trial. Outside tunemq,
+  /// it returns the variable PARAM_name or else `fallback`, and throws if there is neither.
+  template <class T = double>
+  [[nodiscard]] T suggest(std::string_view name, std::string_view domain,
+                          const std::optional<std::decay_t<T>>& fallback = std::nullopt) const {
+    const std::optional<std::string> value =
+        socket_ ? request("{\"suggest\": " + json(name) + ", \"domain\": " + json(domain) + '}',
+                          "value")
+                : parameter(name);
+    if (value) return *parse<T>(value, name);
+    if (fallback) return *fallback;
+    throw std::invalid_argument("there is no value for " + std::string(name) +
+                                ", as this is not a trial; run it with tunemq try or tunemq run");
   }
 
   [[nodiscard]] std::int64_t seed() const {
@@ -80,6 +100,18 @@ class Trial {
     static_cast<void>(exchange("{\"metrics\": " + json(metrics) + ", \"done\": true}\n"));
   }
 
+  /// Makes the trial `pruned`, however its process ends. It should then exit.
+  void prune(std::string_view reason = "") const {
+    request("{\"prune\": " + json(reason) + '}', "ok");
+  }
+
+  /// Attaches a number, a bool, text or a std::vector of these to the trial's record. Throws
+  /// std::invalid_argument if the attributes pass their limits, which fails the trial.
+  template <class T>
+  void set_attr(std::string_view name, const T& value) const {
+    request("{\"attrs\": {" + json(name) + ": " + any_json(value) + "}}", "ok");
+  }
+
  private:
   static std::optional<std::string> variable(const std::string& name) {
     const char* value = std::getenv(name.c_str());
@@ -105,11 +137,18 @@ class Trial {
   template <class T>
   static std::optional<T> parse(const std::optional<std::string>& value, std::string_view name) {
     if (!value) return std::nullopt;
-    T result{};
-    const char* end = value->data() + value->size();
-    const auto [stop, error] = std::from_chars(value->data(), end, result);
-    if (error != std::errc() || stop != end) throw mismatch(name, *value);
-    return result;
+    if constexpr (std::is_same_v<T, std::string>) {
+      return value;
+    } else if constexpr (std::is_same_v<T, bool>) {
+      if (*value != "true" && *value != "false") throw mismatch(name, *value);
+      return *value == "true";
+    } else {
+      T result{};
+      const char* end = value->data() + value->size();
+      const auto [stop, error] = std::from_chars(value->data(), end, result);
+      if (error != std::errc() || stop != end) throw mismatch(name, *value);
+      return result;
+    }
   }
 
   template <class T>
@@ -146,23 +185,115 @@ class Trial {
     return '{' + members + '}';
   }
 
-  /// Writes one line, and reads one back.
+  template <class T>
+  static std::string any_json(const T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return value ? "true" : "false";
+    } else if constexpr (std::is_integral_v<T>) {
+      return std::to_string(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      const std::string digits = json(static_cast<double>(value));
+      return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+    } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+      return json(std::string_view(value));
+    } else {
+      std::string items;
+      for (const typename T::value_type& item : value)
+        items += (items.empty() ? "" : ", ") + any_json(item);
+      return '[' + items + ']';
+    }
+  }
+
+  /// The text in a JSON string, and any other JSON as it is. An agent escapes only ASCII.
+  static std::string unquoted(std::string_view value) {
+    if (value.front() != '"') return std::string(value);
+    constexpr std::string_view kLetters = "bfnrt";
+    constexpr std::string_view kControls = "\b\f\n\r\t";
+    std::string text;
+    for (std::size_t at = 1; at + 1 < value.size(); ++at) {
+      if (value[at] != '\\') {
+        text += value[at];
+      } else if (value[++at] == 'u') {
+        text += static_cast<char>(std::stoi(std::string(value.substr(at + 1, 4)), nullptr, 16));
+        at += 4;
+      } else {
+        const std::size_t letter = kLetters.find(value[at]);
+        text += letter == std::string_view::npos ? value[at] : kControls[letter];
+      }
+    }
+    return text;
+  }
+
+  /// Keeps the trial's other processes, which share the socket, from taking this one's answer.
+  class SocketLock {
+   public:
+    explicit SocketLock(int socket) : socket_(socket) { set(F_WRLCK); }
+    SocketLock(const SocketLock&) = delete;
+    SocketLock& operator=(const SocketLock&) = delete;
+    ~SocketLock() { set(F_UNLCK); }
+
+   private:
+    void set(short type) const {
+      struct flock lock{};
+      lock.l_type = type;
+      lock.l_start = lock.l_len = 1;  // The agent's capture in Python holds byte 0 until it exits.
+      while (::fcntl(socket_, F_SETLKW, &lock) != 0 && errno == EINTR) {
+      }
+    }
+
+    int socket_;
+  };
+
+  /// Writes a report, and returns its verdict.
   [[nodiscard]] std::string exchange(std::string_view line) const {
     if (!socket_) {
       std::fwrite(line.data(), 1, line.size(), stdout);
       return "continue";
     }
+    write(line);
+    return read_line();
+  }
+
+  /// Writes a request, and returns what its answer has under `key`.
+  std::string request(const std::string& line, const std::string& key) const {
+    if (!socket_) return exchange(line + '\n');
+    const SocketLock lock{*socket_};
+    write(line + '\n');
+    // A script may have left the answers to earlier lines unread, and those are passed over.
+    while (true) {
+      const std::string answer = read_line();
+      if (auto value = member(answer, key)) return *std::move(value);
+      if (const auto error = member(answer, "error")) throw std::invalid_argument(*error);
+    }
+  }
+
+  /// The value of an answer such as `{"value":0.5}`, if its one key is `key`.
+  static std::optional<std::string> member(std::string_view answer, const std::string& key) {
+    const std::string start = "{\"" + key + "\":";
+    if (answer.substr(0, start.size()) != start) return std::nullopt;
+    return unquoted(answer.substr(start.size(), answer.size() - start.size() - 1));
+  }
+
+  void write(std::string_view line) const {
     while (!line.empty()) {
       line.remove_prefix(
           bytes_transferred(::send(*socket_, line.data(), line.size(), MSG_NOSIGNAL)));
     }
-    std::string answer;
-    while (answer.empty() || answer.back() != '\n') {
-      std::array<char, 16> bytes{};
-      answer.append(bytes.data(), bytes_transferred(::read(*socket_, bytes.data(), bytes.size())));
+  }
+
+  /// Takes nothing from the socket beyond the line's end.
+  [[nodiscard]] std::string read_line() const {
+    std::string line;
+    while (line.empty() || line.back() != '\n') {
+      std::array<char, 4096> bytes;
+      const std::string_view seen{
+          bytes.data(), bytes_transferred(::recv(*socket_, bytes.data(), bytes.size(), MSG_PEEK))};
+      if (seen.empty()) continue;
+      const std::size_t size = std::min(seen.find('\n'), seen.size() - 1) + 1;
+      line.append(bytes.data(), bytes_transferred(::read(*socket_, bytes.data(), size)));
     }
-    answer.pop_back();
-    return answer;
+    line.pop_back();
+    return line;
   }
 
   static std::size_t bytes_transferred(ssize_t count) {

@@ -1,112 +1,7 @@
-#include "agent/core/reconciler.hpp"
-
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-#include <set>
-
-#include "schemas/codec/json.hpp"
-#include "tests/support/printers.hpp"
+#include "tests/agent/core/agent_fixture.hpp"
 
 namespace tunemq::agent {
 namespace {
-
-using ::testing::ElementsAre;
-using ::testing::IsEmpty;
-using namespace std::chrono_literals;
-
-constexpr Seconds kGrace = Watchdog{}.grace;
-
-class FakeAllocator final : public ResourceAllocator {
- public:
-  std::optional<WorkerStarted> reserve(const WantedWorker& wanted) override {
-    if (taken.size() == count) return std::nullopt;
-    taken.insert(wanted.worker.text);
-    return WorkerStarted{};
-  }
-  void release(const WorkerId& worker) override { EXPECT_EQ(taken.erase(worker.text), 1); }
-  Capacity free() override { return {Shares(count - taken.size(), Amount::whole(1))}; }
-  std::optional<std::string> note() override { return std::nullopt; }
-
-  std::size_t count = 1;
-  std::set<std::string> taken;
-};
-
-struct Describe {
-  std::string operator()(const StartWorker& start) { return "start " + start.wanted.worker.text; }
-  std::string operator()(const AnswerReport& answer) {
-    return std::string(name_of(answer.verdict));
-  }
-  std::string operator()(const EndWorker& end) {
-    return "end " + end.worker.text + (end.explain ? " with stacks" : "") +
-           (end.grace == 0s ? " now" : "");
-  }
-  std::string operator()(const AbandonWorker& action) { return "abandon " + action.worker.text; }
-  std::string operator()(const StackRequest& request) { return "inspect " + request.worker.text; }
-};
-
-/// A reconciler with the assignment that a test edits and sends.
-class Agent : public ::testing::Test {
- protected:
-  Agent() { plan(""); }
-
-  void plan(const std::string& more_keys) {
-    const std::string spec =
-        R"({"name": "x", "command": "x", "minimize": "loss", "params": {"x": [1, 2]})";
-    assignment.plans = {{"plan", must(parse_json(spec + more_keys + "}"))}};
-  }
-  WantedWorker& want(const std::string& id) {
-    return assignment.workers.emplace_back(WantedWorker{.worker = {id}, .plan = "plan"});
-  }
-  WantedWorker& wanted() { return assignment.workers.front(); }
-  Worker& worker() { return *core.find({"a"}); }
-
-  /// Lets `time` pass, and describes each action.
-  std::vector<std::string> after(Seconds time = 0s) {
-    now += time;
-    std::vector<std::string> actions;
-    for (const Action& action : core.advance(now))
-      actions.push_back(std::visit(Describe{}, action));
-    return actions;
-  }
-  std::vector<std::string> send() {
-    ++assignment.version;
-    core.on_assignment(assignment, now);
-    return after();
-  }
-  void launch() {
-    ASSERT_THAT(send(), ElementsAre("start a"));
-    worker().on_launched(now);
-  }
-  std::vector<std::string> report(double step, ReportSource source = ReportSource::socket,
-                                  double loss = 1) {
-    worker().on_report({{Step{step}, {{"loss", loss}}}}, source, now);
-    return after();
-  }
-  Status status() { return core.take_status(now += kHeartbeat).value(); }
-  /// Acknowledges all that one Status holds of the first worker.
-  std::vector<std::string> acknowledge() {
-    const HeldWorker held = status().held.front();
-    wanted().acknowledged = held.first - 1 + std::ssize(held.records);
-    return send();
-  }
-  /// The process exits, and this is what the broker is told.
-  WorkerEnded exit(Ending ending = Ending::exited) {
-    worker().on_exit();
-    worker().on_stored({ending}, "stacks");
-    return last_record("a");
-  }
-  WorkerEnded last_record(const std::string& id) {
-    const Status sent = status();
-    const auto held = std::ranges::find(sent.held, WorkerId{id}, &HeldWorker::worker);
-    return std::get<WorkerEnded>(held->records.back());
-  }
-
-  Seconds now = 1000s;
-  FakeAllocator allocator;
-  Reconciler core{{"agent"}, {}, allocator, now, 1h};
-  Assignment assignment{.store = "store", .epoch = 1};
-};
 
 TEST_F(Agent, HoldsAWorkerUntilItsEndIsAcknowledgedAndNeverStartsItAgain) {
   want("a");
@@ -222,16 +117,6 @@ TEST_F(Agent, PausesAtTheScoreOfItsLastStepAndNotAtAnotherMetricBeforeIt) {
   worker().on_report({{Step{3}, {{"train_loss", 1}}}}, ReportSource::socket, now);
   EXPECT_THAT(after(), ElementsAre("continue"));
   EXPECT_THAT(report(3), ElementsAre("pause"));
-}
-
-TEST_F(Agent, TellsANewBrokerThatItIsDraining) {
-  want("a");
-  assignment.drain = true;
-  launch();
-  ++assignment.epoch;
-  assignment.drain = false;
-  send();
-  EXPECT_TRUE(status().draining);
 }
 
 TEST_F(Agent, PausesATrialThatGoesPastItsBudget) {
@@ -351,6 +236,83 @@ TEST_F(Agent, LeavesWhenIdleForLongAndNotWhileItWorks) {
   EXPECT_FALSE(core.leaving());
   after(1min);
   EXPECT_TRUE(core.leaving());
+}
+
+TEST_F(Agent, GoesOnTakingWorkOnceADrainIsUndone) {
+  want("a");
+  launch();
+  assignment.drain = true;
+  send();
+  EXPECT_TRUE(status().draining);
+
+  assignment.drain = false;
+  send();
+  exit();
+  acknowledge();
+
+  EXPECT_FALSE(status().draining);
+  EXPECT_FALSE(core.leaving());
+}
+
+TEST_F(Agent, RetiringLetsWhatRunsFinishAndReturnsTheRest) {
+  want("a");
+  want("b").queued = true;
+  launch();
+  core.retire();
+
+  EXPECT_THAT(after(1h), IsEmpty());
+  EXPECT_TRUE(status().leaving);
+  EXPECT_FALSE(core.leaving());
+  EXPECT_EQ(last_record("b").ending, Ending::returned);
+  EXPECT_EQ(exit().ending, Ending::exited);
+  assignment.workers.clear();
+  send();
+  EXPECT_TRUE(core.leaving());
+}
+
+TEST_F(Agent, APreemptedWorkerKeepsTheCheckpointOfItsGrace) {
+  want("a");
+  launch();
+  wanted().preempted = true;
+
+  EXPECT_THAT(send(), ElementsAre("end a"));
+  EXPECT_THAT(report(1), ElementsAre("pause"));
+  worker().on_checkpoint_stored({Step{1}});
+  EXPECT_EQ(exit(Ending::failed).ending, Ending::interrupted);
+  EXPECT_EQ(records<WorkerCheckpointed>().size(), 1);
+}
+
+TEST_F(Agent, AFinalResultStandsThoughTheWorkerIsPreempted) {
+  want("a");
+  launch();
+  wanted().preempted = true;
+  send();
+  worker().on_report({.report = {Step{1}, {{"loss", 1}}}, .done = true}, ReportSource::socket, now);
+
+  EXPECT_EQ(exit(Ending::failed).ending, Ending::exited);
+}
+
+TEST_F(Agent, NeverStartsAWorkerThatCameWithoutItsParameters) {
+  want("a").blobs.clear();
+  EXPECT_THAT(send(), IsEmpty());
+  EXPECT_THAT(status().held, IsEmpty());
+
+  wanted().blobs = "blobs/";
+  EXPECT_THAT(send(), ElementsAre("start a"));
+}
+
+TEST_F(Agent, FailsTheWorkerThatUsesTheMostMemory) {
+  allocator.count = 2;
+  want("a");
+  want("b");
+  send();
+  for (const char* id : {"a", "b"}) {
+    core.find({id})->on_launched(now);
+    core.find({id})->on_usage({.memory = id[0]}, now);
+  }
+  core.fail_largest_worker({ErrorKind::oom});
+
+  EXPECT_THAT(after(), ElementsAre("end b now"));
 }
 
 TEST_F(Agent, AsksForStacksOnceAndRepliesUntilTheRequestGoes) {

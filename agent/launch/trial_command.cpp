@@ -1,4 +1,4 @@
-#include "agent/execution/trial_command.hpp"
+#include "agent/launch/trial_command.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cmath>
 
-#include "agent/execution/trial_files.hpp"
+#include "agent/launch/trial_files.hpp"
 #include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
@@ -80,7 +80,8 @@ TrialContext placeholder_values(const Spec& spec, const WantedWorker& wanted,
                        .params_file = paths.params_file(),
                        .workdir = paths.workdir,
                        .budget = wanted.budget,
-                       .checkpoint = paths.checkpoint};
+                       .checkpoint = paths.checkpoint,
+                       .spelled = wanted.spelled};
   if (spec.config) {
     const std::string& base = spec.config->path;
     context.config = path_from(config_folder(paths), base.substr(base.rfind('/') + 1));
@@ -203,7 +204,8 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
                       {"TUNEMQ_TRIAL_DIR", paths.trial_dir},
                       {"TUNEMQ_FD", "3"}};
   for (const auto& [name, value] : wanted.params) {
-    variables[parameter_variable(name)] = parameter_text(spec, name, value, wanted.trial);
+    variables[parameter_variable(name)] =
+        parameter_text(spec, name, value, wanted.trial, wanted.spelled);
   }
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (spec.config) variables["TUNEMQ_CONFIG"] = placeholder_values(spec, wanted, paths).config;

@@ -1,4 +1,4 @@
-#include "agent/execution/launcher.hpp"
+#include "agent/launch/launcher.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include "agent/python/python_files.hpp"
 #include "io/files/files.hpp"
 #include "io/log.hpp"
+#include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::agent {
@@ -87,6 +88,11 @@ Launcher::Launcher(const AgentOptions& options, const AgentFolder& agent_folder,
   // Under `tunemq run`, the agent's folder lies in the state folder, which has every trial's files.
   if (options.attached) hidden_paths_.push_back(io::absolute_path(agent_folder.root() + "/.."));
   for (const auto& [name, value] : agent_folder.user_variables()) inherited_[name] = value;
+  // A script runs `tunemq suggest`, also where the agent was started by its path.
+  if (inherited_.contains("PATH") && !io::find_program("tunemq")) {
+    const std::string program = io::own_program();
+    inherited_["PATH"] += ':' + program.substr(0, program.rfind('/'));
+  }
 }
 
 Result<Launcher::TrialLaunch> Launcher::for_trial(const ParsedPlan& plan,

@@ -1,4 +1,4 @@
-#include "agent/execution/supervisor_pool.hpp"
+#include "agent/processes/supervisor_pool.hpp"
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
@@ -126,8 +126,8 @@ void SupervisorPool::advance(Seconds now) {
     return now - process.idle_since >
            (process.warm_process.holds_devices ? kIdleLifetimeWithDevices : kIdleLifetime);
   });
-  retired_.remove_if([this, now](Retired& retired) {
-    if (now > retired.deadline) retired.child.signal(SIGKILL);
+  retired_.remove_if([this](Retired& retired) {
+    if (io::monotonic_time() > retired.deadline) retired.child.signal(SIGKILL);
     const auto status = retired.child.wait(Seconds{0});
     if (!status) return false;
     std::erase(pids_, retired.child.pid());

@@ -9,11 +9,11 @@
 
 #include "agent/agent.hpp"
 #include "agent/core/actions.hpp"
-#include "agent/execution/reservations.hpp"
-#include "agent/execution/sandbox.hpp"
-#include "agent/execution/supervisor_pool.hpp"
-#include "agent/execution/trial_command.hpp"
 #include "agent/host/cgroups.hpp"
+#include "agent/launch/reservations.hpp"
+#include "agent/launch/sandbox.hpp"
+#include "agent/launch/trial_command.hpp"
+#include "agent/processes/supervisor_pool.hpp"
 #include "agent/supervisor/messages.hpp"
 #include "agent/workspace/agent_folder.hpp"
 

@@ -1,4 +1,4 @@
-#include "agent/execution/rendezvous.hpp"
+#include "agent/launch/rendezvous.hpp"
 
 #include <netdb.h>
 #include <netinet/in.h>

@@ -1,10 +1,11 @@
-#include "agent/execution/reservations.hpp"
+#include "agent/launch/reservations.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "agent/execution/rendezvous.hpp"
+#include "agent/core/output/text.hpp"
+#include "agent/launch/rendezvous.hpp"
 #include "io/clock.hpp"
 #include "io/log.hpp"
 
@@ -79,8 +80,9 @@ Capacity Reservations::free() {
 }
 
 std::optional<std::string> Reservations::note() {
-  const std::optional<std::string> reason = reason_to_refuse();
-  return reason ? "takes no trials for now: " + *reason : pool_.note();
+  constexpr std::size_t kMaxNoteBytes = 1000;
+  const auto reason = link_ != nullptr && link_->fault() ? link_->fault() : reason_to_refuse();
+  return reason ? printable("takes no trials for now: " + *reason, kMaxNoteBytes) : pool_.note();
 }
 
 void Reservations::suspend_if_machine_failed(const TrialError& error) {

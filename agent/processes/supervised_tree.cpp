@@ -1,17 +1,12 @@
-#include "agent/execution/supervised_tree.hpp"
+#include "agent/processes/supervised_tree.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <csignal>
 
 #include "agent/core/output/text.hpp"
-#include "agent/execution/trial_command.hpp"
+#include "agent/launch/trial_command.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -41,13 +36,9 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
                                                               Seconds now) {
   auto output = OutputPipes::open();
   if (!output) return output.failure();
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return io::system_failure("cannot make the report socket");
-  }
-  io::Fd ours{ends[0]};
-  const io::Fd theirs{ends[1]};
-  ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  auto sockets = ReportConnection::open();
+  if (!sockets) return sockets.failure();
+  auto& [ours, theirs] = *sockets;
 
   auto process = supervisors.take(warm_process);
   if (!process) return process.failure();
@@ -65,7 +56,7 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
 }
 
 SupervisedTree::SupervisedTree(SupervisorPool& supervisors, SupervisorProcess process,
-                               OutputPipes output, io::Fd reports, Seconds now)
+                               OutputPipes output, ReportConnection reports, Seconds now)
     : supervisors_(&supervisors),
       supervisor_(std::move(process)),
       output_(std::move(output)),
@@ -80,7 +71,7 @@ void SupervisedTree::watch(PollSet& poll_set, bool reports_too) const {
   if (is_gone()) return;
   if (state_ == State::supervised) poll_set.add(supervisor_->channel.fd());
   poll_set.add(output_.fd());
-  if (reports_too) poll_set.add(reports_.get());
+  if (reports_too) poll_set.add(reports_.fd());
 }
 
 std::optional<supervisor::Event> SupervisedTree::next_event(PollSet& poll_set, Seconds now) {
@@ -123,16 +114,8 @@ std::vector<OutputPiece> SupervisedTree::read_output(PollSet& poll_set) {
 }
 
 std::string SupervisedTree::read_reports(PollSet& poll_set) {
-  if (!reports_ || !(poll_set.take(reports_.get()) || is_gone())) return {};
-  std::array<char, 65'536> buffer;
-  const ssize_t size = ::read(reports_.get(), buffer.data(), buffer.size());
-  if (size > 0) return {buffer.data(), static_cast<std::size_t>(size)};
-  if (size == 0 || is_gone() || (errno != EAGAIN && errno != EINTR)) reports_.reset();
-  return {};
-}
-
-void SupervisedTree::answer(std::string_view line) const {
-  if (reports_) ::send(reports_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+  reports_.flush();
+  return poll_set.take(reports_.fd()) || is_gone() ? reports_.read() : std::string();
 }
 
 void SupervisedTree::send(const supervisor::Request& request) {
@@ -147,6 +130,11 @@ void SupervisedTree::recycle(Seconds now) {
   supervisor_.reset();
 }
 
+std::optional<std::int64_t> SupervisedTree::exit_status(const supervisor::Exited& exited) const {
+  if (state_ == State::lost || exited.launch_error) return std::nullopt;
+  return ExitStatus::of_wait_status(static_cast<int>(exited.status)).as_in_shell();
+}
+
 std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exited,
                                                   std::string_view output,
                                                   std::string_view workdir) const {
@@ -159,9 +147,7 @@ std::optional<TrialError> SupervisedTree::explain(const supervisor::Exited& exit
   }
   const auto status = static_cast<int>(exited.status);
   if (status == 0) return std::nullopt;
-  return explain_exit(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
-                                          : ExitStatus{WEXITSTATUS(status)},
-                      output, workdir);
+  return explain_exit(ExitStatus::of_wait_status(status), output, workdir);
 }
 
 TrialError as_trial_error(const Failure& failure, ErrorKind kind, const std::string& type,

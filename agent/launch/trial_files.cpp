@@ -1,4 +1,4 @@
-#include "agent/execution/trial_files.hpp"
+#include "agent/launch/trial_files.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

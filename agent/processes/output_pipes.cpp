@@ -1,4 +1,4 @@
-#include "agent/execution/output_pipes.hpp"
+#include "agent/processes/output_pipes.hpp"
 
 #include <fcntl.h>
 #include <sys/epoll.h>

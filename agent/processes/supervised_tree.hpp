@@ -11,9 +11,10 @@
 
 #include "agent/core/errors/cause.hpp"
 #include "agent/core/watchdog.hpp"
-#include "agent/execution/output_pipes.hpp"
-#include "agent/execution/supervisor_pool.hpp"
 #include "agent/poll_set.hpp"
+#include "agent/processes/output_pipes.hpp"
+#include "agent/processes/report_connection.hpp"
+#include "agent/processes/supervisor_pool.hpp"
 
 namespace tunemq::agent {
 
@@ -43,12 +44,13 @@ class SupervisedTree {
   /// What the tree has printed until this moment, whatever the last poll said.
   [[nodiscard]] std::vector<OutputPiece> read_output_now() { return output_.read(); }
 
-  /// Writes to the report socket. The line is dropped if the trial has left many answers unread.
-  void answer(std::string_view line) const;
+  void answer(std::string_view line) { reports_.answer(line); }
   void send(const supervisor::Request& request);
   /// After `Exited`, gives the supervisor and its warm process back to the pool for another launch.
   void recycle(Seconds now);
 
+  /// After `Exited`, the status as a shell gives it, if the tree ran and its supervisor saw it end.
+  [[nodiscard]] std::optional<std::int64_t> exit_status(const supervisor::Exited& exited) const;
   /// After `Exited`, the error with which the tree failed by itself, if it did.
   [[nodiscard]] std::optional<TrialError> explain(const supervisor::Exited& exited,
                                                   std::string_view output,
@@ -68,14 +70,14 @@ class SupervisedTree {
   };
 
   SupervisedTree(SupervisorPool& supervisors, SupervisorProcess process, OutputPipes output,
-                 io::Fd reports, Seconds now);
+                 ReportConnection reports, Seconds now);
   [[nodiscard]] std::optional<supervisor::Event> receive_event(PollSet& poll_set, Seconds now);
 
   SupervisorPool* supervisors_;
   std::optional<SupervisorProcess> supervisor_;  ///< Absent after `recycle`.
   State state_ = State::supervised;
   OutputPipes output_;
-  io::Fd reports_;
+  ReportConnection reports_;
   Seconds last_event_at_;
   bool channel_readable_ = false;
 };
