@@ -28,6 +28,8 @@ constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 constexpr Seconds kLeaseRetry{0.25};
 /// For the broker that had the folder to finish dying.
 constexpr Seconds kFolderWait{2};
+/// Clients know a standby by the first two words.
+const std::string kStandingBy = "standing by: another broker leads";
 
 Now current_time() { return {io::monotonic_time(), io::unix_time()}; }
 
@@ -106,7 +108,7 @@ class Server {
       if (leader_) {
         take_turn();
       } else {
-        refuse_during_outage(read_batch());
+        refuse(read_batch());
       }
     }
     return {};
@@ -199,7 +201,7 @@ class Server {
     if (!acquired) return acquired.failure();
     outage_.reset();
     if (!*acquired) {
-      if (!std::exchange(standing_by_, true)) io::log_info("standing by: another broker leads");
+      if (!std::exchange(standing_by_, true)) io::log_info(kStandingBy);
       return {};
     }
     const Lease& lease = **acquired;
@@ -212,9 +214,20 @@ class Server {
         {options_.settings, io::random_seed(), make_threaded_pool(samples_ready_)}, current_time());
     if (!leader) return leader.failure();
     leader_ = *std::move(leader);
+    share_experiments();
     standing_by_ = false;
     io::log_info(fmt::format("leading, in epoch {}", lease.epoch));
     return {};
+  }
+
+  /// Tells the blob service which experiments exist, and whose they are.
+  void share_experiments() {
+    BlobOwners owners;
+    for (const auto& [id, summary] : leader_->state().catalog) {
+      owners[blobs_of(id)] = summary.status.owner.value_or("");
+    }
+    experiments_ = owners.size();
+    blobs_->set_experiments(std::move(owners));
   }
 
   void note_outage(const Failure& failure) {
@@ -232,13 +245,13 @@ class Server {
     return batch;
   }
 
-  /// A standby is silent, so that peers move on. With the store away, clients are told so.
-  void refuse_during_outage(const std::vector<Message>& batch) {
-    if (!outage_) return;
+  /// Tells clients why this broker does not lead, upon which they try their next address.
+  void refuse(const std::vector<Message>& batch) {
+    const Failure reason = outage_.value_or(Failure{FailureCode::unreachable, kStandingBy});
     for (const Message& message : batch) {
       const auto envelope = open_envelope(message.frame);
       if (!envelope || envelope->id == 0) continue;
-      listener_->send(message.peer, encode_reply(envelope->id, *outage_));
+      listener_->send(message.peer, encode_reply(envelope->id, reason));
     }
   }
 
@@ -248,9 +261,13 @@ class Server {
     seen_ = leader_->lease();
     if (!effects) {
       leader_.reset();
+      blobs_->set_experiments(std::nullopt);
       next_attempt_ = now.monotonic;
       note_outage(effects.failure());
       return;
+    }
+    if (!effects->committed.deleted.empty() || experiments_ != leader_->state().catalog.size()) {
+      share_experiments();
     }
     for (const Message& message : effects->messages) listener_->send(message.peer, message.frame);
     if (effects->dispatched) {
@@ -263,7 +280,7 @@ class Server {
       if (publisher_) publisher_->publish(record.experiment, record.json);
     }
     for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
-    for (const ExperimentId& id : committed.deleted) blobs_->remove_prefix(blobs_of(id));
+    for (const ExperimentId& id : committed.deleted) blobs_->remove_experiment(blobs_of(id));
     if (effects->shared_in_use) blobs_->sweep_shared(*std::move(effects->shared_in_use));
   }
 
@@ -283,6 +300,7 @@ class Server {
 
   std::optional<Lease> seen_;
   std::optional<Failure> outage_;
+  std::size_t experiments_ = 0;  ///< How many the blob service knows of.
   bool standing_by_ = false;
   Seconds next_attempt_{};
 };

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <atomic>
 
-#include "broker/blobs/logs.hpp"
+#include "broker/blobs/removals.hpp"
+#include "broker/blobs/request_checks.hpp"
+#include "broker/blobs/shared_blobs.hpp"
 #include "broker/blobs/task_queues.hpp"
 #include "broker/blobs/upload.hpp"
 #include "io/clock.hpp"
 #include "io/files/fd.hpp"
-#include "io/log.hpp"
 #include "io/net/socket.hpp"
 #include "schemas/messages/wire.hpp"
 
@@ -20,40 +21,13 @@ namespace {
 using namespace blob_request;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kStoreThreads = 8;
+/// Writes to one pack are gathered while their threads wait, so more threads make larger batches.
+constexpr std::size_t kStoreThreads = 32;
 /// Each request may hold a chunk in memory. With this many unanswered, the socket is not read.
 constexpr std::size_t kMaxPendingRequests = 64;
 /// Each open upload holds a file descriptor, or on S3 one part in memory.
 constexpr std::size_t kMaxUploads = 256;
-constexpr std::int64_t kHighestOffset = std::int64_t{1} << 60U;
-constexpr Seconds kUnusedSharedLifetime = 1h;
 constexpr Seconds kUnfinishedUploadLifetime = 6h;
-
-/// `blob_find` and the sweep use one queue. Otherwise a sweep could remove a blob just after a
-/// client was told that it need not upload it.
-const std::string kSharedQueue = "shared";
-const std::string kRemovalQueue = "removals";
-
-Failure try_later(std::string reason) { return {FailureCode::unreachable, std::move(reason)}; }
-
-void log_if_failed(const Result<>& result) {
-  if (!result) io::log_warning(result.failure().message);
-}
-
-template <class Request>
-Result<> check_bounds(const Request& request) {
-  if constexpr (requires { request.offset; }) {
-    if (request.offset < 0 || request.offset > kHighestOffset) {
-      return invalid(fmt::format("the offset {} is out of range", request.offset));
-    }
-  }
-  if constexpr (requires { request.data; }) {
-    if (std::ssize(request.data.data) > kChunkBytes) {
-      return invalid(fmt::format("a chunk holds at most {} bytes", kChunkBytes));
-    }
-  }
-  return check_key(request.key);
-}
 
 }  // namespace
 
@@ -71,49 +45,35 @@ class BlobService::Server {
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server() {
+    shared_.stop_checking();
     stopping_ = true;
     wakeup_.signal();
   }
 
   [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
 
-  [[nodiscard]] BlobStore& store() const { return *store_; }
-
-  void remove(std::string key) {
-    tasks_.add(kRemovalQueue, [this, key = std::move(key)] {
-      const Result<> removed = store_->remove(key);
-      log_if_failed(removed ? remove_log(*store_, key) : removed);
-    });
-  }
-
-  void remove_prefix(std::string prefix) {
-    const std::scoped_lock lock{mutex_};
-    const auto entry = prefixes_being_removed_.insert(std::move(prefix));
-    tasks_.add(kRemovalQueue, [this, entry] {
-      log_if_failed(store_->remove_prefix(*entry));
-      const std::scoped_lock done{mutex_};
-      prefixes_being_removed_.erase(entry);
-    });
-  }
+  [[nodiscard]] PackingStore& store() { return store_; }
+  [[nodiscard]] Removals& removals() { return removals_; }
+  [[nodiscard]] BlobRights& rights() { return rights_; }
 
   void sweep_shared(std::set<std::string> referenced) {
-    tasks_.add(kSharedQueue, [this, referenced = std::move(referenced)] {
-      const auto entries = store_->list(std::string(kSharedPrefix));
-      if (!entries) return log_if_failed(entries.failure());
-      for (const BlobStore::Entry& entry : *entries) {
-        if (!referenced.contains(entry.key) &&
-            entry.modified < io::unix_time() - kUnusedSharedLifetime) {
-          log_if_failed(store_->remove(entry.key));
-        }
-      }
-      log_if_failed(store_->remove_unfinished_uploads(io::unix_time() - kUnfinishedUploadLifetime));
+    tasks_.add("sweep", [this, referenced = std::move(referenced)] {
+      shared_.sweep(referenced);
+      const Seconds cutoff = io::unix_time() - kUnfinishedUploadLifetime;
+      log_if_failed(store_.underlying().remove_unfinished_uploads(cutoff));
     });
   }
 
  private:
-  struct Caller {
+  /// A request that is still to be answered.
+  struct Call {
     std::string peer;
     std::int64_t id = 0;
+    Caller caller;
+    std::vector<Removals::Permit> permits;
+
+    /// For work that needs no order.
+    [[nodiscard]] std::string own_queue() const { return fmt::format("call {} {}", id, peer); }
   };
   struct OpenUpload {
     std::shared_ptr<Upload> upload = std::make_shared<Upload>();
@@ -150,24 +110,26 @@ class BlobService::Server {
 
   void dispatch(io::Listener::Message message) {
     const auto envelope = open_envelope(std::move(message.frame));
-    const Caller caller{std::move(message.peer), envelope ? envelope->id : 0};
+    Call call{std::move(message.peer), envelope ? envelope->id : 0, std::move(message.caller)};
     const Result<> handled =
-        envelope ? decode_and_handle<Put, Find, Get, WriteLog, ReadLog>(caller, *envelope)
+        envelope ? decode_and_handle<Put, Find, Get, WriteLog, ReadLog, GetMany, ReadLogs, PutMany>(
+                       call, *envelope)
                  : envelope.failure();
-    if (!handled) listener_.send(caller.peer, encode_reply(caller.id, handled.failure()));
+    if (!handled) listener_.send(call.peer, encode_reply(call.id, handled.failure()));
   }
 
   template <class Request, class... Others>
-  Result<> decode_and_handle(const Caller& caller, const Envelope& envelope) {
+  Result<> decode_and_handle(Call& call, const Envelope& envelope) {
     if (envelope.type == Request::kType) {
       auto request = decode<Request>(envelope.message.root());
       if (!request) return request.failure();
-      if (auto checked = check_bounds(*request); !checked) return checked;
-      if (is_being_removed(request->key)) return try_later(request->key + " is being removed");
-      return handle(caller, *std::move(request));
+      const auto use = check_request(*request);
+      if (!use) return use.failure();
+      if (auto admitted = admit(call, *use); !admitted) return admitted;
+      return handle(call, *std::move(request));
     }
     if constexpr (sizeof...(Others) > 0) {
-      return decode_and_handle<Others...>(caller, envelope);
+      return decode_and_handle<Others...>(call, envelope);
     } else {
       return invalid(
           fmt::format("this is the broker's blob socket, which takes no '{}'; connect to the "
@@ -176,81 +138,128 @@ class BlobService::Server {
     }
   }
 
-  Result<> handle(const Caller& caller, Put put) {
+  /// Checks the caller's rights, and gives the call a permit for each experiment that it uses.
+  Result<> admit(Call& call, const BlobUse& use) {
+    std::set<std::string_view> experiments;
+    for (const std::string_view key : use.keys) {
+      if (auto allowed = rights_.check(call.caller, use.action, key); !allowed) return allowed;
+      experiments.insert(experiment_prefix(key));
+    }
+    for (const std::string_view prefix : experiments) {
+      auto permit = removals_.start_request(std::string(prefix));
+      if (!permit) return permit.failure();
+      call.permits.push_back(*std::move(permit));
+    }
+    return {};
+  }
+
+  Result<> handle(const Call& call, Put put) {
+    // Anyone but an agent may be importing the experiment again.
+    if (call.caller.role == Role::agent && removals_.was_deleted(experiment_prefix(put.key))) {
+      return Failure{FailureCode::not_found, "the experiment of " + put.key + " was deleted"};
+    }
     const std::string queue = "upload " + put.upload;
     auto upload = upload_for(put);
     if (!upload) return upload.failure();
-    reply_from_queue(queue, caller, [this, upload = *std::move(upload), put = std::move(put)] {
-      return upload->add(*store_, put);
+    return reply_from_queue(queue, call, [this, upload = *std::move(upload), put = std::move(put)] {
+      return upload->add(store_, put);
     });
-    return {};
   }
 
-  Result<> handle(const Caller& caller, Find find) {
-    reply_from_queue(kSharedQueue, caller,
-                     [this, key = std::move(find.key)]() -> Result<Find::Reply> {
-                       const Result<> touched = store_->touch(key);
-                       if (!touched && touched.failure().code != FailureCode::not_found)
-                         return touched.failure();
-                       return Find::Reply{.found = static_cast<bool>(touched)};
-                     });
-    return {};
+  Result<> handle(const Call& call, const Find& find) {
+    if (find.key.starts_with(kSharedPrefix)) {
+      tasks_.add("check", [this, key = find.key] { shared_.remove_if_large_and_damaged(key); });
+    }
+    return reply_from_queue(
+        "find " + find.key, call, [this, key = find.key]() -> Result<Find::Reply> {
+          const Result<bool> found =
+              key.starts_with(kSharedPrefix) ? shared_.find(key) : has_blob(key);
+          if (!found) return found.failure();
+          return Find::Reply{*found};
+        });
   }
 
-  Result<> handle(const Caller& caller, Get get) {
-    // Reads need no order, so each has a queue of its own.
-    const std::string queue = fmt::format("get {} {}", caller.id, caller.peer);
-    reply_from_queue(queue, caller, [this, get = std::move(get)]() -> Result<Piece> {
-      auto bytes = store_->read(get.key, get.offset, kChunkBytes);
-      if (!bytes) return bytes.failure();
-      return Piece{get.offset, Bytes{*std::move(bytes)}};
-    });
-    return {};
+  Result<> handle(const Call& call, Get get) {
+    return reply_from_queue(call.own_queue(), call,
+                            [this, get = std::move(get)]() -> Result<Piece> {
+                              auto bytes = store_.read(get.key, get.offset, kChunkBytes);
+                              if (!bytes) return bytes.failure();
+                              return Piece{get.offset, Bytes{*std::move(bytes)}};
+                            });
   }
 
-  Result<> handle(const Caller& caller, WriteLog write) {
+  Result<> handle(const Call& call, WriteLog write) {
+    if (removals_.hold_if_deleted(write)) {
+      listener_.send(call.peer, encode_reply(call.id, WriteLog::Reply{}));
+      return {};
+    }
     const std::string queue = "log " + write.key;
-    reply_from_queue(queue, caller, [this, write = std::move(write)]() -> Result<WriteLog::Reply> {
-      const Result<> written = write_log(*store_, write.key, write.offset, write.data.data);
-      if (!written) return written.failure();
-      return WriteLog::Reply{};
-    });
-    return {};
+    return reply_from_queue(
+        queue, call, [this, write = std::move(write)]() -> Result<WriteLog::Reply> {
+          const Result<> written = store_.write_log(write.key, write.offset, write.data.data);
+          if (!written) return written.failure();
+          return WriteLog::Reply{};
+        });
   }
 
-  Result<> handle(const Caller& caller, const ReadLog& read) {
-    reply_from_queue("log " + read.key, caller,
-                     [this, read] { return read_log(*store_, read.key, read.offset); });
-    return {};
+  Result<> handle(const Call& call, const ReadLog& read) {
+    return reply_from_queue("log " + read.key, call,
+                            [this, read] { return store_.read_log(read.key, read.offset); });
+  }
+
+  Result<> handle(const Call& call, GetMany get) {
+    return reply_from_queue(call.own_queue(), call,
+                            [this, keys = std::move(get.keys)] { return store_.get_many(keys); });
+  }
+
+  Result<> handle(const Call& call, ReadLogs read) {
+    return reply_from_queue(call.own_queue(), call,
+                            [this, keys = std::move(read.keys)] { return store_.read_logs(keys); });
+  }
+
+  Result<> handle(const Call& call, PutMany put) {
+    // One queue keeps a repeat of the request from writing to a log at the same time.
+    return reply_from_queue(
+        "put many", call, [this, items = std::move(put.items)]() -> Result<PutMany::Reply> {
+          for (const PutMany::Item& item : items) {
+            const Result<> sound = check_digest(item.key, io::sha256(item.data.data), item.sha256);
+            if (!sound) return sound.failure();
+          }
+          return store_.put_many(items);
+        });
+  }
+
+  Result<bool> has_blob(const std::string& key) {
+    const auto start = store_.read(key, 0, 1);
+    if (!start && start.failure().code != FailureCode::not_found) return start.failure();
+    return static_cast<bool>(start);
   }
 
   /// Runs `work` in the named queue, and sends the caller what it returns.
-  void reply_from_queue(const std::string& queue, const Caller& caller, auto work) {
+  Result<> reply_from_queue(const std::string& queue, const Call& call, auto work) {
     ++pending_requests_;
-    tasks_.add(queue, [this, caller, work = std::move(work)] {
+    tasks_.add(queue, [this, call, work = std::move(work)] {
       const auto reply = work();
       if (!reply && reply.failure().code != FailureCode::invalid) log_if_failed(reply.failure());
-      post_reply(caller, encode_reply(caller.id, reply));
+      std::string frame = encode_reply(call.id, reply);
+      const std::scoped_lock lock{mutex_};
+      replies_.emplace_back(call.peer, std::move(frame));
+      wakeup_.signal();
     });
-  }
-
-  /// Passes a reply from a queue's thread to the socket's thread.
-  void post_reply(const Caller& caller, std::string frame) {
-    const std::scoped_lock lock{mutex_};
-    replies_.emplace_back(caller.peer, std::move(frame));
-    wakeup_.signal();
+    return {};
   }
 
   /// Finds or opens the upload that a chunk belongs to. A finished upload is kept for a while, so
   /// that a client who missed the last reply does not have to send the whole blob again.
   Result<std::shared_ptr<Upload>> upload_for(const Put& put) {
-    if (put.upload.empty()) return invalid("a chunk needs the id of its upload");
     if (!uploads_.contains(put.upload)) {
       // There is nothing to remember about a blob of one chunk, or about a late chunk of an upload
       // that was dropped.
       if (put.sha256 || put.offset != 0) return std::make_shared<Upload>();
       if (uploads_.size() >= kMaxUploads) drop_uploads(std::mem_fn(&OpenUpload::has_last_chunk));
-      if (uploads_.size() >= kMaxUploads) return try_later("the broker has too many uploads");
+      if (uploads_.size() >= kMaxUploads) {
+        return Failure{FailureCode::unreachable, "the broker has too many uploads"};
+      }
     }
     OpenUpload& open = uploads_[put.upload];
     open.last_chunk_time = io::monotonic_time();
@@ -270,13 +279,10 @@ class BlobService::Server {
     }
   }
 
-  bool is_being_removed(const std::string& key) {
-    const std::scoped_lock lock{mutex_};
-    return std::ranges::any_of(prefixes_being_removed_,
-                               [&](const std::string& prefix) { return key.starts_with(prefix); });
-  }
-
-  std::unique_ptr<BlobStore> store_;
+  PackingStore store_;
+  SharedBlobs shared_{store_.underlying()};
+  Removals removals_{store_};
+  BlobRights rights_;
   io::Listener listener_;
   std::vector<std::string> addresses_;
   Seconds upload_timeout_;
@@ -285,10 +291,8 @@ class BlobService::Server {
   std::map<std::string, OpenUpload> uploads_;
   std::size_t pending_requests_ = 0;
 
-  std::mutex mutex_;                                          ///< Guards the next two members.
+  std::mutex mutex_;                                          ///< Guards `replies_`.
   std::vector<std::pair<std::string, std::string>> replies_;  ///< Peers and frames.
-  /// An import may reuse the keys of an experiment that was just deleted, and must wait for that.
-  std::multiset<std::string> prefixes_being_removed_;
 
   io::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
@@ -325,8 +329,17 @@ Result<std::string> BlobService::read(const std::string& key, std::int64_t offse
                                       std::int64_t size) const {
   return server_->store().read(key, offset, size);
 }
-void BlobService::remove(std::string key) { server_->remove(std::move(key)); }
-void BlobService::remove_prefix(std::string prefix) { server_->remove_prefix(std::move(prefix)); }
+void BlobService::remove(std::string key) { server_->removals().remove(std::move(key)); }
+void BlobService::remove_files(const std::string& prefix) {
+  server_->removals().remove_files(prefix);
+}
+void BlobService::remove_experiment(const std::string& prefix) {
+  server_->removals().remove_experiment(prefix);
+}
+void BlobService::set_experiments(std::optional<BlobOwners> owners) {
+  if (owners) server_->removals().restore_logs_of(*owners);
+  server_->rights().set_owners(std::move(owners));
+}
 void BlobService::sweep_shared(std::set<std::string> referenced) {
   server_->sweep_shared(std::move(referenced));
 }

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "broker/blobs/blob_rights.hpp"
 #include "io/net/keys.hpp"
 #include "schemas/base/result.hpp"
 #include "schemas/base/units.hpp"
@@ -40,8 +42,12 @@ class BlobService {
 
   /// Removes a blob or a log. An absent one is no failure, and any other failure is logged.
   void remove(std::string key);
-  /// Removes all blobs whose keys start with `prefix`, which ends in a slash.
-  void remove_prefix(std::string prefix);
+  /// Removes all blobs and logs of an experiment that lives on. `prefix` is `experiments/ID/`.
+  void remove_files(const std::string& prefix);
+  /// Does the same for one that was deleted, and stores nothing more that its trials send.
+  void remove_experiment(const std::string& prefix);
+  /// Says which experiments exist and whose they are, or that this broker no longer knows.
+  void set_experiments(std::optional<BlobOwners> owners);
   /// Removes the blobs under `shared/` that are not `referenced`. It spares those that were stored
   /// or asked for in the last hour, whose experiments may be about to be submitted.
   void sweep_shared(std::set<std::string> referenced);

@@ -7,6 +7,7 @@
 
 #include "broker/blobs/folder_store.hpp"
 #include "broker/blobs/s3_store.hpp"
+#include "io/log.hpp"
 
 namespace tunemq::broker {
 
@@ -42,8 +43,19 @@ Result<> check_prefix(std::string_view prefix) {
   return check_key(prefix);
 }
 
+std::string_view experiment_prefix(std::string_view key) {
+  constexpr std::string_view kExperiments = "experiments/";
+  const std::size_t slash = key.find('/', kExperiments.size());
+  if (!key.starts_with(kExperiments) || slash == std::string_view::npos) return {};
+  return key.substr(0, slash + 1);
+}
+
 Failure no_such_blob(const std::string& key) {
   return {FailureCode::not_found, "the broker's store has no blob " + key};
+}
+
+void log_if_failed(const Result<>& result) {
+  if (!result) io::log_warning(result.failure().message);
 }
 
 }  // namespace tunemq::broker

@@ -3,22 +3,45 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "io/files/file_range.hpp"
 #include "io/files/files.hpp"
+#include "io/files/hash.hpp"
+#include "io/log.hpp"
 
 namespace tunemq::broker {
 namespace {
 
 /// The folder of unfinished uploads. No key can name it, since it starts with a dot.
 const std::string kDrafts = ".drafts/";
+/// The start of the name of a folder that was removed, but whose files are still to be unlinked.
+const std::string kTrash = ".trash-";
 
 /// The key up to and including its last slash. It is empty if the key has no slash.
 std::string folder_of(const std::string& key) { return key.substr(0, key.rfind('/') + 1); }
+
+/// Removes a tree, or as much of it as there is time for.
+void remove_gradually(const std::filesystem::path& path, const std::function<bool()>& should_stop) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::is_directory(fs::symlink_status(path, error))) {
+    for (fs::directory_iterator entry{path, error}; !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      if (should_stop()) return;
+      remove_gradually(entry->path(), should_stop);
+    }
+  }
+  fs::remove(path, error);
+  if (error && error != std::errc::directory_not_empty) {
+    io::log_warning(fmt::format("the broker cannot remove {}: {}", path.string(), error.message()));
+  }
+}
 
 class FolderWriter final : public BlobStore::Writer {
  public:
@@ -28,7 +51,7 @@ class FolderWriter final : public BlobStore::Writer {
   Result<> append(std::string_view bytes) override {
     if (!io::write_all(draft_.fd(), bytes)) return failure();
     // A gigabyte left for one fsync would stall every other fsync on this disk, Redis's too.
-    constexpr std::size_t kMaxUnflushed = std::size_t{8} << 20U;
+    constexpr std::size_t kMaxUnflushed = std::size_t{2} << 20U;
     unflushed_ += bytes.size();
     if (unflushed_ < kMaxUnflushed) return {};
     unflushed_ = 0;
@@ -85,6 +108,17 @@ class FolderStore final : public BlobStore {
     return {};
   }
 
+  Result<bool> try_append(const Entry& blob, std::string_view bytes,
+                          io::Durability durability) override {
+    const io::Fd file = lock_if_unchanged(blob);
+    if (!file) return false;
+    if (!io::write_all(file.get(), bytes) ||
+        (durability == io::Durability::synced && ::fdatasync(file.get()) != 0)) {
+      return failure("store", blob.key);
+    }
+    return true;
+  }
+
   Result<std::string> read(const std::string& key, std::int64_t offset,
                            std::int64_t size) override {
     const auto file = open_blob(key);
@@ -112,10 +146,26 @@ class FolderStore final : public BlobStore {
     return failure("remove", key);
   }
 
+  Result<> remove_unless_grown(const Entry& blob) override {
+    const io::Fd lock = lock_if_unchanged(blob);
+    // On a file system without locks, nothing is ever appended.
+    return lock || errno == ENOLCK || errno == ENOSYS ? remove(blob.key) : Result<>();
+  }
+
   Result<> remove_prefix(const std::string& prefix) override {
     if (auto checked = check_prefix(prefix); !checked) return checked;
     ensure(prefix.ends_with('/'), "a prefix to remove ends in a slash");
-    return io::remove_tree(root_ + prefix);
+    const std::string trash = root_ + kTrash + io::random_id();
+    if (::rename((root_ + prefix).c_str(), trash.c_str()) == 0) return {};
+    return io::remove_tree(root_ + prefix);  // On a full disk even a new name may not fit.
+  }
+
+  void empty_trash(const std::function<bool()>& should_stop) override {
+    const Listing listing{::opendir(root_.c_str()), ::closedir};
+    while (const dirent* found = listing ? ::readdir(listing.get()) : nullptr) {
+      const std::string name = found->d_name;
+      if (name.starts_with(kTrash)) remove_gradually(root_ + name, should_stop);
+    }
   }
 
   Result<> remove_unfinished_uploads(Seconds time) override {
@@ -128,6 +178,8 @@ class FolderStore final : public BlobStore {
   }
 
  private:
+  using Listing = std::unique_ptr<DIR, int (*)(DIR*)>;
+
   /// Whether the last system call failed because there is no such file.
   static bool is_absent() { return errno == ENOENT || errno == ENOTDIR; }
 
@@ -146,10 +198,23 @@ class FolderStore final : public BlobStore {
     return file;
   }
 
+  /// Opens a blob for appending, and keeps other brokers from changing it. Gives no file if it is
+  /// no longer as it was listed, or if it cannot be locked, which `errno` then says.
+  [[nodiscard]] io::Fd lock_if_unchanged(const Entry& blob) const {
+    errno = 0;
+    if (!check_key(blob.key)) return {};
+    io::Fd file{::open((root_ + blob.key).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+    struct stat status{};
+    // The holder of the lock may be frozen, so nobody waits for it.
+    const bool unchanged = file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 &&
+                           ::fstat(file.get(), &status) == 0 && status.st_nlink > 0 &&
+                           status.st_size == blob.size;
+    return unchanged ? std::move(file) : io::Fd();
+  }
+
   Result<std::vector<Entry>> list_files(const std::string& prefix) const {
     const std::string folder = folder_of(prefix);
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir((root_ + folder).c_str()),
-                                                      ::closedir};
+    const Listing listing{::opendir((root_ + folder).c_str()), ::closedir};
     std::vector<Entry> entries;
     if (!listing && !is_absent()) return failure("list", prefix);
     while (const dirent* found = listing ? ::readdir(listing.get()) : nullptr) {

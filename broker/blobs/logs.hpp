@@ -1,6 +1,7 @@
 /// Keeps trials' logs in a BlobStore. A log is cut into segments, which are small blobs named
 /// `KEY~OFFSET`. S3 cannot append, and so only has to rewrite the last segment. A log that grows
-/// too long loses the segments in its middle.
+/// too long loses the segments in its middle, unless its key ends in `/stdout`: that is the result
+/// of a job, and is kept whole.
 ///
 /// All state is in the store, where the next broker finds it. Calls for one key must not overlap.
 #pragma once
@@ -19,6 +20,9 @@ Result<> write_log(BlobStore& store, const std::string& key, std::int64_t offset
                    std::string_view bytes);
 /// Reads from `offset`, or from the end of the gap that it lies in, to the end of one segment.
 Result<blob_request::Piece> read_log(BlobStore& store, const std::string& key, std::int64_t offset);
+/// Reads from `offset` until the log ends or about a chunk has been read.
+Result<blob_request::ReadLogs::Log> read_log_pieces(BlobStore& store, const std::string& key,
+                                                    std::int64_t offset);
 Result<> remove_log(BlobStore& store, const std::string& key);
 
 }  // namespace tunemq::broker

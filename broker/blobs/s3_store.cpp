@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "broker/blobs/s3_bucket.hpp"
+#include "broker/blobs/write_pacer.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
@@ -48,8 +49,8 @@ Result<> abort_upload(const S3Bucket& bucket, const std::string& object, const s
 /// Stores a blob that is smaller than a part with one PUT, and any other by a multipart upload.
 class S3Writer final : public BlobStore::Writer {
  public:
-  S3Writer(const S3Bucket& bucket, std::string object)
-      : bucket_(&bucket), object_(std::move(object)) {}
+  S3Writer(const S3Bucket& bucket, WritePacer& pacer, std::string object)
+      : bucket_(&bucket), pacer_(&pacer), object_(std::move(object)) {}
   S3Writer(const S3Writer&) = delete;
   S3Writer& operator=(const S3Writer&) = delete;
   ~S3Writer() override {
@@ -63,6 +64,7 @@ class S3Writer final : public BlobStore::Writer {
   }
 
   Result<> commit() override {
+    pacer_->wait_for_turn(object_);
     if (upload_.empty()) {
       return without_body(bucket_->send({.method = "PUT", .object = object_, .body = part_}));
     }
@@ -105,6 +107,7 @@ class S3Writer final : public BlobStore::Writer {
   }
 
   const S3Bucket* bucket_;
+  WritePacer* pacer_;
   std::string object_;
   std::string upload_;              ///< S3's id, while a multipart upload is open.
   std::string part_;                ///< The bytes that have not been sent yet.
@@ -117,13 +120,14 @@ class S3Store final : public BlobStore {
 
   Result<std::unique_ptr<Writer>> create(const std::string& key) override {
     if (auto checked = check_key(key); !checked) return checked.failure();
-    return {std::make_unique<S3Writer>(bucket_, root_ + key)};
+    return {std::make_unique<S3Writer>(bucket_, pacer_, root_ + key)};
   }
 
   Result<> extend(const std::string& key, std::int64_t size, std::string_view bytes) override {
     auto content = size == 0 ? std::string() : read(key, 0, size);
     if (!content) return content.failure();
     *content += bytes;
+    pacer_.wait_for_turn(root_ + key);
     return without_body(send({.method = "PUT", .object = key, .body = *content}));
   }
 
@@ -139,6 +143,7 @@ class S3Store final : public BlobStore {
   Result<> touch(const std::string& key) override {
     // Servers disagree on how to refuse the copy of an absent object.
     if (const auto found = read(key, 0, 1); !found) return found.failure();
+    if (!pacer_.try_take_turn(root_ + key)) return {};  // It was written within this second.
     const std::string source =
         fmt::format("x-amz-copy-source: /{}/{}{}", bucket_.name(), root_, key);
     return without_body(send({"PUT", key, {}, {source, "x-amz-metadata-directive: REPLACE"}}));
@@ -219,6 +224,7 @@ class S3Store final : public BlobStore {
   }
 
   S3Bucket bucket_;
+  WritePacer pacer_;
   std::string root_;  ///< The start of every object's name. It ends in a slash.
 };
 

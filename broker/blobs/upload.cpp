@@ -4,7 +4,16 @@
 
 namespace tunemq::broker {
 
-Result<blob_request::Put::Reply> Upload::add(BlobStore& store, const blob_request::Put& chunk) {
+Result<> check_digest(const std::string& key, const std::string& digest,
+                      const std::string& stated) {
+  const std::string shared{blob_request::kSharedPrefix};
+  if (digest == stated && (!key.starts_with(shared) || key == shared + digest)) return {};
+  return invalid(fmt::format(
+      "what arrived for {} has another hash, {}; did the file change while it was being sent?", key,
+      digest));
+}
+
+Result<blob_request::Put::Reply> Upload::add(PackingStore& store, const blob_request::Put& chunk) {
   if (!key_.empty() && chunk.key != key_) {
     return invalid(
         fmt::format("the upload {} is for {}, not for {}", chunk.upload, key_, chunk.key));
@@ -17,7 +26,7 @@ Result<blob_request::Put::Reply> Upload::add(BlobStore& store, const blob_reques
   return progress_;
 }
 
-Result<> Upload::write(BlobStore& store, const blob_request::Put& chunk) {
+Result<> Upload::write(PackingStore& store, const blob_request::Put& chunk) {
   if (!writer_) {
     auto writer = store.create(chunk.key);
     if (!writer) return writer.failure();
@@ -29,13 +38,7 @@ Result<> Upload::write(BlobStore& store, const blob_request::Put& chunk) {
   progress_.received += std::ssize(chunk.data.data);
   if (!chunk.sha256) return {};
 
-  const std::string digest = hash_.digest();
-  const std::string shared{blob_request::kSharedPrefix};
-  if (digest != *chunk.sha256 || (key_.starts_with(shared) && key_ != shared + digest)) {
-    return invalid(fmt::format(
-        "what arrived for {} has another hash, {}; did the file change while it was being sent?",
-        key_, digest));
-  }
+  if (auto checked = check_digest(key_, hash_.digest(), *chunk.sha256); !checked) return checked;
   if (auto committed = writer_->commit(); !committed) return committed;
   writer_.reset();
   progress_.stored = true;

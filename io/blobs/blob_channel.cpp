@@ -20,16 +20,20 @@ constexpr Seconds kCancelCheckPeriod = 20ms;
 
 Failure unreachable(std::string message) { return {FailureCode::unreachable, std::move(message)}; }
 
-/// One of the brokers that may lead. A standby does not answer.
+/// One of the brokers that may lead.
 struct Candidate {
   std::string address;
   Connection connection;
-  bool asked = false;
+  Seconds next_question{};
 
   std::optional<Result<Document>> hello() {
-    if (!asked) asked = connection.send(encode_message(request::Hello{}, 1), kCancelCheckPeriod);
+    if (monotonic_time() >= next_question &&
+        connection.send(encode_message(request::Hello{}, 1), kCancelCheckPeriod)) {
+      next_question = Seconds::max();
+    }
     const auto frame = connection.receive();
     if (!frame) return std::nullopt;
+    next_question = monotonic_time() + kRetryPause;  // A standby refuses, but may take over soon.
     auto envelope = open_envelope(*frame);
     return envelope ? read_reply(*std::move(envelope)) : envelope.failure();
   }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/blobs/blob_channel.hpp"
 #include "io/files/file_range.hpp"
@@ -15,6 +16,7 @@
 namespace tunemq::io {
 namespace {
 
+using blob_request::kBatchKeys;
 using blob_request::kChunkBytes;
 
 /// Chunks in flight: enough to keep the link and both disks busy.
@@ -32,6 +34,19 @@ Result<typename Request::Reply> call(BlobChannel& channel, const Request& reques
   channel.reset();
   channel.post(request);
   return take<Request>(channel);
+}
+
+Failure damaged_blob(const std::string& key) {
+  return {FailureCode::system,
+          fmt::format("the blob {} is damaged in the broker's store: it no longer matches its hash",
+                      key)};
+}
+
+/// Callers loop until all is handled, so a reply that handles nothing must not pass.
+Result<> check_progress(std::int64_t handled, std::size_t asked) {
+  if (handled > 0 && std::cmp_less_equal(handled, asked)) return {};
+  return Failure{FailureCode::system,
+                 fmt::format("the broker answers for {} of {} blobs", handled, asked)};
 }
 
 /// Cuts a file into Put requests. It hashes as it goes, and can go back.
@@ -161,12 +176,7 @@ Result<> BlobClient::download(const BlobRef& blob, const std::string& file) {
     if (!write_all(draft->fd(), piece->data.data)) return system_failure("cannot write " + file);
   } while (next < blob.size || channel.pending() > 0);
 
-  if (hash.digest() != blob.sha256) {
-    return Failure{
-        FailureCode::system,
-        fmt::format("the blob {} is damaged in the broker's store: it no longer matches its hash",
-                    blob.key)};
-  }
+  if (hash.digest() != blob.sha256) return damaged_blob(blob.key);
   return draft->rename(file);
 }
 
@@ -184,6 +194,65 @@ Result<LogPiece> BlobClient::read_log(const std::string& key, std::int64_t offse
   auto piece = call(state_->channel, blob_request::ReadLog{key, offset});
   if (!piece) return piece.failure();
   return LogPiece{piece->offset, std::move(piece->data.data)};
+}
+
+Result<std::vector<LogStart>> BlobClient::read_logs(std::span<const std::string> keys) {
+  std::vector<LogStart> logs;
+  if (keys.empty()) return logs;
+  keys = keys.first(std::min(keys.size(), kBatchKeys));
+  auto reply = call(state_->channel, blob_request::ReadLogs{{keys.begin(), keys.end()}});
+  if (!reply) return reply.failure();
+  if (auto sane = check_progress(std::ssize(reply->logs), keys.size()); !sane)
+    return sane.failure();
+  for (blob_request::ReadLogs::Log& log : reply->logs) {
+    logs.push_back({.more = log.more});
+    for (blob_request::Piece& piece : log.pieces) {
+      logs.back().pieces.push_back({piece.offset, std::move(piece.data.data)});
+    }
+  }
+  return logs;
+}
+
+Result<std::vector<std::optional<std::string>>> BlobClient::read_blobs(
+    std::span<const BlobRef> blobs) {
+  blob_request::GetMany request;
+  std::int64_t bytes = 0;
+  for (const BlobRef& blob : blobs) {
+    if (request.keys.size() == kBatchKeys || bytes >= kChunkBytes) break;
+    if (blob.size > kChunkBytes) return invalid(blob.key + " is too large to be read in a batch");
+    request.keys.push_back(blob.key);
+    bytes += blob.size;
+  }
+  std::vector<std::optional<std::string>> contents;
+  if (blobs.empty()) return contents;
+  auto reply = call(state_->channel, request);
+  if (!reply) return reply.failure();
+  if (auto sane = check_progress(std::ssize(reply->blobs), request.keys.size()); !sane) {
+    return sane.failure();
+  }
+  for (auto& [found, content] : reply->blobs) {
+    const BlobRef& blob = blobs[contents.size()];
+    if (found && sha256(content.data) != blob.sha256) return damaged_blob(blob.key);
+    contents.push_back(found ? std::optional(std::move(content.data)) : std::nullopt);
+  }
+  return contents;
+}
+
+Result<> BlobClient::write_batch(std::span<const BatchItem> items) {
+  while (!items.empty()) {
+    blob_request::PutMany request;
+    std::int64_t bytes = 0;
+    for (const BatchItem& item : items) {
+      if (request.items.size() == kBatchKeys || bytes >= kChunkBytes) break;
+      request.items.push_back({item.key, item.log_offset, Bytes{item.bytes}, sha256(item.bytes)});
+      bytes += std::ssize(item.bytes);
+    }
+    const auto reply = call(state_->channel, request);
+    if (!reply) return reply.failure();
+    if (auto sane = check_progress(reply->stored, request.items.size()); !sane) return sane;
+    items = items.subspan(static_cast<std::size_t>(reply->stored));
+  }
+  return {};
 }
 
 }  // namespace tunemq::io

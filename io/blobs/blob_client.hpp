@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,19 @@ namespace tunemq::io {
 struct LogPiece {
   std::int64_t offset = 0;
   std::string bytes;  ///< Empty at the present end.
+};
+
+/// A log from its start. It has no pieces if nothing was written.
+struct LogStart {
+  std::vector<LogPiece> pieces;
+  bool more = false;  ///< The log is long: `read_log` goes on from the end of the last piece.
+};
+
+/// A whole blob, or a piece of a log, of at most `blob_request::kChunkBytes`.
+struct BatchItem {
+  std::string key;
+  std::optional<std::int64_t> log_offset;  ///< Absent for a blob.
+  std::string bytes;
 };
 
 /// Moves blobs to and from a broker in chunks, in bounded memory. Calls block, so agents make them
@@ -43,6 +58,16 @@ class BlobClient {
   /// The broker keeps a log's head and tail, and does not wait for the disk.
   Result<> write_log(const std::string& key, std::int64_t offset, std::string_view bytes);
   Result<LogPiece> read_log(const std::string& key, std::int64_t offset);
+
+  // For many trials' files. These are quickest with the keys in the order of their trials. A read
+  // gives the results of the first few, and of at least one unless it is given none.
+
+  Result<std::vector<LogStart>> read_logs(std::span<const std::string> keys);
+  /// Each blob has at most `blob_request::kChunkBytes`, and is checked against its hash. An absent
+  /// one gives nothing.
+  Result<std::vector<std::optional<std::string>>> read_blobs(std::span<const BlobRef> blobs);
+  /// Stores all of the items, in order. On return, the blobs among them are durable.
+  Result<> write_batch(std::span<const BatchItem> items);
 
  private:
   struct State;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "../base/value.hpp"
 
@@ -17,6 +18,8 @@ namespace tunemq::blob_request {
 
 /// The most `data` in one message.
 inline constexpr std::int64_t kChunkBytes = std::int64_t{1} << 20U;
+/// The most keys in a request for many blobs or logs.
+inline constexpr std::size_t kBatchKeys = 4096;
 /// The key of a blob that experiments share is this prefix and the SHA-256 of its content.
 inline constexpr std::string_view kSharedPrefix = "shared/";
 
@@ -49,7 +52,8 @@ struct Put {
   }
 };
 
-/// Asks whether a blob is there. A shared one is then kept for at least an hour.
+/// Asks whether a blob is there. A shared one is then kept for at least an hour, unless it is
+/// damaged, which counts as absent.
 struct Find {
   static constexpr std::string_view kType = "blob_find";
   std::string key;
@@ -116,6 +120,80 @@ struct ReadLog {
     field("key", self.key);
     field("offset", self.offset);
   }
+};
+
+// The requests for many blobs or logs. The broker handles the first few, and at least one: it stops
+// after about a chunk's worth of bytes, or a second of work. The sender then asks for the rest.
+
+/// Reads the first chunk of each blob.
+struct GetMany {
+  static constexpr std::string_view kType = "blob_get_many";
+  std::vector<std::string> keys;
+
+  struct Blob {
+    bool found = false;
+    Bytes data;
+
+    static void fields(auto& self, auto& field) {
+      field("found", self.found);
+      field("data", self.data);
+    }
+  };
+  struct Reply {
+    std::vector<Blob> blobs;
+
+    static void fields(auto& self, auto& field) { field("blobs", self.blobs); }
+  };
+  static void fields(auto& self, auto& field) { field("keys", self.keys); }
+};
+
+/// Reads each log from its start.
+struct ReadLogs {
+  static constexpr std::string_view kType = "log_read_many";
+  std::vector<std::string> keys;
+
+  struct Log {
+    std::vector<Piece> pieces;
+    bool more = false;  ///< The log may go on after the last piece.
+
+    static void fields(auto& self, auto& field) {
+      field("pieces", self.pieces);
+      field("more", self.more);
+    }
+  };
+  struct Reply {
+    std::vector<Log> logs;
+
+    static void fields(auto& self, auto& field) { field("logs", self.logs); }
+  };
+  static void fields(auto& self, auto& field) { field("keys", self.keys); }
+};
+
+/// Stores whole blobs of at most a chunk each, and pieces of logs, in order.
+struct PutMany {
+  static constexpr std::string_view kType = "blob_put_many";
+
+  struct Item {
+    std::string key;
+    std::optional<std::int64_t> log_offset;  ///< Absent for a blob.
+    Bytes data;
+    std::string sha256;  ///< Of `data`.
+
+    static void fields(auto& self, auto& field) {
+      field("key", self.key);
+      field("log_offset", self.log_offset);
+      field("data", self.data);
+      field("sha256", self.sha256);
+    }
+  };
+  std::vector<Item> items;
+
+  struct Reply {
+    std::int64_t stored = 0;  ///< How many of the items. The blobs among them are durable.
+
+    static void fields(auto& self, auto& field) { field("stored", self.stored); }
+  };
+  static void fields(auto& self, auto& field) { field("items", self.items); }
 };
 
 }  // namespace tunemq::blob_request

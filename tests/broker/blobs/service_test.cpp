@@ -8,6 +8,7 @@
 
 #include "broker/blobs/blob_service.hpp"
 #include "broker/blobs/task_queues.hpp"
+#include "broker/blobs/write_pacer.hpp"
 #include "io/blobs/blob_channel.hpp"
 #include "io/blobs/blob_client.hpp"
 #include "io/clock.hpp"
@@ -231,17 +232,102 @@ TEST_F(Blobs, ADiskThatTakesNoMoreIsNamedAndLosesNothing) {
 }
 
 TEST_F(Blobs, RemovalsTakeBlobsAndLogsAndSpareWhatComesAfter) {
-  for (const char* key : {"e/1/a", "e/1/b", "e/2/a"}) must(client.upload(key, file_of("x")));
-  must(client.write_log("e/2/log", 0, "text"));
+  for (const char* key : {"experiments/1/a", "experiments/1/b", "experiments/2/a"}) {
+    must(client.upload(key, file_of("x")));
+  }
+  must(client.write_log("experiments/2/log", 0, "text"));
 
-  service->remove("e/2/a");
-  service->remove("e/2/log");
-  service->remove_prefix("e/1/");
-  const BlobRef imported = must(client.upload("e/1/a", file_of("new")));
+  service->remove("experiments/2/a");
+  service->remove("experiments/2/log");
+  service->remove_experiment("experiments/1/");
+  const BlobRef imported = must(client.upload("experiments/1/a", file_of("new")));
 
-  EXPECT_TRUE(fs::is_empty(path("store/e/2")));
-  EXPECT_FALSE(io::exists(path("store/e/1/b")));
+  EXPECT_TRUE(fs::is_empty(path("store/experiments/2")));
+  EXPECT_FALSE(io::exists(path("store/experiments/1/b")));
   EXPECT_EQ(content_of(imported), "new");
+}
+
+TEST_F(Blobs, ALogThatArrivesAfterADeletionIsStoredOnlyIfTheExperimentComesBack) {
+  for (const std::string prefix : {"experiments/gone/", "experiments/imported/"}) {
+    must(client.write_log(prefix + "0/w/log", 0, "early"));
+    service->remove_experiment(prefix);
+    must(client.write_log(prefix + "0/w/log", 0, "late"));
+  }
+  service->set_experiments(BlobOwners{{"experiments/imported/", ""}});
+
+  EXPECT_EQ(must(client.read_log("experiments/imported/0/w/log", 0)).bytes, "late");
+  service.reset();
+  EXPECT_FALSE(io::exists(path("store/experiments/gone")));
+}
+
+TEST_F(Blobs, AnExperimentWhoseFilesWereRemovedStoresNewOnes) {
+  must(client.write_log("experiments/e/0/w/log", 0, "old"));
+  service->remove_files("experiments/e/");
+  must(client.write_log("experiments/e/1/w/log", 0, "new"));
+
+  EXPECT_EQ(must(client.read_log("experiments/e/0/w/log", 0)).bytes, "");
+  EXPECT_EQ(must(client.read_log("experiments/e/1/w/log", 0)).bytes, "new");
+}
+
+TEST_F(Blobs, TheNextBrokerEmptiesTheTrashThatOneLeft) {
+  must(io::make_folders(path("store/.trash-1/0/w")));
+  must(io::replace_file(path("store/.trash-1/0/w/log~0"), "text"));
+  start();
+  EXPECT_TRUE(eventually([&] { return !io::exists(path("store/.trash-1")); }));
+}
+
+TEST_F(Blobs, ThousandsOfSmallOnesTakeFewRequestsAndFewFiles) {
+  std::vector<io::BatchItem> items;
+  std::vector<std::string> logs;
+  std::vector<BlobRef> blobs;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const std::string text = std::to_string(trial);
+    const std::string prefix = "experiments/e/" + text + "/w/";
+    logs.push_back(prefix + "log");
+    blobs.push_back({prefix + "artifacts", std::ssize(text), io::sha256(text)});
+    if (trial == 7) continue;
+    items.push_back({logs.back(), 0, "line " + text});
+    items.push_back({blobs.back().key, std::nullopt, text});
+  }
+  must(client.write_batch(items));
+  start();
+
+  int requests = 0;
+  for (std::size_t trial = 0; trial < logs.size(); ++requests) {
+    for (const io::LogStart& log : must(client.read_logs(std::span(logs).subspan(trial)))) {
+      EXPECT_EQ(log.pieces.empty() ? "" : log.pieces.front().bytes,
+                trial == 7 ? "" : "line " + std::to_string(trial));
+      ++trial;
+    }
+  }
+  for (std::size_t trial = 0; trial < blobs.size(); ++requests) {
+    for (const auto& bytes : must(client.read_blobs(std::span(blobs).subspan(trial)))) {
+      EXPECT_EQ(bytes, trial == 7 ? std::nullopt : std::optional(std::to_string(trial)));
+      ++trial;
+    }
+  }
+  EXPECT_LT(requests, 100);
+  EXPECT_EQ(std::distance(fs::recursive_directory_iterator(path("store/experiments/e")), {}), 6);
+}
+
+TEST_F(Blobs, ABatchNamesABlobThatIsDamaged) {
+  std::array blobs{must(client.upload("experiments/e/0/w/artifacts", file_of("right")))};
+  must(client.upload(blobs[0].key, file_of("wrong")));
+  EXPECT_THAT(client.read_blobs(blobs).failure().message, HasSubstr("0/w/artifacts is damaged"));
+  EXPECT_THAT(
+      ask(blob_request::PutMany{{{"blob", {}, Bytes{"x"}, io::sha256("y")}}}).failure().message,
+      HasSubstr("another hash"));
+}
+
+TEST_F(Blobs, ADamagedSharedOneIsReplacedWhenItIsSentAgain) {
+  const BlobRef small = must(client.upload_shared(file_of("right")));
+  must(io::replace_file(path("store/" + small.key), "wrong"));
+  must(client.upload_shared(file_of("right")));
+  EXPECT_EQ(content_of(small), "right");
+
+  fs::resize_file(path("store/" + small.key), 33 * kMiB);
+  must(ask(blob_request::Find{small.key}));
+  EXPECT_TRUE(eventually([&] { return !io::exists(path("store/" + small.key)); }));
 }
 
 TEST_F(Blobs, ASweepSparesWhatIsReferencedNewOrJustAskedFor) {
@@ -259,6 +345,15 @@ TEST_F(Blobs, ASweepSparesWhatIsReferencedNewOrJustAskedFor) {
   for (const auto& [name, key] : keys) {
     EXPECT_EQ(io::exists(path("store/" + key)), name != "garbage") << name;
   }
+}
+
+TEST(WritePacer, LetsEachObjectBeWrittenOnceASecond) {
+  WritePacer pacer;
+  const Seconds start = io::monotonic_time();
+  pacer.wait_for_turn("log");
+  EXPECT_TRUE(pacer.try_take_turn("other"));
+  pacer.wait_for_turn("log");
+  EXPECT_GE(io::monotonic_time() - start, 1s);
 }
 
 TEST(TaskQueues, KeepOrderWithinOneAndLetOthersPass) {

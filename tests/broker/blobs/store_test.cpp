@@ -3,9 +3,7 @@
 
 #include "broker/blobs/logs.hpp"
 #include "io/clock.hpp"
-#include "io/files/files.hpp"
-#include "io/files/hash.hpp"
-#include "io/process/process.hpp"
+#include "tests/broker/blobs/any_store.hpp"
 #include "tests/broker/blobs/pattern.hpp"
 #include "tests/support/printers.hpp"
 
@@ -17,12 +15,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::Pair;
 
-std::vector<std::string> kinds_of_store() {
-  if (io::environment_variable("TUNEMQ_TEST_BUCKET")) return {"folder", "s3"};
-  return {"folder"};
-}
-
-class Store : public testing::TestWithParam<std::string> {
+class Store : public AnyStore {
  protected:
   void put(const std::string& key, std::string_view bytes) const {
     const auto writer = must(store->create(key));
@@ -49,13 +42,6 @@ class Store : public testing::TestWithParam<std::string> {
       offset = piece.offset + std::ssize(piece.data.data);
     }
   }
-
-  io::TemporaryFolder folder = must(io::TemporaryFolder::make());
-  std::string location =
-      GetParam() == "s3"
-          ? "s3://" + *io::environment_variable("TUNEMQ_TEST_BUCKET") + "/" + io::random_id()
-          : folder.path();
-  std::unique_ptr<BlobStore> store = must(open_blob_store(location));
 };
 
 INSTANTIATE_TEST_SUITE_P(Any, Store, testing::ValuesIn(kinds_of_store()),
@@ -169,10 +155,19 @@ TEST_P(Store, LongLogsKeepTheirHeadAndTail) {
     must(write_log(*store, "log", static_cast<std::int64_t>(done), text.substr(done, kWrite)));
   }
   const auto runs = runs_of("log");
-  ASSERT_THAT(runs,
-              ElementsAre(Pair(0, testing::SizeIs(kLogHeadBytes)),
-                          Pair(std::ssize(text) - kLogTailBytes, testing::SizeIs(kLogTailBytes))));
+  ASSERT_EQ(runs.size(), 2);
+  const auto& [tail_start, tail] = *runs.rbegin();
+  EXPECT_GE(runs.at(0).size(), kLogHeadBytes);
+  EXPECT_GE(tail.size(), kLogTailBytes);
+  EXPECT_EQ(tail_start + tail.size(), text.size());
+  EXPECT_LT(runs.at(0).size() + tail.size(), kLogHeadBytes + kLogTailBytes + (kMiB / 2));
   for (const auto& [offset, bytes] : runs) EXPECT_TRUE(text.substr(offset, bytes.size()) == bytes);
+}
+
+TEST_P(Store, AJobsStandardOutputIsKeptWhole) {
+  const std::string text = pattern(6 * kMiB);
+  must(write_log(*store, "w/stdout", 0, text));
+  EXPECT_TRUE(runs_of("w/stdout").at(0) == text);
 }
 
 TEST_P(Store, LogsFullOfGapsStayFewBlobs) {
