@@ -1,4 +1,5 @@
-tunemq_library(client PUBLIC tunemq_io)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+tunemq_library(client PUBLIC tunemq_io PRIVATE PkgConfig::RE2)
 target_include_directories(tunemq_client PUBLIC include)
 add_library(tunemq::client ALIAS tunemq_client)
 

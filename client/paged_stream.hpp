@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "client/session.hpp"
 #include "tunemq/stream.hpp"
 
 namespace tunemq {
@@ -22,6 +24,24 @@ Stream<T> paged_stream(auto fetch) {
     if (page.empty()) return std::nullopt;
     return std::move(page[index++]);
   }};
+}
+
+/// Streams the pages of a request that has a `from`, and whose reply has the `next` one. Such a
+/// page may be empty before the end.
+template <class Request, class T>
+Stream<T> stream_pages(std::shared_ptr<Session> session, Request request,
+                       std::vector<T> Request::Reply::* items) {
+  return paged_stream<T>(
+      [session = std::move(session), request = std::move(request), items, ended = false]() mutable {
+        std::vector<T> page;
+        while (page.empty() && !ended) {
+          auto reply = session->call(request);
+          ended = !reply.next;
+          request.from = reply.next.value_or(request.from);
+          page = std::move(reply.*items);
+        }
+        return page;
+      });
 }
 
 }  // namespace tunemq

@@ -17,13 +17,23 @@ namespace {
 /// How often a waiting call looks at its deadlines.
 constexpr Seconds kCheckInterval{0.1};
 /// After this much silence the client sends a `hello`. An answer shows that the request is only
-/// slow, since a dead broker or a standby gives none.
+/// slow, since a dead broker gives none, and a standby none or a refusal.
 constexpr Seconds kProbeAfter{1};
 /// The silence after which the next address is tried. It doubles with each round of them, so that
 /// an overloaded broker gets its answer through in the end.
 constexpr Seconds kFirstSilenceLimit{2};
 constexpr Seconds kLongestSilenceLimit{8};
 constexpr Seconds kForEver{1e9};
+
+/// How the refusal of a standby starts.
+constexpr std::string_view kStandingBy = "standing by";
+
+ClientOptions with_stop_in_cancelled(ClientOptions options, std::stop_token stop) {
+  options.cancelled = [earlier = std::move(options.cancelled), stop = std::move(stop)] {
+    return stop.stop_requested() || (earlier && earlier());
+  };
+  return options;
+}
 
 }  // namespace
 
@@ -45,14 +55,18 @@ class Session::PendingRequest {
         set_connected(true);
         return *std::move(answer);
       }
-      set_connected(false);
-      if (answer) {
+      const bool ends_round = tries % session_.brokers_.size() == 0;
+      const bool is_standby = answer && answer->failure().message.starts_with(kStandingBy);
+      // What a leader refused with says more than that another broker stands by.
+      if (answer && (!is_standby || last_refusal_.empty()))
         last_refusal_ = answer->failure().message;
-        session_.sleep(2 * kCheckInterval);
+      // A standby is no sign of trouble until every address has been tried.
+      if (!is_standby || ends_round) {
+        set_connected(false);
+        if (answer) session_.sleep(2 * kCheckInterval);
       }
       socket_ = {.broker = (socket_.broker + 1) % session_.brokers_.size()};
-      if (tries % session_.brokers_.size() == 0)
-        silence_limit_ = std::min(2 * silence_limit_, kLongestSilenceLimit);
+      if (ends_round) silence_limit_ = std::min(2 * silence_limit_, kLongestSilenceLimit);
     }
   }
 
@@ -145,10 +159,16 @@ class Session::PendingRequest {
   bool connected_ = true;
 };
 
-Session::Session(const std::string& brokers, ClientOptions options)
+Session::Session(const std::string& brokers, const ClientOptions& options)
     : brokers_(value_or_throw(io::split_addresses(brokers))),
-      options_(std::move(options)),
+      options_(with_stop_in_cancelled(options, options.stop_token)),
       access_(value_or_throw(io::load_client_access(options_.key_file))) {}
+
+Session::Session(const Session& other, std::stop_token stop)
+    : brokers_(other.brokers_),
+      options_(with_stop_in_cancelled(other.options_, std::move(stop))),
+      access_(other.access_),
+      leader_(other.leader_.load()) {}
 
 Document Session::send_and_wait(std::int64_t id, std::string frame, RequestKind kind) {
   BrokerSocket socket{.broker = leader_};
@@ -181,7 +201,7 @@ Seconds Session::patience_for(RequestKind kind) const {
 }
 
 void Session::check_cancelled() const {
-  if (options_.cancelled && options_.cancelled()) throw UnreachableError("the call was cancelled");
+  if (options_.cancelled()) throw CancelledError();
 }
 
 }  // namespace tunemq

@@ -28,7 +28,9 @@ enum class RequestKind : std::uint8_t { call, stream };
 /// Shared by a Client and all its Experiment handles. Any number of threads may use it.
 class Session {
  public:
-  Session(const std::string& brokers, ClientOptions options);
+  Session(const std::string& brokers, const ClientOptions& options);
+  /// A session with the same brokers and options, which `stop` cancels too.
+  Session(const Session& other, std::stop_token stop);
 
   template <class Request>
   typename Request::Reply call(const Request& request, RequestKind kind = RequestKind::call) {
@@ -38,9 +40,16 @@ class Session {
   }
 
   [[nodiscard]] io::BlobClient blobs(RequestKind kind = RequestKind::call) const;
+  /// As value_or_throw, for what a call of `blobs` gave. It throws CancelledError where that is
+  /// due.
+  template <class T>
+  T value_of(Result<T> result) const {
+    if (!result) check_cancelled();
+    return value_or_throw(std::move(result));
+  }
   [[nodiscard]] const ClientOptions& options() const { return options_; }
   [[nodiscard]] const std::vector<std::string>& brokers() const { return brokers_; }
-  /// Sleeps, unless the caller's `cancelled` ends the call.
+  /// Sleeps, unless the caller has cancelled the call.
   void sleep(Seconds duration) const;
 
  private:
@@ -57,7 +66,7 @@ class Session {
   void check_cancelled() const;
 
   std::vector<std::string> brokers_;
-  ClientOptions options_;
+  ClientOptions options_;  ///< Its `cancelled` also looks at its `stop_token`.
   io::ClientAccess access_;
   std::atomic<std::int64_t> next_id_ = 1;
   std::atomic<std::size_t> leader_ = 0;  ///< The broker that answered last.

@@ -9,11 +9,44 @@
 
 #include "io/files/files.hpp"
 #include "schemas/base/limits.hpp"
+#include "schemas/import/point_list.hpp"
 #include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/grammar/words.hpp"
 #include "schemas/spec/spec_text.hpp"
 
 namespace tunemq {
+namespace {
+
+Result<std::string> read_up_to(const std::string& path, std::size_t max_bytes) {
+  std::string bytes;
+  const auto done = read_in_blocks(path, [&](std::string_view block) {
+    bytes += block;
+    return bytes.size() <= max_bytes;
+  });
+  if (!done) return done.failure();
+  return bytes;
+}
+
+}  // namespace
+
+Result<> read_in_blocks(const std::string& path,
+                        const std::function<bool(std::string_view)>& take) {
+  // The failure is `invalid`, not `system`: as with a wrong spec, the user has to fix it.
+  const auto unreadable = [&] {
+    return invalid(grammar::displayable(io::system_failure("cannot read " + path).message));
+  };
+  // Opening /dev/stdin fails for a socket, and for a pipe that belongs to another user.
+  const io::Fd file{path == "/dev/stdin" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                         : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!file) return unreadable();
+  std::array<char, 65'536> buffer{};
+  while (true) {
+    const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());
+    if (size < 0 && errno != EINTR) return unreadable();
+    if (size == 0 || (size > 0 && !take({buffer.data(), static_cast<std::size_t>(size)})))
+      return {};
+  }
+}
 
 Result<Spec> read_spec_file(const std::string& path, const std::string& encoding) {
   const auto bytes = read_spec_bytes(path);
@@ -24,21 +57,11 @@ Result<Spec> read_spec_file(const std::string& path, const std::string& encoding
 }
 
 Result<std::string> read_spec_bytes(const std::string& path) {
-  // The failure is `invalid`, not `system`: as with a wrong spec, the user has to fix it.
-  const auto unreadable = [&] {
-    return invalid(grammar::displayable(io::system_failure("cannot read " + path).message));
-  };
-  const io::Fd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!file) return unreadable();
-  std::string bytes;
-  std::array<char, 65'536> buffer{};
-  while (bytes.size() <= limits::kSpecBytes) {
-    const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());
-    if (size == 0) break;
-    if (size < 0 && errno != EINTR) return unreadable();
-    if (size > 0) bytes.append(buffer.data(), static_cast<std::size_t>(size));
-  }
-  return bytes;
+  return read_up_to(path, limits::kSpecBytes);
+}
+
+Result<std::string> read_points_bytes(const std::string& path) {
+  return read_up_to(path, formats::kPointsBytes);
 }
 
 void make_workdir_absolute(Spec& spec, const std::string& path) {

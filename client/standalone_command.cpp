@@ -9,6 +9,7 @@
 #include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/items.hpp"
 #include "tunemq/experiment.hpp"
 
 namespace tunemq {
@@ -25,10 +26,19 @@ bool needs_try(const Spec& spec) {
   const auto uses = [&](const char* name) { return uses_placeholder(spec, name); };
   const bool fills_wandb_config = std::ranges::count(spec.capture.frameworks, Framework::wandb) > 0;
   // The values of `env` may be tokens, so they are never written into a command.
-  return spec.function || !spec.env.empty() || spec.isolate_cwd || spec.config ||
-         spec.sandbox.level == SandboxLevel::strict || spec.workers.number > 1 ||
+  return spec.function || !spec.after.empty() || !spec.env.empty() || spec.isolate_cwd ||
+         spec.config || spec.sandbox.level == SandboxLevel::strict || spec.workers.number > 1 ||
          !spec.workers.parameter.empty() || fills_wandb_config ||
          std::ranges::any_of(kPathPlaceholders, uses) || std::ranges::any_of(kSocketUses, mentions);
+}
+
+/// Whether the trial asked for parameters as it ran, which only `try` could answer again.
+bool has_asked(const Spec& spec, const Params& params) {
+  const std::vector<std::string> items = item_names(spec);
+  return std::ranges::any_of(params, [&](const Map::Entry& entry) {
+    return std::ranges::find(spec.params, entry.first, &Parameter::name) == spec.params.end() &&
+           std::ranges::count(items, entry.first) == 0;
+  });
 }
 
 /// Whether the command line has every parameter. Their environment variables are then left out.
@@ -82,7 +92,7 @@ std::string plain_command(const Spec& spec, const TrialRecord& trial, const std:
 
 std::string rerun_command(const Spec& spec, const TrialRecord& trial, const std::string& folder) {
   if (!spec.runs_on_agents()) return "";
-  if (!needs_try(spec)) return plain_command(spec, trial, folder);
+  if (!needs_try(spec) && !has_asked(spec, trial.params)) return plain_command(spec, trial, folder);
   return quote_words(
       {"tunemq", "try", "--name", spec.name, "--trial", std::to_string(trial.trial)});
 }

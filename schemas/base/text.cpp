@@ -39,6 +39,7 @@ std::string format_number(double number) {
 std::string format_value(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) return *text;
   if (const auto* real = value.get_if<double>()) return format_float(*real);
+  if (const auto* whole = value.get_if<std::int64_t>()) return std::to_string(*whole);
   return to_json(value);
 }
 

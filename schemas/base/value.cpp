@@ -60,7 +60,7 @@ bool Map::operator==(const Map& other) const {
 
 Value::Value() = default;
 Value::Value(bool value) : content_(value) {}
-Value::Value(std::int64_t value) : content_(value) {}
+Value::Value(std::int64_t value) : content_(Integer{value, static_cast<double>(value)}) {}
 Value::Value(double value) : content_(value) {}
 Value::Value(std::string value) : content_(std::move(value)) {}
 Value::Value(std::string_view value) : content_(std::string(value)) {}
@@ -73,6 +73,15 @@ Value::Value(Value&& other) noexcept = default;
 Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
+
+const double& Value::as_float() const {
+  const auto* integer = std::get_if<Integer>(&content_);
+  if (integer == nullptr) return std::get<double>(content_);
+  // It differs only after a change through `get_if`, so threads that only read never write here.
+  const auto nearest = static_cast<double>(integer->exact);
+  if (integer->nearest_float != nearest) integer->nearest_float = nearest;
+  return integer->nearest_float;
+}
 
 std::optional<double> Value::number() const {
   if (const auto* integer = get_if<std::int64_t>()) return static_cast<double>(*integer);

@@ -41,7 +41,7 @@ class Map {
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] Value* find(std::string_view key);
   [[nodiscard]] bool contains(std::string_view key) const { return find(key) != nullptr; }
-  /// Throws std::out_of_range for a key that is absent.
+  /// For a key that is absent, throws a std::out_of_range that names it.
   [[nodiscard]] const Value& at(std::string_view key) const;
   /// Replaces the key's value, or adds it at the end.
   void set(std::string_view key, Value value);
@@ -87,16 +87,22 @@ class Value {
   /// The content if it is a T (bool, std::int64_t, double, std::string, Bytes, List or Map).
   template <class T>
   [[nodiscard]] const T* get_if() const {
-    return std::get_if<T>(&content_);
+    return find<T>(content_);
   }
   template <class T>
   [[nodiscard]] T* get_if() {
-    return std::get_if<T>(&content_);
+    return find<T>(content_);
   }
-  /// Throws std::bad_variant_access unless the content is a T.
+  /// Throws std::bad_variant_access unless the content is a T. An integer is a double too.
   template <class T>
   [[nodiscard]] const T& as() const {
-    return std::get<T>(content_);
+    if constexpr (std::same_as<T, double>) {
+      return as_float();
+    } else if constexpr (std::same_as<T, std::int64_t>) {
+      return std::get<Integer>(content_).exact;
+    } else {
+      return std::get<T>(content_);
+    }
   }
   [[nodiscard]] bool is_null() const { return content_.index() == 0; }
   /// An integer or a float, as a float.
@@ -107,7 +113,26 @@ class Value {
   bool operator==(const Value& other) const;
 
  private:
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, Bytes, List, Map> content_;
+  /// It holds its float too, since `as<double>` returns a reference.
+  struct Integer {
+    std::int64_t exact;
+    mutable double nearest_float;
+
+    bool operator==(const Integer& other) const { return exact == other.exact; }
+  };
+
+  template <class T>
+  static auto* find(auto& content) {
+    if constexpr (std::same_as<T, std::int64_t>) {
+      auto* integer = std::get_if<Integer>(&content);
+      return integer == nullptr ? nullptr : &integer->exact;
+    } else {
+      return std::get_if<T>(&content);
+    }
+  }
+  [[nodiscard]] const double& as_float() const;
+
+  std::variant<std::monostate, bool, Integer, double, std::string, Bytes, List, Map> content_;
 };
 
 /// The active parameters of one trial, by dotted name.

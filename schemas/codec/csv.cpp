@@ -36,30 +36,41 @@ CsvCell parse_csv_cell(const char*& position, const char* end, char separator) {
   return {std::move(text), quoting};
 }
 
+Failure too_many_cells(std::size_t max_cells) {
+  return invalid(fmt::format("there are over {} cells", max_cells));
+}
+
 }  // namespace
+
+Result<std::optional<CsvRow>> CsvReader::next(std::size_t max_cells) {
+  while (!rest_.empty()) {
+    const char* position = rest_.begin();
+    CsvRow row{.line = line_};
+    do {
+      row.cells.push_back(parse_csv_cell(position, rest_.end(), separator_));
+      if (row.cells.size() > max_cells) return too_many_cells(max_cells);
+    } while (x3::parse(position, rest_.end(), x3::lit(separator_)));
+    row.source = {rest_.begin(), position};
+    line_ += std::ranges::count(row.source, '\n') + 1;
+    x3::parse(position, rest_.end(), x3::eol);
+    rest_ = {position, rest_.end()};
+    if (!std::ranges::all_of(row.cells, &std::string::empty, &CsvCell::text)) {
+      return std::optional(std::move(row));
+    }
+  }
+  return std::optional<CsvRow>();
+}
 
 Result<std::vector<CsvRow>> parse_csv(std::string_view text, char separator,
                                       std::size_t max_cells) {
   std::vector<CsvRow> rows;
-  std::size_t cell_count = 0;
-  const char* position = text.begin();
-  for (std::size_t line = 0; position != text.end(); ++line) {
-    const char* start = position;
-    CsvRow row{.line = line};
-    do {
-      row.cells.push_back(parse_csv_cell(position, text.end(), separator));
-      if (cell_count + row.cells.size() > max_cells) {
-        return invalid(fmt::format("there are over {} cells", max_cells));
-      }
-    } while (x3::parse(position, text.end(), x3::lit(separator)));
-    row.source = {start, position};
-    line += std::ranges::count(row.source, '\n');
-    x3::parse(position, text.end(), x3::eol);
-    if (std::ranges::all_of(row.cells, &std::string::empty, &CsvCell::text)) continue;
-    cell_count += row.cells.size();
-    rows.push_back(std::move(row));
+  CsvReader reader(text, separator);
+  for (std::size_t cells = 0;; cells += rows.back().cells.size()) {
+    auto row = reader.next(max_cells - cells);
+    if (!row) return too_many_cells(max_cells);
+    if (!*row) return rows;
+    rows.push_back(std::move(**row));
   }
-  return rows;
 }
 
 }  // namespace tunemq

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +34,21 @@ struct CsvRow {
 
 /// Between quotes, separators and line ends are text and `""` is one quote; a backslash is always
 /// text. Lines end with LF, CRLF or CR. Rows whose cells are all empty are left out.
-/// Fails only if there are more than `max_cells` cells.
+class CsvReader {
+ public:
+  /// `text` outlives the reader and its rows.
+  CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+
+  /// Nothing at the end of the text. Fails only if the row has more than `max_cells` cells.
+  Result<std::optional<CsvRow>> next(std::size_t max_cells);
+
+ private:
+  std::string_view rest_;
+  char separator_;
+  std::size_t line_ = 0;
+};
+
+/// All the rows of a CsvReader. Fails only if they have more than `max_cells` cells in all.
 Result<std::vector<CsvRow>> parse_csv(std::string_view text, char separator, std::size_t max_cells);
 
 }  // namespace tunemq

@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/base/utf8.hpp"
 #include "schemas/spec/grammar/words.hpp"
@@ -93,9 +92,11 @@ void remove_markdown_fence(std::string& text) {
 
 }  // namespace
 
-Result<std::string> decode_text(const InputFile& file, std::vector<std::string>& warnings) {
-  if (file.bytes.size() > limits::kSpecBytes) {
-    return error_in_file(file.name, "the file is larger than " + format_size(limits::kSpecBytes));
+Result<std::string> decode_text(const InputFile& file, std::vector<std::string>& warnings,
+                                std::size_t max_bytes) {
+  if (file.bytes.size() > max_bytes) {
+    return error_in_file(
+        file.name, "the file is larger than " + format_size(static_cast<std::int64_t>(max_bytes)));
   }
   const std::string encoding = file.encoding.empty() ? default_encoding(file.bytes) : file.encoding;
   auto text = convert_to_utf8(file, encoding);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "schemas/base/limits.hpp"
 #include "schemas/base/result.hpp"
 
 namespace tunemq::formats {
@@ -19,7 +20,8 @@ struct InputFile {
 
 /// Returns UTF-8 with `\n` for line ends and no byte order mark. Unless the encoding is given, the
 /// file is UTF-8, UTF-16 or UTF-32, or else is read as Windows-1252, with a warning.
-Result<std::string> decode_text(const InputFile& file, std::vector<std::string>& warnings);
+Result<std::string> decode_text(const InputFile& file, std::vector<std::string>& warnings,
+                                std::size_t max_bytes = limits::kSpecBytes);
 
 /// `file:line`, for a line that counts from 0. It is empty for text that came from no file.
 [[nodiscard]] std::string line_location(const std::string& file_name, std::size_t line);

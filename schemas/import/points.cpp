@@ -1,15 +1,14 @@
 #include "schemas/import/points.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <set>
 #include <utility>
 
 #include "schemas/base/limits.hpp"
-#include "schemas/base/text.hpp"
-#include "schemas/import/point_readers.hpp"
-#include "schemas/import/results_table.hpp"
+#include "schemas/import/point_rows.hpp"
+#include "schemas/spec/grammar/item_keys.hpp"
 #include "schemas/spec/grammar/params.hpp"
-#include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/scalars.hpp"
 #include "schemas/spec/grammar/set_key.hpp"
 
@@ -31,6 +30,11 @@ Result<Spec> read_keys_for_points(const SpecDraft& draft) {
     if (entry.value().is_null()) continue;
     if (key == "params") done = grammar::space().read(entry, spec.params);
     if (key == "command") done = grammar::command().read(entry, spec.command);
+    if (key == "each") done = grammar::item_sources().read(entry, spec.each);
+    if (key == "glob") done = grammar::item_sources().read(entry, spec.glob);
+    if (key == "columns") {
+      done = grammar::one_or_list(grammar::name()).read(entry, spec.columns);
+    }
     if (key == "minimize" || key == "maximize" || key == "metrics") {
       done = grammar::one_or_list(grammar::name()).read(entry, spec.metrics);
     }
@@ -39,100 +43,25 @@ Result<Spec> read_keys_for_points(const SpecDraft& draft) {
   return spec;
 }
 
-KnownNames known_names(const Spec& spec) {
-  KnownNames known{.metrics = {spec.metrics.begin(), spec.metrics.end()}};
-  for (const Parameter& parameter : spec.params) known.parameters.insert(parameter.name);
-  for (const std::string& word : spec.command) {
-    for (const grammar::WordPart& part : grammar::split_placeholders(word, spec.params)) {
-      if (part.kind == grammar::WordPart::Kind::unknown) known.placeholders.insert(part.text);
-    }
-  }
-  return known;
-}
-
-/// The parameter or group that a name stands for, in any letter case if there is no exact one.
-std::optional<std::string> defined_name(const std::string& name, const grammar::Keywords& defined) {
-  const auto is_it = [&](std::string_view other) {
-    return other == name || other.starts_with(name + ".");
-  };
-  if (std::ranges::any_of(defined, is_it)) return name;
-  const auto alike = std::ranges::find(defined, grammar::lowercase(name), grammar::lowercase);
-  return alike == defined.end() ? std::nullopt : std::optional<std::string>(*alike);
-}
-
-/// Reads one file's points, fits them to the spec's parameters, and adds them to the draft.
+/// Makes a file's points the draft's `initial`, and defines the parameters that the spec lacks.
 class PointsImporter {
  public:
-  PointsImporter(const InputFile& file, const Spec& known, SpecDraft& draft)
-      : file_(file), known_(known), draft_(draft) {}
+  PointsImporter(const PointList& list, SpecDraft& draft) : list_(list), draft_(draft) {}
 
   Result<> run() && {
-    if (auto done = read_points(); !done) return done;
-    if (points_.empty()) return error_in_file(file_.name, "the file holds no parameter set");
-    if (points_.size() > limits::kListItems) {
-      return error_in_file(file_.name,
-                           "expected from 1 to " + counted(limits::kListItems, "parameter set"));
-    }
-    if (auto done = match_names(); !done) return done;
-    for (const std::string& name : names_) keep_spellings(name);
+    auto done = list_.for_each(draft_.warnings, [this](Point point) {
+      points_.push_back(std::move(point));
+      return Result<>();
+    });
+    if (!done) return done;
+    for (const std::string& name : list_.undefined_names()) define_parameter(name);
+    for (const std::string& name : list_.names()) keep_spellings(name);
     return set_initial();
   }
 
  private:
   void warn(const std::string& location, std::string_view cause) {
     draft_.warnings.push_back(error_in_file(location, cause).message);
-  }
-
-  Result<> read_points() {
-    const auto text = decode_text(file_, draft_.warnings);
-    if (!text) return text.failure();
-    const std::string_view start = grammar::trim(*text);
-    if (start.starts_with('['))
-      return grammar::assign_result(read_json_list(*text, file_.name), points_);
-    if (start.starts_with('{') || grammar::lowercase(file_.name).ends_with(".jsonl")) {
-      return grammar::assign_result(read_json_lines(*text, file_.name), points_);
-    }
-    auto table = read_table(*text, file_.name, draft_.warnings);
-    if (!table) return table.failure();
-    keep_parameters_of_results(*table, known_names(known_), draft_.warnings);
-    // The first point alone would not show the order of the columns if it has an empty cell.
-    for (const TableColumn& column : table->columns) names_.push_back(column.name);
-    return grammar::assign_result(read_table_points(*table, draft_.warnings), points_);
-  }
-
-  /// Renames the points' values to the spec's parameters, and defines those that the spec lacks.
-  Result<> match_names() {
-    std::vector<std::string> written = std::exchange(names_, {});
-    for (const Point& point : points_) {
-      for (const auto& [name, value] : point.values) written.push_back(name);
-    }
-    const grammar::Keywords defined = grammar::parameter_names(known_.params);
-    std::map<std::string, std::string> new_names;
-    std::vector<std::string> undefined;
-    for (const std::string& name : written) {
-      if (new_names.contains(name)) continue;
-      const auto match = defined_name(name, defined);
-      names_.push_back(new_names[name] = match.value_or(name));
-      if (!match) undefined.push_back(name);
-      if (names_.size() > limits::kParameters)
-        return error_in_file(file_.name, "there are too many parameters");
-    }
-    for (Point& point : points_) {
-      Point renamed{point.location};
-      for (const auto& [name, value] : point.values) renamed.values.append(new_names[name], value);
-      for (const auto& [name, text] : point.spellings) renamed.spellings[new_names[name]] = text;
-      point = std::move(renamed);
-    }
-    if (undefined.size() * points_.size() > limits::kSpecValues) {
-      return error_in_file(file_.name, "there are over " + counted(limits::kSpecValues, "value"));
-    }
-    for (const std::string& name : undefined) {
-      if (!defined.empty()) {
-        warn(file_.name, grammar::show(name) + " is not in the spec, and is added as a parameter");
-      }
-      define_parameter(name);
-    }
-    return {};
   }
 
   /// Defines a parameter that only the points have. A point that lacks it gets null, because the
@@ -177,15 +106,12 @@ class PointsImporter {
   }
 
   Result<> set_initial() {
-    if (draft_.root.as<Map>().contains("initial")) {
-      draft_.warnings.push_back(
-          draft_.source_map.error_at("initial", "is replaced by " + file_.name).message);
-    }
     List sets;
     for (Point& point : points_) sets.emplace_back(std::move(point.values));
-    if (auto done = grammar::override_key(draft_, "trials", sets.size(), file_.name); !done)
+    if (auto done = grammar::override_key(draft_, "trials", sets.size(), list_.file_name()); !done)
       return done;
-    if (auto done = grammar::override_key(draft_, "initial", std::move(sets), file_.name); !done) {
+    if (auto done = grammar::override_key(draft_, "initial", std::move(sets), list_.file_name());
+        !done) {
       return done;
     }
     for (std::size_t index = 0; index < points_.size(); ++index) {
@@ -198,19 +124,79 @@ class PointsImporter {
     return {};
   }
 
-  const InputFile& file_;
-  const Spec& known_;
+  const PointList& list_;
   SpecDraft& draft_;
   Points points_;
-  std::vector<std::string> names_;  ///< Of all the points' values, in the order first seen.
 };
+
+/// The draft with the points as its `initial`, or nothing if a spec cannot hold that much.
+Result<std::optional<SpecDraft>> with_points_as_initial(const PointList& points, SpecDraft draft) {
+  const std::optional<SpecDraft> too_large;
+  if (points.size() > limits::kListItems ||
+      points.size() * points.undefined_names().size() > limits::kSpecValues) {
+    return too_large;
+  }
+  if (auto done = PointsImporter(points, draft).run(); !done) return done.failure();
+  // If a value is at fault and not their number, it is refused again once it is an item.
+  if (!grammar::check_contents({draft.root, draft.source_map})) return too_large;
+  return std::optional(std::move(draft));
+}
+
+Result<> add_points_as_items(PointList points, Spec known, SpecDraft& draft) {
+  const std::string file_name = points.file_name();
+  auto rows = rows_of_points(std::move(points), known.params);
+  if (!rows) return rows.failure();
+  for (const Parameter& parameter : known.params) {
+    if (known.has_items() || std::holds_alternative<Constant>(parameter.domain)) continue;
+    const std::string cause = fmt::format(
+        "so many rows cannot leave {} to the searcher, so each runs with all of its values",
+        parameter.name);
+    draft.warnings.push_back(error_in_file(file_name, cause).message);
+  }
+  Map& keys = *draft.root.get_if<Map>();
+  for (const auto& [typed, value] : Map(keys)) {
+    const std::string key = grammar::lowercase(typed);
+    if (key == "initial" || key == "trials") keys.erase(typed);
+    if (key == "params") keys.set(typed, grammar::space().write(known.params));
+  }
+  if (Value* spellings = keys.find("spellings"); spellings && spellings->get_if<Map>()) {
+    for (const std::string& name : rows->columns) spellings->get_if<Map>()->erase(name);
+  }
+  const List columns(rows->columns.begin(), rows->columns.end());
+  draft.rows = std::make_shared<const PointRows>(*std::move(rows));
+  return grammar::override_key(draft, "columns", columns, file_name);
+}
+
+void warn_of_overrides(const PointList& points, const Spec& known, SpecDraft& draft) {
+  for (const std::string& name : points.undefined_names()) {
+    if (known.params.empty()) break;
+    const std::string cause =
+        grammar::show(name) + " is not in the spec, and is added as a parameter";
+    draft.warnings.push_back(error_in_file(points.file_name(), cause).message);
+  }
+  if (draft.root.as<Map>().contains("initial")) {
+    draft.warnings.push_back(
+        draft.source_map.error_at("initial", "is replaced by " + points.file_name()).message);
+  }
+}
 
 }  // namespace
 
 Result<> add_points(const InputFile& file, SpecDraft& spec) {
-  const auto known = read_keys_for_points(spec);
+  auto known = read_keys_for_points(spec);
   if (!known) return known.failure();
-  return PointsImporter(file, *known, spec).run();
+  auto points = PointList::read(file, *known, spec.warnings);
+  if (!points) return points.failure();
+  warn_of_overrides(*points, *known, spec);
+  if (!known->has_items()) {
+    auto with_initial = with_points_as_initial(*points, spec);
+    if (!with_initial) return with_initial.failure();
+    if (*with_initial) {
+      spec = std::move(**with_initial);
+      return {};
+    }
+  }
+  return add_points_as_items(*std::move(points), *std::move(known), spec);
 }
 
 }  // namespace tunemq::formats

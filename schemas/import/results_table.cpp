@@ -42,8 +42,8 @@ TableColumns::iterator first_possible_metric(TableColumns& columns, const KnownN
   return first;
 }
 
-void remove_metrics(Table& table, const TableColumn& score, const KnownNames& known,
-                    std::vector<std::string>& warnings) {
+void move_metrics(Table& table, const TableColumn& score, const KnownNames& known,
+                  std::vector<std::string>& warnings) {
   TableColumns& columns = table.columns;
   // The objective's column equals the score column. If a parameter's does too, the objective is the
   // later one.
@@ -65,6 +65,11 @@ void remove_metrics(Table& table, const TableColumn& score, const KnownNames& kn
                                   "results; `results --format jsonl` leaves no doubt",
                                   grammar::show(column->name)))
             .message);
+  }
+  for (auto column = first_certain; column != columns.end(); ++column) {
+    table.outcomes.push_back(
+        {fmt::format("{}{}", kMetricPrefix, without_prefix(column->name, kMetricPrefix)),
+         std::move(column->cells)});
   }
   columns.erase(first_certain, columns.end());
 }
@@ -93,6 +98,11 @@ void keep_parameters_of_results(Table& table, const KnownNames& known,
   std::set<std::string> names;
   for (const TableColumn& column : columns) names.insert(column.name);
   const TableColumn score = *column_named("score");
+  table.outcomes = {*column_named("state"), *column_named("step")};
+  for (auto column = column_named("step"); column != columns.end(); ++column) {
+    if (!column->name.starts_with("attrs.")) continue;
+    std::ranges::for_each(table.outcomes.emplace_back(*column).cells, remove_formula_guard);
+  }
   columns.erase(column_named("step"), columns.end());
   // Experiments with repeats add `set` and `mean_score`, and those with constraints `feasible`.
   auto first = column_named("score") + 1;
@@ -100,7 +110,7 @@ void keep_parameters_of_results(Table& table, const KnownNames& known,
     first += 2;
   if (first != columns.end() && first->name == "feasible") ++first;
   columns.erase(columns.begin(), first);
-  remove_metrics(table, score, known, warnings);
+  move_metrics(table, score, known, warnings);
   for (TableColumn& column : columns) {
     std::string bare_name(without_prefix(column.name, kParameterPrefix));
     if (names.contains(bare_name)) column.name = std::move(bare_name);

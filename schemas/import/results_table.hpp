@@ -17,8 +17,9 @@ struct KnownNames {
   std::set<std::string> metrics;
 };
 
-/// If `table` holds results, leaves only its parameters in it. Nothing in the file marks where the
-/// metrics begin, so a column that could be either is kept, with a warning.
+/// If `table` holds results, leaves only its parameters in `columns`, and fills `outcomes`. Nothing
+/// in the file marks where the metrics begin, so a column that could be either is kept, with a
+/// warning.
 void keep_parameters_of_results(Table& table, const KnownNames& known,
                                 std::vector<std::string>& warnings);
 

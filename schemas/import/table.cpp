@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
@@ -22,6 +23,20 @@ using CsvRows = std::vector<CsvRow>;
 constexpr std::string_view kSeparators = "\t;,|";
 /// Excel takes a first line such as `sep=;` to name the separator.
 constexpr std::string_view kSeparatorLine = "sep=";
+
+/// The layout of a file is judged from this many rows at its top. The rest are read one at a time.
+constexpr std::size_t kRowsToJudge = 20'000;
+
+Result<CsvRows> read_top_rows(CsvReader& reader) {
+  CsvRows rows;
+  for (std::size_t cells = 0; cells < limits::kSpecValues && rows.size() < kRowsToJudge;) {
+    auto row = reader.next(limits::kSpecValues);
+    if (!row) return row.failure();
+    if (!*row) break;
+    cells += rows.emplace_back(std::move(**row)).cells.size();
+  }
+  return rows;
+}
 
 /// The number of cells up to the last one that is filled.
 std::size_t width_of(const CsvRow& row) {
@@ -85,7 +100,8 @@ char find_separator(std::string_view text) {
   std::size_t most_rows = 0;
   for (const char separator : kSeparators) {
     if (text.find(separator) == std::string_view::npos) continue;
-    const auto rows = parse_csv(text, separator, limits::kSpecValues);
+    CsvReader reader(text, separator);
+    const auto rows = read_top_rows(reader);
     // There are too many cells. The caller reports that when it splits the text.
     if (!rows) return separator;
     const std::size_t regular_rows = usual_width(*rows).rows;
@@ -125,7 +141,7 @@ class TableReader {
       if (auto done = split(text, ','); !done) return done.failure();
     }
     for (const auto step :
-         {&TableReader::take_header, &TableReader::check_rows, &TableReader::take_columns}) {
+         {&TableReader::take_header, &TableReader::take_rows, &TableReader::take_columns}) {
       if (auto done = (this->*step)(); !done) return done.failure();
     }
     return std::move(table_);
@@ -140,7 +156,8 @@ class TableReader {
   }
 
   Result<> split(std::string_view text, char separator) {
-    auto rows = parse_csv(text, separator, limits::kSpecValues);
+    reader_ = {text, separator};
+    auto rows = read_top_rows(reader_);
     if (!rows) return error_in_file(table_.file_name, rows.failure().message);
     table_.separator = separator;
     rows_.clear();
@@ -259,21 +276,7 @@ class TableReader {
     if (may_be_title(index))
       warn(header_, "this line is taken for the header; if it is a title, remove it");
     rows_.erase(rows_.begin(), rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
-    skip_repeated_headers();
-    warn_of_comments();
-    if (rows_.empty()) return fail(header_, "no rows follow the header");
     return {};
-  }
-
-  /// Files that were joined repeat the header.
-  void skip_repeated_headers() {
-    const auto repeats_header = [&](const CsvRow& row) {
-      return std::ranges::equal(row.cells, header_.cells, {}, &CsvCell::text, &CsvCell::text);
-    };
-    const auto first = std::ranges::find_if(rows_, repeats_header);
-    if (first == rows_.end()) return;
-    warn(*first, "rows that repeat the header, as this one does, are skipped");
-    std::erase_if(rows_, repeats_header);
   }
 
   /// A comment that has too few cells to be a row needs no warning.
@@ -290,31 +293,65 @@ class TableReader {
                      counted(std::ssize(comments_), "such line")));
   }
 
-  Result<> check_rows() {
-    constexpr std::string_view kBrokenQuotes =
-        "a quote on this line is not closed, or text follows the closing quote; a quote within "
-        "quotes is written \"\", and spaces do not separate cells";
-    if (has_broken_quotes(header_)) return fail(header_, kBrokenQuotes);
-    const std::size_t width = width_of(header_);
-    for (const CsvRow& row : rows_) {
-      if (has_broken_quotes(row)) return fail(row, kBrokenQuotes);
-      if (row.cells.size() < width || width_of(row) > width) {
-        return fail(
-            row,
-            fmt::format("the row has {} and the header on line {} names {}{}",
-                        counted(std::ssize(row.cells), "cell"), header_.line + 1, width,
-                        row.cells.size() > width ? "; quote a cell that holds the separator" : ""));
+  Result<> take_rows() {
+    cells_.resize(width_of(header_));
+    for (CsvRow& row : rows_) {
+      if (auto done = take_row(row); !done) return done;
+    }
+    while (true) {
+      auto row = reader_.next(limits::kSpecValues);
+      if (!row) return error_in_file(table_.file_name, row.failure().message);
+      if (!*row) break;
+      if (is_comment(**row)) {
+        comments_.push_back(std::move(**row));
+      } else if (auto done = take_row(**row); !done) {
+        return done;
       }
-      table_.lines.push_back(row.line);
+    }
+    warn_of_comments();
+    if (table_.lines.empty()) return fail(header_, "no rows follow the header");
+    return {};
+  }
+
+  Result<> take_row(CsvRow& row) {
+    // Files that were joined repeat the header.
+    if (std::ranges::equal(row.cells, header_.cells, {}, &CsvCell::text, &CsvCell::text)) {
+      if (!std::exchange(header_was_repeated_, true)) {
+        warn(row, "rows that repeat the header, as this one does, are skipped");
+      }
+      return {};
+    }
+    if (auto done = check_row(row); !done) return done;
+    if (std::ssize(table_.lines) == limits::kItems) {
+      return fail(row, "a table may have " + counted(limits::kItems, "row") + " at most");
+    }
+    table_.lines.push_back(row.line);
+    for (std::size_t index = 0; index < cells_.size(); ++index) {
+      cells_[index].push_back(std::move(row.cells[index].text));
     }
     return {};
   }
 
+  Result<> check_row(const CsvRow& row) const {
+    constexpr std::string_view kBrokenQuotes =
+        "a quote on this line is not closed, or text follows the closing quote; a quote within "
+        "quotes is written \"\", and spaces do not separate cells";
+    if (has_broken_quotes(header_)) return fail(header_, kBrokenQuotes);
+    if (has_broken_quotes(row)) return fail(row, kBrokenQuotes);
+    const std::size_t width = cells_.size();
+    if (row.cells.size() >= width && width_of(row) <= width) return {};
+    return fail(
+        row,
+        fmt::format("the row has {} and the header on line {} names {}{}",
+                    counted(std::ssize(row.cells), "cell"), header_.line + 1, width,
+                    row.cells.size() > width ? "; quote a cell that holds the separator" : ""));
+  }
+
   Result<> take_columns() {
     std::set<std::string> names;
-    for (std::size_t index = 0; index < width_of(header_); ++index) {
-      TableColumn column{std::string(grammar::trim(header_.cells[index].text))};
-      for (CsvRow& row : rows_) column.cells.push_back(std::move(row.cells[index].text));
+    for (std::size_t index = 0; index < cells_.size(); ++index) {
+      TableColumn column{std::string(grammar::trim(header_.cells[index].text)),
+                         std::move(cells_[index])};
       if (column.name.empty()) {
         if (auto done = check_unnamed(column, index); !done) return done;
         continue;
@@ -345,9 +382,12 @@ class TableReader {
 
   Table table_;
   std::vector<std::string>& warnings_;
+  CsvReader reader_{"", ','};  ///< Stands after the rows at the top.
   CsvRow header_;
-  CsvRows rows_;
+  CsvRows rows_;  ///< Those at the top.
   CsvRows comments_;
+  std::vector<std::vector<std::string>> cells_;  ///< By column.
+  bool header_was_repeated_ = false;
 };
 
 }  // namespace

@@ -22,6 +22,8 @@ struct Table {
   char separator = ',';
   std::vector<TableColumn> columns;  ///< Their names are distinct, and none is empty.
   std::vector<std::size_t> lines;    ///< The line of each row, counted from 0.
+  /// In a table of results, how each row's trial went: `state`, `step`, `metrics.X` and `attrs.X`.
+  std::vector<TableColumn> outcomes;
 };
 
 /// Warns of each skipped line that could have been a row. If the file is ambiguous, it fails and

@@ -72,6 +72,14 @@ Map comparable_keys(Spec spec) {
   return keys;
 }
 
+/// Whether a parameter only lists the values that a column has in a list of jobs.
+bool is_column_of_jobs(const Spec& spec, const std::string& name) {
+  const auto parameter = std::ranges::find(spec.params, name, &Parameter::name);
+  return is_list_of_jobs(spec) && parameter != spec.params.end() &&
+         std::holds_alternative<Choice>(parameter->domain) &&
+         std::ranges::all_of(spec.initial, [&](const Params& job) { return job.contains(name); });
+}
+
 class SpecComparison {
  public:
   SpecComparison(const Spec& before, const Spec& after) : before_(before), after_(after) {}
@@ -145,7 +153,11 @@ class SpecComparison {
     for_each_key(*entries_of(old), *entries_of(now),
                  [&](const std::string& name, const Value* old_entry, const Value* new_entry) {
                    const std::string path = grammar::child_path(key, name);
-                   add(kind_of_change(path), path, old_entry, new_entry);
+                   // More jobs change nothing for those that have run.
+                   const bool is_column = key == "params" && is_column_of_jobs(before_, name) &&
+                                          is_column_of_jobs(after_, name);
+                   add(is_column ? ChangeKind::amendment : kind_of_change(path), path, old_entry,
+                       new_entry);
                  });
   }
 
@@ -211,6 +223,20 @@ class SpecComparison {
 
 std::vector<SpecChange> spec_changes(const Spec& before, const Spec& after) {
   return SpecComparison(before, after).changes();
+}
+
+bool is_list_of_jobs(const Spec& spec) {
+  return spec.is_batch() && spec.trials.count && *spec.trials.count <= std::ssize(spec.initial);
+}
+
+bool changes_only_jobs(const Spec& before, const Spec& after) {
+  const auto is_about_jobs = [](const SpecChange& change) {
+    return change.kind == ChangeKind::free ||
+           (change.kind == ChangeKind::amendment &&
+            (change.key == "initial" || change.key.starts_with("params.")));
+  };
+  return is_list_of_jobs(before) && is_list_of_jobs(after) &&
+         std::ranges::all_of(spec_changes(before, after), is_about_jobs);
 }
 
 }  // namespace tunemq

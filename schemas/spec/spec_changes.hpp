@@ -24,4 +24,10 @@ struct SpecChange {
 /// Every difference but the name. A seed that `after` leaves out is none.
 [[nodiscard]] std::vector<SpecChange> spec_changes(const Spec& before, const Spec& after);
 
+/// Whether a spec is a batch that runs only its `initial`, as `--points` makes it.
+[[nodiscard]] bool is_list_of_jobs(const Spec& spec);
+
+/// Whether two such specs differ in their jobs, and in nothing else that needs `--amend`.
+[[nodiscard]] bool changes_only_jobs(const Spec& before, const Spec& after);
+
 }  // namespace tunemq

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <thread>
 
 #include "io/files/files.hpp"
@@ -86,6 +87,48 @@ TEST(Session, PassesOverASilentStandbyAndStaysWithTheLeader) {
   EXPECT_EQ(drains_at_standby, 0);
 }
 
+TEST(Session, PassesOverAStandbyThatSaysSoAndReportsNoOutage) {
+  std::atomic<int> refusals = 0;
+  const ScriptedBroker standby{[&](const Envelope& /*request*/) -> Answer {
+    ++refusals;
+    return Failure{FailureCode::unreachable, "standing by for another broker"};
+  }};
+  const ScriptedBroker leader{[](const Envelope& /*request*/) { return ok({{"store", "s1"}}); }};
+  std::vector<bool> changes;
+  const Client client{standby.address() + "," + leader.address(),
+                      {.on_connection = [&](bool up) { changes.push_back(up); }}};
+
+  EXPECT_EQ(client.hello().store, "s1");
+  EXPECT_GE(refusals, 1);
+  EXPECT_THAT(changes, testing::IsEmpty());
+}
+
+TEST(Session, AStopTokenEndsOnlyTheCallsOfItsOwnHandle) {
+  std::stop_source source;
+  const ScriptedBroker broker{[&](const Envelope& request) {
+    if (request.type != "events") return ok({{"store", "s1"}});
+    source.request_stop();
+    return silence(request);
+  }};
+  const Client client{broker.address()};
+  auto events = client.experiment().with_stop_token(source.get_token()).events();
+
+  EXPECT_THROW(events.next(), CancelledError);
+  EXPECT_EQ(client.hello().store, "s1");
+  EXPECT_THROW(Client(broker.address(), {.stop_token = source.get_token()}).drain("a"),
+               CancelledError);
+}
+
+TEST(Session, TakesItsAddressFromTheEnvironment) {
+  const ScriptedBroker broker{
+      [](const Envelope& /*request*/) { return ok({{"store", "s1"}, {"last_result", 7}}); }};
+
+  ::setenv("TUNEMQ_BROKER", broker.address().c_str(), 1);
+  EXPECT_EQ(Client().feed_end().after, 7);
+  ::unsetenv("TUNEMQ_BROKER");
+  EXPECT_THAT([] { Client(); }, ThrowsMessage<InvalidError>(HasSubstr("set TUNEMQ_BROKER")));
+}
+
 TEST(Session, WaitsOutABrokerWhoseStoreIsAway) {
   int refusals = 2;
   const ScriptedBroker broker{[&](const Envelope& /*request*/) -> Answer {
@@ -115,9 +158,12 @@ TEST(Session, GivesUpOnSilenceAndOnARequestThatNeverEnds) {
 TEST(Session, TheFeedCountsWhatItMissedAndKnowsItsStore) {
   const ScriptedBroker broker{[](const Envelope& request) {
     if (request.type == "hello") return ok({{"store", "s1"}});
-    return ok({{"records", List{R"({"id":8,"type":"trial_finished","experiment":"e",
+    return ok(
+        {{"records",
+          List{
+              R"({"id":8,"type":"trial_finished","experiment":"e",
                                     "trial":{"trial":3,"metrics":{"loss":null,"acc":1}}})",
-                                R"({"id":9,"type":"experiment_finished","experiment":"e"})"}}});
+              R"({"id":9,"type":"experiment_finished","experiment":"e","time":5,"owner":"ann"})"}}});
   }};
   const Client client{broker.address()};
 
@@ -126,6 +172,8 @@ TEST(Session, TheFeedCountsWhatItMissedAndKnowsItsStore) {
   EXPECT_EQ(records[0].missed, 5);
   EXPECT_EQ(records[0].trial->metrics, (Metrics{{"acc", 1}}));
   EXPECT_EQ(records[1].missed, 0);
+  EXPECT_EQ(records[1].time, Seconds{5});
+  EXPECT_EQ(records[1].owner, "ann");
   EXPECT_EQ(records[1].cursor.after, 9);
   EXPECT_EQ(records[1].cursor.store, "s1");
   EXPECT_THROW(std::ignore = client.read_results({2, "s0"}), NotFoundError);

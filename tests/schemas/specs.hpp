@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "schemas/spec/spec_changes.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
 #include "tests/support/printers.hpp"
@@ -23,6 +24,15 @@ std::string refusal(const Result<T>& result) {
 /// One key of the resolved spec.
 inline Value resolved(const Spec& spec, const std::string& key) {
   return write_spec(spec).as<Map>().at(key);
+}
+
+/// The differences between two specs that a plain resume refuses.
+inline std::vector<std::string> refused_changes(const Spec& before, const Spec& after) {
+  std::vector<std::string> lines;
+  for (const SpecChange& change : spec_changes(before, after)) {
+    if (change.kind != SpecChange::Kind::free) lines.push_back(change.text);
+  }
+  return lines;
 }
 
 struct Refused {

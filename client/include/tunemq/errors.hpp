@@ -39,6 +39,12 @@ using DeniedError = ErrorOf<FailureCode::denied>;
 /// The operating system refused, here or on the broker.
 using SystemError = ErrorOf<FailureCode::system>;
 
+/// The caller's own `cancelled` or `stop_token` ended the call.
+class CancelledError : public UnreachableError {
+ public:
+  CancelledError() : UnreachableError("the call was cancelled") {}
+};
+
 /// Throws the exception that stands for the failure's code.
 [[noreturn]] void throw_failure(const Failure& failure);
 

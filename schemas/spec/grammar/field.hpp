@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@
 #include "schemas/base/result.hpp"
 #include "schemas/base/value.hpp"
 #include "schemas/spec/grammar/words.hpp"
+
+namespace tunemq::formats {
+struct PointRows;
+}  // namespace tunemq::formats
 
 namespace tunemq::grammar {
 
@@ -38,6 +43,8 @@ struct SpecDraft {
   std::vector<std::string> warnings;
   /// By key, a warning that another tool's file left the key open. A flag that sets it drops this.
   std::map<std::string, std::string> warnings_unless_set;
+  /// The rows of `--points`, if they are items and the spec has only their `columns`.
+  std::shared_ptr<const formats::PointRows> rows;
 };
 
 [[nodiscard]] std::string child_path(std::string_view path, std::string_view key);

@@ -61,6 +61,16 @@ TEST(Codec, RefusesMalformedMessagePackWithoutAllocatingForIt) {
   EXPECT_FALSE(unpack(""));
 }
 
+TEST(Value, GivesAnIntegerAsAFloatAndNamesAMissingKey) {
+  Map map{{"n", 3}};
+  EXPECT_EQ(map.at("n").as<double>(), 3.0);
+  *map.find("n")->get_if<std::int64_t>() = 4;
+  EXPECT_EQ(map.at("n").as<double>(), 4.0);
+  EXPECT_NE(map.at("n"), Value(4.0));
+  EXPECT_THAT([&] { std::ignore = map.at("lr"); },
+              testing::ThrowsMessage<std::out_of_range>(testing::HasSubstr("'lr'")));
+}
+
 TEST(Codec, WritesARecordAsStrictJson) {
   const TrialRecord record{.trial = 7, .metrics = {{"loss", std::nan("")}}, .step = Step{27}};
   EXPECT_EQ(

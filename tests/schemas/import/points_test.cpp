@@ -157,8 +157,8 @@ TEST(Spellings, NeedANewAgentOnlyWhereTheyMayBeLabels) {
 TEST(Spellings, MayBeGainedOnResumeButNotChanged) {
   const Spec padded = spec_with_points("id\n007");
   const Spec of_first_release = must(read_stored_spec(write_spec_for_first_release(padded)));
-  EXPECT_THAT(breaking_changes(of_first_release, padded), IsEmpty());
-  EXPECT_THAT(breaking_changes(padded, spec_with_points("id\n07")),
+  EXPECT_THAT(refused_changes(of_first_release, padded), IsEmpty());
+  EXPECT_THAT(refused_changes(padded, spec_with_points("id\n07")),
               ElementsAre("spellings.id: was ['007'], is now ['07']"));
 }
 

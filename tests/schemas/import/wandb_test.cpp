@@ -76,9 +76,9 @@ TEST(Sweep, ResumesFromTheUnroundedBandsOfTheFirstRelease) {
   Spec stored = today;
   stored.early_stopping->steps.clear();
   stored.early_stopping->min_step = Step{20.0 / 9};
-  EXPECT_THAT(breaking_changes(stored, today), IsEmpty());
+  EXPECT_THAT(refused_changes(stored, today), IsEmpty());
   stored.early_stopping->min_step = Step{2};
-  EXPECT_THAT(breaking_changes(stored, today), Contains(HasSubstr("early_stopping.steps")));
+  EXPECT_THAT(refused_changes(stored, today), Contains(HasSubstr("early_stopping.steps")));
 }
 
 TEST(Sweep, PassesArgumentsAsItsAgentDoes) {

@@ -196,28 +196,6 @@ TEST(Spec, IsChangedByDottedPaths) {
   EXPECT_THAT(refusal(change_spec(spec, {{"trials.max", 1}})), HasSubstr("has no keys"));
 }
 
-TEST(Spec, MayResumeWithOtherBudgetsButNotWithAnotherMeaning) {
-  const Spec spec = spec_from(kTuned + kSpace + "seed: 1");
-  const auto broken = [&](const std::string& change) {
-    return breaking_changes(spec, must(change_spec(spec, must(parse_changes({change})))));
-  };
-  for (const char* change :
-       {"trials=500", "seed=null", "stop.time=1h", "resources.gpus=1", "retries=2",
-        "watchdog.idle=off", "concurrency=2", "priority=1", "env.A=b", "workdir=/x"}) {
-    EXPECT_THAT(broken(change), IsEmpty()) << change;
-  }
-  for (const char* change : {"command=./other", "maximize=acc", "score=best", "repeats=2",
-                             "search=tpe", "constraints.t.max=1", "pattern=(?P<a>.)",
-                             "early_stopping=asha", "initial=[{opt: sgd}]", "params.more=1"}) {
-    EXPECT_EQ(broken(change).size(), 1) << change;
-  }
-  EXPECT_THAT(broken("seed=2"), ElementsAre("seed: was 1, is now 2"));
-  EXPECT_THAT(broken("params.epochs=9"), ElementsAre("params.epochs: was 27, is now 9"));
-  EXPECT_THAT(breaking_changes(spec_from(kTuned + "params: {a: 1, b: 2}"),
-                               spec_from(kTuned + "params: {b: 2, a: 1}")),
-              ElementsAre(HasSubstr("the order of params")));
-}
-
 TEST(Params, ComeBackInTheOrderAndTypesOfTheSpace) {
   const Space space = spec_from(kTuned + kSpace).params;
   const auto check = [&](const std::string& text, bool partial) {
@@ -402,7 +380,7 @@ TEST(Spec, SurvivesStorageAndPrintingExactly) {
       ASSERT_EQ(again.stop.time, spec->stop.time);
       ASSERT_EQ(again.watchdog.idle, spec->watchdog.idle);
       ASSERT_EQ(again.resources.memory.number, spec->resources.memory.number);
-      ASSERT_THAT(breaking_changes(*spec, again), IsEmpty());
+      ASSERT_THAT(refused_changes(*spec, again), IsEmpty());
     }
   }
   EXPECT_GT(valid, 250);

@@ -1,5 +1,4 @@
-/// Implements those calls of Experiment that are requests to the broker. The calls that move files
-/// are in trial_files.cpp and export.cpp.
+/// Implements the calls of Experiment that follow it, read its results and control it.
 
 #include "tunemq/experiment.hpp"
 
@@ -8,37 +7,34 @@
 #include "client/paged_stream.hpp"
 #include "client/session.hpp"
 #include "io/clock.hpp"
-#include "io/files/hash.hpp"
 #include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq {
 namespace {
 
-/// A trial with its reports can be large, so a page of those is shorter.
-constexpr std::int64_t kDetailsPerPage = 100;
+/// The broker cuts a page short if its trials have many reports.
+constexpr std::int64_t kDetailsPerPage = 1000;
 
-/// Tells the codec how to read the three fields that every event has.
-struct EventHeader {
-  Event event;
-
-  static void fields(auto& self, auto& field) {
-    field("seq", self.event.seq);
-    field("type", self.event.type);
-    field("time", self.event.time);
-  }
-};
+Event event_of(Map data) {
+  Event event{.seq = data.at("seq").as<std::int64_t>(),
+              .type = data.at("type").as<std::string>(),
+              .time = Seconds{data.at("time").as<double>()}};
+  event.data = std::move(data);
+  return event;
+}
 
 EventPage read_page(Session& session, const request::ReadEvents& request, RequestKind kind) {
   auto reply = session.call(request, kind);
   EventPage page{.ended = reply.ended};
-  for (Map& data : reply.events) {
-    page.events.push_back(value_or_throw(from_value<EventHeader>(data)).event);
-    page.events.back().data = std::move(data);
-  }
+  for (Map& data : reply.events) page.events.push_back(event_of(std::move(data)));
   return page;
 }
 
+/// Without a filter the pages end with an empty one, which brokers of earlier releases send too.
 Stream<TrialDetail> stream_trials(std::shared_ptr<Session> session, request::GetTrials request) {
+  if (!request.states.empty() || request.revision) {
+    return stream_pages(std::move(session), std::move(request), &request::GetTrials::Reply::trials);
+  }
   return paged_stream<TrialDetail>(
       [session = std::move(session), request = std::move(request)]() mutable {
         auto page = session->call(request).trials;
@@ -47,12 +43,39 @@ Stream<TrialDetail> stream_trials(std::shared_ptr<Session> session, request::Get
       });
 }
 
+Stream<TrialRecord> records_of(Stream<TrialDetail> details) {
+  return Stream<TrialRecord>{
+      [details = std::move(details)]() mutable -> std::optional<TrialRecord> {
+        auto detail = details.next();
+        if (!detail) return std::nullopt;
+        return std::move(detail->record);
+      }};
+}
+
+request::GetSpec::Reply fetch_spec(Session& session, const ExperimentId& id,
+                                   std::optional<std::int64_t> revision = std::nullopt) {
+  return session.call(request::GetSpec{
+      .experiment = id.text, .all_keys = true, .newest_keys = true, .revision = revision});
+}
+
 }  // namespace
 
 Experiment::Experiment(std::shared_ptr<Session> session, const ExperimentStatus& status)
     : session_(std::move(session)), id_(status.id), name_(status.name) {}
 
-ExperimentStatus Experiment::status() const { return session_->call(request::GetStatus{id_.text}); }
+Experiment Experiment::with_stop_token(std::stop_token stop) const {
+  Experiment copy = *this;
+  copy.session_ = std::make_shared<Session>(*session_, std::move(stop));
+  return copy;
+}
+
+ExperimentStatus Experiment::status() const {
+  return session_->call(request::GetStatus{.experiment = id_.text, .analyse = true});
+}
+
+ExperimentStatus Experiment::progress() const {
+  return session_->call(request::GetStatus{id_.text});
+}
 
 ExperimentStatus Experiment::wait(std::optional<Seconds> limit) const {
   const Seconds start = io::monotonic_time();
@@ -79,24 +102,42 @@ EventPage Experiment::read_events(std::int64_t after, Seconds wait) const {
 }
 
 Spec Experiment::spec() const {
-  const request::GetSpec request{.experiment = id_.text, .all_keys = true};
-  return value_or_throw(read_stored_spec(session_->call(request).spec));
+  return value_or_throw(read_stored_spec(fetch_spec(*session_, id_).spec));
 }
 
-std::optional<TrialRecord> Experiment::best() const { return status().best; }
+Spec Experiment::spec(std::int64_t revision) const {
+  return value_or_throw(read_stored_spec(fetch_spec(*session_, id_, revision).spec));
+}
+
+Space Experiment::asked() const {
+  Space space =
+      value_or_throw(read_stored_spec(Map{{"params", fetch_spec(*session_, id_).asked}})).params;
+  for (Parameter& parameter : space) parameter.asked = true;
+  return space;
+}
+
+std::vector<Input> Experiment::inputs() const { return fetch_spec(*session_, id_).inputs; }
+
+std::optional<TrialRecord> Experiment::best() const { return progress().best; }
+
+std::optional<Recommendation> Experiment::recommended() const { return status().recommended; }
 
 std::vector<TrialRecord> Experiment::front() const {
   return session_->call(request::GetFront{id_.text}).trials;
 }
 
 Stream<TrialRecord> Experiment::trials(TrialNumber from) const {
-  return Stream<TrialRecord>{
-      [details =
-           stream_trials(session_, {id_.text, from})]() mutable -> std::optional<TrialRecord> {
-        auto detail = details.next();
-        if (!detail) return std::nullopt;
-        return std::move(detail->record);
-      }};
+  return records_of(stream_trials(session_, {id_.text, from}));
+}
+
+Stream<TrialRecord> Experiment::trials_where(const TrialFilter& filter) const {
+  return records_of(stream_trials(
+      session_, {.experiment = id_.text, .states = filter.states, .revision = filter.revision}));
+}
+
+Stream<TrialDetail> Experiment::trial_details_where(const TrialFilter& filter) const {
+  return stream_trials(session_,
+                       {id_.text, 0, kDetailsPerPage, true, filter.states, filter.revision});
 }
 
 Stream<TrialDetail> Experiment::trial_details(TrialNumber from) const {
@@ -106,6 +147,21 @@ Stream<TrialDetail> Experiment::trial_details(TrialNumber from) const {
 std::vector<TrialDetail> Experiment::read_trials(TrialNumber from, std::int64_t limit,
                                                  bool details) const {
   return session_->call(request::GetTrials{id_.text, from, limit, details}).trials;
+}
+
+TrialPage Experiment::read_trials(TrialNumber from, std::int64_t limit, bool details,
+                                  const TrialFilter& filter) const {
+  auto reply = session_->call(
+      request::GetTrials{id_.text, from, limit, details, filter.states, filter.revision});
+  return {std::move(reply.trials), reply.next};
+}
+
+Stream<SetRecord> Experiment::sets() const {
+  return stream_pages(session_, request::GetSets{id_.text}, &request::GetSets::Reply::sets);
+}
+
+std::vector<SetAside> Experiment::set_aside() const {
+  return session_->call(request::GetErrors{id_.text}).set_aside;
 }
 
 std::vector<ErrorGroup> Experiment::errors() const {
@@ -144,34 +200,16 @@ void Experiment::remove() const {
   }
 }
 
+void Experiment::remove_files() const {
+  session_->call(request::Control{id_.text, request::Action::remove_files});
+}
+
 void Experiment::cancel_trial(TrialNumber number) const {
   session_->call(request::StopTrial{id_.text, number});
 }
 
 ExperimentStatus Experiment::update(const Map& changes) const {
   return session_->call(request::Update{id_.text, changes});
-}
-
-std::vector<TrialNumber> Experiment::add_trials(const std::vector<Params>& sets) const {
-  return session_->call(request::AddTrials{io::random_id(), id_.text, sets}).trials;
-}
-
-std::optional<TrialRecord> Experiment::ask() const {
-  return session_->call(request::Ask{io::random_id(), id_.text}).trial;
-}
-
-Verdict Experiment::report(TrialNumber number, Step step, const Metrics& metrics) const {
-  const request::Tell tell{io::random_id(), id_.text, number, step, metrics, false};
-  return session_->call(tell).verdict;
-}
-
-void Experiment::tell(TrialNumber number, const Metrics& metrics) const {
-  session_->call(request::Tell{io::random_id(), id_.text, number, std::nullopt, metrics});
-}
-
-void Experiment::fail(TrialNumber number, const TrialError& error) const {
-  session_->call(request::Tell{
-      .key = io::random_id(), .experiment = id_.text, .trial = number, .error = error});
 }
 
 }  // namespace tunemq

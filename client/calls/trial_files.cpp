@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "client/log_text.hpp"
 #include "client/session.hpp"
 #include "io/files/archive.hpp"
 #include "io/files/files.hpp"
@@ -60,17 +61,12 @@ class LogReader {
 
   std::optional<std::string> next() {
     while (true) {
-      if (std::string text = read(); !text.empty()) {
-        mid_line_ = !text.ends_with('\n');
-        return text;
-      }
+      if (std::string text = read(); !text.empty()) return text;
       // An attempt's log is stored before its end is recorded. So if a later attempt exists, the
       // whole log of this one has been read.
       if (index_ + 1 < attempts_.size()) {
         ++index_;
-        offset_ = 0;
-        return marker_line(
-            fmt::format("attempt {} on {}", attempts_[index_].attempt, worker().agent));
+        return text_.begin_attempt(attempts_[index_].attempt, worker().agent);
       }
       if (!follow_ || finished_) return std::nullopt;
       session_->sleep(kFollowInterval);
@@ -92,19 +88,9 @@ class LogReader {
   /// Empty at the present end of the attempt's log.
   std::string read() {
     if (index_ >= attempts_.size()) return "";
-    auto result = blobs_.read_log(worker().log, offset_);
+    auto result = blobs_.read_log(worker().log, text_.offset());
     if (!result && result.failure().code == FailureCode::not_found) return "";  // No output yet.
-    const io::LogPiece piece = value_or_throw(std::move(result));
-    if (piece.bytes.empty()) return "";
-    const std::int64_t dropped = piece.offset - offset_;
-    offset_ = piece.offset + std::ssize(piece.bytes);
-    return dropped > 0 ? marker_line(format_size(dropped) + " dropped here") + piece.bytes
-                       : piece.bytes;
-  }
-
-  std::string marker_line(const std::string& text) {
-    return fmt::format("{}{}]\n",
-                       std::exchange(mid_line_, false) ? "\n[tunemq: " : "[tunemq: ", text);
+    return text_.add(session_->value_of(std::move(result)));
   }
 
   std::shared_ptr<Session> session_;
@@ -116,8 +102,7 @@ class LogReader {
   std::vector<AttemptRecord> attempts_;
   bool finished_ = false;  ///< No further output or attempt will come.
   std::size_t index_ = 0;
-  std::int64_t offset_ = 0;
-  bool mid_line_ = false;
+  LogText text_;
 };
 
 void unpack_blob(const Session& session, const BlobRef& blob, const std::string& folder) {
@@ -125,7 +110,7 @@ void unpack_blob(const Session& session, const BlobRef& blob, const std::string&
   // The archive is downloaded into `folder`, since $TMPDIR may not have room for it.
   const auto scratch = value_or_throw(io::TemporaryFolder::make(folder));
   const std::string archive = scratch.path() + "/archive";
-  value_or_throw(session.blobs().download(blob, archive));
+  session.value_of(session.blobs().download(blob, archive));
   value_or_throw(io::unpack_folder(archive, folder));
 }
 
@@ -183,15 +168,18 @@ void Experiment::pull_checkpoint(TrialNumber number, const std::string& folder, 
   unpack_blob(*session_, find_checkpoint(detail, step, complaint).blob, folder);
 }
 
-bool Experiment::pull_code(const std::string& folder) const {
-  const auto snapshot = session_->call(request::GetSpec{id_.text}).snapshot;
+bool Experiment::pull_code(const std::string& folder, std::optional<std::int64_t> revision) const {
+  const auto snapshot =
+      session_->call(request::GetSpec{.experiment = id_.text, .revision = revision}).snapshot;
   if (snapshot) unpack_blob(*session_, *snapshot, folder);
   return snapshot.has_value();
 }
 
-bool Experiment::pull_function(const std::string& file) const {
-  const auto payload = session_->call(request::GetSpec{id_.text}).payload;
-  if (payload) value_or_throw(session_->blobs().download(*payload, file));
+bool Experiment::pull_function(const std::string& file,
+                               std::optional<std::int64_t> revision) const {
+  const auto payload =
+      session_->call(request::GetSpec{.experiment = id_.text, .revision = revision}).payload;
+  if (payload) session_->value_of(session_->blobs().download(*payload, file));
   return payload.has_value();
 }
 
