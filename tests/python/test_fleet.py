@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 import tunemq
 from processes import free_port, wait_until
-from tunemq import _session
+from tunemq._transport import session as _session
 
 
 def test_ships_the_folder_and_the_scripts_own_modules(here, script):

@@ -19,7 +19,7 @@ def test_finds_the_best_and_leaves_nothing_running(here):
     assert (results.state, results.best.params, results.best.score) == ("completed", {"x": 2}, 0)
     assert sorted(trial.score for trial in results) == [0, 4, 9]
     assert results.best.artifacts is None
-    assert here.json("best") == results.best.record
+    assert here.json("status")["best"] == results.best.record
 
 
 @pytest.mark.parametrize("process", ["fork", "fresh", "reuse"])

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from tunemq._program import find_program
+from tunemq._transport.program import find_program
 
 program = find_program()
 os.execv(program, [program, *sys.argv[1:]])

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from tunemq._errors import ConflictError
 from tunemq._experiment import Experiment
-from tunemq._results import Report, Results, Trial, read_step
+from tunemq._records import Report, Trial, read_step
+from tunemq._results import Results
 from tunemq._stored import has_ended
-from tunemq._wire import Fields
+from tunemq._transport.wire import Fields
 
 # How many of a searcher's trials may be unfinished at once, unless `concurrency` is set.
 _OPEN_TRIALS = 8
@@ -70,7 +71,7 @@ class SearcherCallback(Callback):
 
     def on_start(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        spec = experiment.call("spec")["spec"]
+        spec = experiment.definition()["spec"]
         self._repeats = spec.get("repeats", 1)
         self._most_open = spec.get("concurrency", _OPEN_TRIALS)
         self._open = set()
@@ -98,7 +99,7 @@ class SearcherCallback(Callback):
                     self._experiment.close()
                 return
             try:
-                [first] = self._experiment.add(params)
+                [first] = self._experiment.add_within_trials([self._experiment.space.store(params)])
             except ConflictError:
                 self._planned = self._created  # It has ended, or someone has closed it.
                 return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -28,6 +28,8 @@ class ErrorGroup(TrialError):
 
     count: int
     trials: list[int]
+    agents: Sequence[str] = ()
+    """The first ten agents on which they failed."""
 
 
 def read_error(record: Mapping[str, Any]) -> TrialError:
@@ -35,7 +37,7 @@ def read_error(record: Mapping[str, Any]) -> TrialError:
 
 
 def read_error_group(record: Mapping[str, Any]) -> ErrorGroup:
-    return ErrorGroup(*(record[field.name] for field in fields(ErrorGroup)))
+    return ErrorGroup(*(record[field.name] for field in fields(ErrorGroup) if field.name in record))
 
 
 class TunemqError(Exception):
@@ -90,6 +92,7 @@ _BY_CODE: dict[str, type[TunemqError]] = {
     "system": SetupError,
 }
 _FLAGS = {
+    "--amend": "amend=True",
     "--encoding ": "encoding=",
     "--fresh": "fresh=True",
     "--retry-failed": 'Tuner.restore(..., failed="resume")',

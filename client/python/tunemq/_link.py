@@ -13,11 +13,11 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from tunemq._blobs import BlobClient
-from tunemq._connection import load_keys, split_addresses
 from tunemq._errors import InvalidError, NotFoundError
-from tunemq._program import LocalProcess, name_in_shell
-from tunemq._session import Session
+from tunemq._transport.blobs import BlobClient
+from tunemq._transport.connection import load_keys, split_addresses
+from tunemq._transport.program import LocalProcess, name_in_shell
+from tunemq._transport.session import Session
 
 AnyPath = str | os.PathLike[str]
 

@@ -2,158 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import contextlib
+import heapq
+import importlib.util
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tunemq._advice import (
+    Outlook,
+    ParameterSet,
+    Recommendation,
+    read_hints,
+    read_outlook,
+    read_recommendation,
+    read_sets,
+)
+from tunemq._display.frames import reports_frame, sets_frame, trials_frame
+from tunemq._display.notebook import results_html
 from tunemq._errors import (
     ErrorGroup,
     InvalidError,
     NotFoundError,
     SetupError,
-    flags_to_keywords,
-    read_error,
+    TunemqError,
+    read_error_group,
 )
 from tunemq._link import AnyPath, Link
-from tunemq._outcome import ERROR_FILE, VALUE_FILE, load_object, open_checkpoint
+from tunemq._records import Report as Report
+from tunemq._records import Trial as Trial
 from tunemq._space import Space
-from tunemq._stored import StoredExperiment, split_name_and_folder
-from tunemq._wire import Fields
+from tunemq._stored import States, StoredExperiment, as_list, objectives_of, split_name_and_folder
+from tunemq._transport.wire import Fields
 
 if TYPE_CHECKING:
     import pandas
 
-
-@dataclass(frozen=True)
-class Report:
-    """The metrics that a trial gave at one step."""
-
-    step: float
-    metrics: dict[str, float]
-
-
-def read_step(step: float) -> float:
-    """A whole step becomes an int, so that it can be an index."""
-    return int(step) if float(step).is_integer() else step
-
-
-class Trial:
-    """One trial, as it stood when it was read."""
-
-    def __init__(
-        self, experiment: StoredExperiment, record: Fields, detail: Fields | None = None
-    ) -> None:
-        self._experiment = experiment
-        self._known_detail = detail
-        self.record = record
-        """The broker's whole record, as `tunemq results --format jsonl` prints it."""
-        self.number: int = record["trial"]
-        self.state: str = record["state"]
-        self.params: dict[str, Any] = experiment.rebuild(record["params"])
-        """As the function gets them: nested, and with objects in place of their labels."""
-        self.labels: dict[str, Any] = record["params"]
-        """As they are stored: flat, with dotted names and labels."""
-        self.score: float | None = record["score"]
-        self.metrics: dict[str, float] = record["metrics"]
-        self.step = None if record["step"] is None else read_step(record["step"])
-        self.seed: int = record["seed"]
-        self.attempts: int = record["attempts"]
-        self.agent: str | None = record["agent"]
-        self.seconds: float = record["seconds"]
-        self.error = record["error"] and read_error(record["error"])
-
-    def __repr__(self) -> str:
-        outcome = f"error={str(self.error)!r}" if self.error else f"score={self.score!r}"
-        return f"Trial({self.number}, {self.state}, {outcome}, params={self.labels!r})"
-
-    @cached_property
-    def history(self) -> list[Report]:
-        """Its reports, in order."""
-        return [Report(read_step(r["step"]), r["metrics"]) for r in self._detail["reports"]]
-
-    @cached_property
-    def log(self) -> str:
-        """What its attempts have printed."""
-        with self._experiment.link.blobs() as blobs:
-            return "".join(blobs.read_log(worker["log"]) for worker in self._rank_zero_workers())
-
-    @cached_property
-    def artifacts(self) -> Path | None:
-        """A copy of what it left in its folder. The copy lasts as long as this program."""
-        folder = self._files
-        own = {VALUE_FILE, ERROR_FILE}
-        return folder if folder and any(file.name not in own for file in folder.iterdir()) else None
-
-    @cached_property
-    def checkpoint(self) -> Path | None:
-        """A copy of the checkpoint that earned its score. It lasts as long as this program.
-
-        That is the latest one, unless the spec has `score="best"`. Raises `NotFoundError` if there
-        are checkpoints, but none of the step that scored.
-        """
-        return self._pull_checkpoint("--checkpoint") if self.checkpoint_steps else None
-
-    @property
-    def checkpoint_steps(self) -> list[float]:
-        """The steps of the checkpoints that are kept, in order."""
-        return sorted({read_step(kept["step"]) for kept in self._detail["checkpoints"]})
-
-    def checkpoint_at(self, step: float) -> Path:
-        """A copy of the checkpoint of that step. Raises `NotFoundError` if none is kept."""
-        return self._pull_checkpoint(f"--step={float(step)!r}")
-
-    @property
-    def rerun_command(self) -> str | None:
-        """A shell command that runs this trial again in the foreground, and stores nothing.
-
-        None for a `Study`'s trial, and for one whose parameters PBT has changed on the way.
-        """
-        return self._experiment.rerun_command(self.record)
-
-    @cached_property
-    def value(self) -> Any:
-        """What the function returned. None if that was only scores, which are in `metrics`."""
-        folder = self._files
-        if folder is None or not (folder / VALUE_FILE).exists():
-            return None
-        return load_object(folder / VALUE_FILE)
-
-    def load_checkpoint(self, step: float | None = None) -> Any:
-        """What `report` was given as `checkpoint`: the object, or a `Path` for a folder.
-
-        Without `step`, it is the one that earned the score.
-        """
-        folder = self.checkpoint if step is None else self.checkpoint_at(step)
-        if folder is None:
-            raise NotFoundError(
-                f"no checkpoint of trial {self.number} is kept; "
-                "`artifacts` has what it saved in its own folder"
-            )
-        return open_checkpoint(folder)
-
-    def _pull_checkpoint(self, flag: str) -> Path:
-        try:
-            return self._experiment.pull(self.number, flag)
-        except InvalidError as error:
-            # The program has one exit status for bad usage and for what it cannot find.
-            raise NotFoundError(str(error)) from None
-
-    @cached_property
-    def _files(self) -> Path | None:
-        if not any("artifacts" in worker for worker in self._rank_zero_workers()):
-            return None
-        return self._experiment.pull(self.number)
-
-    @property
-    def _detail(self) -> Fields:
-        if self._known_detail is None:
-            self._known_detail = self._experiment.detail(self.number)
-        return self._known_detail
-
-    def _rank_zero_workers(self) -> list[Fields]:
-        return [attempt["workers"][0] for attempt in self._detail["attempts"] if attempt["workers"]]
+_TRIALS_SHOWN = 10
+# Beyond this many trials, the reports and attempts of each are read only when they are used.
+_MOST_TRIALS_WITH_DETAILS = 50_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,6 +61,15 @@ class Results:
     _best: Trial | None
     hints: list[str] = field(default_factory=list)
     """Signs that the experiment may not have done what you wanted. A sound one has none."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """By name, the agents that get none of its trials for now, each with the reason."""
+    status: Fields = field(default_factory=dict)
+    """As `tunemq status --json` prints it, with `owner`, `size` and `revisions`."""
+    spec: Fields = field(default_factory=dict)
+    """The present spec with every default, but without `env`, which may hold tokens."""
+    asked: Fields = field(default_factory=dict)
+    """For each parameter that trials have asked for, a domain that spans their asks."""
+    _experiment: StoredExperiment | None = None
 
     @classmethod
     def load(
@@ -215,61 +113,125 @@ class Results:
     def __repr__(self) -> str:
         return f"Results({self.name!r}, {self.state}, {len(self)} trials, best={self._best!r})"
 
-    def to_pandas(self, history: bool = False) -> pandas.DataFrame:
-        """A row for each trial, or with `history` for each report.
+    def _repr_html_(self) -> str:
+        return results_html(self.status, [trial.record for trial in self._shown_first()], len(self))
 
-        Parameters and metrics have their own names, unless those are taken: then they are
-        `params.NAME` and `metrics.NAME`.
+    @property
+    def recommended(self) -> Recommendation | None:
+        """The set to use, with an estimate of its score that luck does not flatter.
+
+        Without noise, it is the best trial's. None until a trial has completed with a score.
         """
-        try:
-            import pandas
-        except ImportError:
-            raise SetupError("to_pandas needs pandas: pip install pandas") from None
-        if history:
-            own = ["trial", "step"]
-            rows = [(t, [t.number, r.step], r.metrics) for t in self.trials for r in t.history]
-        else:
-            own = ["trial", "state", "score", "step", "attempts", "agent", "seconds", "error"]
-            rows = [(t, _summary_cells(t), t.metrics) for t in self.trials]
-        params = _column_names("params", [trial.labels for trial, _, _ in rows], own)
-        metrics = _column_names(
-            "metrics", [found for _, _, found in rows], [*own, *params.values()]
-        )
-        return pandas.DataFrame(
-            [
-                [*first, *map(trial.labels.get, params), *map(found.get, metrics)]
-                for trial, first, found in rows
-            ],
-            columns=[*own, *params.values(), *metrics.values()],
-        )
+        return read_recommendation(self._stored, self.status)
+
+    @property
+    def outlook(self) -> Outlook | None:
+        """Whether more trials are likely to pay. None while too few results can tell."""
+        return read_outlook(self.status)
+
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """Each parameter's share in the score's variation, the largest first.
+
+        It is empty for a batch, and with too few results.
+        """
+        return self._stored.importances() if objectives_of(self.spec) else {}
+
+    def top(self, count: int | None = None) -> list[Trial]:
+        """The completed trials that meet the constraints, the best first.
+
+        With `repeats`, they are ranked by the mean of their set.
+        """
+        if not (objectives := objectives_of(self.spec)):
+            raise InvalidError(f"'{self.name}' has no objective to rank its trials by")
+        sign = -1 if objectives[0] in as_list(self.spec.get("maximize")) else 1
+        losses = {
+            trial.number: sign * (trial.score if trial.mean_score is None else trial.mean_score)
+            for trial in self.trials
+            if trial.state == "completed"
+            and trial.score is not None
+            and trial.record.get("feasible", True)
+        }
+        return [self[number] for number in sorted(losses, key=losses.__getitem__)[:count]]
+
+    def by_set(self) -> list[ParameterSet]:
+        """Each parameter set in order, with its runs and their mean and deviation."""
+        return list(self._sets)
+
+    def logs(self, state: States = None) -> Iterator[tuple[int, str]]:
+        """Yields each trial's number and output, in order, and holds only a few logs at a time."""
+        return self._stored.logs(state)
+
+    def pull_all(self, folder: AnyPath, state: States = None) -> Path:
+        """Copies each trial's artifacts into `folder/N/`, and returns the folder."""
+        return self._stored.pull_all(folder, state)
+
+    def to_pandas(self, history: bool = False, *, by_set: bool = False) -> pandas.DataFrame:
+        """A row for each trial, or with `history` for each report, or `by_set` for each set.
+
+        Parameters and metrics have their own names, unless one of the first columns has it: then
+        they are `params.NAME` and `metrics.NAME`. The record's other fields follow, and attributes
+        as `attrs.NAME`. Such a column gets `trial_` in front if its name is taken.
+        """
+        if history and by_set:
+            raise InvalidError("to_pandas takes history or by_set, not both")
+        if by_set:
+            return sets_frame(self._sets)
+        return reports_frame(self.trials) if history else trials_frame(self.trials)
+
+    def to_optuna(self) -> Any:
+        """An `optuna.Study` with these trials, for Optuna's plots and importances."""
+        if importlib.util.find_spec("optuna") is None:
+            raise SetupError("to_optuna needs Optuna: pip install optuna")
+        return importlib.import_module("tunemq.optuna._convert").to_optuna(self)
+
+    def read_ahead(self) -> None:
+        """Reads what is otherwise fetched on first use, before a store that is temporary goes."""
+        for name in ("importances", "_sets"):
+            with contextlib.suppress(TunemqError):  # Its user gets an error then, and no one else.
+                getattr(self, name)
+
+    @cached_property
+    def _sets(self) -> list[ParameterSet]:
+        return read_sets(self._stored)
+
+    @property
+    def _stored(self) -> StoredExperiment:
+        return self._experiment or self.trials[0]._experiment
+
+    def _shown_first(self) -> list[Trial]:
+        """The best of a search. Of a batch, or of a search with no result, the failures."""
+        if self._best is not None:
+            return self.top(_TRIALS_SHOWN)
+        return heapq.nsmallest(_TRIALS_SHOWN, self.trials, key=lambda one: one.state != "failed")
 
 
-def read_trials(experiment: StoredExperiment) -> list[Trial]:
-    return [Trial(experiment, detail["record"], detail) for detail in experiment.all_details()]
+def read_trials(
+    experiment: StoredExperiment, details: bool = True, **filters: object
+) -> Iterator[Trial]:
+    for detail in experiment.pages("trials", details=details, **filters):
+        yield Trial(experiment, detail["record"], detail if details else None)
 
 
 def read_results(experiment: StoredExperiment) -> Results:
     with experiment.link.session(linger=True):
         # The trials are read last, so that they include every trial that the other replies name.
-        status, front = experiment.status(), experiment.call("front")["trials"]
-        errors, trials = experiment.errors(), read_trials(experiment)
+        status, front = experiment.status(analyse=True), experiment.call("front")["trials"]
+        failures, definition = experiment.call("errors"), experiment.definition()
+        details = status["trials"] is None or status["trials"] <= _MOST_TRIALS_WITH_DETAILS
+        trials = list(read_trials(experiment, details))
     return Results(
         name=status["name"],
         state=status["state"],
         reason=status["reason"],
         trials=trials,
         front=[trials[record["trial"]] for record in front],
-        errors=errors,
+        errors=[read_error_group(group) for group in failures["errors"]],
         _best=trials[status["best"]["trial"]] if status["best"] else None,
-        hints=[flags_to_keywords(hint) for hint in status["hints"]],
+        hints=read_hints(status),
+        set_aside={one["agent"]: one["reason"] for one in failures.get("set_aside", [])},
+        status=status,
+        spec={key: value for key, value in definition["spec"].items() if key != "env"},
+        asked=definition.get("asked", {}),
+        _experiment=experiment,
     )
-
-
-def _summary_cells(trial: Trial) -> list[Any]:
-    error = str(trial.error) if trial.error else None
-    facts = [trial.score, trial.step, trial.attempts, trial.agent, trial.seconds]
-    return [trial.number, trial.state, *facts, error]
-
-
-def _column_names(kind: str, rows: list[Mapping[str, object]], taken: list[str]) -> dict[str, str]:
-    return {name: f"{kind}.{name}" if name in taken else name for row in rows for name in row}

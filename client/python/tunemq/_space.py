@@ -8,93 +8,32 @@ from __future__ import annotations
 
 import contextlib
 import difflib
-import enum
 import inspect
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
-from tunemq._distributions import convert_distribution, library_of
 from tunemq._errors import InvalidError
-from tunemq._payload import Objects, label_key
-
-When = Mapping[str, object] | None
+from tunemq._packing.distributions import convert_distribution, library_of
+from tunemq._packing.domains import CONDITION_ADVICE
+from tunemq._packing.domains import Domain as Domain
+from tunemq._packing.domains import choice as choice
+from tunemq._packing.domains import constant as constant
+from tunemq._packing.domains import group as group
+from tunemq._packing.domains import integer as integer
+from tunemq._packing.domains import loginteger as loginteger
+from tunemq._packing.domains import lognormal as lognormal
+from tunemq._packing.domains import loguniform as loguniform
+from tunemq._packing.domains import normal as normal
+from tunemq._packing.domains import uniform as uniform
+from tunemq._packing.labels import stored_form
+from tunemq._runtime.payload import Objects, label_key
 
 _KINDS = ("uniform", "loguniform", "int", "logint", "normal", "lognormal", "choice", "value")
-_MODIFIERS = ("step", "weights", "when")
-_LONGEST_LABEL = 80
+_MODIFIERS = ("step", "weights", "when", "was")
 _MOST_CONSTANT_ITEMS = 100
 # The names that other libraries' samplers have for their one argument, as in `lambda spec: ...`.
 _SAMPLER_ARGUMENTS = ("_", "spec", "config", "trial", "rng")
-_CONDITION_ADVICE = 'give it a name of its own, with a condition such as when={"optimizer": "sgd"}'
-
-
-@dataclass(frozen=True)
-class Domain:
-    """The values that a parameter may take. `uniform`, `choice` and the like make one."""
-
-    kind: str
-    argument: Any
-    modifiers: Mapping[str, Any] = field(default_factory=dict)
-
-
-def _domain(kind: str, argument: object, **modifiers: object) -> Domain:
-    return Domain(kind, argument, {k: v for k, v in modifiers.items() if v is not None})
-
-
-def uniform(low: float, high: float, *, step: float | None = None, when: When = None) -> Domain:
-    """Floats from `low` to `high`. With `when`, only where other parameters have those values."""
-    return _domain("uniform", [low, high], step=step, when=when)
-
-
-def loguniform(low: float, high: float, *, step: float | None = None, when: When = None) -> Domain:
-    """Floats from `low` to `high`, on a logarithmic scale."""
-    return _domain("loguniform", [low, high], step=step, when=when)
-
-
-def integer(low: int, high: int, *, step: int | None = None, when: When = None) -> Domain:
-    """Integers from `low` to `high`, both included."""
-    return _domain("int", [low, high], step=step, when=when)
-
-
-def loginteger(low: int, high: int, *, step: int | None = None, when: When = None) -> Domain:
-    """Integers from `low` to `high`, both included, on a logarithmic scale."""
-    return _domain("logint", [low, high], step=step, when=when)
-
-
-def normal(mean: float, sigma: float, *, step: float | None = None, when: When = None) -> Domain:
-    """Floats with this mean and standard deviation."""
-    return _domain("normal", [mean, sigma], step=step, when=when)
-
-
-def lognormal(mean: float, sigma: float, *, step: float | None = None, when: When = None) -> Domain:
-    """Floats whose logarithm has this mean and standard deviation."""
-    return _domain("lognormal", [mean, sigma], step=step, when=when)
-
-
-def choice(
-    values: Iterable[object] | Mapping[str, object],
-    *,
-    weights: Sequence[float] | None = None,
-    when: When = None,
-) -> Domain:
-    """One of `values`. A dict maps labels to objects: trials get the object, records the label."""
-    if isinstance(values, (str, set, frozenset)):
-        raise InvalidError(f"a choice needs a list or a dict, not a {type(values).__name__}")
-    listed = dict(values) if isinstance(values, Mapping) else list(values)
-    return _domain("choice", listed, weights=weights, when=when)
-
-
-def constant(value: object, *, when: When = None) -> Domain:
-    """Always this value, even if it is a list or a dict."""
-    return _domain("value", value, when=when)
-
-
-def group(params: Mapping[str, object], *, when: When = None) -> Domain:
-    """A nested dict of parameters. A plain dict is one too, but takes no `when`."""
-    return _domain("params", params, when=when)
 
 
 class Space:
@@ -131,7 +70,7 @@ class Space:
 
     def object_for(self, name: str, value: object) -> object:
         """The object that a label stands for. Any other value is returned as it is."""
-        stored, is_same = _stored_form(value)
+        stored, is_same = stored_form(value)
         return self.objects.get(name, {}).get(label_key(stored), value) if is_same else value
 
     def _store_value(self, name: str, value: object) -> object:
@@ -139,12 +78,12 @@ class Space:
         for key, known in objects.items():
             if known is value:
                 return json.loads(key)
-        stored = _stored_form(value)[0]
+        stored = stored_form(value)[0]
         # Look for an equal copy, such as a tuple that was written out again. Comparing arrays with
         # == raises, so that error is ignored.
         if stored is not None and label_key(stored) not in objects:
             for key, known in objects.items():
-                if type(known) is type(value) and _stored_form(known)[0] == stored:
+                if type(known) is type(value) and stored_form(known)[0] == stored:
                     with contextlib.suppress(TypeError, ValueError):
                         if known == value:
                             return json.loads(key)
@@ -196,7 +135,7 @@ class Space:
             self.warnings += [] if warning in self.warnings else [warning]
         elif _holds_range(option, includes_long_form=is_labelled):
             raise InvalidError(
-                f"params.{name}: a range cannot stand within a choice; {_CONDITION_ADVICE}"
+                f"params.{name}: a range cannot stand within a choice; {CONDITION_ADVICE}"
             )
 
     def _write_parameter(self, domain: Domain, path: list[str]) -> dict[str, object]:
@@ -214,7 +153,7 @@ class Space:
         elif domain.kind == "choice" and isinstance(argument, Mapping):
             for option in argument.values():
                 self._check_option(name, option, is_labelled=True)
-            labels = [_stored_form(label)[0] for label in argument]
+            labels = [stored_form(label)[0] for label in argument]
             self.objects[name] = dict(zip(map(label_key, labels), argument.values(), strict=True))
             argument = labels
         elif domain.kind == "choice" and isinstance(argument, (list, tuple)):
@@ -224,6 +163,8 @@ class Space:
         if domain.kind != "params" and len(path) > 1:
             self.paths[name] = path
         form = {domain.kind: argument, **domain.modifiers}
+        if "was" in form:
+            form["was"] = self._store_value(name, form["was"])
         if isinstance(form.get("when"), Mapping):
             self._conditions.append((form, "".join(f"{key}." for key in path[:-1])))
         return form
@@ -231,14 +172,14 @@ class Space:
     def _label_constant(self, name: str, value: object) -> object:
         """A large constant gets a label too, so that it is not repeated in every trial's record."""
         is_data = isinstance(value, (list, tuple, dict)) and len(value) > _MOST_CONSTANT_ITEMS
-        stored, is_same = (None, False) if is_data and self._carries_data else _stored_form(value)
+        stored, is_same = (None, False) if is_data and self._carries_data else stored_form(value)
         if not is_same:
             stored = f"<{type(value).__name__}>" if stored is None else stored
             self.objects[name] = {label_key(stored): value}
         return stored
 
     def _label_option(self, name: str, value: object) -> object:
-        stored, is_same = _stored_form(value)
+        stored, is_same = stored_form(value)
         if not is_same:
             if stored is None:
                 raise InvalidError(
@@ -274,6 +215,34 @@ class Space:
         stored = [self._store_value(name, value) for value in values]
         # A set's order differs between runs, and a changed spec would not resume.
         return sorted(stored, key=label_key) if isinstance(values, (set, frozenset)) else stored
+
+
+class AskedParameter:
+    """A parameter that a running trial asks for. `form` is its domain, as a spec writes it."""
+
+    def __init__(self, name: str, domain: object) -> None:
+        if not isinstance(name, str):
+            raise InvalidError('suggest needs a name and a domain, as in suggest("n", [1, 2, 3])')
+        self.name = name
+        self.form: object = domain  # Text is the short form of `-p`, which the receiver reads.
+        self.objects: Objects = {}
+        if isinstance(domain, str):
+            return
+        is_range = isinstance(domain, (Domain, list, range, Mapping)) or library_of(domain)
+        if not is_range or _as_domain(domain).kind == "params":
+            raise InvalidError(
+                f"the domain of '{name}' must be a list, or one range such as "
+                f"tunemq.uniform(0, 1), and is {domain!r:.80}"
+            )
+        space = Space({name: domain}, carries_data=False)
+        self.form, self.objects = space.spec[name], space.objects
+
+    def value_for(self, stored: object, declared: Objects) -> Any:
+        """The object that an answer stands for, in this domain or else in the declared space."""
+        for objects in (self.objects, declared):
+            if self.name in objects and (key := label_key(stored)) in objects[self.name]:
+                return objects[self.name][key]
+        return stored
 
 
 def _as_domain(value: object) -> Domain:
@@ -324,42 +293,3 @@ def _holds_range(value: object, includes_long_form: bool, levels: int = 4) -> bo
             return True
     items = value.values() if isinstance(value, dict) else value
     return any(_holds_range(item, includes_long_form, levels - 1) for item in items)
-
-
-def _stored_form(value: Any) -> tuple[Any, bool]:
-    """Returns the plain data that records hold for a value, and whether that is the value itself.
-
-    `(None, False)` means that the value has no name which would be the same in the next run.
-    """
-    if isinstance(value, Domain):
-        raise InvalidError(
-            f"a range cannot stand within a choice or a constant; {_CONDITION_ADVICE}"
-        )
-    if isinstance(value, enum.Enum):
-        return value.name, False
-    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
-        value = value.item()
-    if value is None or isinstance(value, (bool, int, float, str)):
-        if isinstance(value, float) and value - value != 0:
-            return repr(value), False  # JSON has no infinity.
-        return value, True
-    if isinstance(value, (list, tuple, dict)):
-        return _stored_form_of_items(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value), False
-    name = getattr(value, "__name__", None)
-    label = name if isinstance(name, str) else repr(value)
-    is_stable = len(label) <= _LONGEST_LABEL and not any(m in label for m in ("0x", "\n", "<"))
-    return label if is_stable else None, False
-
-
-def _stored_form_of_items(value: list[Any] | tuple[Any, ...] | dict[Any, Any]) -> tuple[Any, bool]:
-    parts = [_stored_form(item) for item in (value.values() if isinstance(value, dict) else value)]
-    if any(stored is None and not is_same for stored, is_same in parts):
-        return None, False
-    items = [stored for stored, _ in parts]
-    is_same = type(value) in (list, dict) and all(is_same for _, is_same in parts)
-    if isinstance(value, dict):
-        has_text_keys = all(isinstance(key, str) for key in value)
-        return dict(zip(map(str, value), items, strict=True)), is_same and has_text_keys
-    return items, is_same

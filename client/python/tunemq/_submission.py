@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-import inspect
 import os
-import shlex
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -15,21 +12,18 @@ from typing import IO, Any
 
 from tunemq._errors import InvalidError, flags_to_keywords
 from tunemq._link import AnyPath, Link
-from tunemq._payload import Header
-from tunemq._pickling import import_folders, name_of, unwrapped, write_payload
-from tunemq._program import check_spec, run_command, spec_keys
-from tunemq._session import new_key
+from tunemq._packing.fingerprints import fingerprints
+from tunemq._packing.items import write_iterables
+from tunemq._packing.pickling import import_folders, name_of, write_payload
+from tunemq._runtime.payload import Header
 from tunemq._space import Space
-from tunemq._wire import Fields, to_json
+from tunemq._stored import objectives_of
+from tunemq._transport.blobs import BlobClient
+from tunemq._transport.program import check_spec, prepare_spec, run_command, spec_keys
+from tunemq._transport.session import new_key
+from tunemq._transport.wire import Fields, to_json
 
-# Larger files are assumed to be data and are not hashed, which would slow every start.
-_LARGEST_PROGRAM = 32 << 20
-
-
-def objectives_of(spec: Mapping[str, Any]) -> list[str]:
-    """The objectives' names in the order written. The first is the score."""
-    listed = [names for key, names in spec.items() if key in ("minimize", "maximize") and names]
-    return [name for names in listed for name in ([names] if isinstance(names, str) else names)]
+_ITEM_KEYS = {"each", "glob", "columns"}
 
 
 def _check_keyword(key: str, value: object) -> None:
@@ -53,6 +47,11 @@ class Submission:
     stepping: Fields = field(default_factory=dict)
     request: Fields = field(default_factory=dict)
     """More fields of the request, such as `fresh`, or a stored `payload` that stays."""
+    item_flags: list[str] = field(default_factory=list)
+    """They tell the program where the items are that the spec does not hold."""
+    tracks_changes: bool = True
+    """Whether it may be resumed, so that the function and its data are worth hashing."""
+    _fingerprints: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_keywords(
@@ -65,9 +64,12 @@ class Submission:
         if isinstance(initial := spec.get("initial"), (Mapping, list, tuple)):
             sets = [initial] if isinstance(initial, Mapping) else initial
             spec["initial"] = [space.store(s) if isinstance(s, Mapping) else s for s in sets]
+        files: dict[str, Path] = {}
+        if isinstance(spec.get("each"), Mapping):
+            spec["each"], files = write_iterables(spec["each"])
         for key, value in spec.items():
             _check_keyword(key, value)
-        return cls(spec, space)
+        return cls(spec, space, item_flags=[f"--values={n}={file}" for n, file in files.items()])
 
     def full_spec(self) -> Fields:
         """A copy of the spec, with the key `function` if there is one."""
@@ -82,15 +84,19 @@ class Submission:
 
     def add_points(self, file: AnyPath, encoding: str | None) -> list[str]:
         """Has the program read a file of parameter sets, as `--points` does. Returns warnings."""
-        flags = [f"--points={os.path.expanduser(file)}", "--samples=0"]
+        flags = [f"--points={os.path.abspath(os.path.expanduser(file))}"]
         if encoding is not None:
             flags.append(f"--encoding={encoding}")
-        checked = check_spec(self.full_spec(), *flags)
-        # The program names a spec after its file, and sets `trials` to the number of points.
-        del checked["spec"]["name"]
-        stated = {key: self.spec[key] for key in ("name", "trials") if key in self.spec}
-        self.spec = checked["spec"] | stated
+        checked = check_spec(self.full_spec(), "--samples=0", *self.item_flags, *flags)
+        if checked["spec"].get("columns"):
+            self.item_flags += flags  # Its rows are too many for a spec, and become items.
+        else:
+            self.spec = self._with_stated_keys(checked["spec"])
         return [flags_to_keywords(warning) for warning in checked["warnings"]]
+
+    @property
+    def has_items(self) -> bool:
+        return bool(self.item_flags) or any(self.spec.get(key) for key in _ITEM_KEYS)
 
     @property
     def workdir(self) -> Path:
@@ -111,13 +117,17 @@ class Submission:
             imports=[] if self.trainable is None else import_folders(self.workdir),
             arguments=[] if self.trainable is None else sys.argv[1:],
         )
-        write_payload(file, header, objects, self.trainable, self.workdir if self._ships else None)
+        shipped = self.workdir if self._ships else None
+        embedded = write_payload(file, header, objects, self.trainable, shipped)
+        if self.trainable is not None and self.tracks_changes:
+            self._fingerprints = fingerprints(self.trainable, objects, self.workdir, embedded)
 
     def send(self, link: Link, payload: IO[bytes]) -> Fields:
         """Returns the broker's reply."""
-        spec, request = self.full_spec(), dict(self.request)
+        request = dict(self.request)
         with link.session() as session, link.blobs() as blobs:
             session.call("hello")  # Packing takes time, so find a wrong address or key first.
+            prepared = self._prepare(blobs)
             if payload.tell():
                 request["payload"] = blobs.upload(payload)
             if self._ships and "snapshot" not in request:
@@ -126,8 +136,7 @@ class Submission:
                     run_command("snapshot", self.workdir, archive)
                     with archive.open("rb") as file:
                         request["snapshot"] = blobs.upload(file)
-            programs = self._hash_programs()
-            return session.call("submit", key=new_key(), spec=spec, programs=programs, **request)
+            return session.call("submit", key=new_key(), **prepared, **request)
 
     def resolve_workdir(self, link: Link) -> None:
         """Trials on this machine work in place, and those on a fleet in a snapshot."""
@@ -140,19 +149,25 @@ class Submission:
     def _ships(self) -> bool:
         return bool(self.spec.get("ship"))
 
-    def _hash_programs(self) -> dict[str, str]:
-        """The broker compares these hashes on a resume, and warns if the code has changed."""
-        try:
-            if self.trainable is not None:
-                source = inspect.getsource(unwrapped(self.trainable))
-                return {name_of(self.trainable): hashlib.sha256(source.encode()).hexdigest()}
-            command = self.spec.get("command", [])
-            words = shlex.split(command) if isinstance(command, str) else map(str, command)
-            files = {word: os.path.join(self.workdir, word) for word in words}
-            return {
-                word: hashlib.sha256(Path(file).read_bytes()).hexdigest()
-                for word, file in files.items()
-                if os.path.isfile(file) and os.path.getsize(file) <= _LARGEST_PROGRAM
-            }
-        except (OSError, TypeError, ValueError):
-            return {}
+    def _prepare(self, blobs: BlobClient) -> Fields:
+        """The request's spec, and what the program makes of that: its hashes and its items."""
+        spec = self.full_spec()
+        hashes_files = bool(spec.keys() & {"command", "script"}) and "snapshot" not in self.request
+        reads_items = self.has_items and "items" not in self.request
+        if not hashes_files and not reads_items:
+            return {"spec": spec, "programs": self._fingerprints}
+        with tempfile.TemporaryDirectory() as folder:
+            items = Path(folder, "items")
+            flags = [*self.item_flags, f"--items={items}"] if reads_items else []
+            prepared = prepare_spec(spec, *flags)
+            fields = {"spec": spec, "programs": prepared["programs"] | self._fingerprints}
+            if reads_items:
+                with items.open("rb") as file:
+                    fields["items"] = {"blob": blobs.upload(file), "count": prepared["items"]}
+                fields["spec"] = self._with_stated_keys(prepared["spec"])
+        return fields
+
+    def _with_stated_keys(self, resolved: Fields) -> Fields:
+        """The program names a spec after its file, and sets `trials` to the number of points."""
+        stated = {key: self.spec[key] for key in ("name", "trials") if key in self.spec}
+        return {key: value for key, value in resolved.items() if key != "name"} | stated

@@ -9,20 +9,20 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from tunemq._callbacks import Callback, Searcher, SearcherCallback, StopWhen
+from tunemq._display.failure import exception_for
+from tunemq._display.progress import Progress, issue_warnings
 from tunemq._errors import ConflictError, InvalidError, TunemqError
 from tunemq._experiment import Experiment
-from tunemq._failure import exception_for
-from tunemq._foreground import try_trial
 from tunemq._link import AnyPath, Link
-from tunemq._payload import LOADING_VARIABLE
-from tunemq._pickling import name_of
-from tunemq._program import PROGRAM_KEYS, machine_flags
-from tunemq._progress import Progress, issue_warnings
+from tunemq._packing.pickling import name_of
 from tunemq._results import Results, Trial
-from tunemq._run import Run
+from tunemq._running.foreground import try_trial
+from tunemq._running.run import Run
+from tunemq._runtime.payload import LOADING_VARIABLE
 from tunemq._stored import split_name_and_folder
 from tunemq._submission import Submission
-from tunemq._wire import Fields
+from tunemq._transport.program import PROGRAM_KEYS, machine_flags
+from tunemq._transport.wire import Fields
 
 Trainable = Callable[..., object] | str | Sequence[str]
 Stop = Mapping[str, object] | Callable[[Trial], object]
@@ -50,6 +50,8 @@ class Tuner:
         points: A CSV or JSON Lines file of parameter sets to run.
         encoding: The encoding of that file, if it is not UTF-8.
         fresh: Keep a stored experiment of this name under a numbered one, and start anew.
+        amend: Go on with the stored experiment although its space, command or method has changed.
+        each: For each name, an iterable of items or a file of lines. Each item is a job.
         steps: For a class: how often `step` is called at most.
         checkpoint_every: For a class: the steps between two calls of `save`.
         checkpoint_at_end: For a class: call `save` after its last step.
@@ -72,6 +74,7 @@ class Tuner:
         points: AnyPath | None = None,
         encoding: str | None = None,
         fresh: bool = False,
+        amend: bool = False,
         steps: int | None = None,
         checkpoint_every: int | None = None,
         checkpoint_at_end: bool = False,
@@ -103,7 +106,7 @@ class Tuner:
         self._submission = submission = Submission.from_keywords(params, spec)
         submission.trainable = trainable
         submission.stepping = _class_options(trainable, steps, checkpoint_every, checkpoint_at_end)
-        submission.request["fresh"] = fresh
+        submission.request |= {"fresh": fresh, "amend": amend}
         submission.resolve_workdir(self._link)
         issue_warnings(submission.space.warnings)
         if points is not None:
@@ -138,7 +141,7 @@ class Tuner:
         is_function = callable(trainable)
         with link.session():
             experiment = Experiment.open(link, name, with_objects=is_function and params is None)
-            stored, header = experiment.call("spec", all_keys=True), experiment.header()
+            stored, header = experiment.definition(), experiment.header()
         spec = stored["spec"]
         function, space = spec.pop("function", None), spec.pop("params", None)
         if function and trainable is not None:
@@ -153,6 +156,8 @@ class Tuner:
                 raise InvalidError("to restore with new objects or options, give the function too")
             request |= {blob: stored[blob] for blob in ("payload", "snapshot") if blob in stored}
             spec |= {"function": function}
+        if "items" in stored and not changes.keys() & {"each", "glob", "points"}:
+            request["items"] = stored["items"]
         reads_workdir = link.is_local or (spec.get("ship") and "snapshot" not in request)
         if reads_workdir and not os.path.isdir(spec.get("workdir", "")):
             spec.pop("workdir", None)  # The project has moved, or this is another machine.
@@ -197,7 +202,7 @@ class Tuner:
         Parameters that `params` leaves out are drawn from the space. A `Trial` gives its
         parameters, number and seed. A command is run by `tunemq try`.
         """
-        _refuse_while_loading("try_one")
+        refuse_while_loading("try_one")
         return try_trial(self._submission, params)
 
     def submit(self) -> Experiment:
@@ -216,7 +221,7 @@ class Tuner:
             return self._experiment.results()
 
     def _fit(self, raise_on_failure: bool) -> tuple[Results, Exception | None]:
-        _refuse_while_loading("fit")
+        refuse_while_loading("fit")
         with tempfile.TemporaryFile() as payload:
             self._submission.write_payload(payload)
             with self._link.session(create=True):
@@ -264,7 +269,7 @@ class Tuner:
         return keys
 
 
-def _refuse_while_loading(method: str) -> None:
+def refuse_while_loading(method: str) -> None:
     if LOADING_VARIABLE in os.environ:
         raise InvalidError(
             f"a trial imports the module that calls {method}(); "

@@ -17,13 +17,14 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tunemq._outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
-from tunemq._payload import LOADING_VARIABLE, Header, Objects, rebuild_params
-from tunemq._trial import Reporter, TrialStopped, begin_trial
+from tunemq._runtime.outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
+from tunemq._runtime.payload import LOADING_VARIABLE, Header, Objects, rebuild_params
+from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, begin_trial
 
 PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
 # Well below the limit of a line on the report socket, however its characters are escaped.
 _MOST_ERROR_CHARACTERS = 50_000
+_OWN_PACKAGES = ("tunemq", "tunemq._runtime")
 
 
 class Function:
@@ -45,7 +46,7 @@ class Function:
             linecache.cache[name] = (0, None, lines, name)
         self._may_return_value = may_return_value(self.trainable)
         if self.header.stepping:
-            import tunemq._stepping  # noqa: F401  # Once, and not in every fork.
+            import tunemq._runtime.stepping  # noqa: F401  # Once, and not in every fork.
 
     def __call__(self) -> int:
         reporter = begin_trial()
@@ -53,6 +54,8 @@ class Function:
             self._send_result(reporter, self._run(reporter))
         except TrialStopped:
             pass
+        except Pruned as pruned:
+            reporter.prune(str(pruned))
         except SystemExit as request:
             if request.code not in (None, 0):
                 return _report_failure(reporter, request)
@@ -62,6 +65,8 @@ class Function:
 
     def rehearse(self) -> None:
         """Runs the code around a trial with no effect, so that each fork finds it warmed up."""
+        import tunemq._space  # noqa: F401  # A trial that calls `suggest` needs it.
+
         params = rebuild_params({"x": 0.5}, {}, {})
         metrics, _ = split_result(params["x"], self.header.objectives)
         Reporter().encode({"step": None, "metrics": metrics, "done": True})
@@ -69,6 +74,7 @@ class Function:
     def _run(self, reporter: Reporter) -> object:
         params = rebuild_params(reporter.context.params, self.header.paths, self.objects)
         reporter.may_return_value = self._may_return_value
+        reporter.objects = self.objects
         header = self.header
         return call_trainable(self.trainable, params, reporter, header.objectives, header.stepping)
 
@@ -99,7 +105,7 @@ def call_trainable(
     """Calls a function, or steps a class. `stepping` is empty for a function."""
     if not stepping:
         return trainable(params)
-    from tunemq._stepping import Stepper
+    from tunemq._runtime.stepping import Stepper
 
     return Stepper(reporter, objectives, **stepping).run(trainable(), params)
 
@@ -136,7 +142,7 @@ def _report_failure(reporter: Reporter, error: BaseException) -> int:
     import traceback
 
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__package__") == "tunemq":
+    while frames and frames.tb_frame.f_globals.get("__package__") in _OWN_PACKAGES:
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames))
     print(text, end="", file=sys.stderr, flush=True)

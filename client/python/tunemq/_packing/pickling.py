@@ -6,7 +6,6 @@ import functools
 import inspect
 import io
 import linecache
-import os
 import sys
 import types
 from collections.abc import Iterator, Mapping
@@ -16,20 +15,13 @@ from typing import IO, Any
 import cloudpickle
 
 from tunemq._errors import InvalidError
-from tunemq._payload import Header, Objects
+from tunemq._packing.modules import is_installed
+from tunemq._runtime.payload import Header, Objects
 
 # The search for what cannot be pickled looks at this many parts of one object, and goes this deep.
 _MOST_SEARCHED = 1000
 _DEEPEST_SEARCH = 50
 _CLASS_MACHINERY = ("__dict__", "__weakref__", "_abc_impl")
-
-
-def is_installed(path: str) -> bool:
-    """Whether a file or folder belongs to Python or to one of its packages."""
-    parts = Path(path).parts
-    standard = os.path.dirname(os.__file__)
-    is_standard = path.startswith((standard, standard.replace(".", "") + ".zip"))
-    return is_standard or "site-packages" in parts or "dist-packages" in parts
 
 
 def import_folders(workdir: Path) -> list[str]:
@@ -81,9 +73,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         file = getattr(module, "__file__", None)
         if not file or not file.endswith(".py") or is_installed(file):
             return
-        if name.partition(".")[0] != "tunemq" and self._cannot_be_imported_by_trials(
-            name, Path(file)
-        ):
+        if self._cannot_be_imported_by_trials(name, Path(file)):
             cloudpickle.register_pickle_by_value(module)
             self.embedded.append(module)
 
@@ -100,14 +90,18 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def write_payload(
     file: IO[bytes], header: Header, objects: Objects, trainable: object, shipped: Path | None
-) -> None:
-    """`shipped` is the folder of which agents get a snapshot, if they get one."""
+) -> set[str]:
+    """Returns the names of the modules that it has pickled by value.
+
+    `shipped` is the folder of which agents get a snapshot, if they get one.
+    """
     file.write(header.encode())
     pickler = _Pickler(file, shipped)
     try:
         pickler.dump(objects)
         pickler.dump(trainable)
         pickler.dump((dict(pickler.script), dict(pickler.sources)))
+        return set(cloudpickle.list_registry_pickle_by_value())
     except OSError:
         raise
     except Exception as error:

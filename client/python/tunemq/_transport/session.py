@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tunemq._connection import Connection, Keys
 from tunemq._errors import UnreachableError, error_from_reply
-from tunemq._wire import Fields, encode_request
+from tunemq._transport.connection import Connection, Keys
+from tunemq._transport.wire import Fields, encode_request
 
 TIMEOUT = 30.0
 """Seconds for which a call goes on when no broker answers."""
@@ -67,23 +67,26 @@ class Session:
         request = _Request(
             number, encode_request(kind, number, fields), failover_after, time.monotonic()
         )
-        broker_message = None
+        broker_message, is_out = None, False
         for tries in itertools.count(1):
             reply = self._try_leader(request)
             error = reply.get("error") if reply else None
             if reply and (error is None or error["code"] != "unreachable"):
                 break
+            ends_round = tries % len(self._addresses) == 0
             if error:
                 broker_message = error["message"]
-                time.sleep(2 * _POLL_INTERVAL)
+                time.sleep(2 * _POLL_INTERVAL if ends_round else 0)
             if time.monotonic() - request.last_heard > self.timeout:
                 raise UnreachableError(broker_message or self._describe_timeout())
-            if tries == 1:
+            # To meet a standby on the way to the leader is no outage.
+            if not is_out and (ends_round or not error):
+                is_out = True
                 self.on_connection(False)
             self._leader = (self._leader + 1) % len(self._addresses)
-            if tries % len(self._addresses) == 0:
+            if ends_round:
                 request.failover_after = min(2 * request.failover_after, _LONGEST_FAILOVER_AFTER)
-        if tries > 1:
+        if is_out:
             self.on_connection(True)
         assert reply is not None
         if error:

@@ -10,8 +10,8 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tunemq._outcome import Metrics, split_result
-from tunemq._trial import Reporter, TrialStopped
+from tunemq._runtime.outcome import Metrics, split_result
+from tunemq._runtime.reporter import Reporter
 
 _STEP_FILE = ".tunemq-step"
 
@@ -77,7 +77,7 @@ class Stepper:
             # a completed trial.
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
-        raise TrialStopped(0)
+        raise self._reporter.stop()
 
     def _report(self, model: Any, metrics: Metrics, save: bool) -> str:
         if not save or not hasattr(model, "save"):

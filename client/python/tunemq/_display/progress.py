@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tunemq._errors import flags_to_keywords
-from tunemq._wire import Fields
+from tunemq._transport.wire import Fields
 
 _BAR_WIDTH = 24
 _RUNNING_SHOWN = 8
@@ -57,12 +57,31 @@ def describe_progress(status: Fields) -> str:
 
 
 def describe_trial(record: Fields) -> str:
+    if (mean := record.get("mean_score")) is not None:
+        score = f", mean score {mean:.6g}"
+    else:
+        score = "" if record["score"] is None else f", score {record['score']:.6g}"
+    return f"trial {record['trial']}{score}{_describe_params(record['params'])}"
+
+
+def describe_advice(status: Fields) -> list[str]:
+    """Lines for the recommended set, unless that is simply the best trial, and for the outlook."""
+    lines = []
+    found, best = status.get("recommended"), status["best"]
+    if found and (found["error"] or not best or found["params"] != best["params"]):
+        score = f"{found['score']:.6g} +/- {found['error']:.2g}"
+        lines.append(f"Recommended, with a score of {score}{_describe_params(found['params'])}")
+    if outlook := status.get("outlook"):
+        lines.append(flags_to_keywords(outlook["text"]))
+    return lines
+
+
+def _describe_params(params: Fields) -> str:
     def show(value: object) -> str:
         return f"{value:.6g}" if isinstance(value, float) else f"{value!s:.40}"
 
-    params = " ".join(f"{name}={show(value)}" for name, value in record["params"].items())
-    score = "" if record["score"] is None else f", score {record['score']:.6g}"
-    return f"trial {record['trial']}{score}" + (f": {params}" if params else "")
+    words = " ".join(f"{name}={show(value)}" for name, value in params.items())
+    return f": {words}" if words else ""
 
 
 def _count_finished(status: Fields) -> int:

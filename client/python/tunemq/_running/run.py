@@ -5,24 +5,25 @@ from __future__ import annotations
 import contextlib
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from tunemq._callbacks import Callback, EventDispatcher
-from tunemq._errors import InvalidError, flags_to_keywords
-from tunemq._experiment import Experiment
-from tunemq._failure import describe_group
-from tunemq._program import LocalProcess
-from tunemq._progress import (
+from tunemq._display.failure import describe_group
+from tunemq._display.progress import (
     Progress,
     counted,
+    describe_advice,
     describe_counts,
     describe_progress,
     describe_trial,
     duration,
 )
+from tunemq._errors import InvalidError, flags_to_keywords
+from tunemq._experiment import Experiment
 from tunemq._results import Results, Trial
 from tunemq._stored import has_ended
-from tunemq._wire import Fields
+from tunemq._transport.program import LocalProcess
+from tunemq._transport.wire import Fields
 
 _REDRAW_INTERVAL = 0.2
 _ERROR_GROUPS_SHOWN = 3
@@ -38,8 +39,23 @@ class Run:
         self._agent: LocalProcess | None = None
         self._status: Fields = {}
 
+    @property
+    def status(self) -> Fields:
+        """As it was last read."""
+        return self._status
+
     def wait_for_results(self, submitted: Fields, agent_flags: list[str]) -> Results:
         """`submitted` is the reply to the submission."""
+        for _ in self.follow(submitted, agent_flags):
+            pass
+        results = self._experiment.results()
+        self._progress.print_new_hints(results.status)
+        for callback in self._callbacks:
+            callback.on_end(results)
+        return results
+
+    def follow(self, submitted: Fields, agent_flags: list[str]) -> Generator[None, None, None]:
+        """Yields after each look at the experiment, until it has ended. Closing ends the agent."""
         experiment, link = self._experiment, self._experiment.link
         self._status = submitted["status"]
         self._announce_start(submitted)
@@ -57,25 +73,19 @@ class Run:
                 stack.callback(self._close_agent, self._agent)
             stack.callback(lambda: self._progress.close(self._status))
             try:
-                self._follow_progress(self._status["seq"] if submitted["resumed"] else 0)
+                yield from self._follow_progress(self._status["seq"] if submitted["resumed"] else 0)
             except KeyboardInterrupt:
                 self._announce_interruption()
                 raise
-        results = experiment.results()
-        for callback in self._callbacks:
-            callback.on_end(results)
-        return results
 
-    def _follow_progress(self, after: int) -> None:
+    def _follow_progress(self, after: int) -> Iterator[None]:
         dispatcher = EventDispatcher(self._experiment, self._callbacks, after)
         while True:
             if self._callbacks:
-                until = time.monotonic() + _REDRAW_INTERVAL
-                while (
-                    not (ended := dispatcher.dispatch_page(_REDRAW_INTERVAL))
-                    and time.monotonic() < until
-                ):
-                    pass
+                until, ended = time.monotonic() + _REDRAW_INTERVAL, False
+                while not ended and time.monotonic() < until:
+                    ended = dispatcher.dispatch_page(_REDRAW_INTERVAL)
+                    yield
                 self._status = self._experiment.status()
             else:
                 self._status = self._experiment.status(wait=_REDRAW_INTERVAL)
@@ -130,12 +140,14 @@ class Run:
         self._progress.warn(text if self._progress.in_notebook else f"\n{text}")
 
     def announce_end(self, results: Results) -> None:
-        status = self._status
+        status = results.status
         for group in results.errors[:_ERROR_GROUPS_SHOWN]:
             self._progress.warn(describe_group(group))
             self._offer_rerun(results[group.trials[0]])
         if (more := len(results.errors) - _ERROR_GROUPS_SHOWN) > 0:
             self._progress.warn(f"results.errors has {counted(more, 'more cause')}")
+        for reason in results.set_aside.values():
+            self._progress.warn(reason)
         self._progress.inform(
             f"{results.name} {results.state} after {duration(status['seconds'])} "
             f"({describe_counts(status)}): {results.reason}"
@@ -143,6 +155,8 @@ class Run:
         if status["best"]:
             self._progress.inform(f"Best is {describe_trial(status['best'])}")
             self._offer_rerun(results.best)
+        for line in describe_advice(status):
+            self._progress.inform(line)
 
     def _offer_rerun(self, trial: Trial) -> None:
         if self._progress.shown and trial.rerun_command:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 from tunemq._errors import NotFoundError, TunemqError, UnreachableError
-from tunemq._session import Session, blob_address, new_key
-from tunemq._wire import Fields
+from tunemq._transport.session import Session, blob_address, new_key
+from tunemq._transport.wire import Fields
 
 _CHUNK_BYTES = 1 << 20
+_KEYS_PER_REQUEST = 1000
 _TRIES = 4
 
 
@@ -51,21 +53,33 @@ class BlobClient:
             raise TunemqError(f"the blob {blob['key']} is damaged in the broker's store")
 
     def read_log(self, key: str) -> str:
-        parts, offset = [], 0
-        try:
-            while (piece := self._call("log_read", key=key, offset=offset))["data"]:
-                if dropped := piece["offset"] - offset:
-                    parts.append(f"\n[tunemq: {dropped} bytes dropped here]\n".encode())
-                parts.append(piece["data"])
-                offset = piece["offset"] + len(piece["data"])
-        except NotFoundError:
-            pass  # It has printed nothing.
-        return b"".join(parts).decode(errors="replace")
+        return _join_log(self._with_later_pieces(key, []))
+
+    def read_logs(self, keys: Sequence[str]) -> Iterator[str]:
+        """Yields each of these logs. Small ones come many to a request."""
+        done = 0
+        while done < len(keys):
+            logs = self._call("log_read_many", keys=keys[done : done + _KEYS_PER_REQUEST])["logs"]
+            for log in logs:
+                pieces = log["pieces"]
+                yield _join_log(
+                    self._with_later_pieces(keys[done], pieces) if log["more"] else pieces
+                )
+                done += 1
 
     def close(self) -> None:
         if self._session is not None:
             self._session.close()
         self._session = None
+
+    def _with_later_pieces(self, key: str, pieces: list[Fields]) -> list[Fields]:
+        with contextlib.suppress(NotFoundError):  # It has printed nothing.
+            while True:
+                offset = pieces[-1]["offset"] + len(pieces[-1]["data"]) if pieces else 0
+                if not (piece := self._call("log_read", key=key, offset=offset))["data"]:
+                    break
+                pieces.append(piece)
+        return pieces
 
     def _call(self, kind: str, /, **fields: object) -> Fields:
         """Sends one request. A failover moves the blob socket, so each retry asks where it is."""
@@ -85,3 +99,13 @@ class BlobClient:
                         "container is in between, give the broker a fixed --blob-port and open it"
                     ) from None
         raise AssertionError("the last try returns or raises")
+
+
+def _join_log(pieces: Sequence[Fields]) -> str:
+    parts, offset = [], 0
+    for piece in pieces:
+        if dropped := piece["offset"] - offset:
+            parts.append(f"\n[tunemq: {dropped} bytes dropped here]\n".encode())
+        parts.append(piece["data"])
+        offset = piece["offset"] + len(piece["data"])
+    return b"".join(parts).decode(errors="replace")

@@ -12,12 +12,12 @@ import re
 from collections.abc import Iterator
 from types import TracebackType
 
+from tunemq._display.progress import counted, printable
 from tunemq._errors import ErrorGroup, TrialFailed, TunemqError
 from tunemq._experiment import Experiment
-from tunemq._outcome import ERROR_FILE, load_object
-from tunemq._progress import counted, printable
 from tunemq._results import Results
-from tunemq._unpickling import Unpickler
+from tunemq._runtime.outcome import ERROR_FILE, load_object
+from tunemq._runtime.unpickling import Unpickler
 
 # These keep a whole error within 30 lines, counting the agent's six frames, the caller's own frame
 # and the notes.
@@ -51,6 +51,13 @@ def exception_for(experiment: Experiment, results: Results, workdir: str) -> Exc
     ]
     if command := results[group.trials[0]].rerun_command:
         notes.insert(1, f"Run it again: {command}")
+    return exception_of_group(experiment, group, notes, workdir)
+
+
+def exception_of_group(
+    experiment: Experiment, group: ErrorGroup, notes: list[str], workdir: str
+) -> Exception:
+    """The exception of the group's first trial, with `notes` below its message."""
     own, _, cause = group.traceback.partition("\ncaused by ")
     error = _rebuild_exception(experiment, group) if group.kind == "exception" else None
     if error is None:

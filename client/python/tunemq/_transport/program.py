@@ -17,14 +17,15 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tunemq._errors import InvalidError, SetupError, TunemqError, flags_to_keywords
-from tunemq._wire import Fields, to_json
+from tunemq._transport.wire import Fields, to_json
 
 # The keys of a spec that say what its trials run.
 PROGRAM_KEYS = {"command", "script", "function"}
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 _BAD_USAGE = 2
 # Debian's package for each library, where that is not simply its name and version.
 _LIBRARY_PACKAGES = {
@@ -89,14 +90,34 @@ def run_command(*words: object, stdin: str = "") -> str:
 
 def check_spec(spec: Fields, *flags: str) -> Fields:
     """Returns what `tunemq check --json` prints. This package has no copy of the spec's rules."""
+    return _run_on_spec("check", spec, "--json", *flags)
+
+
+def prepare_spec(spec: Fields, *flags: str) -> Fields:
+    """Returns what `tunemq prepare` prints: the resolved `spec`, its `programs` and its `items`."""
+    return _run_on_spec("prepare", spec, *flags)
+
+
+def _run_on_spec(command: str, spec: Fields, *flags: str) -> Fields:
     try:
-        checked: Fields = json.loads(
-            run_command("check", "/dev/stdin", "--json", *flags, stdin=to_json(spec))
+        printed: Fields = json.loads(
+            run_command(command, "/dev/stdin", *flags, stdin=to_json(spec))
         )
     except InvalidError as error:
         message = re.sub(r"^/dev/stdin[:\d]* ", "", str(error))
         raise InvalidError(flags_to_keywords(message)) from None
-    return checked
+    return printed
+
+
+def draw_value(name: str, domain: object, seed: int | None = None) -> Any:
+    """A random value of a parameter, for a program that asks for it where there is no agent."""
+    seed = int.from_bytes(os.urandom(3), "big") if seed is None else seed
+    spec = {"name": "draw", "search": "random", "trials": 1, "seed": seed}
+    if isinstance(domain, str):
+        checked = check_spec(spec, "--samples=1", "-p", f"{name}={domain}")
+    else:
+        checked = check_spec(spec | {"params": {name: domain}}, "--samples=1")
+    return checked["samples"][0]["params"][name]
 
 
 def spec_keys() -> set[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import zmq
 
 from tunemq._errors import DeniedError, InvalidError
-from tunemq._wire import Fields, decode_message
+from tunemq._transport.wire import Fields, decode_message
 
 
 class Keys(NamedTuple):
@@ -93,5 +93,5 @@ class Connection:
             self._denials.recv_multipart()
             raise DeniedError(
                 f"the broker at {self.address} does not admit this key; "
-                "add it with `tunemq keygen --client NAME`, and restart the broker"
+                "add it with `tunemq keygen --client NAME`, in the broker's folder of keys"
             )

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import json
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tunemq._errors import InvalidError, TrialFailed
-from tunemq._outcome import Metrics, split_result
-from tunemq._payload import rebuild_params
-from tunemq._program import check_spec, find_program, scratch_folder
 from tunemq._results import Trial
-from tunemq._submission import Submission, objectives_of
-from tunemq._trial import Reporter, TrialStopped, format_report, use_reporter
-from tunemq._wire import Fields, to_json
+from tunemq._runtime.outcome import Metrics, split_result
+from tunemq._runtime.payload import label_key, rebuild_params
+from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, format_report, use_reporter
+from tunemq._stored import objectives_of
+from tunemq._submission import Submission
+from tunemq._transport.program import check_spec, draw_value, find_program, scratch_folder
+from tunemq._transport.wire import Fields, to_json
 from tunemq._worker import call_trainable, may_return_value
 
 Wanted = Mapping[str, object] | Trial | None
@@ -47,10 +50,10 @@ def _try_command(submission: Submission, spec: Fields, wanted: Wanted) -> None:
             given = wanted.params if isinstance(wanted, Trial) else wanted
             spec = spec | {"initial": [submission.space.store(given)]} if given else spec
             # Checked here, so that an error is an exception, and names no temporary file.
-            check_spec(spec)
+            check_spec(spec, *submission.item_flags)
             file.write(to_json(spec))
             file.flush()
-            words = [find_program(), "try", file.name]
+            words = [find_program(), "try", file.name, *submission.item_flags]
         status = subprocess.run(words).returncode
     if status != 0:
         raise TrialFailed(f"the trial failed; `tunemq try` ended with status {status}")
@@ -60,7 +63,12 @@ def _try_function(submission: Submission, spec: Fields, wanted: Wanted) -> Any:
     space = submission.space
     given = space.flatten((wanted.params if isinstance(wanted, Trial) else wanted) or {})
     labels = space.store(given)
-    resolved, sample = _draw_sample(spec, labels)
+    resolved, sample, declared = _draw_sample(spec, labels, submission.item_flags)
+    # The function may ask for the other names, so only a near miss is refused before it has run.
+    undeclared = {name: given.pop(name) for name in list(given) if name not in declared}
+    for name in () if isinstance(wanted, Trial) else undeclared:
+        if difflib.get_close_matches(name, declared, cutoff=0.9):
+            raise _unknown_parameter(name, declared)
     # An object that the caller gave stays as it is, even if the space does not have it.
     values = {name: space.object_for(name, value) for name, value in (sample | given).items()}
 
@@ -69,7 +77,7 @@ def _try_function(submission: Submission, spec: Fields, wanted: Wanted) -> Any:
         **resolved.get("env", {}),
         "TUNEMQ_TRIAL_DIR": str(folder),
         "TUNEMQ_WORKDIR": str(submission.workdir),
-        "TUNEMQ_PARAMS": json.dumps(sample | labels),
+        "TUNEMQ_PARAMS": json.dumps(sample | {name: labels[name] for name in given}),
     }
     if isinstance(wanted, Trial):
         variables |= {"TUNEMQ_TRIAL": str(wanted.number), "TUNEMQ_SEED": str(wanted.seed)}
@@ -78,13 +86,23 @@ def _try_function(submission: Submission, spec: Fields, wanted: Wanted) -> Any:
 
     objectives, result = objectives_of(spec), None
     with _working_in(folder if resolved.get("isolate_cwd") else submission.workdir, variables):
-        reporter = _PrintingReporter()
+        reporter = _PrintingReporter({name: labels[name] for name in undeclared})
+        reporter.objects = space.objects | {
+            name: {label_key(labels[name]): value} for name, value in undeclared.items()
+        }
         reporter.may_return_value = may_return_value(submission.trainable)
-        with use_reporter(reporter), contextlib.suppress(TrialStopped):
-            params = rebuild_params(values, space.paths, {})
-            result = call_trainable(
-                submission.trainable, params, reporter, objectives, submission.stepping
-            )
+        try:
+            with use_reporter(reporter), contextlib.suppress(TrialStopped):
+                params = rebuild_params(values, space.paths, {})
+                result = call_trainable(
+                    submission.trainable, params, reporter, objectives, submission.stepping
+                )
+        except Pruned as pruned:
+            print(f"The trial pruned itself: {pruned}".removesuffix(": "), file=sys.stderr)
+            return None
+    for name in () if isinstance(wanted, Trial) else undeclared:
+        if name not in reporter.asked:
+            raise _unknown_parameter(name, [*declared, *reporter.asked])
     returned, _ = split_result(result, [] if submission.stepping else objectives)
     for name in objectives:
         if name not in reporter.names and name not in returned:
@@ -92,26 +110,35 @@ def _try_function(submission: Submission, spec: Fields, wanted: Wanted) -> Any:
     return result
 
 
-def _draw_sample(spec: Fields, given: Mapping[str, object]) -> tuple[Fields, Fields]:
-    """Returns the spec with its defaults, and a parameter set that goes with the given values."""
-    checked = check_spec(spec, "--samples=1")
+def _unknown_parameter(name: str, known: Sequence[str]) -> InvalidError:
+    listed = ", ".join(known) or "none"
+    return InvalidError(f"try_one: there is no parameter '{name}'; there are: {listed}")
+
+
+def _draw_sample(
+    spec: Fields, given: Mapping[str, object], flags: Sequence[str]
+) -> tuple[Fields, Fields, list[str]]:
+    """The spec with its defaults, a set that goes with the given values, and the declared names."""
+    checked = check_spec(spec, "--samples=1", *flags)
     forms = checked["spec"].get("params", {})
-    if unknown := [name for name in given if name not in forms]:
-        known = ", ".join(forms) or "none"
-        raise InvalidError(f"try_one: there is no parameter '{unknown[0]}'; there are: {known}")
     # Only values that decide which other parameters exist have to lie within the space.
     conditions = [form.get("when", {}) for form in forms.values() if isinstance(form, dict)]
     if deciding := {n: v for n, v in given.items() if any(n in when for when in conditions)}:
-        checked = check_spec(spec | {"initial": [deciding]}, "--samples=1")
-    return checked["spec"], checked["samples"][0]["params"]
+        checked = check_spec(spec | {"initial": [deciding]}, "--samples=1", *flags)
+    sample = checked["samples"][0]["params"]
+    return checked["spec"], sample, list(forms | sample)
 
 
 class _PrintingReporter(Reporter):
     """Stands in for the agent: it prints each report, and stops the trial at its budget."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Mapping[str, object]) -> None:
+        """`given` has values for parameters that the function may ask for."""
         super().__init__()
         self._socket = None
+        self._given = given
+        self.asked: dict[str, object] = {}
+        """The domain of each parameter that it has asked for."""
         self.names: set[str] = set()
         """The metrics that have been reported."""
 
@@ -123,6 +150,18 @@ class _PrintingReporter(Reporter):
         if metrics:
             print(format_report(step, metrics), flush=True)
         return "stop" if self._is_at_budget() else "continue"
+
+    def _draw(self, name: str, domain: object) -> Any:
+        if name in self.asked:
+            raise InvalidError(
+                f"the trial asks for '{name}' in a second domain: {to_json(domain)}, "
+                f"after {to_json(self.asked[name])}"
+            )
+        # It is drawn in any case, since that checks the domain.
+        drawn = draw_value(name, domain, zlib.crc32(f"{self.context.seed} {name}".encode()))
+        self.asked[name], value = domain, self._given.get(name, drawn)
+        print(f"suggest: {name}={to_json(value)}", flush=True)
+        return value
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -42,8 +43,34 @@ def as_metrics(values: Mapping[str, object], prefix: str = "") -> Metrics:
         elif isinstance(value, Mapping):
             metrics |= as_metrics(value, f"{name}/")
         else:
-            raise TypeError(f"the metric {name!r} must be a number, not {type(value).__name__}")
+            raise TypeError(
+                f"the metric {name!r} must be a number, not {type(value).__name__}; "
+                "to attach text or a list to the trial, use set_attrs"
+            )
     return metrics
+
+
+def as_attrs(attrs: Mapping[str, object]) -> dict[str, Any]:
+    """A copy as plain data, in which arrays and tuples are lists, and paths are text."""
+
+    def convert(value: Any) -> object:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        raise TypeError(f"it holds a {type(value).__name__}")
+
+    plain = {}
+    for name, value in attrs.items():
+        try:
+            plain[str(name)] = json.loads(json.dumps(value, default=convert))
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"the attribute {name!r} must be text, a number, a list or a dict: {error}"
+            ) from None
+    return plain
 
 
 def _named_entries(values: Mapping[Any, object], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -106,7 +133,7 @@ def save_object(value: object, path: str) -> None:
 
 
 def load_object(path: str | os.PathLike[str]) -> Any:
-    from tunemq._unpickling import Unpickler
+    from tunemq._runtime.unpickling import Unpickler
 
     with open(path, "rb") as file:
         return Unpickler(file).load()

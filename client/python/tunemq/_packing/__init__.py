@@ -1,0 +1,1 @@
+"""Turns what the user wrote in Python into what a broker stores."""

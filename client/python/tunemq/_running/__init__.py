@@ -1,0 +1,1 @@
+"""Runs experiments from this process, and follows them to their end."""

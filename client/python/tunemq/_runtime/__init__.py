@@ -1,0 +1,1 @@
+"""What runs inside a trial. None of it imports ZeroMQ or MessagePack."""
