@@ -1,8 +1,11 @@
 #include "broker/leader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/requests/access.hpp"
 #include "broker/core/scheduling/agents.hpp"
 #include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
@@ -17,6 +20,10 @@ constexpr Seconds kTick{0.25};
 constexpr Seconds kRenewal = kLeaseLength / 5;
 /// After a gap this long between turns the broker was not listening, so no agent counts as silent.
 constexpr Seconds kStall = 2 * kHeartbeat;
+/// How often a turn places again for samplers that answer at once.
+constexpr int kRoundsPerTurn = 4;
+/// For how long a warning about a peer's message is shown to users.
+constexpr Seconds kPeerWarningShown{600};
 
 /// The id of a request that could not be opened, if it has one, so that its sender is told why.
 std::int64_t request_id_in(const std::string& frame) {
@@ -38,7 +45,8 @@ std::optional<std::set<std::string>> shared_in_use(const State& state) {
 }  // namespace
 
 Leader::Leader(Journal& journal, const Lease& lease, const ServerInfo& info, Setup setup)
-    : state_{.settings = setup.settings, .random = search::Random{setup.seed, lease.epoch}},
+    : info_(info),
+      state_{.settings = setup.settings, .random = search::Random{setup.seed, lease.epoch}},
       store_(journal, lease),
       requests_(state_, store_, info),
       samplers_(std::move(setup.samplers)) {}
@@ -53,29 +61,59 @@ Result<std::unique_ptr<Leader>> Leader::take_over(Journal& journal, const Lease&
   return leader;
 }
 
-Result<Effects> Leader::turn(Now now, std::vector<Message> inbox) {
-  const bool stalled = !last_commit_ || now.monotonic - state_.now.monotonic > kStall;
+Result<> Leader::turn(Now now, std::vector<Message> inbox) {
+  const bool stalled =
+      !last_commit_ || now.monotonic - state_.now.monotonic > kStall || store_.recovering();
   state_.now = now;
-  if (stalled) restart_grace_periods(state_);
+  has_work_ = false;
+  update_health();
+  // With a full store, the server may drop what agents send.
+  if (stalled || state_.health.full) restart_grace_periods(state_);
 
   for (Message& message : inbox) {
-    if (auto received = receive(std::move(message)); !received) return received.failure();
+    if (auto received = receive(std::move(message)); !received) return received;
   }
-  decide();
+  // Long work waits for the store, so that no commit holds more than one slice of it.
+  if (auto done = held_ ? Result<>() : do_long_work(); !done) return done;
+  if (!store_.recovering()) decide();
+  if (held_) return {};
 
-  Effects effects;
-  if (auto committed = commit(effects); !committed) return committed.failure();
-  if (auto served = requests_.serve_waiting(); !served) return served.failure();
-  send_assignments(effects);
-  for (std::vector<Message> replies : {requests_.take_replies(), std::exchange(refusals_, {})}) {
-    std::ranges::move(replies, std::back_inserter(effects.messages));
+  const Result<bool> unfinished = requests_.serve_waiting();
+  if (!unfinished) return unfinished.failure();
+  has_work_ |= *unfinished;
+  for (auto& [id, experiment] : state_.loaded) {
+    std::optional<AnalysisRequest> request = request_analysis(experiment);
+    has_work_ |= request.has_value();
+    if (request) samplers_->submit(*std::move(request));
   }
-  return effects;
+  return start_commit();
+}
+
+Result<std::optional<Effects>> Leader::take_effects() {
+  if (in_flight_) {
+    if (!store_.journal().commit_answered()) return std::optional<Effects>();
+    if (auto landed = store_.finish_commit(); !landed) return landed.failure();
+    in_flight_ = false;
+    has_work_ = true;  // Readers of the journal wait for it, and so do the turns since it began.
+    evict_finished(state_);
+    for (auto& experiment : std::exchange(state_.outbox.unloaded, {}))
+      samplers_->dispose(std::move(experiment));
+  }
+  return std::exchange(held_, std::nullopt);
 }
 
 Seconds Leader::next_turn() const {
   const Seconds tick = state_.now.monotonic + kTick;
-  return std::min(tick, requests_.next_deadline().value_or(tick));
+  if (in_flight_) return tick;
+  return has_work_ ? state_.now.monotonic
+                   : std::min(tick, requests_.next_deadline().value_or(tick));
+}
+
+void Leader::update_health() {
+  state_.health = info_.hello.health;
+  if (peer_warning_ && state_.now.monotonic - peer_warning_->second > kPeerWarningShown)
+    peer_warning_.reset();
+  if (peer_warning_) state_.health.warnings.push_back(peer_warning_->first);
 }
 
 Result<> Leader::receive(Message message) {
@@ -85,11 +123,26 @@ Result<> Leader::receive(Message message) {
     return Result<>();
   };
   const auto envelope = open_envelope(message.frame);
-  if (!envelope) return refuse(envelope.failure());
-  if (envelope->type != Status::kType) return requests_.receive(std::move(message.peer), *envelope);
-
-  auto status = read_status(*envelope);
-  if (!status) return refuse(status.failure());
+  if (envelope && envelope->type != Status::kType) {
+    return requests_.receive(std::move(message.peer), message.caller, *envelope);
+  }
+  if (envelope && !may_work(message.caller)) {
+    const std::string refusal = fmt::format(
+        "the key '{}' has the role {}, and cannot be an agent's; make one with tunemq keygen "
+        "--role agent",
+        message.caller.name, name_of(message.caller.role));
+    warn_of_peer(refusal);
+    return refuse({FailureCode::denied, refusal});
+  }
+  auto status = envelope ? read_status(*envelope) : envelope.failure();
+  if (!status) {
+    // A client is told by the reply. An agent would only go on sending it.
+    if (request_id_in(message.frame) == 0)
+      warn_of_peer("the broker cannot read a message from a peer: " + status.failure().message);
+    return refuse(status.failure());
+  }
+  // An assignment made now would lack the workers of the experiments that are still being replayed.
+  if (store_.recovering()) return {};
   const AgentId id = status->agent;
   const std::int64_t version = status->version;
   on_status(state_, *std::move(status));
@@ -101,21 +154,45 @@ Result<> Leader::receive(Message message) {
   return {};
 }
 
+void Leader::warn_of_peer(const std::string& warning) {
+  if (!peer_warning_ || peer_warning_->first != warning) state_.outbox.log_lines.push_back(warning);
+  peer_warning_ = {warning, state_.now.monotonic};
+}
+
+Result<> Leader::do_long_work() {
+  const Result<bool> loading = store_.continue_loading(state_);
+  if (!loading) return loading.failure();
+  has_work_ |= *loading;
+  for (auto& [id, experiment] : state_.loaded) has_work_ |= continue_long_work(state_, experiment);
+  return {};
+}
+
 void Leader::decide() {
   expire_agents(state_);
   // Samplers that answer at once are heard within the turn, which saves it a commit.
-  std::vector<Samples> answers = samplers_->collect();
-  do {
-    for (const Samples& samples : answers) on_samples(state_, samples);
+  std::ranges::move(samplers_->collect(), std::back_inserter(answers_));
+  for (int round = 0; round == 0 || (round < kRoundsPerTurn && !answers_.empty()); ++round) {
+    for (const SamplerPool::Answer& answer : answers_) {
+      if (const auto* samples = std::get_if<Samples>(&answer)) on_samples(state_, *samples);
+      if (const auto* analysis = std::get_if<AnalysisAnswer>(&answer))
+        on_analysis(state_, *analysis);
+    }
     for (auto& [id, experiment] : state_.loaded) advance_experiment(state_, experiment);
     for (SampleRequest& request : place(state_)) samplers_->submit(std::move(request));
-    answers = samplers_->collect();
-  } while (!answers.empty());
+    answers_ = samplers_->collect();
+  }
+  has_work_ |= !answers_.empty();
 }
 
-Result<> Leader::commit(Effects& effects) {
+Result<> Leader::start_commit() {
+  Effects& effects = held_.emplace(Effects{.decided = state_.now.monotonic});
+  send_assignments(effects);
+  for (std::vector<Message> replies : {requests_.take_replies(), std::exchange(refusals_, {})}) {
+    std::ranges::move(replies, std::back_inserter(effects.messages));
+  }
   const Outbox& pending = state_.outbox;
-  const bool writes = !pending.appends.empty() || !pending.deleted.empty();
+  const bool writes = !pending.appends.empty() || !pending.deleted.empty() ||
+                      !pending.summaries.empty() || !pending.audit.empty();
   if (!writes && last_commit_ && state_.now.monotonic - *last_commit_ < kRenewal) {
     effects.committed.log_lines = std::exchange(state_.outbox.log_lines, {});
     return {};
@@ -128,9 +205,12 @@ Result<> Leader::commit(Effects& effects) {
     sweep |=
         experiment.submission_seq > std::max<std::int64_t>(1, state_.catalog.at(id).status.seq);
   }
-  auto outbox = store_.commit(state_);
+  auto outbox = store_.start_commit(state_);
   if (!outbox) return outbox.failure();
   last_commit_ = state_.now.monotonic;
+  in_flight_ = true;
+  for (auto& experiment : std::exchange(outbox->unloaded, {}))
+    samplers_->dispose(std::move(experiment));
   effects.committed = *std::move(outbox);
   if (sweep) effects.shared_in_use = shared_in_use(state_);
   return {};

@@ -95,6 +95,7 @@ class Server {
     while (!signals.take() && !(users_ && users_->has_no_users())) {
       std::array waits{listener_->pollable(), io::Pollable{.fd = signals.fd()},
                        io::Pollable{.fd = samples_ready_.fd()},
+                       io::Pollable{.fd = leader_ ? journal_->commit_fd() : -1},
                        io::Pollable{.fd = users_ ? users_->fd() : -1}};
       const Seconds due = leader_ ? leader_->next_turn() : next_attempt_;
       io::poll(waits, std::max(Seconds{}, due - io::monotonic_time()));
@@ -211,7 +212,9 @@ class Server {
     seen_ = lease;
     auto leader = Leader::take_over(
         *journal_, lease, info_,
-        {options_.settings, io::random_seed(), make_threaded_pool(samples_ready_)}, current_time());
+        {options_.settings, io::random_seed(),
+         make_threaded_pool(samples_ready_, std::bind_front(&BlobService::read, &*blobs_))},
+        current_time());
     if (!leader) return leader.failure();
     leader_ = *std::move(leader);
     share_experiments();
@@ -256,22 +259,28 @@ class Server {
   }
 
   void take_turn() {
-    const Now now = current_time();
-    auto effects = leader_->turn(now, read_batch());
+    Result<> going = act_if_committed();
+    if (going) going = leader_->turn(current_time(), read_batch());
+    if (going) going = act_if_committed();
     seen_ = leader_->lease();
-    if (!effects) {
-      leader_.reset();
-      blobs_->set_experiments(std::nullopt);
-      next_attempt_ = now.monotonic;
-      note_outage(effects.failure());
-      return;
-    }
+    if (going) return;
+    leader_.reset();
+    blobs_->set_experiments(std::nullopt);
+    next_attempt_ = io::monotonic_time();
+    note_outage(going.failure());
+  }
+
+  Result<> act_if_committed() {
+    auto taken = leader_->take_effects();
+    if (!taken) return taken.failure();
+    std::optional<Effects>& effects = *taken;
+    if (!effects) return {};
     if (!effects->committed.deleted.empty() || experiments_ != leader_->state().catalog.size()) {
       share_experiments();
     }
     for (const Message& message : effects->messages) listener_->send(message.peer, message.frame);
     if (effects->dispatched) {
-      observe(info_.latencies.dispatch, io::monotonic_time() - now.monotonic);
+      observe(info_.latencies.dispatch, io::monotonic_time() - effects->decided);
     }
 
     Outbox& committed = effects->committed;
@@ -281,7 +290,9 @@ class Server {
     }
     for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
     for (const ExperimentId& id : committed.deleted) blobs_->remove_experiment(blobs_of(id));
+    for (const ExperimentId& id : committed.pruned) blobs_->remove_files(blobs_of(id));
     if (effects->shared_in_use) blobs_->sweep_shared(*std::move(effects->shared_in_use));
+    return {};
   }
 
   const ServerOptions& options_;

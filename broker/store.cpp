@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
-#include <future>
 
 #include "broker/core/lookup.hpp"
 #include "broker/core/queries/status.hpp"
@@ -13,35 +11,11 @@
 namespace tunemq::broker {
 namespace {
 
-constexpr std::int64_t kPage = 4'000;
-/// A long replay must not outlast the lease, or two brokers would take it from each other for ever.
-constexpr std::int64_t kPagesPerRenewal = 10;
-constexpr std::size_t kPagesAhead = 2;
+/// Replaying an event costs about a quarter of what changing a trial does.
+constexpr std::int64_t kEventsPerChange = 4;
 constexpr std::size_t kFinishedInMemory = 8;
-
-using Page = std::vector<Result<event::Entry>>;
-
-/// Decoding is half of a replay's work, so a full page gets a thread of its own.
-std::future<Page> decode_page(std::vector<std::string> entries) {
-  const auto policy = std::ssize(entries) == kPage ? std::launch::async : std::launch::deferred;
-  return std::async(policy, [entries = std::move(entries)]() mutable {
-    Page page;
-    page.reserve(entries.size());
-    for (std::string& bytes : entries) page.push_back(event::read_entry(std::move(bytes)));
-    return page;
-  });
-}
-
-Result<> apply_page(Experiment& experiment, const Page& page) {
-  for (const Result<event::Entry>& entry : page) {
-    if (!entry) {
-      return invalid(
-          fmt::format("event {} is unreadable: {}", experiment.seq + 1, entry.failure().message));
-    }
-    if (const auto applied = apply(experiment, *entry); !applied) return applied.failure();
-  }
-  return {};
-}
+/// Recovery renews the lease after replaying this many experiments.
+constexpr std::size_t kReplaysPerRenewal = 20;
 
 void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
   Summary& summary = state.catalog.at(id);
@@ -50,15 +24,15 @@ void set_aside(State& state, const ExperimentId& id, const std::string& cause) {
       fmt::format("experiment {} is set aside: {}", summary.status.name, cause));
 }
 
-void evict_finished(State& state) {
-  std::vector<const LoadedExperiment*> finished;
-  for (const auto& [id, experiment] : state.loaded) {
-    if (is_finished(experiment.state)) finished.push_back(&experiment);
+void take_replayed(State& state, const ExperimentId& id, Experiment experiment) {
+  Summary& summary = state.catalog.at(id);
+  if (experiment.id != id || experiment.seq < summary.status.seq) {
+    set_aside(state, id, fmt::format("its journal ends early, at event {}", experiment.seq));
+    return;
   }
-  std::ranges::sort(finished, std::greater{}, &LoadedExperiment::last_used);
-  for (std::size_t index = kFinishedInMemory; index < finished.size(); ++index) {
-    state.loaded.erase(ExperimentId{finished[index]->id});
-  }
+  const LoadedExperiment& loaded = add_replayed_experiment(state, std::move(experiment));
+  if (summary.format < event::kJournalFormat) state.outbox.summaries.insert(id);
+  summary = make_summary(state, loaded);
 }
 
 }  // namespace
@@ -73,59 +47,90 @@ Result<> Store::recover(State& state) {
     const auto summary = decode<Summary>(Document::parse(bytes));
     // The journal is the record, so an unreadable summary only costs a replay.
     state.catalog[id] = summary ? *summary : Summary{{.name = id.text, .id = id}};
-    if (is_finished(state.catalog[id].status.state)) continue;
-    if (auto replayed = replay(state, id); !replayed) return replayed;
+    if (!is_finished(state.catalog[id].status.state)) unfinished_.insert(id);
   }
-  return {};
-}
-
-Result<> Store::load(State& state, const std::string& experiment) {
-  const auto id = find_experiment_id(state, experiment);
-  if (!id || state.loaded.contains(*id) || state.catalog.at(*id).damage) return {};
-  return replay(state, *id);
-}
-
-Result<> Store::replay(State& state, const ExperimentId& id) {
-  Experiment experiment;
-  std::deque<std::future<Page>> decoding;
-  bool more = true;
-  for (std::int64_t pages = 0; more; ++pages) {
-    auto entries = journal_->read_entries(id, pages * kPage, kPage);
-    if (!entries) return entries.failure();
-    more = std::ssize(*entries) == kPage;
-    decoding.push_back(decode_page(*std::move(entries)));
-    for (; decoding.size() > (more ? kPagesAhead : 0); decoding.pop_front()) {
-      if (const auto applied = apply_page(experiment, decoding.front().get()); !applied) {
-        set_aside(state, id, applied.failure().message);
-        return {};
-      }
-    }
-    if ((pages + 1) % kPagesPerRenewal != 0) continue;
+  std::size_t replayed = 0;
+  for (const ExperimentId& id : std::set(unfinished_)) {
+    if (auto begun = advance_replay(state, id); !begun) return begun;
+    if (++replayed % kReplaysPerRenewal != 0) continue;
     if (auto renewed = journal_->commit(lease_, {}); !renewed) return renewed;
   }
-
-  ExperimentStatus& known = state.catalog.at(id).status;
-  if (experiment.id != id || experiment.seq < known.seq) {
-    set_aside(state, id, fmt::format("its journal ends early, at event {}", experiment.seq));
-    return {};
-  }
-  known.name = add_replayed_experiment(state, std::move(experiment)).name;
   return {};
 }
 
-Result<Outbox> Store::commit(State& state) {
+Result<bool> Store::load(State& state, const std::string& experiment) {
+  const auto id = find_experiment_id(state, experiment);
+  if (!id || state.loaded.contains(*id) || state.catalog.at(*id).damage) return true;
+  if (replays_.contains(*id)) return false;
+  if (auto begun = advance_replay(state, *id); !begun) return begun.failure();
+  return !replays_.contains(*id);
+}
+
+Result<bool> Store::load_summary(State& state, const std::string& experiment) {
+  const auto id = find_experiment_id(state, experiment);
+  if (!id) return true;
+  const Summary& summary = state.catalog.at(*id);
+  if (summary.format >= event::kJournalFormat && is_finished(summary.status.state)) return true;
+  return load(state, id->text);
+}
+
+Result<bool> Store::continue_loading(State& state) {
+  if (replays_.empty()) return false;
+  // The one that has come least far goes first, so that a small one never waits for a large one.
+  const auto next = std::ranges::min_element(
+      replays_, {}, [](const auto& entry) { return entry.second.events(); });
+  if (auto advanced = advance_replay(state, next->first); !advanced) return advanced.failure();
+  return true;
+}
+
+Result<> Store::advance_replay(State& state, ExperimentId id) {
+  Replay& replay =
+      replays_.try_emplace(id, id, kEventsPerChange * state.settings.slice).first->second;
+  if (state.catalog.contains(id) && !state.loaded.contains(id)) {
+    const Result<bool> ended = replay.advance(*journal_);
+    if (!ended && ended.failure().code != FailureCode::invalid) return ended.failure();
+    if (ended && !*ended) return {};
+    if (ended) {
+      take_replayed(state, id, std::move(replay.experiment()));
+    } else {
+      set_aside(state, id, ended.failure().message);
+    }
+  }
+  replays_.erase(id);
+  unfinished_.erase(id);
+  return {};
+}
+
+Result<Outbox> Store::start_commit(State& state) {
   Outbox outbox = std::exchange(state.outbox, {});
   Commit commit{.appends = std::move(outbox.appends),
                 .deleted = outbox.deleted,
                 .feed = std::move(outbox.feed)};
+  for (const AuditRecord& record : outbox.audit) commit.audit.push_back(encode(record));
   for (const ExperimentId& id : outbox.summaries) {
     state.catalog[id] = make_summary(state, state.loaded.at(id));
     commit.summaries[id] = encode(state.catalog[id]);
   }
-  if (auto committed = journal_->commit(lease_, commit); !committed) return committed.failure();
+  for (const ExperimentId& id : outbox.deleted) {
+    replays_.erase(id);
+    unfinished_.erase(id);
+  }
+  if (auto started = journal_->start_commit(lease_, commit); !started) return started.failure();
   outbox.feed = std::move(commit.feed);
-  evict_finished(state);
   return outbox;
+}
+
+void evict_finished(State& state) {
+  std::vector<const LoadedExperiment*> finished;
+  for (const auto& [id, experiment] : state.loaded) {
+    const bool in_use =
+        experiment.analysing || experiment.wants_analysis || state.outbox.summaries.contains(id);
+    if (is_finished(experiment.state) && !in_use) finished.push_back(&experiment);
+  }
+  std::ranges::sort(finished, std::greater{}, &LoadedExperiment::last_used);
+  for (std::size_t index = kFinishedInMemory; index < finished.size(); ++index) {
+    unload_experiment(state, ExperimentId{finished[index]->id});
+  }
 }
 
 }  // namespace tunemq::broker

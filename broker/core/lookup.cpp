@@ -56,6 +56,13 @@ Result<LoadedExperiment*> find_experiment(State& state, const std::string& exper
   return &loaded;
 }
 
+ExperimentState state_of(const State& state, const ExperimentId& id) {
+  if (const auto loaded = state.loaded.find(id); loaded != state.loaded.end())
+    return loaded->second.state;
+  const Summary& summary = state.catalog.at(id);
+  return summary.damage ? ExperimentState::failed : summary.status.state;
+}
+
 Result<const Trial*> find_trial(const Experiment& experiment, TrialNumber number) {
   if (experiment.has_trial(number)) return &experiment.trial(number);
   return Failure{FailureCode::not_found,

@@ -13,6 +13,9 @@ Result<ExperimentId> find_experiment_id(const State& state, const std::string& e
 /// The experiment itself, which Store::load has brought into memory.
 Result<LoadedExperiment*> find_experiment(State& state, const std::string& experiment);
 
+/// From memory if it is there, and otherwise from its summary.
+[[nodiscard]] ExperimentState state_of(const State& state, const ExperimentId& id);
+
 Result<const Trial*> find_trial(const Experiment& experiment, TrialNumber number);
 
 }  // namespace tunemq::broker

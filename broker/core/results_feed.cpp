@@ -14,6 +14,8 @@ void add_to_feed(State& state, const Experiment& experiment, std::string_view ty
     field("id", ++state.last_result);
     field.entry("type").text(type);
     field("experiment", experiment.name);
+    field("time", state.now.unix_time);
+    field("owner", experiment.owner);
     add_fields(field);
   }));
   state.outbox.feed.push_back({state.last_result, experiment.name, to_json(line.root())});

@@ -51,11 +51,12 @@ void note_change_for_sampler(LoadedExperiment& experiment, TrialNumber trial,
   const bool has_result = std::holds_alternative<event::TrialFinished>(change) ||
                           std::holds_alternative<event::TrialPaused>(change) ||
                           std::holds_alternative<event::TrialReopened>(change);
+  const bool asked = std::holds_alternative<event::TrialAsked>(change);
   const bool matters =
-      std::holds_alternative<event::TrialCreated>(change) || (has_result && experiment.plan.learns);
-  if (matters && experiment.sampling.synchronised) {
-    experiment.sampling.changed.insert(trial / experiment.spec->repeats);
-  }
+      asked || (has_result && (experiment.plan.learns || !experiment.asked.empty()));
+  Sampling& sampling = experiment.sampling;
+  const std::int64_t set = experiment.trial(trial).set;
+  if (matters && sampling.told && set < *sampling.told) sampling.changed.insert(set);
 }
 
 }  // namespace
@@ -72,7 +73,10 @@ void Agent::unassign(const WorkerId& worker) {
 std::string State::new_id() { return fmt::format("{:016x}", random.bits()).substr(0, kIdDigits); }
 
 void record(State& state, LoadedExperiment& experiment, event::Change change) {
-  const event::Entry entry{experiment.seq + 1, state.now.unix_time, std::move(change)};
+  event::Entry entry{experiment.seq + 1, state.now.unix_time, std::move(change)};
+  std::string bytes = event::write_entry(entry);
+  entry.bytes = std::ssize(bytes);
+  ++state.changes;
   const std::optional<TrialNumber> trial = event::trial_of(entry.change);
   if (trial && experiment.has_trial(*trial)) {
     update_assignments(state, experiment.trial(*trial), entry.change);
@@ -81,7 +85,7 @@ void record(State& state, LoadedExperiment& experiment, event::Change change) {
   auto released = apply(experiment, entry);
   for (std::string& key : *released) state.outbox.released_blobs.push_back(std::move(key));
   Append& append = state.outbox.appends.try_emplace(experiment.id, entry.seq - 1).first->second;
-  append.entries.push_back(event::write_entry(entry));
+  append.entries.push_back(std::move(bytes));
   publish(state, experiment, entry.change);
 
   if (trial) note_change_for_sampler(experiment, *trial, entry.change);
@@ -91,6 +95,9 @@ void record(State& state, LoadedExperiment& experiment, event::Change change) {
   if (!trial || is_finished(experiment.state)) {
     Summary& summary = state.catalog[experiment.id];
     summary.status.name = experiment.name;
+    summary.format = event::kJournalFormat;
+    summary.status.owner = experiment.owner;
+    summary.status.after = experiment.spec->after;
     summary.creation_key = experiment.creation_key;
     state.outbox.summaries.insert(experiment.id);
   }
@@ -106,12 +113,19 @@ LoadedExperiment& add_replayed_experiment(State& state, Experiment experiment) {
   return loaded;
 }
 
+void unload_experiment(State& state, const ExperimentId& id) {
+  if (auto node = state.loaded.extract(id)) {
+    state.outbox.unloaded.push_back(std::make_shared<LoadedExperiment>(std::move(node.mapped())));
+  }
+}
+
 void delete_experiment(State& state, const ExperimentId& id) {
+  ++state.changes;
   state.outbox.deleted.insert(id);
   state.outbox.appends.erase(id);
   state.outbox.summaries.erase(id);
   state.catalog.erase(id);
-  state.loaded.erase(id);
+  unload_experiment(state, id);
 }
 
 }  // namespace tunemq::broker

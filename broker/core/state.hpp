@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,37 +26,82 @@ struct Now {
 
 struct Settings {
   Seconds agent_timeout{15};  ///< A silent agent is lost after this long.
+  /// How many trials one piece of long work may change or examine in a turn. The rest waits for the
+  /// next turn, so that no experiment's size delays other requests.
+  std::int64_t slice = 1000;
 };
 
 /// What an experiment's sampler has been told and asked.
 struct Sampling {
   std::int64_t request = 0;   ///< The number of the unanswered request, or 0.
   std::int64_t expected = 0;  ///< How many sets it asks for.
-  bool synchronised = false;  ///< The sampler knows all sets but those in `changed`.
+  /// The sampler knows the sets below this number, but for those in `changed`. Absent until it is
+  /// made. The results of `warm_start` have negative numbers.
+  std::optional<std::int64_t> told;
   std::set<std::int64_t> changed;
   bool exhausted = false;  ///< It has nothing more to propose.
+};
+
+/// A client that waits for a trial.
+struct WaitingAsk {
+  std::string key;
+  std::optional<std::string> holder;
 };
 
 /// An experiment in memory.
 struct LoadedExperiment : Experiment {
   Sampling sampling;
-  std::deque<std::string> asks;   ///< The keys of clients that wait for a trial.
-  std::int64_t replayed_seq = 0;  ///< Events up to this one were read from the journal.
-  std::int64_t last_placed = 0;   ///< Breaks ties between equal shares.
+  std::deque<WaitingAsk> asks;
+  bool wants_analysis = false;
+  std::optional<std::int64_t> analysing;  ///< The `results_seq` of the analysis that is being made.
+  std::int64_t replayed_seq = 0;          ///< Events up to this one were read from the journal.
+  std::int64_t last_placed = 0;           ///< Breaks ties between equal shares.
   Seconds last_used{};
+};
+
+/// What a model of an experiment's results says. See decisions/analysis.hpp.
+struct Analysis {
+  std::int64_t results_seq = 0;  ///< Experiment::results_seq when it was made.
+  std::optional<Recommendation> recommended;
+  std::optional<Outlook> outlook;
+  std::vector<std::string> hints;
+  std::vector<std::int64_t> leaders;
+  std::map<std::string, double> importances;
+
+  static void fields(auto& self, auto& field) {
+    field("results_seq", self.results_seq);
+    field("recommended", self.recommended);
+    field("outlook", self.outlook);
+    field("hints", self.hints);
+    field("leaders", self.leaders);
+    field("importances", self.importances);
+  }
 };
 
 /// What is stored beside a journal, so that finished experiments need not be replayed at start.
 struct Summary {
+  /// Its status, without what depends on `analysis` or on other experiments.
   ExperimentStatus status;
   std::vector<std::string> shared_blobs;
   std::string creation_key;           ///< So that a repeated import is known without a replay.
   std::optional<std::string> damage;  ///< Why it would not load. Not stored.
+  std::int64_t format = 2;       ///< Before format 3 it had none of the fields below, nor a size.
+  std::int64_t results_seq = 0;  ///< 0 if there is nothing to analyse.
+  Analysis analysis;
+  std::int64_t file_bytes = 0;
+  std::vector<Input> inputs;
+  Input output;
 
   static void fields(auto& self, auto& field) {
     field("status", self.status);
     field("shared_blobs", self.shared_blobs);
     field("creation_key", self.creation_key);
+    field("format", self.format);
+    field("results_seq", self.results_seq);
+    field("analysis", self.analysis);
+    field("file_bytes", self.file_bytes);
+    field("inputs", self.inputs);
+    field("output", self.output);
   }
 };
 
@@ -93,25 +139,6 @@ struct StackQuery {
   std::optional<std::string> text;
 };
 
-/// Asks an experiment's sampler for parameter sets.
-struct SampleRequest {
-  ExperimentId experiment;
-  std::int64_t request = 0;
-  std::shared_ptr<const Spec> spec;
-  SearchPlan plan;
-  bool from_scratch = false;  ///< Make a new sampler: `observations` is the whole history.
-  std::vector<search::Observation> observations;
-  std::int64_t first = 0;     ///< The number of the first set.
-  std::vector<Params> fixed;  ///< For each set wanted, what `initial` says of it.
-};
-
-struct Samples {
-  ExperimentId experiment;
-  std::int64_t request = 0;
-  std::int64_t first = 0;
-  std::vector<Params> sets;  ///< Fewer than were asked for when the space is used up.
-};
-
 /// New entries of one journal, as MessagePack.
 struct Append {
   std::int64_t after = 0;
@@ -129,9 +156,19 @@ struct Outbox {
   std::map<ExperimentId, Append> appends;
   std::set<ExperimentId> summaries;  ///< To be stored again.
   std::set<ExperimentId> deleted;
+  std::set<ExperimentId> pruned;  ///< Their blobs are to be deleted.
   std::vector<FeedRecord> feed;
+  std::vector<AuditRecord> audit;
   std::vector<std::string> released_blobs;
   std::vector<std::string> log_lines;
+  /// Dropped from memory. Freeing a large one takes long, so another thread does it.
+  std::vector<std::shared_ptr<const LoadedExperiment>> unloaded;
+};
+
+/// An import of which some pages have arrived.
+struct PartialImport {
+  Experiment experiment;
+  std::vector<std::string> entries;
 };
 
 struct State {
@@ -142,13 +179,15 @@ struct State {
   search::Random random{0};
   Now now;
   std::int64_t counter = 0;  ///< Numbers assignments, workers and sample requests.
+  std::int64_t changes = 0;  ///< Grows with each change that a request can make.
+  Health health;
 
   std::map<ExperimentId, Summary> catalog;  ///< Every experiment.
   std::map<ExperimentId, LoadedExperiment>
       loaded;  ///< The unfinished ones, and some that were asked for.
   std::map<AgentId, Agent> agents;
   std::map<std::string, StackQuery> stacks;
-  std::map<std::string, std::vector<event::Entry>> imports;  ///< Partly arrived, by key.
+  std::map<std::string, PartialImport> imports;  ///< By key.
   Outbox outbox;
 
   [[nodiscard]] std::string new_id();
@@ -159,6 +198,9 @@ void record(State& state, LoadedExperiment& experiment, event::Change change);
 
 /// Takes a replayed experiment into memory, and expects to hear from the agents that it names.
 LoadedExperiment& add_replayed_experiment(State& state, Experiment experiment);
+
+/// Takes an experiment out of memory.
+void unload_experiment(State& state, const ExperimentId& id);
 
 /// Drops an experiment that has no running trial, and queues the deletion of all that it stored.
 void delete_experiment(State& state, const ExperimentId& id);

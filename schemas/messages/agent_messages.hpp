@@ -42,6 +42,18 @@ struct StackReply {
   }
 };
 
+/// An agent's part of the cores that it shares with other agents of its host: what its own workers
+/// hold, and an equal part of what no one holds. It is only shown, never used for placement.
+struct CpuShare {
+  Shares all;
+  Shares free;
+
+  static void fields(auto& self, auto& field) {
+    field("all", self.all);
+    field("free", self.free);
+  }
+};
+
 /// What an agent tells the broker: its capacity, its workers, and their new records.
 struct Status {
   static constexpr std::string_view kType = "agent_status";
@@ -55,6 +67,7 @@ struct Status {
   bool leaving = false;            ///< It takes no more work. If `held` is empty, it exits now.
   bool draining = false;           ///< Its latest Assignment said `drain`. So a new broker knows.
   std::optional<std::string> note;
+  std::optional<CpuShare> cpu_share;
 
   static void fields(auto& self, auto& field) {
     field("agent", self.agent);
@@ -67,6 +80,7 @@ struct Status {
     field("leaving", self.leaving);
     field("draining", self.draining);
     field("note", self.note);
+    field("cpu_share", self.cpu_share);
   }
 };
 
@@ -160,6 +174,8 @@ struct WantedWorker {
   /// `true` if it must make room: it gets SIGTERM and its grace, its files and checkpoints are
   /// stored, and it ends as `interrupted`.
   std::optional<bool> preempted;
+  /// With `repeats`: the seed for answers that are drawn, which all runs of a set share.
+  std::optional<std::int64_t> ask_seed;
 
   static void fields(auto& self, auto& field) {
     field("worker", self.worker);
@@ -185,6 +201,7 @@ struct WantedWorker {
     field("proposals", self.proposals);
     field("spelled", self.spelled);
     field("preempted", self.preempted);
+    field("ask_seed", self.ask_seed);
   }
 };
 

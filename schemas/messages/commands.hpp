@@ -147,13 +147,14 @@ struct AddTrials {
   std::string experiment;
   std::vector<Params> params;
   /// As `tunemq add` does: the sets are beyond `trials`, may lie outside the space, and reopen an
-  /// experiment that has ended. The two fields below need this.
+  /// experiment that has ended. The fields below need this.
   bool extra = false;
   std::vector<AddedResult> results;
   /// The domains of parameters that the spec does not declare. Without one, an unknown name is
   /// refused, unless trials have asked for it or the spec declares no parameter at all. A set that
   /// has no result keeps such a value for when its trial asks.
   Map domains;
+  std::vector<Spelled> spelled;  ///< Empty, or one for each set.
 
   struct Reply {
     std::vector<TrialNumber> trials;  ///< The first trial of each set.
@@ -167,6 +168,7 @@ struct AddTrials {
     field("extra", self.extra);
     field("results", self.results);
     field("domains", self.domains);
+    field("spelled", self.spelled);
   }
 };
 

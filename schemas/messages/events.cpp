@@ -50,6 +50,7 @@ std::string write_entry(const Entry& entry) {
 }
 
 Result<Entry> read_entry(std::string bytes) {
+  const std::int64_t size = std::ssize(bytes);
   const auto document = Document::parse(std::move(bytes));
   const auto stamp = decode<Stamp>(document);
   if (!stamp) return stamp.failure();
@@ -58,7 +59,7 @@ Result<Entry> read_entry(std::string bytes) {
                    ", and this tunemq reads up to format " + std::to_string(kJournalFormat) +
                    "; use a newer tunemq");
   }
-  Entry entry{stamp->seq, stamp->time};
+  Entry entry{.seq = stamp->seq, .time = stamp->time, .bytes = size};
   codec::Mismatch mismatch;
   if (!Codec<Change>::read(document->root(), entry.change, mismatch)) {
     return invalid(mismatch.message);

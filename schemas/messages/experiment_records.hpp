@@ -183,8 +183,9 @@ struct ExperimentStatus {
 struct Event {
   std::int64_t seq = 0;  ///< Counts from 1, with no gap.
   std::string type;
-  Seconds time{};  ///< Unix time.
-  Map data;        ///< The whole event, these three fields included.
+  Seconds time{};                    ///< Unix time.
+  Map data;                          ///< The whole event, these three fields included.
+  std::optional<TrialRecord> trial;  ///< The record of a `trial_finished` event.
 };
 
 }  // namespace tunemq

@@ -20,12 +20,13 @@ struct Inventory {
   Capacity capacity;
   Placement ids;  ///< Of the cores and devices, in the order of `capacity`.
   std::map<std::string, std::string> labels;
-  std::vector<std::string> pythons;       ///< The versions that it can run, such as "3.11".
-  bool strict_sandbox = false;            ///< It can enforce `sandbox: strict`.
-  bool network_isolation = false;         ///< It can enforce `network: false`.
-  std::optional<std::string> experiment;  ///< It takes trials of this experiment only.
-  std::optional<std::string> version;     ///< Its release. Agents of 0.1.0 do not say.
-  std::vector<std::string> features;      ///< See schemas/spec/agent_features.hpp.
+  std::vector<std::string> pythons;           ///< The versions that it can run, such as "3.11".
+  bool strict_sandbox = false;                ///< It can enforce `sandbox: strict`.
+  bool network_isolation = false;             ///< It can enforce `network: false`.
+  std::optional<std::string> experiment;      ///< It takes trials of this experiment only.
+  std::optional<std::string> version;         ///< Its release. Agents of 0.1.0 do not say.
+  std::vector<std::string> features;          ///< See schemas/spec/agent_features.hpp.
+  std::vector<std::string> more_experiments;  ///< With `experiment`: it takes trials of these too.
 
   static void fields(auto& self, auto& field) {
     field("name", self.name);
@@ -39,6 +40,7 @@ struct Inventory {
     field("experiment", self.experiment);
     field("version", self.version);
     field("features", self.features);
+    field("more_experiments", self.more_experiments);
   }
 };
 

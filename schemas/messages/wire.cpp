@@ -17,6 +17,20 @@ struct Header {
   }
 };
 
+/// Replaces each record that cannot be read by one that fails its worker.
+void fail_unreadable_records(Value& held) {
+  Value* records = held.get_if<Map>() != nullptr ? held.get_if<Map>()->find("records") : nullptr;
+  if (records == nullptr || records->get_if<List>() == nullptr) return;
+  for (Value& record : *records->get_if<List>()) {
+    const auto read = from_value<WorkerUpdate>(record);
+    if (read) continue;
+    const std::string cause =
+        "the broker cannot read what the agent sent: " + read.failure().message;
+    record =
+        to_value(WorkerUpdate{WorkerEnded{Ending::failed, TrialError{ErrorKind::exit, "", cause}}});
+  }
+}
+
 }  // namespace
 
 void write_header(codec::FieldWriter& field, std::string_view type, std::int64_t id) {
@@ -60,7 +74,13 @@ Result<Document> read_reply(Envelope envelope) {
 }
 
 Result<Status> read_status(const Envelope& envelope) {
-  return decode<Status>(envelope.message.root());
+  auto status = decode<Status>(envelope.message.root());
+  if (status) return status;
+  Value message = envelope.message.root().tree();
+  Value* held = message.get_if<Map>()->find("held");
+  if (held == nullptr || held->get_if<List>() == nullptr) return status;
+  for (Value& worker : *held->get_if<List>()) fail_unreadable_records(worker);
+  return from_value<Status>(message);
 }
 
 Result<Assignment> read_assignment(const Envelope& envelope) {

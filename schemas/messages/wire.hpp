@@ -54,6 +54,7 @@ template <class Reply>
 Result<Envelope> open_envelope(std::string frame);
 /// The `ok` of a reply, or its `error`.
 Result<Document> read_reply(Envelope envelope);
+/// A record that cannot be read fails its own worker, and the rest of the message stands.
 Result<Status> read_status(const Envelope& envelope);
 Result<Assignment> read_assignment(const Envelope& envelope);
 

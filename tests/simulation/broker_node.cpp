@@ -14,14 +14,32 @@ class SlowPool final : public broker::SamplerPool {
     if (request.plan.learns) busy_until_ = world_.within(0.3);
     samplers_->submit(std::move(request));
   }
-  std::vector<broker::Samples> collect() override {
-    return world_.now() < busy_until_ ? std::vector<broker::Samples>() : samplers_->collect();
+  void submit(broker::AnalysisRequest request) override {
+    // Fitting a model for each seed would take most of the time, and decides nothing but this.
+    search::Advice advice;
+    for (const search::Observation& seen : request.history) {
+      if (seen.outcome == search::Outcome::completed && !seen.confirms && advice.leaders.size() < 2)
+        advice.leaders.push_back(seen.number);
+    }
+    busy_until_ = world_.within(0.3);
+    analyses_.emplace_back(broker::AnalysisAnswer{request.experiment, request.results_seq, advice});
   }
+  std::vector<Answer> collect() override {
+    if (world_.now() < busy_until_) return {};
+    std::vector<Answer> answers = samplers_->collect();
+    std::ranges::move(std::exchange(analyses_, {}), std::back_inserter(answers));
+    return answers;
+  }
+  void dispose(std::shared_ptr<const broker::LoadedExperiment> /*experiment*/) override {}
   void forget(const ExperimentId& experiment) override { samplers_->forget(experiment); }
 
  private:
   World& world_;
-  std::unique_ptr<broker::SamplerPool> samplers_ = broker::make_inline_pool();
+  std::unique_ptr<broker::SamplerPool> samplers_ =
+      broker::make_inline_pool([](const std::string& key, std::int64_t offset, std::int64_t size) {
+        return Result<std::string>(items_blob(std::stoll(key)).substr(offset, size));
+      });
+  std::vector<Answer> analyses_;
   Seconds busy_until_{};
 };
 
@@ -40,6 +58,7 @@ void corrupt_reports(broker::Commit& commit) {
 }  // namespace
 
 Result<> FaultyJournal::start_commit(const broker::Lease& lease, const broker::Commit& commit) {
+  answered_at_ = world_.chance(0.2) ? world_.within(0.3) : Seconds{};
   if (!world_.fault(0.03)) {
     answer_ = land(lease, commit);
     return {};
@@ -85,13 +104,23 @@ void BrokerNode::step() {
   for (Packet& packet : world_.receive(name_)) {
     inbox.push_back({std::move(packet.from), std::move(packet.frame)});
   }
-  if (!leader_ || (inbox.empty() && now.monotonic < leader_->next_turn())) return;
-
-  const auto effects = leader_->turn(now, std::move(inbox));
-  if (!effects) {
+  if (leader_ && !(act_if_committed() && take_turn(now, std::move(inbox)) && act_if_committed()))
     leader_.reset();
-    return;
-  }
+}
+
+bool BrokerNode::take_turn(broker::Now now, std::vector<broker::Message> inbox) {
+  if (inbox.empty() && now.monotonic < leader_->next_turn()) return true;
+  const auto work_before = checker_.work_done(*leader_);
+  const std::int64_t messages = std::ssize(inbox);
+  if (!leader_->turn(now, std::move(inbox))) return false;
+  checker_.check_turn_is_bounded(*leader_, work_before, messages);
+  return true;
+}
+
+bool BrokerNode::act_if_committed() {
+  const auto taken = leader_->take_effects();
+  if (!taken || !*taken) return static_cast<bool>(taken);
+  const std::optional<broker::Effects>& effects = *taken;
   for (const std::string& key : effects->committed.released_blobs) world_.blobs.erase(key);
   for (const ExperimentId& id : effects->committed.deleted) {
     std::erase_if(world_.blobs,
@@ -101,13 +130,16 @@ void BrokerNode::step() {
   for (const broker::Message& message : effects->messages) {
     world_.send(name_, message.peer, message.frame);
   }
+  return true;
 }
 
 void BrokerNode::try_to_lead(broker::Now now) {
   const std::optional<broker::Lease> lease = *journal_.acquire({name_, "store"});
   if (!lease) return;
   broker::Leader::Setup setup{
-      {kAgentTimeout}, world_.between(0, 1 << 30), std::make_unique<SlowPool>(world_)};
+      {kAgentTimeout, world_.plant == Plant::unsliced_work ? 1000 : world_.slice},
+      world_.between(0, 1 << 30),
+      std::make_unique<SlowPool>(world_)};
   auto leader = broker::Leader::take_over(journal_, *lease, info_, std::move(setup), now);
   if (leader) leader_ = *std::move(leader);
 }

@@ -11,6 +11,8 @@ class FaultyJournal final : public broker::MemoryJournal {
       : MemoryJournal(world.store), world_(world), checker_(checker) {}
 
   Result<> start_commit(const broker::Lease& lease, const broker::Commit& commit) override;
+  /// An answer may take a while, so that turns overlap with a commit.
+  [[nodiscard]] bool commit_answered() override { return world_.now() >= answered_at_; }
   /// Delivers the commits that were held up and are due.
   void deliver_late();
 
@@ -20,6 +22,7 @@ class FaultyJournal final : public broker::MemoryJournal {
   World& world_;
   Checker& checker_;
   std::multimap<Seconds, std::pair<broker::Lease, broker::Commit>> late_;
+  Seconds answered_at_{};
 };
 
 /// A broker process around the real Leader. It crashes and freezes.
@@ -34,6 +37,9 @@ class BrokerNode {
 
  private:
   void try_to_lead(broker::Now now);
+  /// Each says whether it still leads.
+  bool take_turn(broker::Now now, std::vector<broker::Message> inbox);
+  bool act_if_committed();
 
   World& world_;
   Checker& checker_;

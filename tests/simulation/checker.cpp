@@ -27,6 +27,18 @@ std::multiset<FinishedTrial> finished_trials_in(const std::vector<broker::FeedRe
   return trials;
 }
 
+void check_items(const Experiment& experiment) {
+  if (!experiment.submission.items) return;
+  std::set<std::string> items;
+  for (const Trial& trial : experiment.trials) {
+    require(trial.origin || items.insert(trial.params.at("f").as<std::string>()).second,
+            "13: an item has two jobs");
+  }
+  require(experiment.state != ExperimentState::completed || experiment.spec->trials.count ||
+              experiment.extra_sets > 0 || std::ssize(items) >= experiment.submission.items->count,
+          "13: an item has no job");
+}
+
 }  // namespace
 
 double true_loss(TrialNumber trial, Step step) {
@@ -74,32 +86,81 @@ void Checker::count(const Experiment& experiment, const event::Change& change) {
     require(tally.own_errors <= experiment.spec->retries && tally.losses <= kLostAgentRetries,
             "8: a retry too many");
     tally.last_report.reset();
+    urgent_attempts_ += experiment.spec->preempt ? 1 : 0;
     for (const auto& worker : placed->workers) workers_[worker.worker] = {experiment.id, *trial};
   } else if (const auto* ended = std::get_if<event::AttemptEnded>(&change)) {
     --tally.attempts_open;
-    if (ended->error) ++(ended->error->kind == ErrorKind::lost ? tally.losses : tally.own_errors);
+    if (ended->error && !ended->excused)
+      ++(ended->error->kind == ErrorKind::lost ? tally.losses : tally.own_errors);
   } else if (const auto* reported = std::get_if<event::TrialReported>(&change)) {
     const Step step = reported->record.report.step;
     require(!tally.last_report || step.value == tally.last_report->value + 1,
             "5: a record was applied twice, or skipped");
     tally.last_report = step;
+  } else if (const auto* asked = std::get_if<event::TrialAsked>(&change)) {
+    const Value* before = tally.answers.find(asked->record.name);
+    require(before == nullptr || *before == asked->record.value,
+            "11: a trial got another value when it asked again");
+    tally.answers.set(asked->record.name, asked->record.value);
+  } else if (const auto* preempted = std::get_if<event::TrialPreempted>(&change)) {
+    check_preemption(experiment, *preempted);
   } else if (std::holds_alternative<event::TrialJudged>(change)) {
-    require(tally.judged_at.insert(*tally.last_report).second, "5: a rung was entered twice");
+    require(
+        tally.judged_at.insert(*tally.last_report).second || *trial < experiment.first_of_policy,
+        "5: a rung was entered twice");
   } else if (std::holds_alternative<event::TrialFinished>(change)) {
     require(++tally.outcomes == 1 && tally.attempts_open == 0, "4: an outcome too many");
   } else if (std::holds_alternative<event::TrialReopened>(change)) {
-    const bool failed = experiment.trial(*trial).state == TrialState::failed;
+    const bool failed = experiment.trial(*trial).state == TrialState::failed &&
+                        experiment.agents.suspects().empty() &&
+                        !experiment.owed_a_turn.contains(*trial);
     tally = {.judged_at = tally.judged_at,
-             .retries_by_user = tally.retries_by_user + (failed ? 1 : 0)};
+             .retries_by_user = tally.retries_by_user + (failed ? 1 : 0),
+             .preemptions = tally.preemptions,
+             .answers = tally.answers};
     require(tally.retries_by_user <= 1, "4: one request ran a failed trial again twice");
+  }
+}
+
+void Checker::check_preemption(const Experiment& victim, const event::TrialPreempted& preempted) {
+  require(!victim.spec->preempt, "12: a trial of equal priority was preempted");
+  // Each preemption leads to an urgent attempt, unless a fault or a user comes between.
+  constexpr std::int64_t kInVain = 3;
+  require(++tallies_[{victim.id, preempted.trial}].preemptions <= urgent_attempts_ + kInVain,
+          "12: a trial is preempted again and again for nothing");
+}
+
+std::map<ExperimentId, std::int64_t> Checker::work_done(const broker::Leader& leader) {
+  std::map<ExperimentId, std::int64_t> counts;
+  for (const auto& [id, experiment] : leader.state().loaded) {
+    counts[id] = std::ranges::count_if(experiment.trials, [](const Trial& trial) {
+      return trial.state == TrialState::cancelled && trial.origin == Origin::added &&
+             trial.attempts.empty();
+    });
+  }
+  return counts;
+}
+
+void Checker::check_turn_is_bounded(const broker::Leader& leader,
+                                    const std::map<ExperimentId, std::int64_t>& before,
+                                    std::int64_t messages) const {
+  // A slice for the turn, one for a rule that ends the experiment, one for a request that waited,
+  // and one for each message. Trials that are lined up on agents are all taken back at once.
+  constexpr std::int64_t kMostLinedUp = 16;
+  for (const auto& [id, after] : work_done(leader)) {
+    require(!before.contains(id) ||
+                std::abs(after - before.at(id)) <= kMostLinedUp + (world_.slice * (3 + messages)),
+            "10: one turn's work grew with the size of an experiment");
   }
 }
 
 void Checker::check_limits(const Experiment& experiment, const event::Change& change) {
   // An update may lower a limit below what is there, so each is checked when more is added.
   const Spec& spec = *experiment.spec;
-  if (std::holds_alternative<event::TrialCreated>(change)) {
-    require(experiment.sets() <= spec.trials.count.value_or(kDefaultTrials), "8: a trial too many");
+  if (const auto* created = std::get_if<event::TrialCreated>(&change)) {
+    require(
+        created->origin || experiment.searched_sets() <= spec.trials.count.value_or(kDefaultTrials),
+        "8: a trial too many");
   } else if (std::holds_alternative<event::AttemptPlaced>(change)) {
     require(!spec.concurrency || std::ssize(experiment.running) <= *spec.concurrency,
             "8: concurrency is exceeded");
@@ -160,7 +221,9 @@ void Checker::on_turn(const broker::Leader& leader, const broker::Effects& effec
   }
 
   const broker::Lease& stands = world_.store.lease;
-  if (leader.lease().epoch != stands.epoch || commits_compared_ == stands.commits) return;
+  if (leader.lease().epoch != stands.epoch || commits_compared_ == stands.commits ||
+      !leader.state().outbox.appends.empty())
+    return;
   commits_compared_ = stands.commits;
   for (const auto& [id, live] : leader.state().loaded) {
     require(committed_.contains(id) && committed_.at(id).seq == live.seq,
@@ -195,13 +258,15 @@ void Checker::check_results(const broker::Leader& leader) const {
   }
   for (const auto& [id, experiment] : committed_) {
     const auto live = leader.state().loaded.find(id);
-    require(live == leader.state().loaded.end() ||
+    check_items(experiment);
+    require(live == leader.state().loaded.end() || live->second.seq != experiment.seq ||
                 observable_state(live->second) == observable_state(experiment),
             "3: replay differs from the live state");
     for (const Trial& trial : experiment.trials) {
       require(tallies_.at({id, trial.number}).outcomes == 1, "4: a trial has no outcome");
 
-      require(trial.state != TrialState::completed || !trial.score || !trial.schedule.empty() ||
+      require(trial.state != TrialState::completed || !trial.score ||
+                  !trial.extras().schedule.empty() ||
                   trial.score == true_loss(trial.number, *trial.step()),
               "a trial has another's score");
     }

@@ -18,6 +18,12 @@ class Checker {
   void on_commit(std::int64_t epoch, const broker::Commit& commit);
   /// A leader has finished a turn, and is about to act on it.
   void on_turn(const broker::Leader& leader, const broker::Effects& effects);
+  /// For each experiment in memory, how many trials that never began are cancelled.
+  [[nodiscard]] static std::map<ExperimentId, std::int64_t> work_done(const broker::Leader& leader);
+  /// `before` is `work_done` before a turn that read so many messages.
+  void check_turn_is_bounded(const broker::Leader& leader,
+                             const std::map<ExperimentId, std::int64_t>& before,
+                             std::int64_t messages) const;
   /// A client was told that its experiment exists.
   void on_submitted(const ExperimentId& experiment) const;
   /// The experiment will be imported with this many events, whose results were in the feed before.
@@ -40,9 +46,12 @@ class Checker {
     std::optional<Step> last_report;
     std::set<Step> judged_at;
     std::int64_t retries_by_user = 0;
+    std::int64_t preemptions = 0;
+    Params answers;  ///< To all that it has asked for, in any attempt.
   };
 
   void count(const broker::Experiment& experiment, const event::Change& change);
+  void check_preemption(const broker::Experiment& victim, const event::TrialPreempted& preempted);
   void forget(const ExperimentId& experiment);
   static void check_limits(const broker::Experiment& experiment, const event::Change& change);
   void check_reservations() const;
@@ -55,6 +64,7 @@ class Checker {
   std::map<WorkerId, std::pair<ExperimentId, TrialNumber>> workers_;
   std::map<AgentId, Capacity> capacities_;
   std::map<ExperimentId, std::int64_t> exported_;
+  std::int64_t urgent_attempts_ = 0;  ///< Of all experiments with `preempt`, plus their trials.
   std::int64_t commits_compared_ = 0;
 };
 

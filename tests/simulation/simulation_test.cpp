@@ -6,6 +6,7 @@
 
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/spec/agent_features.hpp"
 #include "tests/simulation/agent_node.hpp"
 #include "tests/simulation/broker_node.hpp"
 #include "tests/simulation/client_node.hpp"
@@ -19,6 +20,7 @@ constexpr Seconds kTimeToHeal{300};
 void simulate(std::int64_t seed, Plant plant) {
   World world{seed, plant};
   world.severity = 3 * world.random.uniform();
+  world.slice = world.chance(0.5) ? 2 : 20;
   Checker checker{world};
   std::deque<BrokerNode> brokers;
   std::deque<AgentNode> agents;
@@ -31,7 +33,10 @@ void simulate(std::int64_t seed, Plant plant) {
     const Shares cpus(left == 1 ? 2 : 1, Amount::whole(1));
     agents.emplace_back(world, checker,
                         Inventory{.name = "agent" + std::to_string(left),
-                                  .capacity = {.cpus = cpus, .gpus = {Amount::whole(1)}}});
+                                  .capacity = {.cpus = cpus, .gpus = {Amount::whole(1)}},
+                                  .version = "test",
+                                  .features = agent_features()},
+                        left == 3 && world.chance(0.5));
   }
   for (std::int64_t left = world.between(1, 2); left > 0; --left) {
     clients.emplace_back(world, checker, "x" + std::to_string(left));
@@ -88,6 +93,7 @@ TEST(Simulation, CatchesPlantedBugs) {
                                          {Plant::renumbered_records, "5:"},
                                          {Plant::overstated_room, "6:"},
                                          {Plant::checkpoint_too_soon, "7:"},
+                                         {Plant::unsliced_work, "10:"},
                                          {Plant::forgotten_exit, "work did not end"}}) {
     EXPECT_THAT(first_violation(0, 500, plant), testing::StartsWith(invariant));
   }

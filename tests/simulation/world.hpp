@@ -22,6 +22,7 @@ enum class Plant : std::uint8_t {
   overstated_room,      ///< An agent advertises more devices than it has.
   checkpoint_too_soon,  ///< A checkpoint is announced before its blob is stored.
   forgotten_exit,       ///< An agent never learns that a process ended.
+  unsliced_work,        ///< The broker does all of a long piece of work in one turn.
 };
 
 struct Violation : std::runtime_error {
@@ -30,6 +31,17 @@ struct Violation : std::runtime_error {
 
 inline void require(bool holds, const char* invariant) {
   if (!holds) throw Violation(invariant);
+}
+
+/// The blob of a list of so many items. Its key is that number.
+inline std::string items_blob(std::int64_t count) {
+  ItemWriter writer;
+  std::string bytes;
+  for (std::int64_t item = count; item > 0; --item) {
+    bytes += writer.add({{{"f", "file" + std::to_string(item)}}});
+    if (item % 3 == 0) bytes += writer.finish();
+  }
+  return bytes + writer.finish();
 }
 
 struct Packet {
@@ -79,6 +91,7 @@ class World {
   Plant plant;
   bool faulty = true;
   double severity = 1;
+  std::int64_t slice = 2;  ///< So small that these small experiments need several turns.
   broker::MemoryStore store;
   std::set<std::string> blobs;
   std::vector<std::string> brokers;

@@ -44,6 +44,10 @@ struct EventFits {
     return change.rank >= 0 && change.rank < std::ssize(workers) &&
            !workers[static_cast<std::size_t>(change.rank)].ending;
   }
+  [[nodiscard]] bool has_worker_or_client(const auto& change) const {
+    return has_worker(change) ||
+           (is(change, TrialState::running) && trial(change).attempts.back().workers.empty());
+  }
 
   bool operator()(const event::ExperimentCreated& change) const { return is_plain(change.id.text); }
   bool operator()(const event::ExperimentFinished& change) const {
@@ -52,8 +56,33 @@ struct EventFits {
   bool operator()(const event::StepsPlanned& change) const {
     return experiment.spec->early_stopping && !experiment.steps && is_intact(change.steps);
   }
-  bool operator()(const event::TrialCreated& /*change*/) const {
-    return !is_finished(experiment.state);
+  bool operator()(const event::ExperimentEnding& change) const {
+    return is_finished(change.end.state) && !is_finished(experiment.state);
+  }
+  bool operator()(const event::RerunAdvanced& change) const {
+    return !is_finished(experiment.state) && (!change.pass || change.pass->next >= 0);
+  }
+  bool operator()(const event::SpaceGrew& change) const {
+    return is_intact(change.plan, experiment.spec->early_stopping);
+  }
+  bool operator()(const event::SpaceCounted& change) const {
+    return change.sets >= experiment.sets();
+  }
+  bool operator()(const event::AgentSuspected& change) const {
+    return experiment.has_trial(change.probe);
+  }
+  bool operator()(const event::FilesPruned& /*change*/) const {
+    return is_finished(experiment.state);
+  }
+  bool operator()(const event::TrialCreated& change) const {
+    const std::int64_t leader = change.confirms.value_or(0);
+    return !is_finished(experiment.state) &&
+           (!change.confirms || (leader >= 0 && leader < experiment.sets()));
+  }
+  bool operator()(const event::TrialAsked& change) const { return has_worker_or_client(change); }
+  bool operator()(const event::AttrsSet& change) const { return has_worker_or_client(change); }
+  bool operator()(const event::TrialPrunedItself& change) const {
+    return has_worker_or_client(change);
   }
   bool operator()(const event::AttemptPlaced& change) const {
     return is(change, TrialState::waiting) &&
@@ -104,7 +133,8 @@ struct EventFits {
 }  // namespace
 
 Result<> check_submission(const Experiment& experiment, const Spec& spec,
-                          const std::optional<SearchPlan>& plan) {
+                          const event::Submission& submission) {
+  const std::optional<SearchPlan>& plan = submission.plan;
   if (!spec.seed) return invalid("the spec has no seed");
   if (experiment.spec && (spec.repeats != experiment.spec->repeats ||
                           spec.objectives != experiment.spec->objectives)) {
@@ -113,6 +143,16 @@ Result<> check_submission(const Experiment& experiment, const Spec& spec,
   const std::optional<EarlyStopping>& rules = spec.early_stopping;
   if (spec.repeats < 1 || (rules && (rules->reduction <= 1 || spec.is_batch())))
     return invalid("the spec is damaged");
+  const std::int64_t revision = submission.revision.value_or(1);
+  if (revision < std::max<std::int64_t>(1, experiment.revision()) ||
+      revision > experiment.revision() + 1) {
+    return invalid("its revision is out of turn");
+  }
+  const auto is_row = [&](std::int64_t row) { return row >= 0 && row < std::ssize(spec.initial); };
+  if (submission.initial_left ? !std::ranges::all_of(*submission.initial_left, is_row)
+                              : !std::ranges::all_of(experiment.initial_left, is_row)) {
+    return invalid("its initial sets are damaged");
+  }
   if (plan && !is_intact(*plan, rules)) return invalid("the plan is damaged");
   return {};
 }

@@ -12,6 +12,6 @@ Result<> check_event(const Experiment& experiment, const event::Entry& entry);
 /// Whether a stored spec and plan hold what the broker divides by or indexes with. This is no
 /// validation: whatever any release has accepted passes, and only damage fails.
 Result<> check_submission(const Experiment& experiment, const Spec& spec,
-                          const std::optional<SearchPlan>& plan);
+                          const event::Submission& submission);
 
 }  // namespace tunemq::broker

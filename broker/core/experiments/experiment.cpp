@@ -6,22 +6,12 @@
 #include <cmath>
 #include <limits>
 
+#include "schemas/base/text.hpp"
+#include "schemas/codec/msgpack.hpp"
+#include "schemas/spec/spellings.hpp"
+#include "search/space/axis.hpp"
+
 namespace tunemq::broker {
-
-bool Trial::started() const {
-  return !attempts.empty() && std::ranges::any_of(attempts.back().workers, [](const Worker& one) {
-    return one.placement.has_value();
-  });
-}
-
-std::optional<Step> Trial::step() const {
-  return reports.empty() ? std::nullopt : std::optional(reports.back().step);
-}
-
-const TrialError* Trial::error() const {
-  const bool known = state == TrialState::failed && !attempts.empty() && attempts.back().error;
-  return known ? &*attempts.back().error : nullptr;
-}
 
 Trial& Experiment::trial(TrialNumber number) { return trials.at(static_cast<std::size_t>(number)); }
 
@@ -43,7 +33,37 @@ std::int64_t Experiment::results() const {
   return count(TrialState::completed) + count(TrialState::pruned) + count(TrialState::failed);
 }
 
-std::int64_t Experiment::sets() const { return std::ssize(trials) / spec->repeats; }
+std::int64_t Experiment::sets() const { return std::ssize(set_starts); }
+
+std::ranges::subrange<std::deque<Trial>::const_iterator> Experiment::runs_of(
+    std::int64_t set) const {
+  const auto index = static_cast<std::size_t>(set);
+  return {trials.begin() + set_starts.at(index),
+          set + 1 == sets() ? trials.end() : trials.begin() + set_starts[index + 1]};
+}
+
+const RevisionSource& Experiment::source_of(std::int64_t number) const {
+  if (number == revision()) return *this;
+  return earlier_sources.at(static_cast<std::size_t>(number - 1));
+}
+
+bool Experiment::awaits_count() const {
+  return submission.recount.value_or(false) &&
+         plan.space_size.value_or(search::kTooManyToCount) < search::kTooManyToCount &&
+         !space_end && asked.empty();
+}
+
+Params Experiment::params_of(const Trial& of) const {
+  Params params = of.params;
+  if (of.revision == revision() || earlier_values.empty()) return params;
+  for (const Parameter& parameter : spec->params) {
+    const Value* was = earlier_values.find(parameter.name);
+    if (was != nullptr && !params.contains(parameter.name) && parameter.is_active(params)) {
+      params.append(parameter.name, *was);
+    }
+  }
+  return params;
+}
 
 std::optional<std::int64_t> Experiment::set_limit() const {
   const std::optional<std::int64_t> allowed = policy->trial_limit();
@@ -64,7 +84,7 @@ double Experiment::loss(const Trial& of) const {
 }
 
 bool Experiment::can_resume(const Trial& of) const {
-  return !of.checkpoints.empty() || (spec->keep_dir && !of.folders.empty());
+  return !of.checkpoints.empty() || (spec->keep_dir && !of.extras().folders.empty());
 }
 
 std::string Experiment::blobs(TrialNumber number, const WorkerId& worker) const {
@@ -72,5 +92,37 @@ std::string Experiment::blobs(TrialNumber number, const WorkerId& worker) const 
 }
 
 std::string blobs_of(const ExperimentId& id) { return fmt::format("experiments/{}/", id.text); }
+
+Spec with_asked(Spec spec, const Space& asked) {
+  const Space declared = spec.params;
+  for (const Parameter& parameter : asked) {
+    if (std::ranges::count(declared, parameter.name, &Parameter::name) == 0)
+      spec.params.push_back(parameter);
+  }
+  return spec;
+}
+
+Item initial_set(const Spec& spec, std::size_t row) {
+  Spelled spelled = spelled_in_initial(spec, row);
+  return {spec.initial.at(row), spelled.empty() ? std::nullopt : std::optional(std::move(spelled))};
+}
+
+std::string identity_of(const Item& set) {
+  constexpr double kLargestExactInteger = 9e15;
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : set.params) {
+    const auto* real = value.get_if<double>();
+    const bool whole =
+        real != nullptr && std::abs(*real) < kLargestExactInteger && *real == std::trunc(*real);
+    std::string& part = parts.emplace_back(pack(name));
+    if (set.spelled && set.spelled->contains(name)) {
+      part += pack(set.spelled->at(name));
+    } else {
+      part += whole ? pack(static_cast<std::int64_t>(*real)) : pack(value);
+    }
+  }
+  std::ranges::sort(parts);
+  return join(parts, "");
+}
 
 }  // namespace tunemq::broker

@@ -4,126 +4,87 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "broker/core/experiments/agent_history.hpp"
+#include "broker/core/experiments/ranking.hpp"
+#include "broker/core/experiments/trial.hpp"
 #include "broker/core/hints/evidence.hpp"
 #include "schemas/messages/events.hpp"
+#include "schemas/spec/items.hpp"
 #include "schemas/spec/spec.hpp"
 #include "search/samplers/sampler.hpp"
 #include "search/stopping/policy.hpp"
 
 namespace tunemq::broker {
 
-/// One process tree of an attempt. Most attempts have one.
-struct Worker {
-  event::PlacedWorker placed;
-  std::int64_t acknowledged = 0;  ///< Its records in the journal.
-  std::optional<Placement> placement;
-  std::optional<Ending> ending;
-  std::optional<BlobRef> artifacts;
-};
-
-/// What only a running attempt needs.
-struct LiveAttempt {
-  std::int64_t seq = 0;  ///< Of the event that placed it.
-  Demand demand;
-  std::optional<Step> budget;
-  bool pauses = false;  ///< At its budget, in place of completing there.
-  bool queued = false;  ///< It was lined up on a busy agent.
-  std::optional<Checkpoint> resume;
-  std::map<std::int64_t, BlobRef> folders;  ///< With `keep_dir`: what each rank starts with.
-  std::optional<Rendezvous> rendezvous;
-  Verdict verdict = Verdict::proceed;
-  std::int64_t scores = 0;                   ///< Reports of the first objective.
-  bool numbered = false;                     ///< Some report gave its own step.
-  bool reported = false;                     ///< Some report had a metric.
-  bool done = false;                         ///< Its final result has been reported.
-  std::map<std::string, std::string> units;  ///< By metric, as rank 0 last printed them.
-  std::vector<WorkerReported> deferred;      ///< Reports that followed the verdict `stop`.
-  std::vector<WorkerEnded> ends;             ///< In the order of their arrival.
-  Seconds first_end{};                       ///< When `ends[0]` arrived.
-
-  /// Whether it goes on from the work of an earlier attempt.
-  [[nodiscard]] bool resumes() const { return resume || !folders.empty(); }
-};
-
-/// One run of a trial. A retry, a resume or a promotion starts another.
-struct Attempt {
-  std::vector<Worker> workers;
-  Seconds started{};
-  std::optional<Seconds> ended;
-  std::optional<Ending> ending;
-  std::optional<TrialError> error;
-};
-
-struct Trial {
-  TrialNumber number = 0;
-  Params params;
-  std::int64_t seed = 0;
-  std::int64_t bracket = search::kFullRun;
-  TrialState state = TrialState::waiting;
-  std::optional<TrialState> suspended_from;  ///< Waiting or paused, when its experiment ended.
-  std::optional<std::string> reason;
-
-  std::vector<Attempt> attempts;
-  std::unique_ptr<LiveAttempt> live;  ///< Of the last attempt, while the trial is running.
-  std::int64_t own_errors = 0;        ///< Since it was created or reopened.
-  std::int64_t lost_agents = 0;
-  std::set<std::string> tell_keys;  ///< Of each `tell` that took effect, while more may come.
-
-  std::vector<Report> reports;
-  Metrics latest;  ///< The last value of each metric.
-  std::optional<double> score;
-  std::size_t scored_report = 0;  ///< The index in `reports` of the one that gave `score`.
-  std::vector<Checkpoint> checkpoints;
-  std::map<std::int64_t, BlobRef> folders;  ///< The latest artifacts of each rank.
-  bool counts_from_zero = false;            ///< The steps of its reports were shifted by one.
-  std::vector<SchedulePhase> schedule;
-
-  Seconds seconds{};
-  Seconds cpu_seconds{};
-  std::int64_t peak_memory = 0;
-
-  /// Whether a worker of its last attempt has started.
-  [[nodiscard]] bool started() const;
-  /// The step of its latest report.
-  [[nodiscard]] std::optional<Step> step() const;
-  /// What it failed with, if it has failed.
-  [[nodiscard]] const TrialError* error() const;
-};
-
-struct Experiment {
-  ExperimentId id;
-  std::string name;
-  std::int64_t seq = 0;  ///< The number of its latest event.
-  ExperimentState state = ExperimentState::running;
-  std::optional<std::string> reason;
-  bool closed = false;  ///< No more trials will be created.
-
-  std::string creation_key;  ///< Of the submit or import that brought it here.
+/// The spec and the code of a revision, as they last stood.
+struct RevisionSource {
   event::Submission submission;
   std::int64_t submission_seq = 0;  ///< Of the event that set `submission`.
   std::shared_ptr<const Spec> spec;
+};
+
+/// The base class is its present revision.
+struct Experiment : RevisionSource {
+  ExperimentId id;
+  std::string name;
+  std::optional<std::string> owner;
+  std::int64_t seq = 0;  ///< The number of its latest event.
+  ExperimentState state = ExperimentState::running;
+  std::optional<std::string> reason;
+  bool closed = false;                    ///< No more trials will be created.
+  std::optional<std::string> search_end;  ///< The reason in event::SearchEnded.
+  /// These two are work that takes several turns. No trial starts meanwhile.
+  std::optional<event::ExperimentFinished> ending;
+  std::optional<event::RerunPass> rerun;
+
+  std::string creation_key;  ///< Of the submit or import that brought it here.
+  std::vector<Revision> revisions;
+  std::vector<RevisionSource> earlier_sources;  ///< Of all revisions but the present one.
+  Map earlier_values;                           ///< Each `was` that a spec of it has given.
+  std::optional<std::vector<Input>> inputs;
   SearchPlan plan;
   std::vector<std::string> required_features;  ///< Of an agent that runs its trials.
   std::vector<event::PriorResult> priors;
   std::optional<StepPlan> steps;  ///< Once learnt from a trial, they replace `plan.steps`.
   std::unique_ptr<search::Policy> policy;
 
-  /// Set `n` is the `repeats` trials from number `n * repeats`.
-  std::vector<Trial> trials;
+  TrialNumber first_of_policy = 0;  ///< Earlier trials began under other early stopping.
+
+  Space asked;  ///< The parameters that trials have asked for, and that the spec does not declare.
+  std::map<std::string, std::int64_t> asked_in;  ///< The latest revision that asked for each.
+  std::shared_ptr<const Spec> search_spec;       ///< `spec`, with `asked` among its parameters.
+  std::optional<std::int64_t> space_end;         ///< The count in event::SpaceCounted.
+  std::deque<std::int64_t> initial_left;         ///< Indexes into the spec's `initial`.
+  std::vector<Item> initial_run;  ///< The sets of `initial` that were taken, in any revision.
+  std::optional<std::int64_t> first_initial_set;
+
+  std::deque<Trial> trials;
+  /// The first trial of each parameter set. A set has `repeats` trials, or one run of `confirm`.
+  std::vector<TrialNumber> set_starts;
+  std::int64_t extra_sets = 0;  ///< Those with an Origin, which are beyond `trials`.
+  std::map<std::int64_t, std::vector<TrialNumber>> confirming;  ///< The runs of each leader's set.
+  std::int64_t confirmations = 0;  ///< Runs of `confirm` since the search's latest set.
+  std::int64_t suspended = 0;
   std::array<std::int64_t, enum_names(TrialState{}).size()> counts{};
   std::set<TrialNumber> waiting;
   std::set<TrialNumber> running;
+  std::set<TrialNumber> paused;
   std::set<TrialNumber> finished_with_checkpoints;
   Demand in_use{.cpus = {}};
 
   std::optional<event::BestChanged> best;
+  Ranking ranking;
+  std::int64_t results_seq = 0;  ///< Of the latest event that changed a result or the spec.
+  std::int64_t output_seq = 0;   ///< Of the latest that changed what it hands on through `after`.
   std::int64_t results_at_best = 0;         ///< How many results there were when `best` was set.
   std::map<std::string, TrialNumber> keys;  ///< Of requests that took effect, and their trials.
   std::map<std::string, std::int64_t> checkpoint_holders;  ///< PBT lets trials share one.
@@ -132,6 +93,15 @@ struct Experiment {
   std::set<std::string> reported_objectives;  ///< Those that some trial has reported itself.
   std::map<std::string, std::set<TrialNumber>> measured;  ///< By objective; see measurements.hpp.
   HintEvidence evidence;
+  AgentHistories agents;
+  std::set<TrialNumber> owed_a_turn;  ///< Failed trials of an agent that was then set aside.
+
+  std::int64_t event_bytes = 0;
+  std::int64_t file_bytes = 0;
+  TrialNumber files_pruned_below = 0;  ///< The trials that there were when its files were pruned.
+  Histogram run_times;                 ///< Of a batch's jobs.
+  Seconds trial_seconds{};
+  Seconds ended{};
 
   Seconds created{};
   Seconds last_event{};
@@ -147,7 +117,20 @@ struct Experiment {
   /// Trials that have finished, other than by being cancelled.
   [[nodiscard]] std::int64_t results() const;
   [[nodiscard]] std::int64_t sets() const;
-  /// How many parameter sets it may have in all; absent is unlimited.
+  /// The sets that count toward `trials`.
+  [[nodiscard]] std::int64_t searched_sets() const { return sets() - extra_sets; }
+  [[nodiscard]] std::ranges::subrange<std::deque<Trial>::const_iterator> runs_of(
+      std::int64_t set) const;
+  [[nodiscard]] std::int64_t revision() const { return std::ssize(revisions); }
+  [[nodiscard]] const RevisionSource& source_of(std::int64_t number) const;
+  /// Whether it is in the middle of work that takes several turns.
+  [[nodiscard]] bool is_busy() const { return ending || rerun; }
+  [[nodiscard]] bool awaits_inputs() const { return !spec->after.empty() && !inputs; }
+  /// Whether the sampler has yet to count what is left of a finite space that was changed.
+  [[nodiscard]] bool awaits_count() const;
+  /// The trial's parameters, and for one of an earlier revision the `was` of those added since.
+  [[nodiscard]] Params params_of(const Trial& of) const;
+  /// How many searched sets it may have in all; absent is unlimited.
   [[nodiscard]] std::optional<std::int64_t> set_limit() const;
   /// For how long it has had trials running, at the Unix time `now`.
   [[nodiscard]] Seconds seconds_at(Seconds now) const;
@@ -160,6 +143,15 @@ struct Experiment {
 };
 
 [[nodiscard]] std::string blobs_of(const ExperimentId& id);
+
+/// The spec that samplers see: its parameters are followed by those that trials ask for.
+[[nodiscard]] Spec with_asked(Spec spec, const Space& asked);
+
+/// One of the spec's `initial` sets, with the way in which its numbers were written.
+[[nodiscard]] Item initial_set(const Spec& spec, std::size_t row);
+
+/// Text that two sets share only if they have the same values, in whatever order. `1` equals `1.0`.
+[[nodiscard]] std::string identity_of(const Item& set);
 
 /// The only way in which an experiment changes, for live work and replay alike. An entry that does
 /// not fit the state, as from a damaged journal, is refused and changes nothing.

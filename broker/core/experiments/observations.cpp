@@ -2,15 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 namespace tunemq::broker {
 namespace {
-
-std::span<const Trial> runs_of(const Experiment& experiment, std::int64_t set) {
-  const auto repeats = static_cast<std::size_t>(experiment.spec->repeats);
-  return std::span(experiment.trials).subspan(static_cast<std::size_t>(set) * repeats, repeats);
-}
 
 search::Outcome outcome_of(const Experiment& experiment, const Trial& trial) {
   switch (trial.state) {
@@ -62,21 +56,31 @@ Metrics final_metrics(const Spec& spec, const Trial& trial) {
 
 search::Observation observe(const Experiment& experiment, std::int64_t set) {
   const Spec& spec = *experiment.spec;
-  const std::span<const Trial> runs = runs_of(experiment, set);
-  search::Observation seen{.number = set, .params = runs.front().params};
+  const auto runs = experiment.runs_of(set);
+  const Trial& first = runs.front();
+  search::Observation seen{
+      .number = set, .confirms = first.extras().confirms, .initial = first.initial};
 
   // The set takes whichever of its runs' outcomes comes first in the enum: pending if any is.
   seen.outcome = search::Outcome::abandoned;
   for (const Trial& run : runs) seen.outcome = std::min(seen.outcome, outcome_of(experiment, run));
+  const Trial& typical = *std::ranges::find(
+      runs, seen.outcome, [&](const Trial& run) { return outcome_of(experiment, run); });
+  seen.params = experiment.params_of(typical);
+  seen.proposed = typical.extras().proposal;
+  seen.earlier_revision = typical.revision < experiment.revision();
   if (seen.outcome != search::Outcome::completed && seen.outcome != search::Outcome::partial) {
     return seen;
   }
 
   Metrics means;
   double count = 0;
+  Seconds seconds{};
   for (const Trial& run : runs) {
     if (outcome_of(experiment, run) != seen.outcome) continue;
     for (const auto& [name, value] : final_metrics(spec, run)) means[name] += value;
+    if (run.state == TrialState::completed && run.score) seen.runs.push_back(experiment.loss(run));
+    seconds += run.seconds;
     seen.step = std::max(seen.step, run.step().value_or(Step{}).value);
     if (++count == 1) seen.rungs = experiment.policy->rungs(run.number);
   }
@@ -87,11 +91,30 @@ search::Observation observe(const Experiment& experiment, std::int64_t set) {
     seen.losses.push_back(known ? objective.loss(mean->second) : HUGE_VAL);
   }
   seen.violation = violation(spec, means);
+  if (const std::optional<std::string>& cost = experiment.plan.cost) {
+    // A result that was added from elsewhere took no time here.
+    if (*cost == "seconds" && seconds > Seconds{})
+      means.try_emplace(*cost, seconds.count() / count);
+    if (means.contains(*cost) && std::isfinite(means[*cost])) seen.cost = means[*cost];
+  }
   return seen;
 }
 
+std::optional<std::vector<double>> losses_if_ranked(const Experiment& experiment,
+                                                    std::int64_t set) {
+  const auto runs = experiment.runs_of(set);
+  if (std::ssize(runs) != experiment.spec->repeats ||
+      !std::ranges::all_of(runs, [](const Trial& run) { return is_finished(run.state); })) {
+    return std::nullopt;
+  }
+  search::Observation seen = observe(experiment, set);
+  if (seen.outcome != search::Outcome::completed || seen.violation > 0) return std::nullopt;
+  return std::move(seen.losses);
+}
+
 const Trial& best_run_of(const Experiment& experiment, std::int64_t set) {
-  return *std::ranges::min_element(runs_of(experiment, set), {}, [&](const Trial& run) {
+  const auto runs = experiment.runs_of(set);
+  return *std::ranges::min_element(runs, {}, [&](const Trial& run) {
     return std::pair(run.state != TrialState::completed, experiment.loss(run));
   });
 }

@@ -11,6 +11,11 @@ namespace tunemq::broker {
 /// What is known of a parameter set, over its repeats.
 [[nodiscard]] search::Observation observe(const Experiment& experiment, std::int64_t set);
 
+/// The losses of a set that can be the best: all its runs have ended, some completed, and it is
+/// feasible. With `repeats`, a single run of `confirm` cannot stand beside the means.
+[[nodiscard]] std::optional<std::vector<double>> losses_if_ranked(const Experiment& experiment,
+                                                                  std::int64_t set);
+
 /// The completed trial that stands for a set whose outcome is `completed`: its best.
 [[nodiscard]] const Trial& best_run_of(const Experiment& experiment, std::int64_t set);
 

@@ -16,10 +16,6 @@ constexpr double kFarBelowMaxStep = 1.0 / 8;
 
 using Hint = std::optional<std::string>;
 
-bool only_stops_trials(const EarlyStopping& rules) {
-  return rules.method == StoppingMethod::asha || rules.method == StoppingMethod::median;
-}
-
 /// Whether an agent's notice has said already, and more exactly, why no trial is stopped.
 bool reader_named_the_cause(const HintEvidence& evidence) {
   return std::ranges::any_of(evidence.notices, [](const HintEvidence::NoticeOfTrial& seen) {
@@ -63,7 +59,7 @@ Hint no_effect_hint(const Experiment& experiment) {
   const std::string first_end =
       fmt::format("trial {} ended at step {}", evidence.first_completion->trial,
                   format_number(evidence.first_completion->step.value));
-  if (only_stops_trials(rules) && !experiment.has_curves) {
+  if (search::only_stops_trials(rules.method) && !experiment.has_curves) {
     return fmt::format(
         "early stopping has no effect, since each trial reports {} only once; report it at every "
         "epoch or step",
@@ -81,7 +77,7 @@ Hint no_effect_hint(const Experiment& experiment) {
         format_number(rules.min_step->value), first_end);
   }
   // Under Hyperband, one score with no step stands for the whole budget.
-  const bool counts_steps = only_stops_trials(rules) || experiment.has_curves;
+  const bool counts_steps = search::only_stops_trials(rules.method) || experiment.has_curves;
   if (rules.max_step && counts_steps &&
       evidence.furthest_step.value <= kFarBelowMaxStep * rules.max_step->value) {
     return fmt::format(

@@ -60,6 +60,12 @@ class EvidenceGatherer {
     if (!evidence_.scores_differ) compare_scores(trial);
   }
 
+  /// What earlier code or other early stopping showed may no longer be true.
+  void operator()(const event::ExperimentUpdated& change) {
+    if (!change.submission.changes && !change.submission.new_stopping) return;
+    evidence_ = {.units = std::move(evidence_.units), .scores_differ = evidence_.scores_differ};
+  }
+
   void operator()(const event::MeasurementWithdrawn& /*change*/) {
     evidence_.equal_trials.clear();
     evidence_.scores_differ = false;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "broker/core/state.hpp"
+#include "search/analysis/advice.hpp"
 
 namespace tunemq::broker {
 
@@ -15,6 +16,9 @@ using Hints = std::vector<std::string>;
 
 /// All that hold now, those that put results in doubt first.
 [[nodiscard]] Hints hints_for(const State& state, const Experiment& experiment);
+
+/// Those that rest on a model of the results. They are made with each analysis, and kept in it.
+[[nodiscard]] Hints hints_from_advice(const Experiment& experiment, const search::Advice& advice);
 
 /// The groups of hints, each in the file of its name. They add to `hints`.
 void hint_at_scores(const Experiment& experiment, Hints& hints);

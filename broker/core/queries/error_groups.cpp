@@ -11,7 +11,10 @@ namespace {
 
 constexpr std::size_t kTrialsListedPerError = 100;
 
+constexpr std::size_t kAgentsListedPerError = 10;
 constexpr std::size_t kErrorGroupsListed = 200;
+/// Causes that first appear after this many others are not counted.
+constexpr std::size_t kErrorGroupsCounted = 10'000;
 
 constexpr std::string_view kAnyNumber = "<number>";
 
@@ -44,26 +47,15 @@ std::string mask_numbers(std::string_view text) {
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
-/// The first line of a group's message, which must be true of each of its trials.
-class Headline {
- public:
-  explicit Headline(const TrialError& first)
-      : pieces_(split_at_numbers(first_line(first.message))) {}
-
-  void add(const TrialError& error) {
-    const std::vector<std::string> other = split_at_numbers(first_line(error.message));
-    if (error.kind == ErrorKind::lost && other != pieces_)
-      pieces_ = {"the agent was lost, or no longer had the trial"};
-    for (std::size_t index = 1; index < std::min(pieces_.size(), other.size()); index += 2) {
-      if (pieces_[index] != other[index]) pieces_[index] = kAnyNumber;
-    }
+/// Takes out of a group's headline whatever is not true of `error` too.
+void generalise(std::vector<std::string>& headline, const TrialError& error) {
+  const std::vector<std::string> other = split_at_numbers(first_line(error.message));
+  if (error.kind == ErrorKind::lost && other != headline)
+    headline = {"the agent was lost, or no longer had the trial"};
+  for (std::size_t index = 1; index < std::min(headline.size(), other.size()); index += 2) {
+    if (headline[index] != other[index]) headline[index] = kAnyNumber;
   }
-
-  [[nodiscard]] std::string text() const { return join(pieces_, ""); }
-
- private:
-  std::vector<std::string> pieces_;
-};
+}
 
 }  // namespace
 
@@ -78,29 +70,33 @@ std::string error_signature(const TrialError& error) {
   return signature;
 }
 
-std::vector<ErrorGroup> group_errors(const Experiment& experiment) {
+void ErrorGrouper::add(const Trial& trial) {
+  const TrialError& error = *trial.error();
+  std::string signature = error_signature(error);
+  if (groups_.size() == kErrorGroupsCounted && !places_.contains(signature)) return;
+  const auto [place, is_new] = places_.try_emplace(std::move(signature), groups_.size());
+  if (is_new) groups_.push_back({{error}, split_at_numbers(first_line(error.message))});
+  auto& [group, headline] = groups_[place->second];
+  generalise(headline, error);
+  ++group.count;
+  if (group.trials.size() < kTrialsListedPerError) group.trials.push_back(trial.number);
+  const std::string* agent = trial.attempts.back().sole_agent();
+  if (agent != nullptr && group.agents.size() < kAgentsListedPerError &&
+      std::ranges::count(group.agents, *agent) == 0) {
+    group.agents.push_back(*agent);
+  }
+}
+
+std::vector<ErrorGroup> ErrorGrouper::finish() && {
+  std::ranges::stable_sort(groups_, std::greater{},
+                           [](const Group& one) { return one.group.count; });
+  groups_.resize(std::min(groups_.size(), kErrorGroupsListed));
   std::vector<ErrorGroup> groups;
-  std::vector<Headline> headlines;
-  std::map<std::string, std::size_t> places;
-  for (const Trial& trial : experiment.trials) {
-    const TrialError* error = trial.error();
-    if (error == nullptr) continue;
-    const auto [place, is_new] = places.try_emplace(error_signature(*error), groups.size());
-    if (is_new) {
-      groups.push_back({*error});
-      headlines.emplace_back(*error);
-    }
-    headlines[place->second].add(*error);
-    ErrorGroup& group = groups[place->second];
-    ++group.count;
-    if (group.trials.size() < kTrialsListedPerError) group.trials.push_back(trial.number);
+  for (auto& [group, headline] : groups_) {
+    std::string& message = group.error.message;
+    message.replace(0, first_line(message).size(), join(headline, ""));
+    groups.push_back(std::move(group));
   }
-  for (std::size_t index = 0; index < groups.size(); ++index) {
-    std::string& message = groups[index].error.message;
-    message.replace(0, first_line(message).size(), headlines[index].text());
-  }
-  std::ranges::stable_sort(groups, std::greater{}, &ErrorGroup::count);
-  groups.resize(std::min(groups.size(), kErrorGroupsListed));
   return groups;
 }
 

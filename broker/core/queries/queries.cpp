@@ -1,27 +1,30 @@
 #include "broker/core/queries/queries.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/observations.hpp"
-#include "broker/core/queries/error_groups.hpp"
 #include "broker/core/queries/records.hpp"
 #include "broker/core/queries/status.hpp"
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/spec/agent_features.hpp"
+#include "schemas/spec/asked.hpp"
 #include "schemas/spec/spec_codec.hpp"
-#include "search/analysis/importance.hpp"
-#include "search/analysis/pareto.hpp"
 
 namespace tunemq::broker {
 namespace {
 
 /// A page ends after this many bytes, which leaves room in a message for one large trial more.
-constexpr std::size_t kPageBytes = limits::kMessageBytes / 8;
+constexpr std::size_t kPageBytes = limits::kValues / 2;
 constexpr std::size_t kMaxCurveValues = 100'000;
-constexpr std::size_t kMaxOnFront = 5'000;
-constexpr std::int64_t kMaxSetsForImportances = 10'000;
+/// A page also ends after this many trials, or this many times as many that do not match.
+constexpr std::int64_t kPageTrials = 2000;
+constexpr std::int64_t kSkipsPerTrial = 20;
 
 /// The whole curve, or evenly spaced reports of a very long one. The events have them all.
 std::vector<Report> thinned(const Trial& trial) {
@@ -35,112 +38,115 @@ std::vector<Report> thinned(const Trial& trial) {
   return reports;
 }
 
+/// Fills `page` with the entries that `describe` gives for the numbers from `from` to `end`, until
+/// it is full. Returns the number at which the next page starts.
+template <class Entry>
+std::optional<std::int64_t> fill_page(std::vector<Entry>& page, std::int64_t from, std::int64_t end,
+                                      std::int64_t limit, const auto& describe) {
+  std::int64_t number = std::clamp<std::int64_t>(from, 0, end);
+  const std::int64_t last = std::min(end, number + (kPageTrials * kSkipsPerTrial));
+  for (std::size_t bytes = 0;
+       number < last && std::ssize(page) < std::min(limit, kPageTrials) && bytes < kPageBytes;
+       ++number) {
+    if (std::optional<Entry> entry = describe(number))
+      bytes += encode(page.emplace_back(*std::move(entry))).size();
+  }
+  return number < end ? std::optional(number) : std::nullopt;
+}
+
+SetRecord describe_runs(const Experiment& experiment, std::int64_t set) {
+  SetRecord record{set, experiment.params_of(best_run_of(experiment, set))};
+  for (const Trial& run : experiment.runs_of(set)) record.trials.push_back(run.number);
+  if (const auto more = experiment.confirming.find(set); more != experiment.confirming.end()) {
+    record.trials.insert(record.trials.end(), more->second.begin(), more->second.end());
+  }
+  std::vector<double> scores;
+  for (const TrialNumber number : record.trials) {
+    const Trial& run = experiment.trial(number);
+    if (run.state != TrialState::completed) continue;
+    ++record.runs;
+    if (run.score) scores.push_back(*run.score);
+  }
+  if (scores.empty()) return record;
+  const auto count = static_cast<double>(scores.size());
+  record.mean = std::reduce(scores.begin(), scores.end()) / count;
+  double squares = 0;
+  for (const double score : scores) squares += (score - *record.mean) * (score - *record.mean);
+  if (count > 1) record.deviation = std::sqrt(squares / (count - 1));
+  return record;
+}
+
 }  // namespace
 
-ExperimentStatus status_of(const State& state, const ExperimentId& id) {
-  const auto loaded = state.loaded.find(id);
-  if (loaded != state.loaded.end()) return make_status(state, loaded->second);
-  const Summary& summary = state.catalog.at(id);
-  ExperimentStatus status = summary.status;
-  if (summary.damage) {
-    status.state = ExperimentState::failed;
-    status.reason = "it is set aside: " + *summary.damage;
+Result<request::GetSpec::Reply> query(const State& /*state*/, const LoadedExperiment& experiment,
+                                      const request::GetSpec& get) {
+  const std::int64_t revision = get.revision.value_or(experiment.revision());
+  if (revision < 1 || revision > experiment.revision()) {
+    return Failure{FailureCode::not_found,
+                   fmt::format("'{}' has no revision {}; its latest is {}", experiment.name,
+                               revision, experiment.revision())};
   }
-  return status;
-}
-
-request::ListExperiments::Reply list_experiments(const State& state) {
-  std::vector<ExperimentStatus> all;
-  all.reserve(state.catalog.size());
-  for (const auto& [id, summary] : state.catalog) all.push_back(status_of(state, id));
-  std::ranges::stable_sort(all, {}, &ExperimentStatus::created);
-  return {std::move(all)};
-}
-
-request::ListAgents::Reply list_agents(const State& state) {
-  std::vector<AgentRecord> all;
-  for (const auto& [id, agent] : state.agents) {
-    if (!agent.heard || agent.gone()) continue;
-    const Status& status = agent.status;
-    AgentRecord& record = all.emplace_back(AgentRecord{
-        status.inventory, status.free, agent.draining || status.leaving, {}, status.note});
-    for (const auto& [worker, assigned_worker] : agent.assigned) {
-      const Experiment& experiment = state.loaded.at(assigned_worker.experiment);
-      const auto& placement = experiment.trial(assigned_worker.trial)
-                                  .attempts.back()
-                                  .workers[assigned_worker.rank]
-                                  .placement;
-      if (!placement) continue;
-      record.running.push_back({experiment.name, assigned_worker.trial,
-                                static_cast<std::int64_t>(assigned_worker.rank), *placement});
-    }
-  }
-  std::ranges::sort(all, {}, [](const AgentRecord& record) { return record.inventory.name; });
-  return {std::move(all)};
-}
-
-request::GetSpec::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
-                              const request::GetSpec& get) {
-  const event::Submission& submission = experiment.submission;
-  Value spec =
-      get.all_keys ? write_spec(*experiment.spec) : write_spec_for_first_release(*experiment.spec);
-  spec.get_if<Map>()->set("name", experiment.name);
-  return {std::move(spec), submission.snapshot, submission.payload};
+  const RevisionSource& source = experiment.source_of(revision);
+  const auto write = get.newest_keys ? write_spec
+                     : get.all_keys  ? write_spec_for_second_release
+                                     : write_spec_for_first_release;
+  request::GetSpec::Reply reply{
+      write(*source.spec),       source.submission.snapshot,
+      source.submission.payload, {},
+      source.submission.items,   experiment.inputs.value_or(std::vector<Input>())};
+  reply.spec.get_if<Map>()->set("name", experiment.name);
+  for (const Parameter& parameter : experiment.asked)
+    reply.asked.append(parameter.name, write_domain(parameter.domain));
+  return reply;
 }
 
 request::GetTrials::Reply query(const State& state, const LoadedExperiment& experiment,
                                 const request::GetTrials& get) {
-  std::vector<TrialDetail> page;
-  std::size_t bytes = 0;
-  for (TrialNumber number = std::max<TrialNumber>(0, get.from);
-       experiment.has_trial(number) && std::ssize(page) < get.limit && bytes < kPageBytes;
-       ++number) {
-    const Trial& trial = experiment.trial(number);
-    TrialDetail& detail = page.emplace_back(TrialDetail{live_record(state, experiment, trial)});
-    if (get.details) {
-      detail.reports = thinned(trial);
-      detail.attempts = attempt_records(experiment, trial);
-      detail.checkpoints = trial.checkpoints;
-      detail.scored_step = scored_step(*experiment.spec, trial);
-    }
-    bytes += encode(detail).size();
-  }
-  return {std::move(page)};
+  request::GetTrials::Reply reply;
+  reply.next = fill_page(
+      reply.trials, get.from, std::ssize(experiment.trials), get.limit,
+      [&](TrialNumber number) -> std::optional<TrialDetail> {
+        const Trial& trial = experiment.trial(number);
+        if (get.revision.value_or(trial.revision) != trial.revision ||
+            (!get.states.empty() && std::ranges::count(get.states, shown_state(trial)) == 0)) {
+          return std::nullopt;
+        }
+        TrialDetail detail{live_record(state, experiment, trial)};
+        if (!get.details) return detail;
+        return TrialDetail{std::move(detail.record), thinned(trial),
+                           attempt_records(experiment, trial), trial.checkpoints,
+                           scored_step(*experiment.spec, trial)};
+      });
+  return reply;
 }
 
-request::GetErrors::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
-                                const request::GetErrors& /*get*/) {
-  return {group_errors(experiment)};
+request::GetSets::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
+                              const request::GetSets& get) {
+  request::GetSets::Reply reply;
+  reply.next = fill_page(reply.sets, get.from, experiment.sets(), kPageTrials,
+                         [&](std::int64_t set) -> std::optional<SetRecord> {
+                           if (experiment.runs_of(set).front().extras().confirms)
+                             return std::nullopt;
+                           return describe_runs(experiment, set);
+                         });
+  return reply;
 }
 
-request::GetFront::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
-                               const request::GetFront& /*get*/) {
-  if (experiment.spec->is_batch()) return {};
-  std::vector<std::int64_t> sets;
-  std::vector<std::vector<double>> losses;
-  for (std::int64_t set = 0; set < experiment.sets(); ++set) {
-    search::Observation seen = observe(experiment, set);
-    if (seen.outcome != search::Outcome::completed || seen.violation > 0) continue;
-    sets.push_back(set);
-    losses.push_back(std::move(seen.losses));
-  }
-  std::vector<TrialRecord> front;
-  for (const std::size_t index : search::pareto_front(losses)) {
-    if (front.size() == kMaxOnFront) break;
-    front.push_back(make_record(experiment, best_run_of(experiment, sets[index])));
-  }
-  return {std::move(front)};
-}
-
-request::GetImportances::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
-                                     const request::GetImportances& /*get*/) {
-  if (experiment.spec->is_batch()) return {};
-  std::vector<search::Observation> history;
-  const std::int64_t stride = 1 + (experiment.sets() / kMaxSetsForImportances);
-  for (std::int64_t set = 0; set < experiment.sets(); set += stride) {
-    history.push_back(observe(experiment, set));
-  }
-  return {search::importances(experiment.spec->params, history)};
+request::GetInputFiles::Reply query(const State& /*state*/, const LoadedExperiment& experiment,
+                                    const request::GetInputFiles& get) {
+  request::GetInputFiles::Reply reply;
+  reply.next = fill_page(reply.trials, get.from, std::ssize(experiment.trials), get.limit,
+                         [&](TrialNumber number) -> std::optional<request::InputFiles> {
+                           const Trial& trial = experiment.trial(number);
+                           if (trial.state != TrialState::completed) return std::nullopt;
+                           request::InputFiles files{number, experiment.params_of(trial)};
+                           const bool ran_on_agent =
+                               !trial.attempts.empty() && !trial.attempts.back().workers.empty();
+                           if (ran_on_agent && trial.attempts.back().workers.front().artifacts)
+                             files.artifacts = *trial.attempts.back().workers.front().artifacts;
+                           return files;
+                         });
+  return reply;
 }
 
 }  // namespace tunemq::broker

@@ -7,15 +7,18 @@
 
 namespace tunemq::broker {
 
-Result<request::Submit::Reply> execute(State& state, const request::Submit& submit);
+Result<request::Submit::Reply> execute(State& state, const request::Submit& submit,
+                                       const Caller& caller = {});
 Result<ExperimentStatus> execute(State& state, const request::Update& update);
-Result<request::Done> execute(State& state, const request::Import& import);
+Result<request::Done> execute(State& state, const request::Import& import,
+                              const Caller& caller = {});
 
 Result<request::Done> execute(State& state, const request::Control& control);
 Result<request::Done> execute(State& state, const request::StopTrial& stop);
 Result<request::AddTrials::Reply> execute(State& state, const request::AddTrials& add);
 Result<request::Done> execute(State& state, const request::Drain& drain);
 Result<request::Tell::Reply> execute(State& state, const request::Tell& tell);
+Result<request::Suggest::Reply> execute(State& state, const request::Suggest& suggest);
 
 /// Puts the client in line for a trial, and answers once it has one or none will come.
 /// Call it again, after placement, while it gives nothing.

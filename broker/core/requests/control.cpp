@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "broker/core/experiments/lifecycle.hpp"
-#include "broker/core/experiments/trials.hpp"
+#include <algorithm>
+
+#include "broker/core/decisions/inputs.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/decisions/rerun.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/lookup.hpp"
 #include "broker/core/requests/commands.hpp"
-#include "schemas/base/text.hpp"
-#include "schemas/spec/spec_codec.hpp"
+#include "broker/core/results_feed.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -17,13 +20,37 @@ Failure has_ended(const Experiment& experiment) {
           fmt::format("'{}' has ended: {}", experiment.name, *experiment.reason)};
 }
 
+Result<> check_not_needed(const State& state, const ExperimentId& id) {
+  const std::optional<std::string> dependent = find_dependent(state, id);
+  if (!dependent) return {};
+  return Failure{
+      FailureCode::conflict,
+      fmt::format("'{1}' runs after '{0}' and needs its outputs; cancel or delete '{1}' first",
+                  state.catalog.at(id).status.name, *dependent)};
+}
+
+Result<request::Done> remove_files(State& state, LoadedExperiment& experiment) {
+  if (!is_finished(experiment.state)) {
+    return Failure{FailureCode::conflict,
+                   fmt::format("'{}' has not ended, so it needs its files", experiment.name)};
+  }
+  if (auto unneeded = check_not_needed(state, experiment.id); !unneeded) return unneeded.failure();
+  record(state, experiment, event::FilesPruned{});
+  state.outbox.pruned.insert(experiment.id);
+  return request::Done{};
+}
+
 Result<request::Done> remove(State& state, const std::string& name) {
-  // One that is set aside can be deleted too, and is not loaded.
+  // It is not loaded for this, so one that is set aside can be deleted too.
   const auto id = find_experiment_id(state, name);
   if (!id) return id.failure();
+  if (auto unneeded = check_not_needed(state, *id); !unneeded) return unneeded.failure();
   const auto loaded = state.loaded.find(*id);
   if (loaded != state.loaded.end() && !is_finished(loaded->second.state)) {
-    finish_experiment(state, loaded->second, {ExperimentState::cancelled, "it was deleted"});
+    // One slice stops all that runs. The trials after it go with the journal.
+    const event::ExperimentFinished end{ExperimentState::cancelled, "it was deleted"};
+    finish_experiment(state, loaded->second, end);
+    if (loaded->second.ending) publish(state, loaded->second, end);
   }
   delete_experiment(state, *id);
   return request::Done{};
@@ -36,6 +63,7 @@ Result<request::Done> execute(State& state, const request::Control& control) {
   const auto found = find_experiment(state, control.experiment);
   if (!found) return found.failure();
   LoadedExperiment& experiment = **found;
+  if (control.action == request::Action::remove_files) return remove_files(state, experiment);
   const bool ended = is_finished(experiment.state);
 
   if (control.action == request::Action::pause) {
@@ -65,49 +93,21 @@ Result<request::Done> execute(State& state, const request::StopTrial& stop) {
   return request::Done{};
 }
 
-Result<request::AddTrials::Reply> execute(State& state, const request::AddTrials& add) {
-  const auto found = find_experiment(state, add.experiment);
-  if (!found) return found.failure();
-  LoadedExperiment& experiment = **found;
-  const auto reply_from = [&](TrialNumber first) {
-    request::AddTrials::Reply reply;
-    for (std::int64_t set = 0; set < std::ssize(add.params); ++set) {
-      reply.trials.push_back(first + (set * experiment.spec->repeats));
-    }
-    return reply;
-  };
-  if (const auto repeat = experiment.keys.find(add.key); repeat != experiment.keys.end()) {
-    return reply_from(repeat->second);
-  }
-  if (is_finished(experiment.state)) return has_ended(experiment);
-  const std::optional<std::int64_t> left = sets_left(experiment);
-  if (left && *left < std::ssize(add.params)) {
-    return Failure{FailureCode::conflict,
-                   experiment.closed
-                       ? fmt::format("'{}' is closed", experiment.name)
-                       : fmt::format("'{}' has room for {}; raise its trials to add more",
-                                     experiment.name, counted(*left, "more parameter set"))};
-  }
-
-  std::vector<Params> sets;
-  for (const Params& params : add.params) {
-    auto checked = check_params(experiment.spec->params, params, false);
-    if (!checked) return checked.failure();
-    sets.push_back(*std::move(checked));
-  }
-  const TrialNumber first = std::ssize(experiment.trials);
-  std::optional<std::string> key = add.key;
-  for (const Params& params : sets) {
-    create_set(state, experiment, params, std::exchange(key, std::nullopt));
-  }
-  return reply_from(first);
-}
-
 Result<request::Done> execute(State& state, const request::Drain& drain) {
   bool found = false;
   for (auto& [id, agent] : state.agents) {
     if (agent.status.inventory.name != drain.agent) continue;
-    agent.draining = agent.assignment_changed = found = true;
+    if (drain.undo && agent.gone()) continue;
+    if (drain.undo && agent.draining &&
+        (agent.status.leaving ||
+         std::ranges::count(agent.status.inventory.features, "undrain") == 0)) {
+      return Failure{
+          FailureCode::conflict,
+          fmt::format("agent {} is leaving, or is too old to go back to work; start it again",
+                      drain.agent)};
+    }
+    if (std::exchange(agent.draining, !drain.undo) == drain.undo) ++state.changes;
+    agent.assignment_changed = found = true;
   }
   if (found) return request::Done{};
   return Failure{FailureCode::not_found,

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/attempts.hpp"
+#include "broker/core/decisions/attempts.hpp"
+#include "broker/core/decisions/planning.hpp"
 #include "broker/core/lookup.hpp"
+#include "broker/core/requests/access.hpp"
 #include "broker/core/requests/commands.hpp"
-#include "broker/core/requests/submission.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
@@ -19,40 +20,45 @@ constexpr std::size_t kMaxOpenImports = 4;
 Result<> validate(const event::Submission& submission) {
   const auto spec = parse_spec(submission.spec);
   if (!spec) return spec.failure();
-  const std::optional<SearchPlan>& stored = submission.plan;
-  const auto plan = plan_experiment(*spec, stored ? std::optional(stored->method) : std::nullopt);
-  if (!plan) return plan.failure();
-  if (stored && (stored->space_size != plan->space_size || stored->learns != plan->learns))
-    return invalid("its plan does not fit its spec");
-  return {};
+  const auto plan = plan_experiment(*spec, submission.items);
+  return plan ? Result<>() : plan.failure();
 }
 
-Result<Experiment> replay(const std::vector<event::Entry>& entries) {
-  Experiment experiment;
-  for (const event::Entry& entry : entries) {
-    if (const event::Submission* submission = event::submission_in(entry.change)) {
-      if (auto valid = validate(*submission); !valid) return valid.failure();
-    }
-    if (auto applied = apply(experiment, entry); !applied) return applied.failure();
+/// Samplers rely on their plan, so it must be one that the space could have been given.
+Result<> check_plan(const Experiment& experiment) {
+  const auto plan =
+      plan_again(experiment, *experiment.spec, experiment.submission, experiment.asked);
+  if (!plan) return plan.failure();
+  const SearchPlan& stored = experiment.plan;
+  if (stored.method == plan->method && stored.space_size == plan->space_size &&
+      stored.learns == plan->learns)
+    return {};
+  return invalid("its plan does not fit its spec");
+}
+
+Result<> add_event(PartialImport& partial, event::Entry entry) {
+  if (const event::Submission* submission = event::submission_in(entry.change)) {
+    if (auto valid = validate(*submission); !valid) return valid;
   }
-  if (entries.empty()) return invalid("it has no events");
-  return experiment;
+  entry.bytes = std::ssize(partial.entries.emplace_back(write_entry(entry)));
+  Experiment& experiment = partial.experiment;
+  if (auto applied = apply(experiment, entry); !applied) return applied.failure();
+  const bool has_plan = std::holds_alternative<event::SpaceGrew>(entry.change) ||
+                        event::submission_in(entry.change) != nullptr;
+  return has_plan ? check_plan(experiment) : Result<>();
 }
 
 Result<request::Done> finish_import(State& state, const request::Import& import,
-                                    std::vector<event::Entry> entries) {
-  auto* created =
-      entries.empty() ? nullptr : std::get_if<event::ExperimentCreated>(&entries.front().change);
-  if (created != nullptr) created->submission.key = import.key;
-  auto replayed = replay(entries);
-  if (!replayed) return invalid("the export is damaged: " + replayed.failure().message);
-  const std::string name = import.name.value_or(replayed->name);
-  if (auto named = change_spec(*replayed->spec, {{"name", name}}); !named) return named.failure();
-  if (const auto twin = state.catalog.find(replayed->id); twin != state.catalog.end()) {
+                                    PartialImport partial) {
+  if (partial.entries.empty()) return invalid("the export is damaged: it has no events");
+  Experiment& replayed = partial.experiment;
+  const std::string name = import.name.value_or(replayed.name);
+  if (auto named = change_spec(*replayed.spec, {{"name", name}}); !named) return named.failure();
+  if (const auto twin = state.catalog.find(replayed.id); twin != state.catalog.end()) {
     return Failure{FailureCode::conflict, fmt::format("this experiment is here already, as '{}'",
                                                       twin->second.status.name)};
   }
-  if (state.outbox.deleted.contains(replayed->id)) {
+  if (state.outbox.deleted.contains(replayed.id)) {
     return Failure{FailureCode::conflict, "this experiment is being deleted; import it again"};
   }
   if (find_experiment_id(state, name)) {
@@ -61,9 +67,8 @@ Result<request::Done> finish_import(State& state, const request::Import& import,
         fmt::format("there is an experiment '{}' already; import under another name", name)};
   }
 
-  Append& append = state.outbox.appends[replayed->id];
-  for (const event::Entry& entry : entries) append.entries.push_back(write_entry(entry));
-  LoadedExperiment& experiment = add_replayed_experiment(state, *std::move(replayed));
+  state.outbox.appends[replayed.id].entries = std::move(partial.entries);
+  LoadedExperiment& experiment = add_replayed_experiment(state, std::move(replayed));
   record(state, experiment, event::ExperimentRenamed{name});
   // Importing is not submitting: it runs no code until someone resumes it.
   if (experiment.state == ExperimentState::running) {
@@ -78,7 +83,7 @@ Result<request::Done> finish_import(State& state, const request::Import& import,
 
 }  // namespace
 
-Result<request::Done> execute(State& state, const request::Import& import) {
+Result<request::Done> execute(State& state, const request::Import& import, const Caller& caller) {
   const bool repeated =
       !import.key.empty() && std::ranges::any_of(state.catalog, [&](const auto& entry) {
         return entry.second.creation_key == import.key;
@@ -88,22 +93,29 @@ Result<request::Done> execute(State& state, const request::Import& import) {
   if (!state.imports.contains(import.key) && state.imports.size() == kMaxOpenImports) {
     state.imports.erase(state.imports.begin());
   }
-  std::vector<event::Entry> entries = std::move(state.imports[import.key]);
+  PartialImport partial = std::move(state.imports[import.key]);
   state.imports.erase(import.key);
   for (const Map& fields : import.events) {
     auto entry = event::read_entry(pack(fields));
     if (!entry) return invalid("the export cannot be read: " + entry.failure().message);
-    if (entry->seq > std::ssize(entries) + 1) {
+    if (entry->seq > partial.experiment.seq + 1) {
       return Failure{
           FailureCode::conflict,
           fmt::format(
               "events before number {} are missing; if the broker was restarted, import again",
               entry->seq)};
     }
-    if (entry->seq > std::ssize(entries)) entries.push_back(*std::move(entry));
+    if (entry->seq <= partial.experiment.seq) continue;
+    if (auto* created = std::get_if<event::ExperimentCreated>(&entry->change)) {
+      created->submission.key = import.key;
+      created->owner = owner_of(caller);
+    }
+    if (auto added = add_event(partial, *std::move(entry)); !added) {
+      return invalid("the export is damaged: " + added.failure().message);
+    }
   }
-  if (import.last) return finish_import(state, import, std::move(entries));
-  state.imports[import.key] = std::move(entries);
+  if (import.last) return finish_import(state, import, std::move(partial));
+  state.imports[import.key] = std::move(partial);
   return request::Done{};
 }
 

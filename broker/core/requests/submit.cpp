@@ -3,12 +3,17 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/attempts.hpp"
-#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/decisions/attempts.hpp"
+#include "broker/core/decisions/inputs.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/decisions/planning.hpp"
+#include "broker/core/decisions/rerun.hpp"
+#include "broker/core/decisions/stop_rules.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/experiments/observations.hpp"
-#include "broker/core/experiments/trials.hpp"
 #include "broker/core/lookup.hpp"
 #include "broker/core/queries/status.hpp"
+#include "broker/core/requests/access.hpp"
 #include "broker/core/requests/commands.hpp"
 #include "broker/core/requests/submission.hpp"
 #include "schemas/base/text.hpp"
@@ -20,8 +25,6 @@ namespace {
 
 using Notes = std::vector<std::string>;
 
-constexpr std::size_t kMaxPriors = 1000;
-
 Result<std::vector<event::PriorResult>> find_priors(State& state, const Spec& spec) {
   std::vector<event::PriorResult> priors;
   if (!spec.warm_start) return priors;
@@ -31,39 +34,38 @@ Result<std::vector<event::PriorResult>> find_priors(State& state, const Spec& sp
   if (source.spec->objectives != spec.objectives) {
     return invalid(fmt::format("warm_start: '{}' has other objectives", source.name));
   }
-  for (std::int64_t set = 0; set < source.sets(); ++set) {
+  for (const auto& [losses, set] : source.ranking.entries()) {
+    priors.push_back({observe(source, set).params, losses});
+  }
+  // Sets that miss the constraints are not ranked, and teach the searcher where those lie.
+  const std::int64_t stride = 1 + (source.sets() / state.settings.slice);
+  for (std::int64_t set = 0; !source.spec->constraints.empty() && set < source.sets();
+       set += stride) {
     search::Observation seen = observe(source, set);
-    if (seen.outcome == search::Outcome::completed) {
+    if (seen.outcome == search::Outcome::completed && seen.violation > 0) {
       priors.push_back({std::move(seen.params), std::move(seen.losses), seen.violation});
     }
   }
-  std::ranges::stable_sort(priors, {}, &event::PriorResult::losses);
-  priors.resize(std::min(priors.size(), kMaxPriors));
   return priors;
 }
 
-event::Submission submission_of(const request::Submit& submit, const Spec& spec,
-                                const SearchPlan& plan) {
-  return {submit.key, write_spec(spec), submit.snapshot, submit.payload, submit.programs, plan};
+event::Submission submission_of(const request::Submit& submit) {
+  return {.key = submit.key,
+          .snapshot = submit.snapshot,
+          .payload = submit.payload,
+          .programs = submit.programs,
+          .items = submit.items};
 }
 
-LoadedExperiment& create(State& state, const request::Submit& submit, Spec spec,
-                         const SearchPlan& plan, std::vector<event::PriorResult> priors) {
+LoadedExperiment& create(State& state, event::ExperimentCreated created, Spec spec) {
   if (!spec.seed) spec.seed = static_cast<std::int64_t>(state.random.bits() >> 33U);
-  const ExperimentId id{state.new_id()};
-  LoadedExperiment& experiment = state.loaded[id];
-  record(state, experiment,
-         event::ExperimentCreated{.id = id,
-                                  .name = spec.name,
-                                  .submission = submission_of(submit, spec, plan),
-                                  .priors = std::move(priors)});
+  created.id = ExperimentId{state.new_id()};
+  created.name = spec.name;
+  created.submission.spec = write_spec(spec);
+  LoadedExperiment& experiment = state.loaded[created.id];
+  record(state, experiment, std::move(created));
   state.outbox.log_lines.push_back(fmt::format("experiment {} was submitted", spec.name));
-  if (spec.search.method == SearchMethod::external) {
-    for (const Params& params : spec.initial) {
-      if (sets_left(experiment) == 0) break;
-      create_set(state, experiment, *check_params(spec.params, params, false));
-    }
-  }
+  create_initial_sets_if_external(state, experiment);
   return experiment;
 }
 
@@ -91,51 +93,82 @@ bool only_failed(const Experiment& experiment) {
          });
 }
 
-Failure refuse_changes(const std::string& name, const std::vector<std::string>& changes) {
-  return Failure{FailureCode::conflict,
-                 fmt::format("the stored results of '{}' come from a different spec:\n  {}\nUndo "
-                             "the change to resume, give another name, or pass --fresh to keep the "
-                             "old experiment under a numbered name and start anew.",
-                             name, join(changes, "\n  "))};
+/// Why the stored results are no longer those of the spec's inputs, if so.
+std::optional<std::string> why_inputs_differ(const State& state, const Experiment& experiment,
+                                             const Spec& spec) {
+  if (experiment.trials.empty() && !experiment.inputs) return std::nullopt;
+  if (spec.after != experiment.spec->after) return "`after` has changed";
+  const auto changed = experiment.inputs ? changed_input(state, *experiment.inputs) : std::nullopt;
+  return changed ? std::optional(fmt::format("its input '{}' has changed", *changed))
+                 : std::nullopt;
 }
 
-void rerun_unfinished(State& state, LoadedExperiment& experiment, request::Rerun rule) {
-  for (const Trial& trial : experiment.trials) {
-    if (is_finished(trial.state)) continue;
-    if (rule == request::Rerun::keep) {
-      cancel_trial(state, experiment, trial.number, "it was not resumed", false);
-      continue;
-    }
-    // A client that asked an earlier broker for a trial has most likely gone with that broker.
-    const bool orphaned = trial.live && !experiment.spec->runs_on_agents() &&
-                          trial.live->seq <= experiment.replayed_seq;
-    const bool restart = rule == request::Rerun::restart;
-    if (orphaned || (restart && trial.live)) interrupt_trial(state, experiment, trial.number);
-    if (restart) discard_progress(state, experiment, trial.number);
+/// The start of the note that says why the experiment starts anew, if it does.
+std::optional<std::string> why_anew(const State& state, const Experiment& old,
+                                    const request::Submit& submit, const Spec& spec,
+                                    bool spec_differs) {
+  if (submit.fresh) return "";
+  if (const auto why = why_inputs_differ(state, old, spec)) return *why + ", so ";
+  const bool goes_on = spec_differs ? submit.amend : submit.failed != request::Rerun::keep;
+  if (!goes_on && only_failed(old)) return "no trial succeeded last time, so ";
+  return std::nullopt;
+}
+
+/// A client that asked an earlier broker for a trial has most likely gone with that broker.
+void take_back_orphans(State& state, LoadedExperiment& experiment) {
+  if (experiment.spec->runs_on_agents()) return;
+  for (const TrialNumber number : std::set(experiment.running)) {
+    if (experiment.trial(number).live->seq <= experiment.replayed_seq)
+      interrupt_trial(state, experiment, number);
   }
 }
 
-void rerun_failed(State& state, LoadedExperiment& experiment, request::Rerun rule) {
-  for (const Trial& trial : experiment.trials) {
-    if (trial.state != TrialState::failed) continue;
-    record(state, experiment, event::TrialReopened{trial.number});
-    if (rule == request::Rerun::restart) discard_progress(state, experiment, trial.number);
+/// Lets the experiment go on if it has anything to do, and otherwise says why not.
+std::optional<std::string> go_on(State& state, LoadedExperiment& experiment,
+                                 const request::Submit& submit, bool amended) {
+  using request::Rerun;
+  const Seconds now = state.now.unix_time;
+  const bool retries = submit.failed != Rerun::keep && experiment.count(TrialState::failed) > 0 &&
+                       !triggered_stop_rule(experiment, now, true);
+  if (!is_finished(experiment.state) || retries || has_work(experiment, now)) {
+    if (submit.failed != Rerun::keep || submit.unfinished != Rerun::resume)
+      record(state, experiment, event::RerunRequested{submit.key});
+    take_back_orphans(state, experiment);
+    resume(state, experiment, {retries ? submit.failed : Rerun::keep, submit.unfinished});
+    create_initial_sets_if_external(state, experiment);
+    return std::nullopt;
   }
+  if (const auto rule = triggered_stop_rule(experiment, now, true)) {
+    return "nothing more runs while a rule under `stop` holds: " + rule->reason;
+  }
+  if (experiment.state == ExperimentState::failed) {
+    return fmt::format(
+        "'{}' has ended: {}; --retry-failed runs the failed trials again, and --fresh starts anew",
+        experiment.name, *experiment.reason);
+  }
+  if (!amended) return std::nullopt;
+  return fmt::format("'{}' is amended, but has run its {}; raise `trials` to try more",
+                     experiment.name, counted(experiment.searched_sets(), "parameter set"));
 }
 
-Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit& submit,
-               Spec spec) {
+Result<Notes> resubmit(State& state, LoadedExperiment& experiment, const request::Submit& submit,
+                       Spec spec, const std::vector<SpecChange>& changes) {
+  if (auto allowed = check_amendable(experiment, spec, changes); !allowed) return allowed.failure();
+  const std::vector<std::string> amendments =
+      describe_changes(changes, SpecChange::Kind::amendment);
+  if (!amendments.empty() && !submit.amend) {
+    return Failure{
+        FailureCode::conflict,
+        fmt::format(
+            "the stored results of '{}' come from a different spec:\n  {}\nPass --amend to go on "
+            "with the change and keep learning from them. Or undo it to resume, give another name, "
+            "or pass --fresh to keep the "
+            "old experiment under a numbered name and start anew.",
+            experiment.name, join(amendments, "\n  "))};
+  }
   Notes notes;
-  for (const auto& [file, hash] : submit.programs) {
-    const auto before = experiment.submission.programs.find(file);
-    if (before != experiment.submission.programs.end() && before->second != hash) {
-      notes.push_back(
-          fmt::format("{} has changed since the stored trials ran, so their scores may not compare "
-                      "with new ones; --fresh starts anew",
-                      file));
-    }
-  }
-  if (!experiment.trials.empty() && label_spellings(*experiment.spec).empty()) {
+  if (!experiment.trials.empty() && label_spellings(*experiment.spec).empty() &&
+      amendments.empty()) {
     const auto warning = warn_of_labels(
         spec,
         "in the stored trials, which ran with that; trials from now on get it as it is "
@@ -147,65 +180,62 @@ Notes resubmit(State& state, LoadedExperiment& experiment, const request::Submit
   // none.
   if (spec.capture.automatic && experiment.spec->capture.frameworks.empty())
     spec.capture = experiment.spec->capture;
-  const SearchPlan plan = search::plan_with_method(spec, experiment.plan.method);
-  update_if_changed(state, experiment, submission_of(submit, spec, plan));
 
-  const Seconds now = state.now.unix_time;
-  const bool retries = submit.failed != request::Rerun::keep &&
-                       experiment.count(TrialState::failed) > 0 &&
-                       !triggered_stop_rule(experiment, now, true);
-  if (!is_finished(experiment.state) || retries || has_work(experiment, now)) {
-    if (submit.failed != request::Rerun::keep || submit.unfinished != request::Rerun::resume)
-      record(state, experiment, event::RerunRequested{submit.key});
-    resume(state, experiment);
-    rerun_unfinished(state, experiment, submit.unfinished);
-    if (retries) rerun_failed(state, experiment, submit.failed);
-  } else if (const auto rule = triggered_stop_rule(experiment, now, true)) {
-    notes.push_back("nothing more runs while a rule under `stop` holds: " + rule->reason);
-  } else if (experiment.state == ExperimentState::failed) {
-    notes.push_back(fmt::format(
-        "'{}' has ended: {}; --retry-failed runs the failed trials again, and --fresh starts anew",
-        experiment.name, *experiment.reason));
+  const auto changed_code = update_if_changed(state, experiment, spec, submission_of(submit));
+  if (!changed_code) return changed_code.failure();
+  for (const std::string& change : *changed_code) {
+    notes.push_back(
+        fmt::format("{} since the stored trials ran, so their scores may not compare with those of "
+                    "revision {}; --fresh starts anew",
+                    change, experiment.revision()));
   }
+  if (auto note = go_on(state, experiment, submit, !amendments.empty()))
+    notes.push_back(*std::move(note));
   return notes;
 }
 
 }  // namespace
 
-Result<request::Submit::Reply> execute(State& state, const request::Submit& submit) {
+Result<request::Submit::Reply> execute(State& state, const request::Submit& submit,
+                                       const Caller& caller) {
   auto spec = parse_spec(submit.spec);
   if (!spec) return spec.failure();
-  const auto plan = plan_experiment(*spec);
+  const auto plan = plan_experiment(*spec, submit.items);
   if (!plan) return plan.failure();
   const auto reply = [&](LoadedExperiment& experiment, bool resumed, Notes notes) {
     advance_experiment(state, experiment);
-    return request::Submit::Reply{make_status(state, experiment), resumed, std::move(notes)};
+    return request::Submit::Reply{status_of(state, experiment.id), resumed, std::move(notes)};
   };
+  if (auto valid = check_after(state, *spec); !valid) return valid.failure();
 
   LoadedExperiment* old = nullptr;
-  Notes notes;
+  std::optional<std::string> anew;
   if (find_experiment_id(state, spec->name)) {
     const auto found = find_experiment(state, spec->name);
     if (!found) return found.failure();
     old = *found;
     if (old->keys.contains(submit.key)) return reply(*old, submit.key != old->creation_key, {});
-    const std::vector<std::string> changes = breaking_changes(*old->spec, *spec);
-    const bool retries = submit.failed != request::Rerun::keep && changes.empty();
-    if (!submit.fresh && (retries || !only_failed(*old))) {
-      if (!changes.empty()) return refuse_changes(old->name, changes);
-      return reply(*old, true, resubmit(state, *old, submit, *std::move(spec)));
+    const std::vector<SpecChange> changes = spec_changes(*old->spec, *spec);
+    anew = why_anew(state, *old, submit, *spec,
+                    !describe_changes(changes, SpecChange::Kind::amendment).empty());
+    if (!anew) {
+      auto notes = resubmit(state, *old, submit, *std::move(spec), changes);
+      if (!notes) return notes.failure();
+      return reply(*old, true, *std::move(notes));
     }
   }
 
   auto priors = find_priors(state, *spec);
   if (!priors) return priors.failure();
+  Notes notes;
   if (old != nullptr) {
-    const std::string why = submit.fresh ? "" : "no trial succeeded last time, so ";
-    notes.push_back(fmt::format("{}starting anew; the earlier experiment is kept as {}", why,
+    notes.push_back(fmt::format("{}starting anew; the earlier experiment is kept as {}", *anew,
                                 finish_and_rename(state, *old)));
   }
-  return reply(create(state, submit, *std::move(spec), *plan, *std::move(priors)), false,
-               std::move(notes));
+  event::ExperimentCreated created{
+      .submission = submission_of(submit), .priors = *std::move(priors), .owner = owner_of(caller)};
+  created.submission.plan = *plan;
+  return reply(create(state, std::move(created), *std::move(spec)), false, std::move(notes));
 }
 
 }  // namespace tunemq::broker

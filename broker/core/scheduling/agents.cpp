@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/attempts.hpp"
-#include "broker/core/experiments/trials.hpp"
+#include "broker/core/decisions/asking.hpp"
+#include "broker/core/decisions/attempts.hpp"
+#include "broker/core/decisions/trials.hpp"
+#include "broker/core/scheduling/eligibility.hpp"
 #include "schemas/base/text.hpp"
 
 namespace tunemq::broker {
@@ -28,8 +30,10 @@ struct RecordHandler {
   }
   void operator()(const WorkerReported& report) const {
     const Trial& running = experiment.trial(trial);
-    if (rank != 0 || running.live->done) {
+    if (rank != 0 || running.live->done || running.live->pruned) {
       ignore();
+    } else if (auto fits = check_metric_count(running, report.report.metrics); !fits) {
+      fail_for_bad_record(state, experiment, trial, fits.failure());
     } else if (takes_reports(running)) {
       on_report(state, experiment, trial, report);
     } else {
@@ -44,7 +48,16 @@ struct RecordHandler {
     record(state, experiment, event::CheckpointStored{{trial, rank, stored}});
     release_old_checkpoints(state, experiment, trial);
   }
-  void operator()(const auto& /*record*/) const { ignore(); }
+  // A failure of these two has failed the trial or ended the experiment.
+  void operator()(const WorkerAsked& asked) const {
+    static_cast<void>(on_asked(state, experiment, {{trial, rank, asked}}));
+  }
+  void operator()(const WorkerSetAttrs& set) const {
+    static_cast<void>(on_attrs(state, experiment, {{trial, rank, set}}));
+  }
+  void operator()(const WorkerPruned& pruned) const {
+    record(state, experiment, event::TrialPrunedItself{{trial, rank, pruned}});
+  }
   void operator()(const WorkerEnded& ended) const {
     record(state, experiment, event::WorkerFinished{{trial, rank, ended}});
     end_attempt_if_decided(state, experiment, trial);
@@ -111,8 +124,8 @@ Seconds silence_limit(const State& state, const Agent& agent) {
     if (agent.heard && theirs.experiment != own.experiment) continue;
     // A `run` that is started again brings a new agent for the experiment of the one that died.
     const bool rerun =
-        !agent.heard && !agent.assigned.empty() &&
-        theirs.experiment == state.loaded.at(agent.assigned.begin()->second.experiment).name;
+        !agent.heard && !agent.assigned.empty() && theirs.experiment &&
+        takes_work_of(other, state.loaded.at(agent.assigned.begin()->second.experiment));
     limit = std::min(limit, rerun ? Seconds{} : kReplacedTimeout);
   }
   return limit;
@@ -127,8 +140,8 @@ void on_status(State& state, Status status) {
     state.outbox.log_lines.push_back(fmt::format("agent {} joined", status.inventory.name));
   const bool was_gone = agent.gone();
   agent.assignment_changed |= !agent.heard;
-  agent.heard = true;
-  agent.draining |= status.draining;
+  // Later ones only repeat what this broker has told it, and may lag behind an undo.
+  if (!std::exchange(agent.heard, true)) agent.draining |= status.draining;
   agent.last_heard = state.now.monotonic;
 
   for (HeldWorker& held : status.held) {

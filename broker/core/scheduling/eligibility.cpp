@@ -20,9 +20,10 @@ Needs least_needs(const Spec& spec) {
 }  // namespace
 
 bool takes_work_of(const Agent& agent, const Experiment& experiment) {
-  const std::optional<std::string>& only = agent.status.inventory.experiment;
+  const Inventory& inventory = agent.status.inventory;
   return agent.heard && !agent.draining && !agent.status.leaving &&
-         (!only || *only == experiment.name);
+         (!inventory.experiment || *inventory.experiment == experiment.name ||
+          std::ranges::count(inventory.more_experiments, experiment.name) > 0);
 }
 
 std::optional<std::string> missing_requirement(const Agent& agent, const Experiment& experiment) {

@@ -27,11 +27,23 @@ void clear_shortages(Capacity& free, const Demand& demand) {
 
 }  // namespace
 
+bool Candidates::admits(const Agent& agent) const {
+  const std::string& name = agent.status.inventory.name;
+  return is_eligible(agent, experiment) && !held_back.contains(name) &&
+         (avoided == nullptr || *avoided != name);
+}
+
 bool FreeCapacity::AgentCapacity::take(const Demand& demand) {
   if (unassigned_cpus < demand.cpus || !tunemq::take(*free, demand)) return false;
   unassigned_cpus -= demand.cpus;
   ++assigned;
   return true;
+}
+
+void FreeCapacity::AgentCapacity::hold(const Demand& demand) {
+  if (take(demand)) return;
+  clear_shortages(*free, demand);
+  if (unassigned_cpus < demand.cpus) free->cpus.clear();
 }
 
 FreeCapacity::FreeCapacity(const State& state) : state_(state) {
@@ -71,7 +83,7 @@ void FreeCapacity::reorder(const std::vector<std::size_t>& places) {
   }
 }
 
-std::optional<std::vector<const Agent*>> FreeCapacity::take(const Experiment& experiment,
+std::optional<std::vector<const Agent*>> FreeCapacity::take(const Candidates& candidates,
                                                             const Needs& needs) {
   std::vector<const Agent*> agents;
   std::vector<std::size_t> places;
@@ -79,7 +91,7 @@ std::optional<std::vector<const Agent*>> FreeCapacity::take(const Experiment& ex
   for (std::size_t place = 0; std::ssize(agents) < needs.workers; ++place) {
     if (place == agents_.size() || emptiest_first_[place]->unassigned_cpus < needs.demand.cpus)
       return {};
-    if (!is_eligible(*emptiest_first_[place]->agent, experiment)) continue;
+    if (!candidates.admits(*emptiest_first_[place]->agent)) continue;
     AgentCapacity draft = with_free_capacity(*emptiest_first_[place]);
     const std::size_t before = agents.size();
     while (std::ssize(agents) < needs.workers && draft.take(needs.demand)) {
@@ -96,34 +108,36 @@ std::optional<std::vector<const Agent*>> FreeCapacity::take(const Experiment& ex
   return agents;
 }
 
-void FreeCapacity::hold(const Experiment& experiment, const Needs& needs) {
+void FreeCapacity::hold(const Candidates& candidates, const Needs& needs) {
   std::vector<std::size_t> places;
   std::int64_t workers = needs.workers;
   for (std::size_t place = 0; place < agents_.size() && workers > 0; ++place) {
-    if (!is_eligible(*emptiest_first_[place]->agent, experiment)) continue;
+    if (!candidates.admits(*emptiest_first_[place]->agent)) continue;
     AgentCapacity& capacity = with_free_capacity(*emptiest_first_[place]);
     const std::int64_t here =
         fits_in(capacity.agent->status.inventory.capacity, needs.demand, workers);
-    for (std::int64_t worker = 0; worker < here; ++worker) {
-      if (capacity.take(needs.demand)) continue;
-      clear_shortages(*capacity.free, needs.demand);
-      if (capacity.unassigned_cpus < needs.demand.cpus) capacity.free->cpus.clear();
-    }
+    for (std::int64_t worker = 0; worker < here; ++worker) capacity.hold(needs.demand);
     if (here > 0) places.push_back(place);
     workers -= here;
   }
   reorder(places);
 }
 
-const Agent* FreeCapacity::queue(const Experiment& experiment, const Demand& demand) {
+void FreeCapacity::hold_on(const Agent& agent, const Demand& demand) {
+  const auto place = std::ranges::find(emptiest_first_, &agent, &AgentCapacity::agent);
+  with_free_capacity(**place).hold(demand);
+  reorder({static_cast<std::size_t>(place - emptiest_first_.begin())});
+}
+
+const Agent* FreeCapacity::queue(const Candidates& candidates, const Demand& demand) {
   const auto depth = static_cast<std::int64_t>(
-      std::clamp(kQueuedWork / std::max(experiment.recent_run_time, Seconds{1e-6}), kShortestQueue,
-                 kLongestQueue));
+      std::clamp(kQueuedWork / std::max(candidates.experiment.recent_run_time, Seconds{1e-6}),
+                 kShortestQueue, kLongestQueue));
   for (std::size_t place = 0; place < agents_.size(); ++place) {
     AgentCapacity& capacity = *emptiest_first_[place];
     const Status& status = capacity.agent->status;
     // A note says that another agent on this host holds the cores, so a queue here would not move.
-    if (!is_eligible(*capacity.agent, experiment) || status.note) continue;
+    if (!candidates.admits(*capacity.agent) || status.note) continue;
     if (capacity.assigned >=
         depth * fits_in(status.inventory.capacity, demand, 1 + (capacity.assigned / depth)))
       continue;

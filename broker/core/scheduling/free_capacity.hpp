@@ -4,10 +4,19 @@
 #include <optional>
 #include <vector>
 
-#include "broker/core/state.hpp"
+#include "broker/core/scheduling/bad_agents.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
+
+/// The agents that may run one trial.
+struct Candidates {
+  const Experiment& experiment;
+  const AgentNames& held_back;
+  const std::string* avoided = nullptr;
+
+  [[nodiscard]] bool admits(const Agent& agent) const;
+};
 
 class FreeCapacity {
  public:
@@ -15,15 +24,18 @@ class FreeCapacity {
 
   /// Takes room for all workers or for none, and returns their agents by rank. It starts with the
   /// emptiest agent and keeps workers together where it can.
-  [[nodiscard]] std::optional<std::vector<const Agent*>> take(const Experiment& experiment,
+  [[nodiscard]] std::optional<std::vector<const Agent*>> take(const Candidates& candidates,
                                                               const Needs& needs);
 
   /// For a trial that does not fit yet: keeps what it lacks from all later takers, on the agents
   /// where it will fit soonest. Otherwise small trials would starve it.
-  void hold(const Experiment& experiment, const Needs& needs);
+  void hold(const Candidates& candidates, const Needs& needs);
+
+  /// The same for one worker, on the agent where room is being made for it.
+  void hold_on(const Agent& agent, const Demand& demand);
 
   /// Finds a busy agent that can line up one more short trial.
-  [[nodiscard]] const Agent* queue(const Experiment& experiment, const Demand& demand);
+  [[nodiscard]] const Agent* queue(const Candidates& candidates, const Demand& demand);
 
  private:
   struct AgentCapacity {
@@ -36,6 +48,7 @@ class FreeCapacity {
     std::optional<Capacity> free;  ///< Worked out when first needed; most rounds need few.
 
     bool take(const Demand& demand);
+    void hold(const Demand& demand);
   };
 
   /// Fills in `free`: what the agent last called free, less the workers that it has not yet seen.

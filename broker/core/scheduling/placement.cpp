@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/attempts.hpp"
-#include "broker/core/experiments/lifecycle.hpp"
-#include "broker/core/experiments/trials.hpp"
+#include "broker/core/decisions/asking.hpp"
+#include "broker/core/decisions/attempts.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/scheduling/eligibility.hpp"
 #include "broker/core/scheduling/free_capacity.hpp"
+#include "broker/core/scheduling/preemption.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 
 namespace tunemq::broker {
@@ -19,14 +21,30 @@ constexpr std::int64_t kMaxPassedOver = 256;
 constexpr Seconds kShortTrial{0.05};
 constexpr std::int64_t kTrialsToKnowLength = 16;
 
+/// What an experiment, or an owner at one priority, uses of the fleet.
+struct Use {
+  Demand demand{.cpus = {}};     ///< What it runs, and the room kept for it in this round.
+  double share = 0;              ///< Its largest part of any kind of resource.
+  std::int64_t last_placed = 0;  ///< Breaks ties between equal shares.
+};
+
 /// What one experiment has been given so far in a round of placement.
 struct ExperimentShare {
   LoadedExperiment* experiment = nullptr;
-  Demand use;                    ///< What it runs, and the room kept for its samples.
-  TrialNumber cursor = 0;        ///< Waiting trials below this were dealt with.
-  std::int64_t passed_over = 0;  ///< Waiting trials that no agent could ever run.
-  std::int64_t samples = 0;      ///< Slots reserved for trials that the sampler has yet to draw.
-  bool queues = false;           ///< Its trials may be lined up on busy agents.
+  AgentNames held_back;
+  Use use;
+  Use* owners_use = nullptr;
+  TrialNumber cursor = 0;  ///< Waiting trials below this were dealt with.
+  std::int64_t passed_over =
+      0;                      ///< Waiting trials that no agent can run, or none but one to avoid.
+  std::int64_t promised = 0;  ///< Waiting trials for which others are making room.
+  std::int64_t samples = 0;   ///< Slots reserved for trials that the sampler has yet to draw.
+  bool queues = false;        ///< Its trials may be lined up on busy agents.
+
+  [[nodiscard]] auto turn_order() const {
+    return std::tuple(-experiment->spec->priority, owners_use->share, owners_use->last_placed,
+                      use.share, use.last_placed);
+  }
 };
 
 /// Whether no result can change which trials should run next.
@@ -43,7 +61,7 @@ bool may_queue(const LoadedExperiment& experiment) {
 /// Hands out free capacity, one trial at a time, until no experiment can use more.
 class PlacementRound {
  public:
-  explicit PlacementRound(State& state) : state_(state), free_(state) {
+  explicit PlacementRound(State& state) : state_(state), free_(state), preemption_(state) {
     for (const auto& [id, agent] : state.agents) {
       fleet_.cpus += agent.totals.cpus;
       fleet_.gpus += agent.totals.gpus;
@@ -54,55 +72,74 @@ class PlacementRound {
   void serve_all(std::vector<ExperimentShare>& shares) {
     std::vector<ExperimentShare*> wanting;
     wanting.reserve(shares.size());
-    for (ExperimentShare& share : shares) wanting.push_back(&share);
+    for (ExperimentShare& share : shares) {
+      const LoadedExperiment& experiment = *share.experiment;
+      share.owners_use = &owners_[{experiment.owner.value_or(""), experiment.spec->priority}];
+      add_use(share, experiment.in_use, 1, experiment.last_placed);
+      anyone_preempts_ |= experiment.spec->preempt;
+      wanting.push_back(&share);
+    }
     while (!wanting.empty()) {
-      const auto next = std::ranges::min_element(wanting, {}, [&](const ExperimentShare* share) {
-        const LoadedExperiment& experiment = *share->experiment;
-        return std::tuple(-experiment.spec->priority, dominant_share(share->use),
-                          experiment.last_placed);
-      });
+      const auto next = std::ranges::min_element(wanting, {}, &ExperimentShare::turn_order);
       if (!serve(**next)) wanting.erase(next);
     }
   }
 
  private:
-  /// Its largest part of any kind of resource.
-  [[nodiscard]] double dominant_share(const Demand& use) const {
+  void add_use(ExperimentShare& share, const Demand& each, std::int64_t workers,
+               std::int64_t placed) const {
     const auto part = [](Amount some, Amount all) {
       return all == Amount{} ? 0 : some.number() / all.number();
     };
-    return std::max(
-        {part(use.cpus, fleet_.cpus), part(use.gpus, fleet_.gpus), part(use.xpus, fleet_.xpus)});
+    for (Use* use : {&share.use, share.owners_use}) {
+      Demand& sum = use->demand;
+      sum.cpus.units += workers * each.cpus.units;
+      sum.gpus.units += workers * each.gpus.units;
+      sum.xpus.units += workers * each.xpus.units;
+      use->share = std::max(
+          {part(sum.cpus, fleet_.cpus), part(sum.gpus, fleet_.gpus), part(sum.xpus, fleet_.xpus)});
+      use->last_placed = std::max(use->last_placed, placed);
+    }
   }
 
   /// Gives the experiment one slot, and says whether it may want another.
   bool serve(ExperimentShare& share) {
     const LoadedExperiment& experiment = *share.experiment;
     const std::optional<std::int64_t> limit = experiment.plan.concurrency;
-    if (limit && std::ssize(experiment.running) + share.samples >= *limit) return false;
+    if (limit && std::ssize(experiment.running) + share.promised + share.samples >= *limit)
+      return false;
     const auto waiting = experiment.waiting.lower_bound(share.cursor);
     return waiting != experiment.waiting.end() ? serve_waiting(share, *waiting) : serve_new(share);
   }
 
   bool serve_waiting(ExperimentShare& share, TrialNumber number) {
     LoadedExperiment& experiment = *share.experiment;
-    const auto needs = needs_of(state_, experiment, &experiment.trial(number).params);
+    const Trial& trial = experiment.trial(number);
+    const std::optional<Params> amended = params_for_present_space(experiment, trial);
+    const auto needs = needs_of(state_, experiment, amended ? &*amended : &trial.params);
     if (!needs) {
       record(state_, experiment, event::AttemptPlaced{number});
       end_attempt(state_, experiment, number,
                   {Ending::failed, TrialError{ErrorKind::launch, "", needs.failure().message}});
       return true;
     }
-    if (const auto reservation = reserve(share, *needs)) {
+    const Candidates candidates{experiment, share.held_back,
+                                agent_to_avoid(state_, experiment, trial, needs->demand)};
+    if (const auto reservation = reserve(share, candidates, *needs)) {
       start(experiment, number, needs->demand, *reservation);
       return true;
     }
-    if (is_possible(experiment, *needs)) {
-      free_.hold(experiment, *needs);
-      return false;
-    }
     share.cursor = number + 1;
-    return !has_fixed_needs(*experiment.spec) && ++share.passed_over < kMaxPassedOver;
+    if (!is_possible(experiment, *needs)) {
+      return !has_fixed_needs(*experiment.spec) && ++share.passed_over < kMaxPassedOver;
+    }
+    if (make_room(share, candidates, *needs)) {
+      ++share.promised;
+      return true;
+    }
+    free_.hold(candidates, *needs);
+    // Other trials may use the agent that this one avoids.
+    return candidates.avoided != nullptr && ++share.passed_over < kMaxPassedOver;
   }
 
   bool serve_new(ExperimentShare& share) {
@@ -116,17 +153,28 @@ class PlacementRound {
 
     const auto needs = needs_of(state_, experiment,
                                 promotion ? &experiment.trial(promotion->trial).params : nullptr);
-    const auto reservation = needs ? reserve(share, *needs) : std::nullopt;
+    const Candidates candidates{experiment, share.held_back};
+    const auto reservation = needs ? reserve(share, candidates, *needs) : std::nullopt;
     if (reservation && promotion) {
       promote(state_, experiment, *promotion);
       start(experiment, promotion->trial, needs->demand, *reservation);
       return true;
     }
     if (reservation) {
+      if (anyone_preempts_) {
+        for (const Agent* agent : reservation->agents)
+          preemption_.note_reserved(*agent, needs->demand);
+      }
       ++share.samples;
       return true;
     }
-    if (needs && is_possible(experiment, *needs)) free_.hold(experiment, *needs);
+    if (needs && is_possible(experiment, *needs)) {
+      if (make_room(share, candidates, *needs)) {
+        share.samples += promotion ? 0 : 1;
+        return !promotion;
+      }
+      free_.hold(candidates, *needs);
+    }
     // With no result outstanding, drawing now loses nothing, and gives users a trial that says
     // why it waits.
     if (share.samples == 0 && experiment.finished() == std::ssize(experiment.trials)) {
@@ -140,20 +188,25 @@ class PlacementRound {
     bool queued = false;
   };
 
-  std::optional<Reservation> reserve(ExperimentShare& share, const Needs& needs) {
+  std::optional<Reservation> reserve(ExperimentShare& share, const Candidates& candidates,
+                                     const Needs& needs) {
     std::optional<Reservation> reservation;
-    if (auto agents = free_.take(*share.experiment, needs)) {
+    if (auto agents = free_.take(candidates, needs)) {
       reservation = Reservation{*std::move(agents)};
     } else if (const Agent* agent =
-                   share.queues ? free_.queue(*share.experiment, needs.demand) : nullptr) {
+                   share.queues ? free_.queue(candidates, needs.demand) : nullptr) {
       reservation = Reservation{{agent}, true};
     }
-    for (std::int64_t worker = 0; reservation && worker < needs.workers; ++worker) {
-      share.use.cpus += needs.demand.cpus;
-      share.use.gpus += needs.demand.gpus;
-      share.use.xpus += needs.demand.xpus;
-    }
+    if (reservation) add_use(share, needs.demand, needs.workers, state_.counter + 1);
     return reservation;
+  }
+
+  bool make_room(ExperimentShare& share, const Candidates& candidates, const Needs& needs) {
+    const auto agents = preemption_.make_room(candidates, needs);
+    if (!agents) return false;
+    for (const Agent* agent : *agents) free_.hold_on(*agent, needs.demand);
+    add_use(share, needs.demand, needs.workers, state_.counter + 1);
+    return true;
   }
 
   [[nodiscard]] bool is_possible(const Experiment& experiment, const Needs& needs) const {
@@ -162,11 +215,13 @@ class PlacementRound {
 
   void start(LoadedExperiment& experiment, TrialNumber number, const Demand& demand,
              const Reservation& reservation) {
-    event::AttemptPlaced attempt{.trial = number,
-                                 .demand = demand,
-                                 .budget = experiment.policy->budget(number),
-                                 .pauses = experiment.policy->pauses(number),
-                                 .queued = reservation.queued};
+    event::AttemptPlaced attempt{
+        .trial = number,
+        .demand = demand,
+        .budget = experiment.policy->budget(number),
+        .pauses = experiment.policy->pauses(number),
+        .queued = reservation.queued,
+        .params = params_for_present_space(experiment, experiment.trial(number))};
     for (const Agent* agent : reservation.agents) {
       attempt.workers.push_back({WorkerId{state_.new_id()}, agent->status.agent,
                                  agent->status.inventory.name, agent->status.inventory.version});
@@ -177,6 +232,9 @@ class PlacementRound {
 
   State& state_;
   FreeCapacity free_;
+  Preemption preemption_;
+  bool anyone_preempts_ = false;
+  std::map<std::pair<std::string, std::int64_t>, Use> owners_;
   Demand fleet_{.cpus = {}};
 };
 
@@ -187,9 +245,12 @@ std::int64_t serve_asks(State& state, LoadedExperiment& experiment) {
     if (limit && std::ssize(experiment.running) >= *limit) return 0;
     const TrialNumber number = *experiment.waiting.begin();
     record(state, experiment,
-           event::AttemptPlaced{.trial = number,
-                                .budget = experiment.policy->budget(number),
-                                .key = experiment.asks.front()});
+           event::AttemptPlaced{
+               .trial = number,
+               .budget = experiment.policy->budget(number),
+               .key = experiment.asks.front().key,
+               .holder = experiment.asks.front().holder,
+               .params = params_for_present_space(experiment, experiment.trial(number))});
     experiment.asks.pop_front();
   }
   return std::ssize(experiment.asks);
@@ -208,9 +269,10 @@ std::vector<SampleRequest> place(State& state) {
 
   std::vector<ExperimentShare> shares;
   for (auto& [id, experiment] : state.loaded) {
-    if (experiment.state != ExperimentState::running) continue;
-    if (experiment.spec->runs_on_agents()) {
-      shares.push_back({&experiment, experiment.in_use});
+    if (!may_start_trials(state, experiment)) {
+      if (is_counting(experiment)) ask_sampler(experiment, 0);
+    } else if (experiment.spec->runs_on_agents()) {
+      shares.push_back({&experiment, agents_held_back(state, experiment)});
     } else {
       ask_sampler(experiment, serve_asks(state, experiment));
     }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/decisions/stop_rules.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/experiments/observations.hpp"
-#include "broker/core/experiments/trials.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -13,16 +14,36 @@ namespace {
 /// A model takes a while for each set, and the first trial should not wait for the hundredth.
 constexpr std::int64_t kLearnedBatch = 4;
 
-std::vector<search::Observation> whole_history(const Experiment& experiment) {
-  std::vector<search::Observation> history;
-  history.reserve(experiment.priors.size() + static_cast<std::size_t>(experiment.sets()));
-  std::int64_t number = -std::ssize(experiment.priors);
-  for (const event::PriorResult& prior : experiment.priors) {
-    history.push_back(
-        {number++, prior.params, search::Outcome::completed, prior.losses, prior.violation});
+search::Observation observe_for_sampler(const Experiment& experiment, std::int64_t set) {
+  if (set < 0) {
+    const event::PriorResult& prior = *(experiment.priors.end() + set);
+    return {set, prior.params, search::Outcome::completed, prior.losses, prior.violation};
   }
-  for (; number < experiment.sets(); ++number) history.push_back(observe(experiment, number));
-  return history;
+  if (!experiment.submission.items) return observe(experiment, set);
+  // Items that differ only in how a number is written are different jobs.
+  const Trial& trial = experiment.runs_of(set).front();
+  search::Observation seen{set, experiment.params_of(trial)};
+  for (const auto& [name, text] : trial.extras().spelled.value_or(Spelled()))
+    seen.params.set(name, text);
+  return seen;
+}
+
+/// Gives the next slice of what the sampler does not know. Says whether that was all of it.
+bool add_news(SampleRequest& request, LoadedExperiment& experiment, std::int64_t slice) {
+  Sampling& sampling = experiment.sampling;
+  if (!sampling.told) {
+    request.from_scratch = true;
+    sampling.told = -std::ssize(experiment.priors);
+    sampling.changed.clear();
+  }
+  for (; slice > 0 && !sampling.changed.empty(); --slice) {
+    request.observations.push_back(observe_for_sampler(
+        experiment, sampling.changed.extract(sampling.changed.begin()).value()));
+  }
+  for (; slice > 0 && *sampling.told < experiment.sets(); --slice) {
+    request.observations.push_back(observe_for_sampler(experiment, (*sampling.told)++));
+  }
+  return sampling.changed.empty() && sampling.told == experiment.sets();
 }
 
 }  // namespace
@@ -39,29 +60,37 @@ std::int64_t sets_wanted(const LoadedExperiment& experiment, Seconds now) {
   return sets_left(experiment).value_or(std::numeric_limits<std::int64_t>::max());
 }
 
+bool is_counting(const Experiment& experiment) {
+  return experiment.state == ExperimentState::running && !experiment.is_busy() &&
+         experiment.awaits_count();
+}
+
 std::optional<SampleRequest> request_samples(State& state, LoadedExperiment& experiment,
                                              std::int64_t count) {
   Sampling& sampling = experiment.sampling;
-  count = std::min(count, sets_wanted(experiment, state.now.unix_time));
-  if (sampling.request != 0 || count <= 0) return std::nullopt;
+  const bool counts = is_counting(experiment);
+  count =
+      counts
+          ? 0
+          : std::min({count, sets_wanted(experiment, state.now.unix_time), state.settings.slice});
+  if (sampling.request != 0 || (count <= 0 && !counts)) return std::nullopt;
   sampling.request = ++state.counter;
-  sampling.expected = experiment.plan.learns ? std::min(count, kLearnedBatch) : count;
 
   SampleRequest request{.experiment = experiment.id,
                         .request = sampling.request,
-                        .spec = experiment.spec,
+                        .spec = experiment.search_spec,
                         .plan = experiment.plan,
-                        .from_scratch = !std::exchange(sampling.synchronised, true),
+                        .items = experiment.submission.items,
                         .first = experiment.sets()};
-  if (request.from_scratch) request.observations = whole_history(experiment);
-  for (const std::int64_t set : std::exchange(sampling.changed, {})) {
-    if (!request.from_scratch) request.observations.push_back(observe(experiment, set));
+  const bool knows_all = add_news(request, experiment, state.settings.slice);
+  request.counts = counts && knows_all;
+  sampling.expected =
+      knows_all ? std::min(count, experiment.plan.learns ? kLearnedBatch : count) : 0;
+  for (const std::int64_t row : experiment.initial_left) {
+    if (std::ssize(request.initial) == sampling.expected) break;
+    request.initial.push_back(initial_set(*experiment.spec, static_cast<std::size_t>(row)));
   }
-  const std::vector<Params>& initial = experiment.spec->initial;
-  for (auto set = static_cast<std::size_t>(request.first);
-       std::ssize(request.fixed) < sampling.expected; ++set) {
-    request.fixed.push_back(set < initial.size() ? initial[set] : Params{});
-  }
+  request.wanted = sampling.expected;
   return request;
 }
 
@@ -71,35 +100,28 @@ void on_samples(State& state, const Samples& samples) {
   LoadedExperiment& experiment = found->second;
   Sampling& sampling = experiment.sampling;
   sampling.request = 0;
+  if (samples.failure) {
+    finish_experiment(state, experiment, {ExperimentState::failed, *samples.failure});
+    return;
+  }
+  if (samples.left && experiment.awaits_count()) {
+    record(state, experiment,
+           event::SpaceCounted{experiment.sets() + *samples.left +
+                               std::ssize(experiment.initial_left)});
+  }
 
   // Limits may have changed, and a client may have added sets, while the sampler was at work.
   std::int64_t next = samples.first;
-  for (const Params& params : samples.sets) {
-    if (experiment.sets() != next || sets_left(experiment) == 0 ||
+  for (const Item& set : samples.sets) {
+    if (experiment.sets() != next || sets_left(experiment) == 0 || experiment.is_busy() ||
         !experiment.policy->next_bracket()) {
-      sampling.synchronised = false;  // The sampler counts as pending what is dropped here.
+      sampling.told.reset();  // The sampler counts as pending what is dropped here.
       return;
     }
-    create_set(state, experiment, params);
-    sampling.changed.erase(next++);
+    create_set(state, experiment, describe_set(experiment, set));
+    sampling.told = ++next;
   }
   sampling.exhausted = std::ssize(samples.sets) < sampling.expected;
-}
-
-Samples draw_samples(std::unique_ptr<search::Sampler>& sampler, const SampleRequest& request) {
-  if (request.from_scratch) sampler = search::make_sampler(*request.spec, request.plan);
-  ensure(sampler != nullptr, "a sampler's first request has the whole history");
-  for (const search::Observation& observation : request.observations) sampler->observe(observation);
-
-  Samples samples{request.experiment, request.request, request.first};
-  for (const Params& fixed : request.fixed) {
-    const std::int64_t number = request.first + std::ssize(samples.sets);
-    std::optional<Params> params = sampler->propose(number, fixed);
-    if (!params) break;
-    sampler->observe({number, *params});
-    samples.sets.push_back(*std::move(params));
-  }
-  return samples;
 }
 
 }  // namespace tunemq::broker

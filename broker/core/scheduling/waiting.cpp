@@ -4,13 +4,17 @@
 
 #include <algorithm>
 
-#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/decisions/inputs.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
+#include "broker/core/scheduling/bad_agents.hpp"
 #include "broker/core/scheduling/eligibility.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/metrics.hpp"
 
 namespace tunemq::broker {
 namespace {
+
+constexpr std::size_t kHoldersNamed = 3;
 
 /// One resource of a demand, beside the most that any agent has of it.
 struct ResourceNeed {
@@ -88,6 +92,50 @@ std::optional<std::string> why_impossible(const State& state, const Experiment& 
                                : fmt::format("the agents have room for {} in all", fits));
 }
 
+/// Names the other experiments that hold room on these agents: "; it is held by 'a' (ann)".
+std::string who_holds_room(const State& state, const Experiment& experiment,
+                           const std::vector<const Agent*>& agents) {
+  std::set<ExperimentId> holders;
+  for (const Agent* agent : agents) {
+    if (holders.size() > kHoldersNamed) break;
+    if (!is_eligible(*agent, experiment)) continue;
+    for (const auto& [worker, assigned] : agent->assigned) {
+      if (assigned.experiment != experiment.id) holders.insert(assigned.experiment);
+    }
+  }
+  if (holders.empty()) return "";
+  std::vector<std::string> names;
+  bool outranks = false;
+  for (const ExperimentId& id : holders) {
+    const Experiment& other = state.loaded.at(id);
+    outranks |= other.spec->priority < experiment.spec->priority;
+    names.push_back(other.owner ? fmt::format("'{}' of {}", other.name, *other.owner)
+                                : fmt::format("'{}'", other.name));
+  }
+  std::ranges::sort(names);
+  if (names.size() > kHoldersNamed) {
+    names.resize(kHoldersNamed);
+    names.emplace_back("others");
+  }
+  const char* advice = experiment.spec->preempt
+                           ? ", and is taken from lower priorities after their grace"
+                           : "; `preempt: true` would take it from lower priorities";
+  return fmt::format("; the room is held by {}{}", join(names, ", "), outranks ? advice : "");
+}
+
+/// Why none of the experiment's trials may start, whatever the agents.
+std::optional<std::string> why_held(const State& state, const Experiment& experiment) {
+  if (experiment.ending) return "the experiment is ending";
+  if (experiment.state == ExperimentState::paused) return "the experiment is paused";
+  if (experiment.rerun) return "its trials are being made ready to run again";
+  if (experiment.awaits_inputs()) {
+    return fmt::format("it runs after {}, which must complete first",
+                       join(awaited_inputs(state, experiment), " and "));
+  }
+  if (state.health.full) return join(state.health.warnings, "; ");
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string why_limited(const Experiment& experiment) {
@@ -107,7 +155,7 @@ std::string why_waiting(const State& state, const LoadedExperiment& experiment,
                         const Trial* trial) {
   const Spec& spec = *experiment.spec;
   if (trial != nullptr && trial->live) return "it is next in line on its agent";
-  if (experiment.state == ExperimentState::paused) return "the experiment is paused";
+  if (auto reason = why_held(state, experiment)) return *std::move(reason);
   if (trial == nullptr && experiment.plan.method == SearchMethod::external) {
     return "no client has added more parameter sets";
   }
@@ -127,15 +175,19 @@ std::string why_waiting(const State& state, const LoadedExperiment& experiment,
   if (trial == nullptr && experiment.sampling.request != 0) {
     return "the searcher is choosing parameters";
   }
+  if (const std::string* avoided =
+          trial != nullptr ? agent_to_avoid(state, experiment, *trial, needs->demand) : nullptr) {
+    return fmt::format("it waits for another agent than {}, on which it failed", *avoided);
+  }
   const bool all_blocked_by_other_agents =
       std::ranges::all_of(agents, [](const Agent* one) { return one->status.note.has_value(); });
   const std::string busy = fmt::format("no agent has room free for {}", describe(*needs));
   return all_blocked_by_other_agents ? fmt::format("{}: {}", busy, *agents.front()->status.note)
-                                     : busy;
+                                     : busy + who_holds_room(state, experiment, agents);
 }
 
 bool is_unplaceable(const State& state, const LoadedExperiment& experiment) {
-  if (experiment.state != ExperimentState::running || !experiment.spec->runs_on_agents() ||
+  if (!may_start_trials(state, experiment) || !experiment.spec->runs_on_agents() ||
       !experiment.running.empty() || experiment.sampling.request != 0 ||
       serving(state, experiment).empty()) {
     return false;

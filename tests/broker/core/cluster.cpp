@@ -1,13 +1,16 @@
 #include "tests/broker/core/cluster.hpp"
 
-#include "broker/core/experiments/lifecycle.hpp"
+#include "broker/core/decisions/analysis.hpp"
+#include "broker/core/decisions/lifecycle.hpp"
 #include "broker/core/queries/status.hpp"
 #include "broker/core/scheduling/agents.hpp"
 #include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 #include "schemas/spec/agent_features.hpp"
+#include "schemas/spec/asked.hpp"
 #include "schemas/spec/spec_text.hpp"
+#include "search/space/asking.hpp"
 #include "tests/support/replay.hpp"
 
 namespace tunemq::broker {
@@ -30,15 +33,27 @@ Cluster::~Cluster() {
   }
 }
 
-Result<request::Submit::Reply> Cluster::try_submit(const std::string& yaml,
-                                                   request::Submit options) {
+Result<request::Submit::Reply> Cluster::try_submit(const std::string& yaml, request::Submit options,
+                                                   const Caller& caller) {
   Map spec = must(parse_value_text("{" + yaml + "}")).as<Map>();
   for (const auto& [key, value] : Map{{"name", "x"}, {"command", "train"}, {"seed", 1}}) {
     if (!spec.contains(key)) spec.set(key, value);
   }
   if (spec.at("command").is_null()) spec.erase("command");
   options.spec = spec;
-  return send(options);
+  auto reply = execute(state, options, caller);
+  turn();
+  return reply;
+}
+
+ItemList Cluster::items(const std::vector<std::string>& values) {
+  ItemWriter writer;
+  std::string bytes;
+  for (const std::string& value : values) bytes += writer.add({{{"f", value}}});
+  bytes += writer.finish();
+  const std::string hash = std::to_string(std::hash<std::string>()(bytes));
+  blobs_[hash] = bytes;
+  return {{hash, std::ssize(bytes), hash}, std::ssize(values)};
 }
 
 void Cluster::join(const Inventory& agent) {
@@ -55,9 +70,10 @@ void Cluster::pass(Seconds time) {
 }
 
 void Cluster::restart_broker() {
-  state = {.random = state.random, .now = state.now};
+  state = {.settings = state.settings, .random = state.random, .now = state.now};
   for (const auto& [id, entries] : journals) {
-    state.catalog[id].status.name = add_replayed_experiment(state, replayed(entries)).name;
+    state.catalog[id];
+    state.catalog[id] = make_summary(state, add_replayed_experiment(state, replayed(entries)));
   }
   pass({});
 }
@@ -66,9 +82,21 @@ void Cluster::turn() {
   for (bool changed = true; changed;) {
     changed = false;
     expire_agents(state);
-    for (auto& [id, experiment] : state.loaded) advance_experiment(state, experiment);
+    for (auto& [id, experiment] : state.loaded) {
+      const std::int64_t before = experiment.seq;
+      changed |= continue_long_work(state, experiment);
+      advance_experiment(state, experiment);
+      if (const auto request = request_analysis(experiment)) {
+        on_analysis(state, analyse(*request));
+        changed = true;
+      }
+      changed |= experiment.seq != before;
+    }
+    const auto read_blob = [this](const std::string& key, std::int64_t offset, std::int64_t size) {
+      return Result<std::string>(blobs_.at(key).substr(offset, size));
+    };
     for (const SampleRequest& request : place(state)) {
-      on_samples(state, draw_samples(samplers_[request.experiment], request));
+      on_samples(state, draw_samples(samplers_[request.experiment], request, read_blob));
       changed = true;
     }
     commit();
@@ -81,6 +109,8 @@ void Cluster::commit() {
   for (const auto& [id, append] : outbox.appends) {
     std::ranges::copy(append.entries, std::back_inserter(journals[id]));
   }
+  for (const ExperimentId& id : outbox.summaries)
+    state.catalog[id] = make_summary(state, state.loaded.at(id));
   for (const ExperimentId& id : outbox.deleted) journals.erase(id);
   std::ranges::copy(outbox.released_blobs, std::back_inserter(released_blobs));
   std::ranges::copy(outbox.feed, std::back_inserter(feed));
@@ -130,11 +160,26 @@ void Cluster::tell(const Started& worker, const WorkerUpdate& record) {
 
 Verdict Cluster::report(const Started& worker, double step, double loss) {
   tell(worker, WorkerReported{{Step{step}, {{"loss", loss}}}});
+  const std::optional<WantedWorker> now = wanted(worker);
+  return now ? now->verdict : Verdict::stop;
+}
+
+std::optional<WantedWorker> Cluster::wanted(const Started& worker) {
   const Agent& agent = state.agents.at(hosts_.at(worker.agent).id);
-  for (const WantedWorker& wanted : make_assignment(state, agent).workers) {
-    if (wanted.worker == worker.worker) return wanted.verdict;
+  for (const WantedWorker& one : make_assignment(state, agent).workers) {
+    if (one.worker == worker.worker) return one;
   }
-  return Verdict::stop;
+  return std::nullopt;
+}
+
+Value Cluster::suggest(const Started& worker, const std::string& name, const std::string& domain) {
+  const Domain asked = must(read_asked_domain(name, must(parse_value_text(domain))));
+  const std::vector<Proposal> proposals = worker.proposals.value_or(std::vector<Proposal>());
+  const auto found = std::ranges::find(proposals, name, &Proposal::name);
+  Value value = search::answer_ask(name, asked, found == proposals.end() ? nullptr : &*found,
+                                   worker.ask_seed.value_or(worker.seed));
+  tell(worker, WorkerAsked{name, write_domain(asked), value});
+  return value;
 }
 
 void Cluster::checkpoint(const Started& worker, double step) {
@@ -159,7 +204,10 @@ void Cluster::complete_all(const std::function<double(const Started&)>& loss) {
 }
 
 ExperimentStatus Cluster::status(const std::string& experiment) {
-  return make_status(state, *must(find_experiment(state, experiment)));
+  LoadedExperiment& loaded = *must(find_experiment(state, experiment));
+  if (is_finished(loaded.state) && analysis_since(state, loaded, loaded.results_seq) == nullptr)
+    turn();
+  return status_of(state, loaded.id);
 }
 
 TrialRecord Cluster::trial(TrialNumber number, const std::string& experiment) {

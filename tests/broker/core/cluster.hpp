@@ -8,6 +8,7 @@
 
 #include "broker/core/lookup.hpp"
 #include "broker/core/requests/commands.hpp"
+#include "broker/core/scheduling/set_source.hpp"
 #include "broker/core/state.hpp"
 #include "tests/support/printers.hpp"
 
@@ -36,9 +37,11 @@ class Cluster {
   ~Cluster();
 
   /// `yaml` is a flow map's content. A name, a command and a seed are added if it has none.
-  Result<request::Submit::Reply> try_submit(const std::string& yaml, request::Submit options = {});
-  request::Submit::Reply submit(const std::string& yaml, request::Submit options = {}) {
-    return must(try_submit(yaml, std::move(options)));
+  Result<request::Submit::Reply> try_submit(const std::string& yaml, request::Submit options = {},
+                                            const Caller& caller = {});
+  request::Submit::Reply submit(const std::string& yaml, request::Submit options = {},
+                                const Caller& caller = {}) {
+    return must(try_submit(yaml, std::move(options), caller));
   }
   template <class Request>
   auto send(const Request& request) {
@@ -46,6 +49,9 @@ class Cluster {
     turn();
     return reply;
   }
+
+  /// Stores a list of items for `each: {f: FILE}`.
+  ItemList items(const std::vector<std::string>& values);
 
   void join(const Inventory& agent);
   /// The agent falls silent and forgets its workers.
@@ -63,6 +69,10 @@ class Cluster {
   /// Sends one record, twice, as an agent does whose acknowledgement is slow.
   void tell(const Started& worker, const WorkerUpdate& record);
   Verdict report(const Started& worker, double step, double loss);
+  /// Answers as its agent would, and tells the broker. `domain` is YAML.
+  Value suggest(const Started& worker, const std::string& name, const std::string& domain);
+  /// What its agent is now told of the worker, if it is still wanted.
+  std::optional<WantedWorker> wanted(const Started& worker);
   void checkpoint(const Started& worker, double step);
   void complete(const Started& worker, double loss);
   void fail(const Started& worker, const std::string& message);
@@ -90,7 +100,8 @@ class Cluster {
 
   std::map<std::string, Host> hosts_;
   std::deque<Started> started_;
-  std::map<ExperimentId, std::unique_ptr<search::Sampler>> samplers_;
+  std::map<ExperimentId, std::unique_ptr<SetSource>> samplers_;
+  std::map<std::string, std::string> blobs_;
   std::int64_t version_ = 0;
 };
 

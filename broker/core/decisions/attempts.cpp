@@ -1,11 +1,15 @@
-#include "broker/core/experiments/attempts.hpp"
+#include "broker/core/decisions/attempts.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
-#include "broker/core/experiments/measurements.hpp"
+#include "broker/core/decisions/measurements.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/experiments/observations.hpp"
-#include "broker/core/experiments/trials.hpp"
+#include "broker/core/scheduling/bad_agents.hpp"
+#include "schemas/base/limits.hpp"
 #include "schemas/spec/metrics.hpp"
 
 namespace tunemq::broker {
@@ -37,6 +41,8 @@ std::optional<WorkerEnded> decisive_end(const Trial& trial, Seconds now) {
   const std::vector<Worker>& workers = trial.attempts.back().workers;
   if (ends.empty()) return std::nullopt;
   const bool all_ended = ends.size() == workers.size();
+  // All workers of a preempted trial get their grace, since any of them may be saving.
+  if (trial.live->preempted_by && !all_ended) return std::nullopt;
 
   const WorkerEnded* consequence = nullptr;
   for (const WorkerEnded& end : ends) {
@@ -91,8 +97,11 @@ void record_report(State& state, LoadedExperiment& experiment, event::TrialRepor
 
 void fail_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
                   TrialError error) {
-  record(state, experiment, event::AttemptEnded{number, Ending::failed, std::move(error)});
   const Trial& trial = experiment.trial(number);
+  const bool excused = is_excused(state, experiment, trial);
+  record(state, experiment,
+         event::AttemptEnded{number, Ending::failed, std::move(error),
+                             excused ? std::optional(true) : std::nullopt});
   if (trial.own_errors > experiment.spec->retries || trial.lost_agents > kLostAgentRetries) {
     finish_trial(state, experiment, number, TrialState::failed);
   }
@@ -102,7 +111,13 @@ void fail_attempt(State& state, LoadedExperiment& experiment, TrialNumber number
 
 bool takes_reports(const Trial& trial) {
   const LiveAttempt& live = *trial.live;
-  return live.verdict == Verdict::proceed && !live.done;
+  return live.verdict == Verdict::proceed && !live.done && !live.pruned;
+}
+
+Result<> check_metric_count(const Trial& trial, const Metrics& reported) {
+  if (trial.latest.size() + reported.size() < limits::kMapEntries) return {};
+  return invalid(fmt::format("the trial has reported {} different metrics, which is too many",
+                             trial.latest.size()));
 }
 
 void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
@@ -131,6 +146,12 @@ void end_attempt_if_decided(State& state, LoadedExperiment& experiment, TrialNum
 void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number, WorkerEnded end) {
   const Trial& trial = experiment.trial(number);
   const LiveAttempt& live = *trial.live;
+  if (live.pruned && !live.done) {
+    std::string reason = live.pruned->empty() ? "it pruned itself" : *live.pruned;
+    record(state, experiment, event::AttemptEnded{number, Ending::stopped});
+    finish_trial(state, experiment, number, TrialState::pruned, std::move(reason));
+    return;
+  }
   // A committed result stands, whatever became of the processes afterwards.
   const bool pruned = live.verdict == Verdict::stop;
   if (pruned) end.ending = Ending::stopped;

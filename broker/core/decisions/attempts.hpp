@@ -11,6 +11,9 @@ namespace tunemq::broker {
 /// Whether a report from the running trial still counts.
 [[nodiscard]] bool takes_reports(const Trial& trial);
 
+/// Refuses a report with which the trial would have more metrics than its record can hold.
+Result<> check_metric_count(const Trial& trial, const Metrics& reported);
+
 /// Records a report, and the verdict if it has reached a rung.
 void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
                const WorkerReported& report, std::optional<std::string> key = {});

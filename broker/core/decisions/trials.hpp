@@ -8,15 +8,18 @@
 
 namespace tunemq::broker {
 
-/// Creates the trials of one parameter set, and returns the number of the first.
-TrialNumber create_set(State& state, LoadedExperiment& experiment, const Params& params,
-                       std::optional<std::string> key = {});
+/// Creates the trials of one parameter set, and returns the number of the first. `first` gives
+/// their parameters and origin. A run of `confirm` is a set of one trial, with the seed in `first`.
+TrialNumber create_set(State& state, LoadedExperiment& experiment, event::TrialCreated first);
+
+/// Parts a set into the parameters that the spec or its items declare and a proposal for the rest.
+[[nodiscard]] event::TrialCreated describe_set(const Experiment& experiment, Item set);
 
 void promote(State& state, LoadedExperiment& experiment, const search::Promotion& promotion);
 
 /// Gives a waiting or paused trial its outcome.
 void finish_trial(State& state, LoadedExperiment& experiment, TrialNumber number,
-                  TrialState outcome);
+                  TrialState outcome, std::optional<std::string> reason = {});
 
 /// Cancels an unfinished trial. One that is `suspended` goes on if its experiment is resumed.
 void cancel_trial(State& state, LoadedExperiment& experiment, TrialNumber number,

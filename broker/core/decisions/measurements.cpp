@@ -1,10 +1,10 @@
-#include "broker/core/experiments/measurements.hpp"
+#include "broker/core/decisions/measurements.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "broker/core/experiments/trials.hpp"
+#include "broker/core/decisions/trials.hpp"
 #include "broker/core/queries/records.hpp"
 
 namespace tunemq::broker {

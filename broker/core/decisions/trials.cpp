@@ -1,8 +1,8 @@
-#include "broker/core/experiments/trials.hpp"
+#include "broker/core/decisions/trials.hpp"
 
 #include <algorithm>
 
-#include "broker/core/experiments/attempts.hpp"
+#include "broker/core/decisions/attempts.hpp"
 #include "broker/core/experiments/curve.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/queries/records.hpp"
@@ -11,37 +11,21 @@
 namespace tunemq::broker {
 namespace {
 
-/// The loss of a set that could be the best: all its runs have ended, and it is feasible.
-std::optional<double> loss_if_eligible_for_best(const Experiment& experiment, std::int64_t set) {
-  const std::int64_t repeats = experiment.spec->repeats;
-  for (TrialNumber run = set * repeats; run < (set + 1) * repeats; ++run) {
-    if (!experiment.has_trial(run) || !is_finished(experiment.trial(run).state)) return {};
-  }
-  const search::Observation seen = observe(experiment, set);
-  if (seen.outcome != search::Outcome::completed || seen.violation > 0) return {};
-  return seen.losses.front();
-}
-
 void update_best(State& state, LoadedExperiment& experiment, std::int64_t changed) {
   if (experiment.spec->is_batch()) return;
   const Objective& objective = experiment.spec->objectives.front();
   const std::optional<event::BestChanged>& best = experiment.best;
+  std::int64_t winner = changed;
   // The best set's own mean can get worse, when a failed run of it is tried again.
-  const bool rank_all = best && best->trial / experiment.spec->repeats == changed;
-  std::optional<double> to_beat;
-  if (best && !rank_all) to_beat = objective.loss(best->score);
-
-  std::optional<std::int64_t> winner;
-  const std::int64_t end = rank_all ? experiment.sets() : changed + 1;
-  for (std::int64_t set = rank_all ? 0 : changed; set < end; ++set) {
-    const std::optional<double> loss = loss_if_eligible_for_best(experiment, set);
-    if (!loss || (to_beat && *to_beat <= *loss)) continue;
-    to_beat = loss;
-    winner = set;
+  const bool was_best = best && experiment.trial(best->trial).set == changed;
+  if (was_best && !experiment.ranking.entries().empty()) {
+    winner = experiment.ranking.entries().begin()->second;
   }
-  if (!winner) return;
-  record(state, experiment,
-         event::BestChanged{best_run_of(experiment, *winner).number, objective.loss(*to_beat)});
+  const auto losses = losses_if_ranked(experiment, winner);
+  if (!losses || (best && !was_best && objective.loss(best->score) <= losses->front())) return;
+  record(
+      state, experiment,
+      event::BestChanged{best_run_of(experiment, winner).number, objective.loss(losses->front())});
 }
 
 void keep_best_checkpoints(State& state, LoadedExperiment& experiment) {
@@ -64,26 +48,43 @@ void record_outcome(State& state, LoadedExperiment& experiment, TrialNumber numb
   result.state = outcome;
   if (const auto scored = scored_step(*experiment.spec, trial)) result.step = scored;
   result.reason = std::move(reason);
-  if (outcome == TrialState::failed) result.error = trial.attempts.back().error;
+  if (outcome == TrialState::failed && trial.attempts.back().error)
+    result.error = *trial.attempts.back().error;
   record(state, experiment, event::TrialFinished{number, std::move(result), suspended});
   if (suspended) return;
-  update_best(state, experiment, number / experiment.spec->repeats);
+  update_best(state, experiment, trial.set);
   keep_best_checkpoints(state, experiment);
 }
 
 }  // namespace
 
-TrialNumber create_set(State& state, LoadedExperiment& experiment, const Params& params,
-                       std::optional<std::string> key) {
-  const TrialNumber first = std::ssize(experiment.trials);
-  for (TrialNumber number = first; number < first + experiment.spec->repeats; ++number) {
-    const std::int64_t seed = search::trial_seed(*experiment.spec->seed, number);
-    std::optional<std::int64_t> bracket = experiment.policy->next_bracket();
-    if (bracket == search::kFullRun) bracket.reset();
-    record(state, experiment,
-           event::TrialCreated{number, params, seed, bracket, std::exchange(key, std::nullopt)});
+TrialNumber create_set(State& state, LoadedExperiment& experiment, event::TrialCreated first) {
+  const TrialNumber start = std::ssize(experiment.trials);
+  const Spec& spec = *experiment.spec;
+  // Methods that pause trials have a fixed number of places, which are all the search's own.
+  const bool takes_place = !first.origin || !spec.early_stopping ||
+                           search::only_stops_trials(spec.early_stopping->method);
+  const TrialNumber end = start + (first.confirms ? 1 : spec.repeats);
+  for (first.trial = start; first.trial < end; ++first.trial) {
+    if (!first.confirms) first.seed = search::trial_seed(*spec.seed, first.trial);
+    first.bracket = takes_place ? experiment.policy->next_bracket() : std::nullopt;
+    if (first.bracket == search::kFullRun) first.bracket.reset();
+    record(state, experiment, first);
+    first.key.reset();
   }
-  return first;
+  return start;
+}
+
+event::TrialCreated describe_set(const Experiment& experiment, Item set) {
+  const Spec& spec = *experiment.spec;
+  event::TrialCreated created{.params = std::move(set.params), .spelled = std::move(set.spelled)};
+  if (spec.has_items()) return created;
+  for (const auto& [name, value] : std::exchange(created.params, {})) {
+    const bool declared = std::ranges::count(spec.params, name, &Parameter::name) > 0;
+    if (!declared && !created.proposal) created.proposal.emplace();
+    (declared ? created.params : *created.proposal).append(name, value);
+  }
+  return created;
 }
 
 void promote(State& state, LoadedExperiment& experiment, const search::Promotion& promotion) {
@@ -96,8 +97,8 @@ void promote(State& state, LoadedExperiment& experiment, const search::Promotion
 }
 
 void finish_trial(State& state, LoadedExperiment& experiment, TrialNumber number,
-                  TrialState outcome) {
-  record_outcome(state, experiment, number, outcome, std::nullopt, false);
+                  TrialState outcome, std::optional<std::string> reason) {
+  record_outcome(state, experiment, number, outcome, std::move(reason), false);
 }
 
 void cancel_trial(State& state, LoadedExperiment& experiment, TrialNumber number,
@@ -128,7 +129,7 @@ void release_old_checkpoints(State& state, LoadedExperiment& experiment, TrialNu
 void discard_progress(State& state, LoadedExperiment& experiment, TrialNumber number) {
   const Trial& trial = experiment.trial(number);
   if (!trial.checkpoints.empty()) record(state, experiment, event::CheckpointsReleased{number, 0});
-  if (!trial.folders.empty()) record(state, experiment, event::FolderDiscarded{number});
+  if (!trial.extras().folders.empty()) record(state, experiment, event::FolderDiscarded{number});
 }
 
 }  // namespace tunemq::broker

@@ -1,0 +1,70 @@
+/// Puts what an analysis of the results has found into words.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "broker/core/hints/hints.hpp"
+#include "schemas/base/text.hpp"
+#include "schemas/spec/asked.hpp"
+#include "schemas/spec/command_line.hpp"
+
+namespace tunemq::broker {
+namespace {
+
+/// The search must have had this many results before an unbeaten start is worth a word.
+constexpr std::int64_t kResultsToBeatInitial = 10;
+
+/// As `-p` takes it: `loguniform(1e-06,0.1)`. A range with a step is written as a map.
+std::string domain_as_argument(const Domain& domain) {
+  const Value written = write_domain(domain);
+  const auto& [kind, bounds] = *written.as<Map>().begin();
+  if (written.as<Map>().size() > 1 || bounds.get_if<List>() == nullptr)
+    return format_value(written);
+  std::vector<std::string> ends;
+  for (const Value& bound : bounds.as<List>()) ends.push_back(format_value(bound));
+  return fmt::format("{}({})", kind, join(ends, ","));
+}
+
+std::string describe_edge(const Experiment& experiment, const search::Edge& edge) {
+  const std::string wider = domain_as_argument(edge.wider);
+  const bool in_code = !experiment.spec->runs_on_agents() || experiment.spec->function ||
+                       std::ranges::count(experiment.asked, edge.parameter, &Parameter::name) > 0;
+  const std::string remedy =
+      in_code
+          ? fmt::format("widen it to {}, and run again with more trials and amend=True (--amend)",
+                        wider)
+          : fmt::format("to widen it, run again with more trials and --amend -p {}",
+                        quote_words({edge.parameter + "=" + wider}));
+  return fmt::format("the best results lie at the {} edge of {}; {}",
+                     edge.upper ? "upper" : "lower", edge.parameter, remedy);
+}
+
+}  // namespace
+
+Hints hints_from_advice(const Experiment& experiment, const search::Advice& advice) {
+  Hints hints;
+  for (const search::Edge& edge : advice.edges) hints.push_back(describe_edge(experiment, edge));
+  if (advice.leaders_tie) {
+    hints.push_back(fmt::format("the leading sets tie within the noise of the scores; {}",
+                                experiment.confirming.empty()
+                                    ? "`confirm: 12` runs them again to tell them apart"
+                                    : "any of them will do, or raise `confirm`"));
+  }
+  if (advice.recommended && advice.recommended->set == experiment.first_initial_set &&
+      experiment.results() / experiment.spec->repeats > kResultsToBeatInitial) {
+    hints.emplace_back(
+        "no set beat the first one under `initial`; it may be good enough, or the space may miss "
+        "what matters");
+  }
+  if (!advice.idle_parameters.empty()) {
+    const bool several = advice.idle_parameters.size() > 1;
+    hints.push_back(fmt::format(
+        "{} {} no effect on the score; check that the program uses {}, or fix {} to save trials",
+        join(advice.idle_parameters, ", "), several ? "have" : "has", several ? "them" : "it",
+        several ? "them" : "it"));
+  }
+  return hints;
+}
+
+}  // namespace tunemq::broker
