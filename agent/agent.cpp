@@ -31,6 +31,7 @@ constexpr Seconds kQuickExitBrokerTimeout{1};
 /// How long it waits for processes that SIGKILL does not end, as in a driver or on a dead mount.
 constexpr Seconds kQuickExitKillTimeout{20};
 constexpr Seconds kOwnerCheckPeriod{0.05};
+constexpr Seconds kMemoryCheckPeriod{0.04};
 
 /// Whether the program that an attached agent serves is stopped, as by Ctrl-Z. The agent has a
 /// session of its own, so the terminal's signal does not reach it.
@@ -102,6 +103,7 @@ class AgentLoop {
       read_inputs(now);
       receive_assignments(monotonic, now);
       drain_if_due(monotonic);
+      guard_container_memory(now);
       advance_workers(now);
       if (const auto status = core_.take_status(now)) link_.send(*status, monotonic);
       if (auto maintained = link_.maintain(monotonic); !maintained) return maintained;
@@ -158,6 +160,15 @@ class AgentLoop {
     drain_at_.reset();
     io::log_info("taking no more trials, as --drain-after has passed");
     core_.retire();
+  }
+
+  /// Where the kernel would kill the agent and all its trials for one that takes too much memory,
+  /// as under Kubernetes, the agent gets in first.
+  void guard_container_memory(Seconds now) {
+    const std::optional<MemoryGroup>& group = reservations_.host().group_killed_whole;
+    if (!group || executions_.empty() || now < next_memory_check_) return;
+    next_memory_check_ = now + kMemoryCheckPeriod;
+    if (group->is_nearly_full()) core_.fail_largest_worker(killed_to_save_container(group->limit));
   }
 
   /// Cuts the trials' grace period short, after a second signal or the parent's death.
@@ -242,6 +253,7 @@ class AgentLoop {
   PollSet poll_set_;
   bool watches_parent_;
   Seconds next_owner_check_{};
+  Seconds next_memory_check_{};
   std::optional<Seconds> drain_at_;
   std::optional<Seconds> quick_exit_since_;
   std::optional<Seconds>

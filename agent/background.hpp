@@ -62,11 +62,24 @@ class Background {
   /// `work` is repeated for as long as it fails as `unreachable`.
   template <class T = void>
   [[nodiscard]] Task<T> run(WorkKind kind, std::function<Result<T>(io::BlobClient&)> work) {
+    return run_cancellable<T>(
+        kind,
+        [work = std::move(work)](io::BlobClient& blobs, const std::atomic<bool>& /*cancelled*/) {
+          return work(blobs);
+        });
+  }
+
+  /// For long work that does more than transfer blobs, and so must itself look whether it is
+  /// wanted.
+  template <class T = void>
+  [[nodiscard]] Task<T> run_cancellable(
+      WorkKind kind,
+      std::function<Result<T>(io::BlobClient&, const std::atomic<bool>& cancelled)> work) {
     Task<T> task;
     auto state = task.state_ = std::make_shared<typename Task<T>::State>();
     submit(kind, {state, &state->cancelled},
            [state, work = std::move(work)](io::BlobClient& blobs) {
-             Result<T> result = work(blobs);
+             Result<T> result = work(blobs, state->cancelled);
              if (!result && result.failure().code == FailureCode::unreachable) return false;
              state->result.emplace(std::move(result));
              return state->done = true;
@@ -77,6 +90,8 @@ class Background {
   /// Removes a file or folder in the background.
   void discard(const std::string& path);
 
+  [[nodiscard]] const std::vector<std::string>& brokers() const { return brokers_; }
+  [[nodiscard]] const io::ClientAccess& access() const { return access_; }
   /// Signalled whenever a task is done.
   [[nodiscard]] const io::Wakeup& wakeup() const { return wakeup_; }
 

@@ -26,6 +26,13 @@ TrialError killed_for_memory(std::int64_t limit) {
                       format_size(limit))};
 }
 
+TrialError killed_to_save_container(std::int64_t limit) {
+  return {ErrorKind::oom, "memory",
+          fmt::format("it was the largest trial when its agent's container had nearly used up its "
+                      "{}; set resources.memory, so that fewer trials run at once",
+                      format_size(limit))};
+}
+
 void WatchdogTimers::on_output(Seconds now) {
   active_ = now;
   usage_when_active_ = usage_;

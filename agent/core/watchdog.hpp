@@ -51,5 +51,7 @@ class WatchdogTimers {
 
 /// For a tree that the kernel has killed within its control group. `limit` is 0 if it had none.
 [[nodiscard]] TrialError killed_for_memory(std::int64_t limit);
+/// For the largest tree in a container whose memory, `limit` bytes, has nearly run out.
+[[nodiscard]] TrialError killed_to_save_container(std::int64_t limit);
 
 }  // namespace tunemq::agent

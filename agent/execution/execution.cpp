@@ -1,5 +1,7 @@
 #include "agent/execution/execution.hpp"
 
+#include <fmt/format.h>
+
 namespace tunemq::agent {
 
 Execution::Execution(const ExecutionContext& context, const StartWorker& start,
@@ -7,10 +9,13 @@ Execution::Execution(const ExecutionContext& context, const StartWorker& start,
     : context_(context),
       wanted_(start.wanted),
       plan_(start.plan),
+      folder_generation_(context.agent_folder.generation()),
       plan_files_(context.plan_files.request(plan_)),
       folders_(context.agent_folder, context.background, plan_->spec, wanted_),
       uploads_(context.background, wanted_.blobs, plan_->spec.checkpoints.keep_last),
-      output_(rules, wanted_, uploads_, context.echo) {}
+      output_(rules, wanted_, uploads_, context.echo) {
+  if (plan_->spec.keep_stdout) uploads_.keep_stdout(context.agent_folder);
+}
 
 void Execution::answer(Verdict verdict) {
   if (reports_) reports_->answer(verdict);
@@ -53,7 +58,7 @@ void Execution::advance(PollSet& poll_set, Seconds now) {
   if (auto checkpoint = uploads_.advance(now); checkpoint && worker() != nullptr) {
     worker()->on_checkpoint_stored(*std::move(checkpoint));
   }
-  if (stage_ == Stage::storing && uploads_.finished()) report_end();
+  if (stage_ == Stage::storing && uploads_.finished() && !plan_files_.being_checked()) report_end();
 }
 
 void Execution::prepare(Seconds now) {
@@ -61,6 +66,7 @@ void Execution::prepare(Seconds now) {
   if (cancelled_) return skip_launch(std::nullopt, now);
   const Result<bool> downloaded = folders_.follow_downloads();
   if (!downloaded) return skip_launch(as_trial_error(downloaded.failure(), ErrorKind::launch), now);
+  if (plan_files_.damage()) plan_files_ = context_.plan_files.request(plan_);
   if (auto error = plan_files_.error()) return skip_launch(std::move(error), now);
   if (*downloaded && plan_files_.ready()) launch(now);
 }
@@ -92,9 +98,10 @@ void Execution::skip_launch(std::optional<TrialError> error, Seconds now) {
     const bool needs_tail = !error->log_tail.empty() && !plan_files_.logs_setup;
     if (needs_tail) uploads_.log(error->log_tail + '\n', now);
     context_.reservations.suspend_if_machine_failed(*error);
+    check_own_files();
   }
   ended_.error = std::move(error);
-  plan_files_ = {};
+  if (!plan_files_.being_checked()) plan_files_ = {};
   folders_.cancel_downloads();
   worker()->on_exit();
   uploads_.close();
@@ -157,22 +164,43 @@ void Execution::collect_outcome(Seconds now) {
     static_cast<void>(make_support_dir(paths));
     uploads_.add_artifacts(paths.trial_dir, paths.support_dir + "/artifacts");
   }
+  if (ended_.error || folders_.has_vanished()) check_own_files();
   uploads_.close();
   stage_ = Stage::storing;
 }
 
+void Execution::check_own_files() {
+  if (cancelled_) return;
+  context_.agent_folder.restore_if_removed();
+  context_.plan_files.check(plan_files_);
+}
+
+void Execution::blame_own_files() {
+  if (cancelled_ || !(ended_.error || folders_.has_vanished())) return;
+  const bool removed = context_.agent_folder.generation() != folder_generation_;
+  const std::optional<std::string> damage = plan_files_.damage();
+  if (!removed && !(damage && ended_.error)) return;
+  TrialError error = ended_.error.value_or(TrialError{});
+  const std::string cause =
+      removed ? "its agent's folder was removed"
+              : fmt::format("its agent's copy of the code was damaged ({})", *damage);
+  error.message =
+      error.message.empty() ? cause : fmt::format("{}; it failed with: {}", cause, error.message);
+  error.kind = ErrorKind::lost;
+  error.type = "agent_files";
+  // Whatever removes the folder may still be at work.
+  if (removed) context_.reservations.suspend_if_machine_failed(error);
+  ended_.error = std::move(error);
+}
+
 void Execution::report_end() {
   stage_ = Stage::finished;
-  if (const auto& artifacts = uploads_.artifacts(); artifacts && *artifacts) {
-    ended_.artifacts = **artifacts;
-  } else if (artifacts && !ended_.error) {
-    ended_.error = as_trial_error(artifacts->failure(), ErrorKind::exit, "artifacts",
-                                  "cannot store what it left in its folder: ");
-    context_.reservations.suspend_if_machine_failed(*ended_.error);
-  }
+  const std::vector<Notice> notices = uploads_.describe(ended_);
+  blame_own_files();
   ended_.ending = ended_.error ? Ending::failed : Ending::exited;
   Worker* const core_worker = worker();
   if (core_worker == nullptr) return;
+  for (const Notice& notice : notices) core_worker->add_notice(notice);
   std::string tail = core_worker->has_own_error() ? log_tail(output_.reader().recent()) : "";
   core_worker->on_stored(std::move(ended_), std::move(stacks_), std::move(tail));
 }

@@ -50,6 +50,7 @@ class Execution {
     running,    ///< It has processes.
     draining,   ///< Its processes are gone, and what they wrote is still being read.
     storing,    ///< Its log, checkpoints and artifacts are being uploaded.
+                ///< After a failure, the files that it ran from are checked too.
     finished,   ///< The core has been told of its end.
   };
 
@@ -62,6 +63,10 @@ class Execution {
   [[nodiscard]] bool has_more_to_read() const;
   void read_from_process(PollSet& poll_set, Seconds now);
   void collect_outcome(Seconds now);
+  /// Starts to find out whether the agent's own files are to blame for a failure.
+  void check_own_files();
+  /// If they are, makes the failure one of the machine, so that the trial is tried again.
+  void blame_own_files();
   void report_end();
 
   /// Null once the core has forgotten it, which it never does before the stage `draining`.
@@ -74,7 +79,8 @@ class Execution {
   bool cancelled_ = false;
   bool abandoned_ = false;
 
-  PlanFiles::Needed plan_files_;
+  std::int64_t folder_generation_;  ///< That of the agent's folder when it began.
+  NeededFiles plan_files_;
   TrialFolders folders_;
   Uploads uploads_;
   TrialOutput output_;

@@ -25,6 +25,7 @@ void TrialOutput::log(std::string_view lines, Seconds now) {
 void TrialOutput::read(std::span<const OutputPiece> pieces, Worker* worker, Seconds now) {
   for (const OutputPiece& piece : pieces) {
     if (worker != nullptr) worker->on_output(now);
+    if (piece.stream == Stream::out) uploads_->add_stdout(piece.bytes);
     pass_on(reader_.feed(piece.stream, piece.bytes), worker, now);
   }
 }

@@ -1,6 +1,7 @@
 #include "agent/execution/trial_process.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "io/clock.hpp"
 
@@ -12,6 +13,20 @@ Notice shared_gpu_notice(const std::string& gpu) {
           fmt::format("Two workers shared GPU {}, as no other was free, and NCCL refuses that. "
                       "Ask for `gpus: 1`, or use the Gloo backend.",
                       gpu)};
+}
+
+Notice cuda_as_root_notice() {
+  return {
+      "strict_cuda_as_root",
+      "If CUDA failed to start: as root under Landlock, only a strict trial's first process can "
+      "name its threads, which NVIDIA's driver needs from version 570. Start the agent with "
+      "--user, or `exec` the program."};
+}
+
+/// See restrict_paths().
+bool keeps_cuda_from_children(const supervisor::LaunchRequest& request) {
+  if (!request.sandbox || !request.sandbox->has_gpus || request.sandbox->bubblewrap) return false;
+  return request.user ? request.user->uid == 0 : ::geteuid() == 0;
 }
 
 }  // namespace
@@ -41,6 +56,7 @@ Result<std::unique_ptr<TrialProcess>> TrialProcess::launch(const ExecutionContex
   process->memory_limit_ = request.memory;
   process->sandbox_ = request.sandbox;
   process->launched_at_ = io::monotonic_time();
+  if (keeps_cuda_from_children(request)) process->failure_notice_ = cuda_as_root_notice();
   if (reserved.shared_gpu) process->failure_notice_ = shared_gpu_notice(*reserved.shared_gpu);
   if (auto group = request.sandbox ? context.launcher.make_cgroup(request.memory) : std::nullopt) {
     request.sandbox->cgroup = process->cgroup_.emplace(*std::move(group)).path();

@@ -8,6 +8,6 @@
 namespace tunemq::agent {
 
 /// The variables that restrict a worker to `placement`, with `threads` threads in each pool.
-[[nodiscard]] Confinement confine(Placement placement, std::size_t threads, GpuVendor vendor);
+[[nodiscard]] Confinement confine(Placement placement, std::size_t threads, const Host& host);
 
 }  // namespace tunemq::agent

@@ -28,7 +28,7 @@ const Device* find_device(const Devices& devices, const std::string& id) {
     return *index >= 0 && *index < std::ssize(devices) ? &devices.at(*index) : nullptr;
   }
   const auto found = std::ranges::find_if(devices, [&](const Device& device) {
-    return id.starts_with("GPU-") && device.id.starts_with(id);
+    return (id.starts_with("GPU-") || id.starts_with("MIG-")) && device.id.starts_with(id);
   });
   return found != devices.end() ? &*found : nullptr;
 }
@@ -39,13 +39,14 @@ void add_once(Devices& devices, const Device& device) {
   }
 }
 
-/// The devices with these ids. Trials get each id as it was written. If it names a known device,
+/// The devices with these ids. Trials get a number as it was written. If it names a known device,
 /// the result has that device's identity, so that all agents claim it under one name.
 Devices devices_named(const Ids& ids, const Devices& known, const std::string& kind) {
   Devices devices;
   for (const std::string& id : ids) {
     const Device* found = find_device(known, id);
-    add_once(devices, found != nullptr ? Device{id, found->identity, found->model}
+    add_once(devices, found != nullptr ? Device{id, found->identity, found->model,
+                                                parse_integer(id) ? std::nullopt : found->index}
                                        : Device{id, kind + ' ' + id, ""});
   }
   return devices;
@@ -85,11 +86,14 @@ Devices list_amd_gpus(const HostSources& sources) {
     const std::string minor = property("drm_render_minor");
     if (parse_integer(property("simd_count")) <= 0 || !can_open_render_node(sources, minor))
       continue;
-    // The partitions of one card share its serial number.
-    std::string id = amd_uuid(property("unique_id"));
-    if (id.empty() || std::ranges::count(gpus, id, &Device::id) > 0)
-      id = std::to_string(gpus.size());
-    gpus.push_back({id, "renderD" + minor, join(read_parts(node + "/name"), " ")});
+    gpus.push_back({amd_uuid(property("unique_id")), "renderD" + minor,
+                    join(read_parts(node + "/name"), " ")});
+  }
+  // The partitions of one card share its serial number, which therefore names none of them.
+  const Devices by_uuid = gpus;
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    std::string& id = gpus[index].id;
+    if (id.empty() || std::ranges::count(by_uuid, id, &Device::id) > 1) id = std::to_string(index);
   }
   return gpus;
 }
@@ -112,9 +116,8 @@ Devices list_intel_gpus(const HostSources& sources) {
   return gpus;
 }
 
-/// The GPUs that CUDA_VISIBLE_DEVICES (`ids`) leaves visible. An index is not replaced by a UUID,
-/// because CUDA may number devices differently from NVML. Without a driver, `known` is absent and
-/// the list is trusted.
+/// The GPUs that CUDA_VISIBLE_DEVICES (`ids`) leaves visible. Without a driver, `known` is absent
+/// and the list is trusted.
 Devices visible_nvidia_gpus(const std::optional<Devices>& known, std::optional<Ids> ids) {
   if (!ids) return known.value_or(Devices{});
   const auto names_nothing = [&](const std::string& id) {
@@ -126,14 +129,38 @@ Devices visible_nvidia_gpus(const std::optional<Devices>& known, std::optional<I
   return devices_named(*ids, known.value_or(Devices{}), "gpu");
 }
 
+/// The numbers that Level Zero's variables leave visible. Nothing if they name no numbers.
+std::optional<Ids> visible_xpu_ids(const HostSources& sources) {
+  std::optional<Ids> ids = listed_in(sources, "ZE_AFFINITY_MASK");
+  if (ids && ids->empty()) ids.reset();  // An empty mask hides nothing.
+  const auto selector = sources.environment.find("ONEAPI_DEVICE_SELECTOR");
+  if (selector == sources.environment.end()) return ids;
+  for (const std::string& term : split_at(selector->second, ";")) {
+    if (term == "!*:gpu" || term == "!level_zero:*" || term == "!level_zero:gpu") return Ids{};
+    const Ids words = split_at(term, ":,");
+    if (words.size() < 2 || words[0] != "level_zero" || !parse_integer(words[1])) continue;
+    // The selector's numbers count the devices that the mask leaves.
+    Ids selected{words.begin() + 1, words.end()};
+    if (ids) {
+      const Devices kept = keep_visible(devices_named(*ids, {}, "xpu"), selected);
+      selected.clear();
+      std::ranges::transform(kept, std::back_inserter(selected), &Device::id);
+    }
+    ids = std::move(selected);
+  }
+  return ids;
+}
+
 }  // namespace
 
 void find_gpus(const HostOptions& options, const HostSources& sources, Host& host) {
   if (options.gpus && options.gpus->empty()) return;
-  const Result<Devices> listed = list_nvidia_gpus(sources.nvml);
+  const Result<NvidiaGpus> listed = list_nvidia_gpus(sources.nvml);
   std::optional<Devices> nvidia;
   if (listed) {
-    nvidia = *listed;
+    nvidia = listed->devices;
+    std::ranges::copy(listed->warnings, std::back_inserter(host.warnings));
+    if (auto warning = load_cuda_module(sources)) host.warnings.push_back(*std::move(warning));
   } else if (listed.failure().code != FailureCode::not_found && !options.gpus) {
     nvidia.emplace();
     host.warnings.push_back(listed.failure().message);
@@ -152,24 +179,26 @@ void find_gpus(const HostOptions& options, const HostSources& sources, Host& hos
     host.gpus = keep_visible(keep_visible(amd, listed_in(sources, "ROCR_VISIBLE_DEVICES")),
                              hip ? hip : cuda);
   }
+  // If the user has chosen another order, our own numbers would name the wrong devices.
+  const auto order = sources.environment.find("CUDA_DEVICE_ORDER");
+  if (order != sources.environment.end() && order->second != "PCI_BUS_ID") {
+    for (Device& gpu : host.gpus) gpu.index.reset();
+  } else if (amd.empty()) {
+    host.gpu_numbering["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  }
 }
 
-std::vector<Device> find_xpus(const HostOptions& options, const HostSources& sources) {
-  Devices xpus = list_intel_gpus(sources);
-  if (options.xpus) return devices_named(*options.xpus, xpus, "xpu");
-  // An empty mask hides nothing. The selector's indices refer to the devices that the mask leaves.
-  const std::optional<Ids> mask = listed_in(sources, "ZE_AFFINITY_MASK");
-  if (mask && !mask->empty() && !xpus.empty()) xpus = devices_named(*mask, xpus, "xpu");
-  const auto selector = sources.environment.find("ONEAPI_DEVICE_SELECTOR");
-  if (selector == sources.environment.end()) return xpus;
-  for (const std::string& term : split_at(selector->second, ";")) {
-    if (term == "!*:gpu" || term == "!level_zero:*" || term == "!level_zero:gpu") return {};
-    const Ids words = split_at(term, ":,");
-    if (words.size() >= 2 && words[0] == "level_zero" && parse_integer(words[1])) {
-      xpus = keep_visible(xpus, Ids{words.begin() + 1, words.end()});
-    }
+void find_xpus(const HostOptions& options, const HostSources& sources, Host& host) {
+  const Devices cards = list_intel_gpus(sources);
+  std::optional<Ids> named = options.xpus;
+  if (!named && !cards.empty()) named = visible_xpu_ids(sources);
+  host.xpus = named ? devices_named(*named, cards, "xpu") : cards;
+  // By default Level Zero numbers tiles, of which a card may have two. The user's numbers go by the
+  // user's own setting, while ours, and those such as `0.1` for a card's tile, count cards.
+  const auto names_tile = [](const std::string& id) { return id.find('.') != std::string::npos; };
+  if (!named || std::ranges::any_of(*named, names_tile)) {
+    host.xpu_numbering["ZE_FLAT_DEVICE_HIERARCHY"] = "COMPOSITE";
   }
-  return xpus;
 }
 
 }  // namespace tunemq::agent

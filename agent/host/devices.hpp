@@ -6,9 +6,10 @@
 
 namespace tunemq::agent {
 
-/// Sets `gpus` and `gpu_vendor`, and may add a warning.
+/// Sets `gpus`, `gpu_vendor` and `gpu_numbering`, and may add warnings.
 void find_gpus(const HostOptions& options, const HostSources& sources, Host& host);
 
-[[nodiscard]] std::vector<Device> find_xpus(const HostOptions& options, const HostSources& sources);
+/// Sets `xpus` and `xpu_numbering`.
+void find_xpus(const HostOptions& options, const HostSources& sources, Host& host);
 
 }  // namespace tunemq::agent

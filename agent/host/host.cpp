@@ -36,7 +36,7 @@ Host discover_host(const HostOptions& options, const HostSources& sources) {
   const Quotas quotas = read_quotas(sources.root);
   Host host{.cores = order_cores(sources.affinity, sources.topology),
             .cpus_stated = options.cpus.has_value(),
-            .xpus = find_xpus(options, sources),
+            .group_killed_whole = quotas.group_killed_whole,
             .custom = options.custom};
 
   // Under a quota below one CPU, a trial that asks for the default of one must still run.
@@ -46,6 +46,7 @@ Host discover_host(const HostOptions& options, const HostSources& sources) {
   const std::int64_t installed = installed_memory(sources.root);
   host.memory = options.memory.value_or(std::min(installed, quotas.memory.value_or(installed)));
   find_gpus(options, sources, host);
+  find_xpus(options, sources, host);
   return host;
 }
 

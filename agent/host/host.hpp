@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/host/quotas.hpp"
 #include "schemas/base/resources.hpp"
 #include "schemas/messages/records.hpp"
 
@@ -29,6 +30,7 @@ using Variables = std::map<std::string, std::string>;
 struct HostSources {
   std::string root;  ///< Put before /proc, /sys and /dev.
   std::string nvml = "libnvidia-ml.so.1";
+  std::string nvidia_modprobe = "nvidia-modprobe";
   std::string topology;  ///< In hwloc's synthetic form, such as "core:4 pu:2". Empty: the real one.
   Variables environment;
   std::vector<std::int64_t> affinity;  ///< The cores that this process may run on.
@@ -41,6 +43,8 @@ struct Device {
   /// The name under which all agents of a host claim it: its UUID, if it has one.
   std::string identity;
   std::string model;  ///< May be empty.
+  /// What trials are given in place of `id`, where CUDA is sure to number the device so.
+  std::optional<std::string> index;
 };
 
 /// Decides which variable shows a trial its GPUs. An agent serves one vendor's.
@@ -59,6 +63,12 @@ struct Host {
   GpuVendor gpu_vendor = GpuVendor::nvidia;
   std::vector<Device> gpus;
   std::vector<Device> xpus;
+  /// What trials with GPUs, and with XPUs, need so that they number those devices as we do.
+  Variables gpu_numbering;
+  Variables xpu_numbering;
+  /// The control group that gives `memory`, if the kernel kills all in it when one process runs
+  /// out.
+  std::optional<MemoryGroup> group_killed_whole;
   std::map<std::string, Amount> custom;
   std::vector<std::string> warnings;  ///< Such as a GPU driver that does not answer.
 

@@ -1,9 +1,14 @@
 #include "agent/host/nvml.hpp"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+
+#include "io/files/files.hpp"
+#include "io/process/process.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -49,9 +54,65 @@ class Nvml {
   std::unique_ptr<void, int (*)(void*)> library_;
 };
 
+/// NVML's nvmlPciInfo_t.
+struct PciInfo {
+  std::array<char, 16> old_bus_id;
+  std::array<unsigned, 3> address;  ///< The domain, the bus and the device.
+  std::array<unsigned, 2> model;
+  std::array<char, 32> bus_id;
+};
+
+struct Card {
+  void* handle = nullptr;
+  std::optional<std::array<unsigned, 3>> address;
+  bool in_mig_mode = false;
+};
+
+/// Leaves out those that this process may not open, or that have fallen off the bus.
+std::vector<Card> open_cards(const Nvml& nvml, unsigned count) {
+  std::vector<Card> cards;
+  for (unsigned index = 0; index < count; ++index) {
+    Card card;
+    if (nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &card.handle) != Nvml::kSuccess) continue;
+    if (PciInfo pci{}; nvml.call("nvmlDeviceGetPciInfo_v3", card.handle, &pci) == Nvml::kSuccess) {
+      card.address = pci.address;
+    }
+    unsigned mode = 0;
+    unsigned pending_mode = 0;
+    card.in_mig_mode =
+        nvml.call("nvmlDeviceGetMigMode", card.handle, &mode, &pending_mode) == Nvml::kSuccess &&
+        mode == 1;
+    cards.push_back(card);
+  }
+  std::ranges::stable_sort(cards, {}, &Card::address);
+  return cards;
+}
+
+void add_nvidia_device(const Nvml& nvml, void* handle, NvidiaGpus& found) {
+  const std::string uuid = nvml.text("nvmlDeviceGetUUID", handle);
+  if (!uuid.empty()) found.devices.push_back({uuid, uuid, nvml.text("nvmlDeviceGetName", handle)});
+}
+
+void add_mig_instances(const Nvml& nvml, void* card, NvidiaGpus& found) {
+  const std::size_t before = found.devices.size();
+  unsigned places = 0;
+  nvml.call("nvmlDeviceGetMaxMigDeviceCount", card, &places);
+  for (unsigned place = 0; place < places; ++place) {
+    void* instance = nullptr;
+    if (nvml.call("nvmlDeviceGetMigDeviceHandleByIndex", card, place, &instance) ==
+        Nvml::kSuccess) {
+      add_nvidia_device(nvml, instance, found);
+    }
+  }
+  if (found.devices.size() > before) return;
+  found.warnings.push_back(fmt::format(
+      "{} is in MIG mode and has no instance, so it is not used; make one with nvidia-smi mig",
+      nvml.text("nvmlDeviceGetUUID", card)));
+}
+
 }  // namespace
 
-Result<std::vector<Device>> list_nvidia_gpus(const std::string& library) {
+Result<NvidiaGpus> list_nvidia_gpus(const std::string& library) {
   const Nvml nvml{library};
   if (!nvml.loaded()) return Failure{FailureCode::not_found, "there is no " + library};
   if (const int status = nvml.call("nvmlInit_v2"); status != Nvml::kSuccess) {
@@ -59,17 +120,38 @@ Result<std::vector<Device>> list_nvidia_gpus(const std::string& library) {
   }
   unsigned count = 0;
   const int status = nvml.call("nvmlDeviceGetCount_v2", &count);
-  std::vector<Device> gpus;
-  for (unsigned index = 0; index < count; ++index) {
-    // NVML counts devices that this process may not open, or that have fallen off the bus.
-    void* device = nullptr;
-    if (nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &device) != Nvml::kSuccess) continue;
-    const std::string uuid = nvml.text("nvmlDeviceGetUUID", device);
-    if (!uuid.empty()) gpus.push_back({uuid, uuid, nvml.text("nvmlDeviceGetName", device)});
+  NvidiaGpus found;
+  const std::vector<Card> cards = open_cards(nvml, count);
+  for (const Card& card : cards) {
+    card.in_mig_mode ? add_mig_instances(nvml, card.handle, found)
+                     : add_nvidia_device(nvml, card.handle, found);
   }
   nvml.call("nvmlShutdown");
   if (status != Nvml::kSuccess) return nvml.failure(status);
-  return gpus;
+
+  // Some programs, such as vLLM, take only numbers. With CUDA_DEVICE_ORDER=PCI_BUS_ID those are
+  // certain if CUDA sees exactly these cards, and otherwise trials get the UUIDs.
+  const auto is_plain = [](const Card& card) { return card.address && !card.in_mig_mode; };
+  if (found.devices.size() == count && std::ranges::all_of(cards, is_plain)) {
+    for (unsigned index = 0; index < count; ++index)
+      found.devices[index].index = std::to_string(index);
+  }
+  return found;
+}
+
+std::optional<std::string> load_cuda_module(const HostSources& sources) {
+  constexpr Seconds kModprobeTimeout{30};
+  // Under WSL, the GPUs lie behind /dev/dxg, and there is no such module.
+  const auto is_ready = [&sources] {
+    return io::exists(sources.root + "/dev/nvidia-uvm") || io::exists(sources.root + "/dev/dxg");
+  };
+  if (is_ready() || !io::exists(sources.root + "/dev/nvidiactl")) return std::nullopt;
+  if (auto child = io::Child::spawn({.argv = {sources.nvidia_modprobe, "-u", "-c=0"}})) {
+    static_cast<void>(child->wait(kModprobeTimeout));
+  }
+  if (is_ready()) return std::nullopt;
+  return "/dev/nvidia-uvm is missing, so CUDA will fail in trials; run `sudo nvidia-modprobe -u "
+         "-c=0`, or load the module nvidia-uvm at boot";
 }
 
 }  // namespace tunemq::agent

@@ -9,7 +9,17 @@
 
 namespace tunemq::agent {
 
-/// NVIDIA's GPUs by UUID, in NVML's order. `not_found` if there is no such library.
-Result<std::vector<Device>> list_nvidia_gpus(const std::string& library);
+struct NvidiaGpus {
+  /// By UUID, in the order of the PCI bus. A GPU in MIG mode is replaced by its instances.
+  std::vector<Device> devices;
+  std::vector<std::string> warnings;
+};
+
+/// `not_found` if there is no such library.
+Result<NvidiaGpus> list_nvidia_gpus(const std::string& library);
+
+/// CUDA loads its kernel module `nvidia-uvm` on first use, with the setuid program nvidia-modprobe.
+/// Trials can gain no privileges, so this does it for them. It gives a warning if it cannot.
+[[nodiscard]] std::optional<std::string> load_cuda_module(const HostSources& sources);
 
 }  // namespace tunemq::agent

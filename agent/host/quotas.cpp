@@ -79,12 +79,28 @@ std::vector<std::string> group_folders(const std::string& root, std::string_view
 
 }  // namespace
 
+bool MemoryGroup::is_nearly_full() const {
+  // The margin is what a program can fill between two looks.
+  constexpr std::int64_t kLargestMargin = std::int64_t{512} << 20U;
+  const std::vector<std::string> words = read_parts(folder + "/memory.stat");
+  std::int64_t used = 0;
+  for (std::size_t index = 0; index + 1 < words.size(); index += 2) {
+    if (words[index] == "anon" || words[index] == "shmem")
+      used += parse_integer(words[index + 1]).value_or(0);
+  }
+  return used > limit - std::min(limit / 10, kLargestMargin);
+}
+
 Quotas read_quotas(const std::string& root) {
   Quotas quotas;
+  std::optional<MemoryGroup> tightest;
   for (const std::string& folder : group_folders(root, "")) {
     tighten(quotas.cpus,
             ratio(read_limit(folder + "/cpu.max"), read_limit(folder + "/cpu.max", 1)));
-    tighten(quotas.memory, read_limit(folder + "/memory.max"));
+    const std::optional<std::int64_t> limit = read_limit(folder + "/memory.max");
+    tighten(quotas.memory, limit);
+    if (limit && limit == quotas.memory) tightest = {folder, *limit};
+    if (read_limit(folder + "/memory.oom.group") == 1) quotas.group_killed_whole = tightest;
   }
   for (const std::string& folder : group_folders(root, "cpu")) {
     tighten(quotas.cpus, ratio(read_limit(folder + "/cpu.cfs_quota_us"),

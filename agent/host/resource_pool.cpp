@@ -174,7 +174,7 @@ struct Reservation::Holding {
     const std::size_t threads = placement.cores.size();
     // A demand for no CPUs may run on any core.
     if (threads == 0) placement.cores = host.cores;
-    confinement = confine(std::move(placement), threads, host.gpu_vendor);
+    confinement = confine(std::move(placement), threads, host);
     return true;
   }
 

@@ -108,7 +108,8 @@ Result<Launcher::TrialLaunch> Launcher::for_trial(const ParsedPlan& plan,
   request.command.argv = trial_command(spec, wanted, paths);
   request.command.folder = paths.start_dir(spec);
 
-  const std::string key = environment_key(plan, confinement, paths.workdir);
+  const std::string key =
+      environment_key(plan, confinement, paths.workdir) + agent_folder_->python();
   if (environments_.size() == kMaxEnvironments) environments_.clear();
   std::string& environment = environments_[key];
   if (environment.empty()) {
@@ -134,6 +135,8 @@ Result<Launcher::TrialLaunch> Launcher::for_trial(const ParsedPlan& plan,
                                  .readable = {paths.workdir, paths.support_dir},
                                  .network = spec.sandbox.network};
   if (!paths.payload.empty()) rules.readable.push_back(paths.payload);
+  if (!paths.inputs.empty()) rules.readable.push_back(paths.inputs);
+  rules.has_gpus = !placement.gpus.empty();
   if (auto added = add_strict_sandbox(request, std::move(rules)); !added) return added.failure();
   return launch;
 }

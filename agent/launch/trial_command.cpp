@@ -31,14 +31,14 @@ constexpr auto kPassed = std::to_array<std::string_view>({
     "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "PYTHONPATH",
     "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYENV_ROOT", "PYENV_VERSION",
     "JAVA_HOME", "CUDA_*", "CUDNN_*", "NCCL_*", "GLOO_*", "NVIDIA_DRIVER_CAPABILITIES", "ROCM_*",
-    "HIP_*", "HSA_*", "ONEAPI_ROOT", "MKLROOT", "OCL_ICD_*"});
+    "HIP_*", "HSA_*", "ONEAPI_ROOT", "MKLROOT", "OCL_ICD_*", "ZE_FLAT_DEVICE_HIERARCHY"});
 // clang-format on
 
 /// Never passed on: the way to the broker and its store, and what an enclosing trial was told.
 constexpr auto kWithheld = std::to_array<std::string_view>(
     {"TUNEMQ_BROKER", "TUNEMQ_KEY*", "TUNEMQ_REDIS*", "TUNEMQ_UI_TOKEN", "TUNEMQ_BUDGET",
-     "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE", kCaptureVariable,
-     kResumeVariable});
+     "TUNEMQ_CHECKPOINT", "TUNEMQ_CONFIG", "TUNEMQ_INPUTS", "TUNEMQ_STACKS", "TUNEMQ_FD_INODE",
+     kCaptureVariable, kResumeVariable});
 
 /// What srun, mpirun or torchrun has told the agent of its own place among their tasks. Frameworks
 /// would take a trial for one of those tasks, so these are passed on only if they are asked for.
@@ -209,6 +209,7 @@ Variables trial_variables(const Spec& spec, const WantedWorker& wanted, const Tr
   }
   if (wanted.budget) variables["TUNEMQ_BUDGET"] = format_step(*wanted.budget);
   if (spec.config) variables["TUNEMQ_CONFIG"] = placeholder_values(spec, wanted, paths).config;
+  if (!paths.inputs.empty()) variables["TUNEMQ_INPUTS"] = paths.inputs;
   if (paths.checkpoint) variables["TUNEMQ_CHECKPOINT"] = *paths.checkpoint;
   if (wanted.resume_point) variables[kResumeVariable] = to_json(to_value(*wanted.resume_point));
   return variables;

@@ -23,6 +23,7 @@ struct TrialPaths {
   std::optional<std::string> checkpoint;  ///< The folder to resume from.
   std::string payload;                    ///< A function trial's pickled function.
   std::string python;                     ///< The interpreter that runs it.
+  std::string inputs;  ///< With `after`, the folder of what those experiments made.
   /// The trial may read less than the agent: it runs as another user, or in the strict sandbox.
   bool confined = false;
 

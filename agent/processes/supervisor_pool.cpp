@@ -46,8 +46,9 @@ SupervisorPool::~SupervisorPool() {
 }
 
 Result<SupervisorProcess> SupervisorPool::take(const WarmProcess& warm_process) {
-  const auto fits = [&warm_process](const SupervisorProcess& process) {
-    return process.warm_process.key == warm_process.key;
+  const auto fits = [&](const SupervisorProcess& process) {
+    return process.warm_process.key == warm_process.key &&
+           process.generation == agent_folder_->generation();
   };
   for (auto found = std::ranges::find_if(idle_, fits); found != idle_.end();
        found = std::ranges::find_if(idle_, fits)) {
@@ -72,7 +73,8 @@ Result<SupervisorProcess> SupervisorPool::take(const WarmProcess& warm_process) 
                                  .own_session = true});
   if (!child) return child.failure();
   pids_.push_back(child->pid());
-  return SupervisorProcess{*std::move(child), std::move(ends->first), stack_file, warm_process};
+  return SupervisorProcess{*std::move(child), std::move(ends->first),     stack_file, warm_process,
+                           Seconds{},         agent_folder_->generation()};
 }
 
 void SupervisorPool::give_back(SupervisorProcess process, Seconds now) {

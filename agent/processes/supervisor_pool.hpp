@@ -25,6 +25,7 @@ struct SupervisorProcess {
   std::string stack_file;
   WarmProcess warm_process;
   Seconds idle_since{};
+  std::int64_t generation = 0;  ///< Of the agent's folder, which holds its stack file.
 };
 
 /// The agent is a subreaper too. If a supervisor is killed, its processes therefore become the

@@ -43,7 +43,7 @@ EXITING_FLAG = 0x4  # PF_EXITING, in /proc/PID/stat.
 HARMLESS_THREAD = "jemalloc_bg_thd"
 # A subclass check against this C class is far cheaper than one against the abstract `io.IOBase`.
 FILE_BASE_CLASS = io.IOBase.__mro__[1]
-GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render")
+GPU_FILES = ("/dev/nvidia-uvm", "/dev/dxg", "/dev/kfd", "/dev/dri/render")
 
 
 class Request:

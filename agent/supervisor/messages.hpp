@@ -49,6 +49,7 @@ struct SandboxRules {
   std::vector<std::string> hidden;    ///< All else may be read.
   std::vector<std::string> readable;  ///< Exceptions within `hidden`.
   bool network = true;
+  bool has_gpus = false;
   std::int64_t tasks = 0;                 ///< The most processes and threads.
   std::optional<std::string> bubblewrap;  ///< Its path. If absent, Landlock is used.
   std::optional<std::string> cgroup;  ///< The folder of a control group that is the tree's alone.
@@ -58,6 +59,7 @@ struct SandboxRules {
     field("hidden", self.hidden);
     field("readable", self.readable);
     field("network", self.network);
+    field("has_gpus", self.has_gpus);
     field("tasks", self.tasks);
     field("bubblewrap", self.bubblewrap);
     field("cgroup", self.cgroup);

@@ -202,8 +202,12 @@ Result<> restrict_paths(const SandboxRules& sandbox) {
     ruleset.grant(path, kReadFile | kWriteFile | kTruncate);
   // Python's locks and PyTorch's data loaders need shared memory.
   ruleset.grant(io::absolute_path("/dev/shm"), ~kResolveUnix);
-  // Libraries name their threads here.
-  ruleset.grant("/proc/" + std::to_string(::getpid()) + "/task", kWriteFile | kTruncate);
+  // Libraries name their threads in /proc/PID/task, and CUDA does not start if it cannot. A rule
+  // needs a path that exists, so for child processes it has to cover all of /proc. Root owns the
+  // kernel's settings there, and so does not get that.
+  const bool for_children = sandbox.has_gpus && ::geteuid() != 0;
+  ruleset.grant(for_children ? "/proc" : "/proc/" + std::to_string(::getpid()) + "/task",
+                kWriteFile | kTruncate);
   return ruleset.enforce();
 }
 

@@ -14,6 +14,7 @@
 #include "agent/python/python_files.hpp"
 #include "io/files/files.hpp"
 #include "io/files/hash.hpp"
+#include "io/log.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 
@@ -64,12 +65,16 @@ Result<AgentFolder> AgentFolder::open(const std::optional<std::string>& folder,
   if (auto made = io::make_folders(*root); !made) return made.failure();
   agent_folder.root_ = io::absolute_path(*root);
   if (auto locked = agent_folder.lock_a_folder(); !locked) return locked.failure();
+  agent_folder.remove_leftovers();
   if (auto made = agent_folder.make_subfolders(); !made) return made.failure();
   return agent_folder;
 }
 
 AgentFolder::~AgentFolder() {
-  if (!lock_) return;
+  if (lock_) remove_leftovers();
+}
+
+void AgentFolder::remove_leftovers() const {
   // What cannot be removed now is tried again by the next agent here.
   static_cast<void>(io::remove_tree(path_ + "/scratch"));
   static_cast<void>(io::remove_tree(runtime()));
@@ -93,8 +98,8 @@ Result<> AgentFolder::find_user(const std::string& name) {
 }
 
 Result<> AgentFolder::lock_a_folder() {
-  for (int number = 0;; ++number) {
-    path_ = fmt::format("{}/agent-{}", root_, number);
+  for (;; ++number_) {
+    path_ = fmt::format("{}/agent-{}", root_, number_);
     if (auto made = io::make_folders(path_); !made) return made;
     io::Fd lock{::open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -106,13 +111,29 @@ Result<> AgentFolder::lock_a_folder() {
 }
 
 Result<> AgentFolder::make_subfolders() const {
-  static_cast<void>(io::remove_tree(path_ + "/scratch"));
-  static_cast<void>(io::remove_tree(runtime()));
   Result<> result = make_folder(path_ + "/scratch", kPassable);
   if (result) result = make_folder(cache(), kPassable);
   if (result) result = make_folder(runtime(), 0755);
   if (result) result = write_python_files(python());
   return result;
+}
+
+bool AgentFolder::has_lock_file() const {
+  struct stat held{};
+  return ::fstat(lock_.get(), &held) == 0 && held.st_nlink > 0 && io::exists(path_ + "/lock");
+}
+
+void AgentFolder::restore_if_removed() {
+  const bool locked = has_lock_file();
+  if (locked && io::exists(path_ + "/scratch") && io::exists(cache()) &&
+      io::exists(python() + "/sitecustomize.py"))
+    return;
+  ++generation_;
+  spare_folders_.clear();
+  Result<> restored = locked ? Result<>() : lock_a_folder();
+  if (restored) restored = make_subfolders();
+  io::log_warning(fmt::format("the folder {} was removed, and {}", path_,
+                              restored ? "has been made again" : restored.failure().message));
 }
 
 std::string AgentFolder::new_scratch_path() {

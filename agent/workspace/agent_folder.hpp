@@ -16,7 +16,7 @@ namespace tunemq::agent {
 /// Several agents may be given the same folder. Each locks a numbered subfolder, and so takes over
 /// the cache of an earlier agent that had it.
 ///
-///     agent-N/cache/      snapshots and pickled functions
+///     agent-N/cache/      snapshots, pickled functions and inputs
 ///     agent-N/runtime/    Python helpers, and the files that stacks are written to
 ///     agent-N/scratch/    the folders of running trials, and blobs on their way
 class AgentFolder {
@@ -37,6 +37,12 @@ class AgentFolder {
   /// The same path for the same `key`, also after a restart. If that is in use, a new one.
   [[nodiscard]] std::string stable_scratch_path(std::string_view key);
 
+  /// Makes the folder again if it was removed, or a part of it, as by a cleaner of temporary files.
+  /// Call this after a failure that may have come from that.
+  void restore_if_removed();
+  /// Grows each time that the folder is found removed. Files of an earlier generation may be gone.
+  [[nodiscard]] std::int64_t generation() const { return generation_; }
+
   /// The user that trials run as, if that is not the agent's own.
   [[nodiscard]] const std::optional<supervisor::User>& user() const { return user_; }
   /// HOME, USER and LOGNAME for that user.
@@ -54,12 +60,17 @@ class AgentFolder {
  private:
   AgentFolder() = default;
   Result<> find_user(const std::string& name);
+  /// Locks the first that is free, from `number_` on.
   Result<> lock_a_folder();
+  [[nodiscard]] bool has_lock_file() const;
   Result<> make_subfolders() const;
+  void remove_leftovers() const;
 
   std::string root_;
   std::string path_;
   io::Fd lock_;
+  int number_ = 0;
+  std::int64_t generation_ = 0;
   std::int64_t scratch_paths_ = 0;
   std::vector<std::string> spare_folders_;
   std::optional<supervisor::User> user_;

@@ -21,13 +21,14 @@ constexpr const char* kMarkerExtension = ".entry";
 }  // namespace
 
 Cache::Cache(const AgentFolder& agent_folder, Background& background, std::int64_t max_bytes)
-    : root_(agent_folder.cache()), background_(&background), max_bytes_(max_bytes) {
+    : agent_folder_(&agent_folder), background_(&background), max_bytes_(max_bytes) {
   namespace fs = std::filesystem;
   std::error_code error;
-  for (fs::directory_iterator entry{root_, error}, end; !error && entry != end;
+  for (fs::directory_iterator entry{agent_folder.cache(), error}, end; !error && entry != end;
        entry.increment(error)) {
     const fs::path& path = entry->path();
-    const bool is_marker = path.extension() == kMarkerExtension;
+    const bool is_marker =
+        path.extension() == kMarkerExtension || path.extension() == kStampsExtension;
     const bool valid = is_marker ? io::exists(path.parent_path() / path.stem()) : load(path);
     if (!valid) background.discard(path);
   }
@@ -45,7 +46,9 @@ bool Cache::load(const std::string& folder) {
   return true;
 }
 
-std::string Cache::new_path() const { return fmt::format("{}/{}", root_, io::random_id()); }
+std::string Cache::new_path() const {
+  return fmt::format("{}/{}", agent_folder_->cache(), io::random_id());
+}
 
 std::optional<std::string> Cache::use(const std::string& key) {
   const auto found = entries_.find(key);
@@ -75,7 +78,23 @@ std::optional<std::string> Cache::take(const std::string& key) {
 }
 
 void Cache::remove(const std::string& key) {
-  if (const auto folder = take(key)) background_->discard(*folder);
+  if (const auto folder = take(key)) discard(*folder);
+}
+
+void Cache::discard(const std::string& folder) const {
+  ::unlink((folder + kStampsExtension).c_str());
+  background_->discard(folder);
+}
+
+std::optional<std::string> Cache::find_damage(const std::string& key,
+                                              const Result<FolderChanges>& changes) {
+  if (!changes) return changes.failure().message;
+  if (!changes->missing.empty()) return changes->missing.front() + " was missing";
+  std::optional<std::string> damage;
+  for (const std::string& file : changes->modified) {
+    if (modified_before_[key].insert(file).second) damage = file + " had been changed";
+  }
+  return damage;
 }
 
 void Cache::trim(const std::function<bool(const std::string& key)>& in_use) {

@@ -1,15 +1,18 @@
-/// The folders that an agent keeps between trials and across restarts: unpacked snapshots and
-/// pickled functions. Each is found by a key, and the least recently used are removed first.
+/// The folders that an agent keeps between trials and across restarts: unpacked snapshots,
+/// pickled functions and inputs. Each is found by a key, and the least recently used are removed
+/// first.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "agent/background.hpp"
 #include "agent/workspace/agent_folder.hpp"
+#include "agent/workspace/file_stamps.hpp"
 
 namespace tunemq::agent {
 
@@ -28,6 +31,13 @@ class Cache {
   void add(const std::string& key, const std::string& folder, std::int64_t bytes);
   /// Takes the folder for `key` out of the cache, and leaves it to the caller.
   [[nodiscard]] std::optional<std::string> take(const std::string& key);
+  /// Removes a folder that is not in the cache, in the background.
+  void discard(const std::string& folder) const;
+  /// Why the folder for `key` must be fetched again, if it must, given what find_changes() says.
+  /// Trials may write to their code's folder. So a file that is modified again in a fresh copy is
+  /// taken to be one that they write.
+  [[nodiscard]] std::optional<std::string> find_damage(const std::string& key,
+                                                       const Result<FolderChanges>& changes);
   /// Removes the least recently used folders until the rest fit, or are all in use.
   void trim(const std::function<bool(const std::string& key)>& in_use);
 
@@ -42,11 +52,12 @@ class Cache {
   bool load(const std::string& folder);
   void remove(const std::string& key);
 
-  std::string root_;
+  const AgentFolder* agent_folder_;
   Background* background_;
   std::int64_t max_bytes_;
   std::int64_t bytes_ = 0;
   std::map<std::string, Entry> entries_;
+  std::map<std::string, std::set<std::string>> modified_before_;  ///< Paths, by key.
 };
 
 }  // namespace tunemq::agent

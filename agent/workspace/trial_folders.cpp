@@ -97,15 +97,21 @@ bool TrialFolders::keep_for_upload() {
   const bool kept = is_reusable_ && agent_folder_->keep_for_reuse(paths_.trial_dir);
   // rmdir removes only an empty folder, so it also tells whether there is anything to upload.
   has_trial_dir_ = !kept && ::rmdir(paths_.trial_dir.c_str()) != 0;
+  has_vanished_ = has_trial_dir_ && errno == ENOENT;
   return has_trial_dir_ && errno == ENOTEMPTY;
 }
 
-Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
-                      const AgentFolder& agent_folder) {
+Result<> download_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder) {
   const std::string archive = folder + ".archive";
   Result<> result = blobs.download(blob, archive);
   if (result) result = io::unpack_folder(archive, folder);
   ::unlink(archive.c_str());
+  return result;
+}
+
+Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
+                      const AgentFolder& agent_folder) {
+  const Result<> result = download_folder(blobs, blob, folder);
   return result ? agent_folder.give_to_trial_user(folder) : result;
 }
 

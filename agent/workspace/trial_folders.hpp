@@ -32,6 +32,8 @@ class TrialFolders {
   /// Call this once the worker's processes are gone. Returns whether the trial's folder is to be
   /// uploaded. An empty folder is instead removed, or kept for another trial.
   [[nodiscard]] bool keep_for_upload();
+  /// Whether keep_for_upload() found the trial's folder removed.
+  [[nodiscard]] bool has_vanished() const { return has_vanished_; }
 
  private:
   AgentFolder* agent_folder_;
@@ -43,11 +45,14 @@ class TrialFolders {
   bool is_reusable_;
   bool restored_;  ///< The trial's folder comes from an earlier attempt.
   bool has_trial_dir_;
+  bool has_vanished_ = false;
   Task<> checkpoint_download_;
   Task<> folder_download_;
 };
 
-/// Downloads an archive and unpacks it into `folder`, for the user that trials run as. It blocks.
+/// Downloads an archive and unpacks it into `folder`. It blocks.
+Result<> download_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder);
+/// The same, for the user that trials run as.
 Result<> fetch_folder(io::BlobClient& blobs, const BlobRef& blob, const std::string& folder,
                       const AgentFolder& agent_folder);
 

@@ -14,6 +14,9 @@ namespace {
 
 /// Lines are gathered for this long, so that a short trial's log is one message.
 constexpr Seconds kLogDelay{0.2};
+/// A log that goes on is written less often, since an object store may take one write a second.
+constexpr std::int64_t kQuickLogWrites = 10;
+constexpr Seconds kLongLogDelay{1};
 constexpr std::int64_t kLogBatchBytes = std::int64_t{64} << 10U;
 /// At least as much as the broker keeps of a log's head, and of its tail.
 constexpr std::size_t kBacklogBytes = std::size_t{4} << 20U;
@@ -56,7 +59,7 @@ Uploads::Uploads(Background& background, std::string prefix, std::int64_t checkp
 void Uploads::log(std::string_view text, Seconds now) {
   if (text.empty()) return;
   backlog_.append(text);
-  if (!log_due_) log_due_ = now + kLogDelay;
+  if (!log_due_) log_due_ = now + (log_writes_ < kQuickLogWrites ? kLogDelay : kLongLogDelay);
 }
 
 void Uploads::add_checkpoint(Step step, std::string archive, std::optional<Step> best_step) {
@@ -78,26 +81,58 @@ void Uploads::add_checkpoint(Step step, std::string archive, std::optional<Step>
 
 void Uploads::add_artifacts(const std::string& trial_dir, const std::string& archive) {
   if (give_up_at_) return;
-  storing_artifacts_ = background_->run<BlobRef>(
+  storing_artifacts_ = background_->run<StoredArtifacts>(
       WorkKind::uploads,
-      [trial_dir, archive, upload = RetryingUpload{prefix_ + "artifacts", archive},
-       packed = false](io::BlobClient& blobs) mutable -> Result<BlobRef> {
+      [trial_dir, archive, upload = RetryingUpload{prefix_ + "artifacts", archive}, packed = false,
+       unreadable =
+           std::vector<std::string>()](io::BlobClient& blobs) mutable -> Result<StoredArtifacts> {
         if (!std::exchange(packed, true)) {
-          if (auto made = io::pack_folder(trial_dir, archive); !made) return made.failure();
+          if (auto made = io::pack_folder(trial_dir, archive, &unreadable); !made)
+            return made.failure();
         }
-        return upload(blobs);
+        Result<BlobRef> blob = upload(blobs);
+        if (!blob) return blob.failure();
+        return StoredArtifacts{*std::move(blob), unreadable};
       });
+}
+
+void Uploads::on_artifacts_stored(const Result<StoredArtifacts>& stored, Seconds now) {
+  if (stored) artifacts_ = stored->blob;
+  if (stored && stored->unreadable.empty()) return;
+  const std::string text =
+      stored
+          ? fmt::format("Its artifacts lack {} that could not be read, such as {}.",
+                        counted(std::ssize(stored->unreadable), "file"), stored->unreadable.front())
+          : "Its artifacts could not be stored: " + stored.failure().message;
+  notices_.push_back({"artifacts_not_stored", text});
+  io::log_warning("a trial has ended. " + text);
+  log(fmt::format("tunemq: {}\n", text), now);
+}
+
+std::vector<Notice> Uploads::describe(WorkerEnded& ended) const {
+  std::vector<Notice> notices = notices_;
+  ended.artifacts = artifacts_;
+  ended.log_bytes = backlog_.length();
+  if (stdout_ && stdout_->failure()) {
+    notices.push_back(
+        {"stdout_not_stored", "Its stdout could not be stored: " + stdout_->failure()->message});
+  } else if (stdout_) {
+    ended.kept_stdout = true;
+  }
+  return notices;
 }
 
 void Uploads::abandon(Seconds now) {
   give_up_at_ = now + kAbandonedTimeout;
   waiting_.clear();
+  stdout_.reset();
   storing_checkpoint_ = {};
   storing_artifacts_ = {};
 }
 
 std::optional<Checkpoint> Uploads::advance(Seconds now) {
-  if (auto stored = storing_artifacts_.take()) artifacts_ = std::move(stored);
+  if (const auto stored = storing_artifacts_.take()) on_artifacts_stored(*stored, now);
+  if (stdout_) stdout_->advance(closed_);
   std::optional<Checkpoint> checkpoint = send_checkpoints(now);
   if (give_up_at_ && !closed_) give_up_at_ = now + kAbandonedTimeout;
   if (give_up_at_ && now > *give_up_at_) {
@@ -115,6 +150,7 @@ void Uploads::send_log(Seconds now) {
   if (writing_log_.pending() || backlog_.empty()) return;
   if (!closed_ && now < *log_due_ && backlog_.length() - log_taken_ < kLogBatchBytes) return;
   LogChunk chunk = *backlog_.take();
+  ++log_writes_;
   log_taken_ = chunk.offset + std::ssize(chunk.bytes);
   if (backlog_.empty()) log_due_.reset();
   writing_log_ = background_->run<void>(
@@ -150,7 +186,8 @@ std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {
 
 bool Uploads::finished() const {
   return closed_ && backlog_.empty() && !writing_log_.pending() && waiting_.empty() &&
-         !storing_checkpoint_.pending() && !storing_artifacts_.pending();
+         !storing_checkpoint_.pending() && !storing_artifacts_.pending() &&
+         (!stdout_ || stdout_->finished());
 }
 
 }  // namespace tunemq::agent

@@ -23,6 +23,7 @@ namespace tunemq::io {
 namespace {
 
 constexpr std::int64_t kBlockBytes = std::int64_t{1} << 18U;
+constexpr std::int64_t kMaxUnflushedBytes = 32 * kBlockBytes;
 constexpr unsigned kPermissions = 0777;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
@@ -38,7 +39,8 @@ Failure archive_failure(const std::string& action, archive* handle) {
       fmt::format("{}: {}", action, reason != nullptr ? reason : "the archive is damaged"));
 }
 
-Result<> write_content(archive* output, const std::string& path, std::int64_t size) {
+/// `output_fd` is the file that `output` writes to.
+Result<> write_content(archive* output, int output_fd, const std::string& path, std::int64_t size) {
   const Fd file{::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
   if (!file) return system_failure("cannot read " + path);
   for (std::int64_t offset = 0; offset < size; offset += kBlockBytes) {
@@ -49,11 +51,16 @@ Result<> write_content(archive* output, const std::string& path, std::int64_t si
     if (::archive_write_data(output, block->data(), block->size()) < 0) {
       return archive_failure("cannot archive " + path, output);
     }
+    // A gigabyte of unwritten pages would hold up every fsync on this disk, such as a broker's.
+    if (offset > 0 && offset % kMaxUnflushedBytes == 0) {
+      ::sync_file_range(output_fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    }
   }
   return {};
 }
 
-Result<> write_entry(archive* output, const std::string& folder, const FolderEntry& entry) {
+Result<> write_entry(archive* output, int output_fd, const std::string& folder,
+                     const FolderEntry& entry) {
   const std::string path = folder + "/" + entry.path;
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> header{::archive_entry_new(),
                                                                         ::archive_entry_free};
@@ -71,7 +78,7 @@ Result<> write_entry(archive* output, const std::string& folder, const FolderEnt
   if (::archive_write_header(output, header.get()) < ARCHIVE_WARN) {
     return archive_failure("cannot archive " + path, output);
   }
-  return S_ISREG(entry.mode) ? write_content(output, path, entry.size) : Result<>();
+  return S_ISREG(entry.mode) ? write_content(output, output_fd, path, entry.size) : Result<>();
 }
 
 Result<> write_archive(const std::string& folder, const std::vector<FolderEntry>& entries,
@@ -86,7 +93,8 @@ Result<> write_archive(const std::string& folder, const std::vector<FolderEntry>
     return archive_failure("cannot write " + path, output.get());
   }
   for (const FolderEntry& entry : entries) {
-    if (auto written = write_entry(output.get(), folder, entry); !written) return written;
+    if (auto written = write_entry(output.get(), draft->fd(), folder, entry); !written)
+      return written;
   }
   if (::archive_write_close(output.get()) != ARCHIVE_OK) {
     return archive_failure("cannot write " + path, output.get());
@@ -189,8 +197,9 @@ class Extractor {
 
 }  // namespace
 
-Result<> pack_folder(const std::string& folder, const std::string& archive) {
-  const auto entries = list_folder(folder);
+Result<> pack_folder(const std::string& folder, const std::string& archive,
+                     std::vector<std::string>* unreadable) {
+  const auto entries = list_folder(folder, unreadable);
   return entries ? write_archive(folder, *entries, archive) : entries.failure();
 }
 

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "schemas/base/result.hpp"
 
 namespace tunemq::io {
 
-/// Archives all that is in `folder`. Links are stored as links.
-Result<> pack_folder(const std::string& folder, const std::string& archive);
+/// Archives all that is in `folder`. Links are stored as links. See list_folder() for `unreadable`.
+Result<> pack_folder(const std::string& folder, const std::string& archive,
+                     std::vector<std::string>* unreadable = nullptr);
 
 /// Archives a working folder, less what .gitignore and .tunemqignore name. The same files give
 /// the same bytes. Past the size limit, the failure names the largest files.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -101,8 +102,14 @@ Result<std::vector<std::string>> sorted_names(const fs::path& folder) {
   return names;
 }
 
+bool is_unreadable(const fs::path& file, const struct stat& status) {
+  return !S_ISLNK(status.st_mode) &&
+         ::access(file.c_str(), S_ISDIR(status.st_mode) ? R_OK | X_OK : R_OK) != 0;
+}
+
 Result<> walk(const fs::path& folder, const std::string& prefix,
-              std::optional<SnapshotFilter> filter, std::vector<FolderEntry>& entries) {
+              std::optional<SnapshotFilter> filter, std::vector<FolderEntry>& entries,
+              std::vector<std::string>* unreadable) {
   const auto names = sorted_names(folder);
   if (!names) return names.failure();
   if (auto read = filter ? filter->read_rules(folder) : Result<>(); !read) return read;
@@ -118,6 +125,10 @@ Result<> walk(const fs::path& folder, const std::string& prefix,
     const bool is_folder = S_ISDIR(status.st_mode);
     if (!is_file && !is_folder && !S_ISLNK(status.st_mode)) continue;
     if (filter && !filter->keeps(file, is_folder)) continue;
+    if (unreadable != nullptr && is_unreadable(file, status)) {
+      unreadable->push_back(prefix + name);
+      continue;
+    }
     if (entries.size() == limits::kArchiveEntries) {
       return invalid(fmt::format("there are more than {} files to send, the last of them in {}{}",
                                  limits::kArchiveEntries, folder.string(),
@@ -127,22 +138,25 @@ Result<> walk(const fs::path& folder, const std::string& prefix,
         {prefix + name, status.st_mode, is_file ? status.st_size : 0, status.st_mtime});
     if (!is_folder) continue;
     const auto inner = filter ? std::optional(filter->inside(name)) : std::nullopt;
-    if (auto walked = walk(file, prefix + name + "/", inner, entries); !walked) return walked;
+    if (auto walked = walk(file, prefix + name + "/", inner, entries, unreadable); !walked)
+      return walked;
   }
   return {};
 }
 
-Result<std::vector<FolderEntry>> list(const fs::path& folder,
-                                      std::optional<SnapshotFilter> filter) {
+Result<std::vector<FolderEntry>> list(const fs::path& folder, std::optional<SnapshotFilter> filter,
+                                      std::vector<std::string>* unreadable = nullptr) {
   std::vector<FolderEntry> entries;
-  if (auto walked = walk(folder, "", std::move(filter), entries); !walked) return walked.failure();
+  if (auto walked = walk(folder, "", std::move(filter), entries, unreadable); !walked)
+    return walked.failure();
   return entries;
 }
 
 }  // namespace
 
-Result<std::vector<FolderEntry>> list_folder(const std::string& folder) {
-  return list(folder, std::nullopt);
+Result<std::vector<FolderEntry>> list_folder(const std::string& folder,
+                                             std::vector<std::string>* unreadable) {
+  return list(folder, std::nullopt, unreadable);
 }
 
 Result<std::vector<FolderEntry>> list_snapshot(const std::string& folder) {

@@ -17,8 +17,11 @@ struct FolderEntry {
   std::int64_t modified = 0;  ///< Unix time.
 };
 
-/// Everything below `folder`, sorted by name, each folder before what is in it.
-Result<std::vector<FolderEntry>> list_folder(const std::string& folder);
+/// Everything below `folder`, sorted by name, each folder before what is in it. With `unreadable`,
+/// a file or folder that may not be read is no failure: it is left out, and its path is added
+/// there.
+Result<std::vector<FolderEntry>> list_folder(const std::string& folder,
+                                             std::vector<std::string>* unreadable = nullptr);
 
 /// The same, less what git or .tunemqignore would ignore, and less what is of no use on another
 /// machine: .git, .tunemq, Python's caches, and virtual environments.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "agent/host/confinement.hpp"
 #include "agent/host/host.hpp"
 #include "io/files/files.hpp"
 #include "tests/support/printers.hpp"
@@ -49,6 +50,18 @@ class Discovery : public testing::Test {
     sources_.environment = environment;
     return discover_host(options, sources_);
   }
+
+  /// `mode` is one of tests/support/fake_nvml.cpp.
+  Host discover_nvidia(const char* mode, const Variables& environment = {}) {
+    sources_.nvml = FAKE_NVML;
+    ::setenv("FAKE_NVML", mode, 1);
+    Host host = discover(environment);
+    ::unsetenv("FAKE_NVML");
+    return host;
+  }
+
+  /// The variables of a trial that gets all the host's devices.
+  static Variables trial_variables(const Host& host) { return confine(host.ids(), 1, host).set; }
 
   Ids gpus_with(const std::string& visible) {
     return discover({{"CUDA_VISIBLE_DEVICES", visible}}).ids().gpus;
@@ -150,13 +163,82 @@ TEST_F(Discovery, KnowsAGpuAsTheSameHoweverItIsNamed) {
 }
 
 TEST_F(Discovery, WarnsOfADriverThatDoesNotAnswer) {
-  sources_.nvml = FAKE_NVML;
-  ::setenv("FAKE_NVML_BROKEN", "1", 1);
-  const Host host = discover({{"CUDA_VISIBLE_DEVICES", "0"}});
-  ::unsetenv("FAKE_NVML_BROKEN");
+  const Host host = discover_nvidia("broken", {{"CUDA_VISIBLE_DEVICES", "0"}});
 
   EXPECT_THAT(host.gpus, IsEmpty());
   EXPECT_THAT(host.warnings, ElementsAre(HasSubstr("version mismatch")));
+}
+
+TEST_F(Discovery, GivesTrialsNumbersInTheOrderOfTheBus) {
+  const Variables all = trial_variables(discover_nvidia(""));
+  EXPECT_EQ(all.at("CUDA_VISIBLE_DEVICES"), "0,1,2,3");
+  EXPECT_EQ(all.at("CUDA_DEVICE_ORDER"), "PCI_BUS_ID");
+
+  const Host one = discover_nvidia("reversed", {{"CUDA_VISIBLE_DEVICES", "GPU-a1"}});
+  EXPECT_EQ(trial_variables(one).at("CUDA_VISIBLE_DEVICES"), "3");
+}
+
+TEST_F(Discovery, GivesTrialsUuidsWhereNumbersAreInDoubt) {
+  for (const Host& host :
+       {discover_nvidia("locked"), discover_nvidia("", {{"CUDA_DEVICE_ORDER", "FASTEST_FIRST"}})}) {
+    EXPECT_EQ(trial_variables(host).at("CUDA_VISIBLE_DEVICES"),
+              "GPU-a1-00,GPU-b1-00,GPU-c1-00,GPU-d1-00");
+  }
+}
+
+TEST_F(Discovery, OffersTheInstancesOfAGpuInMigMode) {
+  const Host host = discover_nvidia("mig");
+
+  EXPECT_EQ(trial_variables(host).at("CUDA_VISIBLE_DEVICES"),
+            "MIG-x1-00,MIG-y1-00,GPU-c1-00,GPU-d1-00");
+  EXPECT_THAT(host.warnings,
+              ElementsAre(HasSubstr("GPU-b1-00 is in MIG mode and has no instance")));
+}
+
+TEST_F(Discovery, LoadsTheModuleThatCudaNeedsOrSaysThatItIsMissing) {
+  write("/dev/nvidiactl", "");
+  sources_.nvidia_modprobe = root_.path() + "/modprobe";
+  EXPECT_THAT(discover_nvidia("").warnings, ElementsAre(HasSubstr("/dev/nvidia-uvm is missing")));
+
+  const std::string script =
+      "#!/bin/sh\n[ \"$*\" = '-u -c=0' ] && : > \"${0%/*}/dev/nvidia-uvm\"\n";
+  must(io::replace_file(sources_.nvidia_modprobe, script, io::Durability::cached, 0755));
+  EXPECT_THAT(discover_nvidia("").warnings, IsEmpty());
+}
+
+TEST_F(Discovery, NamesThePartitionsOfAnAmdGpuByNumber) {
+  add_amd_node(1, 128, "7");
+  add_amd_node(2, 129, "7");
+  add_amd_node(3, 130, "8");
+
+  const Variables variables = trial_variables(discover());
+  EXPECT_EQ(variables.at("ROCR_VISIBLE_DEVICES"), "0,1,GPU-0000000000000008");
+  EXPECT_EQ(variables.at("HIP_VISIBLE_DEVICES"), "0,1,2");
+}
+
+TEST_F(Discovery, HasLevelZeroCountCardsUnlessTheUserHasNumberedTiles) {
+  add_card(128, "8086:0BD5", "0000:03:00.0");
+  add_card(129, "8086:0BD5", "0000:04:00.0");
+  EXPECT_EQ(trial_variables(discover()).at("ZE_FLAT_DEVICE_HIERARCHY"), "COMPOSITE");
+
+  const Variables tiles = trial_variables(discover({{"ONEAPI_DEVICE_SELECTOR", "level_zero:2,3"}}));
+  EXPECT_EQ(tiles.at("ONEAPI_DEVICE_SELECTOR"), "level_zero:2,3");
+  EXPECT_FALSE(tiles.contains("ZE_FLAT_DEVICE_HIERARCHY"));
+}
+
+TEST_F(Discovery, WatchesAContainerWhoseProcessesAreKilledTogether) {
+  write("/proc/self/mountinfo", "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
+  write("/proc/self/cgroup", "0::/\n");
+  write("/sys/fs/cgroup/memory.max", "1000\n");
+  write("/sys/fs/cgroup/memory.oom.group", "0\n");
+  EXPECT_FALSE(discover().group_killed_whole);
+
+  write("/sys/fs/cgroup/memory.oom.group", "1\n");
+  const MemoryGroup group = discover().group_killed_whole.value();
+  write("/sys/fs/cgroup/memory.stat", "anon 800\nfile 190\nshmem 100\n");
+  EXPECT_FALSE(group.is_nearly_full());
+  write("/sys/fs/cgroup/memory.stat", "anon 801\nfile 190\nshmem 100\n");
+  EXPECT_TRUE(group.is_nearly_full());
 }
 
 TEST_F(Discovery, ListsTheAmdGpusThatItMayOpen) {

@@ -120,7 +120,9 @@ TEST_F(Pool, ConfinesAWorkerToItsCoresAndDevices) {
 
   const Variables& few = plain.confinement().set;
   EXPECT_EQ(few.at("OMP_NUM_THREADS"), "1");
-  EXPECT_EQ(few.at("CUDA_VISIBLE_DEVICES") + few.at("ROCR_VISIBLE_DEVICES"), "");
+  EXPECT_EQ(few.at("CUDA_VISIBLE_DEVICES") + few.at("ROCR_VISIBLE_DEVICES") +
+                few.at("HIP_VISIBLE_DEVICES"),
+            "");
   EXPECT_EQ(few.at("ONEAPI_DEVICE_SELECTOR"), "*:*;!*:gpu");
   EXPECT_THAT(plain.confinement().drop, Contains("GOMP_CPU_AFFINITY"));
   const Variables& many = large.confinement().set;
@@ -130,13 +132,12 @@ TEST_F(Pool, ConfinesAWorkerToItsCoresAndDevices) {
   EXPECT_EQ(many.at("ONEAPI_DEVICE_SELECTOR"), "level_zero:3");
 }
 
-TEST_F(Pool, ShowsAmdGpusThroughOneListOnly) {
+TEST_F(Pool, ShowsAmdGpusWithoutCudasList) {
   Host host = machine(1, 1);
   host.gpu_vendor = GpuVendor::amd;
   const Reservation held = agent(host).reserve(demand(1, 1)).value();
   EXPECT_EQ(held.confinement().set.at("ROCR_VISIBLE_DEVICES"), "0");
-  EXPECT_THAT(held.confinement().drop,
-              testing::IsSupersetOf({"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}));
+  EXPECT_THAT(held.confinement().drop, Contains("CUDA_VISIBLE_DEVICES"));
 }
 
 TEST_F(Pool, WaitsForTheCoresOfOtherAgentsAndSaysSo) {
