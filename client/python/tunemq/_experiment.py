@@ -16,6 +16,7 @@ from tunemq._transport.session import new_key
 from tunemq._transport.wire import Fields
 
 _SECONDS_PER_POLL = 5.0
+_SETS_PER_REQUEST = 1000
 
 
 class Experiment(StoredExperiment):
@@ -115,8 +116,12 @@ class Experiment(StoredExperiment):
 
     def _add_beyond_trials(self, sets: list[dict[str, object]], **fields: object) -> list[int]:
         self.require_current_broker("add with a result")
-        reply = self.call("add_trials", key=new_key(), params=sets, extra=True, **fields)
-        return list(reply["trials"])
+        numbers: list[int] = []
+        for start in range(0, len(sets), _SETS_PER_REQUEST):
+            page = sets[start : start + _SETS_PER_REQUEST]
+            reply = self.call("add_trials", key=new_key(), params=page, extra=True, **fields)
+            numbers += reply["trials"]
+        return numbers
 
     def _read_result(self, result: object, sets: int) -> Fields:
         if sets != 1:

@@ -19,7 +19,7 @@ from typing import Any
 
 from tunemq._runtime.outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
 from tunemq._runtime.payload import LOADING_VARIABLE, Header, Objects, rebuild_params
-from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, begin_trial
+from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, begin_trial, encode_result
 
 PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
 # Well below the limit of a line on the report socket, however its characters are escaped.
@@ -67,9 +67,8 @@ class Function:
         """Runs the code around a trial with no effect, so that each fork finds it warmed up."""
         import tunemq._space  # noqa: F401  # A trial that calls `suggest` needs it.
 
-        params = rebuild_params({"x": 0.5}, {}, {})
-        metrics, _ = split_result(params["x"], self.header.objectives)
-        Reporter().encode({"step": None, "metrics": metrics, "done": True})
+        params = rebuild_params(Reporter().context.params, self.header.paths, self.objects)
+        encode_result(split_result(float(len(params)), self.header.objectives)[0])
 
     def _run(self, reporter: Reporter) -> object:
         params = rebuild_params(reporter.context.params, self.header.paths, self.objects)
@@ -89,10 +88,7 @@ class Function:
                 raise TypeError(f"what the trial returned cannot be pickled: {error}") from None
         if reporter.is_past_max_step:
             metrics = {name: value for name, value in metrics.items() if name not in objectives}
-        # A function that was given a budget and made no reports may be promoted to a larger one, so
-        # its result is not final.
-        done = reporter.context.budget is None or reporter.reports > 0
-        reporter.send(None, metrics, done=done)
+        reporter.finish(metrics)
 
 
 def call_trainable(

@@ -142,9 +142,7 @@ class _PrintingReporter(Reporter):
         self.names: set[str] = set()
         """The metrics that have been reported."""
 
-    def send(
-        self, step: float | None, metrics: Metrics, checkpoint: object = None, done: bool = False
-    ) -> str:
+    def send(self, step: float | None, metrics: Metrics, checkpoint: object = None) -> str:
         self._count(step, metrics)
         self.names.update(metrics)
         if metrics:

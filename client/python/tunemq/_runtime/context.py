@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pathlib import Path
 
+# Unlike `json.loads`, it runs no regular expression, for which each fork would copy more pages.
+_read_json = json.JSONDecoder().raw_decode
+
 
 class TrialContext:
     """Describes the running trial. Outside tunemq it has defaults: trial 0, with no parameters."""
@@ -22,9 +25,10 @@ class TrialContext:
         self.attempt = int(variable("TUNEMQ_ATTEMPT", 1))
         self.seed = int(variable("TUNEMQ_SEED", 0))
         self.rank = int(variable("RANK", 0))
-        self.params: dict[str, Any] = json.loads(variable("TUNEMQ_PARAMS", "{}"))
+        self.params: dict[str, Any] = _read_json(variable("TUNEMQ_PARAMS", "{}").lstrip())[0]
         """As they are stored: flat, with dotted names and labels."""
-        self.budget: float | None = json.loads(variable("TUNEMQ_BUDGET", "null"))
+        budget = variable("TUNEMQ_BUDGET")
+        self.budget: float | None = None if budget is None else json.loads(budget)
         """The step to train up to."""
         self._folder = variable("TUNEMQ_TRIAL_DIR", ".")
         self._checkpoint = variable("TUNEMQ_CHECKPOINT")

@@ -106,6 +106,8 @@ def _returned_entries(result: Mapping[Any, object], objectives: Sequence[str]) -
 
 def split_result(result: object, objectives: Sequence[str]) -> tuple[Metrics, bool]:
     """The metrics in what a function returned, and whether it holds more than those."""
+    if type(result) is float and objectives:
+        return {objectives[0]: result}, False  # The usual case, at a fraction of the cost.
     if isinstance(result, Mapping):
         named = _returned_entries(result, objectives)
         # Nested entries are counted too. So a result with a nested dict always has more entries

@@ -60,6 +60,8 @@ def rebuild_params(
     stored: Mapping[str, Any], paths: Mapping[str, list[str]], objects: Objects
 ) -> dict[str, Any]:
     """Parameters as the user wrote their space: nested, and with objects in place of labels."""
+    if not paths and not objects:
+        return dict(stored)
     params: dict[str, Any] = {}
     for name, value in stored.items():
         *groups, key = paths.get(name, [name])

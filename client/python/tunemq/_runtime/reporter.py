@@ -18,6 +18,7 @@ from tunemq._runtime.outcome import STATE_FILE, Metrics, save_object
 from tunemq._runtime.payload import Objects
 
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
+_quoted = json.encoder.encode_basestring_ascii
 
 # A function that goes on past `max_step` gets this long to return its value, or as long as it has
 # run so far if that is longer. There must be a limit, because its loop may never end by itself.
@@ -115,15 +116,13 @@ class Reporter:
         # The training is complete. The program goes on, so that it can return or save its model.
         self._final_names = set(metrics)
 
-    def send(
-        self, step: float | None, metrics: Metrics, checkpoint: object = None, done: bool = False
-    ) -> str:
+    def send(self, step: float | None, metrics: Metrics, checkpoint: object = None) -> str:
         """Returns the verdict: `continue`, `pause` or `stop`. Outside a trial, it prints."""
         if not self.connected:
             print(format_report(step, metrics), flush=True)
             return "continue"
         self._count(step, metrics)
-        message: dict[str, object] = {"step": step, "metrics": metrics, "done": done}
+        message: dict[str, object] = {"step": step, "metrics": metrics}
         if checkpoint is None:
             return self._exchange(message)
         if isinstance(checkpoint, (str, os.PathLike)):
@@ -133,6 +132,17 @@ class Reporter:
         with tempfile.TemporaryDirectory(prefix="checkpoint-") as folder:
             save_object(checkpoint, os.path.join(folder, STATE_FILE))
             return self._exchange(message | {"checkpoint": folder})
+
+    def finish(self, metrics: Metrics) -> None:
+        """Sends what a function has returned."""
+        # A function that was given a budget and made no reports may be promoted to a larger one, so
+        # its result is not final.
+        done = self.context.budget is None or self.reports > 0
+        if done and self.connected:
+            with self._lock:
+                self._write_line(encode_result(metrics))  # No verdict can change a final result.
+        else:
+            self.send(None, metrics)
 
     def suggest(self, name: str, domain: object) -> Any:
         """The stored value of a parameter. `domain` is as a spec writes it."""
@@ -182,8 +192,10 @@ class Reporter:
         return _to_json(message).encode(errors="replace") + b"\n"
 
     def write(self, message: Mapping[str, object]) -> None:
+        self._write_line(self.encode(message))
+
+    def _write_line(self, line: bytes) -> None:
         assert self._socket is not None
-        line = self.encode(message)
         while line:
             line = line[os.write(self._socket, line) :]
 
@@ -214,8 +226,6 @@ class Reporter:
         assert self._socket is not None
         with self._lock:
             self.write(message)
-            if message.get("done") and "checkpoint" not in message:
-                return "stop"  # No verdict can change a final result.
             answer = b""
             while not answer.endswith(b"\n"):
                 if not (more := os.read(self._socket, 400)):
@@ -267,13 +277,22 @@ class Reporter:
         """The broker shows the first notice of each kind as a hint."""
         # Agents of 0.1.0 do not set this variable, and fail a trial that sends them a notice.
         if self.connected and "TUNEMQ_FD_INODE" in os.environ:
-            self._exchange({"notice": {"kind": kind, "text": text}, "done": False})
+            self._exchange({"notice": {"kind": kind, "text": text}})
         else:
             _warn(text)
 
 
 def _warn(text: str) -> None:
     print(f"tunemq: {text}", file=sys.stderr, flush=True)
+
+
+def encode_result(metrics: Metrics) -> bytes:
+    """A final report. One finite score is written directly, which saves a fork copying pages."""
+    if len(metrics) == 1:
+        [(name, score)] = metrics.items()
+        if score - score == 0:
+            return f'{{"metrics":{{{_quoted(name)}:{score!r}}},"done":true}}\n'.encode()
+    return Reporter.encode({"metrics": metrics, "done": True})
 
 
 def format_report(step: float | None, metrics: Metrics) -> str:
@@ -289,8 +308,9 @@ def _find_socket() -> int | None:
     except (KeyError, OSError, ValueError):
         return None
     # The child may have opened another socket under that number. Agents of 0.1.0 give no inode.
-    inode = os.environ.get("TUNEMQ_FD_INODE", str(status.st_ino))
-    return descriptor if stat.S_ISSOCK(status.st_mode) and inode == str(status.st_ino) else None
+    inode = os.environ.get("TUNEMQ_FD_INODE")
+    is_ours = stat.S_ISSOCK(status.st_mode) and inode in (None, str(status.st_ino))
+    return descriptor if is_ours else None
 
 
 _reporter: Reporter | None = None
