@@ -41,22 +41,24 @@ BrokerConnection BrokerArguments::connect(ClientOptions options, bool create) co
   options.program = own_name_in_shell();
   if (const auto address = broker || folder ? broker : broker_variable()) {
     options.patience = kRemoteTimeout;
-    return {std::nullopt, Client{*address, std::move(options)}};
+    return {nullptr, Client{*address, std::move(options)}};
   }
 
   options.state_folder = folder.value_or(kDefaultFolder);
-  const auto open = [path = *options.state_folder](bool may_create) {
-    return value_or_throw(LocalBroker::open(path, io::own_program(), may_create));
-  };
-  // Nobody else restarts a folder's broker when it dies. Opening the folder again does, and `held`
-  // then keeps the new broker running.
-  options.on_connection = [open](bool connected) {
-    if (!connected) open(false);
-  };
   options.stream_patience = options.patience;
-  LocalBroker held = open(create);
-  Client client{held.address(), std::move(options)};
-  return {std::move(held), std::move(client)};
+  auto local = std::make_shared<FolderBroker>(*options.state_folder, create);
+  options.on_connection = [local, notify = options.on_connection](bool connected) {
+    if (notify) notify(connected);
+    local->on_connection(connected);
+  };
+  // A waiting call polls this, so it also finds a second death before the first reply.
+  options.cancelled = [local, cancelled = options.cancelled] {
+    if (cancelled && cancelled()) return true;
+    local->restart_if_dead();
+    return false;
+  };
+  Client client{local->address(), std::move(options)};
+  return {std::move(local), std::move(client)};
 }
 
 std::string BrokerArguments::command_line(std::vector<std::string> words) const {

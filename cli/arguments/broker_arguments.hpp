@@ -1,11 +1,12 @@
 /// The flags with which a command finds its broker, and the connection that they give.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "cli/command.hpp"
-#include "client/local_broker.hpp"
+#include "cli/folder_broker.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq::cli {
@@ -14,7 +15,7 @@ inline constexpr const char* kDefaultFolder = ".tunemq";
 
 /// A client. For a state folder, it also keeps that folder's broker running.
 struct BrokerConnection {
-  std::optional<LocalBroker> local_broker;
+  std::shared_ptr<FolderBroker> local_broker;
   Client client;
 };
 

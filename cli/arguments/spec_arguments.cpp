@@ -79,9 +79,10 @@ class FlagOverrides {
   }
 
   /// `add` is add_points or add_nni_space.
-  void add_file(const std::optional<std::string>& path, decltype(formats::add_points)* add) {
+  void add_file(const std::optional<std::string>& path, decltype(read_spec_bytes)* read,
+                decltype(formats::add_points)* add) {
     if (!path || !outcome_) return;
-    const auto bytes = read_spec_bytes(*path);
+    const auto bytes = read(*path);
     outcome_ = bytes ? add(input_file(flags_, *path, *bytes), draft_) : bytes.failure();
   }
 
@@ -144,21 +145,46 @@ Result<> apply_flags(const SpecArguments& flags, SpecDraft& draft) {
     overrides.set("minimize", list_or_null(flags.minimize), "--minimize");
     overrides.set("maximize", list_or_null(flags.maximize), "--maximize");
   }
-  overrides.add_file(flags.space_file, formats::add_nni_space);
+  overrides.add_file(flags.space_file, read_spec_bytes, formats::add_nni_space);
   for (const std::string& word : flags.params) overrides.set_parameter(word);
-  overrides.add_file(flags.points_file, formats::add_points);
+  overrides.add_file(flags.points_file, read_points_bytes, formats::add_points);
   if (flags.name) overrides.set("name", *flags.name, "--name");
   if (flags.fail_fast) overrides.set("fail_fast", true, "--fail-fast");
   overrides.set_text("trials", flags.trials, "--trials");
   overrides.set_text("search", flags.search, "--search");
   overrides.set_text("early_stopping", flags.early_stopping, "--early-stopping");
   overrides.set_text("watchdog.timeout", flags.timeout, "--timeout");
+  if (flags.cost) overrides.set("cost", *flags.cost, "--cost");
+  if (!flags.after.empty()) overrides.set("after", list_or_null(flags.after), "--after");
   overrides.set_number("seed", flags.seed);
   overrides.set_number("concurrency", flags.concurrency);
   overrides.set_number("repeats", flags.repeats);
+  overrides.set_number("confirm", flags.confirm);
   overrides.set_number("retries", flags.retries);
   overrides.set_changes(flags.changes);
   return overrides.outcome();
+}
+
+Result<LoadedSpec> load_with_flags(const SpecArguments& flags) {
+  const std::string file = flags.file.value_or("");
+  auto draft = read_draft(flags);
+  if (!draft) return draft.failure();
+  // Items come first, since they decide whether the rows of `--points` become items too.
+  auto item_input = flags.items.apply(*draft);
+  if (!item_input) return item_input.failure();
+  if (auto done = apply_flags(flags, *draft); !done) return done.failure();
+  item_input->rows = draft->rows;
+  auto spec = formats::validate_draft(*draft, file);
+  if (!spec) return spec.failure();
+  make_workdir_absolute(*spec, file);
+  if (auto done = flags.items.check(*spec); !done) return done.failure();
+  if (auto done = check_config_file(*spec, draft->warnings); !done) return done.failure();
+  if (uses_placeholder(*spec, "params_json") || uses_placeholder(*spec, "params_file")) {
+    const auto warning = warn_of_labels(
+        *spec, "in the JSON that the trial gets; to make it text, quote it in -p or in a spec");
+    if (warning) draft->warnings.push_back(*warning);
+  }
+  return LoadedSpec{*std::move(spec), std::move(draft->warnings), *std::move(item_input)};
 }
 
 }  // namespace
@@ -170,6 +196,7 @@ void SpecArguments::describe(Arguments& arguments) {
                    "A parameter: 'lr=loguniform(1e-5,0.1)', 'n=int(1,4)', opt=adam,sgd, epochs=27");
   arguments.option("--space", "FILE", space_file, "Parameters from an NNI search_space.json");
   arguments.option("--points", "FILE", points_file, "Parameter sets to run, in CSV or JSON Lines");
+  items.describe(arguments);
   arguments.option("--encoding", "NAME", encoding,
                    "The encoding of a spec or of points that are not Unicode, such as cp1250");
   arguments.option("--minimize", "METRIC", minimize, "A metric to make small");
@@ -178,12 +205,16 @@ void SpecArguments::describe(Arguments& arguments) {
   arguments.option("--name", "NAME", name, "The experiment's name");
   arguments.option("--search", "METHOD", search,
                    "auto, random, grid, sobol, lhs, tpe, gp, cmaes or nsga2");
-  arguments.option("--early-stopping", "METHOD", early_stopping, "asha, median or hyperband");
+  arguments.option("--early-stopping", "METHOD", early_stopping, "auto, asha, median or hyperband");
+  arguments.option("--cost", "METRIC", cost, "What to spend little of: seconds, a metric, or none");
   arguments.option("--seed", "N", seed, "Makes the search repeatable");
   arguments.option("--concurrency", "N", concurrency, "The most trials at once");
   arguments.option("--repeats", "N", repeats, "Runs of each parameter set");
+  arguments.option("--confirm", "N", confirm,
+                   "Runs of the leaders on fresh seeds, after the search");
   arguments.option("--retries", "N", retries, "Extra attempts after a trial's own error");
   arguments.option("--timeout", "DURATION", timeout, "Wall time of one attempt, such as 10m");
+  arguments.option("--after", "NAME", after, "An experiment that must complete first; repeatable");
   arguments.flag("--fail-fast", fail_fast, "End the experiment at the first failed trial");
   arguments.option("--set", "KEY=VALUE", changes, "Any key of the spec, such as stop.time=2h");
   arguments.trailing(command);
@@ -196,19 +227,20 @@ Result<LoadedSpec> SpecArguments::load() const {
   if (encoding && input_file_count(*this) == 0) {
     return invalid("--encoding has no effect without a spec file, --points or --space");
   }
-  auto draft = read_draft(*this);
-  if (!draft) return draft.failure();
-  if (auto done = apply_flags(*this, *draft); !done) return done.failure();
-  auto spec = formats::validate_draft(*draft, file.value_or(""));
-  if (!spec) return spec.failure();
-  make_workdir_absolute(*spec, file.value_or(""));
-  if (auto done = check_config_file(*spec, draft->warnings); !done) return done.failure();
-  if (uses_placeholder(*spec, "params_json") || uses_placeholder(*spec, "params_file")) {
-    const auto warning = warn_of_labels(
-        *spec, "in the JSON that the trial gets; to make it text, quote it in -p or in a spec");
-    if (warning) draft->warnings.push_back(*warning);
+  auto loaded = load_with_flags(*this);
+  const auto colons = warn_of_colons(loaded ? loaded->spec.command : command);
+  if (!colons) return loaded;
+  if (!loaded) return invalid(loaded.failure().message + "\n" + *colons);
+  loaded->warnings.push_back(*colons);
+  return loaded;
+}
+
+Result<std::shared_ptr<const PreparedItems>> LoadedSpec::read_items() {
+  auto items = prepare_items(spec, item_input);
+  if (items && *items) {
+    warnings.insert(warnings.end(), (*items)->warnings.begin(), (*items)->warnings.end());
   }
-  return LoadedSpec{*std::move(spec), std::move(draft->warnings)};
+  return items;
 }
 
 }  // namespace tunemq::cli

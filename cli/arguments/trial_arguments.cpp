@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "cli/arguments/choices.hpp"
 #include "schemas/base/text.hpp"
 #include "tunemq/errors.hpp"
 
@@ -16,14 +19,44 @@ TrialNumber find_trial(const Experiment& experiment, const std::string& word) {
   throw InvalidError(fmt::format("a trial is a number or `best`, got '{}'", word));
 }
 
+void check_files_not_pruned(const Experiment& experiment) {
+  if (!experiment.progress().files_pruned) return;
+  throw NotFoundError(
+      fmt::format("the logs, checkpoints and artifacts of '{}' were deleted by tunemq prune",
+                  experiment.name()));
+}
+
 void make_name_optional(const std::vector<std::optional<std::string>*>& places,
                         const std::string& usage) {
-  if (!*places.back()) {
-    for (std::size_t index = places.size() - 1; index > 0; --index) {
-      *places[index] = std::exchange(*places[index - 1], std::nullopt);
-    }
+  if (*places.back()) return;
+  for (std::size_t index = places.size() - 1; index > 0; --index) {
+    *places[index] = std::exchange(*places[index - 1], std::nullopt);
   }
-  if (!*places.back()) throw InvalidError("usage: tunemq " + usage);
+  const auto is_trial = [](const std::optional<std::string>* word) {
+    return *word && (*word == "best" || *word == kAllTrials || parse_integer(**word));
+  };
+  const std::optional<std::string>& trial = *places[1];
+  if (trial && std::ranges::none_of(places, is_trial)) {
+    throw InvalidError(fmt::format("which trial of '{}'? Usage: tunemq {}", *trial, usage));
+  }
+  if (!*places.back() || !is_trial(&trial)) throw InvalidError("usage: tunemq " + usage);
+}
+
+void AllTrialsArguments::describe(Arguments& arguments) {
+  arguments.option("--state", "STATE", states,
+                   "With `all`, only trials in these states, such as failed,cancelled");
+}
+
+std::optional<TrialFilter> AllTrialsArguments::filter(const std::string& trial,
+                                                      const WorkerArguments& worker) const {
+  if (trial != kAllTrials) {
+    if (!states.empty()) throw InvalidError("--state needs `all` in place of one trial");
+    return std::nullopt;
+  }
+  if (worker.attempt || worker.rank) {
+    throw InvalidError("--attempt and --rank need one trial in place of `all`");
+  }
+  return TrialFilter{read_choices<TrialState>("--state", states)};
 }
 
 }  // namespace tunemq::cli

@@ -10,13 +10,19 @@
 
 namespace tunemq::cli {
 
-inline constexpr const char* kTrialHelp = "The trial's number, or `best`";
+inline constexpr const char* kTrialHelp = "The trial's number, `best`, or `all`";
+inline constexpr std::string_view kAllTrials = "all";
 
 /// Reads a trial's number, or the word `best`.
 [[nodiscard]] TrialNumber find_trial(const Experiment& experiment, const std::string& word);
 
+/// For a command that found no log or file: throws if that is because `prune` deleted them.
+void check_files_not_pruned(const Experiment& experiment);
+
 /// Lets the first of the positional arguments in `places`, NAME, be left out. The parser fills them
 /// from the left, so if the last is empty, each word is moved one place to the right.
+///
+/// A word that is no trial was meant as NAME, so the error then asks for the trial.
 void make_name_optional(const std::vector<std::optional<std::string>*>& places,
                         const std::string& usage);
 
@@ -30,6 +36,16 @@ struct WorkerArguments {
 
   std::optional<std::int64_t> attempt;
   std::optional<std::int64_t> rank;
+};
+
+/// `--state`, which goes with the word `all` in place of a trial.
+struct AllTrialsArguments {
+  void describe(Arguments& arguments);
+  /// Nothing if `trial` is not `all`. Throws if the flags do not go with `trial`.
+  [[nodiscard]] std::optional<TrialFilter> filter(const std::string& trial,
+                                                  const WorkerArguments& worker) const;
+
+  std::vector<std::string> states;
 };
 
 }  // namespace tunemq::cli

@@ -29,16 +29,17 @@ struct Sample {
 };
 
 std::vector<Sample> draw_samples(const Spec& spec, const search::SearchPlan& plan,
-                                 std::int64_t count) {
+                                 std::int64_t count, const PreparedItems* items) {
   std::vector<Sample> samples;
-  for (const Proposal& proposal : first_proposals(spec, plan, count)) {
+  for (const ProposedTrial& proposal : first_proposals(spec, plan, count, items)) {
     const TrialContext context{.trial = proposal.trial,
                                .seed = proposal.seed,
                                .trial_dir = "TRIAL_DIR",
                                .params_file = "PARAMS_FILE",
                                .workdir = spec.workdir,
                                .budget = proposal.budget,
-                               .config = "CONFIG"};
+                               .config = "CONFIG",
+                               .spelled = proposal.spelled};
     samples.push_back({proposal.params, expand_command(spec, proposal.params, context)});
   }
   return samples;
@@ -58,16 +59,42 @@ Lines doubts_about(const Spec& spec) {
   const auto has_brace = [](const std::string& word) {
     return word.find('{') != std::string::npos;
   };
-  if (!spec.params.empty() && std::ranges::none_of(spec.command, has_brace)) {
+  const bool has_values = !spec.params.empty() || spec.has_items();
+  if (has_values && std::ranges::none_of(spec.command, has_brace)) {
     doubts.emplace_back(
         "the command has no {args}, so it must read $TUNEMQ_PARAMS or $PARAM_<name>");
   }
   return doubts;
 }
 
+/// Whether the spec leaves the space to its trials, which ask for their parameters as they run.
+bool leaves_space_out(const Spec& spec) {
+  return !spec.is_batch() && !spec.has_items() && spec.search.method != SearchMethod::external &&
+         std::ranges::all_of(spec.params, [](const Parameter& parameter) {
+           return std::holds_alternative<Constant>(parameter.domain);
+         });
+}
+
+/// A plan counts only the declared parameters. This adds what items and asking make of it.
+search::SearchPlan with_whole_space(search::SearchPlan plan, const Spec& spec,
+                                    const PreparedItems* items) {
+  if (items != nullptr) {
+    plan.space_size = items->count * plan.space_size.value_or(1);
+    plan.sets = std::min(*plan.space_size, spec.trials.count.value_or(*plan.space_size));
+  } else if (leaves_space_out(spec)) {
+    plan.space_size.reset();
+    plan.sets = search::trial_budget(spec, plan.method);
+  }
+  return plan;
+}
+
 Lines describe_plan(const Spec& spec, const search::SearchPlan& plan) {
-  const std::string space =
-      plan.space_size ? ", in a space of " + counted(*plan.space_size, "parameter set") : "";
+  std::string space;
+  if (plan.space_size) {
+    space = ", in a space of " + counted(*plan.space_size, "parameter set");
+  } else if (leaves_space_out(spec)) {
+    space = ", over the parameters that trials ask for; if they ask for none, one set runs";
+  }
   const std::string repeats =
       spec.repeats > 1 ? fmt::format(" parameter sets, {} runs of each", spec.repeats) : "";
   return {
@@ -77,7 +104,6 @@ Lines describe_plan(const Spec& spec, const search::SearchPlan& plan) {
                                    : "as many at once as fit")};
 }
 
-Value or_null(std::optional<std::int64_t> number) { return number ? Value(*number) : Value(); }
 Value as_list(const Lines& lines) { return List(lines.begin(), lines.end()); }
 
 struct Findings {
@@ -95,9 +121,9 @@ Value as_json(const Findings& found) {
   }
   return Map{{"spec", write_spec(found.spec)},
              {"plan", Map{{"search", name_of(found.plan.method)},
-                          {"space_size", or_null(found.plan.space_size)},
-                          {"trials", or_null(found.plan.sets)},
-                          {"concurrency", or_null(found.plan.concurrency)},
+                          {"space_size", value_or_null(found.plan.space_size)},
+                          {"trials", value_or_null(found.plan.sets)},
+                          {"concurrency", value_or_null(found.plan.concurrency)},
                           {"early_stopping", as_list(found.stopping)}}},
              {"samples", std::move(samples)},
              {"warnings", as_list(found.warnings)}};
@@ -145,17 +171,17 @@ class CheckCommand final : public Command {
     const std::int64_t slots = slots_.value_or(1);
     if (slots < 1 || slots > kMaxSlots)
       return invalid(fmt::format("--slots takes a number from 1 to {}", kMaxSlots));
-    const auto loaded = spec_.load();
-    if (!loaded) return loaded.failure();
-    Findings found{.spec = loaded->spec, .warnings = loaded->warnings};
+    LoadedSpec loaded = value_or_throw(spec_.load());
+    const auto items = value_or_throw(loaded.read_items());
+    Findings found{.spec = loaded.spec, .warnings = loaded.warnings};
     for (std::string& doubt : doubts_about(found.spec)) found.warnings.push_back(std::move(doubt));
     for (const std::string& warning : found.warnings) say("warning: " + warning);
 
     const auto plan = search::plan_search(found.spec);
     if (!plan) return invalid((spec_.file ? *spec_.file + ": " : "") + plan.failure().message);
-    found.plan = *plan;
+    found.plan = with_whole_space(*plan, found.spec, items.get());
     found.stopping = search::describe_stopping(found.spec, slots);
-    found.samples = draw_samples(found.spec, *plan, count);
+    found.samples = draw_samples(found.spec, *plan, count, items.get());
     json_ ? print_json(as_json(found), 2) : print_as_yaml(found);
     return kExitSuccess;
   }

@@ -7,15 +7,17 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/execution/sandbox.hpp"
 #include "agent/host/cgroups.hpp"
 #include "agent/host/claims.hpp"
 #include "agent/host/resource_pool.hpp"
 #include "agent/host/system_files.hpp"
+#include "agent/launch/sandbox.hpp"
 #include "broker/redis/server_program.hpp"
 #include "cli/arguments/broker_arguments.hpp"
+#include "cli/display/table.hpp"
 #include "cli/display/terminal.hpp"
 #include "io/files/files.hpp"
+#include "io/files/state_folder.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/base/version.hpp"
@@ -27,15 +29,15 @@ constexpr int kExitCannotRun = 1;
 constexpr Seconds kVersionTimeout{20};
 constexpr std::int64_t kOldestRedis = 6;
 
-enum class Health : std::uint8_t { ok, warning, fault };
-constexpr auto enum_names(Health /*tag*/) {
+enum class Grade : std::uint8_t { ok, warning, fault };
+constexpr auto enum_names(Grade /*tag*/) {
   return std::to_array<std::string_view>({"ok", "warning", "fault"});
 }
 
 struct Finding {
   std::string name;
   std::string found;
-  Health health = Health::ok;
+  Grade grade = Grade::ok;
   std::string advice;
 };
 
@@ -76,15 +78,16 @@ Finding check_cpus(const agent::Host& host) {
 
 Finding check_gpus(const agent::Host& host) {
   if (host.warnings.empty()) return {"gpus", list_devices(host.gpus)};
-  return {"gpus", join(host.warnings, "; "), Health::warning,
-          "Repair the driver, or name the devices with --gpus."};
+  return {"gpus", fmt::format("{}; {}", list_devices(host.gpus), join(host.warnings, "; ")),
+          Grade::warning,
+          host.gpus.empty() ? "To use GPUs, repair the driver, or name them with --gpus." : ""};
 }
 
 Finding check_claims(const agent::Host& host) {
   const agent::HostFolder folder = agent::HostFolder::from_environment();
   const Result<agent::Claims> claims = agent::Claims::open(folder.path);
   if (!claims) {
-    return {"claims", claims.failure().message, folder.stated ? Health::fault : Health::warning,
+    return {"claims", claims.failure().message, folder.stated ? Grade::fault : Grade::warning,
             "Set TUNEMQ_HOST_DIR to a local folder that every agent on this host can write to."};
   }
   const agent::Spans others = claims->of_others();
@@ -99,15 +102,15 @@ Finding check_supervisor() {
   const std::string own = io::own_program();
   const std::string path = own.substr(0, own.rfind('/') + 1) + "tunemq-supervisor";
   if (io::find_program(path)) return {"supervisor", path};
-  return {"supervisor", "there is no program " + path, Health::fault,
+  return {"supervisor", "there is no program " + path, Grade::fault,
           "Every trial runs under it. Keep it beside tunemq, or install tunemq again."};
 }
 
 Finding check_sandbox() {
   const Result<agent::StrictSandbox> strict = agent::probe_strict_sandbox();
   if (!strict) {
-    return {"sandbox", "standard only: " + strict.failure().message, Health::warning,
-            "Only experiments that ask for it are affected: apt install bubblewrap"};
+    return {"sandbox", "standard only: " + strict.failure().message, Grade::warning,
+            "Only experiments that ask for it are affected: " + agent::strict_sandbox_advice()};
   }
   const auto cgroups = agent::Cgroups::find();
   return {"sandbox",
@@ -118,7 +121,7 @@ Finding check_sandbox() {
 
 Finding check_redis(bool needed) {
   const auto problem = [&](const std::string& found) {
-    return Finding{"redis-server", found, needed ? Health::fault : Health::warning,
+    return Finding{"redis-server", found, needed ? Grade::fault : Grade::warning,
                    "`tunemq run` needs Redis " + std::to_string(kOldestRedis) +
                        " or later on PATH: apt install redis-server"};
   };
@@ -139,7 +142,7 @@ Finding check_python() {
   const std::optional<std::string> path = io::find_program("python3");
   const auto words = path ? ask_version(*path) : invalid("not found");
   if (words) return {"python3", fmt::format("{} at {}", join(*words, " "), *path)};
-  return {"python3", words.failure().message, Health::warning,
+  return {"python3", words.failure().message, Grade::warning,
           "Only trials written in Python need it: apt install python3"};
 }
 
@@ -154,22 +157,52 @@ Finding check_folder(const std::string& folder, bool needed) {
   const Result<> written =
       probe ? io::replace_file(probe->path() + "/probe", "probe") : probe.failure();
   if (written) return {"dir", path + " is writable"};
-  return {"dir", written.failure().message, needed ? Health::fault : Health::warning,
+  return {"dir", written.failure().message, needed ? Grade::fault : Grade::warning,
           "Give --dir a folder that you can write to, on a disk with room."};
 }
 
-Finding check_broker(const BrokerArguments& arguments) {
+/// The warnings name their own causes and remedies.
+std::vector<Finding> check_stores(const Health& health) {
+  if (health.warnings.empty()) return {{"stores", "the broker reports no trouble"}};
+  std::vector<Finding> findings;
+  findings.reserve(health.warnings.size());
+  for (const std::string& warning : health.warnings) {
+    findings.push_back({"stores", warning, health.full ? Grade::fault : Grade::warning});
+  }
+  return findings;
+}
+
+std::vector<Finding> check_broker(const BrokerArguments& arguments) {
   try {
-    const std::string theirs = arguments.connect().client.hello().version;
-    const std::string found = fmt::format("{} answers, with tunemq {}", *arguments.broker, theirs);
-    if (theirs == version()) return {"broker", found};
-    return {"broker", found, Health::warning,
-            fmt::format("This is tunemq {}; install one release everywhere.", version())};
+    const request::Hello::Reply hello = arguments.connect().client.hello();
+    Finding broker{"broker",
+                   fmt::format("{} answers, with tunemq {}", *arguments.broker, hello.version)};
+    if (!hello.key_name.empty()) {
+      broker.found +=
+          fmt::format("; your key is {}, with the role {}", hello.key_name, name_of(hello.role));
+    }
+    if (hello.version != version()) {
+      broker.grade = Grade::warning;
+      broker.advice = fmt::format("This is tunemq {}; install one release everywhere.", version());
+    }
+    std::vector<Finding> findings = check_stores(hello.health);
+    findings.insert(findings.begin(), std::move(broker));
+    return findings;
   } catch (const Error& error) {
-    return {"broker", error.what(), Health::fault,
-            error.code() == FailureCode::denied
-                ? "Give --key or TUNEMQ_KEY a key that the broker accepts."
-                : "Check the address, and that `tunemq broker` listens there."};
+    return {{"broker", error.what(), Grade::fault,
+             error.code() == FailureCode::denied
+                 ? "Give --key or TUNEMQ_KEY a key that the broker accepts."
+                 : "Check the address, and that `tunemq broker` listens there."}};
+  }
+}
+
+/// Asks the broker of a state folder that holds experiments.
+std::vector<Finding> check_stored_state(const std::string& folder) {
+  if (!io::StateFolder::has_state(folder)) return {};
+  try {
+    return check_stores(BrokerArguments{.folder = folder}.connect().client.hello().health);
+  } catch (const Error& error) {
+    return {{"stores", error.what(), Grade::fault}};
   }
 }
 
@@ -177,7 +210,7 @@ Value findings_as_json(const std::vector<Finding>& checks, const agent::Host& ho
   List entries;
   for (const Finding& check : checks) {
     entries.emplace_back(Map{{"name", check.name},
-                             {"status", name_of(check.health)},
+                             {"status", name_of(check.grade)},
                              {"found", check.found},
                              {"advice", check.advice.empty() ? Value{} : check.advice}});
   }
@@ -195,10 +228,10 @@ Value findings_as_json(const std::vector<Finding>& checks, const agent::Host& ho
 std::vector<std::string> as_lines(const std::vector<Finding>& checks) {
   std::vector<Row> rows;
   for (const Finding& check : checks) {
-    rows.push_back({std::string(name_of(check.health)), check.name, check.found});
+    rows.push_back({std::string(name_of(check.grade)), check.name, check.found});
     if (!check.advice.empty()) rows.push_back({"", "", check.advice});
   }
-  return align(std::move(rows));
+  return align(rows);
 }
 
 class DoctorCommand final : public Command {
@@ -224,9 +257,10 @@ class DoctorCommand final : public Command {
         check_claims(host), check_supervisor(),
         check_sandbox(),    check_redis(local),
         check_python(),     check_folder(folder_, local || folder_ != kDefaultFolder)};
-    if (!local) checks.push_back(check_broker(broker_));
+    std::ranges::move(local ? check_stored_state(folder_) : check_broker(broker_),
+                      std::back_inserter(checks));
 
-    const bool can_run = std::ranges::count(checks, Health::fault, &Finding::health) == 0;
+    const bool can_run = std::ranges::count(checks, Grade::fault, &Finding::grade) == 0;
     if (json_) {
       print_json(findings_as_json(checks, host, can_run));
     } else {

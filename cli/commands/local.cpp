@@ -7,8 +7,8 @@
 
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/arguments/host_arguments.hpp"
-#include "cli/child_agent.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/running/child_agent.hpp"
 #include "io/net/socket.hpp"
 
 namespace tunemq::cli {
@@ -50,8 +50,8 @@ class LocalCommand final : public Command {
     const BrokerConnection connection = BrokerArguments{.folder = folder_}.connect({}, true);
     std::optional<ChildAgent> agent;
     if (only_) {
-      agent.emplace(ChildAgent::Options{connection.local_broker->address(), folder_, *only_,
-                                        host_.flags(), show_output_});
+      agent.emplace(ChildAgent::Options{
+          connection.local_broker->address(), folder_, {*only_}, host_.flags(), show_output_});
       value_or_throw(agent->keep_running());
     }
     print(connection.local_broker->address());

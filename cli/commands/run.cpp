@@ -1,19 +1,19 @@
-/// `tunemq run` runs an experiment on this machine, with a state folder's broker and an agent of
-/// its own.
+/// `tunemq run` runs experiments on this machine, with a state folder's broker and an agent of its
+/// own.
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/arguments/host_arguments.hpp"
-#include "cli/child_agent.hpp"
 #include "cli/dashboard.hpp"
-#include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
-#include "cli/display/views.hpp"
-#include "cli/submission.hpp"
-#include "io/process/signals.hpp"
+#include "cli/running/child_agent.hpp"
+#include "cli/running/follower.hpp"
+#include "cli/running/job_printer.hpp"
+#include "cli/running/submission.hpp"
 #include "schemas/base/text.hpp"
-#include "schemas/codec/codec.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -28,96 +28,169 @@ void keep_serving(const Dashboard& dashboard, const io::Signals& signals,
   signals.wait();
 }
 
+struct RunFlags {
+  SubmissionArguments submission;
+  std::string folder = kDefaultFolder;
+  HostArguments host;
+  bool ui = false;
+  bool show_output = false;
+  bool print = false;
+  bool json = false;
+};
+
+/// The broker, the agent and the display of one `run`, from the submission to the last line.
+class LocalRun {
+ public:
+  explicit LocalRun(const RunFlags& flags) : flags_(flags) {}
+
+  int run(const std::vector<Submission>& submissions) {
+    // Submit before starting the agent. Otherwise it could run trials of a stored experiment
+    // although the broker refuses this submission.
+    experiments_ = flags_.submission.submit(connection_.client, submissions);
+    start_agent();
+    std::optional<Dashboard> dashboard;
+    if (flags_.ui) say("Dashboard: " + dashboard.emplace(broker_, gateway::GatewayOptions{}).url());
+
+    follower_.emplace(experiments_, broker_,
+                      FollowingStyle{.quiet = flags_.submission.quiet,
+                                     .shows_ending = !flags_.json,
+                                     .stdout_is_taken = flags_.print});
+    following_ = true;
+    const std::optional<int> exit_status = follower_->follow(
+        interruption_,
+        [&](const auto& experiment, const auto& status) { tend(experiment, status); });
+    following_ = false;
+    if (!exit_status) return end_interrupted(submissions);
+    if (flags_.json) print_statuses(experiments_);
+    if (dashboard) keep_serving(*dashboard, interruption_.signals(), broker_);
+    return *exit_status;
+  }
+
+ private:
+  void start_agent() {
+    ChildAgent::Options options{.broker = connection_.local_broker->address(),
+                                .state_folder = flags_.folder,
+                                .host_flags = flags_.host.flags(),
+                                .show_output = flags_.show_output};
+    bool has_work = false;
+    for (const Experiment& experiment : experiments_) {
+      options.experiments.push_back(experiment.name());
+      has_work = has_work || !is_finished(experiment.progress().state);
+    }
+    agent_.emplace(options);
+    if (has_work) value_or_throw(agent_->keep_running());
+  }
+
+  /// Passes on what the agent and the jobs have printed, and keeps the agent running.
+  void tend(const Experiment& experiment, const ExperimentStatus& status) {
+    const bool has_ended = is_finished(status.state);
+    if (has_ended && experiment.id() == experiments_.back().id()) stop_agent();
+    show_output(agent_->take_output());
+    if (const Lines warnings = agent_->take_warnings(); !warnings.empty()) {
+      clear_display();
+      say(warnings);
+    }
+    if (flags_.print) job_printer_.print_ready(experiment, status);
+    if (has_ended) return job_printer_.warn_of_gaps();
+
+    running_ = count_of(status, TrialState::running);
+    if (std::exchange(finished_, finished_trials(status)) != finished_trials(status)) {
+      connection_.local_broker->note_progress();
+    }
+    if (status.unplaceable && running_ == 0) {
+      throw InvalidError("this machine cannot run the trials: " + status.waiting.value_or(""));
+    }
+    value_or_throw(agent_->keep_running());
+  }
+
+  int end_interrupted(const std::vector<Submission>& submissions) {
+    if (running_ > 0) {
+      Seconds grace{};
+      for (const Submission& one : submissions) grace = std::max(grace, one.spec.watchdog.grace);
+      say(fmt::format("Stopping {}, with up to {} of grace. Ctrl-C again skips that.",
+                      counted(running_, "trial"), format_duration(grace)));
+    }
+    stop_agent();
+    job_printer_.warn_of_gaps();
+    const ExperimentStatus last = follower_->last_status();
+    if (flags_.json) print_statuses(experiments_);
+    say(fmt::format("Interrupted {}at {} trials. To resume, run the same command{}",
+                    experiments_.size() > 1 ? last.name + " " : "", describe_progress(last),
+                    flags_.submission.fresh ? " without --fresh." : "."));
+    return interruption_.exit_status();
+  }
+
+  void stop_agent() {
+    clear_display();
+    agent_->stop(interruption_.signals(), [&](const Lines& lines) { show_output(lines); });
+  }
+
+  void show_output(const Lines& lines) {
+    if (lines.empty()) return;
+    clear_display();
+    flags_.json || flags_.print ? say(lines) : print(lines);
+  }
+
+  void clear_display() {
+    if (follower_) follower_->clear();
+  }
+
+  const RunFlags& flags_;
+  Interruption interruption_;
+  bool following_ = false;  ///< Only then does a signal cancel a call to the broker.
+  BrokerArguments broker_{.folder = flags_.folder};
+  BrokerConnection connection_ =
+      broker_.connect({.cancelled = [this] { return following_ && interruption_.happened(); },
+                       .on_connection = [this](bool /*connected*/) { clear_display(); }},
+                      true);
+  std::vector<Experiment> experiments_;
+  std::optional<ChildAgent> agent_;
+  std::optional<Follower> follower_;
+  JobPrinter job_printer_{[this] { clear_display(); }};
+  std::int64_t running_ = 0;   ///< Trials, in the latest status.
+  std::int64_t finished_ = 0;  ///< Likewise.
+};
+
 class RunCommand final : public Command {
  public:
   void describe(Arguments& arguments) override {
     arguments.summary("Run an experiment on this machine; the same command resumes it");
-    submission_.describe(arguments);
-    arguments.option("--dir", "DIR", folder_, "Where the results and all other state are kept");
-    arguments.flag("--ui", ui_, "Also serve the dashboard, on loopback");
-    arguments.flag("--show-output", show_output_,
+    flags_.submission.describe(arguments);
+    arguments.option("--dir", "DIR", flags_.folder,
+                     "Where the results and all other state are kept");
+    arguments.flag("--ui", flags_.ui, "Also serve the dashboard, on loopback");
+    arguments.flag("--show-output", flags_.show_output,
                    "Print trials' output, each line after its trial's number");
-    arguments.flag("--json", json_,
+    arguments.flag("--print", flags_.print,
+                   "Write each job's stdout in order, as it ends; all else goes to stderr");
+    arguments.flag("--json", flags_.json,
                    "End with its status as JSON; trials' output then goes to stderr");
-    host_.describe(arguments);
-    arguments.examples({"tunemq run digits.yaml", "tunemq run digits.yaml --trials 200",
-                        "tunemq run -p 'lr=loguniform(1e-5,0.1)' -p opt=adam,sgd --minimize loss "
-                        "-- ./train {args}",
-                        "tunemq run -p seed=1,2,3 -- python3 job.py --seed={seed}"});
+    flags_.host.describe(arguments);
+    arguments.examples(
+        {"tunemq run digits.yaml", "tunemq run digits.yaml --trials 200",
+         "tunemq run -p 'lr=loguniform(1e-5,0.1)' -p opt=adam,sgd --minimize loss "
+         "-- ./train {args}",
+         "find data -name '*.wav' | tunemq run --each f=- -- ffmpeg -i {f} out/{f:stem}.flac",
+         "tunemq run prepare.yaml tune.yaml evaluate.yaml"});
   }
 
   Result<int> run() override {
-    Spec spec = submission_.load();
-    if (spec.command.empty() && !spec.script) {
-      return invalid("there is nothing to run; give the spec a `command`, or put one after --");
-    }
-    spec.ship = false;
-    value_or_throw(host_.options());
-
-    Interruption interruption;
-    bool following = false;
-    const BrokerArguments broker{.folder = folder_};
-    const BrokerConnection connection =
-        broker.connect({.cancelled = [&] { return following && interruption.happened(); }}, true);
-    // Submit before starting the agent. Otherwise it could run trials of a stored experiment
-    // although the broker refuses this submission.
-    const Experiment experiment = connection.client.submit(spec, submission_.options());
-    ChildAgent agent{{connection.local_broker->address(), folder_, experiment.name(), host_.flags(),
-                      show_output_}};
-    if (!is_finished(experiment.status().state)) value_or_throw(agent.keep_running());
-    announce_start(experiment, submission_.quiet);
-    std::optional<Dashboard> dashboard;
-    if (ui_) say("Dashboard: " + dashboard.emplace(broker, gateway::GatewayOptions{}).url());
-
-    ProgressDisplay display{experiment, submission_.quiet};
-    const auto show_output = [&](const Lines& lines) {
-      if (lines.empty()) return;
-      display.clear();
-      json_ ? say(lines) : print(lines);
-    };
-    std::int64_t running = 0;
-    following = true;
-    const auto status = follow_experiment(display, interruption, [&](const ExperimentStatus& now) {
-      running = count_of(now, TrialState::running);
-      show_output(agent.take_output());
-      if (const auto warnings = agent.take_warnings(); !warnings.empty()) {
-        display.clear();
-        say(warnings);
+    if (flags_.print && flags_.json)
+      return invalid("--print and --json both need stdout; give one");
+    value_or_throw(flags_.host.options());
+    std::vector<Submission> submissions = flags_.submission.load();
+    for (auto& [spec, items] : submissions) {
+      if (spec.command.empty() && !spec.script) {
+        return invalid("there is nothing to run; give the spec a `command`, or put one after --");
       }
-      if (now.unplaceable && running == 0) {
-        throw InvalidError("this machine cannot run the trials: " + now.waiting.value_or(""));
-      }
-      value_or_throw(agent.keep_running());
-    });
-    following = false;
-
-    if (!status && running > 0) {
-      say(fmt::format("Stopping {}, with up to {} of grace. Ctrl-C again skips that.",
-                      counted(running, "trial"), format_duration(spec.watchdog.grace)));
+      spec.ship = false;
+      spec.keep_stdout = spec.keep_stdout || flags_.print;
     }
-    agent.stop(interruption.signals(), show_output);
-    if (status) {
-      if (json_) print_json(to_value(*status));
-      const int exit_status = json_ ? exit_status_of(*status)
-                                    : announce_end(experiment, *status, broker, submission_.quiet);
-      if (dashboard) keep_serving(*dashboard, interruption.signals(), broker);
-      return exit_status;
-    }
-    const ExperimentStatus last = experiment.status();
-    display.print_new_hints(last);
-    if (json_) print_json(to_value(last));
-    say(fmt::format("Interrupted at {} trials. To resume, run the same command{}",
-                    describe_progress(last), submission_.fresh ? " without --fresh." : "."));
-    return interruption.exit_status();
+    return LocalRun{flags_}.run(submissions);
   }
 
  private:
-  SubmissionArguments submission_;
-  std::string folder_ = kDefaultFolder;
-  HostArguments host_;
-  bool ui_ = false;
-  bool show_output_ = false;
-  bool json_ = false;
+  RunFlags flags_;
 };
 
 const Registration<RunCommand> kRunCommand{"run"};

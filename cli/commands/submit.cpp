@@ -1,11 +1,10 @@
-/// `tunemq submit` sends an experiment to a fleet's broker, and with `--wait` follows it to its
-/// end.
+/// `tunemq submit` sends experiments to a fleet's broker, and with `--wait` follows them to their
+/// ends.
 
 #include "cli/arguments/broker_arguments.hpp"
-#include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
-#include "cli/submission.hpp"
-#include "schemas/codec/codec.hpp"
+#include "cli/running/follower.hpp"
+#include "cli/running/submission.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -19,47 +18,49 @@ class SubmitCommand final : public Command {
     arguments.flag("--json", json_, "Print its status as JSON");
     broker_.describe(arguments);
     arguments.examples({"tunemq submit digits.yaml --broker tcp://broker:7700",
-                        "tunemq submit digits.yaml --set priority=10 --wait"});
+                        "tunemq submit digits.yaml --set priority=10 --wait",
+                        "tunemq submit prepare.yaml tune.yaml evaluate.yaml"});
   }
 
   Result<int> run() override {
-    const Spec spec = submission_.load();
+    const std::vector<Submission> submissions = submission_.load();
     std::optional<Interruption> interruption;
-    std::optional<ProgressDisplay> display;
+    std::optional<Follower> follower;
     const BrokerConnection connection =
         broker_.connect({.cancelled = [&] { return interruption && interruption->happened(); },
                          .on_connection =
                              [&](bool connected) {
-                               if (!display) return;
-                               display->clear();
+                               if (!follower) return;
+                               follower->clear();
                                announce_connection(connected);
                              }});
-    const Experiment experiment = connection.client.submit(spec, submission_.options());
-    announce_start(experiment, submission_.quiet);
-    if (!wait_) return print_submitted(experiment);
+    const std::vector<Experiment> experiments = submission_.submit(connection.client, submissions);
+    if (!wait_) return print_submitted(experiments);
 
-    display.emplace(experiment, submission_.quiet);
-    const auto status =
-        follow_experiment(*display, interruption.emplace(), [](const auto& /*status*/) {});
-    if (!status) {
+    follower.emplace(experiments, broker_,
+                     FollowingStyle{.quiet = submission_.quiet, .shows_ending = !json_});
+    const std::optional<int> exit_status =
+        follower->follow(interruption.emplace(), [](const auto&... /*unused*/) {});
+    if (!exit_status) {
       say("The experiment goes on. To end it: " +
-          broker_.command_line({"cancel", experiment.name()}));
+          broker_.command_line({"cancel", follower->current().name()}));
       return interruption->exit_status();
     }
-    if (!json_) return announce_end(experiment, *status, broker_, submission_.quiet);
-    print_json(to_value(*status));
-    return exit_status_of(*status);
+    if (json_) print_statuses(experiments);
+    return *exit_status;
   }
 
  private:
-  [[nodiscard]] int print_submitted(const Experiment& experiment) const {
+  [[nodiscard]] int print_submitted(const std::vector<Experiment>& experiments) const {
     if (!submission_.quiet) {
-      say("To see how it stands: " + broker_.command_line({"status", experiment.name()}));
+      say(experiments.size() > 1
+              ? "To see how they stand: " + broker_.command_line({"list"})
+              : "To see how it stands: " + broker_.command_line({"status", experiments[0].name()}));
     }
     if (json_) {
-      print_json(to_value(experiment.status()));
+      print_statuses(experiments);
     } else {
-      print(experiment.name());
+      for (const Experiment& experiment : experiments) print(experiment.name());
     }
     return kExitSuccess;
   }

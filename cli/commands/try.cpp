@@ -47,9 +47,9 @@ class TryCommand final : public Command {
       return invalid(
           fmt::format("'{}' has no command, script or function to run", trial.spec.name));
     }
-    say(fmt::format(
-        "Trial {} of {}: {}", trial.proposal.trial, trial.spec.name,
-        describe_params(with_labels(trial.spec, trial.proposal.params, trial.proposal.trial))));
+    say(fmt::format("Trial {} of {}: {}", trial.proposal.trial, trial.spec.name,
+                    describe_params(with_labels(trial.spec, trial.proposal.params,
+                                                trial.proposal.trial, trial.proposal.spelled))));
 
     GroupOutcome outcome = run_in_foreground(trial, options);
     const std::optional<int> signal = outcome.signal;

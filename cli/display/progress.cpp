@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/display/findings.hpp"
 #include "io/clock.hpp"
 #include "schemas/base/text.hpp"
 
@@ -31,6 +32,20 @@ std::string describe_time(const ExperimentStatus& status) {
   return fmt::format("{}, about {} left", spent, whole_seconds(*status.seconds_left));
 }
 
+std::string describe_later(const ExperimentStatus& status) {
+  if (!status.running.empty() || !status.waiting) return describe_state(status);
+  return fmt::format("{} waits: {}", status.name, *status.waiting);
+}
+
+std::string describe_start(const Spec& spec, const ExperimentStatus& status) {
+  Lines parts;
+  const bool is_list = spec.is_batch() && spec.has_items();
+  if (status.trials) parts.push_back(counted(*status.trials, is_list ? "job" : "trial"));
+  if (!is_list) parts.push_back(status.search + " search");
+  if (!spec.after.empty()) parts.push_back("after " + join(spec.after, " and "));
+  return fmt::format("Starting {}: {}", status.name, join(parts, ", "));
+}
+
 void print_error_groups(const Experiment& experiment, const BrokerArguments& broker) {
   const std::vector<ErrorGroup> groups = experiment.errors();
   const std::size_t shown = std::min(groups.size(), kErrorGroupsShown);
@@ -50,8 +65,10 @@ void print_error_groups(const Experiment& experiment, const BrokerArguments& bro
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(const Experiment& experiment, bool quiet)
+ProgressDisplay::ProgressDisplay(const Experiment& experiment, std::span<const Experiment> later,
+                                 bool quiet)
     : experiment_(experiment),
+      later_(later),
       spec_(experiment.spec()),
       quiet_(quiet),
       last_active_(io::monotonic_time()),
@@ -111,6 +128,7 @@ void ProgressDisplay::draw(const ExperimentStatus& status) {
   for (std::string& line : running_lines(spec_, status, kRunningOnScreen)) {
     lines.push_back(std::move(line));
   }
+  for (const Experiment& other : later_) lines.push_back(describe_later(other.progress()));
   live_.draw(lines);
 }
 
@@ -128,35 +146,39 @@ void ProgressDisplay::print_plain_line(const ExperimentStatus& status) {
                   status.best ? "; best " + describe_scores(spec_, *status.best) : ""));
 }
 
-void announce_start(const Experiment& experiment, bool quiet) {
+void announce_start(const Experiment& experiment, const Spec& spec, bool quiet) {
   for (const std::string& note : experiment.notes()) say("Note: " + note);
   if (quiet) return;
-  const ExperimentStatus status = experiment.status();
+  const ExperimentStatus status = experiment.progress();
   if (!experiment.resumed()) {
-    say(fmt::format("Starting {}: {}{} search", status.name,
-                    status.trials ? counted(*status.trials, "trial") + ", " : "", status.search));
+    say(describe_start(spec, status));
   } else if (!is_finished(status.state)) {
     say(fmt::format("Resuming {} at {} trials", status.name, describe_progress(status)));
   } else if (status.state == ExperimentState::completed) {
-    say(status.name + " has ended already. --trials N goes further, and --fresh starts anew.");
+    say(fmt::format("{} has ended already{}, and --fresh starts anew.", status.name,
+                    spec.has_items() ? ". Only new items would run" : ". --trials N goes further"));
   }
 }
 
-int announce_end(const Experiment& experiment, const ExperimentStatus& status,
-                 const BrokerArguments& broker, bool quiet) {
+void announce_end(const Experiment& experiment, const ExperimentStatus& status,
+                  const BrokerArguments& broker, FollowingStyle style) {
   print_error_groups(experiment, broker);
-  const int exit_status = exit_status_of(status);
-  if (!quiet || exit_status != kExitSuccess) {
+  const bool has_failed = status.state != ExperimentState::completed;
+  if (!style.quiet || has_failed) {
     say(fmt::format("{} {} after {} ({}){}", status.name, name_of(status.state),
                     format_duration(status.seconds), describe_counts(status),
                     status.reason ? ": " + *status.reason : ""));
   }
   if (status.best) {
-    print(best_lines(experiment, *status.best, broker));
-  } else if (!quiet && count_of(status, TrialState::completed) > 0) {
+    const Lines best = best_lines(experiment, status, broker);
+    style.stdout_is_taken ? say(best) : print(best);
+    if (status.outlook && !style.quiet) say("Outlook: " + status.outlook->text);
+  } else if (!style.quiet && count_of(status, TrialState::completed) > 0) {
     say("See each trial with: " + broker.command_line({"results", status.name}));
+    if (has_failed && count_of(status, TrialState::failed) > 0) {
+      say("To run the failed ones again, add --retry-failed to the same command.");
+    }
   }
-  return exit_status;
 }
 
 int exit_status_of(const ExperimentStatus& status) {

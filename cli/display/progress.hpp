@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 #include "cli/arguments/broker_arguments.hpp"
@@ -16,7 +17,8 @@ namespace tunemq::cli {
 class ProgressDisplay {
  public:
   /// With `quiet`, it shows only hints, since those may say that the results are wrong.
-  ProgressDisplay(const Experiment& experiment, bool quiet);
+  /// On a terminal, each of the `later` experiments gets a line too.
+  ProgressDisplay(const Experiment& experiment, std::span<const Experiment> later, bool quiet);
 
   /// Waits a moment, or until the experiment ends, and returns how it stands.
   [[nodiscard]] ExperimentStatus next_status() const;
@@ -33,6 +35,7 @@ class ProgressDisplay {
   [[nodiscard]] std::optional<std::string> reason_for_waiting(const ExperimentStatus& status) const;
 
   const Experiment& experiment_;
+  std::span<const Experiment> later_;
   Spec spec_;
   bool quiet_;
   LiveLines live_;
@@ -47,11 +50,17 @@ class ProgressDisplay {
 };
 
 /// Prints the broker's notes, and unless `quiet` a line that says what starts or resumes.
-void announce_start(const Experiment& experiment, bool quiet);
+void announce_start(const Experiment& experiment, const Spec& spec, bool quiet);
 
-/// Shows the errors, the totals and the best trial, and returns the exit status.
-int announce_end(const Experiment& experiment, const ExperimentStatus& status,
-                 const BrokerArguments& broker, bool quiet);
+struct FollowingStyle {
+  bool quiet = false;
+  bool shows_ending = true;      ///< Whether announce_end is called.
+  bool stdout_is_taken = false;  ///< The best trial then goes to stderr, with all the rest.
+};
+
+/// Shows the errors, the totals, the best trial and the outlook.
+void announce_end(const Experiment& experiment, const ExperimentStatus& status,
+                  const BrokerArguments& broker, FollowingStyle style);
 
 [[nodiscard]] int exit_status_of(const ExperimentStatus& status);
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <tuple>
 
+#include "client/tables/escaped_text.hpp"
 #include "io/files/fd.hpp"
 #include "io/process/process.hpp"
 #include "schemas/base/utf8.hpp"
@@ -18,23 +19,7 @@
 namespace tunemq::cli {
 namespace {
 
-/// Escapes invalid bytes, and the control characters that are not in `kept`.
-std::string escape_controls(std::string_view text, std::string_view kept, bool as_json) {
-  std::string safe;
-  while (!text.empty()) {
-    const auto [bytes, code, valid] = utf8::take_character(text);
-    if (valid && (!utf8::is_control(code) || kept.find(bytes) != std::string_view::npos)) {
-      safe += bytes;
-    } else if (code == '\n' || code == '\t') {
-      safe += code == '\n' ? "\\n" : "\\t";
-    } else if (!as_json && bytes.size() == 1) {
-      safe += fmt::format("\\x{:02x}", std::uint32_t{code});
-    } else {
-      safe += fmt::format("\\u{:04x}", std::uint32_t{code});
-    }
-  }
-  return safe;
-}
+constexpr std::size_t kOutputBufferBytes = std::size_t{64} << 10U;
 
 bool locale_is_unicode() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
@@ -57,9 +42,9 @@ void write_stdout(std::string_view bytes) {
 /// Errors are ignored, because a closed terminal is no reason to stop an experiment.
 void write_stderr(std::string_view bytes) { std::ignore = io::write_all(STDERR_FILENO, bytes); }
 
-winsize screen_size() {
+winsize screen_size(int fd) {
   winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 8 || size.ws_row < 2) {
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_col < 8 || size.ws_row < 2) {
     return {.ws_row = 24, .ws_col = 80};
   }
   return size;
@@ -67,9 +52,9 @@ winsize screen_size() {
 
 }  // namespace
 
-std::string printable(std::string_view text) { return escape_controls(text, "\n\t", false); }
+std::string printable(std::string_view text) { return escape_controls(text, "\n\t"); }
 
-std::string printable_line(std::string_view text) { return escape_controls(text, "", false); }
+std::string printable_line(std::string_view text) { return escape_controls(text, ""); }
 
 std::size_t display_width(std::string_view line) {
   std::size_t width = 0;
@@ -89,6 +74,18 @@ std::string shorten(std::string_view line, std::size_t width) {
   return head + "...";
 }
 
+std::string shorten_cell(std::string_view line, std::size_t width) {
+  std::size_t tail_width = display_width(line);
+  if (tail_width <= width) return std::string(line);
+  const std::size_t slash = line.find('/');
+  if (slash == std::string_view::npos || line.find(' ') < slash) return shorten(line, width);
+  const std::string head = shorten(line, std::max<std::size_t>(3, width / 3));
+  while (!line.empty() && display_width(head) + tail_width > width) {
+    tail_width -= utf8::column_width(utf8::take_character(line).code);
+  }
+  return head + std::string(line);
+}
+
 std::vector<std::string> split_lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty()) {
@@ -100,29 +97,9 @@ std::vector<std::string> split_lines(std::string_view text) {
   return lines;
 }
 
-std::vector<std::string> align(std::vector<Row> rows, std::size_t headers) {
-  std::vector<std::size_t> widths;
-  std::vector<bool> used;
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    Row& row = rows[index];
-    widths.resize(std::max(widths.size(), row.size()));
-    used.resize(widths.size());
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = printable_line(row[column]);
-      widths[column] = std::max(widths[column], display_width(row[column]));
-      if (index >= headers && !row[column].empty()) used[column] = true;
-    }
-  }
-  std::vector<std::string> lines;
-  for (const Row& row : rows) {
-    std::string& line = lines.emplace_back();
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (!used[column]) continue;
-      line += row[column] + std::string(widths[column] - display_width(row[column]) + 2, ' ');
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-  }
-  return lines;
+std::optional<std::size_t> stdout_width() {
+  if (isatty(STDOUT_FILENO) == 0) return std::nullopt;
+  return screen_size(STDOUT_FILENO).ws_col;
 }
 
 void print(std::string_view line) { write_stdout(printable(line) + "\n"); }
@@ -136,7 +113,26 @@ void print(const std::vector<std::string>& lines) {
 void print_json(const Value& value, int indent) { print_json_text(to_json(value, indent)); }
 
 void print_json_text(std::string_view json) {
-  write_stdout(escape_controls(json, "\n", true) + "\n");
+  write_stdout(escape_controls(json, "\n", Escapes::json) + "\n");
+}
+
+void BufferedOutput::print(std::string_view line) { append(printable(line) + "\n"); }
+
+void BufferedOutput::print_json(const Value& value, std::string_view suffix) {
+  append(escape_controls(to_json(value), "", Escapes::json).append(suffix));
+}
+
+void BufferedOutput::print_bytes(std::string_view bytes) {
+  is_terminal_ ? append(printable(bytes)) : append(bytes);
+}
+
+void BufferedOutput::append(std::string_view text) {
+  pending_ += text;
+  if (pending_.size() >= kOutputBufferBytes) flush();
+}
+
+void BufferedOutput::flush() {
+  if (!pending_.empty()) write_stdout(std::exchange(pending_, {}));
 }
 
 void say(std::string_view line) { write_stderr(printable(line) + "\n"); }
@@ -152,7 +148,7 @@ bool LiveLines::available() {
 }
 
 void LiveLines::draw(const std::vector<std::string>& lines) {
-  const winsize screen = screen_size();
+  const winsize screen = screen_size(STDERR_FILENO);
   std::vector<std::string> fitted;
   for (const std::string& line : lines) {
     if (fitted.size() + 1 == screen.ws_row) break;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,12 +21,12 @@ namespace tunemq::cli {
 [[nodiscard]] std::size_t display_width(std::string_view line);
 /// Cuts a printable line down to `width` columns, ending it with `...`.
 [[nodiscard]] std::string shorten(std::string_view line, std::size_t width);
+/// As `shorten`, but a path loses its middle, since its end tells it from the others.
+[[nodiscard]] std::string shorten_cell(std::string_view line, std::size_t width);
 [[nodiscard]] std::vector<std::string> split_lines(std::string_view text);
 
-using Row = std::vector<std::string>;
-/// One line for each row, with the cells aligned. Columns that are empty below the first
-/// `headers` rows are left out.
-[[nodiscard]] std::vector<std::string> align(std::vector<Row> rows, std::size_t headers = 0);
+/// The width of the terminal on stdout. A pipe or a file has none.
+[[nodiscard]] std::optional<std::size_t> stdout_width();
 
 /// The `print` functions write results to stdout. If its reader has gone, they throw ReaderGone,
 /// and the program ends quietly, as `cat` does.
@@ -34,6 +35,23 @@ void print(const std::vector<std::string>& lines);
 void print_json(const Value& value, int indent = -1);
 /// The same for text that is JSON already.
 void print_json_text(std::string_view json);
+
+/// The same functions for long output, which they write in large pieces. End with `flush`.
+class BufferedOutput {
+ public:
+  void print(std::string_view line);
+  /// `suffix` follows the value as it is.
+  void print_json(const Value& value, std::string_view suffix = "\n");
+  /// Writes bytes as they are, unless stdout is a terminal.
+  void print_bytes(std::string_view bytes);
+  void flush();
+
+ private:
+  void append(std::string_view text);
+
+  bool is_terminal_ = stdout_width().has_value();
+  std::string pending_;
+};
 
 /// The `say` functions write progress and warnings to stderr.
 void say(std::string_view line);

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 
 #include "cli/display/terminal.hpp"
+#include "io/clock.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/spec/spellings.hpp"
 
@@ -55,21 +58,18 @@ Lines traceback_or_log_tail(const TrialError& error) {
   return tail;
 }
 
-Lines schedule_lines(const std::vector<SchedulePhase>& schedule) {
-  std::vector<Row> rows;
-  rows.reserve(schedule.size());
-  for (const SchedulePhase& phase : schedule) {
-    rows.push_back({"  from step " + format_number(phase.step.value),
-                    fmt::format("trial {}", phase.trial), describe_params(phase.params)});
-  }
-  return align(std::move(rows));
+std::tm local_parts(Seconds unix_time) {
+  const auto whole = static_cast<std::time_t>(unix_time.count());
+  std::tm parts{};
+  localtime_r(&whole, &parts);
+  return parts;
 }
+
+}  // namespace
 
 void append(Lines& lines, const Lines& more) {
   lines.insert(lines.end(), more.begin(), more.end());
 }
-
-}  // namespace
 
 std::int64_t count_of(const ExperimentStatus& status, TrialState state) {
   const auto found = status.counts.find(std::string(name_of(state)));
@@ -80,6 +80,10 @@ std::int64_t finished_trials(const ExperimentStatus& status) {
   using enum TrialState;
   return count_of(status, completed) + count_of(status, pruned) + count_of(status, failed) +
          count_of(status, cancelled);
+}
+
+std::optional<double> ranking_score(const TrialRecord& trial) {
+  return trial.mean_score ? trial.mean_score : trial.score;
 }
 
 std::string describe_progress(const ExperimentStatus& status) {
@@ -105,7 +109,13 @@ std::string describe_state(const ExperimentStatus& status) {
 
 std::string brief_value(const Value& value) {
   if (const auto* real = value.get_if<double>()) return format_number(*real);
-  return shorten(printable_line(format_value(value)), kLongestValue);
+  return shorten_cell(printable_line(format_value(value)), kLongestValue);
+}
+
+std::string table_cell(const Value& value) { return value.is_null() ? "" : brief_value(value); }
+
+Params labelled_params(const Spec& spec, const TrialRecord& trial) {
+  return with_labels(spec, trial.params, trial.trial, trial.spelled);
 }
 
 std::string describe_params(const Params& params) {
@@ -132,18 +142,28 @@ std::string describe_scores(const Spec& spec, const TrialRecord& trial) {
   return join(parts, " ");
 }
 
-std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
-  return fmt::format("trial {}: {}  {}", trial.trial, describe_scores(spec, trial),
-                     describe_params(with_labels(spec, trial.params, trial.trial)));
+std::string describe_estimate(const Spec& spec, const Recommendation& recommended) {
+  return fmt::format("{}={}{}", spec.objectives.front().metric, format_number(recommended.score),
+                     recommended.error > 0 ? fmt::format(" +/- {:.2g}", recommended.error) : "");
 }
 
-std::string describe_error(const TrialError& error) {
-  const std::string& message = error.message;
-  const bool type_is_label = error.kind == ErrorKind::exception || error.kind == ErrorKind::signal;
-  std::string label =
-      type_is_label && !error.type.empty() ? error.type : std::string(name_of(error.kind));
-  if (message.empty()) return label;
-  return message.starts_with(label) ? message : fmt::format("{}: {}", label, message);
+std::string describe_trial(const Spec& spec, const TrialRecord& trial) {
+  return fmt::format("trial {}: {}  {}", trial.trial, describe_scores(spec, trial),
+                     describe_params(labelled_params(spec, trial)));
+}
+
+std::string local_time(Seconds unix_time) {
+  // Today is fixed at the first call, so that a table's cells keep their width over midnight.
+  static const std::tm kToday = local_parts(io::unix_time());
+  const std::tm parts = local_parts(unix_time);
+  const bool is_today = parts.tm_year == kToday.tm_year && parts.tm_yday == kToday.tm_yday;
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), is_today ? "%T" : "%FT%T", &parts)};
+}
+
+std::string describe_age(Seconds unix_time) {
+  const auto age = std::chrono::round<std::chrono::seconds>(io::unix_time() - unix_time);
+  return format_duration(std::max<Seconds>(age, Seconds{0})) + " ago";
 }
 
 Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_t limit) {
@@ -156,10 +176,9 @@ Lines running_lines(const Spec& spec, const ExperimentStatus& status, std::size_
     rows.push_back({"  " + trial.name.value_or(fmt::format("trial {}", trial.trial)),
                     one_agent ? "" : trial.agent.value_or(""),
                     trial.step ? "step " + format_number(trial.step->value) : "",
-                    describe_scores(spec, trial),
-                    describe_params(with_labels(spec, trial.params, trial.trial))});
+                    describe_scores(spec, trial), describe_params(labelled_params(spec, trial))});
   }
-  Lines lines = align(std::move(rows));
+  Lines lines = align(rows);
   if (const auto more = count_of(status, TrialState::running) - std::ssize(lines); more > 0) {
     lines.push_back(fmt::format("  and {} more", more));
   }
@@ -189,28 +208,10 @@ Lines error_lines(const ErrorGroup& group, std::size_t limit) {
   return lines;
 }
 
-Lines best_lines(const Experiment& experiment, const TrialRecord& best,
-                 const BrokerArguments& broker) {
-  const Spec spec = experiment.spec();
-  Lines lines{fmt::format("Best: trial {}, {}", best.trial, describe_scores(spec, best))};
-  std::vector<Row> rows;
-  for (const auto& [name, value] : with_labels(spec, best.params, best.trial)) {
-    rows.push_back({"  " + name, format_value(value)});
-  }
-  append(lines, align(std::move(rows)));
-
-  if (spec.objectives.size() > 1) {
-    lines.push_back(fmt::format("That is the best by {}. The Pareto front has {}: {}",
-                                spec.objectives.front().metric,
-                                counted(std::ssize(experiment.front()), "trial"),
-                                broker.command_line({"results", experiment.name(), "--front"})));
-  }
-  if (best.schedule && best.schedule->size() > 1) {
-    // No single command repeats a run whose parameters changed on the way.
-    lines.emplace_back("Its schedule:");
-    append(lines, schedule_lines(*best.schedule));
-  } else if (const auto command = experiment.rerun_command(spec, best); !command.empty()) {
-    append(lines, {"Run it again:", "  " + command});
+Lines set_aside_lines(const std::vector<SetAside>& agents) {
+  Lines lines;
+  for (const SetAside& agent : agents) {
+    lines.push_back(fmt::format("Set aside for {}: {}", agent.experiment, agent.reason));
   }
   return lines;
 }

@@ -74,7 +74,7 @@ class ForegroundTrial {
 
  private:
   std::vector<WantedWorker> reserve_workers() {
-    const Proposal& proposal = trial_->proposal;
+    const ProposedTrial& proposal = trial_->proposal;
     Needs needs = value_or_throw(resolve_needs(plan_.spec, proposal.params));
     const agent::Host& host = reservations_.host();
     if (plan_.spec.resources.fallback_to_cpu && host.gpus.empty()) needs.demand.gpus = {};
@@ -93,7 +93,7 @@ class ForegroundTrial {
                           .rendezvous = rendezvous,
                           .budget = proposal.budget,
                           .proposals = trial_->answers,
-                          .spelled = trial_->spelled};
+                          .spelled = proposal.spelled};
       const auto started = reservations_.reserve(wanted);
       if (!started) {
         throw InvalidError(fmt::format(

@@ -13,10 +13,9 @@ namespace tunemq::cli {
 
 struct ChosenTrial {
   Spec spec;  ///< Its `workdir` holds the code.
-  Proposal proposal;
-  std::string payload;                    ///< The file of a function trial's pickled function.
-  std::vector<tunemq::Proposal> answers;  ///< The values that are ready in case it asks for them.
-  std::optional<Spelled> spelled;
+  ProposedTrial proposal;
+  std::string payload;            ///< The file of a function trial's pickled function.
+  std::vector<Proposal> answers;  ///< The values that are ready in case it asks for them.
 };
 
 /// `trial` is the word after `--trial`. If `arguments` describe a spec, the trial runs that spec's

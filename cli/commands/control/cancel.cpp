@@ -21,7 +21,7 @@ class CancelCommand final : public ExperimentCommand {
   int run_on(const Experiment& experiment) override {
     if (!trial_) {
       experiment.cancel();
-      say(describe_state(experiment.status()));
+      say(describe_state(experiment.progress()));
       return kExitSuccess;
     }
     experiment.cancel_trial(*trial_);

@@ -18,7 +18,7 @@ class ExportCommand final : public ExperimentCommand {
     if (!file_ && file.find('/') != std::string::npos) {
       throw InvalidError("the experiment's name is no file name; choose one with -o");
     }
-    experiment.export_to(file);
+    for (const std::string& warning : experiment.export_to(file)) say("Warning: " + warning);
     print(file);
     return kExitSuccess;
   }

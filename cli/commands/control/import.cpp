@@ -23,7 +23,7 @@ class ImportCommand final : public Command {
     // Checked first, since connecting creates the state folder.
     if (!io::exists(file_)) return invalid("there is no file " + file_);
     const BrokerConnection connection = broker_.connect({}, true);
-    say(describe_state(connection.client.import_from(file_, name_).status()));
+    say(describe_state(connection.client.import_from(file_, name_).progress()));
     return kExitSuccess;
   }
 

@@ -15,7 +15,7 @@ class ResumeCommand final : public ExperimentCommand {
 
   int run_on(const Experiment& experiment) override {
     experiment.resume();
-    say(describe_state(experiment.status()));
+    say(describe_state(experiment.progress()));
     return kExitSuccess;
   }
 };

@@ -1,8 +1,8 @@
-/// `tunemq update` changes those keys of a stored spec that may change while it runs.
+/// `tunemq update` changes keys of a stored spec, also while the experiment runs.
 
 #include "cli/arguments/experiment_command.hpp"
+#include "cli/display/findings.hpp"
 #include "cli/display/terminal.hpp"
-#include "cli/display/views.hpp"
 #include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
@@ -10,11 +10,12 @@ namespace {
 
 class UpdateCommand final : public ExperimentCommand {
   void describe_command(Arguments& arguments) override {
-    arguments.summary("Change an experiment's budgets, priority, resources or watchdogs");
+    arguments.summary("Change an experiment's budgets, priority, resources, watchdogs or space");
     arguments.option("--trials", "N", trials_, "The new count of trials, or `unlimited`");
     arguments.option("--set", "KEY=VALUE", assignments_, "Set a spec key by its dotted path");
     arguments.examples({"tunemq update digits --trials 200",
-                        "tunemq update digits --set priority=5 --set stop.time=2h"});
+                        "tunemq update digits --set priority=5 --set stop.time=2h",
+                        "tunemq update digits --set 'params.lr=loguniform(1e-6,1)'"});
   }
 
   void prepare() override {
@@ -24,7 +25,10 @@ class UpdateCommand final : public ExperimentCommand {
   }
 
   int run_on(const Experiment& experiment) override {
-    say(describe_state(experiment.update(changes_)));
+    const std::int64_t revision = experiment.progress().revision;
+    const ExperimentStatus status = experiment.update(changes_);
+    if (status.revision != revision) say("Revision " + describe_revision(status));
+    say(describe_state(status));
     return kExitSuccess;
   }
 

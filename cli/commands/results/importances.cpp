@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cli/arguments/experiment_command.hpp"
+#include "cli/display/table.hpp"
 #include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 
@@ -25,17 +26,18 @@ class ImportancesCommand final : public ExperimentCommand {
     std::ranges::sort(ranked, {},
                       [](const auto& one) { return std::pair{-one.second, one.first}; });
     if (ranked.empty()) say("There are too few results with different scores to tell.");
+    const std::size_t bar_width = std::min(kBarWidth, stdout_width().value_or(kBarWidth * 3) / 3);
     Map json;
     std::vector<Row> rows;
     for (const auto& [name, share] : ranked) {
       json.append(name, share);
       rows.push_back(
-          {name, progress_bar(share, kBarWidth), format_number(std::round(share * 100)) + "%"});
+          {name, progress_bar(share, bar_width), format_number(std::round(share * 100)) + "%"});
     }
     if (json_) {
       print_json(json);
     } else {
-      print(align(std::move(rows)));
+      print(align(rows));
     }
     return kExitSuccess;
   }

@@ -4,6 +4,7 @@
 
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/display/views.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/codec.hpp"
 
@@ -26,10 +27,13 @@ class AgentsCommand final : public Command {
     } else if (agents.empty()) {
       say("No agent is connected.");
     } else {
-      std::vector<Row> rows{{"name", "host", "version", "running", "cpus", "gpus", "xpus", "memory",
-                             "resources", "labels", "note"}};
+      std::vector<Row> rows;
+      rows.reserve(agents.size());
       for (const AgentRecord& agent : agents) rows.push_back(row_of(agent));
-      print(align(std::move(rows), 1));
+      print_table({"name", "host", "version", "running", "cpus", "gpus", "xpus", "memory",
+                   "resources", "labels", "note"},
+                  rows);
+      for (const AgentRecord& agent : agents) print(set_aside_lines(agent.set_aside));
     }
     return kExitSuccess;
   }
@@ -38,6 +42,11 @@ class AgentsCommand final : public Command {
   static std::string describe_usage(Amount all, Amount free) {
     if (all == Amount{}) return "";
     return format_number((all - free).number()) + "/" + format_number(all.number());
+  }
+
+  static std::string note_on(const AgentRecord& agent) {
+    if (agent.draining) return "draining";
+    return agent.note.value_or(agent.set_aside.empty() ? "" : "set aside");
   }
 
   static Row row_of(const AgentRecord& agent) {
@@ -63,7 +72,7 @@ class AgentsCommand final : public Command {
             format_size(all.memory - agent.free.memory) + "/" + format_size(all.memory),
             join(custom, " "),
             join(labels, " "),
-            agent.draining ? "draining" : agent.note.value_or("")};
+            note_on(agent)};
   }
 
   BrokerArguments broker_;

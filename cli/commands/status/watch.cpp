@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <ctime>
-#include <tuple>
-
 #include "cli/display/progress.hpp"
 #include "client/hidden_env.hpp"
 #include "schemas/base/text.hpp"
@@ -15,17 +11,9 @@ namespace {
 
 constexpr std::size_t kLongestLine = 200;
 
-std::string clock_time(Seconds unix_time) {
-  const auto whole = static_cast<std::time_t>(unix_time.count());
-  std::tm parts{};
-  std::array<char, 16> text{};
-  std::strftime(text.data(), text.size(), "%H:%M:%S", localtime_r(&whole, &parts));
-  return text.data();
-}
-
 /// Lists the event's fields whatever its type, so that events of a newer broker show too.
 std::string describe_event(const Event& event) {
-  std::string line = fmt::format("{} {} {}", event.seq, clock_time(event.time), event.type);
+  std::string line = fmt::format("{} {} {}", event.seq, local_time(event.time), event.type);
   for (const auto& [key, value] : event.data) {
     if (key == "seq" || key == "time" || key == "type" || value.is_null()) continue;
     const auto* map = value.get_if<Map>();
@@ -38,7 +26,9 @@ std::string describe_event(const Event& event) {
 }
 
 std::string describe_record(const FeedRecord& record) {
-  std::string line = fmt::format("{} {} {}", record.cursor.after, record.experiment, record.type);
+  std::string line = std::to_string(record.cursor.after);
+  if (record.time) line += " " + local_time(*record.time);
+  line += fmt::format(" {} {}", record.experiment, record.type);
   if (const auto& trial = record.trial) {
     line += fmt::format(" trial {} {}{} {{{}}}", trial->trial, name_of(trial->state),
                         trial->score ? " score=" + format_number(*trial->score) : "",
@@ -53,31 +43,37 @@ class WatchCommand final : public Command {
     arguments.summary("Print an experiment's events as they happen, until it ends");
     arguments.option("NAME", "", name_, "The experiment; may be left out when there is only one");
     arguments.flag("--json", json_, "Print each as one line of JSON");
-    arguments.option("--after", "SEQ", after_, "Start after this event (default: 0, for all)");
+    arguments.option(
+        "--after", "SEQ", after_word_,
+        "Start after this event, or with `now` after the latest (default: 0, for all)");
     arguments.flag("--feed", feed_, "Follow the results feed of all experiments, without end");
     broker_.describe(arguments);
     arguments.examples({"tunemq watch digits", "tunemq watch digits --json --after 120",
-                        "tunemq watch --feed --json"});
+                        "tunemq watch --feed --json --after now"});
   }
 
   Result<int> run() override {
     if (feed_ && name_) return invalid("--feed covers all experiments, and takes no NAME");
-    if (after_ && *after_ < 0) return invalid("--after cannot be negative");
+    const std::string word = after_word_.value_or("0");
+    const std::optional<std::int64_t> after = parse_integer(word);
+    if (after ? *after < 0 : word != "now") {
+      return invalid(fmt::format("--after takes a number from 0, or `now`; got '{}'", word));
+    }
     bool started = false;
     const BrokerConnection connection = broker_.connect({.on_connection = [&](bool connected) {
       if (started) announce_connection(connected);
     }});
-    std::ignore =
-        // Fail now if the address is wrong. A stream would keep trying for ever.
-        connection.client.hello();
+    // This fails now if the address is wrong. A stream would keep trying for ever.
+    const FeedCursor now = connection.client.feed_end();
     started = true;
-    return feed_ ? watch_feed(connection.client)
-                 : watch_events(connection.client.experiment(name_.value_or("")));
+    if (feed_) return watch_feed(connection.client, after ? FeedCursor{*after} : now);
+    const Experiment experiment = connection.client.experiment(name_.value_or(""));
+    return watch_events(experiment, after ? *after : experiment.progress().seq);
   }
 
  private:
-  [[nodiscard]] int watch_events(const Experiment& experiment) const {
-    for (const Event& stored : experiment.events(after_.value_or(0))) {
+  [[nodiscard]] int watch_events(const Experiment& experiment, std::int64_t after) const {
+    for (const Event& stored : experiment.events(after)) {
       const Event event = with_hidden_env(stored);
       if (json_) {
         print_json(event.data);
@@ -85,11 +81,11 @@ class WatchCommand final : public Command {
         print(describe_event(event));
       }
     }
-    return exit_status_of(experiment.status());
+    return exit_status_of(experiment.progress());
   }
 
-  [[nodiscard]] int watch_feed(const Client& client) const {
-    for (const FeedRecord& record : client.results({.after = after_.value_or(0)})) {
+  [[nodiscard]] int watch_feed(const Client& client, const FeedCursor& from) const {
+    for (const FeedRecord& record : client.results(from)) {
       if (record.missed > 0)
         say(fmt::format("The feed no longer has {}.", counted(record.missed, "record")));
       if (json_) {
@@ -103,7 +99,7 @@ class WatchCommand final : public Command {
 
   BrokerArguments broker_;
   std::optional<std::string> name_;
-  std::optional<std::int64_t> after_;
+  std::optional<std::string> after_word_;
   bool json_ = false;
   bool feed_ = false;
 };

@@ -1,4 +1,4 @@
-/// The `tunemq agent` process that `run` and `local` start to run one experiment's trials.
+/// The `tunemq agent` process that `run` and `local` start to run their experiments' trials.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ class ChildAgent {
   struct Options {
     std::string broker;
     std::string state_folder;
-    std::string experiment;
+    std::vector<std::string> experiments;
     std::vector<std::string> host_flags;
     bool show_output = false;
   };

@@ -1,4 +1,4 @@
-#include "cli/child_agent.hpp"
+#include "cli/running/child_agent.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -46,11 +46,11 @@ ChildAgent::ChildAgent(const Options& options)
             "--broker=" + options.broker,
             fmt::format("--dir={}/agent", io::absolute_path(options.state_folder)),
             "--name=" + io::host_name(),
-            "--only=" + options.experiment,
             "--inherit-env",
             "--attached"},
       log_(value_or_throw(io::make_pipe())) {
   fcntl(log_.read.get(), F_SETFL, O_NONBLOCK);
+  for (const std::string& name : options.experiments) argv_.push_back("--only=" + name);
   argv_.insert(argv_.end(), options.host_flags.begin(), options.host_flags.end());
   if (options.show_output) {
     argv_.emplace_back("--show-output");
