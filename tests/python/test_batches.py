@@ -109,7 +109,7 @@ def test_map_raises_an_items_exception_in_its_turn():
 
 
 def test_a_program_may_end_in_the_middle_of_a_map_on_a_fleet(here, script):
-    here.broker()
+    address = here.broker().address
     here.agent("one")
     source = """
         import time, tunemq
@@ -117,4 +117,4 @@ def test_a_program_may_end_in_the_middle_of_a_map_on_a_fleet(here, script):
         print(next(results))
     """
     assert script(source).wait().stdout == "done\n"
-    assert tunemq.Client().experiments() == []
+    assert tunemq.Client(address).experiments() == []

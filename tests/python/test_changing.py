@@ -74,7 +74,7 @@ def test_update_takes_a_domain():
 
 
 PROGRAM = """
-    import dataclasses, enum, functools, json, pathlib, sys
+    import argparse, dataclasses, enum, functools, json, pathlib, sys
     import numpy, pandas, tunemq
     import helper
     from tunemq._packing.fingerprints import fingerprints
@@ -82,6 +82,7 @@ PROGRAM = """
     WORDS = {"alpha", "beta", "gamma", "delta"}
     COUNTS = {word: len(word) for word in WORDS}
     RANDOM = numpy.random.default_rng()
+    ARGS = argparse.Namespace(trials=10, epochs=20)
     UNUSED = "unused"
     FRAME = pandas.DataFrame({"a": [1.5, 2.5], "b": ["x", None], "c": pandas.Categorical([1, 2])})
 
@@ -101,7 +102,8 @@ PROGRAM = """
 
     def train(params, data):
         import late
-        return [WORDS, COUNTS, RANDOM, FRAME, Kind.PLAIN, Model(), scale(1), helper.bonus()]
+        return [ARGS.epochs, WORDS, COUNTS, RANDOM, FRAME, Kind.PLAIN, Model(), scale(1),
+                helper.bonus()]
 
     trainable = functools.partial(train, data=numpy.arange(6).reshape(2, 3))
     print(json.dumps(fingerprints(trainable, {}, pathlib.Path.cwd(), [])))
@@ -132,6 +134,7 @@ def test_hashes_change_with_the_meaning_of_a_part_and_with_nothing_else(here):
         '"unused"': '"other"',
         "DEPTH": "\n# A comment.\nDEPTH",
         ": 7": ": 8",
+        "trials=10": "trials=50",
         "numpy.arange(6).reshape(2, 3)": "numpy.asfortranarray(numpy.arange(6).reshape(2, 3))",
     }
     assert hashes_after(here, harmless, seed=2) == original
@@ -140,6 +143,7 @@ def test_hashes_change_with_the_meaning_of_a_part_and_with_nothing_else(here):
         "x * 3": "x * 4",
         "width * 2": "width * 3",
         "2.5": "2.6",
+        "epochs=20": "epochs=21",
         "arange(6)": "arange(1, 7)",
         "DEPTH = 4": "DEPTH = 5",
         "LATE = 5": "LATE = 6",
@@ -149,6 +153,7 @@ def test_hashes_change_with_the_meaning_of_a_part_and_with_nothing_else(here):
         "function scale",
         "class Model",
         "variable FRAME",
+        "variable ARGS.epochs",
         "argument data",
         "tools/deep.py",
         "late.py",

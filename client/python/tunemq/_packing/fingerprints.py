@@ -6,21 +6,21 @@ from process to process. So this follows the same objects, and hashes only what 
 
 from __future__ import annotations
 
+import argparse
 import collections
-import contextlib
-import copyreg
-import dis
 import functools
 import hashlib
 import marshal
 import sys
 import types
-from collections.abc import Collection, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
+from tunemq._packing import bytecode
 from tunemq._packing.arrays import array_parts
 from tunemq._packing.modules import LocalModules, is_installed
 from tunemq._runtime.payload import Objects
@@ -77,16 +77,13 @@ class _Hasher:
         self._known: dict[int, tuple[object, bytes]] = {}
 
     def add_part(self, name: str, value: object) -> None:
-        # Data that is too deep for this may still be pickled, and must not stop the run.
-        with contextlib.suppress(RecursionError):
-            self._parts[name].add(self.digest(value))
+        self._hash_part(name, self.digest, value)
 
     def finish(self) -> dict[str, str]:
         while self._unhashed_definitions:
             name, thing = self._unhashed_definitions.pop()
             hash_body = self._class_body if isinstance(thing, type) else self._function_body
-            with contextlib.suppress(RecursionError):
-                self._parts[name].add(hash_body(thing))
+            self._hash_part(name, hash_body, thing)
         parts = {name: _hash(*sorted(found)).hex() for name, found in self._parts.items()}
         return parts | self._modules.hashes
 
@@ -98,6 +95,13 @@ class _Hasher:
             self._known[id(thing)] = thing, _CYCLE
             self._known[id(thing)] = thing, self._digest_anew(thing)
         return self._known[id(thing)][1]
+
+    def _hash_part(self, name: str, hash_thing: Callable[[Any], bytes], thing: object) -> None:
+        try:
+            self._parts[name].add(hash_thing(thing))
+        except Exception as error:  # It may still be pickled, so this must not stop the run.
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else repr(error)
+            warnings.warn(f"tunemq will not notice changes to the {name}: {cause}", stacklevel=1)
 
     def _digest_anew(self, thing: Any) -> bytes:
         kind = type(thing)
@@ -131,21 +135,19 @@ class _Hasher:
         kind = type(thing)
         if f"{kind.__module__}.".startswith(tuple(f"{name}." for name in _RANDOM_MODULES)):
             return b""
+        if (parts := array_parts(thing)) is not None:
+            return self.digest(parts)
+        reduce = cloudpickle.Pickler.dispatch_table.get(kind)
         try:
-            if (parts := array_parts(thing)) is not None:
-                return self.digest(parts)
-            reduce = cloudpickle.Pickler.dispatch_table.get(kind, copyreg.dispatch_table.get(kind))
             reduced = reduce(thing) if reduce else thing.__reduce_ex__(4)
-            if isinstance(reduced, str):  # It is pickled by name, as a function with a cache is.
-                return self.digest([reduced, getattr(thing, "__wrapped__", None)])
-            make, arguments, state, items, entries = (*reduced, None, None, None)[:5]
-            if isinstance(thing, (set, frozenset)):
-                arguments = set(thing)
-            return self.digest([make, arguments, state, list(items or ()), dict(entries or ())])
-        except RecursionError:
-            raise
         except Exception:
-            return b""  # Trials do not get it either, or else its class pickles it in its own way.
+            return b""  # The payload was pickled without it, so trials do not get it.
+        if isinstance(reduced, str):  # It is pickled by name, as a function with a cache is.
+            return self.digest([reduced, getattr(thing, "__wrapped__", None)])
+        make, arguments, state, items, entries = (*reduced, None, None, None)[:5]
+        if isinstance(thing, (set, frozenset)):
+            arguments = set(thing)
+        return self.digest([make, arguments, state, list(items or ()), dict(entries or ())])
 
     def _definition(self, thing: Any) -> bytes:
         """Notes a function or class as a part, or its module if trials import it from there."""
@@ -179,64 +181,36 @@ class _Hasher:
     def _function_body(self, function: types.FunctionType) -> bytes:
         if is_installed(function.__code__.co_filename):
             # A library's wrapper around the user's function. Its own code is not the user's.
-            inner = getattr(function, "__wrapped__", None) or dict(_closure(function))
+            inner = getattr(function, "__wrapped__", None) or bytecode.closure(function)
             return self.digest([function.__qualname__, inner])
-        used = {}
-        for name, value in [*_closure(function), *self._globals(function)]:
+        for module, members, level in bytecode.imports(function):
+            self._modules.add_import(
+                module, members, level, function.__globals__.get("__package__")
+            )
+        used, attributes = {}, bytecode.attributes_read(function)
+        for name, value in bytecode.variables(function).items():
             if isinstance(value, (types.FunctionType, type, types.ModuleType)):
                 used[name] = self.digest(value)
             else:
-                self.add_part(f"variable {name}", value)
+                self._add_variable(name, value, attributes.get(name, {None}))
         defaults = [function.__defaults__, function.__kwdefaults__]
         return self.digest([function.__code__, defaults, used])
 
-    def _globals(self, function: types.FunctionType) -> Iterator[tuple[str, object]]:
-        """The globals that a function reads. It also notes the modules that it imports itself."""
-        scope = function.__globals__
-        for code in _with_inner_code(function.__code__):
-            steps = _instructions(code)
-            for place, (operation, argument) in enumerate(steps):
-                if operation == "IMPORT_NAME":
-                    (_, level), (_, members) = steps[place - 2 : place]
-                    package = scope.get("__package__")
-                    self._modules.add_import(argument, members or (), level, package)
-                elif operation in ("LOAD_GLOBAL", "LOAD_NAME") and argument in scope:
-                    yield argument, scope[argument]
+    def _add_variable(self, name: str, value: object, attributes: set[str | None]) -> None:
+        # A script's arguments also hold its budget, which must not count unless a trial reads it.
+        is_arguments = type(value) in (argparse.Namespace, types.SimpleNamespace)
+        if is_arguments and attributes <= vars(value).keys():
+            for attribute in attributes:
+                self.add_part(f"variable {name}.{attribute}", getattr(value, str(attribute)))
+        else:
+            self.add_part(f"variable {name}", value)
 
     def _code(self, code: types.CodeType) -> bytes:
         counts = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount)
-        return self.digest([counts, code.co_varnames, _instructions(code)])
+        return self.digest([counts, code.co_varnames, bytecode.instructions(code)])
 
 
 def _is_from_library(module: types.ModuleType | None) -> bool:
     if module is None or module.__name__ == "__main__":
         return False
     return (file := getattr(module, "__file__", None)) is None or is_installed(file)
-
-
-def _instructions(code: types.CodeType) -> list[tuple[str, Any]]:
-    """Each operation with its argument, but for those that only record how the lines are set."""
-    listed = list(dis.get_instructions(code))
-    steps: list[tuple[str, Any]] = []
-    places = {}
-    for one in listed:
-        places[one.offset] = len(steps)
-        if one.opname == "STORE_NAME" and one.argval in ("__firstlineno__", "__doc__"):
-            steps.pop()
-        elif one.opname not in ("NOP", "EXTENDED_ARG"):
-            steps.append((one.opname, one.argval))
-    jumps = {dis.opname[opcode] for opcode in (*dis.hasjrel, *dis.hasjabs)}
-    return [(name, places.get(value) if name in jumps else value) for name, value in steps]
-
-
-def _with_inner_code(code: types.CodeType) -> Iterable[types.CodeType]:
-    codes = [code]
-    for outer in codes:  # The list grows by the functions and comprehensions within.
-        codes += [inner for inner in outer.co_consts if isinstance(inner, types.CodeType)]
-    return codes
-
-
-def _closure(function: types.FunctionType) -> Iterator[tuple[str, object]]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable has no value yet.
-            yield name, cell.cell_contents

@@ -44,7 +44,9 @@ class LocalModules:
         self._add_with_parents(module.__name__)
         self._add_file(module.__name__, file := getattr(module, "__file__", None))
         if "__path__" in vars(module) and not (file and is_installed(file)):
-            for name in [name for name in sys.modules if name.startswith(f"{module.__name__}.")]:
+            for name in [
+                name for name in list(sys.modules) if name.startswith(f"{module.__name__}.")
+            ]:
                 self._add_with_parents(name)
 
     def add_import(

@@ -15,6 +15,7 @@ from typing import IO, Any
 import cloudpickle
 
 from tunemq._errors import InvalidError
+from tunemq._packing.bytecode import variables
 from tunemq._packing.modules import is_installed
 from tunemq._runtime.payload import Header, Objects
 
@@ -189,7 +190,9 @@ def _parts(thing: Any) -> Iterator[tuple[str, object]]:
     elif isinstance(thing, types.MethodType):
         yield "belongs to 'self'", thing.__self__
     elif isinstance(thing, types.FunctionType):
-        yield from ((f"uses the variable '{name}'", part) for name, part in _variables(thing))
+        yield from (
+            (f"uses the variable '{name}'", part) for name, part in variables(thing).items()
+        )
         for name, parameter in inspect.signature(thing, follow_wrapped=False).parameters.items():
             yield f"has a default for '{name}'", parameter.default
     elif isinstance(thing, Mapping):
@@ -201,14 +204,3 @@ def _parts(thing: Any) -> Iterator[tuple[str, object]]:
         yield from ((f"has the attribute '{name}'", part) for name, part in attributes.items())
         kinds = thing.__bases__ if isinstance(thing, type) else [type(thing)]
         yield from ((f"is of the class {kind.__qualname__}", kind) for kind in kinds)
-
-
-def _variables(function: types.FunctionType) -> Iterator[tuple[str, object]]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        if cell != types.CellType():
-            yield name, cell.cell_contents
-    codes = [function.__code__]
-    for code in codes:  # The list grows by the lambdas and comprehensions within.
-        codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
-        scope = function.__globals__
-        yield from ((name, scope[name]) for name in code.co_names if name in scope)
