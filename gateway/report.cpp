@@ -100,9 +100,12 @@ std::string import_map() {
   Map modules;
   for (const Asset& asset : assets()) {
     if (!asset.name.ends_with(".js") || asset.name == "d3.min.js") continue;
-    modules.append(
-        "tunemq/" + std::string(asset.name),
-        data_url("text/javascript", replace_all(asset.content, "from \"./", "from \"tunemq/")));
+    const std::string name = "tunemq/" + std::string(asset.name);
+    const std::string folder = name.substr(0, name.rfind('/') + 1);
+    // No module lies more than one folder deep.
+    std::string code = replace_all(asset.content, "from \"../", "from \"tunemq/");
+    code = replace_all(code, "from \"./", "from \"" + folder);
+    modules.append(name, data_url("text/javascript", code));
   }
   return to_json(Map{{"imports", std::move(modules)}});
 }

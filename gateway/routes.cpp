@@ -131,8 +131,8 @@ Response Routes::answer(const Request& request) {
 Response Routes::route(const Request& request) {
   const Path path = request.path;
   if (path.empty()) return asset_response(*find_asset("index.html"));
-  if (path_is(path, {"assets", "*"})) {
-    const Asset* asset = find_asset(path[1]);
+  if (path_starts_with(path, {"assets"})) {
+    const Asset* asset = find_asset(join({path.begin() + 1, path.end()}, "/"));
     if (asset == nullptr) throw_no_route(request);
     return asset_response(*asset);
   }

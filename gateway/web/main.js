@@ -1,13 +1,13 @@
 // The dashboard's entry point. It shows the page that the URL's fragment names.
 
-import { experimentPage } from "./experiment_page.js";
-import { experimentsPage } from "./experiments_page.js";
-import { fleetPage } from "./fleet_page.js";
-import { ExperimentModel } from "./model.js";
-import { source } from "./source.js";
-import { startTheme } from "./theme.js";
-import { TrialPage } from "./trial_page.js";
-import { experimentLink } from "./widgets.js";
+import { experimentPage } from "./experiment/page.js";
+import { experimentsPage } from "./pages/experiments.js";
+import { fleetPage } from "./pages/fleet.js";
+import { ExperimentModel } from "./data/model.js";
+import { source } from "./data/source.js";
+import { startTheme } from "./base/theme.js";
+import { TrialPage } from "./pages/trial.js";
+import { experimentLink } from "./base/widgets.js";
 
 const main = document.getElementById("page");
 let pageAborter = null;

@@ -1,7 +1,7 @@
 // What a trial can be plotted, filtered and sorted by. A dimension has a `key`, a `title`, a `kind`
 // of scale, and `read`, which gives a trial's place on it as a number, or undefined.
 
-import { brief, ownValue } from "./format.js";
+import { brief, ownValue } from "../base/format.js";
 
 const finite = (value) => (Number.isFinite(value) ? value : undefined);
 const identity = (value) => (typeof value === "object" ? `\0${JSON.stringify(value)}` : value);

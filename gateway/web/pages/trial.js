@@ -1,7 +1,7 @@
 // The page of one trial: its result, curve, parameters, attempts, log and artifacts.
 
-import { curve } from "./charts.js";
-import { h, patch } from "./dom.js";
+import { curve } from "../charts/charts.js";
+import { h, patch } from "../base/dom.js";
 import {
   NO_VALUE,
   counted,
@@ -11,10 +11,10 @@ import {
   number,
   size,
   typedParams,
-} from "./format.js";
-import { Plot } from "./plot.js";
-import { poll } from "./polling.js";
-import { hasEnded, source } from "./source.js";
+} from "../base/format.js";
+import { Plot } from "../charts/plot.js";
+import { poll } from "../data/polling.js";
+import { hasEnded, source } from "../data/source.js";
 import {
   badge,
   card,
@@ -28,7 +28,7 @@ import {
   select,
   table,
   tile,
-} from "./widgets.js";
+} from "../base/widgets.js";
 
 /** Listing files means fetching them all, so above this size the reader must ask for it. */
 const LARGEST_AUTO_LISTED_BYTES = 16 * 1024 * 1024;

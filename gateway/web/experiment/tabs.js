@@ -1,10 +1,10 @@
 // The tabs of an experiment. Each gives its `element`, and `update` for when the model changed.
 
-import { curves, front, history, knowsTimes, scatter } from "./charts.js";
-import { h, patch } from "./dom.js";
-import { count, counted } from "./format.js";
-import { ParallelPlot } from "./parallel.js";
-import { Plot } from "./plot.js";
+import { curves, front, history, knowsTimes, scatter } from "../charts/charts.js";
+import { h, patch } from "../base/dom.js";
+import { count, counted } from "../base/format.js";
+import { ParallelPlot } from "../charts/parallel.js";
+import { Plot } from "../charts/plot.js";
 import { TrialTable } from "./trial_table.js";
 import {
   card,
@@ -16,7 +16,7 @@ import {
   select,
   swatch,
   trialLink,
-} from "./widgets.js";
+} from "../base/widgets.js";
 
 const CHART_HEIGHT = 250;
 const MOST_SCATTERS = 24;

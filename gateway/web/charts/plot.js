@@ -1,7 +1,7 @@
 // A chart on a canvas, which stays quick with thousands of marks. It redraws itself on a change of
 // size or theme, describes the mark under the pointer, and opens it on a click.
 
-import { h, patch } from "./dom.js";
+import { h, patch } from "../base/dom.js";
 import { Painter } from "./painter.js";
 
 const POINTER_REACH_PIXELS = 12;

@@ -1,7 +1,7 @@
 // Draws the charts that have two axes. Each function takes a Painter, and returns a text to show in
 // its place if there is nothing to draw.
 
-import { number, ownValue } from "./format.js";
+import { number, ownValue } from "../base/format.js";
 import { markTrials } from "./marks.js";
 import { axisFor, elapsedAxis } from "./scales.js";
 

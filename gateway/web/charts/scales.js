@@ -1,7 +1,7 @@
 // Builds the axes of charts. An axis is `{place, invert, ticks(count), title}`, where `place` maps
 // a value to a position from 0 to 1 and `invert` maps it back.
 
-import { duration, number } from "./format.js";
+import { duration, number } from "../base/format.js";
 
 const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
 

@@ -1,6 +1,6 @@
 // Keeps a page up to date, and tells the reader when it cannot.
 
-import { dateTime } from "./format.js";
+import { dateTime } from "../base/format.js";
 import { SourceError, source } from "./source.js";
 
 const RETRY_MS = 1000;

@@ -1,6 +1,6 @@
 // Draws the fleet page's timeline: a row for each device or core, and a bar for each worker.
 
-import { duration } from "./format.js";
+import { duration } from "../base/format.js";
 import { trialTip } from "./marks.js";
 import { clockAxis } from "./scales.js";
 

@@ -1,6 +1,6 @@
 // Decides which trials are shown: those inside every brushed range that match every typed term.
 
-import { exact, number, ownValue } from "./format.js";
+import { exact, number, ownValue } from "../base/format.js";
 
 const FIELDS = ["trial", "state", "score", "step", "seconds", "attempts", "agent"];
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { hasEnded, trialCount } from "./source.js";
+import { hasEnded, trialCount } from "../data/source.js";
 
 const STATES = ["completed", "pruned", "failed", "cancelled", "running", "paused", "waiting"];
 

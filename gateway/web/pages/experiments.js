@@ -1,9 +1,9 @@
 // The start page: a table of all experiments, the newest first.
 
-import { h, patch } from "./dom.js";
-import { duration, dateTime, number } from "./format.js";
-import { poll } from "./polling.js";
-import { source } from "./source.js";
+import { h, patch } from "../base/dom.js";
+import { duration, dateTime, number } from "../base/format.js";
+import { poll } from "../data/polling.js";
+import { source } from "../data/source.js";
 import {
   badge,
   code,
@@ -16,7 +16,7 @@ import {
   rankedScore,
   stateCounts,
   table,
-} from "./widgets.js";
+} from "../base/widgets.js";
 
 function row(status) {
   const href = experimentLink(status.name);

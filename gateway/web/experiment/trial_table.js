@@ -1,7 +1,7 @@
 // The sortable table of the trials that pass the filter. The document holds one page of its rows.
 
-import { h, patch } from "./dom.js";
-import { describeBrush } from "./filter.js";
+import { h, patch } from "../base/dom.js";
+import { describeBrush } from "../data/filter.js";
 import {
   NO_VALUE,
   brief,
@@ -12,8 +12,8 @@ import {
   number,
   ownValue,
   typedParams,
-} from "./format.js";
-import { badge, card, linkedRow, table, trialLink } from "./widgets.js";
+} from "../base/format.js";
+import { badge, card, linkedRow, table, trialLink } from "../base/widgets.js";
 
 const PAGE_ROWS = 25;
 const MOST_PARAMETERS = 30;

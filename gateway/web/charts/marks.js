@@ -1,9 +1,9 @@
 // Chooses the colour, shape and tooltip of a trial, so that it looks the same in every chart.
 
-import { h } from "./dom.js";
-import { brief, number } from "./format.js";
+import { h } from "../base/dom.js";
+import { brief, number } from "../base/format.js";
 import { sampleEvenly } from "./scales.js";
-import { badge, facts, trialLink } from "./widgets.js";
+import { badge, facts, trialLink } from "../base/widgets.js";
 
 const PARAMETERS_IN_A_TIP = 10;
 

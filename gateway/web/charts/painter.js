@@ -1,7 +1,7 @@
 // Draws axes, lines, marks and text on a chart's canvas, and records where each mark is, so that
 // plot.js can find the one under the pointer. Each redraw has a new Painter.
 
-import { palette } from "./theme.js";
+import { palette } from "../base/theme.js";
 
 const LONGEST_LABEL = 110;
 

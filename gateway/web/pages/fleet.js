@@ -1,11 +1,11 @@
 // The fleet page: a card for each agent, the reasons why trials wait, and a timeline of what ran.
 
-import { h, patch } from "./dom.js";
-import { counted, number, ownValue, size } from "./format.js";
-import { Plot } from "./plot.js";
-import { poll } from "./polling.js";
-import { hasEnded, readTrials, source, trialCount } from "./source.js";
-import { layOutTimeline, timeline } from "./timeline.js";
+import { h, patch } from "../base/dom.js";
+import { counted, number, ownValue, size } from "../base/format.js";
+import { Plot } from "../charts/plot.js";
+import { poll } from "../data/polling.js";
+import { hasEnded, readTrials, source, trialCount } from "../data/source.js";
+import { layOutTimeline, timeline } from "../charts/timeline.js";
 import {
   card,
   code,
@@ -18,7 +18,7 @@ import {
   select,
   swatch,
   trialLink,
-} from "./widgets.js";
+} from "../base/widgets.js";
 
 const EXPERIMENTS_IN_TIMELINE = 8;
 const TRIALS_IN_TIMELINE = 500;

@@ -1,8 +1,8 @@
 // The page of one experiment: a summary with its hints, and the tab that the URL names.
 
-import { h, patch } from "./dom.js";
-import { TABS } from "./experiment_tabs.js";
-import { NO_VALUE, brief, count, duration, dateTime, number, typedParams } from "./format.js";
+import { h, patch } from "../base/dom.js";
+import { TABS } from "./tabs.js";
+import { NO_VALUE, brief, count, duration, dateTime, number, typedParams } from "../base/format.js";
 import {
   badge,
   experimentLink,
@@ -14,7 +14,7 @@ import {
   stateCounts,
   tile,
   trialLink,
-} from "./widgets.js";
+} from "../base/widgets.js";
 
 function bestTile({ name, status: { best }, dimensions, spec }) {
   const [objective] = dimensions.objectives;
