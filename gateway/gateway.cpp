@@ -6,9 +6,9 @@
 #include <array>
 #include <climits>
 
-#include "gateway/access.hpp"
-#include "gateway/routes.hpp"
-#include "gateway/server.hpp"
+#include "gateway/api/routes.hpp"
+#include "gateway/http/access.hpp"
+#include "gateway/http/server.hpp"
 #include "io/files/hash.hpp"
 
 namespace tunemq::gateway {
@@ -47,8 +47,8 @@ struct Gateway::Implementation {
         routes(client),
         server(std::move(listening), [this](const Request& request) {
           auto intercepted = access.intercept(request);
-          return with_security_headers(intercepted ? *std::move(intercepted)
-                                                   : routes.answer(request));
+          if (intercepted) return with_security_headers(*std::move(intercepted));
+          return with_security_headers(routes.answer(request, access.is_authorised(request)));
         }) {}
 
   Access access;

@@ -4,13 +4,15 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "tunemq/client.hpp"
 
 namespace tunemq::gateway {
 
-/// The objectives, and for each parameter that varies, the scale that it is drawn on.
-[[nodiscard]] Value axes_json(const Spec& spec);
+/// The objectives, and for each parameter that varies, the scale that it is drawn on. `asked` has
+/// the parameters that trials asked for as they ran.
+[[nodiscard]] Value axes_json(const Spec& spec, const Space& asked);
 
 /// A trial for a list of many: its curve is thinned to what a small chart can show.
 [[nodiscard]] Value listed_trial_json(TrialDetail trial);
@@ -25,5 +27,8 @@ namespace tunemq::gateway {
 
 /// Keeps the first and the last report, and evenly spaced ones between them.
 void thin_reports(TrialDetail& trial);
+
+[[nodiscard]] std::string replace_all(std::string_view text, std::string_view from,
+                                      std::string_view to);
 
 }  // namespace tunemq::gateway

@@ -5,6 +5,7 @@ import json
 from typing import NamedTuple
 
 from processes import PATIENCE, free_port
+from prometheus_client.parser import text_string_to_metric_families
 from workspace import Server
 
 # Runs if a page ever takes it for markup.
@@ -36,6 +37,12 @@ class Reader:
         assert reply.status == 200, reply.text
         return json.loads(reply.text)
 
+    def metrics(self):
+        """Each sample of /metrics, by its name and the values of its labels."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return {(one.name, *one.labels.values()): one.value for one in samples}
+
 
 class Dashboard(Server, Reader):
     def __init__(self, tunemq, *arguments, env=None):
@@ -52,5 +59,5 @@ def messages(response):
         name, _, value = line.decode().rstrip("\n").partition(": ")
         if name in ("id", "data"):
             fields[name] = json.loads(value)
-        elif line == b"\n" and fields:
+        elif line == b"\n" and "data" in fields:
             yield fields.pop("id"), fields.pop("data")

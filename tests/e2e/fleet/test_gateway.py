@@ -8,11 +8,12 @@ import os
 import re
 import signal
 import termios
+import time
 from urllib.parse import quote
 
+import pytest
 from dashboard import Dashboard, Reader, messages
-from processes import wait_until
-from prometheus_client.parser import text_string_to_metric_families
+from processes import PATIENCE, wait_until
 from trials import bowl, jobs, wait_for_file
 
 
@@ -26,6 +27,10 @@ def test_the_api_gives_what_the_commands_give(tunemq):
     assert ui.json(f"{base}/trials") == tunemq.results()
     assert ui.json(f"{base}/trials?from=3&limit=2") == tunemq.results()[3:5]
     assert ui.json(f"{base}/trials?from=12") == []
+    assert ui.json(f"{base}/trials?state=failed,pruned") == tunemq.results()[2:3]
+    assert ui.json(f"{base}/trials?state=completed&from=1&limit=2") == tunemq.results()[1:4:2]
+    assert ui.json(f"{base}/trials?revision=2") == []
+    assert ui.get(f"{base}/results.csv").text == tunemq("results", "--format", "csv").stdout
     assert ui.json(f"{base}/errors") == tunemq.json("errors")
     assert ui.json(f"{base}/importances") == tunemq.json("importances")
     assert ui.json(f"{base}/front") == [tunemq.json("best")]
@@ -47,6 +52,9 @@ def test_the_api_gives_what_the_commands_give(tunemq):
         (f"{base}/trials/12", 404, "no trial 12"),
         (f"{base}/trials/x", 400, "whole number"),
         (f"{base}/trials?limit=0", 400, "limit"),
+        (f"{base}/trials?state=broken", 400, "completed, pruned"),
+        (f"{base}/spec?revision=2", 404, "revision"),
+        ("/api/compare/bowl/nope", 404, "nope"),
         (f"{base}/trials/0/log?attempt=2", 404, "no attempt 2"),
         (f"{base}/trials/0/stack", 409, "not running"),
         (f"{base}/events?after=-1", 400, "after"),
@@ -100,6 +108,23 @@ def test_streams_go_on_from_any_cursor(tunemq):
     assert [(number, record["id"]) for number, record in feed] == [(2, 2), (3, 3), (4, 4)]
 
 
+def test_a_stream_from_now_skips_the_past_and_says_where_it_starts(tunemq):
+    tunemq.broker()
+    tunemq.agent("one")
+    tunemq("submit", tunemq.write("past.json", jobs("true", 2)), "--wait")
+    ui = Dashboard(tunemq)
+    assert ui.get("/api/experiments/past/events?after=now").status == 204
+
+    last = ui.json("/api/broker")["last_result"]
+    feed = ui.open("/api/results?after=now")
+    assert next(line for line in feed if line.startswith(b"id")) == f"id: {last}\n".encode()
+    before = time.time()
+    tunemq("submit", tunemq.write("future.json", jobs("true", 1)))
+    number, record = next(messages(feed))
+    assert (number, record["experiment"]) == (last + 1, "future")
+    assert record["time"] == pytest.approx(before, abs=PATIENCE)
+
+
 def test_200_streams_block_nothing_and_outlast_a_restart_of_the_broker(tunemq):
     gate = tunemq.root / "gate"
     broker = tunemq.broker(redis=tunemq.redis())
@@ -124,11 +149,6 @@ def test_200_streams_block_nothing_and_outlast_a_restart_of_the_broker(tunemq):
 
 
 def test_metrics_show_the_queue_the_devices_and_the_latencies(tunemq):
-    def scrape():
-        families = text_string_to_metric_families(ui.get("/metrics").text)
-        samples = [sample for family in families for sample in family.samples]
-        return {(one.name, *one.labels.values()): one.value for one in samples}
-
     broker = tunemq.broker(redis=tunemq.redis())
     device = 'a"b\\c}'
     tunemq.agent("one", "--cpus", "2", "--gpus", device)
@@ -137,9 +157,9 @@ def test_metrics_show_the_queue_the_devices_and_the_latencies(tunemq):
     ui = Dashboard(tunemq)
     tunemq.wait_for_trials("completed")
     wait_until(lambda: [w["trial"] for w in ui.json("/api/agents")[0]["running"]] == [1])
-    wait_until(lambda: scrape()["tunemq_device_reserved_ratio", "one", "gpu", device] == 0.75)
+    wait_until(lambda: ui.metrics()["tunemq_device_reserved_ratio", "one", "gpu", device] == 0.75)
 
-    metrics = scrape()
+    metrics = ui.metrics()
     assert metrics["tunemq_trials", "jobs", "completed"] == 1
     assert metrics["tunemq_queue_depth", "jobs"] == 3
     assert metrics["tunemq_agent_capacity", "one", "cpus"] == 2
@@ -151,7 +171,7 @@ def test_metrics_show_the_queue_the_devices_and_the_latencies(tunemq):
     assert "sleep" in ui.get("/api/experiments/jobs/trials/1/stack").text
 
     broker.kill()
-    assert scrape() == {("tunemq_broker_up",): 0}
+    assert ui.metrics() == {("tunemq_broker_up",): 0}
 
 
 def test_keeps_a_connection_and_stops_with_streams_open(tunemq):

@@ -1,4 +1,4 @@
-#include "gateway/http.hpp"
+#include "gateway/http/messages.hpp"
 
 #include <fmt/format.h>
 
@@ -30,8 +30,8 @@ HttpStatus status_of(FailureCode code) {
       return HttpStatus::conflict;
     case FailureCode::unreachable:
       return HttpStatus::unavailable;
-    case FailureCode::denied:  // The broker refused the gateway's key, not the reader's token.
-      return HttpStatus::bad_gateway;
+    case FailureCode::denied:
+      return HttpStatus::forbidden;
     case FailureCode::system:
       break;
   }
@@ -78,6 +78,14 @@ std::int64_t whole_number(std::string_view what, std::string_view text) {
 
 Response json_response(const Value& value, HttpStatus status) {
   return {status, "application/json", to_json(value) + "\n"};
+}
+
+Response download_response(const std::string& content_type, std::string_view name,
+                           std::function<void(const BodyWriter&)> stream) {
+  const std::string disposition = "attachment; filename*=UTF-8''" + io::percent_encode(name);
+  return {.content_type = content_type,
+          .headers = {{"Content-Disposition", disposition}},
+          .stream = std::move(stream)};
 }
 
 Response error_response(HttpStatus status, const Failure& failure) {

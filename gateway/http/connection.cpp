@@ -1,4 +1,4 @@
-#include "gateway/http_connection.hpp"
+#include "gateway/http/connection.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>

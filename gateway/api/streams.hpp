@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "gateway/http.hpp"
-#include "gateway/shared_calls.hpp"
+#include "gateway/api/shared_calls.hpp"
+#include "gateway/http/messages.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq::gateway {
@@ -28,7 +28,9 @@ class Streams {
   };
   using Read = std::function<Page(const FeedCursor& from, Seconds wait)>;
 
-  Response open(const Request& request, const std::string& source, Read read);
+  /// `now` gives the cursor at the present end of the source.
+  Response open(const Request& request, const std::string& source,
+                const std::function<FeedCursor()>& now, Read read);
   void follow(const std::string& source, const Read& read, std::shared_ptr<const Page> page,
               const BodyWriter& send);
 

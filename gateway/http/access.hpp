@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gateway/http.hpp"
+#include "gateway/http/messages.hpp"
 
 namespace tunemq::gateway {
 
@@ -22,6 +22,8 @@ struct Access {
   /// Returns nothing if the request may go on to the routes. Otherwise it returns a refusal, or the
   /// redirect that trades a token in the URL for a cookie.
   [[nodiscard]] std::optional<Response> intercept(const Request& request) const;
+  /// Whether the request has the token, or none is needed. Only /healthz is served otherwise.
+  [[nodiscard]] bool is_authorised(const Request& request) const;
 };
 
 }  // namespace tunemq::gateway

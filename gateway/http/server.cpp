@@ -1,4 +1,4 @@
-#include "gateway/server.hpp"
+#include "gateway/http/server.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/format.h>

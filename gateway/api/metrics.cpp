@@ -1,59 +1,15 @@
-#include "gateway/metrics.hpp"
-
-#include <fmt/format.h>
+#include "gateway/api/metrics.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
+#include "gateway/api/prometheus_text.hpp"
 #include "schemas/base/text.hpp"
-#include "schemas/base/utf8.hpp"
-#include "schemas/codec/json.hpp"
 
 namespace tunemq::gateway {
 namespace {
 
-using Labels = std::vector<std::pair<std::string_view, std::string>>;
-
-std::string escape_label(std::string_view value) {
-  std::string text;
-  while (!value.empty()) {
-    const utf8::Character character = utf8::take_character(value);
-    if (character.code == '\\' || character.code == '"' || character.code == '\n') text += '\\';
-    // One byte that is not UTF-8 would fail the whole scrape.
-    const std::string_view bytes = character.valid ? character.bytes : "\uFFFD";
-    text += character.code == '\n' ? "n" : bytes;
-  }
-  return text;
-}
-
-class PrometheusText {
- public:
-  /// Starts a metric; all its samples follow.
-  void family(std::string_view name, std::string_view type, std::string_view help) {
-    name_ = "tunemq_" + std::string(name);
-    text_.append(fmt::format("# HELP {} ", name_)).append(help).append("\n");
-    text_.append(fmt::format("# TYPE {} ", name_)).append(type).append("\n");
-  }
-
-  void sample(const Labels& labels, const Value& number, std::string_view suffix = "") {
-    std::vector<std::string> pairs;
-    for (const auto& [key, value] : labels) {
-      pairs.push_back(fmt::format("{}=\"{}\"", key, escape_label(value)));
-    }
-    std::string series = name_ + std::string(suffix);
-    if (!pairs.empty()) series += fmt::format("{{{}}}", join(pairs, ","));
-    // Agents may share a name, and Prometheus refuses a series that comes twice.
-    if (written_.insert(series).second) text_ += fmt::format("{} {}\n", series, to_json(number));
-  }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  std::string name_;
-  std::string text_;
-  std::set<std::string> written_;
-};
+constexpr double kTotalsResolution = 1e6;
 
 /// Trials that wait, and those that are planned but have no parameters yet.
 std::int64_t queue_depth(const ExperimentStatus& status) {
@@ -80,6 +36,12 @@ void write_experiments(PrometheusText& out, const std::vector<ExperimentStatus>&
   }
   out.family("queue_depth", "gauge", "Trials that have yet to start.");
   for (const auto& status : all) out.sample({{"experiment", status.name}}, queue_depth(status));
+  out.family("experiment_bytes", "gauge", "The size of its events and files, uncompressed.");
+  for (const auto& status : all) out.sample({{"experiment", status.name}}, status.size);
+  out.family("experiment_owner", "gauge", "1, with the name of the key that submitted it.");
+  for (const ExperimentStatus& status : all) {
+    if (status.owner) out.sample({{"experiment", status.name}, {"owner", *status.owner}}, 1);
+  }
   out.family("best_score", "gauge", "The score of the best trial.");
   for (const ExperimentStatus& status : all) {
     if (!status.best || !status.best->score) continue;
@@ -131,6 +93,57 @@ void write_agents(PrometheusText& out, const std::vector<AgentRecord>& agents) {
   }
 }
 
+void write_set_aside(PrometheusText& out, const std::vector<AgentRecord>& agents) {
+  out.family("agent_set_aside", "gauge", "1 while an agent gets no trials of an experiment.");
+  for (const AgentRecord& agent : agents) {
+    for (const SetAside& entry : agent.set_aside) {
+      out.sample({{"agent", entry.agent}, {"experiment", entry.experiment}}, 1);
+    }
+  }
+}
+
+/// Adds up what the trials that `trials` counts reserve. An autoscaler takes an absent series for
+/// a fault, so every resource that an agent or an experiment names has one.
+void write_total(PrometheusText& out, const std::vector<ExperimentDemand>& demands,
+                 const std::vector<AgentRecord>& agents, std::int64_t ExperimentDemand::* trials) {
+  std::map<std::string, double> totals{{"cpus", 0}, {"gpus", 0}, {"xpus", 0}, {"memory", 0}};
+  for (const AgentRecord& agent : agents) {
+    for (const auto& [name, amount] : agent.inventory.capacity.custom) totals["custom." + name] = 0;
+  }
+  for (const ExperimentDemand& demand : demands) {
+    const auto workers = static_cast<double>(demand.*trials * demand.workers);
+    totals["cpus"] += workers * demand.each.cpus.number();
+    totals["gpus"] += workers * demand.each.gpus.number();
+    totals["xpus"] += workers * demand.each.xpus.number();
+    totals["memory"] += workers * static_cast<double>(demand.each.memory);
+    for (const auto& [name, amount] : demand.each.custom) {
+      totals["custom." + name] += workers * amount.number();
+    }
+  }
+  // An autoscaler rounds up, so 30 times 0.1 must not come out just above 3.
+  for (const auto& [resource, sum] : totals) {
+    out.sample({{"resource", resource}}, std::round(sum * kTotalsResolution) / kTotalsResolution);
+  }
+}
+
+void write_demand(PrometheusText& out, const std::vector<ExperimentDemand>& demands,
+                  const std::vector<AgentRecord>& agents) {
+  out.family("demand", "gauge", "What the trials that wait for nothing but room would reserve.");
+  write_total(out, demands, agents, &ExperimentDemand::runnable);
+  out.family("in_use", "gauge", "What the running trials reserve.");
+  write_total(out, demands, agents, &ExperimentDemand::running);
+  out.family("runnable_trials", "gauge", "Trials that wait for nothing but room.");
+  for (const auto& demand : demands)
+    out.sample({{"experiment", demand.experiment}}, demand.runnable);
+}
+
+void write_health(PrometheusText& out, const Health& health) {
+  out.family("health_warnings", "gauge", "Warnings about the broker's stores and peers.");
+  out.sample({}, health.warnings.size());
+  out.family("store_full", "gauge", "Whether a store is so full that new work waits.");
+  out.sample({}, health.full ? 1 : 0);
+}
+
 void write_histogram(PrometheusText& out, std::string_view name, std::string_view help,
                      const request::Histogram& histogram) {
   out.family(name, "histogram", help);
@@ -157,8 +170,12 @@ PrometheusText start_metrics(bool broker_up) {
 std::string prometheus_metrics(const Client& client) {
   try {
     PrometheusText out = start_metrics(true);
+    write_health(out, client.hello().health);
     write_experiments(out, client.experiments());
-    write_agents(out, client.agents());
+    const std::vector<AgentRecord> agents = client.agents();
+    write_agents(out, agents);
+    write_set_aside(out, agents);
+    write_demand(out, client.demand(), agents);
     const auto latencies = client.latencies();
     write_histogram(out, "commit_seconds", "Time for one write to Redis.", latencies.commit);
     write_histogram(out, "dispatch_seconds",

@@ -1,4 +1,4 @@
-#include "gateway/access.hpp"
+#include "gateway/http/access.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
@@ -43,11 +43,22 @@ std::string bearer_token(const Request& request) {
   return grammar::lowercase(value).starts_with(kScheme) ? value.substr(kScheme.size()) : "";
 }
 
+bool has_token_in_url(const Request& request, const std::string& token) {
+  const auto given = request.query.find("token");
+  return given != request.query.end() && token_matches(given->second, token);
+}
+
 Response refuse(HttpStatus status, const std::string& message) {
   return error_response(status, {FailureCode::denied, message});
 }
 
 }  // namespace
+
+bool Access::is_authorised(const Request& request) const {
+  return !token || has_token_in_url(request, *token) ||
+         token_matches(bearer_token(request), *token) ||
+         token_matches(cookie_value(request, cookie), io::percent_encode(*token));
+}
 
 std::optional<Response> Access::intercept(const Request& request) const {
   const std::string host = grammar::lowercase(without_port(request.header("host")));
@@ -65,18 +76,13 @@ std::optional<Response> Access::intercept(const Request& request) const {
     response.headers["Allow"] = "GET, HEAD";
     return response;
   }
-  if (!token || request.path == std::vector<std::string>{"healthz"}) return std::nullopt;
-
-  const auto in_url = request.query.find("token");
-  if (in_url != request.query.end() && token_matches(in_url->second, *token)) {
-    if (!request.path.empty()) return std::nullopt;
+  if (token && request.path.empty() && has_token_in_url(request, *token)) {
     const std::string setting =
         fmt::format("{}={}; HttpOnly; SameSite=Lax", cookie, io::percent_encode(*token));
     return Response{.status = HttpStatus::see_other,
                     .headers = {{"Location", "./"}, {"Set-Cookie", setting}}};
   }
-  if (token_matches(bearer_token(request), *token) ||
-      token_matches(cookie_value(request, cookie), io::percent_encode(*token))) {
+  if (is_authorised(request) || request.path == std::vector<std::string>{"healthz"}) {
     return std::nullopt;
   }
   Response response = refuse(HttpStatus::unauthorized,

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "gateway/http.hpp"
+#include "gateway/http/messages.hpp"
 #include "tunemq/client.hpp"
 
 namespace tunemq::gateway {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "gateway/http.hpp"
+#include "gateway/http/messages.hpp"
 
 namespace tunemq::gateway {
 

@@ -25,7 +25,6 @@ enum class HttpStatus : std::uint16_t {
   method_not_allowed = 405,
   conflict = 409,
   internal_error = 500,
-  bad_gateway = 502,
   unavailable = 503,
 };
 
@@ -40,6 +39,8 @@ struct Request {
   [[nodiscard]] std::string header(const std::string& name) const;
   /// A query parameter that must be a whole number. Throws InvalidError.
   [[nodiscard]] std::optional<std::int64_t> number(const std::string& name) const;
+  /// A query parameter that is 1 for yes, and 0 or absent for no. Throws InvalidError.
+  [[nodiscard]] bool flag(const std::string& name) const { return number(name).value_or(0) != 0; }
 };
 
 /// Fills in `path` and `query` from `target`.
@@ -64,6 +65,9 @@ struct Response {
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
 
 [[nodiscard]] Response json_response(const Value& value, HttpStatus status = HttpStatus::ok);
+/// A file for the browser to save under `name`.
+[[nodiscard]] Response download_response(const std::string& content_type, std::string_view name,
+                                         std::function<void(const BodyWriter&)> stream);
 /// `{"error": {"code": ..., "message": ...}}`.
 [[nodiscard]] Response error_response(HttpStatus status, const Failure& failure);
 /// An error response with the HTTP status that fits the failure's code.

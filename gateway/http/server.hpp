@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "gateway/http_connection.hpp"
+#include "gateway/http/connection.hpp"
 #include "io/files/fd.hpp"
 #include "io/net/address.hpp"
 

@@ -1,4 +1,4 @@
-#include "gateway/artifacts.hpp"
+#include "gateway/api/artifacts.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -10,7 +10,6 @@
 #include "io/files/file_range.hpp"
 #include "io/files/files.hpp"
 #include "io/files/folder_listing.hpp"
-#include "io/net/percent_encoding.hpp"
 
 namespace tunemq::gateway {
 namespace {
@@ -51,15 +50,13 @@ Response download_artifact(const Experiment& experiment, TrialNumber number,
   const auto file = std::make_shared<io::Fd>(::open(place.c_str(), O_RDONLY | O_CLOEXEC));
   if (!*file) throw_failure(io::system_failure("cannot read " + path));
 
-  const std::string name = io::percent_encode(path.substr(path.rfind('/') + 1));
-  return {.content_type = "application/octet-stream",
-          .headers = {{"Content-Disposition", "attachment; filename*=UTF-8''" + name}},
-          .stream = [file](const BodyWriter& send) {
-            for (std::int64_t offset = 0;; offset += kPartBytes) {
-              const auto part = value_or_throw(io::read_range(file->get(), offset, kPartBytes));
-              if (part.empty() || !send(part)) return;
-            }
-          }};
+  const auto stream = [file](const BodyWriter& send) {
+    for (std::int64_t offset = 0;; offset += kPartBytes) {
+      const auto part = value_or_throw(io::read_range(file->get(), offset, kPartBytes));
+      if (part.empty() || !send(part)) return;
+    }
+  };
+  return download_response("application/octet-stream", path.substr(path.rfind('/') + 1), stream);
 }
 
 }  // namespace tunemq::gateway
