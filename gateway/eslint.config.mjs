@@ -3,9 +3,10 @@
 const words = (text) => text.trim().split(/\s+/);
 
 const GLOBALS = words(`
-  AbortController Element Event EventSource EventTarget Node ResizeObserver Text addEventListener d3
-  devicePixelRatio document fetch getComputedStyle getSelection history localStorage location
-  matchMedia navigator performance requestAnimationFrame scrollTo setTimeout`);
+  AbortController Element Event EventSource EventTarget ImageData Node OffscreenCanvas
+  ResizeObserver Text URLSearchParams addEventListener d3 devicePixelRatio document fetch
+  getComputedStyle getSelection history localStorage location matchMedia navigator performance
+  requestAnimationFrame scrollTo setTimeout`);
 
 const RULES = words(`
   array-callback-return consistent-return constructor-super eqeqeq no-const-assign no-control-regex

@@ -1,57 +1,68 @@
 // The dashboard's entry point. It shows the page that the URL's fragment names.
 
-import { experimentPage } from "./experiment/page.js";
-import { experimentsPage } from "./pages/experiments.js";
-import { fleetPage } from "./pages/fleet.js";
+import { currentAddress, experimentLink } from "./base/address.js";
+import { startTheme } from "./base/theme.js";
 import { ExperimentModel } from "./data/model.js";
 import { source } from "./data/source.js";
-import { startTheme } from "./base/theme.js";
+import { experimentPage } from "./experiment/page.js";
+import { auditPage } from "./pages/audit.js";
+import { compareExperimentsPage } from "./pages/compare_experiments.js";
+import { compareTrialsPage } from "./pages/compare_trials.js";
+import { experimentsPage } from "./pages/experiments.js";
+import { fleetPage } from "./pages/fleet.js";
+import { watchHealth } from "./pages/health.js";
 import { TrialPage } from "./pages/trial.js";
-import { experimentLink } from "./base/widgets.js";
 
 const main = document.getElementById("page");
 let pageAborter = null;
 let kept = null;
 
-/** The model outlives its page, so that the way back from a trial keeps the filter and the data. */
-function modelFor(name) {
-  if (kept?.model.name === name) return kept?.model;
+/** The model outlives its page, so that the way back from a trial finds the data still there. */
+function dropModelUnless(name) {
+  if (kept?.model.name === name) return;
   kept?.aborter.abort();
-  const aborter = new AbortController();
-  kept = name === undefined ? null : { aborter, model: new ExperimentModel(name, aborter.signal) };
-  return kept?.model;
+  kept = null;
 }
 
-function segments() {
-  try {
-    return location.hash.split("/").slice(1).map(decodeURIComponent);
-  } catch {
-    return [];
+function modelFor(name, query) {
+  if (!kept) {
+    const aborter = new AbortController();
+    kept = { aborter, model: new ExperimentModel(name, aborter.signal) };
   }
+  kept.model.choose(query);
+  return kept.model;
+}
+
+function pageOfExperiment([name, part = "", trial], query, signal) {
+  if (part === "compare") return [`Trials of ${name}`, compareTrialsPage(name, query, signal)];
+  if (part !== "trials" || !/^\d+$/.test(trial)) {
+    return [name, experimentPage(modelFor(name, query), part, signal)];
+  }
+  const wayBack = kept?.model.choices.carry(experimentLink(name)) ?? experimentLink(name);
+  return [`Trial ${trial} of ${name}`, new TrialPage(name, Number(trial), wayBack, signal).element];
 }
 
 /** Returns the title and the element of the page that the URL names. */
-function pageFor([section, name, part = "", trial], signal) {
-  if (section !== "experiments" || !name) {
-    modelFor(undefined);
-    if (section === "fleet") return ["Fleet", fleetPage(signal)];
-    return ["Experiments", experimentsPage(signal)];
-  }
-  if (part !== "trials" || !/^\d+$/.test(trial)) {
-    return [name, experimentPage(modelFor(name), part, signal)];
-  }
-  if (kept?.model.name !== name) modelFor(undefined);
-  return [`Trial ${trial} of ${name}`, new TrialPage(name, Number(trial), signal).element];
+function pageFor({ path: [section, ...rest], query }, signal) {
+  const name = section === "experiments" ? rest[0] : undefined;
+  dropModelUnless(name);
+  if (name) return pageOfExperiment(rest, query, signal);
+  if (section === "fleet") return ["Fleet", fleetPage(signal)];
+  if (source.live && section === "audit") return ["Audit", auditPage(query, signal)];
+  if (source.live && section === "compare")
+    return ["Compare", compareExperimentsPage(query, signal)];
+  return ["Experiments", experimentsPage(query, signal)];
 }
 
 function navigate() {
   pageAborter?.abort();
   pageAborter = new AbortController();
-  const path = segments();
-  const [title, element] = pageFor(path, pageAborter.signal);
+  const address = currentAddress();
+  const [title, element] = pageFor(address, pageAborter.signal);
   document.title = `${title} · tunemq`;
-  document.getElementById("to-fleet").ariaCurrent = path[0] === "fleet" ? "page" : null;
-  document.getElementById("to-experiments").ariaCurrent = path[0] === "fleet" ? null : "page";
+  const sections = [...document.querySelectorAll(".bar nav a")];
+  const current = sections.find(({ hash }) => hash === `#/${address.path[0]}`) ?? sections[0];
+  for (const link of sections) link.ariaCurrent = link === current ? "page" : null;
 
   const wasOnTabs = document.activeElement?.closest(".tabs");
   main.replaceChildren(element);
@@ -67,7 +78,14 @@ document.addEventListener("keydown", (event) => {
   filter.focus();
 });
 
+document.addEventListener("click", ({ target }) => {
+  const menu = document.querySelector(".menu[open]");
+  if (menu && !menu.contains(target)) menu.open = false;
+});
+
 startTheme(document.getElementById("theme"));
-if (!source.live && !location.hash) history.replaceState(null, "", experimentLink(source.name));
+document.getElementById("to-audit").hidden = !source.live;
+if (source.live) watchHealth(document.getElementById("health"));
+else if (!location.hash) history.replaceState(null, "", experimentLink(source.name));
 addEventListener("hashchange", navigate);
 navigate();

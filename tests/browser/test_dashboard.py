@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from browsing import brush, chart, expect_trials, rows
 from dashboard import MARKUP, Dashboard
 from playwright.sync_api import expect
 from processes import wait_until
@@ -30,34 +31,6 @@ window.EventSource = class extends EventSource {
   }
 };
 """
-
-
-def rows(page):
-    return page.get_by_role("table", name="Trials").locator("tbody tr")
-
-
-def expect_trials(page, numbers):
-    expect(rows(page).get_by_role("link")).to_have_text([f"#{number}" for number in numbers])
-
-
-def chart(page, name):
-    """Waits until the chart has been drawn on."""
-    canvas = page.get_by_role("img", name=name, exact=True)
-    pixels = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
-    wait_until(lambda: canvas.evaluate(pixels), f"the chart {name}")
-    return canvas
-
-
-def brush(page, axis, start, end):
-    """Drags along the first (0) or last (1) axis, between fractions of the height from the top."""
-    canvas = chart(page, "Parallel coordinates")
-    canvas.scroll_into_view_if_needed()
-    box = canvas.bounding_box()
-    x = box["x"] + (box["width"] - 64 if axis else 64)
-    page.mouse.move(x, box["y"] + start * box["height"])
-    page.mouse.down()
-    page.mouse.move(x, box["y"] + end * box["height"], steps=3)
-    page.mouse.up()
 
 
 def test_follows_an_experiment_through_a_restart_of_the_broker(tunemq, page):
@@ -256,7 +229,7 @@ def test_shows_hints_the_checkpoint_that_scored_and_agents_versions(tunemq, page
 
     page.goto(f"{address}/#/experiments/flat")
     (hint,) = tunemq.json("status")["hints"]
-    expect(page.get_by_text(hint)).to_have_count(1)
+    expect(page.get_by_text(hint.replace("`", ""))).to_have_count(1)
     page.get_by_role("link", name="Spec").click()
     expect(page.locator("pre")).to_contain_text('"TOKEN": "(hidden)"')
     page.goto(f"{address}/#/experiments/flat/trials/0")
@@ -273,7 +246,7 @@ def test_shows_a_number_as_it_was_typed(tunemq, page):
     address = Dashboard(tunemq).address
 
     page.goto(f"{address}/#/experiments/v")
-    expect(rows(page).last).to_contain_text("007")
+    expect(rows(page, "Jobs").first).to_contain_text("007")
     page.goto(f"{address}/#/experiments/v/trials/0")
     expect(page.locator(".card", has_text="Parameters")).to_contain_text("3.10")
 
@@ -281,6 +254,8 @@ def test_shows_a_number_as_it_was_typed(tunemq, page):
 def test_follows_a_name_to_a_fresh_experiment_and_says_when_it_is_deleted(tunemq, page):
     tunemq("run", tunemq.write("jobs.json", jobs("true", 3)))
     page.goto(f"{Dashboard(tunemq).address}/#/experiments/jobs")
+    expect_trials(page, [0, 1, 2], "Jobs")
+    page.get_by_role("link", name="Times").click()
     expect_trials(page, [2, 1, 0])
     chart(page, "Time taken")
 

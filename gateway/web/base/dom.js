@@ -48,5 +48,9 @@ function patchElement(old, fresh) {
     if (old.getAttribute(name) !== value) setAttribute(old, name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
+  // Once the reader has used a control, its attributes no longer decide what it shows.
+  const { checked, selectedIndex } = fresh;
   patch(old, ...fresh.childNodes);
+  if (old.checked !== checked) old.checked = checked;
+  if (old.selectedIndex !== selectedIndex) old.selectedIndex = selectedIndex;
 }

@@ -53,12 +53,29 @@ export const dateTime = (unixTime) =>
 export const ownValue = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 
 /** A trial's parameters, with each number that was typed as `007` or `3.10` given as that text. */
-export function typedParams(spec, { trial, params }) {
+export function typedParams(spec, { trial, params, spelled = {} }) {
   const typed = ([name, value]) => {
     const { rows = [], values = [] } = ownValue(spec.spellings ?? {}, name) ?? {};
     const spellsIt = (text) => Boolean(text) && Number(text) === value;
-    const ownRow = rows[Math.floor(trial / spec.repeats)];
+    const ownRow = ownValue(spelled, name) ?? rows[Math.floor(trial / spec.repeats)];
     return [name, spellsIt(ownRow) ? ownRow : (values.find(spellsIt) ?? value)];
   };
   return Object.fromEntries(Object.entries(params).map(typed));
+}
+
+export const paramsText = (params) =>
+  Object.entries(params)
+    .map(([name, value]) => `${name}=${brief(value)}`)
+    .join("  ");
+
+/** A recommended set's score, with its standard error if there is noise. */
+export const estimate = ({ score, error }) =>
+  error > 0 ? `${number(score)} ± ${number(error, 2)}` : number(score, 6);
+
+/** In the shortest unit of time in which at least one thing happens. */
+export function rate(perSecond) {
+  if (!(perSecond > 0 && perSecond < Infinity)) return NO_VALUE;
+  const units = Object.entries({ s: 1, min: 60, h: 3600, day: 86400 });
+  const [unit, seconds] = units.find(([, length]) => perSecond * length >= 1) ?? units.at(-1);
+  return `${number(perSecond * seconds, 3)} / ${unit}`;
 }

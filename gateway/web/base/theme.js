@@ -1,7 +1,13 @@
 // Switches between the light and the dark theme. Charts read their colours from the style sheet.
 
+/** The colours that tell apart the things in a comparison. */
+const SERIES = d3.range(6).map((index) => `series-${index}`);
 const COLOURS = `text faint grid line surface accent best worse better
-  waiting running paused completed pruned failed cancelled`.split(/\s+/);
+  waiting running paused completed pruned failed cancelled`
+  .split(/\s+/)
+  .concat(SERIES);
+
+export const seriesColour = (index) => SERIES[index % SERIES.length];
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 let cached = null;

@@ -2,12 +2,18 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { hasEnded, trialCount } from "../data/source.js";
+import { endedCount, plannedCount } from "../data/source.js";
 
-const STATES = ["completed", "pruned", "failed", "cancelled", "running", "paused", "waiting"];
-
-export const experimentLink = (name) => `#/experiments/${encodeURIComponent(name)}`;
-export const trialLink = (name, trial) => `${experimentLink(name)}/trials/${trial}`;
+export const STATES = [
+  "completed",
+  "pruned",
+  "failed",
+  "cancelled",
+  "running",
+  "paused",
+  "waiting",
+];
+const SCALES = ["auto", "log", "linear"];
 
 export const badge = (state) => h("span.badge", { "data-state": state }, state);
 
@@ -18,7 +24,7 @@ export const emptyState = (title, ...advice) => h("div.blank", h("h2", title), a
 
 export const failureState = (error) =>
   emptyState(
-    error.code === "not_found" ? "Not found" : "This cannot be shown",
+    { not_found: "Not found", denied: "Not allowed" }[error.code] ?? "This cannot be shown",
     h("p", error.message),
     h("a", { href: "#/" }, "All experiments"),
   );
@@ -30,27 +36,16 @@ export const facts = (pairs) =>
     pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
   );
 
-export const tile = (label, value, note) =>
-  h("div.tile", h("div.label", label), h("div.value", value), h("div.note", note));
+/** `width` is `narrow` or `broad`, if the tile is to differ from its neighbours. */
+export const tile = (label, value, note, width = "") =>
+  h(`div.tile.${width}`, h("div.label", label), h("div.value", value), h("div.note", note));
 
-export const notice = (label, text) => h("p.notice", h("strong", label), " ", text);
+/** `tone` is `calm` or `urgent`, if it is not a plain warning. */
+export const notice = (label, text, tone = "") =>
+  h(`p.notice.${tone}`, h("strong", label), " ", text);
 
-/** `key` is a state, `best` or `ramp`. */
+/** `key` is a state, `best`, `ramp`, or one of theme.js's series. */
 export const swatch = (key, text) => h("span.swatch", { "data-state": key }, text);
-
-export const table = (label, head, rows) =>
-  h(
-    "div.scroller",
-    h("table", { "aria-label": label }, h("thead", h("tr", head)), h("tbody", rows)),
-  );
-
-/** A whole row that opens its link; the link inside it serves the keyboard. */
-export function linkedRow(href, ...cells) {
-  const onclick = (event) => {
-    if (!event.target.closest("a") && getSelection().isCollapsed) location.hash = href;
-  };
-  return h("tr.linked", { onclick }, cells);
-}
 
 export function meter(fraction, label) {
   const width = `width: ${100 * Math.max(0, Math.min(1, fraction))}%`;
@@ -63,12 +58,12 @@ export const stateCounts = (status) =>
   statesInUse(status).map((state) => swatch(state, `${count(status.counts[state])} ${state}`));
 
 export function progressText(status) {
-  const done = d3.sum(STATES.filter(hasEnded), (state) => status.counts[state]);
+  const done = endedCount(status);
   return status.trials === null ? count(done) : `${count(done)} / ${count(status.trials)}`;
 }
 
 export function progressBar(status) {
-  const total = Math.max(status.trials ?? 0, trialCount(status));
+  const total = plannedCount(status);
   const part = (state) =>
     h("span", { "data-state": state, style: `width: ${(100 * status.counts[state]) / total}%` });
   const started = statesInUse(status).filter((state) => state !== "waiting");
@@ -105,4 +100,59 @@ export function select(label, options, chosen, choose) {
   const onchange = ({ target }) => choose(options[target.selectedIndex]);
   const option = (text) => h("option", { selected: text === chosen && "" }, text);
   return h("select", { "aria-label": label, onchange }, options.map(option));
+}
+
+/** A <select> whose choice is kept in the URL under `name`. With one option it is left out. */
+export function choiceSelect(choices, name, label, options) {
+  const choose = (option) => choices.set(name, option);
+  return options.length > 1 && select(label, options, choices.oneOf(name, options), choose);
+}
+
+/** A <select> that narrows a list to one of `values`. Its first option, `all`, undoes that. */
+export function narrowingSelect(choices, name, all, values) {
+  const chosen = choices.get(name);
+  // A link may name a value that nothing has by now, and the reader must see why the list is empty.
+  const options = [...new Set([all, ...values, chosen || all])];
+  const choose = (option) => choices.set(name, option === all ? null : option);
+  return select(name, options, chosen || all, choose);
+}
+
+/** The box whose text is kept in the URL as `filter`. Make it once, since typing must survive. */
+export const filterBox = (choices, label, placeholder) =>
+  h("input", {
+    type: "search",
+    id: "filter",
+    value: choices.get("filter"),
+    "aria-label": label,
+    placeholder,
+    "aria-keyshortcuts": "/",
+    spellcheck: "false",
+    oninput: ({ target }) => choices.set("filter", target.value),
+  });
+
+/** `label` is for those who cannot see where the box stands. */
+export const checkbox = (label, checked, onchange, text) =>
+  h(
+    "label.check",
+    h("input", { type: "checkbox", "aria-label": label, checked: checked && "", onchange }),
+    text,
+  );
+
+/** Leads to the page that shows the ticked rows side by side. */
+export const compareLink = (href, ticked) =>
+  ticked > 1
+    ? h("a.button.primary", { href }, `Compare ${ticked}`)
+    : ticked === 1 && h("span.faint", "Tick another to compare");
+
+/** The kind of axis on which the reader wants results drawn. */
+export const chosenScale = (choices) => choices.oneOf("scale", SCALES);
+
+export function scaleSelect(choices) {
+  const text = (scale) => `${scale} scale`;
+  const choose = (option) =>
+    choices.set(
+      "scale",
+      SCALES.find((scale) => text(scale) === option),
+    );
+  return select("Scale", SCALES.map(text), text(chosenScale(choices)), choose);
 }

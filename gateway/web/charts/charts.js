@@ -1,77 +1,91 @@
-// Draws the charts that have two axes. Each function takes a Painter, and returns a text to show in
-// its place if there is nothing to draw.
+// Draws the charts that have a mark for each trial. Each function takes a Painter, and returns a
+// text to show in its place if there is nothing to draw.
 
-import { number, ownValue } from "../base/format.js";
+import { h } from "../base/dom.js";
+import { counted } from "../base/format.js";
 import { markTrials } from "./marks.js";
-import { axisFor, elapsedAxis } from "./scales.js";
+import { axisFor, elapsedAxis, resultAxis } from "./scales.js";
 
 const MOST_DOTS = 4000;
-const MOST_CURVES = 300;
-const NO_RESULTS = "No results yet";
+/** Revisions closer than this many pixels share the line of the first. */
+const REVISION_GAP = 36;
 const TRIAL = { title: "trial", integer: true, read: (trial) => trial.trial };
 
-/** A stable offset within a choice's column, so that its trials do not hide each other. */
-const jitter = (trial) => (((trial.trial * 0.618034) % 1) - 0.5) * 0.45;
+/** A trial's place. Within a choice it has a stable offset, so that trials do not hide each other. */
+export const spread = (dimension, trial, stride = 0.618034) =>
+  dimension.read(trial) + (dimension.labels ? (((trial.trial * stride) % 1) - 0.5) * 0.45 : 0);
 
-/** `underlay` is given the functions from values to pixels, and draws below the marks. */
+export const havingValues = (trials, ...dimensions) =>
+  trials.filter((trial) => dimensions.every(({ read }) => read(trial) !== undefined));
+
+/**
+ * Draws a result, `up`, against anything. A trial beyond the axis is an arrow at its edge.
+ * `underlay` is given the functions from values to pixels, and draws below the marks.
+ */
 export function scatter(painter, model, across, up, { axis, underlay } = {}) {
-  const trials = model.trials.filter(
-    (trial) => across.read(trial) !== undefined && up.read(trial) !== undefined,
-  );
-  if (trials.length === 0) return NO_RESULTS;
-  const [toX, toY] = painter.axes(
-    axis ?? axisFor(across, trials.map(across.read)),
-    axisFor(up, trials.map(up.read)),
-  );
+  const trials = havingValues(model.trials, across, up);
+  if (trials.length === 0) return "No results yet";
+  const vertical = resultAxis(up, model.scale, trials);
+  const [toX, toY] = painter.axes(axis ?? axisFor(across, trials.map(across.read)), vertical);
   underlay?.(toX, toY, trials);
+  const arrow = (trial) => {
+    const place = vertical.place(up.read(trial));
+    return (place > 1 && "up") || (place < 0 && "down");
+  };
   for (const { trial, style, tip } of markTrials(model, trials, MOST_DOTS, painter.colours)) {
-    const x = toX(across.read(trial) + (across.labels ? jitter(trial) : 0));
-    painter.mark(x, toY(up.read(trial)), style, tip);
+    const shape = arrow(trial) || style.shape;
+    painter.mark(toX(spread(across, trial)), toY(up.read(trial)), { ...style, shape }, tip);
   }
+  const beyond = trials.filter(arrow).length;
+  if (beyond > 0) painter.descriptions.push(`${counted(beyond, "trial")} beyond the axis`);
   return undefined;
 }
 
 /** The corners of a step line through `points`: across first, and then up or down. */
-function staircase(points) {
+export function staircase(points) {
   return points.flatMap((point, index) =>
     index === 0 ? [point] : [[point[0], points[index - 1][1]], point],
   );
 }
 
-/** Whether the end time of every trial is known. */
-export const knowsTimes = (model) =>
-  model.unread === 0 && model.details.size >= model.trials.length;
+/** Whether every result has the time at which it came. One that was added from elsewhere has none. */
+export const knowsTimes = ({ trials }) =>
+  trials.every(({ state, started, ended }) => state !== "completed" || (started && ended));
 
-/** Draws each trial's result, and a line for the best so far. */
+/** Draws a line where each later revision began. Its label's tip says what changed. */
+function revisionLines(painter, revisions, toPixel) {
+  let last = -Infinity;
+  for (const revision of revisions.filter((one) => one.revision > 1)) {
+    const x = Math.round(toPixel(revision)) + 0.5;
+    if (x - last < REVISION_GAP) continue;
+    const content = () => [
+      h("strong", `Revision ${revision.revision}`),
+      revision.changes.map((change) => h("p", change)),
+    ];
+    painter.divider(x, `rev ${revision.revision}`, { content });
+    last = x;
+  }
+}
+
+/** Draws each trial's result, a line for the best so far, and where revisions began. */
 export function history(painter, model, byTime) {
-  const { result, objectives } = model.dimensions;
-  const attempts = (trial) => model.details.get(trial.trial)?.attempts ?? [];
-  const start = byTime && d3.min(model.trials, (trial) => attempts(trial)[0]?.started);
-  const ended = (trial) => {
-    const time = attempts(trial).at(-1)?.ended;
-    return time ? time - start : undefined;
-  };
-  const across = byTime ? { read: ended } : TRIAL;
+  const { dimensions, status } = model;
+  const start = d3.min(model.trials, ({ started }) => started);
+  const across = byTime ? { read: ({ ended }) => ended && ended - start } : TRIAL;
 
   const underlay = (toX, toY, trials) => {
-    const sign = result.maximize ? -1 : 1;
-    const score = (trial) => (trial.set === undefined ? trial.score : trial.mean_score);
-    const ranked = trials.filter(
-      (trial) => trial.state === "completed" && trial.feasible !== false,
+    revisionLines(painter, status.revisions, (revision) =>
+      toX(byTime ? revision.time - start : revision.first_trial - 0.5),
     );
-    const points = [];
-    let least = Infinity;
-    for (const trial of ranked.sort((a, b) => across.read(a) - across.read(b))) {
-      if (!(sign * score(trial) < least)) continue;
-      least = sign * score(trial);
-      points.push([toX(across.read(trial)), toY(score(trial))]);
-    }
-    if (objectives.length === 0 || points.length === 0) return;
+    const points = dimensions
+      .improvements(trials.toSorted((a, b) => across.read(a) - across.read(b)))
+      .map((trial) => [toX(across.read(trial)), toY(dimensions.result.read(trial))]);
+    if (model.isBatch || points.length === 0) return;
     points.push([toX(d3.max(trials, across.read)), points.at(-1)[1]]);
     painter.line(staircase(points), { colour: painter.colours.best, width: 2 });
   };
-  const axis = byTime ? elapsedAxis(d3.max(model.trials, ended) ?? 0) : undefined;
-  return scatter(painter, model, across, result, { axis, underlay });
+  const axis = byTime ? elapsedAxis(d3.max(model.trials, across.read) ?? 0) : undefined;
+  return scatter(painter, model, across, dimensions.result, { axis, underlay });
 }
 
 /** Draws two objectives against each other, and marks the Pareto front. */
@@ -88,66 +102,4 @@ export function front(painter, model, across, up) {
     for (const [x, y] of points) painter.mark(x, y, { colour, radius: 6.5, opacity: 0.45 });
   };
   return scatter(painter, model, across, up, { underlay });
-}
-
-const curveOf = (reports, metric) =>
-  reports
-    .map(({ step, metrics }) => [step, ownValue(metrics, metric)])
-    .filter(([, value]) => Number.isFinite(value));
-
-function curveAxes(painter, metric, points) {
-  const steps = points.map(([step]) => step);
-  const [toX, toY] = painter.axes(
-    axisFor({ title: "step", integer: steps.every(Number.isInteger) }, steps),
-    axisFor(
-      { title: metric, kind: "auto" },
-      points.map(([, value]) => value),
-    ),
-  );
-  return ([step, value]) => [toX(step), toY(value)];
-}
-
-/** Draws many trials' learning curves. A cross ends one that was pruned or failed. */
-export function curves(painter, model, metric) {
-  const detailed = model.trials.filter((trial) => model.details.has(trial.trial));
-  const lines = markTrials(model, detailed, MOST_CURVES, painter.colours)
-    .map((mark) => ({
-      ...mark,
-      points: curveOf(model.details.get(mark.trial.trial).reports, metric),
-    }))
-    .filter(({ points }) => points.length > 0);
-  if (lines.length === 0) return "No reports yet";
-  const place = curveAxes(
-    painter,
-    metric,
-    lines.flatMap(({ points }) => points),
-  );
-  for (const { points, style, tip } of lines) {
-    const pixels = points.map(place);
-    const isBest = style.shape === "ring";
-    painter.line(pixels, {
-      ...style,
-      width: isBest ? 2.5 : 1.2,
-      opacity: isBest ? 1 : style.opacity * 0.7,
-    });
-    for (const [x, y] of pixels) painter.target(x, y, tip);
-    if (tip)
-      painter.mark(...pixels.at(-1), { ...style, radius: style.shape === "cross" ? 3.5 : 2 });
-  }
-  return undefined;
-}
-
-/** Draws the learning curve of one trial. */
-export function curve(painter, reports, metric) {
-  const points = curveOf(reports, metric);
-  if (points.length === 0) return "No finite value";
-  const pixels = points.map(curveAxes(painter, metric, points));
-  const colour = painter.colours.accent;
-  painter.line(pixels, { colour, width: 2 });
-  points.forEach(([step, value], index) => {
-    const tip = { content: () => `step ${number(step)}: ${number(value, 6)}` };
-    if (points.length > 60) painter.target(...pixels[index], tip);
-    else painter.mark(...pixels[index], { colour, radius: 2.5 }, tip);
-  });
-  return undefined;
 }

@@ -1,9 +1,10 @@
 // Chooses the colour, shape and tooltip of a trial, so that it looks the same in every chart.
 
+import { trialLink } from "../base/address.js";
 import { h } from "../base/dom.js";
 import { brief, number } from "../base/format.js";
 import { sampleEvenly } from "./scales.js";
-import { badge, facts, trialLink } from "../base/widgets.js";
+import { badge, facts } from "../base/widgets.js";
 
 const PARAMETERS_IN_A_TIP = 10;
 
@@ -14,6 +15,8 @@ export function trialTip(experiment, trial, ...extra) {
       h("div.row", h("strong", `Trial ${trial.trial}`), badge(trial.state)),
       facts([
         trial.score !== null && ["score", number(trial.score, 6)],
+        trial.mean_score !== undefined && ["mean", number(trial.mean_score, 6)],
+        trial.revision > 1 && ["revision", trial.revision],
         ...extra,
         ...params.map(([name, value]) => [name, brief(value)]),
       ]),
@@ -22,11 +25,14 @@ export function trialTip(experiment, trial, ...extra) {
   return { href: trialLink(experiment, trial.trial), content };
 }
 
+/** Gives the colour of a rank, from 0 for the best to 1 for the worst. */
+export const colourRamp = ({ better, worse }) => d3.interpolateHcl(d3.rgb(better), d3.rgb(worse));
+
 /** Colour follows rank among all trials, so one outlier spoils nothing and all charts agree. */
 function rankColours(model, loss, colours) {
   const completed = model.trials.filter(({ state }) => state === "completed");
   const losses = sampleEvenly(completed, 1000).map(loss).sort(d3.ascending);
-  const blend = d3.interpolateHcl(d3.rgb(colours.better), d3.rgb(colours.worse));
+  const blend = colourRamp(colours);
   return (trial) => blend(d3.bisectLeft(losses, loss(trial)) / losses.length);
 }
 

@@ -1,8 +1,9 @@
 // Parallel coordinates. Dragging along an axis filters the trials; a click on it undoes that.
 
+import { brushChoice, brushOf, brushes } from "../data/filter.js";
 import { markTrials } from "./marks.js";
 import { Plot } from "./plot.js";
-import { axisFor } from "./scales.js";
+import { axisFor, scaledAxis } from "./scales.js";
 
 const MOST_LINES = 1200;
 const MOST_PARAMETERS = 12;
@@ -45,23 +46,30 @@ export class ParallelPlot extends Plot {
     this.#drag.moved = true;
     const { column, from } = this.#drag;
     const range = [from, offsetY].map((y) => column.axis.invert(toY.invert(y)));
-    this.model.filter.brush(column.dimension, d3.extent(range));
+    const { dimension } = column;
+    this.model.choices.preview(brushChoice(dimension), brushOf(dimension, d3.extent(range)));
   }
 
   #release() {
-    if (this.#drag?.moved === false) this.model.filter.brush(this.#drag.column.dimension, null);
+    const { choices } = this.model;
+    if (this.#drag?.moved) choices.save();
+    else if (this.#drag) choices.set(brushChoice(this.#drag.column.dimension), null);
     this.#drag = null;
   }
 
   #paint(painter) {
-    const { dimensions, importances, trials } = this.model;
+    const { choices, dimensions, importances, scale, trials } = this.model;
     if (trials.length === 0) return "No trials yet";
     const results = [...dimensions.objectives.slice(1), dimensions.result];
     const all = [...dimensions.mostImportant(importances, MOST_PARAMETERS), ...results];
     const gap = (painter.width - 2 * MARGIN) / Math.max(1, all.length - 1);
+    const brushed = brushes(dimensions, choices);
     this.#columns = all.map((dimension, index) => ({
       dimension,
-      axis: axisFor(dimension, trials.map(dimension.read)),
+      axis: results.includes(dimension)
+        ? scaledAxis(dimension, scale, trials.map(dimension.read))
+        : axisFor(dimension, trials.map(dimension.read)),
+      kept: brushed.find((brush) => brush.dimension === dimension)?.extent,
       x: Math.round(MARGIN + index * gap) + 0.5,
     }));
 
@@ -81,7 +89,7 @@ export class ParallelPlot extends Plot {
     return undefined;
   }
 
-  #paintAxis(painter, { dimension, axis, x }, gap) {
+  #paintAxis(painter, { dimension, axis, kept, x }, gap) {
     const { colours } = painter;
     painter.line(
       [
@@ -91,9 +99,8 @@ export class ParallelPlot extends Plot {
       { colour: colours.faint },
     );
     painter.text(dimension.title, x, 9, { room: Math.min(gap - 8, 200), colour: colours.text });
-    const brush = this.model.filter.brushes.get(dimension.key);
-    if (brush) {
-      const [top, bottom] = [brush.high, brush.low].map((value) => toY(axis.place(value)));
+    if (kept) {
+      const [bottom, top] = kept.map((value) => toY(axis.place(value)));
       painter.box(x - 7, top, 14, bottom - top, { colour: colours.accent, opacity: 0.4 });
     }
     const isParameter = this.model.dimensions.parameters.includes(dimension);

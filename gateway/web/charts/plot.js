@@ -61,6 +61,7 @@ export class Plot {
     this.#notice.hidden = !notice;
     this.#notice.textContent = notice ?? "";
     this.#targets = painter.targets;
+    this.canvas.setAttribute("aria-description", painter.descriptions.join("; "));
   }
 
   #nearest({ offsetX: x, offsetY: y }) {

@@ -1,5 +1,5 @@
-// Builds the axes of charts. An axis is `{place, invert, ticks(count), title}`, where `place` maps
-// a value to a position from 0 to 1 and `invert` maps it back.
+// Builds the axes of charts. An axis is `{place, invert, ticks(count), title, text}`, where `place`
+// maps a value to a position from 0 to 1, `invert` maps it back, and `text` describes the axis.
 
 import { duration, number } from "../base/format.js";
 
@@ -8,13 +8,20 @@ const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 360
 function axis(scale, title, tickValues, label) {
   const ticks = (count) =>
     tickValues(Math.max(2, count)).map((value) => ({ at: scale(value), label: label(value) }));
-  return { place: scale, invert: scale.invert, ticks, title };
+  const [low, high] = scale.domain().map((end) => number(end, 3));
+  return {
+    place: scale,
+    invert: scale.invert,
+    ticks,
+    title,
+    text: `${title} from ${low} to ${high}`,
+  };
 }
 
 function choiceAxis({ labels, title }) {
   const scale = d3.scale.linear().domain([-0.5, labels.length - 0.5]);
   const values = (count) => d3.range(0, labels.length, Math.ceil(labels.length / (2 * count)));
-  return axis(scale, title, values, (index) => labels[index]);
+  return { ...axis(scale, title, values, (index) => labels[index]), text: title };
 }
 
 function logAxis(low, high, title) {
@@ -28,7 +35,9 @@ function logAxis(low, high, title) {
     const powers = round.filter((value) => value.toExponential().startsWith("1"));
     return powers.filter((_, index) => index % Math.ceil(powers.length / (count + 1)) === 0);
   };
-  return axis(scale, title, values, number);
+  const plain = axis(scale, title, values, number);
+  const place = (value) => (value > 0 ? scale(value) : -Infinity);
+  return { ...plain, place, text: `${plain.text}, logarithmic` };
 }
 
 function linearAxis(low, high, { title, integer }) {
@@ -85,4 +94,26 @@ export function clockAxis(from, to) {
 export function sampleEvenly(items, limit) {
   const share = limit / items.length;
   return share < 1 ? items.filter((_, index) => (index * Math.SQRT2) % 1 < share) : items;
+}
+
+/**
+ * The axis of a result, on the scale that the reader chose. It spans only the completed trials,
+ * since the early scores of pruned ones would squeeze those into a line.
+ */
+export function resultAxis(dimension, scale, trials) {
+  const completed = trials.filter(({ state }) => state === "completed").map(dimension.read);
+  const [low, high] = d3.extent(completed);
+  return scaledAxis(dimension, scale, low < high ? completed : trials.map(dimension.read));
+}
+
+/** The axis for `values` on the scale that the reader chose. Its title says what that hides. */
+export function scaledAxis(dimension, scale, values) {
+  if (scale !== "log" || !values.some((value) => value <= 0)) {
+    return axisFor({ ...dimension, kind: scale }, values);
+  }
+  const positive = values.filter((value) => value > 0);
+  const isPossible = d3.min(positive) < d3.max(positive);
+  const note = isPossible ? "0 and less at the edge" : "linear, for want of values above 0";
+  const title = `${dimension.title} (${note})`;
+  return axisFor({ ...dimension, kind: scale, title }, isPossible ? positive : values);
 }

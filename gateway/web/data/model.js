@@ -1,179 +1,167 @@
-// Holds the data of one experiment and keeps it up to date. Events only say which trials changed,
-// and those are fetched again, so the rules for what an event means stay in the broker.
+// Holds all that the views of one experiment show, and keeps it up to date.
 
+import { Choices } from "../base/address.js";
+import { Pager } from "../base/tables.js";
+import { chosenScale } from "../base/widgets.js";
 import { Dimensions } from "./dimensions.js";
-import { Filter } from "./filter.js";
-import { poll } from "./polling.js";
-import { hasEnded, readTrials, source, trialCount } from "./source.js";
+import { filterTrials } from "./filter.js";
+import { PacedRead, ignoreSourceError, poll } from "./polling.js";
+import { hasEnded, plannedCount, source } from "./source.js";
+import { TrialStore } from "./trial_store.js";
 
-/** Curves and attempts are kept for this many trials that changed last, and for the best. */
-const MOST_DETAILED_TRIALS = 2000;
-const OLDER_PER_READ = 10000;
-/** Changed trials whose numbers differ by less than this are read in one request. */
-const MERGED_GAP = 16;
-
-/** Merges sorted trial numbers into ranges of [first, end). */
-function ranges(numbers) {
-  const found = [];
-  for (const number of numbers) {
-    const last = found.at(-1);
-    if (last && number < last[1] + MERGED_GAP) last[1] = number + 1;
-    else found.push([number, number + 1]);
-  }
-  return found;
-}
+/** Of a larger batch, no job is held. Its page reads only the rows that it shows. */
+const MOST_JOBS = 10_000;
+/** An analysis costs the broker a model's fit. */
+const ANALYSIS_PAUSE_MS = 5000;
 
 /** Fires `change` whenever anything that a view shows may differ. */
 export class ExperimentModel extends EventTarget {
   status = null;
   failure = null;
-  filter = new Filter(() => this.#notifyViews(true));
-  /** The reader's choices, such as the sort order. They are here so that they outlive a view. */
-  choices = {};
-  /** Goes up when `trials`, `shown` or a summary changes, so that idle views need not redraw. */
+  /** It is here so that the table's page outlives its view. */
+  pager = new Pager();
+  /** Goes up when anything but `status` changes, so that idle views need not redraw. */
   version = 0;
 
-  #stream = null;
+  /** Null for a large batch. */
+  #store = null;
+  #reads;
 
   constructor(name, signal) {
     super();
     this.name = name;
     this.signal = signal;
     // A browser keeps only six connections to a server, so a hidden tab gives its stream up.
-    document.addEventListener("visibilitychange", () => this.#closeStream(), { signal });
-    signal.addEventListener("abort", () => this.#closeStream());
+    document.addEventListener("visibilitychange", () => this.#store?.unfollow(), { signal });
+    signal.addEventListener("abort", () => this.#store?.unfollow());
     poll(
       signal,
       () => this.#refresh(),
       (error) => {
         this.failure = error;
-        this.#notifyViews(false);
+        this.dispatchEvent(new Event("change"));
       },
     );
   }
 
-  #records;
-  #changed;
-  #seq;
-  #summaries;
+  /** Takes the reader's choices from the query of a URL. */
+  choose(query) {
+    this.choices = new Choices(query, () => this.#applyChoices());
+    if (this.status) this.#applyChoices();
+  }
+
+  get isBatch() {
+    return this.axes.objectives.length === 0;
+  }
+
+  get noun() {
+    return this.isBatch ? "job" : "trial";
+  }
+
+  get holdsTrials() {
+    return this.#store !== null;
+  }
+
+  get hasSets() {
+    return !this.isBatch && (this.spec.repeats > 1 || this.spec.confirm > 0);
+  }
+
+  get details() {
+    return this.#store.details;
+  }
+
+  /** How many trials are still on their way. */
+  get unread() {
+    return this.#store?.unread ?? 0;
+  }
+
+  /** The kind of axis on which results are drawn. */
+  get scale() {
+    return chosenScale(this.choices);
+  }
+
+  record(trial) {
+    return this.#store.records[trial];
+  }
 
   async #start(status) {
-    this.#closeStream();
     const [axes, spec] = await Promise.all(["axes", "spec"].map((p) => source.read(status.id, p)));
-    const count = trialCount(status);
-    this.#records = new Array(count);
-    this.#seq = status.seq;
-    this.#summaries = { outcomes: null, due: 0 };
-    /** Trials below this number have yet to be read. */
-    this.unread = Math.max(0, count - MOST_DETAILED_TRIALS);
-    this.#changed = new Set(d3.range(this.unread, count));
-    Object.assign(this, { spec, errors: [], front: [], importances: {}, trials: [], shown: [] });
-    this.details = new Map();
-    this.dimensions = new Dimensions(axes);
+    Object.assign(this, { axes, spec, errors: [], setAside: [], front: [], sets: [] });
+    this.importances = {};
+    this.#store?.unfollow();
+    this.#store = this.#isLargeBatch(status) ? null : new TrialStore(status);
+    this.#reads = {
+      summaries: new PacedRead(),
+      errors: new PacedRead(),
+      analysis: new PacedRead(ANALYSIS_PAUSE_MS),
+    };
+    this.status = status;
+    this.#collectTrials();
+  }
+
+  #isLargeBatch(status) {
+    return this.isBatch && plannedCount(status) > MOST_JOBS;
   }
 
   async #refresh() {
-    const seen = this.#seq;
     const status = await source.status(this.name);
     // The name has passed to a new experiment, or the store was rolled back.
-    const isNew = status.id !== this.status?.id || status.seq < seen;
-    if (isNew) await this.#start(status);
+    const isNew = status.id !== this.status?.id || status.seq < this.status.seq;
+    if (isNew || (this.holdsTrials && this.#isLargeBatch(status))) await this.#start(status);
     this.status = status;
     this.failure = null;
-    this.#openStream();
+    if (!this.signal.aborted && !document.hidden) this.#store?.follow(status);
 
-    for (const record of status.running) this.#records[record.trial] = record;
-    if (status.best && !this.details.has(status.best.trial)) this.#changed.add(status.best.trial);
+    const { completed, pruned, failed } = status.counts;
+    const results = [status.state, status.revision, completed, pruned, failed].join();
+    this.#analyse(results);
     const updates = [
-      isNew || status.running.length > 0,
-      await this.#readChanged(),
-      !isNew && (await this.#readOlder()),
-      await this.#readSummaries(),
+      await this.#store?.read(status),
+      await this.#reads.errors.run(status.seq, () => this.#readErrors()),
+      await this.#reads.summaries.run(
+        [results, status.trials, this.#store?.specChanges].join(),
+        () => this.#readSummaries(),
+      ),
     ];
-    this.#notifyViews(updates.some(Boolean));
+    if (updates.some(Boolean)) this.#collectTrials();
+    this.dispatchEvent(new Event("change"));
     if (this.unread > 0) return 0;
+    if (hasEnded(status.state) && !this.#store?.isFollowing) return 2000;
     // Redrawing takes longer with more trials, and must leave the page time to answer its reader.
-    return hasEnded(status.state) && !this.#stream ? 2000 : 700 + this.trials.length / 40;
+    return 700 + this.trials.length / 40;
   }
 
-  #openStream() {
-    const isOver = hasEnded(this.status.state) && this.#seq >= this.status.seq;
-    if (this.#stream || isOver || !source.live || this.signal.aborted || document.hidden) return;
-    this.#stream = source.events(this.status.id, this.#seq);
-    this.#stream.onmessage = (message) => this.#onEvent(JSON.parse(message.data));
-    this.#stream.onerror = () => this.#closeStream();
+  /** Has the broker bring its advice up to date. No view waits: a later status brings it. */
+  #analyse(results) {
+    if (this.isBatch || !source.live || hasEnded(this.status.state)) return;
+    const ask = () => source.analysedStatus(this.status.id);
+    this.#reads.analysis.run(results, ask).catch(ignoreSourceError);
   }
 
-  #closeStream() {
-    this.#stream?.close();
-    this.#stream = null;
+  async #readErrors() {
+    const read = (part) => source.read(this.status.id, part);
+    [this.errors, this.setAside] = await Promise.all([read("errors"), read("set-aside")]);
   }
 
-  #onEvent(event) {
-    this.#seq = event.seq;
-    if (event.type === "experiment_updated") this.#summaries.outcomes = null;
-    if (event.trial === undefined) return;
-    this.#changed.add(event.trial);
-    // The last run of a parameter set gives all of them their mean.
-    const set = event.record?.set;
-    if (set === undefined) return;
-    for (let run = 0; run < this.spec.repeats; run++) {
-      this.#changed.add(set * this.spec.repeats + run);
-    }
-  }
-
-  async #readChanged() {
-    const numbers = [...this.#changed].sort(d3.ascending);
-    this.#changed.clear();
-    try {
-      for (const [from, end] of ranges(numbers)) {
-        for (const detail of await readTrials(this.status.id, from, end, true)) {
-          this.#records[detail.record.trial] = detail.record;
-          this.details.delete(detail.record.trial); // A Map keeps the order of insertion.
-          this.details.set(detail.record.trial, detail);
-        }
-      }
-    } catch (error) {
-      for (const number of numbers) this.#changed.add(number);
-      throw error;
-    }
-    for (const number of this.details.keys()) {
-      if (this.details.size <= MOST_DETAILED_TRIALS + 1) break;
-      if (number !== this.status.best?.trial) this.details.delete(number);
-    }
-    return numbers.length > 0;
-  }
-
-  async #readOlder() {
-    if (this.unread === 0) return false;
-    const from = Math.max(0, this.unread - OLDER_PER_READ);
-    for (const record of await readTrials(this.status.id, from, this.unread, false)) {
-      this.#records[record.trial] = record;
-    }
-    this.unread = from;
-    return true;
-  }
-
-  /** Each costs the broker a pass over all trials, so the pause is 20 times as long as the read. */
   async #readSummaries() {
-    const { id, state, counts } = this.status;
-    const outcomes = [state, counts.completed, counts.pruned, counts.failed].join();
-    const started = performance.now();
-    if (outcomes === this.#summaries.outcomes || started < this.#summaries.due) return false;
-    const parts = ["spec", "errors", "importances"];
-    if (this.dimensions.objectives.length > 1) parts.push("front");
+    const { id } = this.status;
+    const parts = ["spec", "axes"];
+    if (!this.isBatch) parts.push("importances");
+    if (this.hasSets) parts.push("sets");
+    if (this.axes.objectives.length > 1) parts.push("front");
     await Promise.all(parts.map(async (part) => (this[part] = await source.read(id, part))));
-    const ended = performance.now();
-    this.#summaries = { outcomes, due: ended + 20 * (ended - started) };
-    return true;
   }
 
-  #notifyViews(trialsChanged) {
-    if (trialsChanged) {
-      this.trials = this.#records.filter(Boolean);
-      this.shown = this.filter.apply(this.trials);
-      this.version++;
-    }
+  #collectTrials() {
+    this.trials = this.#store?.records.filter(Boolean) ?? [];
+    this.dimensions = new Dimensions(this.axes, this.spec, this.trials);
+    this.shown = filterTrials(this.trials, this.dimensions, this.choices);
+    this.version++;
+  }
+
+  #applyChoices() {
+    this.shown = filterTrials(this.trials, this.dimensions, this.choices);
+    this.version++;
     this.dispatchEvent(new Event("change"));
   }
 }

@@ -8,7 +8,7 @@ export class SourceError extends Error {
   }
 
   get isOutage() {
-    return ["offline", "unreachable", "denied"].includes(this.code);
+    return ["offline", "unreachable"].includes(this.code);
   }
 }
 
@@ -30,14 +30,20 @@ const trialUrl = (name, trial) => `${experimentUrl(name)}/trials/${trial}`;
 
 const gateway = {
   live: true,
+  leftOut: [],
   now: () => Date.now() / 1000,
+  broker: () => get("api/broker"),
+  audit: (after) => get(`api/audit?after=${after}`),
   experiments: () => get("api/experiments"),
   agents: () => get("api/agents"),
   status: (name) => get(experimentUrl(name)),
-  /** `part` is `spec`, `axes`, `errors`, `front` or `importances`. */
+  analysedStatus: (name) => get(`${experimentUrl(name)}?analyse=1`),
+  /** `part` is `spec`, `axes`, `errors`, `set-aside`, `sets`, `front` or `importances`. */
   read: (name, part) => get(`${experimentUrl(name)}/${part}`),
-  trials: (name, from, limit, details) =>
-    get(`${experimentUrl(name)}/trials?from=${from}&limit=${limit}&details=${Number(details)}`),
+  compare: (names) => get(`api/compare/${names.map(encodeURIComponent).join("/")}`),
+  /** `query` has `from` and `limit`, and may have `details` and `state`. */
+  trials: (name, query) => get(`${experimentUrl(name)}/trials?${new URLSearchParams(query)}`),
+  csvUrl: (name) => `${experimentUrl(name)}/results.csv`,
   trial: (name, trial) => get(trialUrl(name, trial)),
   logUrl: (name, trial, rank) => `${trialUrl(name, trial)}/log?rank=${rank}`,
   log: (name, trial, rank) => get(`${gateway.logUrl(name, trial, rank)}&tail=262144`, "text"),
@@ -48,24 +54,33 @@ const gateway = {
   events: (name, after) => new EventSource(`${experimentUrl(name)}/events?after=${after}`),
 };
 
+/** The report of a large experiment holds only some of its records. */
 function report(data) {
-  const detail = (record) =>
-    data.details[record.trial] ?? { record, reports: [], attempts: [], checkpoints: [] };
+  const records = new Map(data.records.map((record) => [record.trial, record]));
+  const detail = (record) => ({
+    record,
+    ...(data.details[record.trial] ?? { reports: [], attempts: [], checkpoints: [] }),
+  });
   const found = (value, what) => {
     if (!value) throw new SourceError("not_found", `this report has no ${what}`);
     return value;
   };
+  const trials = async (name, { from, limit, details, state }) =>
+    data.records
+      .filter((record) => record.trial >= from && (!state || record.state === state))
+      .slice(0, limit)
+      .map((record) => (details ? detail(record) : record));
   return {
     live: false,
     name: data.status.name,
+    leftOut: data.left_out,
     now: () => data.time,
     experiments: async () => [data.status],
     agents: async () => data.agents,
     status: async (name) => found(name === data.status.name && data.status, `experiment ${name}`),
     read: async (name, part) => data[part],
-    trials: async (name, from, limit, details) =>
-      data.records.slice(from, from + limit).map((record) => (details ? detail(record) : record)),
-    trial: async (name, trial) => detail(found(data.records[trial], `trial ${trial}`)),
+    trials,
+    trial: async (name, trial) => detail(found(records.get(trial), `trial ${trial}`)),
     log: async (name, trial) => data.logs[trial] ?? null,
   };
 }
@@ -77,15 +92,21 @@ const LONGEST_PAGE = 1000;
 
 /** The trials from `from` up to `end`, which is left out. */
 export async function readTrials(name, from, end, details) {
+  const numberOf = (trial) => (details ? trial.record : trial).trial;
   const trials = [];
-  while (from + trials.length < end) {
-    const next = from + trials.length;
-    const page = await source.trials(name, next, Math.min(end - next, LONGEST_PAGE), details);
+  for (let next = from; next < end; ) {
+    const limit = Math.min(end - next, LONGEST_PAGE);
+    const page = await source.trials(name, { from: next, limit, details: Number(details) });
     if (page.length === 0) break;
-    trials.push(...page);
+    trials.push(...page.filter((trial) => numberOf(trial) < end));
+    next = numberOf(page.at(-1)) + 1;
   }
   return trials;
 }
 
-export const trialCount = (status) => d3.sum(Object.values(status.counts));
 export const hasEnded = (state) => ["completed", "pruned", "failed", "cancelled"].includes(state);
+export const trialCount = (status) => d3.sum(Object.values(status.counts));
+export const endedCount = ({ counts }) =>
+  d3.sum(Object.keys(counts).filter(hasEnded), (state) => counts[state]);
+/** The trials that there are, or that there will be if that is known. */
+export const plannedCount = (status) => Math.max(status.trials ?? 0, trialCount(status));

@@ -1,179 +1,143 @@
 // The sortable table of the trials that pass the filter. The document holds one page of its rows.
 
+import { experimentLink, toggled, trialLink } from "../base/address.js";
 import { h, patch } from "../base/dom.js";
-import { describeBrush } from "../data/filter.js";
-import {
-  NO_VALUE,
-  brief,
-  count,
-  counted,
-  duration,
-  exact,
-  number,
-  ownValue,
-  typedParams,
-} from "../base/format.js";
-import { badge, card, linkedRow, table, trialLink } from "../base/widgets.js";
+import { count, counted } from "../base/format.js";
+import { cells, linkedRow, table } from "../base/tables.js";
+import { card, checkbox, compareLink, filterBox } from "../base/widgets.js";
+import { brushChoice, brushes } from "../data/filter.js";
+import { trialCount } from "../data/source.js";
+import { optionalColumns, trialColumns } from "./columns.js";
 
-const PAGE_ROWS = 25;
-const MOST_PARAMETERS = 30;
-
-function remark({ error, reason, feasible }) {
-  if (error) return error.type ? `${error.type}: ${error.message}` : error.message;
-  return feasible === false ? "breaks a constraint" : reason;
-}
-
-/** A column has a `key`, a `title`, `read` to sort by, and `show`, which defaults to that. */
-function columnsOf(model) {
-  const { dimensions, importances, status, spec } = model;
-  const field = (key, title, show, numeric) => ({
-    key,
-    title,
-    numeric,
-    read: (trial) => trial[key] ?? undefined,
-    show: (trial) => show(trial[key], trial),
-  });
-  const link = (trial, { name }) => [
-    h("a", { href: trialLink(model.name, trial) }, name ?? `#${trial}`),
-    trial === status.best?.trial && h("span.star", "best"),
-  ];
-  const parameter = (dimension) => {
-    const value = (trial) => ownValue(typedParams(spec, trial), dimension.title);
-    const show = (trial) => h("span", { title: exact(value(trial)) }, brief(value(trial)));
-    return { ...dimension, show, numeric: !dimension.labels };
-  };
-  const objective = (dimension) => ({
-    ...dimension,
-    numeric: true,
-    show: (trial) => h("strong", number(dimension.read(trial), 5)),
-  });
-  return [
-    field("trial", "Trial", link),
-    field("state", "State", badge),
-    ...dimensions.objectives.map(objective),
-    spec.repeats > 1 && field("mean_score", "Mean", (mean) => number(mean, 5), true),
-    ...dimensions.mostImportant(importances, MOST_PARAMETERS).map(parameter),
-    dimensions.objectives.length > 0 && field("step", "Step", (step) => number(step), true),
-    field("seconds", "Time", duration, true),
-    field("agent", "Agent", (agent) => agent ?? NO_VALUE),
-    { key: "remark", title: "Note", read: remark, show: (trial) => h("span.faint", remark(trial)) },
-  ].filter(Boolean);
-}
-
-/** Trials with no value come last in both directions. */
+/** Numbers come before text, and trials with no value come last in both directions. */
 function sorted(trials, column, descending) {
   const keys = trials.map(column.read);
   const order = d3.range(trials.length);
-  const compare = descending ? d3.descending : d3.ascending;
+  const byKey = (a, b) => d3.ascending(typeof a, typeof b) || d3.ascending(a, b);
   const known = order.filter((index) => keys[index] !== undefined);
-  known.sort((a, b) => compare(keys[a], keys[b]));
+  known.sort((a, b) => (descending ? -1 : 1) * byKey(keys[a], keys[b]));
   return [...known, ...order.filter((index) => keys[index] === undefined)].map((i) => trials[i]);
 }
 
 export class TrialTable {
-  #brushes = h("div.row");
+  #chips = h("div.row");
+  #menu = h("div.options");
   #body = h("div");
-  #sorted = { key: null, trials: [] };
+  #optional = { trials: null, columns: [] };
+  #sorted = { version: null, trials: [] };
 
   constructor(model) {
     this.model = model;
-    this.view = model.choices.table ??= { key: "trial", descending: true, page: 0 };
-    const query = h("input", {
-      type: "search",
-      id: "filter",
-      value: model.filter.query,
-      "aria-label": "Filter trials",
-      placeholder: "Filter, as in: completed score<0.5",
-      "aria-keyshortcuts": "/",
-      spellcheck: "false",
-      oninput: () => {
-        this.view.page = 0;
-        model.filter.setQuery(query.value);
-      },
-    });
-    this.element = card("Trials", [this.#brushes, query], this.#body);
+    const filter = filterBox(model.choices, "Filter trials", "Filter, as in: completed score<0.5");
+    filter.addEventListener("input", () => (model.pager.page = 0), { capture: true });
+    const menu = h("details.menu", h("summary.button", "Columns"), this.#menu);
+    this.element = card(model.isBatch ? "Jobs" : "Trials", [this.#chips, menu, filter], this.#body);
   }
 
   update() {
-    const { model, view } = this;
-    const columns = columnsOf(model);
-    const key = [model.version, view.key, view.descending].join();
-    if (key !== this.#sorted.key) {
-      const column = columns.find((one) => one.key === view.key) ?? columns[0];
-      this.#sorted = { key, trials: sorted(model.shown, column, view.descending) };
+    const { model } = this;
+    const columns = trialColumns(model, this.#chooseColumns());
+    const order = this.#order(columns);
+    if (model.version !== this.#sorted.version) {
+      const trials = sorted(model.shown, order.column, order.descending);
+      this.#sorted = { version: model.version, trials };
     }
-    const { trials } = this.#sorted;
-    const lastPage = Math.max(0, Math.ceil(trials.length / PAGE_ROWS) - 1);
-    view.page = Math.max(0, Math.min(view.page, lastPage));
-
-    const cell = (column, trial) => h(column.numeric ? "td.numeric" : "td", column.show(trial));
-    const rows = trials.slice(view.page * PAGE_ROWS, (view.page + 1) * PAGE_ROWS).map((trial) =>
-      linkedRow(
-        trialLink(model.name, trial.trial),
-        columns.map((c) => cell(c, trial)),
-      ),
-    );
+    const trials = model.pager.slice(this.#sorted.trials);
+    const rows = trials.map((trial, index) => [
+      order.column.key === "trial" && this.#revisionRow(trials[index - 1], trial, columns.length),
+      linkedRow(trialLink(model.name, trial.trial), this.#tick(trial), cells(columns, trial)),
+    ]);
+    const head = [h("td.tick"), columns.map((column) => this.#heading(column, order))];
     const none = model.trials.length > 0 ? "No trial passes the filter" : "No trials yet";
     patch(
       this.#body,
-      table(
-        "Trials",
-        columns.map((column) => this.#heading(column)),
-        rows,
-      ),
-      rows.length === 0 ? h("p.empty", none) : this.#footer(lastPage),
+      table("Trials", head, rows),
+      rows.length === 0
+        ? h("p.empty", none)
+        : model.pager.footer(this.#total(), () => this.update()),
     );
     patch(
-      this.#brushes,
-      [...model.filter.brushes.values()].map((brush) => this.#chip(brush)),
-    );
-  }
-
-  #choose(changes) {
-    Object.assign(this.view, changes);
-    this.update();
-  }
-
-  #heading({ key, title, numeric, maximize = false }) {
-    const isSorted = key === this.view.key;
-    const descending = isSorted ? !this.view.descending : maximize;
-    const onclick = () => this.#choose({ key, descending, page: 0 });
-    const order = isSorted && (this.view.descending ? "descending" : "ascending");
-    const button = h("button", { type: "button", onclick }, title);
-    return h(numeric ? "th.numeric" : "th", { "aria-sort": order }, button);
-  }
-
-  #chip(brush) {
-    const onclick = () => this.model.filter.brush(brush.dimension, null);
-    return h("button.chip", { type: "button", title: "Remove", onclick }, describeBrush(brush));
-  }
-
-  #footer(lastPage) {
-    const { shown, trials, unread } = this.model;
-    const { page } = this.view;
-    const turn = (text, to) => {
-      const stays = to < 0 || to > lastPage || to === page;
-      const onclick = () => this.#choose({ page: to });
-      // A disabled button would drop the keyboard's focus.
-      return h("button", { type: "button", "aria-disabled": String(stays), onclick }, text);
-    };
-    return h(
-      "footer",
-      h(
-        "span.total",
-        shown !== trials && `${count(shown.length)} of `,
-        counted(trials.length, "trial"),
-        unread > 0 && `, and ${count(unread)} more on their way`,
+      this.#chips,
+      brushes(model.dimensions, model.choices).map((brush) => this.#chip(brush)),
+      compareLink(
+        model.choices.carry(`${experimentLink(model.name)}/compare`),
+        this.#ticked.length,
       ),
-      lastPage > 0 && [
-        h("span", `Page ${count(page + 1)} of ${count(lastPage + 1)}`),
-        [
-          turn("First", 0),
-          turn("Previous", page - 1),
-          turn("Next", page + 1),
-          turn("Last", lastPage),
-        ],
-      ],
     );
+  }
+
+  get #ticked() {
+    return this.model.choices.list("trials") ?? [];
+  }
+
+  /** Fills the menu of optional columns, and returns those that are on. */
+  #chooseColumns() {
+    const { choices, trials } = this.model;
+    if (trials !== this.#optional.trials) {
+      this.#optional = { trials, columns: optionalColumns(this.model) };
+    }
+    const { columns } = this.#optional;
+    const keys = choices.list("columns") ?? columns.filter((c) => c.usual).map(({ key }) => key);
+    const option = ({ key, title }) =>
+      checkbox(title, keys.includes(key), () => choices.set("columns", toggled(keys, key)), title);
+    patch(this.#menu, columns.map(option));
+    return columns.filter(({ key }) => keys.includes(key));
+  }
+
+  /** The choice `sort` is a column's key, after a minus sign if the order is descending. */
+  #order(columns) {
+    const choice = this.model.choices.get("sort");
+    const column = columns.find(({ key }) => [key, `-${key}`].includes(choice));
+    return { column: column ?? columns[0], descending: !column || choice !== column.key };
+  }
+
+  #heading(column, order) {
+    const isSorted = column === order.column;
+    const descending = isSorted ? !order.descending : column.maximize;
+    const onclick = () => {
+      this.model.pager.page = 0;
+      this.model.choices.set("sort", descending ? `-${column.key}` : column.key);
+    };
+    const direction = isSorted && (order.descending ? "descending" : "ascending");
+    const button = h("button", { type: "button", onclick }, column.title);
+    return h(column.numeric ? "th.numeric" : "th", { "aria-sort": direction }, button);
+  }
+
+  /** Says what changed, if a revision began between two neighbouring rows. */
+  #revisionRow(above, trial, columns) {
+    if (!above) return null;
+    const [low, high] = d3.extent([above.trial, trial.trial]);
+    const begun = this.model.status.revisions.filter(
+      ({ first_trial: first }) => first > low && first <= high,
+    );
+    if (above.trial > trial.trial) begun.reverse();
+    return begun.map(({ revision, first_trial: first, changes }) => {
+      const text = `Revision ${revision}, from #${first}: ${changes.join("; ")}`;
+      return h("tr.divider", h("th", { colspan: columns + 1, title: text }, text));
+    });
+  }
+
+  #tick({ trial }) {
+    const toggle = () => {
+      const ticked = toggled(this.#ticked, trial);
+      this.model.choices.set("trials", ticked.length > 0 && ticked);
+    };
+    return h("td.tick", checkbox(`Compare trial ${trial}`, this.#ticked.includes(trial), toggle));
+  }
+
+  #chip({ dimension, text }) {
+    const onclick = () => this.model.choices.set(brushChoice(dimension), null);
+    return h("button.chip", { type: "button", title: "Remove", onclick }, text);
+  }
+
+  #total() {
+    const { shown, trials, unread, noun, status } = this.model;
+    const leftOut = trialCount(status) - trials.length;
+    return [
+      shown !== trials && `${count(shown.length)} of `,
+      counted(trials.length, noun),
+      unread > 0 && `, and ${count(unread)} more on their way`,
+      unread === 0 && leftOut > 0 && `, with ${count(leftOut)} more left out`,
+    ];
   }
 }

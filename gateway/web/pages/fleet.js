@@ -1,5 +1,6 @@
 // The fleet page: a card for each agent, the reasons why trials wait, and a timeline of what ran.
 
+import { experimentLink, trialLink } from "../base/address.js";
 import { h, patch } from "../base/dom.js";
 import { counted, number, ownValue, size } from "../base/format.js";
 import { Plot } from "../charts/plot.js";
@@ -10,14 +11,12 @@ import {
   card,
   code,
   emptyState,
-  experimentLink,
   facts,
   failureState,
   meter,
   notice,
   select,
   swatch,
-  trialLink,
 } from "../base/widgets.js";
 
 const EXPERIMENTS_IN_TIMELINE = 8;
@@ -70,6 +69,12 @@ function agentCard(agent) {
       ["Running", running.length > 0 ? h("div.row", running) : h("span.faint", "nothing")],
     ]),
     agent.note && notice("Note", agent.note),
+    agent.set_aside.map(({ experiment, reason }) =>
+      notice(
+        ["Set aside for ", h("a", { href: `${experimentLink(experiment)}/errors` }, experiment)],
+        reason,
+      ),
+    ),
   );
 }
 

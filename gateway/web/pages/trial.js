@@ -1,6 +1,7 @@
 // The page of one trial: its result, curve, parameters, attempts, log and artifacts.
 
-import { curve } from "../charts/charts.js";
+import { wholeCurves } from "../charts/curves.js";
+import { table } from "../base/tables.js";
 import { h, patch } from "../base/dom.js";
 import {
   NO_VALUE,
@@ -21,12 +22,10 @@ import {
   code,
   copyButton,
   errorReport,
-  experimentLink,
   facts,
   failureState,
   notice,
   select,
-  table,
   tile,
 } from "../base/widgets.js";
 
@@ -34,19 +33,31 @@ import {
 const LARGEST_AUTO_LISTED_BYTES = 16 * 1024 * 1024;
 const MOST_FILES = 500;
 
-function summary(name, { record, scored_step: scoredStep = record.step }) {
+function provenance({ origin, set, revision, exit_status: exitStatus }) {
+  const parts = [
+    { added: "Added", confirmation: "Run again to confirm" }[origin],
+    set !== undefined && `Set ${set}`,
+    `Revision ${revision}`,
+    exitStatus !== undefined && `Exit status ${exitStatus}`,
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function summary(name, wayBack, { record, scored_step: scoredStep = record.step }) {
   const cores = record.cpu_seconds / record.seconds;
   return [
     h(
       "div.heading",
-      h("a.parent", { href: experimentLink(name) }, name),
+      h("a.parent", { href: wayBack }, name),
       h("h1", `Trial ${record.trial}`),
       badge(record.state),
       h("span.faint", record.name),
+      h("span.faint.last", provenance(record)),
     ),
     h(
       "div.tiles.even",
       tile("Score", number(record.score, 6), scoredStep !== null && `at step ${scoredStep}`),
+      record.mean_score !== undefined && tile("Mean of its set", number(record.mean_score, 6)),
       tile("Time", duration(record.seconds), counted(record.attempts, "attempt")),
       tile(
         "CPU time",
@@ -105,12 +116,14 @@ function detailCards(trial, spec) {
     exact(value),
   ]);
   const metrics = Object.entries(record.metrics).map(([name, value]) => [name, number(value, 8)]);
+  const attrs = Object.entries(record.attrs ?? {}).map(([name, value]) => [name, exact(value)]);
   const listed = (pairs) => (pairs.length > 0 ? facts(pairs) : h("p.faint", "None"));
   return [
     h(
       "div.charts",
       card("Parameters", `seed ${record.seed}`, listed(params)),
       card("Metrics", null, listed(metrics)),
+      attrs.length > 0 && card("Attributes", null, facts(attrs)),
     ),
     command && card("Run it again", copyButton(), h("pre.wrapped", { tabindex: 0 }, command)),
     attempts.length > 0 && attemptsCard(trial),
@@ -132,8 +145,9 @@ export class TrialPage {
   #stacks = null;
   #files = null;
 
-  constructor(name, trialNumber, signal) {
-    Object.assign(this, { name, number: trialNumber });
+  /** `wayBack` is the link to its experiment. */
+  constructor(name, trialNumber, wayBack, signal) {
+    Object.assign(this, { name, number: trialNumber, wayBack });
     this.plot = new Plot("Learning curve", 220, signal);
     this.curveCard = card("Learning curve", this.#metricChoice, this.plot.element);
     this.curveCard.hidden = true;
@@ -160,7 +174,7 @@ export class TrialPage {
     const outcome = `${state} ${attempts}`;
     if (hasEnded(state) && outcome === this.#shown) return 3000;
     this.#spec ??= await source.read(this.name, "spec");
-    patch(this.#summary, summary(this.name, this.#trial));
+    patch(this.#summary, summary(this.name, this.wayBack, this.#trial));
     patch(this.#detailCards, detailCards(this.#trial, this.#spec));
     this.#showCurve();
     await this.#readOutput();
@@ -205,7 +219,9 @@ export class TrialPage {
       this.#showCurve();
     };
     patch(this.#metricChoice, metrics.length > 1 && select("Metric", metrics, metric, choose));
-    this.plot.show((painter) => curve(painter, reports, metric));
+    this.plot.show((painter) =>
+      wholeCurves(painter, [{ reports, colour: "accent" }], metric, "auto"),
+    );
   }
 
   #showOutput(failure) {

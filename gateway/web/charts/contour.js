@@ -1,0 +1,87 @@
+// Draws the result over two parameters as bands of colour, interpolated between completed trials.
+
+import { number } from "../base/format.js";
+import { havingValues, spread } from "./charts.js";
+import { colourRamp, markTrials } from "./marks.js";
+import { axisFor, sampleEvenly } from "./scales.js";
+
+const FEWEST_TRIALS = 4;
+const MOST_TRIALS = 800;
+const BANDS = 8;
+/** The surface is computed at this many points along each axis, and is linear between them. */
+const GRID = 49;
+const LEGEND_WIDTH = 84;
+
+/**
+ * Estimates the rank at each point of the grid, as a mean of the trials' ranks that favours the near
+ * ones. Ranks, unlike scores, keep one diverged trial from taking up every band.
+ */
+function rankSurface(points) {
+  // Trials nearer than this count about the same, which smooths over noise and other parameters.
+  const smoothing = 0.03 + 0.3 / Math.sqrt(points.length);
+  const rankAt = (x, y) => {
+    let [sum, weights] = [0, 0];
+    for (const point of points) {
+      const weight = 1 / ((point.x - x) ** 2 + (point.y - y) ** 2 + smoothing ** 2) ** 3;
+      sum += weight * point.rank;
+      weights += weight;
+    }
+    return sum / weights;
+  };
+  const places = d3.range(GRID).map((index) => index / (GRID - 1));
+  const grid = places.map((x) => places.map((y) => rankAt(x, y)));
+  const between = (low, high, share) => low + (high - low) * share;
+  return (x, y) => {
+    const [across, up] = [x * (GRID - 1), y * (GRID - 1)];
+    const [column, row] = [Math.floor(across), Math.floor(up)];
+    const left = between(grid[column][row], grid[column][row + 1], up - row);
+    const right = between(grid[column + 1][row], grid[column + 1][row + 1], up - row);
+    return between(left, right, across - column);
+  };
+}
+
+/** Lists the result at each border between two bands, the best at the top. */
+function legend(painter, colours, results) {
+  const { right, top, bottom } = painter.frame;
+  const height = (bottom - top) / BANDS;
+  colours.forEach((colour, band) => {
+    painter.box(right + 12, top + band * height, 12, height - 1, { colour });
+  });
+  for (let border = 0; border <= BANDS; border++) {
+    const result = results[Math.round((border / BANDS) * (results.length - 1))];
+    const style = { align: "left", room: LEGEND_WIDTH - 30 };
+    painter.text(number(result, 3), right + 30, top + border * height, style);
+  }
+}
+
+/** Uses the trials that pass the filter, so a filter on the other parameters gives a slice. */
+export function contour(painter, model, across, up) {
+  const { dimensions } = model;
+  const placed = havingValues(model.shown, across, up);
+  const completed = havingValues(placed, dimensions.result).filter((t) => t.state === "completed");
+  if (completed.length < FEWEST_TRIALS) return "Too few results have both parameters";
+  const axes = [across, up].map((dimension) => axisFor(dimension, placed.map(dimension.read)));
+  const [toX, toY] = painter.axes(...axes, LEGEND_WIDTH);
+
+  const loss = (trial) => dimensions.loss(trial);
+  const ranked = sampleEvenly(completed, MOST_TRIALS).toSorted((a, b) => loss(a) - loss(b));
+  const losses = ranked.map(loss);
+  const rankAt = rankSurface(
+    ranked.map((trial) => ({
+      x: axes[0].place(across.read(trial)),
+      y: axes[1].place(up.read(trial)),
+      rank: d3.bisectLeft(losses, loss(trial)) / losses.length,
+    })),
+  );
+  const ramp = colourRamp(painter.colours);
+  const colours = d3.range(BANDS).map((band) => ramp(band / (BANDS - 1)));
+  const pixels = colours.map((colour) => d3.rgb(colour)).map(({ r, g, b }) => [r, g, b, 255]);
+  painter.fill((x, y) => pixels[Math.floor(rankAt(x, y) * BANDS)]);
+  legend(painter, colours, ranked.map(dimensions.result.read));
+
+  for (const { trial, style, tip } of markTrials(model, placed, MOST_TRIALS, painter.colours)) {
+    const [x, y] = [toX(spread(across, trial)), toY(spread(up, trial, Math.SQRT2))];
+    painter.mark(x, y, { ...style, opacity: 1, outlined: true }, tip);
+  }
+  return undefined;
+}
