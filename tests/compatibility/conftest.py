@@ -26,6 +26,9 @@ class Version:
     def __call__(self, *arguments, expect=0):
         return self.start(*arguments).wait(expect)
 
+    def version(self):
+        return self("--version").stdout.split()[-1]
+
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)
 

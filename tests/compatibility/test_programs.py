@@ -22,13 +22,13 @@ def test_its_agent_runs_what_today_submits_and_leaves_what_it_cannot(tunemq, rel
 
     best = today.json("best", "search")
     assert (best["agent"], best["score"]) == ("old", best["params"]["x"])
-    assert "0.1.0" in today("agents").stdout
+    assert release.version() in today("agents").stdout
 
-    today("submit", tunemq.write("kept.yaml", SEARCH | {"keep_dir": True}))
-    wait_until(lambda: "keep_dir" in (today.json("status", "kept")["waiting"] or ""), "the reason")
+    today("submit", tunemq.write("next.yaml", SEARCH | {"after": "search"}))
+    wait_until(lambda: "newer" in (today.json("status", "next")["waiting"] or ""), "the reason")
     today.agent("new")
-    today("watch", "kept")
-    assert {one["agent"] for one in today.json("results", "kept")} == {"new"}
+    today("watch", "next")
+    assert {one["agent"] for one in today.json("results", "next")} == {"new"}
 
 
 def test_its_command_line_works_with_the_broker_of_today(tunemq, release, today):
@@ -109,10 +109,10 @@ def test_its_headers_keep_their_paths_and_its_version_is_accepted(tunemq, releas
     tunemq.write("main.cpp", includes + 'int main() { return tunemq::to_json(1) != "1"; }\n')
     tunemq.write(
         "CMakeLists.txt",
-        """
+        f"""
         cmake_minimum_required(VERSION 3.20)
         project(user LANGUAGES CXX)
-        find_package(tunemq 0.1 REQUIRED)
+        find_package(tunemq {release.version()} REQUIRED)
         add_executable(user main.cpp)
         target_link_libraries(user PRIVATE tunemq::client)
         """,

@@ -77,6 +77,15 @@ def test_an_interrupted_search_opens_whole_and_goes_on(tunemq, release, today, s
     assert today.json("status")["search"] == method
 
 
+def test_a_stored_search_can_be_amended(tunemq, release, today):
+    before = interrupt_a_search(tunemq, release, "asha")
+
+    today("run", "search.yaml", "--amend", "-p", "x=uniform(-2,-1)", "--cpus", 1)
+    after = today.json("results")
+    assert_went_on(before, after)
+    assert {(one["revision"], one["params"]["x"] < 0) for one in after[6:]} == {(2, True)}
+
+
 def test_an_export_imports_whole_and_goes_on(tunemq, release, today):
     before = interrupt_a_search(tunemq, release, "hyperband")
     release("export", "search", "-o", "search.tar.zst")
@@ -96,10 +105,11 @@ def test_a_batch_of_points_runs_only_its_failed_job_again(tunemq, release, today
     tunemq.write("mended", "")
 
     run = today("run", "--name", "jobs", "--points", "jobs.csv", "--retry-failed", *job)
-    assert "id: 007 is the number 7 in the stored trials" in run.stderr
+    keeps_spelling = release.version() != "0.1.0"
+    assert keeps_spelling or "id: 007 is the number 7 in the stored trials" in run.stderr
     assert states(today.json("results")) == {"completed": 2}
     runs = {file.name: file.read_text().count("ran") for file in tunemq.path.glob("runs-*")}
-    assert runs == {"runs-7": 1, "runs-8": 2}
+    assert runs == {"runs-007" if keeps_spelling else "runs-7": 1, "runs-8": 2}
 
 
 def test_a_stored_function_is_restored_with_its_values_and_runs_more_trials(release, today):

@@ -21,11 +21,20 @@ from workspace import BINARY
 TRIALS = int(os.environ.get("TUNEMQ_CHAOS_TRIALS", 600))
 SEED = int(os.environ.get("TUNEMQ_CHAOS_SEED", 1))
 TRIALS_PER_FAULT = 35
+FAULTS_PER_NEIGHBOUR = 3
 SPEC = {
     "script": 'sleep 0.04; echo "y=$PARAM_n"',
     "params": {"n": {"int": [0, TRIALS - 1]}},
     "search": "grid",
     "minimize": "y",
+}
+# Other people's experiments, each of which must harm only itself.
+NEIGHBOURS = {
+    "a huge step": {"script": "echo step=1798212399042490 y=1", "minimize": "y"},
+    "bytes that are no text": {"script": r"printf '\377\376 y=\0'; exit 1", "minimize": "y"},
+    "large parameters": {"script": "true", "params": {"n": [1, 2, 3], "text": "x" * 100_000}},
+    "a flood of reports": {"script": "seq 3000 | sed 's/.*/step=& y=1/'", "minimize": "y"},
+    "a bad node": {"script": '[ -z "$BAD_NODE" ]', "params": {"n": {"int": [1, 12]}}},
 }
 
 
@@ -57,6 +66,8 @@ class Fleet:
             self.commands[name] = [*place, BINARY, "agent", *flags]
         self.running = {}
         self.repairs = []
+        self.cursor = b"0-0"
+        self.results = 0
         self.keep_up()
 
     def keep_up(self):
@@ -70,7 +81,8 @@ class Fleet:
                 # A broker that starts while Redis is away says so, and exits.
                 assert old is None or old.returncode in (-signal.SIGKILL, 3), str(old)
                 claims = {"TUNEMQ_HOST_DIR": str(self.tunemq.folder(f"host-{name}"))}
-                self.running[name] = self.tunemq.spawn(*words, env=claims)
+                fault = {"BAD_NODE": "1"} if name == "near" else {}
+                self.running[name] = self.tunemq.spawn(*words, env=claims | fault)
 
     def client(self, *arguments):
         """Its output, or nothing if no broker leads at the moment."""
@@ -80,13 +92,23 @@ class Fleet:
     def results_so_far(self):
         self.keep_up()
         with contextlib.suppress(redis.RedisError):
-            return self.redis.xlen("tunemq:results")
+            for self.cursor, fields in self.redis.xrange("tunemq:results", b"(" + self.cursor):
+                self.results += json.loads(fields[b"json"])["experiment"] == "chaos"
+            return self.results
         return 0
 
     def has_ended(self):
         self.keep_up()
-        status = self.client("status", "--json")
-        return status and json.loads(status)["state"] == "completed"
+        listed = self.client("list", "--json")
+        states = {one["name"]: one["state"] for one in json.loads(listed or "[]")}
+        return states.get("chaos") == "completed" and "running" not in states.values()
+
+    def add_neighbour(self, number):
+        """Submits the next of NEIGHBOURS, and returns what it is."""
+        name, spec = list(NEIGHBOURS.items())[number % len(NEIGHBOURS)]
+        file = self.tunemq.write(f"neighbour{number}.yaml", spec)
+        wait_until(lambda: self.keep_up() or self.client("submit", file), "a leader")
+        return name
 
     def read_feed(self):
         with redis.Redis(unix_socket_path=self.socket) as patient:
@@ -145,15 +167,18 @@ def test_no_result_is_lost_or_doubled_and_nothing_is_left(tunemq):
     for count in range(TRIALS_PER_FAULT, TRIALS - TRIALS_PER_FAULT, TRIALS_PER_FAULT):
         wait_until(lambda: fleet.results_so_far() >= count, f"{count} results")  # noqa: B023
         footprints.append(fleet.footprint())
+        if len(footprints) % FAULTS_PER_NEIGHBOUR == 0:
+            faults[fleet.add_neighbour(len(footprints) // FAULTS_PER_NEIGHBOUR)] += 1
         faults[fleet.strike(chance)] += 1
     wait_until(lambda: fleet.results_so_far() and not fleet.repairs, "the faults to pass")
     wait_until(fleet.has_ended, "the end")
-    lines = wait_until(lambda: fleet.keep_up() or fleet.client("results", "--format", "jsonl"))
+    lines = wait_until(lambda: fleet.keep_up() or fleet.client("results", "chaos", "--format", "jsonl"))
 
     trials = [json.loads(line) for line in lines.splitlines()]
     feed = [json.loads(fields[b"json"]) for _, fields in fleet.read_feed()]
     assert [record["id"] for record in feed] == list(range(1, len(feed) + 1))
-    published = [record["trial"] for record in feed if record["type"] == "trial_finished"]
+    ours = [record for record in feed if record["experiment"] == "chaos"]
+    published = [record["trial"] for record in ours if record["type"] == "trial_finished"]
     assert sorted(published, key=lambda trial: trial["trial"]) == trials
     assert [trial["params"]["n"] for trial in trials] == list(range(TRIALS))
     # A trial may meet more faults than its allowance for lost agents; it then fails, and says so.

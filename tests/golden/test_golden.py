@@ -13,7 +13,9 @@ from pathlib import Path
 import msgpack
 import pytest
 import tunemq as package
-from tunemq import _session, _wire
+from tunemq._transport import holders
+from tunemq._transport import session as _session
+from tunemq._transport import wire as _wire
 
 GOLDEN = Path(__file__).with_name("study.msgpack")
 
@@ -50,6 +52,7 @@ def converse(address):
 def test_speaks_as_recorded(tunemq, monkeypatch):
     keys = itertools.count()
     monkeypatch.setattr(os, "urandom", lambda size: next(keys).to_bytes(size, "big"))
+    monkeypatch.setattr(holders, "own_name", lambda: "golden")
     if os.environ.get("RECORD_GOLDEN"):
         record(tunemq.broker().address, monkeypatch)
         keys = itertools.count()

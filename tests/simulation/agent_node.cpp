@@ -1,5 +1,7 @@
 #include "tests/simulation/agent_node.hpp"
 
+#include "schemas/codec/json.hpp"
+
 namespace tunemq::simulation {
 namespace {
 
@@ -18,8 +20,8 @@ void add(Capacity& to, const Capacity& more, std::int64_t sign) {
 
 }  // namespace
 
-AgentNode::AgentNode(World& world, Checker& checker, Inventory inventory)
-    : world_(world), checker_(checker), inventory_(std::move(inventory)) {}
+AgentNode::AgentNode(World& world, Checker& checker, Inventory inventory, bool broken)
+    : world_(world), checker_(checker), inventory_(std::move(inventory)), broken_(broken) {}
 
 void AgentNode::boot() {
   const AgentId id{inventory_.name + "life" + std::to_string(++lives_)};
@@ -88,6 +90,7 @@ void AgentNode::carry_out(const agent::Action& action) {
     processes_[wanted.worker] = {
         .wanted = wanted,
         .uses_socket = world_.chance(0.6),
+        .asks = start->plan->spec.command.front() == "ask",
         .step = wanted.checkpoint ? wanted.checkpoint->step.value : 0,
         .last_step = start->plan->spec.is_batch() ? 0 : wanted.budget.value_or(Step{kSteps}).value};
     reconciler_->find(wanted.worker)->on_launched(world_.now());
@@ -111,6 +114,7 @@ bool AgentNode::run(Process& process, agent::Worker& worker) {
     process.uploads.erase(process.uploads.begin());
   }
   if (process.awaits_answer || world_.now() < process.due) return false;
+  if (!process.exiting && std::exchange(process.asks, false)) ask(process, worker);
   if (!process.exiting && process.step < process.last_step) {
     report(process, worker);
     return false;
@@ -120,10 +124,23 @@ bool AgentNode::run(Process& process, agent::Worker& worker) {
   if (!process.uploads.empty()) return false;
 
   WorkerEnded end;
-  if (world_.chance(0.08)) end = {Ending::failed, TrialError{ErrorKind::exit, "", "by chance"}};
+  if (broken_ || world_.chance(0.08))
+    end = {Ending::failed, TrialError{ErrorKind::exit, "", "by chance"}};
   end.seconds = Seconds{process.step};
   worker.on_stored(std::move(end));
   return true;
+}
+
+void AgentNode::ask(const Process& process, agent::Worker& worker) {
+  const auto suggest = [&](const char* name, const Value& domain) {
+    const std::string line =
+        worker.on_request(agent::SuggestRequest{name, domain}, true, world_.now());
+    const Map answer = parse_json(line)->as<Map>();
+    require(answer.contains("value"), "a sound ask was refused");
+    return answer.at("value");
+  };
+  if (suggest("model", List{"tree", "line"}) == "line") return;
+  suggest("depth", Map{{"int", List{1, 2 + process.wanted.trial}}});
 }
 
 void AgentNode::report(Process& process, agent::Worker& worker) {

@@ -9,7 +9,8 @@ namespace tunemq::simulation {
 /// freezes and is asked to leave, and each time comes back as a new one.
 class AgentNode final : private agent::ResourceAllocator {
  public:
-  AgentNode(World& world, Checker& checker, Inventory inventory);
+  /// One that is `broken` fails every trial.
+  AgentNode(World& world, Checker& checker, Inventory inventory, bool broken);
 
   void step();
 
@@ -17,6 +18,7 @@ class AgentNode final : private agent::ResourceAllocator {
   struct Process {
     WantedWorker wanted;
     bool uses_socket = false;
+    bool asks = false;  ///< It has yet to ask for its parameters.
     double step = 0;
     double last_step = 0;
     bool awaits_answer = false;
@@ -36,11 +38,13 @@ class AgentNode final : private agent::ResourceAllocator {
   /// Says whether the process is done with.
   bool run(Process& process, agent::Worker& worker);
   void report(Process& process, agent::Worker& worker);
+  void ask(const Process& process, agent::Worker& worker);
   void send(Status status);
 
   World& world_;
   Checker& checker_;
   Inventory inventory_;
+  bool broken_;
   std::string address_;  ///< Of its present life.
   Link link_;
   std::optional<agent::Reconciler> reconciler_;

@@ -29,12 +29,23 @@ Value random_spec(World& world, const std::string& name) {
        trials + "search: random, score: best, early_stopping: median, checkpoints: {keep_best: 1}",
        hyperband + "max_step: 4, reduction: 2}, retries: 1",
        hyperband + "max_step: 3, rungs: synchronous, brackets: sequential}",
-       hyperband + "max_step: auto}",
+       hyperband + "max_step: auto}", "each: {f: list}", "each: {f: list}, retries: 1",
+       trials + "search: random, confirm: 3",
+       "minimize: loss, trials: 5, search: {method: tpe, startup: 2}, retries: 1",
        search + "early_stopping: {method: pbt, max_step: 3, population: 3}"});
   const std::string needs =
       pick(world, {"", "", ", concurrency: 1", ", workers: 2", ", resources: {gpus: 0.5}",
-                   ", resources: {cpus: 2}", ", resources: {cpus: 0.5}, priority: 1"});
-  return *parse_value_text("{name: " + name + ", command: train, " + kind + needs + "}");
+                   ", resources: {cpus: 2}", ", resources: {cpus: 0.5}, priority: 1",
+                   ", priority: 2, preempt: true", ", priority: 2, preempt: true, workers: 2"});
+  const bool asks = kind.find("params") == std::string::npos && kind.starts_with("minimize");
+  return *parse_value_text("{name: " + name + ", command: " + (asks ? "ask, " : "train, ") + kind +
+                           needs + "}");
+}
+
+std::optional<ItemList> random_items(World& world, const Value& spec) {
+  if (!spec.as<Map>().contains("each")) return std::nullopt;
+  const std::string count = std::to_string(world.between(1, 12));
+  return ItemList{{count, 0, count}, std::stoll(count)};
 }
 
 /// A spec with no command, whose trials the client evaluates.
@@ -67,8 +78,11 @@ ClientNode::ClientNode(World& world, Checker& checker, std::string name)
     : world_(world), checker_(checker), name_(std::move(name)) {
   const bool studies = world.chance(0.12);
   const Value spec = studies ? random_study(world, name_) : random_spec(world, name_);
-  call(request::Submit{.key = new_key(), .spec = spec, .fresh = world.chance(0.5)}, 1,
-       [this, studies, spec](const Result<request::Submit::Reply>& reply) {
+  call(request::Submit{.key = new_key(),
+                       .spec = spec,
+                       .fresh = world.chance(0.5),
+                       .items = random_items(world, spec)},
+       1, [this, studies, spec](const Result<request::Submit::Reply>& reply) {
          checker_.on_submitted(reply->status.id);
          studies ? ask() : steer(spec);
        });
@@ -92,7 +106,7 @@ void ClientNode::steer(const Value& spec) {
   const auto rerun = [&] {
     return world_.chance(0.5) ? request::Rerun::resume : request::Rerun::restart;
   };
-  switch (world_.between(0, 11)) {
+  switch (world_.between(0, 15)) {
     case 0:
       return call_last(request::StopTrial{name_, 0});
     case 1:
@@ -108,15 +122,37 @@ void ClientNode::steer(const Value& spec) {
           request::Update{name_, {{"concurrency", world_.between(1, 2)}, {"retries", 2}}});
     case 5:
     case 6:
-      return call_last(request::Submit{
-          .key = new_key(), .spec = spec, .failed = rerun(), .unfinished = rerun()});
+      return call_last(request::Submit{.key = new_key(),
+                                       .spec = spec,
+                                       .failed = rerun(),
+                                       .unfinished = rerun(),
+                                       .items = random_items(world_, spec)});
     case 7:
       return call_last(request::Control{name_, Action::remove});
     case 8:
       return call(request::Hello{}, kPerson, [this](const auto& /*reply*/) { export_events(); });
+    case 9:
+    case 10:
+      if (spec.as<Map>().contains("each")) return;
+      return call_last(request::Update{name_, {{"params.y", List{1, 2}}}});
+    case 11:
+      return call_last(request::Update{name_, {{"early_stopping", Map{{"method", "median"}}}}});
+    case 12:
+      return add_and_cancel(spec);
     default:
       return;
   }
+}
+
+void ClientNode::add_and_cancel(const Value& spec) {
+  const Value* params = spec.as<Map>().find("params");
+  if (params == nullptr || !params->as<Map>().contains("n")) return;
+  call(request::AddTrials{new_key(), name_, std::vector(40, Params{{"n", 1}}), true}, kPerson,
+       [this](const auto& /*reply*/) {
+         call(request::Control{name_, Action::cancel}, kProgram, [this](const auto& /*reply*/) {
+           call_last(request::Control{name_, Action::resume});
+         });
+       });
 }
 
 void ClientNode::ask() {

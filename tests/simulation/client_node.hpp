@@ -27,6 +27,8 @@ class ClientNode {
   void call_last(const Request& request);
 
   void steer(const Value& spec);
+  /// Adds many sets, cancels the experiment and resumes it, which takes several turns.
+  void add_and_cancel(const Value& spec);
   void ask();
   void tell(TrialNumber trial, Step step);
   /// Exports the experiment, deletes it, imports it in two pages and resumes it.

@@ -7,6 +7,7 @@
 #include "broker/core/decisions/lifecycle.hpp"
 #include "broker/core/decisions/planning.hpp"
 #include "broker/core/decisions/trials.hpp"
+#include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/spec/spec_codec.hpp"
@@ -114,6 +115,10 @@ Result<std::vector<std::string>> update_if_changed(State& state, LoadedExperimen
           experiment.revision(),
           std::nullopt,
           now.recount};
+  // A part of the code that is not sent this time keeps its hash, to be compared another time.
+  if (now.programs.size() + next.programs.size() < limits::kMapEntries) {
+    next.programs.insert(now.programs.begin(), now.programs.end());
+  }
   // The stored spec is written anew, since an earlier release wrote fewer keys.
   if (pack(next.spec) == pack(write_spec(*experiment.spec)) && next.programs == now.programs &&
       !new_items && hash_of(next.snapshot) == hash_of(now.snapshot) &&

@@ -7,6 +7,8 @@
 #include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
 #include "broker/core/scheduling/sampling.hpp"
+#include "schemas/base/limits.hpp"
+#include "schemas/messages/wire.hpp"
 #include "schemas/spec/agent_features.hpp"
 #include "schemas/spec/asked.hpp"
 #include "schemas/spec/spec_text.hpp"
@@ -121,7 +123,9 @@ bool Cluster::follow_assignment(Host& host) {
   bool changed = std::erase_if(host.held, [&](auto& held) {
                    return !agent.assigned.contains(held.first);
                  }) > 0;
-  for (const WantedWorker& wanted : make_assignment(state, agent).workers) {
+  const Assignment assignment = make_assignment(state, agent);
+  EXPECT_LE(encode_message(assignment).size(), limits::kMessageBytes);
+  for (const WantedWorker& wanted : assignment.workers) {
     if (!host.held.try_emplace(wanted.worker, wanted.demand, 1).second) continue;
     const std::string name = state.loaded.at(agent.assigned.at(wanted.worker).experiment).name;
     started_.push_back({wanted, host.inventory.name, name});

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "broker/core/lookup.hpp"
+#include "broker/core/queries/scans.hpp"
 #include "broker/core/requests/commands.hpp"
 #include "broker/core/scheduling/set_source.hpp"
 #include "broker/core/state.hpp"
@@ -60,6 +61,8 @@ class Cluster {
   /// Drops all that is in memory, and replays the journal.
   void restart_broker();
   void turn();
+  /// Stores what has been recorded, and decides nothing.
+  void commit();
 
   /// The oldest worker that was started and not yet taken.
   Started take_started();
@@ -80,6 +83,14 @@ class Cluster {
   void complete_all(const std::function<double(const Started&)>& loss);
 
   ExperimentStatus status(const std::string& experiment = "x");
+  /// The reply of an ErrorScan or a FrontScan.
+  template <class Scan>
+  auto scan(const std::string& experiment = "x") {
+    Scan scan;
+    while (true) {
+      if (auto reply = scan.advance(*must(find_experiment(state, experiment)), 2)) return *reply;
+    }
+  }
   TrialRecord trial(TrialNumber number, const std::string& experiment = "x");
 
   State state;
@@ -96,7 +107,6 @@ class Cluster {
 
   void send_status(const Host& host, const std::optional<HeldWorker>& news = {});
   bool follow_assignment(Host& host);
-  void commit();
 
   std::map<std::string, Host> hosts_;
   std::deque<Started> started_;

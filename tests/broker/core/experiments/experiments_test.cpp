@@ -20,7 +20,8 @@ TEST(Experiments, StopAfterExactlyTenTrialsThatFailAlike) {
   EXPECT_EQ(cluster.status().state, ExperimentState::failed);
   const Experiment& experiment = cluster.state.loaded.begin()->second;
   EXPECT_EQ(experiment.trials.size(), 10);
-  EXPECT_THAT(group_errors(experiment), ElementsAre(testing::Field(&ErrorGroup::count, 10)));
+  EXPECT_THAT(cluster.scan<ErrorScan>().errors,
+              ElementsAre(testing::Field(&ErrorGroup::count, 10)));
 }
 
 TEST(Experiments, GoOnWhileOneOfTheFirstTrialsIsStillRunning) {
@@ -177,11 +178,11 @@ TEST(Control, CancelledWorkGoesOnWhenResumed) {
   EXPECT_EQ(cluster.take_started().params, first.params);
 }
 
-TEST(Control, UpdatesBudgetsButNotTheSpace) {
+TEST(Control, UpdatesBudgetsButNotTheRepeats) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 1");
   cluster.complete_all(x_of);
-  EXPECT_EQ(cluster.send(request::Update{"x", {{"params.y", 1}}}).failure().code,
+  EXPECT_EQ(cluster.send(request::Update{"x", {{"repeats", 2}}}).failure().code,
             FailureCode::conflict);
   must(cluster.send(request::Update{"x", {{"trials", 2}}}));
   EXPECT_EQ(cluster.take_started().trial, 1);

@@ -150,7 +150,7 @@ TEST(Format, AgentsAndClientsOfTheFirstReleaseGetOnlyTheKeysThatTheyKnow) {
   const auto has_capture = [&](bool all_keys) {
     const request::GetSpec get{.all_keys = all_keys};
     return query(cluster.state, cluster.state.loaded.begin()->second, get)
-        .spec.as<Map>()
+        ->spec.as<Map>()
         .contains("capture");
   };
   EXPECT_FALSE(has_capture(false));

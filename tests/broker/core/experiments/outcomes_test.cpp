@@ -210,7 +210,7 @@ TEST(Errors, NoScoreCarriesTheReadersAdviceAndStaysOneGroup) {
   }
   EXPECT_EQ(cluster.trial(0).error->message,
             "the trial never reported 'loss'\nit printed: adam loss is 3");
-  EXPECT_EQ(group_errors(cluster.state.loaded.begin()->second).size(), 1);
+  EXPECT_EQ(cluster.scan<ErrorScan>().errors.size(), 1);
 }
 
 TEST(Errors, AGroupsHeadlineIsTrueOfAllItsTrials) {
@@ -219,7 +219,7 @@ TEST(Errors, AGroupsHeadlineIsTrueOfAllItsTrials) {
   for (const std::string status : {"1", "-3", "42"}) {
     cluster.fail(cluster.take_started(), "layer 2: exit status " + status + ".\nat " + status);
   }
-  EXPECT_EQ(group_errors(cluster.state.loaded.begin()->second).at(0).error.message,
+  EXPECT_EQ(cluster.scan<ErrorScan>().errors.at(0).error.message,
             "layer 2: exit status <number>.\nat 1");
 }
 

@@ -255,8 +255,7 @@ TEST(Broker, LeavesInfeasibleAndDominatedTrialsOffTheFront) {
     cluster.tell(worker, WorkerReported{{Step{1}, {{"loss", loss}, {"size", size}}}});
     cluster.tell(worker, WorkerEnded{});
   }
-  const auto front =
-      query(cluster.state, cluster.state.loaded.begin()->second, request::GetFront{});
+  const auto front = cluster.scan<FrontScan>();
   EXPECT_THAT(front.trials, ElementsAre(testing::Field(&TrialRecord::trial, 0),
                                         testing::Field(&TrialRecord::trial, 1)));
   EXPECT_EQ(cluster.status().best->trial, 0);
