@@ -25,6 +25,7 @@ namespace {
 constexpr Seconds kTick{0.002};
 /// For all agents to connect and get their first trials.
 constexpr Seconds kWarmUp{3};
+constexpr std::size_t kPlansKept = 32;
 
 class FakeAgent {
  public:
@@ -41,7 +42,10 @@ class FakeAgent {
     looked_at_ = now;
     while (auto frame = connection_.receive()) {
       const Assignment assignment = *read_assignment(*open_envelope(*std::move(frame)));
-      for (const Plan& plan : assignment.plans) status_.plans = {plan.id};
+      for (const Plan& plan : assignment.plans) status_.plans.push_back(plan.id);
+      // A real agent does not keep every plan either.
+      if (status_.plans.size() > kPlansKept)
+        status_.plans.erase(status_.plans.begin(), status_.plans.end() - kPlansKept);
       std::erase_if(trials_, [&](const Trial& trial) {
         return std::ranges::count(assignment.workers, trial.worker, &WantedWorker::worker) == 0;
       });

@@ -7,6 +7,7 @@ addresses by default.
 import argparse
 import math
 import os
+import re
 import socket
 import statistics
 import subprocess
@@ -18,7 +19,13 @@ from pathlib import Path
 SAMPLERS = ["our_tpe", "our_gp", "rustuna", "optuna"]
 # Each measure's contenders, as `module.function` or a call of one. Ratios are to the last of them.
 MEASURES = {
-    "No-op commands/s": ["ours.commands", "others.hyperqueue_commands", "others.xargs_commands"],
+    "No-op commands/s": [
+        "ours.commands",
+        "others.hyperqueue_commands",
+        "others.parallel_commands",
+        "others.xargs_commands",
+    ],
+    "Commands that print a score/s": ["ours.scores", "others.xargs_scores"],
     "No-op Python trials/s": [
         "ours.functions_forked",
         "ours.functions_reused",
@@ -77,14 +84,16 @@ def measure(contender: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", help="contenders whose names hold this")
+    parser.add_argument("--only", default="", help="a pattern for the contenders' names")
     options = parser.parse_args()
     if [name for _, name in socket.if_nameindex() if not is_down(name)] != ["lo"]:
         sys.exit("there is a network besides loopback; use scripts/bench-speed")
 
     print("| Measure | Contender | Median | Range | Ratio |\n|---|---|---|---|---|")
     for title, contenders in MEASURES.items():
-        values: dict[str, list[float]] = {name: [] for name in contenders if options.only in name}
+        values: dict[str, list[float]] = {
+            name: [] for name in contenders if re.search(options.only, name)
+        }
         for _ in range(options.rounds):
             for name, seen in values.items():
                 seen.append(measure(name))

@@ -1,4 +1,4 @@
-"""Bare xargs, HyperQueue and Optuna. Their rates leave out their start."""
+"""Bare xargs, GNU parallel, HyperQueue and Optuna. Their rates leave out their start."""
 
 import importlib
 import multiprocessing
@@ -13,6 +13,19 @@ from .workloads import DIGITS_TRIALS, REDUCTION, SKLEARN, SLOTS
 def xargs_commands() -> float:
     words = ["xargs", "-n1", f"-P{SLOTS}", "/bin/true"]
     return workloads.rate(4000, lambda: subprocess.run(words, input=b"0\n" * 4000, check=True))
+
+
+def xargs_scores() -> float:
+    words = ["xargs", "-I{}", f"-P{SLOTS}", "/bin/echo", "loss={}"]
+    lines = b"0.5\n" * 4000
+    return workloads.rate(
+        4000, lambda: subprocess.run(words, input=lines, stdout=subprocess.PIPE, check=True)
+    )
+
+
+def parallel_commands() -> float:
+    words = ["parallel", f"-j{SLOTS}", "--joblog", "joblog", "/bin/true"]
+    return workloads.rate(1500, lambda: subprocess.run(words, input=b"0\n" * 1500, check=True))
 
 
 def hyperqueue_commands() -> float:

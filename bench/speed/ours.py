@@ -35,8 +35,13 @@ def fit(function: Any, **spec: Any) -> Any:
 
 
 def commands() -> float:
-    spec = {"command": "/bin/true {x}", "params": ANY_X, "search": "random", "trials": 4000}
-    return workloads.rate(4000, lambda: run(spec))
+    Path("items").write_text("".join(f"{item}\n" for item in range(10_000)))
+    return workloads.rate(10_000, lambda: run({"command": "/bin/true {f}", "each": {"f": "items"}}))
+
+
+def scores() -> float:
+    spec: dict[str, Any] = {"command": "/bin/echo loss={x}", "minimize": "loss", "params": ANY_X}
+    return workloads.rate(4000, lambda: run(spec | {"search": "random", "trials": 4000}))
 
 
 def functions(process: str, count: int) -> float:

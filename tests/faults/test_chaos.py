@@ -92,7 +92,8 @@ class Fleet:
     def results_so_far(self):
         self.keep_up()
         with contextlib.suppress(redis.RedisError):
-            for self.cursor, fields in self.redis.xrange("tunemq:results", b"(" + self.cursor):
+            for entry, fields in self.redis.xrange("tunemq:results", b"(" + self.cursor):
+                self.cursor = entry
                 self.results += json.loads(fields[b"json"])["experiment"] == "chaos"
             return self.results
         return 0
@@ -172,7 +173,9 @@ def test_no_result_is_lost_or_doubled_and_nothing_is_left(tunemq):
         faults[fleet.strike(chance)] += 1
     wait_until(lambda: fleet.results_so_far() and not fleet.repairs, "the faults to pass")
     wait_until(fleet.has_ended, "the end")
-    lines = wait_until(lambda: fleet.keep_up() or fleet.client("results", "chaos", "--format", "jsonl"))
+    lines = wait_until(
+        lambda: fleet.keep_up() or fleet.client("results", "chaos", "--format", "jsonl")
+    )
 
     trials = [json.loads(line) for line in lines.splitlines()]
     feed = [json.loads(fields[b"json"]) for _, fields in fleet.read_feed()]

@@ -1,4 +1,5 @@
-/// Reads the input as a frame from a socket. JSON is packed first, so that seeds can be text.
+/// Reads the input as a frame from a socket, an event or a page of items. JSON is packed first, so
+/// that seeds can be text.
 #include "schemas/messages/wire.hpp"
 
 #include <tuple>
@@ -7,7 +8,9 @@
 #include "schemas/codec/json.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "schemas/messages/agent_messages.hpp"
+#include "schemas/messages/events.hpp"
 #include "schemas/messages/requests.hpp"
+#include "schemas/spec/items.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tunemq {
@@ -17,6 +20,10 @@ void read_frame(std::string_view frame) {
   if (const auto value = unpack(frame)) {
     ensure(pack(*unpack(pack(*value))) == pack(*value), "a value reads back the same");
     ensure(static_cast<bool>(parse_json(to_json(*value))), "any value makes strict JSON");
+  }
+  std::ignore = read_item_page(std::string(frame));
+  if (const auto entry = event::read_entry(std::string(frame))) {
+    ensure(static_cast<bool>(event::read_entry(event::write_entry(*entry))), "an event reads back");
   }
   const auto envelope = open_envelope(std::string(frame));
   if (!envelope) return;
