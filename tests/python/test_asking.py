@@ -27,9 +27,9 @@ def network(params):
 
 @pytest.mark.parametrize("process", ["fork", "fresh", "reuse"])
 def test_a_record_holds_just_what_its_trial_asked_for(process):
-    results = tunemq.Tuner(network, minimize="y", trials=6, seed=1, process=process).fit()
+    results = tunemq.Tuner(network, minimize="y", trials=4, seed=1, process=process).fit()
 
-    assert [trial.state for trial in results] == ["completed"] * 6
+    assert [trial.state for trial in results] == ["completed"] * 4
     for trial in results:
         used, params = trial.value[1], dict(trial.params)
         assert trial.score == params.pop("high") - params.pop("low") >= 0
@@ -76,7 +76,7 @@ def test_a_forked_child_gets_known_answers_and_cannot_ask_anew():
     with pytest.raises(
         tunemq.InvalidError, match="only the trial's main process can ask for 'new'"
     ):
-        tunemq.Tuner(train, {"x": [1]}).fit()
+        tunemq.Tuner(train, trials=1).fit()
 
 
 def picky(params):

@@ -45,12 +45,31 @@ def test_files_open_files_and_patterns_give_items_to_a_command(here):
         (["a", "\udcff"], "item 2 is not UTF-8"),
         ([object()], r"item 1: .*tunemq\.map"),
         (3, "a file's path or an iterable"),
-        ([], "empty|no items"),
+        ([], "holds no item"),
     ],
 )
 def test_bad_items_are_refused_before_any_job(items, complaint):
     with pytest.raises(tunemq.InvalidError, match=complaint):
         tunemq.Tuner(echo, each={"f": items}).fit()
+
+
+def test_try_one_takes_the_first_item_or_a_given_one(capfd):
+    tuner = tunemq.Tuner(lambda params: params, each={"f": ["a", "b"]})
+    assert (tuner.try_one(), tuner.try_one({"f": "z"})) == ({"f": "a"}, {"f": "z"})
+
+    tunemq.Tuner("echo got {f}", each={"f": ["a", "b"]}).try_one()
+    assert "got a" in capfd.readouterr().out
+
+
+def test_points_past_the_size_of_a_spec_become_items_that_a_restore_keeps(here):
+    address = here.broker().address
+    points = here.write("points.csv", "n\n" + "".join(f"{n}\n" for n in range(10_001)))
+    submitted = tunemq.Tuner("echo {n}", points=points, broker=address).submit()
+    points.unlink()
+    restored = tunemq.Tuner.restore("echo", broker=address, priority=1).submit()
+
+    assert restored.status()["trials"] == restored.definition()["items"]["count"] == 10_001
+    assert restored.status()["id"] == submitted.status()["id"]
 
 
 def test_all_logs_and_artifacts_are_read_by_state(here):

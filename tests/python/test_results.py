@@ -27,6 +27,15 @@ def test_advice_and_importances_outlive_a_study_that_is_not_stored():
     assert len(study.results().by_set()) == 30
 
 
+def test_a_best_at_the_edge_gets_a_hint_in_pythons_words():
+    with tunemq.Study({"x": tunemq.uniform(0, 1)}, maximize="y", seed=1, trials=20) as study:
+        for trial in study:
+            study.tell(trial, trial.params["x"])
+
+    [hint] = [hint for hint in study.hints if "upper edge of x" in hint]
+    assert hint.endswith("amend=True")
+
+
 def test_repeats_are_ranked_and_listed_by_their_mean():
     scores = {1: iter([0, 10]), 2: iter([3, 5])}
     with tunemq.Study({"mean": [1, 2]}, minimize="y", search="grid", repeats=2) as study:

@@ -92,6 +92,8 @@ _BY_CODE: dict[str, type[TunemqError]] = {
     "system": SetupError,
 }
 _FLAGS = {
+    " (--amend)": "",
+    "--amend -p ": "amend=True, and the range ",
     "--amend": "amend=True",
     "--encoding ": "encoding=",
     "--fresh": "fresh=True",

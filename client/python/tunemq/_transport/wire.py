@@ -34,9 +34,12 @@ def _to_plain_data(value: Any) -> object:
     )
 
 
+_JSON_ENCODER = json.JSONEncoder(default=_to_plain_data, ensure_ascii=False)
+
+
 def to_json(value: object) -> str:
     """Raises `InvalidError` for a value that a request could not hold either."""
-    return json.dumps(value, default=_to_plain_data, ensure_ascii=False)
+    return _JSON_ENCODER.encode(value)
 
 
 def encode_request(kind: str, number: int, fields: Mapping[str, object]) -> bytes:
