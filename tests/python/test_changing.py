@@ -94,7 +94,7 @@ PROGRAM = """
         width: int = 8
 
         def size(self):
-            return self.width * 2
+            return dict(double=self.width)
 
     @functools.lru_cache
     def scale(x):
@@ -141,7 +141,7 @@ def test_hashes_change_with_the_meaning_of_a_part_and_with_nothing_else(here):
 
     edits = {
         "x * 3": "x * 4",
-        "width * 2": "width * 3",
+        "double=": "triple=",
         "2.5": "2.6",
         "epochs=20": "epochs=21",
         "arange(6)": "arange(1, 7)",

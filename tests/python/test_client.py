@@ -45,7 +45,7 @@ def test_the_feed_from_now_compare_and_prune(here):
     finish_study("new", 2, broker=here.env["TUNEMQ_BROKER"])
 
     records = list(feed)
-    assert {record["experiment"] for record in records} == {"new"}
+    assert {(record["experiment"], record["missed"]) for record in records} == {("new", 0)}
     assert records[0]["time"] >= client.experiment("new").status()["created"]
     assert client.compare("old", "new") == here.json("compare", "old", "new")
     assert client.health() == {"warnings": [], "full": False}

@@ -97,6 +97,7 @@ class Client:
         """The results of all experiments, each with an `id` and a `time`, from a cursor on.
 
         `"now"` is the moment of this call. With `follow`, it waits for more and never ends.
+        The feed is capped, and `missed` counts the records that it dropped just before this one.
         """
         cursor = self._hello("a feed from now")["last_result"] if after == "now" else after
         return self._read_feed(cursor, follow)
@@ -107,8 +108,9 @@ class Client:
                 page = self._call("results", after=after, wait=_SECONDS_PER_POLL * follow)
                 if not page["records"] and not follow:
                     return
-                yield from map(json.loads, page["records"])
-                after = page["last"]
+                for record in map(json.loads, page["records"]):
+                    yield record | {"missed": record["id"] - after - 1}
+                    after = record["id"]
 
     def _hello(self, feature: str) -> Fields:
         if "health" not in (hello := self._call("hello")):

@@ -22,6 +22,9 @@ def instructions(code: types.CodeType) -> list[tuple[str, Any]]:
         places[one.offset] = len(steps)
         if one.opname == "STORE_NAME" and one.argval in ("__firstlineno__", "__doc__"):
             steps.pop()
+        elif one.opcode in dis.hasconst and one.arg is not None:
+            # Python 3.11 does not look up the constant that holds a call's keywords.
+            steps.append((one.opname, code.co_consts[one.arg]))
         elif one.opname not in ("NOP", "EXTENDED_ARG"):
             steps.append((one.opname, one.argval))
     return [(name, places.get(value) if name in _JUMPS else value) for name, value in steps]

@@ -191,7 +191,7 @@ class _Hasher:
         for name, value in bytecode.variables(function).items():
             if isinstance(value, (types.FunctionType, type, types.ModuleType)):
                 used[name] = self.digest(value)
-            else:
+            elif not name.startswith("__"):  # Such as `__file__`, which changes with the folder.
                 self._add_variable(name, value, attributes.get(name, {None}))
         defaults = [function.__defaults__, function.__kwdefaults__]
         return self.digest([function.__code__, defaults, used])
