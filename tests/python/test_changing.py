@@ -175,3 +175,17 @@ def test_an_edit_to_another_function_begins_a_revision_and_what_trials_write_doe
 
     assert [trial.revision for trial in fit(3)] == [1, 1, 2]
     assert "function cost" in capsys.readouterr().err
+
+
+def test_an_edited_module_is_noticed_also_when_the_stored_function_runs(here, script):
+    here.write("helper.py", "def cost(x): return x")
+    source = """
+        import helper, tunemq
+        tunemq.Tuner(lambda p: helper.cost(p["x"]), {"x": [1, 2, 3]}, name="n", trials=1).fit()
+    """
+    script(source).wait()
+    tunemq.Tuner.restore("n", trials=2).fit()
+    here.write("helper.py", "def cost(x): return -x")
+    results = tunemq.Tuner.restore("n", trials=3).fit()
+
+    assert [(trial.revision, trial.value) for trial in results] == [(1, 1), (1, 2), (2, -3)]

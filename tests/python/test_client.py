@@ -31,7 +31,8 @@ def test_owners_filters_and_the_audit_log(here):
     with pytest.raises(tunemq.DeniedError, match="ann"):
         bob.experiment("first").delete()
     bob.experiment("second").delete()
-    assert [(one["who"], one["action"], one["target"]) for one in bob.audit()] == [
+    admin = tunemq.Client(address, key=keys / "client.key")
+    assert [(one["who"], one["action"], one["target"]) for one in admin.audit()] == [
         ("ann", "submit", "first"),
         ("bob", "submit", "second"),
         ("bob", "delete", "second"),

@@ -14,6 +14,7 @@ from tunemq._errors import InvalidError, flags_to_keywords
 from tunemq._link import AnyPath, Link
 from tunemq._packing.fingerprints import fingerprints
 from tunemq._packing.items import write_iterables
+from tunemq._packing.modules import LocalModules
 from tunemq._packing.pickling import import_folders, name_of, write_payload
 from tunemq._runtime.payload import Header
 from tunemq._space import Space
@@ -121,6 +122,12 @@ class Submission:
         embedded = write_payload(file, header, objects, self.trainable, shipped)
         if self.trainable is not None and self.tracks_changes:
             self._fingerprints = fingerprints(self.trainable, objects, self.workdir, embedded)
+
+    def hash_modules(self, stored_programs: Mapping[str, str]) -> None:
+        """For a stored function that runs in place, and so imports its modules as they are now."""
+        modules = LocalModules(self.workdir)
+        modules.add_paths(stored_programs)
+        self._fingerprints = modules.hashes
 
     def send(self, link: Link, payload: IO[bytes]) -> Fields:
         """Returns the broker's reply."""

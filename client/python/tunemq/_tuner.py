@@ -142,6 +142,7 @@ class Tuner:
         with link.session():
             experiment = Experiment.open(link, name, with_objects=is_function and params is None)
             stored, header = experiment.definition(), experiment.header()
+            first_event = experiment.call("events", after=0)["events"][0]
         spec = stored["spec"]
         function, space = spec.pop("function", None), spec.pop("params", None)
         if function and trainable is not None:
@@ -170,6 +171,8 @@ class Tuner:
         if params is None:
             tuner._submission.space = experiment.space
             tuner._submission.spec |= {"params": space} if space else {}
+        if function and trainable is None and "snapshot" not in stored:
+            tuner._submission.hash_modules(first_event["programs"])
         tuner._experiment = experiment
         return tuner
 

@@ -17,9 +17,10 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from tunemq._runtime.lines import encode_result
 from tunemq._runtime.outcome import ERROR_FILE, VALUE_FILE, save_object, split_result
 from tunemq._runtime.payload import LOADING_VARIABLE, Header, Objects, rebuild_params
-from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, begin_trial, encode_result
+from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, begin_trial
 
 PAYLOAD_VARIABLE = "TUNEMQ_PAYLOAD"
 # Well below the limit of a line on the report socket, however its characters are escaped.

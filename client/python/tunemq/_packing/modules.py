@@ -58,6 +58,12 @@ class LocalModules:
             for full_name in (name, *(f"{name}.{member}" for member in members)):
                 self._add_with_parents(full_name)
 
+    def add_paths(self, names: Iterable[str]) -> None:
+        """Hashes again the modules among the parts that an earlier submission named."""
+        for name in names:
+            if name.endswith(".py"):
+                self._hash_file(str(self._workdir / name))
+
     def _add_with_parents(self, name: str) -> None:
         if name in self._seen_names or name == "__main__":
             return
@@ -71,19 +77,24 @@ class LocalModules:
             if not folders or (file and is_installed(file)):
                 return
 
-    def _add_file(self, module: str, file: str | None) -> None:
-        if module == "__main__" or not file or is_installed(file):
-            return
+    def _hash_file(self, file: str) -> ast.Module | None:
+        """Returns its tree, unless it has none or is hashed already."""
         path = Path(file).absolute()
         name = str(path.relative_to(self._workdir) if path.is_relative_to(self._workdir) else path)
         if name in self.hashes or not path.is_file():
-            return
+            return None
         content, tree = path.read_bytes(), None
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # Hashed as it is.
             tree = _parse_for_import(content)
             content = ast.dump(tree).encode()
         self.hashes[name] = hashlib.sha256(content).hexdigest()
-        package = module if path.stem == "__init__" else module.rpartition(".")[0]
+        return tree
+
+    def _add_file(self, module: str, file: str | None) -> None:
+        if module == "__main__" or not file or is_installed(file):
+            return
+        tree = self._hash_file(file)
+        package = module if Path(file).stem == "__init__" else module.rpartition(".")[0]
         for node in ast.walk(tree) if tree else ():
             if isinstance(node, ast.Import):
                 for alias in node.names:

@@ -16,9 +16,10 @@ from typing import Any
 
 from tunemq._errors import InvalidError, TrialFailed
 from tunemq._results import Trial
+from tunemq._runtime.lines import format_report
 from tunemq._runtime.outcome import Metrics, split_result
 from tunemq._runtime.payload import label_key, rebuild_params
-from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, format_report, use_reporter
+from tunemq._runtime.reporter import Pruned, Reporter, TrialStopped, use_reporter
 from tunemq._stored import objectives_of
 from tunemq._submission import Submission
 from tunemq._transport.program import check_spec, draw_value, find_program, scratch_folder

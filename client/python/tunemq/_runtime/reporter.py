@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import stat
 import sys
 import threading
 import time
@@ -14,11 +13,15 @@ from types import TracebackType
 from typing import Any
 
 from tunemq._runtime.context import TrialContext
+from tunemq._runtime.lines import (
+    encode_line,
+    encode_result,
+    find_socket,
+    format_attrs,
+    format_report,
+)
 from tunemq._runtime.outcome import STATE_FILE, Metrics, save_object
 from tunemq._runtime.payload import Objects
-
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
-_quoted = json.encoder.encode_basestring_ascii
 
 # A function that goes on past `max_step` gets this long to return its value, or as long as it has
 # run so far if that is longer. There must be a limit, because its loop may never end by itself.
@@ -80,7 +83,7 @@ class Reporter:
         """What the labels of the declared parameters stand for."""
         self._answers: dict[bytes, Any] = {}
         self._is_stopping = False
-        self._socket = _find_socket()
+        self._socket = find_socket()
         self._owner_pid = os.getpid()
         self._lock = threading.Lock()
         self._started = time.monotonic()
@@ -150,7 +153,7 @@ class Reporter:
             return self.context.params[name]
         message = {"suggest": name, "domain": domain}
         # The answers are kept for forked children, which cannot ask.
-        if (line := self.encode(message)) not in self._answers:
+        if (line := encode_line(message)) not in self._answers:
             self._answers[line] = (
                 self._request("suggest", message)["value"]
                 if self.connected
@@ -166,7 +169,7 @@ class Reporter:
             names = ", ".join(attrs)
             _warn(f"the attributes {names} are not stored; set them in the trial's main process")
         else:
-            print(f"attrs: {_to_json(attrs)}", flush=True)
+            print(format_attrs(attrs), flush=True)
 
     def prune(self, reason: str) -> None:
         """However the trial ends after this, its state is `pruned`."""
@@ -187,12 +190,8 @@ class Reporter:
                 "be the best. To give up a trial, raise tunemq.Pruned.",
             )
 
-    @staticmethod
-    def encode(message: Mapping[str, object]) -> bytes:
-        return _to_json(message).encode(errors="replace") + b"\n"
-
     def write(self, message: Mapping[str, object]) -> None:
-        self._write_line(self.encode(message))
+        self._write_line(encode_line(message))
 
     def _write_line(self, line: bytes) -> None:
         assert self._socket is not None
@@ -284,33 +283,6 @@ class Reporter:
 
 def _warn(text: str) -> None:
     print(f"tunemq: {text}", file=sys.stderr, flush=True)
-
-
-def encode_result(metrics: Metrics) -> bytes:
-    """A final report. One finite score is written directly, which saves a fork copying pages."""
-    if len(metrics) == 1:
-        [(name, score)] = metrics.items()
-        if score - score == 0:
-            return f'{{"metrics":{{{_quoted(name)}:{score!r}}},"done":true}}\n'.encode()
-    return Reporter.encode({"metrics": metrics, "done": True})
-
-
-def format_report(step: float | None, metrics: Metrics) -> str:
-    words = [] if step is None else [f"step={step:.15g}"]
-    return " ".join([*words, *(f"{name}={value!r}" for name, value in metrics.items())])
-
-
-def _find_socket() -> int | None:
-    """The report socket, or None. A child may inherit the variable but not the socket."""
-    try:
-        descriptor = int(os.environ["TUNEMQ_FD"])
-        status = os.fstat(descriptor)
-    except (KeyError, OSError, ValueError):
-        return None
-    # The child may have opened another socket under that number. Agents of 0.1.0 give no inode.
-    inode = os.environ.get("TUNEMQ_FD_INODE")
-    is_ours = stat.S_ISSOCK(status.st_mode) and inode in (None, str(status.st_ino))
-    return descriptor if is_ours else None
 
 
 _reporter: Reporter | None = None
