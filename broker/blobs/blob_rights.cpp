@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "broker/blobs/blob_store.hpp"
+#include "schemas/base/enums.hpp"
 #include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::broker {
@@ -10,9 +11,8 @@ namespace {
 
 Result<> allow_if(bool allowed, const Caller& caller, std::string_view limit) {
   if (allowed) return {};
-  const std::string_view role = enum_names(caller.role).at(static_cast<std::size_t>(caller.role));
   return Failure{FailureCode::denied,
-                 fmt::format("the key '{}' has the role {}, which {}", caller.name, role, limit)};
+                 fmt::format("the key '{}' has the role {}, which {}", caller.name, name_of(caller.role), limit)};
 }
 
 }  // namespace

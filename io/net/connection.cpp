@@ -158,8 +158,8 @@ struct Connection::State {
     switch (handshake) {
       case Handshake::key_refused:
         return denied(
-            "does not admit this key; get one from `tunemq keygen DIR --client NAME` in the "
-            "broker's key folder, and restart the broker");
+            "does not admit this key; it was revoked, or is not from `tunemq keygen DIR --client "
+            "NAME` in the broker's key folder");
       case Handshake::other_broker:
         return denied(
             "is not the one that this key file was made for; get a key file from its own key "

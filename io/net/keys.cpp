@@ -1,6 +1,5 @@
 #include "io/net/keys.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -9,10 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <memory>
 
 #include "io/files/files.hpp"
+#include "io/net/key_ring.hpp"
 #include "io/process/process.hpp"
+#include "schemas/base/enums.hpp"
+#include "schemas/base/text.hpp"
 #include "schemas/codec/json.hpp"
 
 namespace tunemq::io {
@@ -52,6 +53,14 @@ class KeyFile {
           fmt::format("{}: {} is missing or damaged; copy the file again", path_, field));
     }
     return *text;
+  }
+
+  [[nodiscard]] Result<Role> role() const {
+    const Value* value = fields_.find("role");
+    if (value == nullptr) return Role::admin;
+    const auto role = enum_named<Role>(format_value(*value));
+    if (role) return *role;
+    return invalid(path_ + ": role must be user, agent, reader or admin");
   }
 
   [[nodiscard]] Result<KeyPair> pair() const {
@@ -113,27 +122,31 @@ bool is_client_name(const std::string& name) {
          !name.starts_with('.') && std::ranges::all_of(name, allowed);
 }
 
-Result<std::vector<std::string>> read_admitted(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
-  if (!listing) return invalid(system_failure("cannot read " + folder).message);
-  std::vector<std::string> keys;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    const std::string name = entry->d_name;
-    if (!name.ends_with(".pub") || name.starts_with('.')) continue;
-    const auto file = KeyFile::read(folder + "/" + name);
-    auto key = file ? file->key("public_key") : file.failure();
-    if (!key) return key.failure();
-    keys.push_back(*std::move(key));
-  }
-  if (keys.empty()) {
-    return invalid(folder + " admits no client; add one with `tunemq keygen DIR --client NAME`");
-  }
-  return keys;
+/// A key that exists must not seem to have got the role that was asked for.
+Result<> check_role_is(Role role, const std::string& admission_file) {
+  const auto admission = read_admission(admission_file);
+  if (!admission) return admission.failure();
+  if (admission->role == role) return {};
+  return Failure{FailureCode::conflict,
+                 fmt::format("this client has a key already, with the role {}; to change that, set "
+                             "\"role\": \"{}\" in {}",
+                             name_of(admission->role), name_of(role), admission_file)};
 }
 
 }  // namespace
 
-Result<KeyFiles> generate_keys(const std::string& folder, const std::string& client) {
+Result<Admission> read_admission(const std::string& path) {
+  const auto file = KeyFile::read(path);
+  if (!file) return file.failure();
+  const auto key = file->key("public_key");
+  if (!key) return key.failure();
+  const auto role = file->role();
+  if (!role) return role.failure();
+  return Admission{*key, *role};
+}
+
+Result<KeyFiles> generate_keys(const std::string& folder, const std::string& client,
+                               std::optional<Role> role) {
   if (!is_client_name(client)) {
     return invalid(
         fmt::format("'{}' cannot name a client: use up to 64 letters, digits and - _ . @, and not "
@@ -155,14 +168,19 @@ Result<KeyFiles> generate_keys(const std::string& folder, const std::string& cli
   // One file without the other is a key that was handed over, or one that was revoked.
   const std::string admission = fmt::format("{}/clients/{}.pub", folder, client);
   files.new_client = !exists(files.client) && !exists(admission);
+  if (role && exists(admission)) {
+    if (auto same = check_role_is(*role, admission); !same) return same.failure();
+  }
   if (!files.new_client) return files;
 
   const auto pair = new_pair();
   if (!pair) return pair.failure();
   Map fields = fields_of(*pair);
   fields.append("broker_key", broker->public_key);
+  Map admitted{{"public_key", pair->public_key}};
+  if (role) admitted.append("role", name_of(*role));
   auto written = write_keys(files.client, fields, kSecretMode);
-  if (written) written = write_keys(admission, {{"public_key", pair->public_key}}, kPublicMode);
+  if (written) written = write_keys(admission, admitted, kPublicMode);
   if (written) return files;
   static_cast<void>(remove_tree(files.client));  // So that the next try starts afresh.
   return written.failure();
@@ -191,9 +209,13 @@ Result<ServerAccess> load_server_access(const std::optional<std::string>& folder
   if (insecure) return invalid("--keys and --insecure contradict each other; give one of them");
   const auto own = read_pair(*folder + "/broker.key");
   if (!own) return own.failure();
-  const auto clients = read_admitted(*folder + "/clients");
-  if (!clients) return clients.failure();
-  return ServerAccess{.keys = ServerAccess::Keys{*own, *clients}};
+  const std::string clients = absolute_path(*folder + "/clients");
+  KeyRing ring{clients};
+  if (const auto faults = ring.refresh(); !faults.empty()) return invalid(faults.front());
+  if (ring.empty()) {
+    return invalid(clients + " admits no client; add one with `tunemq keygen DIR --client NAME`");
+  }
+  return ServerAccess{.keys = ServerAccess::Keys{*own, clients}};
 }
 
 }  // namespace tunemq::io

@@ -6,10 +6,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <algorithm>
-#include <thread>
-
 #include "io/files/fd.hpp"
+#include "io/net/gatekeeper.hpp"
 #include "io/net/socket.hpp"
 #include "io/net/zmq_support.hpp"
 #include "schemas/base/limits.hpp"
@@ -20,60 +18,6 @@ namespace {
 constexpr int kBacklog = 1024;
 /// Messages that wait here for each peer, before TCP holds the peer back.
 constexpr int kReceiveQueue = 64;
-
-/// Answers libzmq's question "may this key in?" (ZAP, RFC 27). Without it CURVE admits any key.
-/// A context has one such handler.
-class KeyAuthenticator {
- public:
-  KeyAuthenticator(zmq::context_t& context, std::vector<std::string> admitted)
-      : context_(&context),
-        admitted_(std::move(admitted)),
-        socket_(context, zmq::socket_type::rep) {
-    socket_.set(zmq::sockopt::linger, 0);
-    socket_.bind("inproc://zeromq.zap.01");
-    thread_ = std::jthread([this] { serve(); });
-  }
-  KeyAuthenticator(const KeyAuthenticator&) = delete;
-  KeyAuthenticator& operator=(const KeyAuthenticator&) = delete;
-  ~KeyAuthenticator() { context_->shutdown(); }
-
- private:
-  void serve() {
-    constexpr std::size_t kRequestId = 1;
-    constexpr std::size_t kClientKey = 6;
-    while (wait_for(socket_, ZMQ_POLLIN, std::chrono::hours{24}) || !ended()) {
-      std::vector<std::string> request;
-      while (const auto part = receive_part(socket_)) {
-        request.push_back(part->to_string());
-        if (!part->more()) break;
-      }
-      if (request.size() <= kRequestId) continue;
-      const bool admitted = request.size() > kClientKey && admits(request[kClientKey]);
-      const std::array<std::string_view, 5> reply{"1.0", request[kRequestId],
-                                                  admitted ? "200" : "400", "", ""};
-      for (const std::string_view part : reply) send_part(socket_, part, true);
-      send_part(socket_, "");
-    }
-  }
-
-  bool ended() {
-    int type = 0;
-    std::size_t size = sizeof type;
-    return ::zmq_getsockopt(socket_.handle(), ZMQ_TYPE, &type, &size) != 0;
-  }
-
-  [[nodiscard]] bool admits(const std::string& key) const {
-    std::array<char, 41> text{};
-    if (key.size() != 32) return false;
-    ::zmq_z85_encode(text.data(), reinterpret_cast<const std::uint8_t*>(key.data()), key.size());
-    return std::ranges::find(admitted_, text.data()) != admitted_.end();
-  }
-
-  zmq::context_t* context_;
-  std::vector<std::string> admitted_;
-  zmq::socket_t socket_;
-  std::jthread thread_;
-};
 
 /// libzmq binds IP addresses but not host names. IPv4 goes first, as it does when connecting.
 Result<std::string> resolve(const std::string& host) {
@@ -114,13 +58,15 @@ Result<> check_path_is_free(const std::string& path) {
 class ServerSocket {
  public:
   /// Throws zmq::error_t.
-  ServerSocket(zmq::socket_type type, const ServerAccess& access) : access_(access) {
-    if (access.keys) authenticator_.emplace(context_, access.keys->clients);
+  ServerSocket(zmq::socket_type type, const ServerAccess& access, Gatekeeper::Agents agents) : access_(access) {
+    if (access.keys) gatekeeper_.emplace(context_, access.keys->clients, agents);
     socket_ = make_socket(context_, type);
     socket_.set(zmq::sockopt::backlog, kBacklog);
   }
 
   zmq::socket_t& socket() { return socket_; }
+  /// There is none without keys.
+  Gatekeeper* gatekeeper() { return gatekeeper_ ? &*gatekeeper_ : nullptr; }
 
   Result<std::string> bind(const std::string& text) {
     auto address = parse_address(text);
@@ -164,6 +110,7 @@ class ServerSocket {
     socket_.set(zmq::sockopt::ipv6, ip->find(':') != std::string::npos);
     socket_.bind(Address{.host = *ip, .port = address.port}.text());
     address.port = parse_address(socket_.get(zmq::sockopt::last_endpoint))->port;
+    if (gatekeeper_) gatekeeper_->guard_port(address.port);
     return {};
   }
 
@@ -171,7 +118,7 @@ class ServerSocket {
   /// Each socket has a context of its own, so that blobs and verdicts have separate I/O threads.
   /// Also, only the end of a context waits for its sockets to close and their addresses to be free.
   zmq::context_t context_;
-  std::optional<KeyAuthenticator> authenticator_;
+  std::optional<Gatekeeper> gatekeeper_;
   zmq::socket_t socket_;
 };
 
@@ -182,7 +129,7 @@ Failure cannot_open(const zmq::error_t& error) {
 }  // namespace
 
 struct Listener::State {
-  explicit State(const ServerAccess& access) : server(zmq::socket_type::router, access) {}
+  explicit State(const ServerAccess& access) : server(zmq::socket_type::router, access, Gatekeeper::Agents::admitted) {}
   ServerSocket server;
 };
 
@@ -191,7 +138,8 @@ Result<Listener> Listener::open(const ServerAccess& access) {
     auto state = std::make_unique<State>(access);
     zmq::socket_t& socket = state->server.socket();
     socket.set(zmq::sockopt::router_mandatory, true);
-    socket.set(zmq::sockopt::router_handover, true);
+    // Otherwise a peer could take over the connection of another key by naming its routing id.
+    socket.set(zmq::sockopt::router_handover, !access.keys);
     socket.set(zmq::sockopt::rcvhwm, kReceiveQueue);
     return Listener{std::move(state)};
   } catch (const zmq::error_t& error) {
@@ -210,24 +158,38 @@ Result<std::string> Listener::bind(const std::string& address) {
 
 std::optional<Listener::Message> Listener::receive() {
   zmq::socket_t& socket = state_->server.socket();
-  const auto peer = receive_part(socket);
-  const auto frame = peer ? receive_part(socket) : std::nullopt;
-  if (!frame) return std::nullopt;
-  skip_rest(socket, *frame);
-  return Message{peer->to_string(), frame->to_string()};
+  Gatekeeper* gatekeeper = state_->server.gatekeeper();
+  while (const auto peer = receive_part(socket)) {
+    auto frame = receive_part(socket);
+    if (!frame) break;
+    skip_rest(socket, *frame);
+    if (gatekeeper == nullptr) return Message{peer->to_string(), frame->to_string()};
+    if (auto sender = gatekeeper->identify(*frame)) {
+      return Message{sender->pass + peer->to_string(), frame->to_string(), std::move(sender->caller)};
+    }
+  }
+  return std::nullopt;
 }
 
 bool Listener::send(const std::string& peer, std::string_view frame) {
+  std::string_view routing_id = peer;
+  if (Gatekeeper* gatekeeper = state_->server.gatekeeper()) {
+    if (!gatekeeper->is_valid(routing_id.substr(0, Gatekeeper::kPassBytes))) return false;
+    routing_id.remove_prefix(Gatekeeper::kPassBytes);
+  }
   zmq::socket_t& socket = state_->server.socket();
   // A peer that received a larger frame would drop the connection for good.
-  return frame.size() <= limits::kMessageBytes && send_part(socket, peer, true) &&
+  return frame.size() <= limits::kMessageBytes && send_part(socket, routing_id, true) &&
          send_part(socket, frame);
 }
 
 Pollable Listener::pollable() const { return {.socket = state_->server.socket().handle()}; }
 
 struct Publisher::State {
-  explicit State(const ServerAccess& access) : server(zmq::socket_type::pub, access) {}
+  explicit State(const ServerAccess& access) : server(zmq::socket_type::xpub, access, Gatekeeper::Agents::refused) {
+    // Subscriptions are the only messages by which the gatekeeper learns whose a connection is.
+    server.socket().set(zmq::sockopt::xpub_verbose, true);
+  }
   ServerSocket server;
   std::string address;
 };
@@ -255,6 +217,10 @@ void Publisher::publish(std::string_view topic, std::string_view frame) {
   zmq::socket_t& socket = state_->server.socket();
   // Sending looks for new subscribers only now and then; asking for events always does.
   wait_for(socket, ZMQ_POLLOUT, Seconds{0});
+  Gatekeeper* gatekeeper = state_->server.gatekeeper();
+  while (auto subscription = receive_part(socket)) {
+    if (gatekeeper != nullptr) static_cast<void>(gatekeeper->identify(*subscription));
+  }
   if (send_part(socket, topic, true)) send_part(socket, frame);
 }
 

@@ -27,7 +27,7 @@ struct Pollable {
 /// event of a socket.
 void poll(std::span<Pollable> items, Seconds timeout);
 
-/// A ROUTER: the broker's side.
+/// A ROUTER: the broker's side. With keys, a peer that is revoked loses its connection.
 class Listener {
  public:
   struct Message {
@@ -78,7 +78,7 @@ class Connection {
   std::unique_ptr<State> state_;
 };
 
-/// A PUB socket, which drops what a slow subscriber cannot take.
+/// A PUB socket, which drops what a slow subscriber cannot take. It admits no key of an agent.
 class Publisher {
  public:
   static Result<Publisher> open(const std::string& address, const ServerAccess& access);

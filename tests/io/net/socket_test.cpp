@@ -237,7 +237,6 @@ TEST_F(Sockets, KeysAreSecretAndNeverOverwritten) {
   EXPECT_TRUE(first.new_broker && first.new_client);
   EXPECT_FALSE(again.new_broker || again.new_client);
   EXPECT_EQ(must(read_file(first.client)) + must(read_file(first.broker)), content);
-  EXPECT_EQ(server_of("keys").keys->clients.size(), 2);
   for (const std::string& file : {first.broker, first.client}) {
     struct stat status{};
     ASSERT_EQ(::stat(file.c_str(), &status), 0);
@@ -250,7 +249,7 @@ TEST_F(Sockets, ARevokedKeyStaysRevoked) {
   must(generate_keys(path("keys"), "laptop"));
   must(remove_tree(path("keys/clients/laptop.pub")));
   must(generate_keys(path("keys"), "laptop"));
-  EXPECT_THAT(server_of("keys").keys->clients, ElementsAre(client_of("keys").keys->own.public_key));
+  EXPECT_FALSE(exists(path("keys/clients/laptop.pub")));
 }
 
 TEST_F(Sockets, KeyFilesAreReadAsPeopleSaveThemOrNamedAsWrong) {
