@@ -8,6 +8,7 @@
 #include <array>
 
 #include "broker/blobs/blob_service.hpp"
+#include "broker/health_watch.hpp"
 #include "broker/leader.hpp"
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
@@ -26,12 +27,19 @@ namespace {
 constexpr std::size_t kBatchMessages = 512;
 constexpr std::size_t kBatchBytes = std::size_t{32} << 20U;
 constexpr Seconds kLeaseRetry{0.25};
+constexpr Seconds kMaintenanceInterval{1};
 /// For the broker that had the folder to finish dying.
 constexpr Seconds kFolderWait{2};
 /// Clients know a standby by the first two words.
 const std::string kStandingBy = "standing by: another broker leads";
 
 Now current_time() { return {io::monotonic_time(), io::unix_time()}; }
+
+/// It is 0 for an agent's status, and for what cannot be read.
+std::int64_t request_id_of(const Message& message) {
+  const auto envelope = open_envelope(message.frame);
+  return envelope ? envelope->id : 0;
+}
 
 void observe(request::Histogram& histogram, Seconds duration) {
   if (histogram.bounds.empty()) {
@@ -46,8 +54,8 @@ void observe(request::Histogram& histogram, Seconds duration) {
 /// Times the commits that write something.
 class TimedJournal final : public RedisJournal {
  public:
-  TimedJournal(const RedisAddress& address, request::Histogram& latency)
-      : RedisJournal(address), latency_(latency) {}
+  TimedJournal(const RedisAddress& address, Sharing sharing, request::Histogram& latency)
+      : RedisJournal(address, sharing), latency_(latency) {}
 
   Result<> start_commit(const Lease& lease, const Commit& commit) override {
     started_ = commit.empty() ? std::nullopt : std::optional(io::monotonic_time());
@@ -85,9 +93,10 @@ class Server {
       led = try_to_lead();
     }
     if (!led) return led;
-    if (!private_redis_) {
-      for (const std::string& risk : journal_->check_settings()) io::log_warning(risk);
+    if (options_.redis) {
+      for (const std::string& risk : check_settings(*options_.redis)) io::log_warning(risk);
     }
+    health_.emplace(redis_address(), storing_folders());
     return options_.on_demand ? announce_readiness() : Result<>();
   }
 
@@ -100,6 +109,7 @@ class Server {
       const Seconds due = leader_ ? leader_->next_turn() : next_attempt_;
       io::poll(waits, std::max(Seconds{}, due - io::monotonic_time()));
       samples_ready_.clear();
+      check_stores();
 
       if (!leader_ && io::monotonic_time() >= next_attempt_) {
         Result<> led = try_to_lead();
@@ -141,9 +151,32 @@ class Server {
 
   Result<> open_store() {
     if (!options_.redis) private_redis_.emplace(folder_);
-    journal_.emplace(options_.redis ? *options_.redis : private_redis_->address(),
-                     info_.latencies.commit);
+    journal_.emplace(
+        redis_address(),
+        private_redis_ ? RedisJournal::Sharing::exclusive : RedisJournal::Sharing::shared,
+        info_.latencies.commit);
     return {};
+  }
+
+  [[nodiscard]] RedisAddress redis_address() const {
+    return options_.redis ? *options_.redis : private_redis_->address();
+  }
+
+  [[nodiscard]] std::vector<std::string> storing_folders() const {
+    std::vector<std::string> folders;
+    if (private_redis_) folders.push_back(folder_.redis());
+    const std::string blobs = options_.blobs.value_or(folder_.blobs());
+    if (!blobs.starts_with("s3://")) folders.push_back(blobs);
+    return folders;
+  }
+
+  void check_stores() {
+    info_.hello.health = health_->latest();
+    journal_->set_full(info_.hello.health.full);
+    if (private_redis_ && io::monotonic_time() >= next_maintenance_) {
+      next_maintenance_ = io::monotonic_time() + kMaintenanceInterval;
+      private_redis_->maintain();
+    }
   }
 
   Result<> open_sockets() {
@@ -245,6 +278,10 @@ class Server {
       if (!message) break;
       bytes += batch.emplace_back(*std::move(message)).frame.size();
     }
+    // The last room is for requests such as `delete`. Agents keep their records until it is freed.
+    if (private_redis_ && private_redis_->is_out_of_room()) {
+      std::erase_if(batch, [](const Message& message) { return request_id_of(message) == 0; });
+    }
     return batch;
   }
 
@@ -252,9 +289,8 @@ class Server {
   void refuse(const std::vector<Message>& batch) {
     const Failure reason = outage_.value_or(Failure{FailureCode::unreachable, kStandingBy});
     for (const Message& message : batch) {
-      const auto envelope = open_envelope(message.frame);
-      if (!envelope || envelope->id == 0) continue;
-      listener_->send(message.peer, encode_reply(envelope->id, reason));
+      const std::int64_t id = request_id_of(message);
+      if (id != 0) listener_->send(message.peer, encode_reply(id, reason));
     }
   }
 
@@ -291,6 +327,7 @@ class Server {
     for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
     for (const ExperimentId& id : committed.deleted) blobs_->remove_experiment(blobs_of(id));
     for (const ExperimentId& id : committed.pruned) blobs_->remove_files(blobs_of(id));
+    if (private_redis_ && !committed.deleted.empty()) private_redis_->note_deletion();
     if (effects->shared_in_use) blobs_->sweep_shared(*std::move(effects->shared_in_use));
     return {};
   }
@@ -303,6 +340,7 @@ class Server {
   ServerInfo info_;
   std::optional<PrivateRedis> private_redis_;
   std::optional<TimedJournal> journal_;
+  std::optional<HealthWatch> health_;
   std::optional<io::Listener> listener_;
   std::optional<io::Publisher> publisher_;
   std::optional<BlobService> blobs_;
@@ -314,6 +352,7 @@ class Server {
   std::size_t experiments_ = 0;  ///< How many the blob service knows of.
   bool standing_by_ = false;
   Seconds next_attempt_{};
+  Seconds next_maintenance_{};
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace {
 
 Result<> allow_if(bool allowed, const Caller& caller, std::string_view limit) {
   if (allowed) return {};
-  return Failure{FailureCode::denied,
-                 fmt::format("the key '{}' has the role {}, which {}", caller.name, name_of(caller.role), limit)};
+  return Failure{FailureCode::denied, fmt::format("the key '{}' has the role {}, which {}",
+                                                  caller.name, name_of(caller.role), limit)};
 }
 
 }  // namespace

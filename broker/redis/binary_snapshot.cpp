@@ -3,27 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <sstream>
-
+#include "broker/redis/append_only_file.hpp"
 #include "io/files/file_range.hpp"
-#include "io/files/files.hpp"
 
 namespace tunemq::broker {
 namespace {
-
-/// Finds the snapshot in the manifest, whose line for it reads `file NAME seq 1 type b`.
-std::optional<std::string> snapshot_name(const std::string& folder) {
-  const auto manifest = io::read_file(folder + "/appendonly.aof.manifest");
-  std::istringstream lines{manifest ? *manifest : ""};
-  for (std::string line; std::getline(lines, line);) {
-    if (line.find(" type b") == std::string::npos) continue;
-    std::string keyword;
-    std::string name;
-    std::istringstream{line} >> keyword >> name;
-    return name;
-  }
-  return std::nullopt;
-}
 
 /// The first field of an RDB file is `redis-ver` or `valkey-ver`. Its value follows a length byte.
 std::string version_in(std::string_view header) {
@@ -47,7 +31,7 @@ bool BinarySnapshot::was_refused_in(std::string_view log) const {
 std::optional<BinarySnapshot> find_binary_snapshot(const std::string& server_folder) {
   constexpr std::int64_t kHeaderBytes = 64;
   const std::string folder = fmt::format("{}/{}", server_folder, kAppendOnlyFolder);
-  const auto name = snapshot_name(folder);
+  const auto name = base_part_name(server_folder);
   if (!name) return std::nullopt;
   const io::Fd file{::open(fmt::format("{}/{}", folder, *name).c_str(), O_RDONLY | O_CLOEXEC)};
   const auto header = io::read_range(file.get(), 0, kHeaderBytes);

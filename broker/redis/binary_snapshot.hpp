@@ -20,9 +20,6 @@ struct BinarySnapshot {
   [[nodiscard]] bool was_refused_in(std::string_view log) const;
 };
 
-/// The folder inside a server's own in which Redis 7 and later keep the append-only file's parts.
-inline constexpr const char* kAppendOnlyFolder = "appendonlydir";
-
 /// The binary snapshot that the store in `server_folder` begins with, if it has one.
 [[nodiscard]] std::optional<BinarySnapshot> find_binary_snapshot(const std::string& server_folder);
 

@@ -173,6 +173,8 @@ Result<Value> RedisConnection::call(const RedisCommand& words) {
 
 Result<> RedisConnection::send(const RedisCommand& words) {
   if (reply_due_) static_cast<void>(receive());
+  // With nothing asked, input means that the server has hung up, as it may on an idle client.
+  if (socket_ && is_readable(socket_->fd())) close();
   if (auto opened = socket_ ? Result<>() : open(); !opened) return give_up(opened.failure());
   if (auto sent = socket_->send(words); !sent) return give_up(sent.failure());
   reply_due_ = io::monotonic_time() + Seconds{kReplyTimeout.tv_sec};

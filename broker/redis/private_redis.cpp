@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "broker/disk_space.hpp"
+#include "broker/redis/append_only_file.hpp"
 #include "broker/redis/binary_snapshot.hpp"
 #include "broker/redis/connection.hpp"
 #include "broker/redis/server_program.hpp"
@@ -60,12 +62,29 @@ void remove_unfinished_rewrites(const std::string& folder) {
 
 PrivateRedis::~PrivateRedis() {
   if (!server_ || server_->wait(Seconds{})) return;
+  const Seconds deadline = io::monotonic_time() + kExitTimeout;
+  for (maintain(); making_room_ && io::monotonic_time() < deadline; maintain()) {
+    static_cast<void>(server_->wait(kRewritePollInterval));
+  }
   // The server would notice SIGTERM only on its next tick. It answers this by hanging up.
   static_cast<void>(RedisConnection{address()}.call({"SHUTDOWN", "NOSAVE"}));
   static_cast<void>(server_->wait(kExitTimeout));
 }
 
 RedisAddress PrivateRedis::address() const { return {{{.path = folder_.socket("redis.sock")}}}; }
+
+// Deleted data leaves the disk only when the append-only file is rewritten. The server does that by
+// itself once the file has doubled, which a disk that is nearly full cannot wait for.
+void PrivateRedis::maintain() {
+  making_room_ = making_room_ && is_rewriting();
+  if (making_room_) return;
+  const std::optional<DiskSpace> space = disk_space_at(folder_.redis());
+  if (space && space->is_nearly_full() && std::exchange(holds_deleted_data_, false)) {
+    reserve_.release();
+    making_room_ = static_cast<bool>(RedisConnection{address()}.call({"BGREWRITEAOF"}));
+  }
+  if (!making_room_) reserve_.update();
+}
 
 Result<> PrivateRedis::ensure_running() {
   if (server_ && !server_->wait(Seconds{})) return {};
@@ -82,6 +101,7 @@ Result<> PrivateRedis::ensure_running() {
   for (const std::string& program : programs) {
     const Result<> started = start_server(program);
     if (started) {
+      reserve_.update();
       // If the conversion fails, this server still has all the data, and the next start retries.
       const Result<> converted = snapshot ? convert_snapshot() : Result<>();
       if (!converted) io::log_warning(converted.failure().message);
@@ -128,6 +148,7 @@ Result<> PrivateRedis::spawn_server(const std::string& program) {
   if (!lock) return lock.failure();
   if (!*lock) return store_unavailable("an earlier server still uses " + folder_.redis());
   remove_unfinished_rewrites(folder_.redis());
+  if (auto repaired = cut_trailing_zeros(folder_.redis()); !repaired) return repaired;
   const io::Fd log{::open(log_path().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
   if (!log) return io::system_failure("cannot write " + log_path());
 
@@ -162,19 +183,20 @@ Result<> PrivateRedis::spawn_server(const std::string& program) {
 // The server writes a new snapshot beside the old one, syncs it, and only then switches to it by
 // renaming the manifest. So an interruption at any moment leaves a complete store.
 Result<> PrivateRedis::convert_snapshot() {
-  RedisConnection redis{address()};
-  Result<Value> reply = redis.call({"BGREWRITEAOF"});
-  for (bool rewriting = true; reply && rewriting;) {
-    static_cast<void>(server_.value().wait(kRewritePollInterval));
-    reply = redis.call({"INFO", "persistence"});
-    const std::string info = reply ? format_value(*reply) : "";
-    rewriting = info.find("aof_rewrite_in_progress:1") != std::string::npos ||
-                info.find("aof_rewrite_scheduled:1") != std::string::npos;
+  if (RedisConnection{address()}.call({"BGREWRITEAOF"})) {
+    while (is_rewriting()) static_cast<void>(server_.value().wait(kRewritePollInterval));
   }
   if (!find_binary_snapshot(folder_.redis())) return {};
   return store_unavailable(
       fmt::format("the state in {} is whole, but could not be converted for other servers; see {}",
                   folder_.path(), log_path()));
+}
+
+bool PrivateRedis::is_rewriting() const {
+  const auto reply = RedisConnection{address()}.call({"INFO", "persistence"});
+  const std::string info = reply ? format_value(*reply) : "";
+  return info.find("aof_rewrite_in_progress:1") != std::string::npos ||
+         info.find("aof_rewrite_scheduled:1") != std::string::npos;
 }
 
 std::string PrivateRedis::read_log() const {

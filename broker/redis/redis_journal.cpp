@@ -4,99 +4,69 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
+#include "broker/redis/compression.hpp"
+#include "broker/redis/journal_scripts.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/msgpack.hpp"
 
 namespace tunemq::broker {
 namespace {
 
-constexpr std::int64_t kStoreFormat = 2;
+constexpr std::int64_t kStoreFormat = 3;
 /// Redis trims the feed to about this many records.
 constexpr std::int64_t kFeedLength = 100'000;
+constexpr std::int64_t kFeedLengthWhenFull = 100;
 
 /// One stream entry holds a batch of events, since an entry costs Redis far more than its bytes do.
 constexpr std::int64_t kMaxEventsPerEntry = 128;
 constexpr std::size_t kMaxBytesPerEntry = std::size_t{32} << 10U;
 
+/// What one read of a journal takes at most, give or take a round of batches.
+constexpr std::size_t kMaxBytesPerRead = std::size_t{8} << 20U;
+constexpr std::int64_t kMaxBatchesPerRound = 256;
+
+const std::string kSummariesKey = "tunemq:experiments";
+const std::string kFeedKey = "tunemq:results";
+const std::string kAuditKey = "tunemq:audit";
 const std::string kJournalPrefix = "tunemq:journal:";
 
-/// Takes the lease, unless another broker holds it. The argument is a MessagePack map.
-///
-/// A store that is empty, or has fewer commits than this broker has seen, gets a new id. The epoch
-/// is at least the time in milliseconds, so it grows even if the store is rolled back. That is well
-/// within 2^53, up to which Lua's numbers are exact.
-constexpr std::string_view kAcquireScript = R"lua(
-local claim = cmsgpack.unpack(ARGV[1])
-local meta = redis.call('HMGET', 'tunemq:meta', 'format', 'store', 'epoch', 'commits', 'results')
-if tonumber(meta[1] or claim.format) > claim.format then return {'format', meta[1]} end
-local holder = redis.call('GET', 'tunemq:lease')
-if holder and holder ~= claim.holder then return {'held'} end
+/// A call of a script. Redis wants to be told every key that it touches.
+class ScriptCall {
+ public:
+  /// Returns the key's number in the script's KEYS.
+  std::int64_t add_journal(const ExperimentId& experiment) {
+    keys_.push_back(kJournalPrefix + experiment.text);
+    return std::ssize(keys_);
+  }
 
-local store, commits, results = meta[2], tonumber(meta[4] or 0), tonumber(meta[5] or 0)
-if not store or (store == claim.seen_store and commits < claim.seen_commits) then
-  store = claim.new_store
-end
-local time = redis.call('TIME')
-local epoch = math.max(tonumber(meta[3] or 0) + 1, time[1] * 1000 + math.floor(time[2] / 1000))
-local newest = redis.call('XREVRANGE', 'tunemq:results', '+', '-', 'COUNT', 1)[1]
-if newest then results = math.max(results, tonumber(string.match(newest[1], '%d+'))) end
+  /// `command` is EVAL with the script's text, or EVALSHA with its hash.
+  Result<> send(RedisConnection& redis, std::string_view command, std::string_view script,
+                std::string_view argument) const {
+    const std::string count = std::to_string(keys_.size());
+    RedisCommand words{command, script, count};
+    words.insert(words.end(), keys_.begin(), keys_.end());
+    words.push_back(argument);
+    return redis.send(words);
+  }
 
-redis.call('HSET', 'tunemq:meta', 'format', claim.format, 'store', store, 'commits', commits,
-           'epoch', string.format('%d', epoch))
-redis.call('SET', 'tunemq:lease', claim.holder, 'PX', claim.lease)
-return {'taken', store, epoch, commits, results}
-)lua";
+  Result<Value> run(RedisConnection& redis, std::string_view script,
+                    std::string_view argument) const {
+    if (auto sent = send(redis, "EVAL", script, argument); !sent) return sent.failure();
+    return redis.receive();
+  }
 
-/// Writes one commit, and renews the lease. The argument is a MessagePack map.
-///
-/// Redis does not undo a script that fails, so every check comes before the first write. The feed
-/// is written first, because other services can change it and so make that write fail.
-constexpr std::string_view kCommitScript = R"lua(
-local request = cmsgpack.unpack(ARGV[1])
-local meta = redis.call('HMGET', 'tunemq:meta', 'store', 'epoch', 'commits')
-if meta[1] ~= request.store then return redis.error_reply('the store was wiped or replaced') end
-if tonumber(meta[2]) ~= request.epoch then return redis.error_reply('the lease has moved on') end
-if tonumber(meta[3]) ~= request.commits then return redis.error_reply('the store was changed') end
-local function id(number) return string.format('%d-0', number) end
-for _, append in ipairs(request.appends) do
-  local last = redis.call('XREVRANGE', append.key, '+', '-', 'COUNT', 1)[1]
-  if (last and last[1] or id(0)) ~= id(append.after) then
-    return redis.error_reply(append.key .. ' does not end at event ' .. append.after)
-  end
-end
+ private:
+  std::vector<std::string> keys_{"tunemq:meta", "tunemq:lease", kSummariesKey, kFeedKey, kAuditKey};
+};
 
-for index, json in ipairs(request.feed) do
-  redis.call('XADD', 'tunemq:results', 'MAXLEN', '~', request.feed_length,
-             id(request.last_result + index), 'json', json)
-end
-for _, append in ipairs(request.appends) do
-  for _, batch in ipairs(append.batches) do
-    redis.call('XADD', append.key, id(batch.last), 'event', batch.events)
-  end
-end
-for _, record in ipairs(request.audit) do
-  local number = redis.call('XLEN', 'tunemq:audit') + 1
-  redis.call('XADD', 'tunemq:audit', id(number), 'record', record)
-end
-for experiment, summary in pairs(request.summaries) do
-  redis.call('HSET', 'tunemq:experiments', experiment, summary)
-end
-for experiment, key in pairs(request.deleted) do
-  redis.call('HDEL', 'tunemq:experiments', experiment)
-  redis.call('UNLINK', key)
-end
-if request.writes then
-  redis.call('HSET', 'tunemq:meta', 'commits', string.format('%d', request.commits + 1),
-             'results', string.format('%d', request.last_result + #request.feed))
-end
-return redis.call('SET', 'tunemq:lease', request.holder, 'PX', request.lease)
-)lua";
-
-/// Gives up the lease, if it still has the epoch that the argument names.
-constexpr std::string_view kReleaseScript = R"lua(
-if redis.call('HGET', 'tunemq:meta', 'epoch') == ARGV[1] then redis.call('DEL', 'tunemq:lease') end
-)lua";
+Failure damaged_events(std::int64_t first, std::int64_t last) {
+  const std::string which = first == last
+                                ? fmt::format("event {} is", first)
+                                : fmt::format("event {} and those up to {} are", first, last);
+  return invalid(which + " damaged in Redis, as the checksum shows; restore a backup or an export");
+}
 
 std::int64_t lease_milliseconds() { return std::llround(kLeaseLength.count() * 1000); }
 
@@ -111,7 +81,7 @@ List split_into_batches(const Append& append) {
       events += *entry++;
     }
     Map batch{{"last", last}};
-    batch.append("events", std::move(events));
+    batch.append("events", compress(pack(last) + events));
     batches.emplace_back(std::move(batch));
   }
   return batches;
@@ -127,13 +97,13 @@ Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
   holder_ = claim.holder;
 
   const Lease seen = claim.seen.value_or(Lease{});
-  const auto reply = redis_.call({"EVAL", kAcquireScript, "0",
-                                  pack(Map{{"format", kStoreFormat},
-                                           {"holder", holder_},
-                                           {"lease", lease_milliseconds()},
-                                           {"new_store", claim.new_store},
-                                           {"seen_store", seen.store},
-                                           {"seen_commits", seen.commits}})});
+  const auto reply = ScriptCall().run(redis_, kAcquireScript,
+                                      pack(Map{{"format", kStoreFormat},
+                                               {"holder", holder_},
+                                               {"lease", lease_milliseconds()},
+                                               {"new_store", claim.new_store},
+                                               {"seen_store", seen.store},
+                                               {"seen_commits", seen.commits}}));
   if (!reply) return reply.failure();
   const List& fields = reply->as<List>();
   if (fields.at(0) == "held") return std::optional<Lease>();
@@ -148,32 +118,37 @@ Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
 }
 
 Result<> RedisJournal::start_commit(const Lease& lease, const Commit& commit) {
+  ScriptCall script;
   List appends;
   for (const auto& [id, append] : commit.appends) {
-    Map fields{{"key", kJournalPrefix + id.text}, {"after", append.after}};
+    Map fields{{"key", script.add_journal(id)}, {"after", append.after}};
     fields.append("batches", split_into_batches(append));
     appends.emplace_back(std::move(fields));
   }
   List feed;
   for (const FeedRecord& record : commit.feed) feed.emplace_back(record.json);
   Map summaries;
-  for (const auto& [id, summary] : commit.summaries) summaries.append(id.text, summary);
+  for (const auto& [id, summary] : commit.summaries) summaries.append(id.text, compress(summary));
   Map deleted;
-  for (const ExperimentId& id : commit.deleted) deleted.append(id.text, kJournalPrefix + id.text);
+  for (const ExperimentId& id : commit.deleted) deleted.append(id.text, script.add_journal(id));
+  List audit;
+  for (const std::string& record : commit.audit) audit.emplace_back(compress(record));
 
-  Map request{{"store", lease.store},       {"epoch", lease.epoch},
-              {"commits", lease.commits},   {"last_result", lease.last_result},
-              {"holder", holder_},          {"lease", lease_milliseconds()},
-              {"feed_length", kFeedLength}, {"writes", !commit.empty()}};
+  Map request{{"store", lease.store},     {"epoch", lease.epoch},
+              {"commits", lease.commits}, {"last_result", lease.last_result},
+              {"holder", holder_},        {"feed_length", kFeedLength},
+              {"writes", !commit.empty()}};
+  if (sharing_ == Sharing::shared) request.append("lease", lease_milliseconds());
+  if (full_ && !commit.deleted.empty()) request.append("cut_feed_to", kFeedLengthWhenFull);
   request.append("appends", std::move(appends));
   request.append("feed", std::move(feed));
   request.append("summaries", std::move(summaries));
   request.append("deleted", std::move(deleted));
-  request.append("audit", List(commit.audit.begin(), commit.audit.end()));
+  request.append("audit", std::move(audit));
   after_commit_ = lease;
   after_commit_.commits += commit.empty() ? 0 : 1;
   after_commit_.last_result += std::ssize(commit.feed);
-  return redis_.send({"EVALSHA", commit_script_hash_, "0", pack(std::move(request))});
+  return script.send(redis_, "EVALSHA", commit_script_hash_, pack(std::move(request)));
 }
 
 Result<> RedisJournal::finish_commit(Lease& lease) {
@@ -184,16 +159,19 @@ Result<> RedisJournal::finish_commit(Lease& lease) {
 
 void RedisJournal::release(const Lease& lease) {
   // If this fails, the lease expires instead.
-  static_cast<void>(redis_.call({"EVAL", kReleaseScript, "0", std::to_string(lease.epoch)}));
+  static_cast<void>(ScriptCall().run(redis_, kReleaseScript, std::to_string(lease.epoch)));
 }
 
 Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
-  const auto reply = reads_.call({"HGETALL", "tunemq:experiments"});
+  const auto reply = reads_.call({"HGETALL", kSummariesKey});
   if (!reply) return reply.failure();
   std::map<ExperimentId, std::string> summaries;
   const List& fields = reply->as<List>();
   for (std::size_t index = 0; index + 1 < fields.size(); index += 2) {
-    summaries[{fields[index].as<std::string>()}] = fields[index + 1].as<std::string>();
+    // A damaged one comes out unreadable, which has the broker replay its journal.
+    const auto& stored = fields[index + 1].as<std::string>();
+    summaries[{fields[index].as<std::string>()}] =
+        is_compressed(stored) ? decompress(stored).value_or("") : stored;
   }
   return summaries;
 }
@@ -202,27 +180,49 @@ Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& 
                                                             std::int64_t after,
                                                             std::int64_t limit) {
   std::vector<std::string> entries;
+  std::size_t bytes = 0;
   // Batches differ in size, so each round guesses from the last one how many to ask for.
-  for (std::int64_t events_per_batch = kMaxEventsPerEntry; std::ssize(entries) < limit;) {
+  for (std::int64_t events_per_batch = kMaxEventsPerEntry;;) {
     const std::int64_t had = std::ssize(entries);
-    const std::int64_t wanted = 1 + ((limit - had) / events_per_batch);
+    const std::int64_t wanted =
+        std::min(1 + ((limit - had) / events_per_batch), kMaxBatchesPerRound);
     const auto batches = read_stream(kJournalPrefix + experiment.text, after, wanted);
     if (!batches) return batches.failure();
     for (const StreamEntry& batch : *batches) {
-      const std::vector<std::string_view> events = split_packed(batch.value);
-      const std::int64_t unread = std::min(batch.id - after, std::ssize(events));
-      entries.insert(entries.end(), events.end() - unread, events.end());
+      const std::size_t first = entries.size();
+      if (auto unpacked = unpack_batch(batch, after, entries); !unpacked) return unpacked.failure();
       after = batch.id;
+      for (const std::string& entry : std::span(entries).subspan(first)) bytes += entry.size();
+      if (std::ssize(entries) < limit && bytes < kMaxBytesPerRead) continue;
+      entries.resize(std::min(entries.size(), static_cast<std::size_t>(limit)));
+      return entries;
     }
-    if (std::ssize(*batches) < wanted) break;
+    if (std::ssize(*batches) < wanted) return entries;
     events_per_batch = std::max<std::int64_t>(1, (std::ssize(entries) - had) / wanted);
   }
-  if (std::ssize(entries) > limit) entries.resize(static_cast<std::size_t>(limit));
-  return entries;
+}
+
+Result<> RedisJournal::unpack_batch(const StreamEntry& batch, std::int64_t after,
+                                    std::vector<std::string>& entries) {
+  std::string_view packed = batch.value;
+  std::optional<std::string> content;
+  if (batch.field != "event") {
+    content = decompress(batch.value);
+    const std::string number = pack(batch.id);
+    if (!content || !content->starts_with(number)) return damaged_events(after + 1, batch.id);
+    packed = std::string_view(*content).substr(number.size());
+  }
+  const std::vector<std::string_view> events = split_packed(packed);
+  const std::int64_t unread = batch.id - after;
+  if (unread > std::ssize(events)) {
+    return invalid(fmt::format("event {} is missing from Redis, or unreadable", after + 1));
+  }
+  entries.insert(entries.end(), events.end() - unread, events.end());
+  return {};
 }
 
 Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std::int64_t limit) {
-  auto entries = read_stream("tunemq:results", after, limit);
+  auto entries = read_stream(kFeedKey, after, limit);
   if (!entries) return entries.failure();
   std::vector<FeedRecord> records;
   records.reserve(entries->size());
@@ -233,11 +233,15 @@ Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std:
 }
 
 Result<std::vector<std::string>> RedisJournal::read_audit(std::int64_t after, std::int64_t limit) {
-  auto entries = read_stream("tunemq:audit", after, limit);
+  auto entries = read_stream(kAuditKey, after, limit);
   if (!entries) return entries.failure();
   std::vector<std::string> records;
   records.reserve(entries->size());
-  for (StreamEntry& entry : *entries) records.push_back(std::move(entry.value));
+  for (const StreamEntry& entry : *entries) {
+    std::optional<std::string> record = decompress(entry.value);
+    if (!record) return invalid(fmt::format("audit record {} is damaged in Redis", entry.id));
+    records.push_back(*std::move(record));
+  }
   return records;
 }
 
@@ -251,46 +255,12 @@ Result<std::vector<RedisJournal::StreamEntry>> RedisJournal::read_stream(const s
   for (Value& item : *reply->get_if<List>()) {
     List& entry = *item.get_if<List>();  // [id, [field, value]]
     const std::string_view id = entry.at(0).as<std::string>();
-    entries.push_back(
-        {.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
-         .value = std::move(*entry.at(1).get_if<List>()->at(1).get_if<std::string>())});
+    List& pair = *entry.at(1).get_if<List>();
+    entries.push_back({.id = parse_integer(id.substr(0, id.find('-'))).value_or(0),
+                       .field = pair.at(0).as<std::string>(),
+                       .value = std::move(*pair.at(1).get_if<std::string>())});
   }
   return entries;
-}
-
-std::vector<std::string> RedisJournal::check_settings() {
-  const auto setting = [&](std::string_view name) -> std::optional<std::string> {
-    const auto reply = redis_.call({"CONFIG", "GET", name});
-    const List* pair = reply ? reply->get_if<List>() : nullptr;
-    if (pair == nullptr || pair->size() != 2) return std::nullopt;
-    return format_value(pair->back());
-  };
-  const std::optional<std::string> append_only = setting("appendonly");
-  if (!append_only) {
-    return {
-        "Redis does not show its settings; to lose nothing it needs appendonly yes, "
-        "appendfsync always and maxmemory-policy noeviction"};
-  }
-  std::vector<std::string> risks;
-  if (append_only != "yes") {
-    risks.emplace_back("Redis loses recent results when it restarts; set appendonly yes");
-  }
-  if (setting("appendfsync") != "always") {
-    risks.emplace_back("Redis can lose the latest results in a crash; set appendfsync always");
-  }
-  if (setting("maxmemory-policy") != "noeviction") {
-    risks.emplace_back("Redis may evict whole experiments; set maxmemory-policy noeviction");
-  }
-  // Redis 7.0 replays its append-only file with the default user's rights, even if that user is
-  // off.
-  const auto replay =
-      redis_.call({"ACL", "DRYRUN", "default", "XADD", "tunemq:results", "*", "f", "v"});
-  if (replay && *replay != "OK") {
-    risks.emplace_back(
-        "Redis may skip every commit when it restarts, as its default user cannot "
-        "write; to request that user off safely, use: user default off ~* +@all");
-  }
-  return risks;
 }
 
 }  // namespace tunemq::broker

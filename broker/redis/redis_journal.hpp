@@ -11,13 +11,22 @@ namespace tunemq::broker {
 ///     tunemq:meta          A hash with the fields format, store, epoch, commits and results.
 ///     tunemq:lease         The name of the leading broker. It expires unless it is renewed.
 ///     tunemq:experiments   A hash of each experiment's summary, by id.
-///     tunemq:journal:<id>  A stream of batches of events. The entry `<seq>-0` has one batch in its
-///                          field `event`, and `seq` is the number of that batch's last event.
 ///     tunemq:results       A stream of the latest results. Each entry has the field `json`.
-///     tunemq:audit         A stream of the audit log. Each entry has the field `record`.
+///     tunemq:audit         A stream of the audit log. Each entry has the field `z`.
+///     tunemq:journal:<id>  A stream of batches of events. The entry `<seq>-0` is the batch whose
+///     last
+///                          event has the number `seq`. Its field `z` holds that number and the
+///                          events. Formats 1 and 2 had only the events, in the field `event`.
+///
+/// Summaries and the fields `z` are compressed, with a checksum; see compression.hpp.
 class RedisJournal : public Journal {
  public:
-  explicit RedisJournal(const RedisAddress& address) : redis_(address), reads_(address) {}
+  /// Whether other brokers can reach the server. If not, commits do not renew the lease, so an idle
+  /// broker writes nothing to the disk.
+  enum class Sharing : std::uint8_t { shared, exclusive };
+
+  explicit RedisJournal(const RedisAddress& address, Sharing sharing = Sharing::shared)
+      : redis_(address), reads_(address), sharing_(sharing) {}
 
   Result<std::optional<Lease>> acquire(const Claim& claim) override;
   Result<> start_commit(const Lease& lease, const Commit& commit) override;
@@ -33,21 +42,28 @@ class RedisJournal : public Journal {
   /// Turns readable when the commit in flight is answered. It is -1 while there is none.
   [[nodiscard]] int commit_fd() const { return redis_.reply_fd(); }
 
-  /// Says which of the server's settings could lose what it has acknowledged.
-  [[nodiscard]] std::vector<std::string> check_settings();
+  /// While the store is full, a commit that deletes also drops all but the feed's newest records.
+  /// They are copies, and would keep most of the room that the deletion is meant to free.
+  void set_full(bool full) { full_ = full; }
 
  private:
   struct StreamEntry {
     std::int64_t id = 0;
-    std::string value;  ///< The value of its only field.
+    std::string field;  ///< It has only one.
+    std::string value;
   };
 
+  /// Adds the events of a batch that follow number `after`.
+  static Result<> unpack_batch(const StreamEntry& batch, std::int64_t after,
+                               std::vector<std::string>& entries);
   Result<std::vector<StreamEntry>> read_stream(const std::string& key, std::int64_t after,
                                                std::int64_t limit);
 
   RedisConnection redis_;
   RedisConnection reads_;  ///< Reads have their own, as the other may be awaiting a commit.
   Lease after_commit_;     ///< Where the store stands if the commit in flight succeeds.
+  Sharing sharing_;
+  bool full_ = false;
   std::string holder_;
   std::string commit_script_hash_;  ///< `acquire` loads the script, and Redis names it by this.
 };

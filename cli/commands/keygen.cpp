@@ -15,7 +15,8 @@ class KeygenCommand final : public Command {
     arguments.summary("Make the keys that a broker needs to listen on a network");
     arguments.option("DIR", "DIR", folder_, "The folder of keys; nothing in it is overwritten");
     arguments.option("--client", "NAME", client_, "The client to admit; its key is DIR/NAME.key");
-    arguments.option("--role", "ROLE", role_, "What it may do: user, agent, reader or admin (admin)");
+    arguments.option("--role", "ROLE", role_,
+                     "What it may do: user, agent, reader or admin (admin)");
     arguments.examples({"tunemq keygen keys", "tunemq keygen keys --client ann --role user",
                         "tunemq broker --listen tcp://0.0.0.0:7700 --keys keys",
                         "tunemq agent --broker tcp://broker:7700 --key keys/client.key"});

@@ -12,8 +12,9 @@
 
 namespace tunemq::io {
 
-/// Its thread answers libzmq's question "may this key in?" (ZAP, RFC 27), without which CURVE admits
-/// any key, and looks at the folder of clients once a second. A context has one such handler.
+/// Its thread answers libzmq's question "may this key in?" (ZAP, RFC 27), without which CURVE
+/// admits any key, and looks at the folder of clients once a second. A context has one such
+/// handler.
 class Gatekeeper {
  public:
   enum class Agents : std::uint8_t { admitted, refused };

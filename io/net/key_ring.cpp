@@ -24,7 +24,8 @@ std::vector<std::string> KeyRing::refresh() {
     for (const std::string& client : *clients) {
       const Version version = version_of(client);
       const auto old = known.find(client);
-      const bool same = old != known.end() && old->second.admission && old->second.version == version;
+      const bool same =
+          old != known.end() && old->second.admission && old->second.version == version;
       const File file = same ? old->second : File{version, read_admission(path_of(client))};
       files_.emplace(client, file);
       if (!file.admission) {

@@ -55,7 +55,7 @@ struct KeyFiles {
 /// Makes the broker's keys in `folder`, and admits a client of that name. Whichever of the two is
 /// there already stays as it is, so a `role` that differs from the client's is refused.
 Result<KeyFiles> generate_keys(const std::string& folder, const std::string& client,
- std::optional<Role> role = std::nullopt);
+                               std::optional<Role> role = std::nullopt);
 
 /// Reads the key file at `path`, else the one that TUNEMQ_KEY names, else gives no keys.
 Result<ClientAccess> load_client_access(const std::optional<std::string>& path);

@@ -58,7 +58,8 @@ Result<> check_path_is_free(const std::string& path) {
 class ServerSocket {
  public:
   /// Throws zmq::error_t.
-  ServerSocket(zmq::socket_type type, const ServerAccess& access, Gatekeeper::Agents agents) : access_(access) {
+  ServerSocket(zmq::socket_type type, const ServerAccess& access, Gatekeeper::Agents agents)
+      : access_(access) {
     if (access.keys) gatekeeper_.emplace(context_, access.keys->clients, agents);
     socket_ = make_socket(context_, type);
     socket_.set(zmq::sockopt::backlog, kBacklog);
@@ -129,7 +130,8 @@ Failure cannot_open(const zmq::error_t& error) {
 }  // namespace
 
 struct Listener::State {
-  explicit State(const ServerAccess& access) : server(zmq::socket_type::router, access, Gatekeeper::Agents::admitted) {}
+  explicit State(const ServerAccess& access)
+      : server(zmq::socket_type::router, access, Gatekeeper::Agents::admitted) {}
   ServerSocket server;
 };
 
@@ -165,7 +167,8 @@ std::optional<Listener::Message> Listener::receive() {
     skip_rest(socket, *frame);
     if (gatekeeper == nullptr) return Message{peer->to_string(), frame->to_string()};
     if (auto sender = gatekeeper->identify(*frame)) {
-      return Message{sender->pass + peer->to_string(), frame->to_string(), std::move(sender->caller)};
+      return Message{sender->pass + peer->to_string(), frame->to_string(),
+                     std::move(sender->caller)};
     }
   }
   return std::nullopt;
@@ -186,7 +189,8 @@ bool Listener::send(const std::string& peer, std::string_view frame) {
 Pollable Listener::pollable() const { return {.socket = state_->server.socket().handle()}; }
 
 struct Publisher::State {
-  explicit State(const ServerAccess& access) : server(zmq::socket_type::xpub, access, Gatekeeper::Agents::refused) {
+  explicit State(const ServerAccess& access)
+      : server(zmq::socket_type::xpub, access, Gatekeeper::Agents::refused) {
     // Subscriptions are the only messages by which the gatekeeper learns whose a connection is.
     server.socket().set(zmq::sockopt::xpub_verbose, true);
   }

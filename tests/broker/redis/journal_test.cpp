@@ -4,9 +4,12 @@
 #include <csignal>
 #include <thread>
 
+#include "broker/redis/compression.hpp"
 #include "broker/redis/private_redis.hpp"
 #include "broker/redis/redis_journal.hpp"
+#include "broker/redis/server_checks.hpp"
 #include "io/files/files.hpp"
+#include "io/files/hash.hpp"
 #include "schemas/codec/msgpack.hpp"
 #include "tests/support/memory_journal.hpp"
 #include "tests/support/printers.hpp"
@@ -29,6 +32,7 @@ class RealRedis {
   std::unique_ptr<RedisJournal> connect() {
     return std::make_unique<RedisJournal>(server_.address());
   }
+  [[nodiscard]] RedisAddress address() const { return server_.address(); }
   void wipe() { call({"FLUSHALL"}); }
   void roll_back() { call({"HINCRBY", "tunemq:meta", "commits", "-1"}); }
   Value call(std::initializer_list<std::string_view> words) {
@@ -167,16 +171,108 @@ TEST(RedisJournal, RefusesANewerFormatByNameAndLeavesItUntouched) {
   EXPECT_EQ(redis.call({"HLEN", "tunemq:meta"}), Value(1));
 }
 
-TEST(RedisJournal, NamesSettingsThatCouldLoseResults) {
+struct StoredJournal : JournalContract<RealRedis> {
+  const std::string key = "tunemq:journal:one";
+};
+
+TEST_F(StoredJournal, GoesOnFromOneOfFormat2) {
+  store.call({"XADD", key, "2-0", "event", "ab"});
+  store.call({"HSET", "tunemq:experiments", "one", "plain"});
+  must(journal->commit(lease, {.appends = {{kOne, {2, {"c"}}}}}));
+
+  EXPECT_THAT(must(journal->read_entries(kOne, 1, 9)), ElementsAre("b", "c"));
+  EXPECT_EQ(must(journal->read_summaries()).at(kOne), "plain");
+}
+
+TEST_F(StoredJournal, NamesTheEventsThatAreDamagedMisplacedOrMissing) {
+  const auto failure_with = [&](const std::string& id, const std::string& frame) {
+    store.call({"DEL", key});
+    store.call({"XADD", key, "2-0", "z", compress(pack(2) + "ab")});
+    store.call({"XADD", key, id, "z", frame});
+    EXPECT_THAT(must(journal->read_entries(kOne, 0, 2)), ElementsAre("a", "b"));
+    const Failure failure = journal->read_entries(kOne, 0, 9).failure();
+    EXPECT_EQ(failure.code, FailureCode::invalid);
+    return failure.message;
+  };
+  std::string flipped = compress(pack(4) + "cd");
+  flipped[flipped.find("cd")] = 'b';
+  EXPECT_THAT(failure_with("4-0", flipped), HasSubstr("event 3 and those up to 4 are damaged"));
+  EXPECT_THAT(failure_with("3-0", compress(pack(4) + "cd")), HasSubstr("event 3 is damaged"));
+  EXPECT_THAT(failure_with("5-0", compress(pack(5) + "de")), HasSubstr("event 3 is missing"));
+}
+
+TEST_F(StoredJournal, GivesFewerEventsWhenTheyAreLarge) {
+  const std::vector large(20, pack(std::string(1'000'000, 'x')));
+  must(journal->commit(lease, {.appends = {{kOne, {0, large}}}}));
+  EXPECT_EQ(must(journal->read_entries(kOne, 0, 20)).size(), 9);
+}
+
+TEST_F(StoredJournal, ReadsAfterTheServerDroppedAnIdleConnection) {
+  must(journal->read_summaries());
+  store.call({"CLIENT", "KILL", "TYPE", "normal"});
+  must(journal->read_summaries());
+}
+
+TEST_F(StoredJournal, IsAcquiredAndDeletedFromAtMaxmemory) {
+  const std::vector<FeedRecord> feed(300, {.json = "{}"});
+  must(journal->commit(lease, {.appends = {{kOne, {0, {"a"}}}}, .feed = feed}));
+  MemoryCheck memory{store.address()};
+  EXPECT_THAT(memory.run().warnings, ElementsAre());
+  store.call({"CONFIG", "SET", "maxmemory", "1"});
+  EXPECT_TRUE(memory.run().full);
+
+  const auto next = store.connect();
+  next->set_full(true);
+  lease = must(next->acquire({"leader"})).value();
+  must(next->commit(lease, {.deleted = {kOne}, .audit = {"deleted"}}));
+  EXPECT_THAT(must(next->read_entries(kOne, 0, 9)), ElementsAre());
+  EXPECT_EQ(must(next->read_feed(0, 300)).front().id, 201);
+}
+
+TEST(Compression, NoFlippedBitChangesWhatIsRead) {
+  const std::string event =
+      pack(Map{{"type", "trial_reported"}, {"metrics", Map{{"loss", 0.123}}}});
+  const std::string frame = compress(event);
+  ASSERT_EQ(decompress(frame), event);
+  for (std::size_t bit = 0; bit < 8 * frame.size(); ++bit) {
+    std::string flipped = frame;
+    flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ (1 << (bit % 8)));
+    EXPECT_EQ(decompress(flipped).value_or(event), event) << bit;
+  }
+}
+
+TEST(Compression, KeepsTheDictionaryThatStoredDataNeeds) {
+  EXPECT_EQ(io::sha256(compression_dictionary()),
+            "c64b5c8638953ecdeab42cf7a61377ad8c3f5c8e235022e2de40fa90cfd64f50");
+}
+
+TEST(RedisServer, SettingsThatCouldLoseResultsAreNamed) {
   RealRedis redis;
-  EXPECT_THAT(redis.connect()->check_settings(), ElementsAre());
+  EXPECT_THAT(check_settings(redis.address()), ElementsAre());
   redis.call({"CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"});
-  EXPECT_THAT(redis.connect()->check_settings(),
+  EXPECT_THAT(check_settings(redis.address()),
               ElementsAre(HasSubstr("appendfsync always"), HasSubstr("noeviction")));
-  redis.call({"ACL", "SETUSER", "default", "-xadd"});
-  EXPECT_THAT(redis.connect()->check_settings().back(), HasSubstr("default user cannot write"));
-  redis.call({"ACL", "SETUSER", "default", "-config"});
-  EXPECT_THAT(redis.connect()->check_settings(), ElementsAre(HasSubstr("does not show")));
+  redis.call({"ACL", "SETUSER", "default", "-xadd", "-config"});
+  EXPECT_THAT(check_settings(redis.address()),
+              ElementsAre(HasSubstr("does not show its"), HasSubstr("default user cannot write")));
+  redis.call({"ACL", "SETUSER", "default", "-acl"});
+  EXPECT_THAT(check_settings(redis.address()).back(), HasSubstr("+acl|dryrun"));
+}
+
+TEST(RedisServer, IsSeenToBeNearlyFullAndWithoutInfoToBeFull) {
+  RealRedis redis;
+  redis.call({"SETRANGE", "ballast", "40000000", "x"});
+  const std::string info = redis.call({"INFO", "memory"}).as<std::string>();
+  const std::int64_t used = std::stoll(info.substr(info.find("used_memory:") + 12));
+  redis.call({"CONFIG", "SET", "maxmemory", std::to_string(used * 100 / 88)});
+  MemoryCheck memory{redis.address()};
+  EXPECT_THAT(memory.run().warnings, ElementsAre(HasSubstr("nearly full")));
+  EXPECT_FALSE(memory.run().full);
+
+  redis.call({"ACL", "SETUSER", "default", "-info"});
+  EXPECT_THAT(memory.run().warnings, ElementsAre());
+  redis.call({"CONFIG", "SET", "maxmemory", "1"});
+  EXPECT_TRUE(memory.run().full);
 }
 
 }  // namespace
