@@ -69,6 +69,7 @@ def test_keeps_the_contract_of_a_blob_store(tunemq, s3):
     ).wait(timeout=280)
 
     assert "[       OK ] Any/Store.HoldsABlobOfSeveralParts/s3" in suite.stdout
+    assert "[       OK ] Any/Packs.KeepAGapInALog/s3" in suite.stdout
 
 
 def test_brokers_that_share_only_a_bucket_lose_no_file(tunemq, s3):

@@ -1,7 +1,9 @@
 """The results feed as other services read it, and who may reach a broker and its Redis."""
 
+import hashlib
 import json
 
+import msgpack
 import pytest
 import redis
 import zmq
@@ -32,7 +34,7 @@ def test_the_feed_has_the_same_bytes_on_every_stream(tunemq):
     finished = [one["trial"] for one in records if one["type"] == "trial_finished"]
     assert sorted(finished, key=lambda trial: trial["trial"]) == tunemq.results()
     best = [one["trial"] for one in records if one["type"] == "best_changed"][-1]
-    assert best == tunemq.json("best")
+    assert best == tunemq.json("status")["best"]
     feed = tunemq.start("watch", "--feed", "--json", "--after", 2)
     wait_until(lambda: feed.stdout.encode().splitlines() == stream[2:], "the feed")
 
@@ -57,7 +59,8 @@ def test_streams_notice_a_wiped_store(tunemq):
 
 
 ACL = ["--user", "default", "off", "~*", "+@all"]
-ACL += ["--user", "tuner", "on", ">p@ss", "~tunemq:*", "+@all"]
+ACL += ["--user", "tuner", "on", ">p@ss", "~tunemq:*", "+@all", "-@dangerous"]
+ACL += ["+config|get", "+info", "+acl|dryrun"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +79,7 @@ def test_redis_may_want_a_password(tunemq, settings, user):
     tunemq.write("batch.yaml", jobs("true", 1))
     tunemq("submit", "batch.yaml", "--wait")
     assert "p%40ss" not in broker.process.stderr
+    assert "warning: Redis" not in broker.process.stderr
 
 
 def test_only_the_right_key_gets_an_answer(tunemq):
@@ -94,3 +98,80 @@ def test_only_the_right_key_gets_an_answer(tunemq):
             refused = tunemq(*command, *flags, expect=3)
             assert refused.stdout == ""
             assert "key" in refused.stderr
+
+
+def ask(address, kind, key_file=None, **fields):
+    """The reply to one request, on the control socket or the blob socket."""
+    with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.rcvtimeo, socket.linger = 90_000, 0
+        if key_file:
+            keys = {name: key.encode() for name, key in json.loads(key_file.read_text()).items()}
+            socket.curve_serverkey = keys["broker_key"]
+            socket.curve_publickey, socket.curve_secretkey = keys["public_key"], keys["secret_key"]
+        socket.connect(address)
+        socket.send(msgpack.packb({"v": 1, "id": 1, "type": kind} | fields))
+        return msgpack.unpackb(socket.recv())
+
+
+def test_a_standby_says_so_at_once_and_clients_go_on_to_the_leader(tunemq):
+    store = tunemq.redis()
+    leader = tunemq.broker(redis=store)
+    tunemq("submit", tunemq.write("batch.yaml", jobs("echo ran", 1)))
+    standby = tunemq.broker(redis=store)
+    tunemq.agent("a")
+
+    refusal = ask(standby.address, "list")["error"]
+    assert (refusal["code"], refusal["message"][:11]) == ("unreachable", "standing by")
+    tunemq.env["TUNEMQ_BROKER"] = f"{standby.address},{leader.address}"
+    tunemq("watch", "batch")
+    assert tunemq("logs", "batch", 0).stdout == "ran\n"
+
+
+def test_keys_come_and_go_while_the_broker_runs(tunemq):
+    keys = tunemq.root / "keys"
+    tunemq("keygen", keys)
+    tunemq.env["TUNEMQ_KEY"] = str(keys / "client.key")
+    tunemq.broker("--keys", keys)
+    tunemq("list")
+
+    assert "--role must be" in tunemq("keygen", keys, "--role", "guest", expect=2).stderr
+    tunemq("keygen", keys, "--client", "node", "--role", "agent")
+    agent = tunemq.agent("a", env={"TUNEMQ_KEY": str(keys / "node.key")})
+    tunemq("submit", tunemq.write("batch.yaml", jobs("echo ran", 1)), "--wait")
+    assert tunemq("logs", "batch", 0).stdout == "ran\n"
+
+    (keys / "clients/node.pub").unlink()
+    assert "does not admit this key" in agent.wait(3).stderr
+    tunemq("list")
+
+
+def test_each_role_gets_only_its_requests_on_the_blob_socket(tunemq):
+    keys = tunemq.root / "keys"
+    roles = {"root": "admin", "ann": "user", "bob": "user", "node": "agent", "eve": "reader"}
+    for name, role in roles.items():
+        tunemq("keygen", keys, "--client", name, "--role", role)
+    broker = tunemq.broker("--keys", keys)
+    tunemq.env["TUNEMQ_KEY"] = str(keys / "ann.key")
+    tunemq("submit", tunemq.write("batch.yaml", jobs("true", 1)))
+    blobs = ask(broker.address, "hello", keys / "root.key")["ok"]["blobs"]
+
+    key = f"experiments/{tunemq.json('status', 'batch')['id']}/0/w/artifacts"
+    content = {"data": b"x", "sha256": hashlib.sha256(b"x").hexdigest()}
+    writers, readers = {"root", "ann", "node"}, {"root", "ann", "bob", "eve"}
+    shared = "shared/" + content["sha256"]
+    cases = [
+        ("blob_put", {"upload": "u", "key": key} | content, writers),
+        ("blob_put_many", {"items": [{"key": key} | content]}, writers),
+        ("log_write", {"key": key, "offset": 0, "data": b"x"}, writers),
+        ("blob_put", {"upload": "u", "key": shared} | content, {"root", "ann", "bob"}),
+        ("blob_find", {"key": shared}, {"root", "ann", "bob"}),
+        ("blob_get", {"key": key}, set(roles)),
+        ("blob_get_many", {"keys": [key]}, set(roles)),
+        ("log_read", {"key": key}, readers),
+        ("log_read_many", {"keys": [key]}, readers),
+    ]
+    for kind, fields, allowed in cases:
+        for name in roles:
+            reply = ask(blobs, kind, keys / f"{name}.key", **fields)
+            code = reply.get("error", {}).get("code")
+            assert code == (None if name in allowed else "denied"), (kind, name, reply)
