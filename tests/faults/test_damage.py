@@ -1,5 +1,7 @@
 """Full disks, damaged files and malformed messages."""
 
+import re
+
 import msgpack
 import pytest
 import redis
@@ -67,6 +69,26 @@ def test_an_experiment_that_will_not_load_is_set_aside_and_the_rest_run(tunemq, 
     tunemq("delete", "damaged")
 
 
+def test_a_flipped_bit_in_an_event_is_named_by_its_number(tunemq):
+    store = tunemq.redis()
+    broker = tunemq.broker(redis=store)
+    tunemq("submit", tunemq.write("batch.yaml", jobs("true", 1)))
+    journal = "tunemq:journal:" + tunemq.json("status")["id"]
+    broker.stop()
+    with redis.Redis(port=store.port) as client:
+        entries = client.xrange(journal)
+        frame = bytearray(entries[0][1][b"z"])
+        frame[-1] ^= 1
+        entries[0][1][b"z"] = bytes(frame)
+        client.delete(journal)
+        for number, fields in entries:
+            client.xadd(journal, fields, id=number)
+    broker.start()
+
+    assert re.search("event 1 .*damaged", tunemq("results", "batch", expect=2).stderr)
+    tunemq("delete", "batch")
+
+
 def test_a_corrupt_blob_is_refused_by_name(tunemq):
     tunemq.broker()
     tunemq("submit", tunemq.write("batch.yaml", jobs("true", 1)))
@@ -106,10 +128,13 @@ def test_a_full_blob_store_holds_results_back_until_there_is_room(tunemq):
     address = tunemq.env["TUNEMQ_BROKER"] = f"tcp://127.0.0.1:{free_port()}"
     flags = ["--listen", address, "--dir", tunemq.folder("broker"), "--blobs", disk.path]
     tunemq.spawn(*disk.inside, BINARY, "broker", *flags)
-    tunemq("submit", tunemq.write("batch.yaml", jobs(SAVE_A_MODEL, 1)))
+    script = wait_for_file(tunemq.root / "gate") + "; " + SAVE_A_MODEL
+    tunemq("submit", tunemq.write("batch.yaml", jobs(script, 1)))
+    agent = tunemq.agent("a")
+    tunemq.wait_for_trials("running")
 
     disk.fill()
-    agent = tunemq.agent("a")
+    (tunemq.root / "gate").touch()
     wait_until(lambda: "No space left" in agent.stderr, "the agent to name the cause")
     disk.free()
 

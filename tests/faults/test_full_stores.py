@@ -29,7 +29,7 @@ def test_a_redis_at_maxmemory_is_named_and_delete_makes_room(tunemq):
     journal = "tunemq:journal:" + tunemq.json("status", "large")["id"]
     broker.stop()
     with redis.Redis(port=store.port) as client:
-        client.set(journal, bytes(20_000_000))  # It stands for a long journal.
+        client.xadd(journal, {"z": bytes(20_000_000)})  # It stands for a long journal.
         client.config_set("maxmemory", 15_000_000)
     broker.start()
 
