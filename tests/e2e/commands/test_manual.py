@@ -35,7 +35,7 @@ def test_the_tutorial(tunemq):
     rows = list(csv.DictReader((tunemq.path / "trials.csv").read_text().splitlines()))
     assert {row["state"] for row in rows} == {"completed", "pruned"}
     counts = {one["name"]: one["trials"] for one in tunemq.json("list")}
-    assert counts == {"first": 20, "line": 40, "distance": 20}
+    assert counts == {"first": 20, "line": 45, "distance": 20}
     assert "Hint:" not in printed
 
 
@@ -45,6 +45,25 @@ def test_the_first_search_of_the_readme(tunemq):
     follow(tunemq, re.sub(r"(?m)^pip install .*\n", "", first_search))
 
     assert tunemq.json("best")["params"]["x"] == pytest.approx(2, abs=0.5)
+
+
+def first_commands(page):
+    blocks = BLOCK.finditer((ROOT / "docs" / page).read_text())
+    return next(block[0] for block in blocks if block["language"] == "sh")
+
+
+def test_the_first_batch(tunemq):
+    printed = follow(tunemq, first_commands("batches.md"))
+
+    counts = (tunemq.path / "counts.txt").read_text().splitlines()
+    assert counts == ["2 data/a.txt", "1 data/b.txt", "3 data/c.txt"]
+    assert "Resuming count at 2/3" in printed
+
+
+def test_the_first_amendment(tunemq):
+    follow(tunemq, first_commands("changing.md"))
+
+    assert tunemq.json("best")["revision"] == 2
 
 
 def pages():
