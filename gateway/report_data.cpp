@@ -78,7 +78,6 @@ class ReportCollector {
     add_document("spec", write_spec(spec_));
     add_document("axes", axes_json(spec_, experiment_.asked()));
     add_list("errors", "kinds of error", errors);
-    add_list("set-aside", "agents that were set aside", experiment_.set_aside());
     add_list("front", "trials of the Pareto front", front);
     add_list("agents", "agents", client.agents());
     add_list("sets", "parameter sets", read_sets());

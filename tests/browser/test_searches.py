@@ -68,7 +68,8 @@ def test_shows_what_trials_asked_and_attached_and_pruned_ones_flatten_nothing(tu
 
 
 def test_the_url_keeps_the_filter_the_order_and_the_columns(tunemq, page):
-    script = "echo loss=$PARAM_n memory=$((PARAM_n % 3))"
+    script = """printf '{"metrics": {"loss": %d, "memory": %d}}\\n' $PARAM_n $((PARAM_n % 3)) >&3"""
+    script += "; read -r answer <&3"
     tunemq("run", tunemq.write("s.json", grid(script, {"n": list(range(8))})))
     page.goto(f"{Dashboard(tunemq).address}/#/experiments/s")
 

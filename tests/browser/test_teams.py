@@ -3,7 +3,8 @@
 from browsing import expect_column
 from dashboard import MARKUP, Dashboard
 from playwright.sync_api import expect
-from trials import jobs, wait_for_file
+from processes import wait_until
+from trials import jobs
 
 
 def test_filters_by_owner_and_state_lists_changes_and_shows_a_refusal(tunemq, page):
@@ -40,14 +41,16 @@ def test_filters_by_owner_and_state_lists_changes_and_shows_a_refusal(tunemq, pa
 def test_names_an_agent_that_was_set_aside(tunemq, page):
     tunemq.broker()
     tunemq.agent("good", "--cpus", "1")
-    tunemq.agent("bad", "--cpus", "1", "--label", "disk=gone")
-    tunemq.wait_for_agents(2)
     script = f"""
         case "$TUNEMQ_TRIAL_DIR" in */agent-bad/*) echo 'OSError: {MARKUP}' >&2; exit 1;; esac
-        [ "$PARAM_n" != 39 ] || {wait_for_file("never")}
+        sleep 0.1
     """
-    tunemq("submit", tunemq.write("b.json", jobs(script, 40, retries=2)))
+    tunemq("submit", tunemq.write("b.json", jobs(script, 5000)))
+    tunemq.wait_for_trials("completed")
+    tunemq.agent("bad", "--cpus", "1")
     ui = Dashboard(tunemq)
+    (entry,) = wait_until(lambda: ui.json("/api/experiments/b/set-aside"), "the agent's failures")
+    tunemq("pause", "b")
 
     page.goto(f"{ui.address}/#/fleet")
     card = page.locator(".card", has_text="Set aside for b")
@@ -55,7 +58,7 @@ def test_names_an_agent_that_was_set_aside(tunemq, page):
     assert ui.metrics()["tunemq_agent_set_aside", "bad", "b"] == 1
     card.get_by_role("link", name="b", exact=True).click()
     expect(page.get_by_role("link", name="Errors")).to_have_attribute("aria-current", "page")
-    expect(page.locator(".notice", has_text="Set aside")).to_contain_text("bad")
+    expect(page.get_by_text(entry["reason"])).to_have_count(1)
 
 
 def test_warns_of_a_full_store_until_there_is_room(tunemq, page):

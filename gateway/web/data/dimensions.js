@@ -79,6 +79,9 @@ const DURATION = {
   read: (trial) => (trial.attempts > 0 ? trial.seconds : undefined),
 };
 
+const canBeBest = ({ state, feasible, origin }) =>
+  state === "completed" && feasible !== false && origin !== "confirmation";
+
 export class Dimensions {
   constructor(axes, spec, trials) {
     const parameters = [...axes.parameters, ...undeclaredAxes(axes.parameters, trials)];
@@ -112,16 +115,16 @@ export class Dimensions {
     return this.parameters.filter((dimension) => chosen.has(dimension));
   }
 
-  /** Those of `trials`, in their order, that were the best so far. */
+  /** Those of `trials`, in their order, that were the best so far. A set counts with its last run. */
   improvements(trials) {
+    const ranked = trials.filter(canBeBest);
+    const lastRuns = new Map(ranked.map((trial) => [trial.set, trial]));
     let least = Infinity;
-    return trials.filter((trial) => {
-      const isBetter = isRanked(trial) && this.loss(trial) < least;
+    return ranked.filter((trial) => {
+      const counts = trial.set === undefined || lastRuns.get(trial.set) === trial;
+      const isBetter = counts && this.loss(trial) < least;
       if (isBetter) least = this.loss(trial);
       return isBetter;
     });
   }
 }
-
-/** Whether a trial can be the best one. */
-export const isRanked = ({ state, feasible }) => state === "completed" && feasible !== false;

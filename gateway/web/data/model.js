@@ -86,7 +86,7 @@ export class ExperimentModel extends EventTarget {
 
   async #start(status) {
     const [axes, spec] = await Promise.all(["axes", "spec"].map((p) => source.read(status.id, p)));
-    Object.assign(this, { axes, spec, errors: [], setAside: [], front: [], sets: [] });
+    Object.assign(this, { axes, spec, errors: [], front: [], sets: [] });
     this.importances = {};
     this.#store?.unfollow();
     this.#store = this.#isLargeBatch(status) ? null : new TrialStore(status);
@@ -117,7 +117,7 @@ export class ExperimentModel extends EventTarget {
     this.#analyse(results);
     const updates = [
       await this.#store?.read(status),
-      await this.#reads.errors.run(status.seq, () => this.#readErrors()),
+      await this.#reads.errors.run(results, () => this.#readErrors()),
       await this.#reads.summaries.run(
         [results, status.trials, this.#store?.specChanges].join(),
         () => this.#readSummaries(),
@@ -139,8 +139,7 @@ export class ExperimentModel extends EventTarget {
   }
 
   async #readErrors() {
-    const read = (part) => source.read(this.status.id, part);
-    [this.errors, this.setAside] = await Promise.all([read("errors"), read("set-aside")]);
+    this.errors = await source.read(this.status.id, "errors");
   }
 
   async #readSummaries() {

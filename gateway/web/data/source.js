@@ -38,7 +38,7 @@ const gateway = {
   agents: () => get("api/agents"),
   status: (name) => get(experimentUrl(name)),
   analysedStatus: (name) => get(`${experimentUrl(name)}?analyse=1`),
-  /** `part` is `spec`, `axes`, `errors`, `set-aside`, `sets`, `front` or `importances`. */
+  /** `part` is `spec`, `axes`, `errors`, `sets`, `front` or `importances`. */
   read: (name, part) => get(`${experimentUrl(name)}/${part}`),
   compare: (names) => get(`api/compare/${names.map(encodeURIComponent).join("/")}`),
   /** `query` has `from` and `limit`, and may have `details` and `state`. */

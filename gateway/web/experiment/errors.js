@@ -1,15 +1,12 @@
-// The tab of failures, grouped by cause, and of the agents that were set aside for them.
+// The tab of failures, grouped by cause.
 
 import { trialLink } from "../base/address.js";
 import { h } from "../base/dom.js";
 import { count, counted } from "../base/format.js";
-import { card, emptyState, errorReport, notice } from "../base/widgets.js";
+import { card, emptyState, errorReport } from "../base/widgets.js";
 import { rebuiltPart } from "./cards.js";
 
 const TRIALS_PER_ERROR = 30;
-
-export const setAsideNotices = ({ setAside }) =>
-  setAside.map(({ reason }) => notice("Set aside", reason));
 
 function groupCard(model, error) {
   const listed = error.trials.slice(0, TRIALS_PER_ERROR);
@@ -27,7 +24,6 @@ function groupCard(model, error) {
 
 export const errors = (model) =>
   rebuiltPart(() => [
-    setAsideNotices(model),
     model.errors.map((error) => groupCard(model, error)),
     model.status.counts.failed === 0 && emptyState(`No ${model.noun} has failed`),
   ]);

@@ -6,8 +6,7 @@ import { count, counted, duration, paramsText, typedParams } from "../base/forma
 import { STATES, card, facts, narrowingSelect } from "../base/widgets.js";
 import { histogram } from "../charts/histogram.js";
 import { source } from "../data/source.js";
-import { chartCard, combineParts, rebuiltPart } from "./cards.js";
-import { setAsideNotices } from "./errors.js";
+import { chartCard, combineParts } from "./cards.js";
 import { JobTable } from "./job_table.js";
 
 const MOST_RUNNING = 9;
@@ -82,10 +81,9 @@ function jobsCard(model) {
 }
 
 export function jobs(model, signal) {
-  const setAside = rebuiltPart(() => setAsideNotices(model));
   const [failures, running, all] = [failuresCard, runningCard, jobsCard].map((make) => make(model));
   const times = runTimesCard(model, signal);
   const charts = h("div.charts", times.element, source.live && running.element);
-  const element = h("div.stack", setAside.element, failures.element, charts, all.element);
-  return combineParts(element, setAside, failures, times, running, all);
+  const element = h("div.stack", failures.element, charts, all.element);
+  return combineParts(element, failures, times, running, all);
 }

@@ -3,7 +3,7 @@
 import { experimentLink, toggled, trialLink } from "../base/address.js";
 import { h, patch } from "../base/dom.js";
 import { count, counted } from "../base/format.js";
-import { cells, linkedRow, table } from "../base/tables.js";
+import { PAGE_ROWS, cells, linkedRow, table } from "../base/tables.js";
 import { card, checkbox, compareLink, filterBox } from "../base/widgets.js";
 import { brushChoice, brushes } from "../data/filter.js";
 import { trialCount } from "../data/source.js";
@@ -43,8 +43,9 @@ export class TrialTable {
       this.#sorted = { version: model.version, trials };
     }
     const trials = model.pager.slice(this.#sorted.trials);
+    const above = (index) => this.#sorted.trials[model.pager.page * PAGE_ROWS + index - 1];
     const rows = trials.map((trial, index) => [
-      order.column.key === "trial" && this.#revisionRow(trials[index - 1], trial, columns.length),
+      order.column.key === "trial" && this.#revisionRow(above(index), trial, columns.length),
       linkedRow(trialLink(model.name, trial.trial), this.#tick(trial), cells(columns, trial)),
     ]);
     const head = [h("td.tick"), columns.map((column) => this.#heading(column, order))];
