@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 
 
 def grid(script, params, **keys):
-    return {"script": script, "params": params, "minimize": "loss", "search": "grid"} | keys
+    spec = {"script": script, "params": params, "minimize": "loss", "search": "grid", "seed": 1}
+    return spec | keys
 
 
 def tell(message):
@@ -119,7 +120,7 @@ def test_with_repeats_everything_ranks_by_the_mean(tunemq, page):
 def test_shows_trials_and_experiments_side_by_side(tunemq, page):
     script = "echo loss=9; echo loss=$PARAM_n"
     for name, values in [("a", [3, 4]), ("b", [1, 2])]:
-        spec = grid(script, {"n": values, "text": MARKUP}, env={"KEY": f"secret-{name}"}, seed=1)
+        spec = grid(script, {"n": values, "text": MARKUP}, env={"KEY": f"secret-{name}"})
         tunemq("run", tunemq.write(f"{name}.json", spec))
     page.goto(Dashboard(tunemq).address)
 

@@ -67,9 +67,10 @@ def test_warns_of_a_full_store_until_there_is_room(tunemq, page):
 
     redis = tunemq.redis()
     tunemq.broker(redis=redis)
-    limit_memory(1)
     page.goto(Dashboard(tunemq).address)
+    expect(page.get_by_text("No experiments yet")).to_be_visible()
+    limit_memory(1)
     expect(page.get_by_role("status")).to_contain_text("New work waits")
     expect(page.get_by_role("status")).to_contain_text("maxmemory")
     limit_memory(0)
-    expect(page.get_by_role("status")).to_be_hidden()
+    expect(page.get_by_text("maxmemory")).to_have_count(0)

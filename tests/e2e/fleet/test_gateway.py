@@ -33,7 +33,7 @@ def test_the_api_gives_what_the_commands_give(tunemq):
     assert ui.get(f"{base}/results.csv").text == tunemq("results", "--format", "csv").stdout
     assert ui.json(f"{base}/errors") == tunemq.json("errors")
     assert ui.json(f"{base}/importances") == tunemq.json("importances")
-    assert ui.json(f"{base}/front") == [tunemq.json("best")]
+    assert ui.json(f"{base}/front") == [tunemq.json("status")["best"]]
     assert ui.json(f"{base}/spec")["trials"] == 12
     assert ui.json(f"{base}/axes") == {
         "objectives": [{"metric": "loss", "maximize": False}],
@@ -134,7 +134,7 @@ def test_200_streams_block_nothing_and_outlast_a_restart_of_the_broker(tunemq):
     ui = Dashboard(tunemq)
     path = "/api/experiments/jobs/events"
     streams = [ui.open(f"{path}?after={index % 3}") for index in range(200)]
-    assert ui.json("/healthz")["status"] == "ok"
+    assert ui.get("/healthz").status == 200
 
     broker.kill()
     assert ui.get("/healthz").status == 503

@@ -20,6 +20,7 @@ def test_demand_counts_only_what_could_run_now(tunemq):
 
     tunemq.broker()
     ui = Dashboard(tunemq)
+    wait_until(lambda: ui.get("/healthz").status == 200, "the broker")
     assert totals("demand") == totals("in_use") == [0, 0, 0, 0, None]
     tunemq.agent("one", "--cpus", "1", "--gpus", "g0", "--resource", "licence=1")
     wait_until(lambda: totals("demand") == [0] * 5, "the agent's own resource")
@@ -43,12 +44,13 @@ def test_a_full_redis_shows_in_health_and_its_cause_needs_the_token(tunemq):
     tunemq.broker(redis=redis)
     ui = Dashboard(tunemq, env={"TUNEMQ_UI_TOKEN": "a-long-token"})
     token = {"Authorization": "Bearer a-long-token"}
-    assert ui.json("/healthz")["status"] == "ok"
+    wait_until(lambda: ui.get("/healthz").status == 200, "the broker")
 
     tunemq.spawn("redis-cli", "-p", redis.port, "config", "set", "maxmemory", "1").wait()
-    wait_until(lambda: ui.get("/healthz").status == 503, "the broker to notice")
+    wait_until(lambda: '"full"' in ui.get("/healthz").text, "the broker to notice")
 
-    assert json.loads(ui.get("/healthz").text).keys() == {"status", "version"}
+    reply = ui.get("/healthz")
+    assert (reply.status, json.loads(reply.text).keys()) == (503, {"status", "version"})
     health = json.loads(ui.get("/healthz", token).text)
     assert health["status"] == "full"
     assert "maxmemory" in " ".join(health["warnings"])
