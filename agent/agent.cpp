@@ -54,9 +54,12 @@ Inventory take_inventory(const AgentOptions& options, const Host& host,
                       .labels = options.labels,
                       .strict_sandbox = static_cast<bool>(sandbox),
                       .network_isolation = sandbox && sandbox->isolates_network,
-                      .experiment = options.only,
                       .version = std::string(version()),
                       .features = agent_features()};
+  if (!options.only.empty()) {
+    inventory.experiment = options.only.front();
+    inventory.more_experiments.assign(options.only.begin() + 1, options.only.end());
+  }
   for (const std::string& warning : host.warnings) io::log_warning(warning);
   io::log_info(fmt::format("agent {} has {} CPUs, {} of memory, {} and {}", inventory.name,
                            format_number(host.cpus.number()), format_size(host.memory),
@@ -77,6 +80,7 @@ class AgentLoop {
         link_(link),
         supervisors_(supervisors),
         background_(options.brokers, options.access),
+        logs_(background_),
         reservations_(std::move(reservations)),
         launcher_(options, agent_folder, environment, probe_strict_sandbox()),
         plan_files_(agent_folder, background_, supervisors, launcher_, options.cache_bytes),
@@ -84,9 +88,8 @@ class AgentLoop {
               take_inventory(options, reservations_.host(), launcher_.sandbox()), reservations_,
               clock_.now(), options.idle_exit),
         echo_(options.show_output ? std::make_unique<OutputEcho>() : nullptr),
-        context_{core_,         agent_folder, background_,
-                 supervisors,   plan_files_,  launcher_,
-                 reservations_, echo_.get(),  [this] { take_signals(); }},
+        context_{core_,       agent_folder, background_,   logs_,       supervisors,
+                 plan_files_, launcher_,    reservations_, echo_.get(), [this] { take_signals(); }},
         watches_parent_(options.attached) {
     if (options.drain_after) drain_at_ = io::monotonic_time() + *options.drain_after;
   }
@@ -190,6 +193,7 @@ class AgentLoop {
       }
       again = !actions.empty();
     }
+    logs_.advance(now, /*may_wait=*/core_.has_long_queue());
   }
 
   void perform(const StartWorker& start, Seconds /*now*/) {
@@ -241,6 +245,7 @@ class AgentLoop {
   BrokerLink& link_;
   SupervisorPool& supervisors_;
   Background background_;
+  LogWriter logs_;
   Reservations reservations_;
   Launcher launcher_;
   PlanFiles plan_files_;
@@ -274,6 +279,7 @@ Result<> run_agent(const AgentOptions& options) {
   const HostSources sources = HostSources::of_this_process();
   auto pool = ResourcePool::open(discover_host(options.host, sources));
   if (!pool) return pool.failure();
+  if (!options.attached) pool->join_hosts_agents();
   const std::size_t max_idle =
       std::min(4 + (2 * pool->host().capacity().cpus.size()), (max_workers + 1) / 2);
   auto supervisors = SupervisorPool::open(*agent_folder, max_idle);

@@ -31,7 +31,7 @@ struct AgentOptions {
   std::optional<std::string> user;     ///< The user that trials run as.
   std::vector<std::string> pass_env;   ///< Names, each of which may end in `*`.
   bool inherit_env = false;
-  std::optional<std::string> only;  ///< The one experiment that it serves.
+  std::vector<std::string> only;  ///< If there are any, the experiments that it serves.
   bool attached = false;     ///< It serves its parent, whose death shows as end of file on stdin.
   bool show_output = false;  ///< Trials' lines go to stdout too, as `[TRIAL] LINE`.
 };

@@ -11,15 +11,21 @@ namespace tunemq::agent {
 /// Each is read once in a turn, so that a trial that floods its output cannot starve the others.
 class PollSet {
  public:
-  void clear() { items_.clear(); }
+  void clear() {
+    items_.clear();
+    longest_wait_ = Seconds::max();
+  }
   void add(io::Pollable item) { items_.push_back(item); }
   /// A negative descriptor is ignored.
   void add(int fd) {
     if (fd >= 0) add({.fd = fd});
   }
 
+  /// Makes the next wait() last no longer than this.
+  void wake_after(Seconds time) { longest_wait_ = std::min(longest_wait_, time); }
+
   void wait(Seconds timeout) {
-    io::poll(items_, timeout);
+    io::poll(items_, std::min(timeout, longest_wait_));
     std::erase_if(items_, [](const io::Pollable& item) { return !item.readable; });
   }
 
@@ -37,6 +43,7 @@ class PollSet {
 
  private:
   std::vector<io::Pollable> items_;
+  Seconds longest_wait_ = Seconds::max();
 };
 
 }  // namespace tunemq::agent

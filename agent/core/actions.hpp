@@ -64,6 +64,8 @@ class ResourceAllocator {
   /// Why nothing is free, where the agent's own workers do not explain it. `tunemq agents` shows
   /// it.
   virtual std::optional<std::string> note() = 0;
+  /// As of the last free(). Absent unless other agents offer the same cores.
+  virtual std::optional<CpuShare> cpu_share() { return std::nullopt; }
 };
 
 }  // namespace tunemq::agent

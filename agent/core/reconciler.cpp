@@ -244,11 +244,15 @@ void Reconciler::ask_for_stacks(Actions& actions) {
   }
 }
 
-bool Reconciler::status_due(Seconds now) {
+bool Reconciler::has_long_queue() const {
   const auto queued = std::ranges::count_if(workers_, [](const auto& entry) {
     return entry.second.worker.phase() == Worker::Phase::queued;
   });
-  const bool queue_is_long = queued > kLongQueuePerCore * std::ssize(inventory_.capacity.cpus);
+  return queued > kLongQueuePerCore * std::ssize(inventory_.capacity.cpus);
+}
+
+bool Reconciler::status_due(Seconds now) {
+  const bool queue_is_long = has_long_queue();
   for (const auto& [id, entry] : workers_) {
     const RecordQueue& records = entry.worker.records();
     if (entry.worker.abandoned() || !records.has_unsent()) continue;
@@ -278,7 +282,8 @@ std::optional<Status> Reconciler::take_status(Seconds now) {
                 .free = free_,
                 .leaving = leaving_ || retiring_,
                 .draining = draining_,
-                .note = allocator_->note()};
+                .note = allocator_->note(),
+                .cpu_share = allocator_->cpu_share()};
   add_workers_to(status);
   for (const auto& [id, plan] : plans_) status.plans.push_back(id);
   add_stacks_to(status);

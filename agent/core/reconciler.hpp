@@ -49,6 +49,8 @@ class Reconciler {
   [[nodiscard]] bool finished() const { return finished_; }
   /// Whether the broker that it last heard knows the records of TrialRequests.
   [[nodiscard]] bool broker_takes_requests() const { return broker_takes_requests_; }
+  /// Whether so many workers are queued that the broker need not hear of an end at once.
+  [[nodiscard]] bool has_long_queue() const;
   [[nodiscard]] bool has_plan(const std::string& id) const { return plans_.contains(id); }
 
  private:

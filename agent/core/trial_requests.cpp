@@ -82,7 +82,8 @@ Result<RequestOutcome> TrialRequests::suggest(const SuggestRequest& request,
   asked_bytes_ = bytes;
   const WorkerAsked asked{
       request.name, std::move(written),
-      search::answer_ask(request.name, *domain, find_proposal(wanted, request.name), wanted.seed)};
+      search::answer_ask(request.name, *domain, find_proposal(wanted, request.name),
+                         wanted.ask_seed.value_or(wanted.seed))};
   asked_.emplace(asked.name, asked);
   return RequestOutcome{answer_line("value", asked.value), asked};
 }

@@ -12,7 +12,7 @@ Execution::Execution(const ExecutionContext& context, const StartWorker& start,
       folder_generation_(context.agent_folder.generation()),
       plan_files_(context.plan_files.request(plan_)),
       folders_(context.agent_folder, context.background, plan_->spec, wanted_),
-      uploads_(context.background, wanted_.blobs, plan_->spec.checkpoints.keep_last),
+      uploads_(context.background, context.logs, wanted_.blobs, plan_->spec.checkpoints.keep_last),
       output_(rules, wanted_, uploads_, context.echo) {
   if (plan_->spec.keep_stdout) uploads_.keep_stdout(context.agent_folder);
 }

@@ -10,6 +10,7 @@
 #include "agent/launch/reservations.hpp"
 #include "agent/processes/supervisor_pool.hpp"
 #include "agent/workspace/agent_folder.hpp"
+#include "agent/workspace/log_writer.hpp"
 #include "agent/workspace/plan_files.hpp"
 
 namespace tunemq::agent {
@@ -18,6 +19,7 @@ struct ExecutionContext {
   Reconciler& core;
   AgentFolder& agent_folder;
   Background& background;
+  LogWriter& logs;
   SupervisorPool& supervisors;
   PlanFiles& plan_files;
   Launcher& launcher;

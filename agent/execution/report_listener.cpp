@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "agent/execution/sandbox.hpp"
+#include "agent/execution/checkpoint_archive.hpp"
 
 namespace tunemq::agent {
 

@@ -61,7 +61,8 @@ Result<std::unique_ptr<TrialProcess>> TrialProcess::launch(const ExecutionContex
   if (auto group = request.sandbox ? context.launcher.make_cgroup(request.memory) : std::nullopt) {
     request.sandbox->cgroup = process->cgroup_.emplace(*std::move(group)).path();
   }
-  auto tree = SupervisedTree::start(context.supervisors, warm_process, std::move(request), now);
+  auto tree = SupervisedTree::start(context.supervisors, warm_process, std::move(request), now,
+                                    /*is_short=*/wanted.queued);
   if (!tree) return tree.failure();
   process->tree_ = *std::move(tree);
   return process;

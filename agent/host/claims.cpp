@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 namespace tunemq::agent {
 namespace {
@@ -21,6 +23,12 @@ constexpr std::int64_t kFirstDevice = std::int64_t{1} << 20;
 
 Span span_at(std::int64_t index) {
   return {index * Amount::kUnitsPerWhole, (index + 1) * Amount::kUnitsPerWhole};
+}
+
+std::int64_t index_for(std::string_view name) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash may change.
+  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return static_cast<std::int64_t>(hash % (std::uint64_t{1} << 44U));
 }
 
 struct flock lock_for(Span span, short type) {
@@ -65,9 +73,13 @@ Result<io::Fd> open_file(int folder, const std::string& path) {
 Span span_of_core(std::int64_t core) { return span_at(core); }
 
 Span span_of_device(std::string_view identity) {
-  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash may change.
-  for (const char c : identity) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return span_at(kFirstDevice + static_cast<std::int64_t>(hash % (std::uint64_t{1} << 44U)));
+  return span_at(kFirstDevice + index_for(identity));
+}
+
+Span span_of_members(const std::vector<std::int64_t>& cores) {
+  const std::set<std::int64_t> sorted{cores.begin(), cores.end()};
+  const Span span = span_at(index_for(fmt::format("{}", fmt::join(sorted, ","))));
+  return {kQueue.end + span.begin, kQueue.end + span.end};
 }
 
 Amount covered(Span range, const Spans& spans) {
@@ -94,11 +106,11 @@ Result<Claims> Claims::open(const std::string& folder) {
   return claims;
 }
 
-Spans Claims::of_others() const {
+Spans Claims::of_others(Span within) const {
   Spans found;
   if (!file_) return found;
   // The kernel reports only one lock in a range, so both sides of it are searched in turn.
-  for (Spans unknown{{0, kQueue.end}}; !unknown.empty();) {
+  for (Spans unknown{within}; !unknown.empty();) {
     const Span range = unknown.back();
     unknown.pop_back();
     struct flock lock = lock_for(range, F_WRLCK);

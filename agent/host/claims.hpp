@@ -33,6 +33,10 @@ using Spans = std::vector<Span>;
 /// The offsets of the tickets of CoreQueue.
 inline constexpr Span kQueue{std::int64_t{1} << 60, std::int64_t{1} << 61};
 
+/// Each agent that offers exactly these cores locks one byte here, so that they can count each
+/// other. It lies past kQueue.
+[[nodiscard]] Span span_of_members(const std::vector<std::int64_t>& cores);
+
 /// How much of `range` lies under `spans`, which do not overlap.
 [[nodiscard]] Amount covered(Span range, const Spans& spans);
 
@@ -43,8 +47,8 @@ class Claims {
   /// Creates the folder and the file for all users if they are absent, and follows no link.
   static Result<Claims> open(const std::string& folder);
 
-  /// What other agents hold now.
-  [[nodiscard]] Spans of_others() const;
+  /// What other agents hold now, by default of the cores, the devices and the queue.
+  [[nodiscard]] Spans of_others(Span within = {0, kQueue.end}) const;
   /// Locks `amount` bytes of `range` that are neither in `others` nor ours already. Returns nothing
   /// if too few are free, or if another agent locks them first.
   [[nodiscard]] std::optional<Spans> claim(Span range, Amount amount, const Spans& others);

@@ -10,6 +10,7 @@
 #include "agent/host/claims.hpp"
 #include "agent/host/confinement.hpp"
 #include "agent/host/core_queue.hpp"
+#include "agent/host/core_sharers.hpp"
 #include "io/clock.hpp"
 
 namespace tunemq::agent {
@@ -129,6 +130,8 @@ struct ResourcePool::State {
   /// The free memory and custom resources. Agents do not claim these from each other.
   Capacity free_memory_and_custom;
   std::optional<std::string> note;
+  std::optional<CoreSharers> sharers;
+  Spans last_others;  ///< What other agents held at the last free().
 };
 
 struct Reservation::Holding {
@@ -229,7 +232,8 @@ std::optional<Reservation> ResourcePool::reserve(const Demand& demand, const Pla
 }
 
 Capacity ResourcePool::free() {
-  Capacity free = state_->free_capacity(state_->claims.of_others());
+  state_->last_others = state_->claims.of_others();
+  Capacity free = state_->free_capacity(state_->last_others);
   const auto* exhausted = std::ranges::find_if(kKinds, [&](Kind kind) {
     const SlotGroup& group = state_->groups[kind];
     return !group.slots.empty() && group.busy_slots() == 0 &&
@@ -243,5 +247,29 @@ Capacity ResourcePool::free() {
 }
 
 std::optional<std::string> ResourcePool::note() const { return state_->note; }
+
+void ResourcePool::join_hosts_agents() {
+  if (!state_->host.cpus_stated) state_->sharers.emplace(state_->claims, state_->host.cores);
+}
+
+std::optional<CpuShare> ResourcePool::cpu_share() {
+  std::optional<CoreSharers>& sharers = state_->sharers;
+  if (sharers) sharers->recount(io::monotonic_time());
+  if (!sharers || sharers->is_alone()) return std::nullopt;
+  const SlotGroup& cores = state_->groups[kCores];
+  Amount unclaimed;
+  for (const Span core : cores.units) unclaimed += kOne - covered(core, state_->last_others);
+  for (const Slot& slot : cores.slots) unclaimed -= slot.used;
+
+  CpuShare share{.free = cores.free(state_->last_others)};
+  Amount left = sharers->part_of(std::max(unclaimed, Amount{}));
+  for (std::size_t slot = 0; slot < cores.slots.size(); ++slot) {
+    Amount& free = share.free[slot];
+    free = std::min(free, left);
+    left -= free;
+    share.all.push_back(cores.slots[slot].used + free);
+  }
+  return share;
+}
 
 }  // namespace tunemq::agent

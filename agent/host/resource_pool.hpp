@@ -10,6 +10,7 @@
 
 #include "agent/host/host.hpp"
 #include "schemas/base/result.hpp"
+#include "schemas/messages/agent_messages.hpp"
 
 namespace tunemq::agent {
 
@@ -66,6 +67,11 @@ class ResourcePool {
   /// A message for the user if, at the last free(), other agents held every core, every GPU or
   /// every XPU.
   [[nodiscard]] std::optional<std::string> note() const;
+
+  /// Counts this agent among those that offer its cores, unless the user has stated its CPUs.
+  void join_hosts_agents();
+  /// Its part of the cores at the last free(), if it has joined other agents.
+  [[nodiscard]] std::optional<CpuShare> cpu_share();
 
   struct State;
 

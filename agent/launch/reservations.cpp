@@ -85,6 +85,12 @@ std::optional<std::string> Reservations::note() {
   return reason ? printable("takes no trials for now: " + *reason, kMaxNoteBytes) : pool_.note();
 }
 
+std::optional<CpuShare> Reservations::cpu_share() {
+  std::optional<CpuShare> share = pool_.cpu_share();
+  if (share && reason_to_refuse()) std::ranges::fill(share->free, Amount{});
+  return share;
+}
+
 void Reservations::suspend_if_machine_failed(const TrialError& error) {
   if (error.kind != ErrorKind::lost) return;
   const Seconds now = io::monotonic_time();

@@ -44,6 +44,7 @@ class Reservations final : public ResourceAllocator {
   void release(const WorkerId& worker) override { by_worker_.erase(worker); }
   Capacity free() override;
   std::optional<std::string> note() override;
+  std::optional<CpuShare> cpu_share() override;
 
   /// Offers nothing for a while if the error is the machine's fault, as with a full disk. The agent
   /// would otherwise use up every trial's attempts in a moment.

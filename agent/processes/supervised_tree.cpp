@@ -15,6 +15,7 @@ namespace {
 /// trial has stopped it, and at last SIGKILL.
 constexpr Seconds kSilenceBeforeWaking{5};
 constexpr Seconds kSilenceBeforeKilling{120};
+constexpr Seconds kQuietStart{0.004};
 constexpr std::size_t kMaxMessageBytes = 4096;
 constexpr std::size_t kMaxStackBytes = std::size_t{64} << 10U;
 
@@ -33,7 +34,7 @@ void set_stack_file(supervisor::LaunchRequest& request, const std::string& stack
 Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& supervisors,
                                                               const WarmProcess& warm_process,
                                                               supervisor::LaunchRequest request,
-                                                              Seconds now) {
+                                                              Seconds now, bool is_short) {
   auto output = OutputPipes::open();
   if (!output) return output.failure();
   auto sockets = ReportConnection::open();
@@ -47,9 +48,11 @@ Result<std::unique_ptr<SupervisedTree>> SupervisedTree::start(SupervisorPool& su
   const auto sent = process->channel.send(
       encode(supervisor::Request{std::move(request)}),
       std::array{output->write_end(Stream::out), output->write_end(Stream::error), theirs.get()});
-  output->close_write_ends();
   std::unique_ptr<SupervisedTree> tree{new SupervisedTree(
       supervisors, *std::move(process), *std::move(output), std::move(ours), now)};
+  tree->trials_report_end_ = std::move(theirs);
+  tree->quiet_until_ = now + kQuietStart;
+  if (!is_short) tree->end_quiet_start();
   // Any other failure means that the supervisor has just died, which next_event() finds out.
   if (!sent && sent.failure().code == FailureCode::invalid) return sent.failure();
   return tree;
@@ -70,11 +73,18 @@ SupervisedTree::~SupervisedTree() {
 void SupervisedTree::watch(PollSet& poll_set, bool reports_too) const {
   if (is_gone()) return;
   if (state_ == State::supervised) poll_set.add(supervisor_->channel.fd());
-  poll_set.add(output_.fd());
+  quiet_until_ ? poll_set.wake_after(kQuietStart) : poll_set.add(output_.fd());
   if (reports_too) poll_set.add(reports_.fd());
 }
 
+void SupervisedTree::end_quiet_start() {
+  quiet_until_.reset();
+  output_.close_write_ends();
+  trials_report_end_.reset();
+}
+
 std::optional<supervisor::Event> SupervisedTree::next_event(PollSet& poll_set, Seconds now) {
+  if (quiet_until_ && now >= *quiet_until_) end_quiet_start();
   if (state_ == State::supervised) {
     if (auto event = receive_event(poll_set, now)) return event;
   }

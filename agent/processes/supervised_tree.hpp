@@ -21,10 +21,14 @@ namespace tunemq::agent {
 class SupervisedTree {
  public:
   /// Sends the request to a supervisor from the pool, with that supervisor's stack file filled in.
+  ///
+  /// If the tree `is_short`, its first milliseconds are quiet: its output waits in the pipes, and
+  /// our copies of its descriptors stay open. Such a job then wakes the agent only with its exit,
+  /// and not also for its output and for each end of file.
   static Result<std::unique_ptr<SupervisedTree>> start(SupervisorPool& supervisors,
                                                        const WarmProcess& warm_process,
                                                        supervisor::LaunchRequest request,
-                                                       Seconds now);
+                                                       Seconds now, bool is_short = false);
   SupervisedTree(const SupervisedTree&) = delete;
   SupervisedTree& operator=(const SupervisedTree&) = delete;
   /// Ends the tree if it is still there.
@@ -72,6 +76,7 @@ class SupervisedTree {
   SupervisedTree(SupervisorPool& supervisors, SupervisorProcess process, OutputPipes output,
                  ReportConnection reports, Seconds now);
   [[nodiscard]] std::optional<supervisor::Event> receive_event(PollSet& poll_set, Seconds now);
+  void end_quiet_start();
 
   SupervisorPool* supervisors_;
   std::optional<SupervisorProcess> supervisor_;  ///< Absent after `recycle`.
@@ -79,6 +84,8 @@ class SupervisedTree {
   OutputPipes output_;
   ReportConnection reports_;
   Seconds last_event_at_;
+  std::optional<Seconds> quiet_until_;
+  io::Fd trials_report_end_;  ///< Held during the quiet start.
   bool channel_readable_ = false;
 };
 

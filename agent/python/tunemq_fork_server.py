@@ -313,7 +313,9 @@ def serve(mode: str, target: str, *modules: str) -> int:
         os._exit(1)
     if mode != "reuse":
         server.warm_up()
-    # A collection in a child would otherwise touch, and so copy, every page of the imports.
+    # A collection in a child would otherwise touch, and so copy, every page of the imports. One
+    # collection here empties the free lists, which each child would otherwise do.
+    gc.collect()
     gc.freeze()
     with contextlib.suppress(ConnectionError):
         while mode != "reuse":

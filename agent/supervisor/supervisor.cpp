@@ -37,8 +37,8 @@ Seconds as_seconds(const timeval& time) {
 
 void Supervisor::serve() {
   while (!agent_.closed()) {
-    wait_for_events();
-    while (auto packet = agent_.receive()) on_request(std::move(*packet));
+    if (auto packet = wait_for_events() ? agent_.receive() : std::nullopt)
+      on_request(*std::move(packet));
     advance();
   }
   // The fork server exits when its channel closes. It and whatever its imports started now count
@@ -50,7 +50,7 @@ void Supervisor::serve() {
   for (advance(); state_ != State::idle; advance()) wait_for_events();
 }
 
-void Supervisor::wait_for_events() {
+bool Supervisor::wait_for_events() {
   int milliseconds = -1;
   if (state_ != State::idle) {
     Seconds until = launch_.next_measurement;
@@ -66,6 +66,7 @@ void Supervisor::wait_for_events() {
     signalfd_siginfo ignored{};
     [[maybe_unused]] const ssize_t size = ::read(child_signals_.get(), &ignored, sizeof ignored);
   }
+  return items[0].revents != 0;
 }
 
 void Supervisor::on_request(Channel::Packet packet) {
@@ -85,7 +86,7 @@ void Supervisor::on_request(Channel::Packet packet) {
 void Supervisor::on_launch_request(LaunchRequest request, std::vector<io::Fd> descriptors) {
   ensure(state_ == State::idle && descriptors.size() == kLaunchDescriptors,
          "a launch comes alone, with its descriptors");
-  reap_children();  // A fork server may have died while it was idle.
+  if (server_) reap_children();  // A fork server may have died while it was idle.
   launch_ = {.request = std::move(request),
              .descriptors = std::move(descriptors),
              .main = MainProcess::own_child,

@@ -59,7 +59,8 @@ class Supervisor {
     Seconds next_usage_event{};
   };
 
-  void wait_for_events();
+  /// Returns whether the agent has written, or has closed its channel.
+  bool wait_for_events();
   void on_request(Channel::Packet packet);
   void on_launch_request(LaunchRequest request, std::vector<io::Fd> descriptors);
   void on_end_request(const EndRequest& request);

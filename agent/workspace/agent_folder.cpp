@@ -57,6 +57,7 @@ Result<> make_folder(const std::string& path, mode_t mode) {
 Result<AgentFolder> AgentFolder::open(const std::optional<std::string>& folder,
                                       const std::optional<std::string>& user) {
   AgentFolder agent_folder;
+  agent_folder.pid_ = ::getpid();
   if (user) {
     if (auto found = agent_folder.find_user(*user); !found) return found.failure();
   }
@@ -138,7 +139,7 @@ void AgentFolder::restore_if_removed() {
 
 std::string AgentFolder::new_scratch_path() {
   // The pid keeps these paths apart from those that an earlier agent's trials may still write to.
-  return fmt::format("{}/scratch/{}-{}", path_, ::getpid(), ++scratch_paths_);
+  return fmt::format("{}/scratch/{}-{}", path_, pid_, ++scratch_paths_);
 }
 
 std::string AgentFolder::stable_scratch_path(std::string_view key) {

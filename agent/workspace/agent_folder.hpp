@@ -69,6 +69,7 @@ class AgentFolder {
   std::string root_;
   std::string path_;
   io::Fd lock_;
+  int pid_ = 0;
   int number_ = 0;
   std::int64_t generation_ = 0;
   std::int64_t scratch_paths_ = 0;

@@ -49,10 +49,7 @@ void StdoutUpload::advance(bool closed) {
     return;
   }
   const std::int64_t offset = std::exchange(taken_, taken_ + std::ssize(*piece));
-  writing_ = background_->run<void>(
-      WorkKind::logs, [key = key_, offset, bytes = *std::move(piece)](io::BlobClient& blobs) {
-        return blobs.write_log(key, offset, bytes);
-      });
+  writing_ = logs_->write({key_, offset, *std::move(piece)}, closed && !file_ && newest_.empty());
 }
 
 bool StdoutUpload::finished() const {

@@ -7,15 +7,15 @@
 #include <string>
 #include <string_view>
 
-#include "agent/background.hpp"
 #include "agent/workspace/agent_folder.hpp"
+#include "agent/workspace/log_writer.hpp"
 
 namespace tunemq::agent {
 
 class StdoutUpload {
  public:
-  StdoutUpload(Background& background, AgentFolder& agent_folder, std::string key)
-      : background_(&background), agent_folder_(&agent_folder), key_(std::move(key)) {}
+  StdoutUpload(LogWriter& logs, AgentFolder& agent_folder, std::string key)
+      : logs_(&logs), agent_folder_(&agent_folder), key_(std::move(key)) {}
 
   void append(std::string_view bytes);
   /// Sends whole pieces, and with `closed` also the rest.
@@ -30,12 +30,12 @@ class StdoutUpload {
   Result<> spill();
   Result<std::string> take_piece();
 
-  Background* background_;
+  LogWriter* logs_;
   AgentFolder* agent_folder_;
   std::string key_;
   // In order, the bytes lie at the broker, in `writing_`, in the file, and in `newest_`.
   std::int64_t taken_ = 0;  ///< How many lie in the first two.
-  Task<> writing_;
+  LogWrite writing_;
   io::Fd file_;
   std::int64_t file_begin_ = 0;
   std::int64_t file_end_ = 0;

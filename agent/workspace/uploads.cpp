@@ -50,8 +50,10 @@ class RetryingUpload {
 
 }  // namespace
 
-Uploads::Uploads(Background& background, std::string prefix, std::int64_t checkpoints_kept)
+Uploads::Uploads(Background& background, LogWriter& logs, std::string prefix,
+                 std::int64_t checkpoints_kept)
     : background_(&background),
+      logs_(&logs),
       prefix_(std::move(prefix)),
       checkpoints_kept_(static_cast<std::size_t>(std::max<std::int64_t>(checkpoints_kept, 1))),
       backlog_(kBacklogBytes, kBacklogBytes) {}
@@ -153,10 +155,8 @@ void Uploads::send_log(Seconds now) {
   ++log_writes_;
   log_taken_ = chunk.offset + std::ssize(chunk.bytes);
   if (backlog_.empty()) log_due_.reset();
-  writing_log_ = background_->run<void>(
-      WorkKind::logs, [key = prefix_ + "log", chunk = std::move(chunk)](io::BlobClient& blobs) {
-        return blobs.write_log(key, chunk.offset, chunk.bytes);
-      });
+  writing_log_ = logs_->write({prefix_ + "log", chunk.offset, std::move(chunk.bytes)},
+                              closed_ && backlog_.empty());
 }
 
 std::optional<Checkpoint> Uploads::send_checkpoints(Seconds now) {

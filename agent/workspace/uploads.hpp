@@ -20,11 +20,12 @@ namespace tunemq::agent {
 class Uploads {
  public:
   /// `prefix` is WantedWorker::blobs.
-  Uploads(Background& background, std::string prefix, std::int64_t checkpoints_kept);
+  Uploads(Background& background, LogWriter& logs, std::string prefix,
+          std::int64_t checkpoints_kept);
 
   /// Also stores what add_stdout() is given, under a key of its own.
   void keep_stdout(AgentFolder& agent_folder) {
-    stdout_.emplace(*background_, agent_folder, prefix_ + "stdout");
+    stdout_.emplace(*logs_, agent_folder, prefix_ + "stdout");
   }
 
   void log(std::string_view text, Seconds now);
@@ -65,6 +66,7 @@ class Uploads {
   std::optional<Checkpoint> send_checkpoints(Seconds now);
 
   Background* background_;
+  LogWriter* logs_;
   std::string prefix_;
   std::size_t checkpoints_kept_;
   bool closed_ = false;
@@ -74,7 +76,7 @@ class Uploads {
   std::int64_t log_taken_ = 0;  ///< The offset up to which the backlog was emptied.
   std::optional<Seconds> log_due_;
   std::int64_t log_writes_ = 0;
-  Task<> writing_log_;
+  LogWrite writing_log_;
 
   std::deque<Archive> waiting_;
   std::optional<Archive> sending_;

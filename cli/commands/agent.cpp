@@ -48,7 +48,8 @@ class AgentCommand final : public Command {
     arguments.option("--idle-exit", "DURATION", idle_exit_, "Exit after so long with no trial");
     arguments.option("--drain-after", "DURATION", drain_after_,
                      "After so long, take no more trials, and exit once the rest have ended");
-    arguments.option("--only", "EXPERIMENT", options_.only, "Take trials of this experiment only");
+    arguments.option("--only", "EXPERIMENT", options_.only,
+                     "Take trials of this experiment only; may be repeated");
     arguments.flag("--inherit-env", options_.inherit_env,
                    "Pass the whole environment on to trials, less tunemq's keys and addresses");
     arguments.flag("--show-output", options_.show_output,

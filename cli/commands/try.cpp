@@ -7,6 +7,7 @@
 #include "cli/display/terminal.hpp"
 #include "cli/display/views.hpp"
 #include "cli/foreground/foreground_trial.hpp"
+#include "cli/foreground/trial_inputs.hpp"
 #include "cli/foreground/trial_summary.hpp"
 #include "io/files/files.hpp"
 #include "schemas/spec/spellings.hpp"
@@ -35,17 +36,21 @@ class TryCommand final : public Command {
   Result<int> run() override {
     const auto scratch = value_or_throw(io::TemporaryFolder::make());
     const std::string folder = io::absolute_path(scratch.path());
-    const ForegroundOptions options{.agent = {.key_file = broker_.key_file,
-                                              .folder = folder + "/agent",
-                                              .host = value_or_throw(host_.options()),
-                                              .inherit_env = true},
-                                    .trial_dir = trial_dir_,
-                                    .state_folder = broker_.folder.value_or(kDefaultFolder),
-                                    .stdout_target = json_ ? STDERR_FILENO : STDOUT_FILENO};
+    ForegroundOptions options{.agent = {.key_file = broker_.key_file,
+                                        .folder = folder + "/agent",
+                                        .host = value_or_throw(host_.options()),
+                                        .inherit_env = true},
+                              .trial_dir = trial_dir_,
+                              .state_folder = broker_.folder.value_or(kDefaultFolder),
+                              .stdout_target = json_ ? STDERR_FILENO : STDOUT_FILENO};
     const ChosenTrial trial = choose_trial(spec_, trial_, broker_, folder);
     if (!trial.spec.runs_on_agents()) {
       return invalid(
           fmt::format("'{}' has no command, script or function to run", trial.spec.name));
+    }
+    if (!trial.spec.after.empty()) {
+      options.inputs = folder + "/inputs";
+      fetch_inputs(trial.spec, broker_, options.inputs);
     }
     say(fmt::format("Trial {} of {}: {}", trial.proposal.trial, trial.spec.name,
                     describe_params(with_labels(trial.spec, trial.proposal.params,

@@ -127,7 +127,8 @@ class ForegroundTrial {
     agent::TrialPaths paths{.workdir = io::absolute_path(spec.workdir),
                             .trial_dir = trial_dir,
                             .support_dir = folder_.new_scratch_path(),
-                            .payload = trial_->payload};
+                            .payload = trial_->payload,
+                            .inputs = options_->inputs};
     if (spec.function) paths.python = value_or_throw(agent::choose_python(*spec.function));
     value_or_throw(io::make_folders(paths.trial_dir));
     value_or_throw(io::make_folders(paths.temporary()));

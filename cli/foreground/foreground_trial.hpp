@@ -17,6 +17,7 @@ struct ForegroundOptions {
   std::optional<std::string> trial_dir;  ///< The user's folder, in place of a temporary one.
   std::string state_folder;              ///< Hidden from a strict trial.
   int stdout_target = 1;                 ///< Where the trial's stdout is copied to.
+  std::string inputs;                    ///< With `after`, the folder for $TUNEMQ_INPUTS.
 };
 
 /// Runs the spec's `setup` and then the trial. Throws if this machine cannot run it.

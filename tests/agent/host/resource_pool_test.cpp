@@ -140,6 +140,24 @@ TEST_F(Pool, ShowsAmdGpusWithoutCudasList) {
   EXPECT_THAT(held.confinement().drop, Contains("CUDA_VISIBLE_DEVICES"));
 }
 
+TEST_F(Pool, TheSharesOfAgentsWithTheSameCoresAddUpToThoseCores) {
+  std::vector<ResourcePool> pools;
+  for (int count = 0; count < 3; ++count) pools.emplace_back(agent(machine(2))).join_hosts_agents();
+  const auto sum_of = [&pools](Shares CpuShare::* shares) {
+    Amount sum;
+    for (ResourcePool& pool : pools) {
+      static_cast<void>(pool.free());
+      sum += total(pool.cpu_share().value().*shares);
+    }
+    return sum;
+  };
+  EXPECT_EQ(sum_of(&CpuShare::all), Amount::whole(2));
+
+  const Reservation held = pools[1].reserve(demand(1.5)).value();
+  EXPECT_EQ(sum_of(&CpuShare::all), Amount::whole(2));
+  EXPECT_EQ(sum_of(&CpuShare::free), Amount::of(0.5));
+}
+
 TEST_F(Pool, WaitsForTheCoresOfOtherAgentsAndSaysSo) {
   ResourcePool first = agent(machine(2));
   ResourcePool second = agent(machine(2));

@@ -43,7 +43,8 @@ class WaitingCheckpoints : public testing::Test {
 
   io::TemporaryFolder folder_ = must(io::TemporaryFolder::make());
   Background background_{{}, {}};
-  Uploads uploads_{background_, "blobs/", 1};
+  LogWriter logs_{background_};
+  Uploads uploads_{background_, logs_, "blobs/", 1};
 };
 
 TEST_F(WaitingCheckpoints, OnlyTheLatestIsKeptWithoutABestScore) {

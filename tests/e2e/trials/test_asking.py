@@ -2,7 +2,7 @@
 
 import json
 
-from trials import PYTHON
+from trials import PYTHON, column, states, wait_for_file
 from workspace import ROOT
 
 
@@ -95,3 +95,64 @@ def test_the_cpp_header_asks_sets_attributes_and_prunes(tunemq):
         "note": 'a "b"',
     }
     assert '{"attrs": {"rate": 0.5}}' in tunemq.spawn("./trial").wait(expect=3).stdout
+
+
+def test_a_search_with_no_declared_space_records_what_each_trial_asked_for(tunemq):
+    script = """
+        loss=0
+        for i in $(seq "$(tunemq suggest layers 'int(1,3)')"); do
+          loss=$((loss + $(tunemq suggest "width$i" 'int(1,9)')))
+        done
+        echo "loss=$loss"
+    """
+    trials = tunemq.run({"script": script, "minimize": "loss", "trials": 6, "seed": 1})
+
+    assert states(trials) == {"completed": 6}
+    for trial in trials:
+        widths = [trial["params"].pop(f"width{i + 1}") for i in range(trial["params"]["layers"])]
+        assert (sum(widths), list(trial["params"])) == (trial["score"], ["layers"])
+    assert (
+        tunemq.json("try", "--name", "spec", "--trial", 5)["params"]
+        == tunemq.results()[5]["params"]
+    )
+
+
+def test_a_retry_and_every_worker_get_the_same_value(tunemq):
+    script = """
+        tunemq suggest x 'uniform(0,1)' >> values
+        until [ "$(wc -l < values)" = $((2 * TUNEMQ_ATTEMPT)) ]; do sleep 0.05; done
+        [ "$TUNEMQ_ATTEMPT" = 2 ]
+        echo loss=1
+    """
+    [trial] = tunemq.run(asking(script, workers=2, retries=1, trials=1), "--cpus", 2)
+
+    assert [*map(float, (tunemq.path / "values").read_text().split())] == [trial["params"]["x"]] * 4
+
+
+def test_a_trial_is_answered_while_the_broker_is_away(tunemq):
+    script = f"""
+        touch ready; {wait_for_file("gate")}
+        x=$(tunemq suggest x 'uniform(0,1)')
+        echo '{{"attrs": {{"note": "alone"}}}}' >&3
+        echo "loss=$x"; touch finished
+    """
+    broker = tunemq.broker()
+    tunemq.write("spec.yaml", asking(script, trials=1, ship=False))
+    tunemq.run_through_outage(broker)
+
+    [trial] = tunemq.results()
+    assert (trial["params"]["x"], trial["attrs"]) == (trial["score"], {"note": "alone"})
+
+
+def test_a_trial_that_prunes_itself_keeps_its_reason_and_attributes(tunemq):
+    script = """
+        echo "loss=$PARAM_n"
+        [ "$PARAM_n" = 2 ] && exit
+        echo '{"prune": "too wide"}' >&3
+        echo '{"attrs": {"folds": [1, 2]}}' >&3
+        exit 1
+    """
+    trials = tunemq.run(asking(script, params={"n": [1, 2]}, search="grid"))
+
+    assert column(trials, "state") == ["pruned", "completed"]
+    assert (trials[0]["reason"], trials[0]["attrs"]) == ("too wide", {"folds": [1, 2]})

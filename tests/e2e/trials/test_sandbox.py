@@ -190,3 +190,13 @@ def test_an_unprivileged_agent_removes_read_only_folders_that_a_trial_left(tunem
         agent.stop()
 
         assert not list(Path(home).glob("*/scratch"))
+
+
+@pytest.mark.usefixtures("strict")
+def test_a_strict_trial_reads_its_inputs_and_cannot_change_them(tunemq):
+    tunemq.run(jobs('echo made > "$TUNEMQ_TRIAL_DIR/out"', 1, name="first"))
+    script = 'cat "$TUNEMQ_INPUTS/first/0/out"; ! echo >> "$TUNEMQ_INPUTS/first/0/out"'
+    tunemq.write("second.yaml", jobs(script, 1, after=["first"], sandbox="strict"))
+    tunemq("run", "second.yaml")
+
+    assert "made" in tunemq("logs", "second", 0).stdout.splitlines()

@@ -1,4 +1,4 @@
-"""Two `tunemq run`s on one machine."""
+"""Several agents, or `tunemq run`s, on one machine."""
 
 import os
 
@@ -33,3 +33,21 @@ def test_a_second_run_gets_a_core_of_its_own_while_the_first_goes_on(tunemq):
     run("second", 4).wait()
 
     assert first.returncode is None
+
+
+def test_agents_that_share_a_host_add_up_to_its_cpus(tunemq):
+    tunemq.broker()
+    tunemq.agent("a", host="shared")
+    tunemq.wait_for_agents(1)
+
+    def cpus():
+        return [sum(agent["capacity"]["cpus"]) for agent in tunemq.json("agents")]
+
+    (alone,) = cpus()
+    if alone < len(os.sched_getaffinity(0)):
+        pytest.skip("a quota gives each agent CPUs of its own")
+    others = [tunemq.agent(name, host="shared") for name in "bc"]
+    wait_until(lambda: cpus() == pytest.approx([alone / 3] * 3, abs=1e-3), "three equal parts")
+    for agent in others:
+        agent.stop()
+    wait_until(lambda: cpus() == [alone], "the first agent to have them all")

@@ -1,4 +1,4 @@
-#include "agent/execution/sandbox.hpp"
+#include "agent/execution/checkpoint_archive.hpp"
 
 #include <sys/stat.h>
 

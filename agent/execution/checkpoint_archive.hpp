@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "agent/launch/sandbox.hpp"
 #include "agent/supervisor/messages.hpp"
 #include "schemas/base/result.hpp"
 
