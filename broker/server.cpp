@@ -11,7 +11,7 @@
 #include "broker/health_watch.hpp"
 #include "broker/leader.hpp"
 #include "broker/redis/private_redis.hpp"
-#include "broker/redis/redis_journal.hpp"
+#include "broker/timed_journal.hpp"
 #include "broker/users_watch.hpp"
 #include "io/clock.hpp"
 #include "io/files/hash.hpp"
@@ -40,38 +40,6 @@ std::int64_t request_id_of(const Message& message) {
   const auto envelope = open_envelope(message.frame);
   return envelope ? envelope->id : 0;
 }
-
-void observe(request::Histogram& histogram, Seconds duration) {
-  if (histogram.bounds.empty()) {
-    histogram.bounds = {0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5};
-    histogram.counts.resize(histogram.bounds.size() + 1);
-  }
-  const auto bound = std::ranges::lower_bound(histogram.bounds, duration.count());
-  ++histogram.counts[static_cast<std::size_t>(bound - histogram.bounds.begin())];
-  histogram.sum += duration;
-}
-
-/// Times the commits that write something.
-class TimedJournal final : public RedisJournal {
- public:
-  TimedJournal(const RedisAddress& address, Sharing sharing, request::Histogram& latency)
-      : RedisJournal(address, sharing), latency_(latency) {}
-
-  Result<> start_commit(const Lease& lease, const Commit& commit) override {
-    started_ = commit.empty() ? std::nullopt : std::optional(io::monotonic_time());
-    return RedisJournal::start_commit(lease, commit);
-  }
-
-  Result<> finish_commit(Lease& lease) override {
-    Result<> result = RedisJournal::finish_commit(lease);
-    if (started_) observe(latency_, io::monotonic_time() - *started_);
-    return result;
-  }
-
- private:
-  request::Histogram& latency_;
-  std::optional<Seconds> started_;
-};
 
 class Server {
  public:
@@ -311,25 +279,30 @@ class Server {
     if (!taken) return taken.failure();
     std::optional<Effects>& effects = *taken;
     if (!effects) return {};
-    if (!effects->committed.deleted.empty() || experiments_ != leader_->state().catalog.size()) {
-      share_experiments();
-    }
+    Outbox& committed = effects->committed;
+    // This comes first, since whoever gets one of the messages may turn to the blob socket at once.
+    update_blobs(committed);
     for (const Message& message : effects->messages) listener_->send(message.peer, message.frame);
     if (effects->dispatched) {
       observe(info_.latencies.dispatch, io::monotonic_time() - effects->decided);
     }
 
-    Outbox& committed = effects->committed;
     for (const std::string& line : committed.log_lines) io::log_info(line);
     for (const FeedRecord& record : committed.feed) {
       if (publisher_) publisher_->publish(record.experiment, record.json);
     }
-    for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
-    for (const ExperimentId& id : committed.deleted) blobs_->remove_experiment(blobs_of(id));
-    for (const ExperimentId& id : committed.pruned) blobs_->remove_files(blobs_of(id));
     if (private_redis_ && !committed.deleted.empty()) private_redis_->note_deletion();
     if (effects->shared_in_use) blobs_->sweep_shared(*std::move(effects->shared_in_use));
     return {};
+  }
+
+  void update_blobs(Outbox& committed) {
+    for (std::string& key : committed.released_blobs) blobs_->remove(std::move(key));
+    for (const ExperimentId& id : committed.deleted) blobs_->remove_experiment(blobs_of(id));
+    for (const ExperimentId& id : committed.pruned) blobs_->remove_files(blobs_of(id));
+    if (!committed.deleted.empty() || experiments_ != leader_->state().catalog.size()) {
+      share_experiments();
+    }
   }
 
   const ServerOptions& options_;
