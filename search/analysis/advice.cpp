@@ -2,75 +2,115 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
+#include "search/analysis/effects.hpp"
+#include "search/analysis/estimates.hpp"
 #include "search/analysis/importance.hpp"
+#include "search/analysis/outlook.hpp"
+#include "search/analysis/statistics.hpp"
 
 namespace tunemq::search {
 namespace {
 
-constexpr std::size_t kLeaders = 3;
+constexpr std::size_t kUsualLeaders = 3;
+constexpr std::size_t kMaxLeaders = 8;
+/// One set is better than another if it leads by this many standard errors.
+constexpr double kClearLead = 2;
+/// Fewer pairs of runs say too little about how their differences vary.
+constexpr std::size_t kPairsToCompare = 4;
+/// With fewer sets, the best lies at some end by chance.
+constexpr std::size_t kSetsForEdges = 6;
 
-struct Contender {
-  std::int64_t set = 0;
-  std::vector<double> runs;
-  std::vector<double> confirming;
-
-  [[nodiscard]] const std::vector<double>& fairest() const {
-    return confirming.empty() ? runs : confirming;
-  }
-  [[nodiscard]] double loss() const {
-    return std::accumulate(fairest().begin(), fairest().end(), 0.0) /
-           static_cast<double>(fairest().size());
-  }
-};
-
-std::vector<Contender> contenders_of(const std::vector<Observation>& history) {
-  std::vector<Contender> contenders;
-  for (const Observation& seen : history) {
-    if (seen.number < 0 || seen.outcome != Outcome::completed || seen.violation > 0) continue;
-    if (seen.losses.empty() || !std::isfinite(seen.losses.front())) continue;
-    const std::vector<double> runs = seen.runs.empty() ? std::vector{seen.losses[0]} : seen.runs;
-    if (!seen.confirms) {
-      contenders.push_back({seen.number, runs});
-    } else if (const auto first = std::ranges::find(contenders, *seen.confirms, &Contender::set);
-               first != contenders.end()) {
-      first->confirming.insert(first->confirming.end(), runs.begin(), runs.end());
-    }
-  }
-  return contenders;
+/// More leaders are likelier to include the best set, but each gets fewer runs to show it.
+std::size_t leaders_wanted(std::int64_t confirming_runs) {
+  if (confirming_runs == 0) return kUsualLeaders;
+  const double balanced = std::sqrt(2 * static_cast<double>(confirming_runs));
+  return std::min(static_cast<std::size_t>(balanced), kMaxLeaders);
 }
 
-double deviation_between_runs(const std::vector<Contender>& contenders) {
-  double squares = 0;
-  double freedom = 0;
-  for (const Contender& one : contenders) {
-    const double mean = one.loss();
-    if (std::ranges::min(one.fairest()) < std::ranges::max(one.fairest())) {
-      for (const double run : one.fairest()) squares += (run - mean) * (run - mean);
-    }
-    freedom += static_cast<double>(one.fairest().size() - 1);
+bool clearly_leads(const Estimates& estimates, std::size_t first, std::size_t second) {
+  const Estimate& ahead = estimates.losses[first];
+  const Estimate& behind = estimates.losses[second];
+  if (behind.loss - ahead.loss > kClearLead * std::hypot(ahead.error, behind.error)) return true;
+
+  // Confirming runs share their seeds, so what a seed does to both cancels in their differences.
+  const std::vector<double>& runs = estimates.sets[first].confirming_runs;
+  std::vector<double> leads = estimates.sets[second].confirming_runs;
+  leads.resize(std::min(runs.size(), leads.size()));
+  if (leads.size() < kPairsToCompare) return false;
+  std::transform(leads.begin(), leads.end(), runs.begin(), leads.begin(), std::minus{});
+  const double lead = mean_of(leads);
+  for (double& one : leads) one = std::pow(one - lead, 2);
+  const auto freedom = static_cast<double>(leads.size() - 1);
+  return lead > kClearLead * (1 + (1 / freedom)) * std::sqrt(mean_of(leads) / freedom);
+}
+
+/// Places in `estimates`, the best first. Under noise the best confirmed set comes first, unless
+/// the search went on after it was confirmed, and found a set that clearly leads.
+std::vector<std::size_t> ranking_of(const Estimates& estimates,
+                                    const std::vector<Observation>& history) {
+  if (estimates.noise <= NoiseSign::slight) return ascending_order(losses_of(estimates.sets));
+  std::vector<double> losses(estimates.losses.size());
+  std::ranges::transform(estimates.losses, losses.begin(), &Estimate::loss);
+  std::vector<std::size_t> ranking = ascending_order(losses);
+  const auto confirmed = std::ranges::find_if(
+      ranking, [&](std::size_t place) { return estimates.sets[place].is_confirmed(); });
+  if (confirmed == ranking.end()) return ranking;
+
+  const bool came_later = std::ranges::none_of(history, [&](const Observation& seen) {
+    return seen.confirms && seen.number > estimates.sets[ranking.front()].number;
+  });
+  if (!came_later || !clearly_leads(estimates, ranking.front(), *confirmed)) {
+    std::rotate(ranking.begin(), confirmed, confirmed + 1);
   }
-  return freedom > 0 ? std::sqrt(squares / freedom) : 0;
+  return ranking;
+}
+
+/// Whether the first of the ranking is level with its closest rival of equal standing.
+bool first_two_tie(const Estimates& estimates, const std::vector<std::size_t>& ranking) {
+  if (estimates.noise != NoiseSign::clear) return false;
+  const auto rival = std::find_if(ranking.begin() + 1, ranking.end(), [&](std::size_t place) {
+    return estimates.sets[place].is_confirmed() || !estimates.sets[ranking[0]].is_confirmed();
+  });
+  return rival != ranking.end() && !clearly_leads(estimates, ranking.front(), *rival);
+}
+
+/// The sets that the search chose, as opposed to runs that confirm one.
+std::int64_t searched_sets(const std::vector<Observation>& history, std::int64_t sets) {
+  return sets - std::ranges::count_if(history, [](const auto& seen) { return !!seen.confirms; });
 }
 
 }  // namespace
 
 Advice advise(const Spec& spec, const std::vector<Observation>& history, std::int64_t sets) {
   Advice advice{.importances = importances(spec.params, history)};
-  std::vector<Contender> contenders = contenders_of(history);
-  if (contenders.empty()) return advice;
-  const double noise = deviation_between_runs(contenders);
-  std::ranges::sort(contenders, {}, [](const Contender& one) {
-    return std::tuple(one.confirming.empty(), one.loss(), one.set);
-  });
-  contenders.resize(std::min(contenders.size(), kLeaders));
-  for (const Contender& one : contenders) advice.leaders.push_back(one.set);
-  const Contender& best = contenders.front();
-  const double error = noise / std::sqrt(static_cast<double>(best.fairest().size()));
-  advice.recommended = {best.set, best.loss(), error};
-  advice.leaders_tie = contenders.size() > 1 && contenders[1].loss() - best.loss() < error;
-  if (sets >= 20) advice.more_trials_pay = 3 * best.set > 2 * sets;
+  const Cube cube(spec.params);
+  std::vector<ScoredSet> scored = scored_sets(cube, history);
+  if (scored.empty()) return advice;
+
+  // Under PBT a loss is the work of a whole schedule, and not of the trial's last parameters.
+  const bool parameters_explain =
+      !spec.early_stopping || spec.early_stopping->method != StoppingMethod::pbt;
+  const Estimates estimates = estimate_losses(cube, std::move(scored), parameters_explain);
+  const std::vector<std::size_t> ranking = ranking_of(estimates, history);
+  advice.recommended = estimates.losses[ranking.front()];
+  advice.leaders_tie = first_two_tie(estimates, ranking);
+  for (const std::size_t place : ranking) {
+    const ScoredSet& set = estimates.sets[place];
+    if (set.can_run_again && advice.leaders.size() < leaders_wanted(spec.confirm)) {
+      advice.leaders.push_back(set.number);
+    }
+  }
+
+  // What follows reads the first objective alone, and another may well pull the other way.
+  if (spec.objectives.size() > 1 || !parameters_explain) return advice;
+  if (estimates.model && estimates.sets.size() >= kSetsForEdges) {
+    advice.edges = find_edges(cube, *estimates.model, estimates.sets[ranking.front()].point);
+    advice.idle_parameters = find_idle_parameters(cube, *estimates.model, history);
+  }
+  advice.more_trials_pay =
+      more_trials_pay(spec, cube, estimates.losses, searched_sets(history, sets));
   return advice;
 }
 

@@ -106,6 +106,7 @@ std::map<std::string, double> importances(const Space& space,
   if (axes == 0) return {};
   std::vector<const Observation*> scored;
   for (const Observation& observation : observations) {
+    if (observation.confirms) continue;
     if (observation.outcome == Outcome::completed || observation.outcome == Outcome::partial) {
       scored.push_back(&observation);
     }

@@ -24,6 +24,18 @@ double normal_quantile(double probability) {
   return probability < 0.5 ? z : -z;
 }
 
+double mean_of(std::span<const double> values) {
+  double mean = 0;
+  double count = 0;
+  for (const double value : values) mean = std::lerp(mean, value, 1 / ++count);
+  return mean;
+}
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return quantile(values, 0.5);
+}
+
 std::vector<std::size_t> ascending_order(std::span<const double> values) {
   std::vector<std::size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);

@@ -1,4 +1,4 @@
-/// The normal distribution, and ranks.
+/// The normal distribution, averages and ranks.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +11,11 @@ namespace tunemq::search {
 [[nodiscard]] double normal_cdf(double z);
 /// The inverse of normal_cdf, finite even at 0 and 1.
 [[nodiscard]] double normal_quantile(double probability);
+
+/// Exact where all values are equal. `values` is not empty.
+[[nodiscard]] double mean_of(std::span<const double> values);
+/// `values` is not empty.
+[[nodiscard]] double median_of(std::vector<double> values);
 
 /// The positions of `values` from the lowest value up; equal ones keep their order.
 [[nodiscard]] std::vector<std::size_t> ascending_order(std::span<const double> values);

@@ -1,7 +1,17 @@
-/// Early stopping that learns how far early losses can be trusted. A trial goes on while it is no
-/// further behind than the best completed trials were at the same step.
+/// Early stopping that learns from the completed trials how far early losses can be trusted. Rungs
+/// are at min_step * 2^k, and a trial stops at one for either of two reasons:
+/// - It is behind: the rung has foretold the order of the results, and the trial ranks lower there
+///   than any of the winners did. So the rule is harsh only where the winners led from the start.
+/// - It is hopeless: the rung has not misled, and the trial would miss the best result even if its
+///   trend held, and it then had the greatest surprise that a completed trial has had.
+///
+/// A rule that always stopped slow starters could never see one win. So every fourth trial is
+/// spared the first three rungs, every eighth the first four, and so on, which costs each rung the
+/// same.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <deque>
 #include <unordered_map>
 
 #include "search/stopping/methods.hpp"
@@ -10,54 +20,91 @@
 namespace tunemq::search {
 namespace {
 
-constexpr std::size_t kMaxAutomaticRungs = 64;
-/// How many of the best completed trials a running one is compared with.
-constexpr std::size_t kReferenceTrials = 3;
+constexpr std::size_t kMaxDoublings = 64;
+/// A trial is ranked among this many of the latest at its rung, which bounds a verdict's cost.
+constexpr std::size_t kRivals = 128;
+/// It learns from this many completed trials: the winners, which are the best few, and the latest.
+constexpr std::size_t kLessons = 16;
+constexpr std::size_t kWinners = 3;
+/// How many trials must have completed before one is called hopeless, and before one is called
+/// behind.
+constexpr std::size_t kCompletedForHopeless = 2;
+constexpr std::size_t kCompletedForBehind = 4;
+/// For each of the two, the share of the pairs of trials that the rung must have put in their final
+/// order.
+constexpr double kAgreementForHopeless = 0.5;
+constexpr double kAgreementForBehind = 0.75;
+/// Of the trials that rank below all winners, this share goes on all the same.
+constexpr double kBenefitOfDoubt = 0.1;
+/// Each later doubling of the steps is expected to gain this share of what the latest one did.
+constexpr double kTrendKept = 0.7;
+/// As shares of a training: before the first a trend says too little to call a trial hopeless, and
+/// after the second a stop saves too little.
+constexpr double kEarliestHopeless = 1.0 / 16;
+constexpr double kLatestRung = 0.75;
+
+/// 1 if `a` is ahead of `b`, and a half if they are level.
+double lead_of(double a, double b) { return a == b ? 0.5 : static_cast<double>(a < b); }
 
 class Automatic final : public Policy {
  public:
-  explicit Automatic(const EarlyStopping& rules)
-      : first_rung_(rules.min_step), last_(rules.max_step), budget_(rules.max_step) {}
+  Automatic(StoppingSteps steps, std::int64_t repeats) : steps_(steps), repeats_(repeats) {}
 
   void on_report(TrialNumber trial, Step step, double loss) override {
-    if (!first_rung_ && step > Step{}) first_rung_ = step;
-    Curve& curve = curves_[trial];
-    curve.stops = false;
-    for (auto next = rung_step(curve.losses.size()); next && reaches(step, *next);
-         next = rung_step(curve.losses.size())) {
-      curve.losses.push_back(rankable_loss(loss));
-      curve.stops = is_behind(curve.losses) && !(last_ && reaches(step, *last_));
+    Run& run = runs_[trial];
+    run.due = false;
+    for (auto next = rung_step(run.losses.size()); next && reaches(step, *next);
+         next = rung_step(run.losses.size())) {
+      const std::size_t rung = run.losses.size();
+      run.losses.push_back(rankable_loss(loss));
+      run.due = !(steps_.last && reaches(step, *steps_.last));
+      if (rivals_.size() == rung) rivals_.emplace_back();
+      rivals_[rung].push_back(progress_at(run.losses, rung));
+      if (rivals_[rung].size() > kRivals) rivals_[rung].pop_front();
     }
   }
 
   bool on_planned(const StepPlan& plan) override {
-    last_ = plan.max_step;
+    steps_.last = plan.max_step;
     return true;
   }
 
   void on_completed(TrialNumber trial, double loss) override {
-    if (!std::isfinite(loss)) return;
-    best_.emplace_back(loss, curves_[trial].losses);
-    std::ranges::sort(best_);
-    best_.resize(std::min(best_.size(), kReferenceTrials));
+    const auto run = runs_.find(trial);
+    if (run == runs_.end() || !std::isfinite(loss)) return;
+    // A trial that the user runs again completes a second time.
+    std::erase_if(completed_, [&](const Completed& other) { return other.trial == trial; });
+    completed_.insert(std::ranges::upper_bound(completed_, loss, {}, &Completed::result),
+                      {trial, loss, run->second.losses});
+    if (completed_.size() <= kLessons) return;
+    completed_.erase(std::ranges::min_element(completed_.begin() + kWinners, completed_.end(), {},
+                                              &Completed::trial));
   }
 
-  [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override { return budget_; }
+  [[nodiscard]] std::optional<Step> budget(TrialNumber /*trial*/) const override {
+    return steps_.budget;
+  }
 
   [[nodiscard]] std::optional<Step> run_until(TrialNumber trial) const override {
-    const auto curve = curves_.find(trial);
-    return rung_step(curve == curves_.end() ? 0 : curve->second.losses.size());
+    const auto run = runs_.find(trial);
+    return rung_step(run == runs_.end() ? 0 : run->second.losses.size());
   }
 
   [[nodiscard]] Verdict judge(TrialNumber trial) const override {
-    const auto curve = curves_.find(trial);
-    return curve != curves_.end() && curve->second.stops ? Verdict::stop : Verdict::proceed;
+    const auto run = runs_.find(trial);
+    if (run == runs_.end() || !run->second.due) return Verdict::proceed;
+    const std::size_t rung = run->second.losses.size() - 1;
+    const Progress progress = progress_at(run->second.losses, rung);
+    if (progress.loss == kWorstLoss) return Verdict::stop;
+    if (!steps_.last || rung < rungs_spared(trial)) return Verdict::proceed;
+    return is_behind(progress, rung) || is_hopeless(progress, rung) ? Verdict::stop
+                                                                    : Verdict::proceed;
   }
 
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
     std::vector<std::pair<double, double>> reached;
-    if (const auto curve = curves_.find(trial); curve != curves_.end()) {
-      for (const double loss : curve->second.losses) {
+    if (const auto run = runs_.find(trial); run != runs_.end()) {
+      for (const double loss : run->second.losses) {
         reached.emplace_back(step_of(reached.size()).value, loss);
       }
     }
@@ -65,40 +112,130 @@ class Automatic final : public Policy {
   }
 
  private:
-  struct Curve {
-    std::vector<double> losses;  ///< At each rung that it has reached.
-    bool stops = false;          ///< The verdict on its latest report.
+  struct Run {
+    /// Its loss at each rung. A retry that reaches a rung again does not change it.
+    std::vector<double> losses;
+    bool due = false;  ///< Its latest report reached a new rung, and so is to be judged.
   };
 
-  [[nodiscard]] bool is_behind(const std::vector<double>& losses) const {
-    const std::size_t rung = losses.size() - 1;
-    if (losses.back() == kWorstLoss) return true;
-    return best_.size() == kReferenceTrials && std::ranges::all_of(best_, [&](const auto& other) {
-             return losses.back() > (rung < other.second.size() ? other.second[rung] : other.first);
-           });
+  struct Completed {
+    TrialNumber trial = 0;
+    double result = 0;
+    std::vector<double> losses;  ///< At each rung. A program may end by itself before the last.
+  };
+
+  /// A trial's state at a rung.
+  struct Progress {
+    double loss = 0;
+    double gain = 0;  ///< How far the loss has fallen since the rung before; never negative.
+  };
+
+  static Progress progress_at(const std::vector<double>& losses, std::size_t rung) {
+    const double gain = rung == 0 ? 0 : losses[rung - 1] - losses[rung];
+    return {losses[rung], std::isfinite(gain) ? std::max(gain, 0.0) : 0};
+  }
+
+  /// The runs of one parameter set are spared alike.
+  [[nodiscard]] std::size_t rungs_spared(TrialNumber trial) const {
+    const auto halvings = static_cast<std::size_t>(
+        std::countr_zero(static_cast<std::uint64_t>(trial / repeats_) + 1));
+    return halvings < 2 ? 0 : halvings + 1;
+  }
+
+  /// The loss at the last step, if the trend holds.
+  [[nodiscard]] double projected(Progress progress, std::size_t rung) const {
+    const double doublings_left = std::log2(steps_.last->value / step_of(rung).value);
+    return progress.loss - (kTrendKept * doublings_left * progress.gain);
+  }
+
+  /// The share of the rivals that are ahead, by loss or by trend, whichever is kinder.
+  [[nodiscard]] double share_ahead(Progress progress, std::size_t rung) const {
+    const std::deque<Progress>& rivals = rivals_[rung];
+    const double end = projected(progress, rung);
+    const auto by_loss =
+        std::ranges::count_if(rivals, [&](Progress rival) { return rival.loss < progress.loss; });
+    const auto by_trend =
+        std::ranges::count_if(rivals, [&](Progress rival) { return projected(rival, rung) < end; });
+    return static_cast<double>(std::min(by_loss, by_trend)) / static_cast<double>(rivals.size());
+  }
+
+  /// Whether the completed trials stood there much as they ended, by loss or by trend. A pair
+  /// counts by how far apart it ended, since close ones swap by chance.
+  [[nodiscard]] bool foretells_results(std::size_t rung, double agreement) const {
+    double all = 0;
+    double by_loss = 0;
+    double by_trend = 0;
+    for (std::size_t worse = 0; worse < completed_.size(); ++worse) {
+      for (std::size_t better = 0; completed_[better].result < completed_[worse].result; ++better) {
+        if (rung >= std::min(completed_[better].losses.size(), completed_[worse].losses.size()))
+          continue;
+        const Progress a = progress_at(completed_[better].losses, rung);
+        const Progress b = progress_at(completed_[worse].losses, rung);
+        const auto weight = static_cast<double>(worse - better);
+        all += weight;
+        by_loss += weight * lead_of(a.loss, b.loss);
+        by_trend += weight * lead_of(projected(a, rung), projected(b, rung));
+      }
+    }
+    return std::max(by_loss, by_trend) >= agreement * all;
+  }
+
+  [[nodiscard]] bool is_behind(Progress progress, std::size_t rung) const {
+    if (completed_.size() < kCompletedForBehind ||
+        completed_.front().result == completed_.back().result) {
+      return false;
+    }
+    // If a later rung misleads, this one was right only by chance.
+    for (std::size_t later = rung; rung_step(later); ++later) {
+      if (!foretells_results(later, kAgreementForBehind)) return false;
+    }
+    double furthest_behind = 0;
+    // Of a few completed trials, only the better half are winners.
+    for (std::size_t place = 0; place < std::min(kWinners, (completed_.size() + 1) / 2); ++place) {
+      const std::vector<double>& losses = completed_[place].losses;
+      if (rung >= losses.size()) return false;
+      furthest_behind = std::max(furthest_behind, share_ahead(progress_at(losses, rung), rung));
+    }
+    return share_ahead(progress, rung) > std::lerp(furthest_behind, 1.0, kBenefitOfDoubt);
+  }
+
+  [[nodiscard]] bool is_hopeless(Progress progress, std::size_t rung) const {
+    const bool has_trend =
+        rung > 0 && step_of(rung).value >= kEarliestHopeless * steps_.last->value;
+    if (!has_trend || completed_.size() < kCompletedForHopeless) return false;
+    if (!foretells_results(rung, kAgreementForHopeless)) return false;
+    std::optional<double> surprise;
+    for (const Completed& other : completed_) {
+      if (rung >= other.losses.size()) continue;
+      const double expected = projected(progress_at(other.losses, rung), rung);
+      surprise = std::max(surprise.value_or(0), expected - other.result);
+    }
+    return surprise && projected(progress, rung) - *surprise > completed_.front().result;
   }
 
   [[nodiscard]] Step step_of(std::size_t rung) const {
-    return Step{std::ldexp(first_rung_->value, static_cast<int>(rung))};
+    return Step{std::ldexp(steps_.min_step.value, static_cast<int>(rung))};
   }
 
+  /// Nothing for a rung above the last.
   [[nodiscard]] std::optional<Step> rung_step(std::size_t rung) const {
-    if (!first_rung_ || rung == kMaxAutomaticRungs) return std::nullopt;
-    if (last_ && reaches(step_of(rung), *last_)) return std::nullopt;
-    return step_of(rung);
+    const Step step = step_of(rung);
+    const bool is_late = steps_.last && step.value > kLatestRung * steps_.last->value;
+    if (rung >= kMaxDoublings || is_late) return std::nullopt;
+    return step;
   }
 
-  std::optional<Step> first_rung_;
-  std::optional<Step> last_;
-  std::optional<Step> budget_;
-  std::unordered_map<TrialNumber, Curve> curves_;
-  std::vector<std::pair<double, std::vector<double>>> best_;  ///< Final losses, with their curves.
+  StoppingSteps steps_;
+  std::int64_t repeats_;
+  std::unordered_map<TrialNumber, Run> runs_;
+  std::vector<std::deque<Progress>> rivals_;  ///< For each rung.
+  std::vector<Completed> completed_;          ///< The best first.
 };
 
 }  // namespace
 
-std::unique_ptr<Policy> make_automatic(const EarlyStopping& rules) {
-  return std::make_unique<Automatic>(rules);
+std::unique_ptr<Policy> make_automatic(StoppingSteps steps, std::int64_t repeats) {
+  return std::make_unique<Automatic>(steps, repeats);
 }
 
 }  // namespace tunemq::search

@@ -6,7 +6,7 @@
 
 namespace tunemq::search {
 
-/// The steps at which ASHA and the median rule judge trials, and the budget that trials get.
+/// The steps at which a method that only stops trials judges them, and the budget that they get.
 struct StoppingSteps {
   Step min_step;
   std::optional<Step> last;    ///< No trial is judged at or past this step.
@@ -21,7 +21,7 @@ struct StoppingSteps {
 /// The median rule stops no trial at a step until this many have reached it.
 inline constexpr std::size_t kMinTrialsForMedian = 5;
 
-std::unique_ptr<Policy> make_automatic(const EarlyStopping& rules);
+std::unique_ptr<Policy> make_automatic(StoppingSteps steps, std::int64_t repeats);
 std::unique_ptr<Policy> make_asha(StoppingSteps steps, const EarlyStopping& rules);
 std::unique_ptr<Policy> make_median(StoppingSteps steps);
 std::unique_ptr<Policy> make_hyperband(const Spec& spec, const StepPlan& plan);

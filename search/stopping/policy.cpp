@@ -77,15 +77,11 @@ std::unique_ptr<Policy> make_policy(const Spec& spec, const std::optional<StepPl
   if (!spec.early_stopping) return std::make_unique<Policy>();
   const EarlyStopping& rules = *spec.early_stopping;
 
-  if (rules.method == StoppingMethod::automatic) {
-    auto policy = make_automatic(rules);
-    if (plan) policy->on_planned(*plan);
-    return policy;
-  }
   if (only_stops_trials(rules.method)) {
     if (!plan && !rules.min_step) return std::make_unique<FullRuns>(rules.max_step);
     const StoppingSteps steps{plan ? plan->min_step : *rules.min_step,
                               plan ? plan->max_step : rules.max_step, rules.max_step};
+    if (rules.method == StoppingMethod::automatic) return make_automatic(steps, spec.repeats);
     return rules.method == StoppingMethod::asha ? make_asha(steps, rules) : make_median(steps);
   }
   if (!plan) return std::make_unique<FullRuns>(rules.max_step);

@@ -1,0 +1,145 @@
+#include "search/analysis/effects.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/analysis/widen.hpp"
+
+namespace tunemq::search {
+namespace {
+
+/// A value of a fine range is at its end if it lies within this share of the range from there.
+constexpr double kEdgeZone = 0.1;
+/// The loss must rise from the end to a point this far inside, and must be falling across the end,
+/// over this share of the range to either side.
+constexpr double kWellInside = 0.3;
+constexpr double kAcrossEdge = 0.05;
+/// By how many standard errors each of the two must hold.
+constexpr double kSureOfRise = 3;
+constexpr double kSureOfSlope = 1.5;
+/// A smaller rise, as a share of the losses' spread, is not worth a wider range.
+constexpr double kLeastRise = 0.05;
+
+/// A parameter is idle only on this many results for each varying parameter, and this many in all.
+constexpr std::size_t kResultsPerAxis = 3;
+constexpr std::size_t kResultsForIdle = 16;
+/// Each category, or each third of a range, must have this many results.
+constexpr double kResultsPerPart = 2;
+constexpr double kEvidenceAgainstSmallEffect = 3;
+constexpr double kEvidenceAgainstFittedEffect = -0.5;
+/// Shares of usable trials that differ by this many standard errors depend on the parameter.
+constexpr double kSuspectShare = 2.5;
+
+bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::size_t index,
+             bool upper) {
+  const Axis& axis = cube.axis(index);
+  const double end = axis.snap(upper ? 1 : 0);
+  const auto inside_by = [&](double share) {
+    Point point = best;
+    point[index] = upper ? end - share : end + share;
+    return point;
+  };
+  const double depth = upper ? end - best[index] : best[index] - end;
+  if (is_absent(depth) || depth < -1e-9 || depth > kEdgeZone) return false;
+  // On a coarse axis, a better value just inside the end shows that the range is wide enough.
+  constexpr std::int64_t kCoarse = 32;
+  if (axis.levels() > 0 && axis.levels() <= kCoarse && depth > 1e-9) return false;
+
+  const Belief rise = model.rise(inside_by(0), inside_by(kWellInside));
+  const Belief slope = model.rise(inside_by(-kAcrossEdge), inside_by(kAcrossEdge));
+  return rise.mean > std::max(kSureOfRise * rise.deviation, kLeastRise) &&
+         slope.mean > kSureOfSlope * slope.deviation;
+}
+
+struct Tried {
+  Point point;
+  bool usable = false;
+};
+
+/// Whether results cover the axis, with about the same share of usable ones everywhere. The model
+/// sees only usable results, so it would miss a parameter that fails trials or gets them pruned.
+bool is_evenly_usable(const Axis& axis, std::size_t index, const std::vector<Tried>& tried) {
+  const std::int64_t levels = axis.levels();
+  const bool by_level = levels > 0 && (levels <= 3 || !axis.ordered());
+  if (by_level && levels > std::ssize(tried)) return false;
+  struct Part {
+    double all = 0;
+    double usable = 0;
+  };
+  std::vector<Part> parts(by_level ? static_cast<std::size_t>(levels) : 3);
+  Part whole;
+  for (const Tried& one : tried) {
+    const double position = one.point[index];
+    if (is_absent(position)) continue;
+    const auto place = by_level ? static_cast<std::size_t>(axis.level_at(position))
+                                : static_cast<std::size_t>(std::clamp(3 * position, 0.0, 2.0));
+    for (Part* part : {&parts[place], &whole}) {
+      part->all += 1;
+      part->usable += one.usable ? 1 : 0;
+    }
+  }
+  return std::ranges::all_of(parts, [&](const Part& part) {
+    const double share = whole.usable / whole.all;
+    const double error = std::sqrt(share * (1 - share) * part.all * (1 - (part.all / whole.all)));
+    return part.usable >= kResultsPerPart &&
+           std::abs(part.usable - (share * part.all)) <= kSuspectShare * error;
+  });
+}
+
+/// Whether the parameter may decide which others a trial has. The model could then credit its
+/// effect to those.
+bool may_be_a_switch(const Cube& cube, std::size_t index, const std::vector<Tried>& tried) {
+  for (std::size_t other = 0; other < cube.size(); ++other) {
+    if (std::ranges::count(cube.conditions(other), index, &Cube::AxisCondition::parent) > 0) {
+      return true;
+    }
+  }
+  return cube.axis(index).levels() > 0 && std::ranges::any_of(tried, [&](const Tried& one) {
+           return one.usable && std::ranges::any_of(cube.asked(), [&](std::size_t asked) {
+                    return asked != index && is_absent(one.point[asked]);
+                  });
+         });
+}
+
+}  // namespace
+
+std::vector<Edge> find_edges(const Cube& cube, const LossModel& model, const Point& best) {
+  std::vector<Edge> edges;
+  for (const std::size_t index : cube.varying()) {
+    for (const bool upper : {false, true}) {
+      if (!cube.axis(index).ordered() || !is_edge(cube, model, best, index, upper)) continue;
+      if (auto wider = widened(cube.space()[index].domain, upper)) {
+        edges.push_back({cube.name(index), upper, *std::move(wider)});
+      }
+    }
+  }
+  return edges;
+}
+
+std::vector<std::string> find_idle_parameters(const Cube& cube, const LossModel& model,
+                                              const std::vector<Observation>& history) {
+  std::vector<Tried> tried;
+  for (const Observation& seen : history) {
+    const bool ended = seen.outcome != Outcome::pending && seen.outcome != Outcome::abandoned;
+    if (ended && seen.number >= 0 && !seen.confirms && !seen.earlier_revision) {
+      tried.push_back({cube.encode(seen.params), is_usable(seen)});
+    }
+  }
+  const auto results = static_cast<std::size_t>(std::ranges::count(tried, true, &Tried::usable));
+  if (results < std::max(kResultsForIdle, kResultsPerAxis * cube.varying().size())) return {};
+
+  std::vector<std::string> idle;
+  for (const std::size_t index : cube.varying()) {
+    if (may_be_a_switch(cube, index, tried) || !is_evenly_usable(cube.axis(index), index, tried)) {
+      continue;
+    }
+    const LossModel::IdleEvidence evidence = model.evidence_for_idle(index);
+    if (evidence.against_small_effect > kEvidenceAgainstSmallEffect &&
+        evidence.against_fitted_effect > kEvidenceAgainstFittedEffect) {
+      idle.push_back(cube.name(index));
+    }
+  }
+  return idle;
+}
+
+}  // namespace tunemq::search
