@@ -1,4 +1,5 @@
 add_custom_target(benchmarks)
+add_subdirectory(advice)
 add_subdirectory(agent)
 add_subdirectory(scale)
 add_subdirectory(search)

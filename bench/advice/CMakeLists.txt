@@ -1,0 +1,3 @@
+add_library(advice_driver MODULE EXCLUDE_FROM_ALL driver.cpp)
+target_link_libraries(advice_driver PRIVATE tunemq_search)
+add_dependencies(benchmarks advice_driver)

@@ -1,0 +1,156 @@
+"""Records real learning curves as tables that bench/search/tables.py reads.
+
+Usage: python -m bench.advice.record FOLDER
+"""
+
+import csv
+import json
+import math
+import random
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn import datasets, ensemble, metrics, model_selection, preprocessing
+
+Array = Any
+Data = tuple[Array, Array, Array, Array]
+Params = dict[str, float]
+
+STEPS = 50
+CURVES = 250
+TREES_PER_STEP = 3
+
+
+def split(inputs: Array, targets: Array) -> Data:
+    inputs = preprocessing.scale(inputs).astype(np.float32)
+    train, test, train_targets, test_targets = model_selection.train_test_split(
+        inputs, targets, test_size=0.4, random_state=0
+    )
+    return train, test, train_targets, test_targets
+
+
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def network(data: Data, schedule: Callable[[float], float], params: Params) -> list[float]:
+    """The validation log loss, by epoch, of one hidden layer trained by SGD with momentum."""
+    train, test, labels, test_labels = data
+    chance = np.random.default_rng(0)
+    width, batch = round(params["width"]), round(params["batch"])
+    targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    shapes = [(train.shape[1], width), (width, targets.shape[1])]
+    weights = [chance.standard_normal(s, dtype=np.float32) / math.sqrt(s[0]) for s in shapes]
+    speeds = [np.zeros_like(layer) for layer in weights]
+    curve = []
+    for epoch in range(STEPS):
+        rate = params["rate"] * schedule(epoch / STEPS)
+        for rows in np.array_split(chance.permutation(len(train)), len(train) // batch):
+            hidden = np.maximum(train[rows] @ weights[0], 0)
+            miss = (softmax(hidden @ weights[1]) - targets[rows]) / len(rows)
+            slopes = [train[rows].T @ (miss @ weights[1].T * (hidden > 0)), hidden.T @ miss]
+            for layer, speed, slope in zip(weights, speeds, slopes, strict=True):
+                speed[:] = 0.9 * speed + slope + params["decay"] * layer
+                layer[:] -= rate * speed
+        chances = softmax(np.maximum(test @ weights[0], 0) @ weights[1])
+        curve.append(float(-np.log(chances[np.arange(len(test)), test_labels] + 1e-9).mean()))
+    return curve
+
+
+def boosting(data: Data, classifies: bool, params: Params) -> list[float]:
+    """The validation loss as trees are added. High rates lead early, and then overfit."""
+    train, test, targets, test_targets = data
+    kind = ensemble.GradientBoostingClassifier if classifies else ensemble.GradientBoostingRegressor
+    model = kind(
+        n_estimators=STEPS * TREES_PER_STEP,
+        learning_rate=params["rate"],
+        max_leaf_nodes=round(params["leaves"]),
+        max_depth=None,
+        min_samples_leaf=round(params["leaf_size"]),
+        max_features=params["features"],
+        random_state=0,
+    ).fit(train, targets)
+    stages = list(model.staged_predict_proba(test) if classifies else model.staged_predict(test))
+    loss = metrics.log_loss if classifies else metrics.mean_squared_error
+    return [loss(test_targets, stage) for stage in stages[TREES_PER_STEP - 1 :: TREES_PER_STEP]]
+
+
+def step_decay(progress: float) -> float:
+    return 1 if progress < 0.6 else 0.1 if progress < 0.85 else 0.01
+
+
+def cosine_decay(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    ranges: dict[str, tuple[float, float]]  # Each is drawn on a log scale.
+    train: Callable[[Params], list[float]]
+
+
+def problems() -> dict[str, Problem]:
+    layers = {"rate": (1e-3, 1.0), "decay": (1e-5, 0.1), "width": (8, 96), "batch": (32, 256)}
+    trees = {"rate": (0.005, 1.0), "leaves": (2, 32), "leaf_size": (1, 40), "features": (0.1, 1.0)}
+    digits = split(*datasets.load_digits(return_X_y=True))
+    clusters = split(
+        *datasets.make_classification(1500, n_informative=10, n_classes=4, random_state=0)
+    )
+    friedman = split(*datasets.make_friedman1(600, noise=1, random_state=0))
+    cancer = split(*datasets.load_breast_cancer(return_X_y=True))
+    return {
+        "network_step_decay": Problem(layers, partial(network, digits, step_decay)),
+        "boosting_friedman": Problem(trees, partial(boosting, friedman, False)),
+        "network_cosine": Problem(layers, partial(network, clusters, cosine_decay)),
+        "boosting_cancer": Problem(trees, partial(boosting, cancer, True)),
+    }
+
+
+def record(problem: Problem, path: Path) -> dict[str, object]:
+    """Writes the table, and returns its entry in the index."""
+    chance = random.Random(path.stem)
+    finals = []
+    with path.open("w", newline="") as file:
+        rows = csv.writer(file)
+        steps = [f"step_{step + 1}" for step in range(STEPS)]
+        rows.writerow([*problem.ranges, "value", "seconds", *steps])
+        for _ in range(CURVES):
+            params = {
+                name: low * (high / low) ** chance.random()
+                for name, (low, high) in problem.ranges.items()
+            }
+            start = time.process_time()
+            with np.errstate(all="ignore"):
+                curve = problem.train(params)
+            rows.writerow([*params.values(), curve[-1], time.process_time() - start, *curve])
+            finals.append(curve[-1] if math.isfinite(curve[-1]) else math.inf)
+    return {
+        "file": path.name,
+        "parameters": [
+            {"name": name, "kind": "continuous", "low": low, "high": high, "log": True}
+            for name, (low, high) in problem.ranges.items()
+        ],
+        "best_value": min(finals),
+        "median_value": statistics.median(finals),
+        "extra_columns": {"seconds": "CPU time to train"},
+        "steps": STEPS,
+    }
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    index = {name: record(problem, folder / f"{name}.csv") for name, problem in problems().items()}
+    (folder / "index.json").write_text(json.dumps(index, indent=1))
+
+
+if __name__ == "__main__":
+    main()
