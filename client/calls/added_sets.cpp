@@ -22,6 +22,7 @@ constexpr std::size_t kBytesPerRequest = std::size_t{1} << 20U;
 std::size_t append_set(const AddedSet& set, request::AddTrials& request) {
   const std::int64_t index = std::ssize(request.params);
   request.params.push_back(set.params);
+  request.spelled.push_back(set.spelled);
   if (!set.result) return encode(set.params).size();
   request.results.push_back({index, set.state, *set.result, set.step, set.attrs});
   return encode(set.params).size() + encode(request.results.back()).size();

@@ -19,6 +19,9 @@ Event event_of(Map data) {
   Event event{.seq = data.at("seq").as<std::int64_t>(),
               .type = data.at("type").as<std::string>(),
               .time = Seconds{data.at("time").as<double>()}};
+  if (event.type == "trial_finished") {
+    event.trial = value_or_throw(from_value<TrialRecord>(data.at("record")));
+  }
   event.data = std::move(data);
   return event;
 }

@@ -85,15 +85,15 @@ Experiment Client::submit(const Spec& spec, const SubmitOptions& options) const 
                           .unfinished = options.unfinished,
                           .amend = options.amend};
   const bool runs_in_place = placed.runs_on_agents() && !placed.ship;
+  const bool lists_jobs = is_list_of_jobs(placed) || (placed.is_batch() && !placed.columns.empty());
   std::optional<Experiment> stored;
-  if (!options.fresh && (runs_in_place || is_list_of_jobs(placed)))
-    stored = find_stored(*this, placed.name);
+  if (!options.fresh && (runs_in_place || lists_jobs)) stored = find_stored(*this, placed.name);
 
   ItemInput input{.values = options.items};
-  if (stored && is_list_of_jobs(placed)) {
+  if (stored && lists_jobs) {
     const Spec before = stored->spec();
     request.amend = request.amend || changes_only_jobs(before, placed);
-    input.rows = keep_as_items(placed, before);
+    if (is_list_of_jobs(placed)) input.rows = keep_as_items(placed, before);
   }
   const auto items = options.prepared_items ? options.prepared_items
                                             : value_or_throw(prepare_items(placed, input));

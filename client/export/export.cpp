@@ -38,9 +38,8 @@ void collect_blobs(const Map& map, std::vector<BlobRef>& found) {
     if (auto blob = from_value<BlobRef>(map)) found.push_back(*std::move(blob));
   }
   // Users choose the keys inside these, so a map there could look like a BlobRef.
-  constexpr auto kUsersOwn =
-      std::to_array<std::string_view>({"params", "spec", "attrs", "programs", "spelled", "value",
-                                       "domain", "domains", "proposals"});
+  constexpr auto kUsersOwn = std::to_array<std::string_view>(
+      {"params", "spec", "attrs", "programs", "spelled", "value", "domain", "domains", "proposal"});
   for (const auto& [key, item] : map) {
     if (item.get_if<Map>() == nullptr && item.get_if<List>() == nullptr) continue;
     if (std::ranges::count(kUsersOwn, key) == 0) collect_blobs(item, found);

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "client/spec_file.hpp"
 #include "schemas/base/limits.hpp"
@@ -26,8 +27,11 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 /// Cuts the blocks of a list into its lines.
 class LineSplitter {
  public:
-  LineSplitter(const ListFile& file, const TextVisitor& visit)
-      : file_(file), visit_(visit), separator_(file.split_at_nul ? '\0' : '\n') {}
+  LineSplitter(const ListFile& file, std::vector<std::string>& warnings, const TextVisitor& visit)
+      : file_(file),
+        warnings_(warnings),
+        visit_(visit),
+        separator_(file.split_at_nul ? '\0' : '\n') {}
 
   void add(std::string_view block) {
     for (std::size_t end = 0; (end = block.find(separator_)) != std::string_view::npos;) {
@@ -39,17 +43,17 @@ class LineSplitter {
     if (partial_.size() > kLongestLine + 1) check(partial_);
   }
 
-  void finish(std::vector<std::string>& warnings) {
+  void finish() {
     if (line_ == 0 && !file_.split_at_nul) {
       // In a file with no LF at all, CR ends the lines, as some programs on a Mac still save them.
       for (const std::string_view line : split_text(partial_, '\r')) take(line);
       return;
     }
     if (line_ == 0 && partial_.find('\n') != std::string::npos) {
-      warnings.push_back(formats::error_in_file(file_.name,
-                                                "holds no NUL, so all of it is one item; for one "
-                                                "item on each line, leave out --null")
-                             .message);
+      warnings_.push_back(formats::error_in_file(file_.name,
+                                                 "holds no NUL, so all of it is one item; for one "
+                                                 "item on each line, leave out --null")
+                              .message);
     }
     take(partial_);
   }
@@ -61,12 +65,20 @@ class LineSplitter {
       if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
       while (line.ends_with('\r')) line.remove_suffix(1);
       if (grammar::trim(line).empty() || line == "\x1A") line = {};
+      if (grammar::trim(line).size() != line.size()) warn_of_spaces();
     }
     if (!line.empty()) {
       check(line);
       visit_(line);
     }
     ++line_;
+  }
+
+  void warn_of_spaces() {
+    if (std::exchange(warned_of_spaces_, true)) return;
+    constexpr std::string_view kCause =
+        "the space at the start or the end of this line is part of its item";
+    warnings_.push_back(formats::error_at_line(file_.name, line_, kCause).message);
   }
 
   void check(std::string_view line) const {
@@ -93,10 +105,12 @@ class LineSplitter {
   }
 
   const ListFile& file_;
+  std::vector<std::string>& warnings_;
   const TextVisitor& visit_;
   char separator_;
   std::string partial_;  ///< The start of a line that goes on in the next block.
   std::size_t line_ = 0;
+  bool warned_of_spaces_ = false;
 };
 
 /// The pattern that matches only `path`.
@@ -184,12 +198,12 @@ class PathMatcher {
 
 void for_each_line(const ListFile& file, std::vector<std::string>& warnings,
                    const TextVisitor& visit) {
-  LineSplitter splitter(file, visit);
+  LineSplitter splitter(file, warnings, visit);
   value_or_throw(read_in_blocks(file.path, [&](std::string_view block) {
     splitter.add(block);
     return true;
   }));
-  splitter.finish(warnings);
+  splitter.finish();
 }
 
 std::vector<std::string> matching_paths(const std::string& pattern, const std::string& folder) {

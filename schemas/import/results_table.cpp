@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "schemas/import/encoding.hpp"
 #include "schemas/spec/grammar/words.hpp"
@@ -82,11 +84,26 @@ void remove_formula_guard(std::string& cell) {
   }
 }
 
+/// If the table is that of `results --by-set`, leaves only its parameters.
+void keep_parameters_of_sets(TableColumns& columns) {
+  constexpr auto kFixed = std::to_array<std::string_view>({"set", "runs", "mean", "deviation"});
+  const auto fixed_name = [](const TableColumn& column) {
+    return without_prefix(column.name, "trial_");
+  };
+  if (columns.size() <= kFixed.size() ||
+      !std::ranges::equal(std::span(columns).first(kFixed.size()), kFixed, {}, fixed_name)) {
+    return;
+  }
+  columns.erase(columns.begin(), columns.begin() + kFixed.size());
+  for (TableColumn& column : columns) std::ranges::for_each(column.cells, remove_formula_guard);
+}
+
 }  // namespace
 
 void keep_parameters_of_results(Table& table, const KnownNames& known,
                                 std::vector<std::string>& warnings) {
   TableColumns& columns = table.columns;
+  keep_parameters_of_sets(columns);
   const auto column_named = [&](std::string_view name) {
     return std::ranges::find(columns, name, &TableColumn::name);
   };

@@ -72,12 +72,17 @@ Map comparable_keys(Spec spec) {
   return keys;
 }
 
-/// Whether a parameter only lists the values that a column has in a list of jobs.
+/// Whether a parameter only stands for a column of a list of jobs, in either of the list's forms.
 bool is_column_of_jobs(const Spec& spec, const std::string& name) {
-  const auto parameter = std::ranges::find(spec.params, name, &Parameter::name);
-  return is_list_of_jobs(spec) && parameter != spec.params.end() &&
-         std::holds_alternative<Choice>(parameter->domain) &&
-         std::ranges::all_of(spec.initial, [&](const Params& job) { return job.contains(name); });
+  if (!is_list_of_jobs(spec)) return std::ranges::count(spec.columns, name) > 0;
+  return std::ranges::all_of(spec.initial, [&](const Params& job) { return job.contains(name); });
+}
+
+/// Whether a list of jobs has grown too long for `initial`, and has become items.
+bool became_items(const Spec& before, const Spec& after) {
+  const auto was_column = [&](const std::string& name) { return is_column_of_jobs(before, name); };
+  return is_list_of_jobs(before) && after.has_items() && after.columns == item_names(after) &&
+         std::ranges::all_of(after.columns, was_column);
 }
 
 class SpecComparison {
@@ -162,6 +167,7 @@ class SpecComparison {
   }
 
   void compare_item_names() {
+    if (became_items(before_, after_)) return;
     const auto sorted_names = [](const Spec& spec) {
       std::vector<std::string> names = item_names(spec);
       std::ranges::sort(names);
@@ -235,7 +241,7 @@ bool changes_only_jobs(const Spec& before, const Spec& after) {
            (change.kind == ChangeKind::amendment &&
             (change.key == "initial" || change.key.starts_with("params.")));
   };
-  return is_list_of_jobs(before) && is_list_of_jobs(after) &&
+  return is_list_of_jobs(before) && (is_list_of_jobs(after) || became_items(before, after)) &&
          std::ranges::all_of(spec_changes(before, after), is_about_jobs);
 }
 

@@ -27,7 +27,8 @@ struct SpecChange {
 /// Whether a spec is a batch that runs only its `initial`, as `--points` makes it.
 [[nodiscard]] bool is_list_of_jobs(const Spec& spec);
 
-/// Whether two such specs differ in their jobs, and in nothing else that needs `--amend`.
+/// Whether such a spec has changed in its jobs, which may now be items, and in nothing else that
+/// needs `--amend`.
 [[nodiscard]] bool changes_only_jobs(const Spec& before, const Spec& after);
 
 }  // namespace tunemq

@@ -7,7 +7,6 @@
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/grammar/read_spec.hpp"
 #include "schemas/spec/grammar/set_key.hpp"
-#include "schemas/spec/spec_changes.hpp"
 
 namespace tunemq {
 namespace {
@@ -66,14 +65,6 @@ Result<Spec> change_spec(const Spec& spec, const Map& changes) {
     if (auto done = grammar::set_key(document, path, value); !done) return done.failure();
   }
   return parse_spec(document);
-}
-
-std::vector<std::string> breaking_changes(const Spec& before, const Spec& after) {
-  std::vector<std::string> lines;
-  for (const SpecChange& change : spec_changes(before, after)) {
-    if (change.kind != SpecChange::Kind::free) lines.push_back(change.text);
-  }
-  return lines;
 }
 
 Result<Params> check_params(const Space& space, const Params& params, bool partial) {

@@ -1,5 +1,5 @@
 /// Converts between a Spec and its tree of keys, which is what users write and also what is sent
-/// and stored. It also changes specs, compares them, and checks parameter sets against them.
+/// and stored. It also changes specs, and checks parameter sets against them.
 #pragma once
 
 #include <string>
@@ -22,11 +22,6 @@ Result<Spec> parse_spec(const Value& document);
 
 /// Sets keys by dotted path, as `--set` and `update` do: `{"stop.time": "2h"}`.
 Result<Spec> change_spec(const Spec& spec, const Map& changes);
-
-/// Lists the differences between two specs in the keys on which stored results depend: the command,
-/// the objectives, the space and the like. Each line shows the old and the new value. Empty if the
-/// experiment may resume with `after`.
-[[nodiscard]] std::vector<std::string> breaking_changes(const Spec& before, const Spec& after);
 
 /// Checks a user's parameter set against the space, and returns it in the space's order and types.
 /// Unless `partial`, every active parameter but a constant must be given.

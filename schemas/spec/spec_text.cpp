@@ -2,6 +2,7 @@
 
 #include "schemas/import/inline_values.hpp"
 #include "schemas/import/spec_draft.hpp"
+#include "schemas/spec/grammar/domains.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
 
@@ -24,7 +25,12 @@ Result<Map> parse_changes(const std::vector<std::string>& assignments) {
     const auto& [path, text] = *assignment;
     // A variable or a label is text, and `3.10` must not become `3.1`.
     const bool is_text = path.starts_with("env.") || path.starts_with("resources.labels.");
-    auto value = is_text && text != "null" ? Value(text) : parse_value_text(text);
+    Result<Value> value = Value(text);
+    if (path.starts_with("params.") && grammar::is_call(grammar::trim(text))) {
+      value = formats::read_inline_parameter(text);
+    } else if (!is_text || text == "null") {
+      value = parse_value_text(text);
+    }
     if (!value) return grammar::SourceMap().error_at(path, value.failure().message);
     changes.erase(path);
     changes.append(path, *std::move(value));

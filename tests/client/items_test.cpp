@@ -48,6 +48,8 @@ TEST_F(Items, ALineIsTextHoweverItsFileWasSaved) {
                               "007\r a b \r# é\r"}) {
     EXPECT_THAT(lines(content), ElementsAre("007", " a b ", "# é")) << content;
   }
+  EXPECT_THAT(must(prepare_items(spec_with("{command: p, each: {f: list}}")))->warnings,
+              ElementsAre(HasSubstr("list:2: the space at")));
   EXPECT_THAT(lines("a\nb\r\0\0 \0"s, true), ElementsAre("a\nb\r", " "));
 }
 
@@ -94,6 +96,9 @@ TEST_F(Items, AnyRangeGivesValuesAndSeveralGiveTheirProduct) {
   EXPECT_THAT(read("each: {f: '-'}", {.values = {{"f", {"one", 2}}}}), ElementsAre("one", "2"));
   EXPECT_THAT(read("each: {f: '-'}", {.values = {{"f", values_in_json_lines(path("values"))}}}),
               ElementsAre("1.5", R"(["x"])"));
+  EXPECT_THAT(
+      read("each: {f: '-'}", {.values = {{"f", std::filesystem::directory_iterator(path(""))}}}),
+      ElementsAre(path("values")));
   EXPECT_THAT(read("", {.values = {{"f", paths}}}), ElementsAre(HasSubstr("which the spec lacks")));
   EXPECT_THAT(read("each: {n: '-'}\nworkers: '{n}'", {.values = {{"n", {1, 0}}}}),
               ElementsAre(HasSubstr("item 2: workers")));

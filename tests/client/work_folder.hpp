@@ -11,6 +11,12 @@
 
 namespace tunemq {
 
+/// The executable that was built beside this test.
+inline std::string tunemq_program() {
+  const std::string own = io::own_program();
+  return own.substr(0, own.rfind('/')) + "/tunemq";
+}
+
 class WorkFolder : public testing::Test {
  protected:
   void write(const std::string& name, const std::string& content) const {

@@ -8,6 +8,7 @@
 #include "schemas/import/points.hpp"
 #include "schemas/import/spec_draft.hpp"
 #include "schemas/spec/command_line.hpp"
+#include "schemas/spec/spec_changes.hpp"
 #include "schemas/spec/spec_codec.hpp"
 #include "schemas/spec/spec_text.hpp"
 #include "schemas/spec/stored_spec.hpp"
@@ -30,7 +31,7 @@ void check_outcome(const Result<Spec>& spec) {
   ensure(pack(write_spec(restored)) == stored, "a stored spec reads back the same");
   ensure(pack(write_spec(*read_stored_spec(*unpack(stored)))) == stored,
          "a stored spec reads back the same without validation");
-  ensure(breaking_changes(*spec, restored).empty(), "a stored spec may resume");
+  ensure(spec_changes(*spec, restored).empty(), "a stored spec may resume");
   ensure(pack(write_spec(*change_spec(*spec, {}))) == stored, "no change changes nothing");
   ensure(pack(write_spec(*parse_spec_text(write_spec_text(*spec), "s"))) == stored,
          "a printed spec reads back the same");

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,7 +26,7 @@ class ItemValues {
   /// container, move it in or pass `std::views::all` of it.
   template <class Range>
     requires(!std::convertible_to<Range, std::string_view>) &&
-            requires(Range& range) { *std::begin(range); }
+            requires(Range& range) { *std::ranges::begin(range); }
   ItemValues(Range range)
       : for_each_([kept = std::make_shared<Range>(std::move(range))](const Visitor& visit) {
           for (const auto& element : *kept) visit(value_of(element));

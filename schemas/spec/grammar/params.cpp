@@ -229,8 +229,13 @@ Result<Params> ParamsChecker::check_added(const Field& set) const {
   Params unknown;
   Result<> done = check_contents(set);
   if (done) done = collect(set, "", values, &unknown);
-  if (done) done = complete(set, true, values);
   if (!done) return done.failure();
+  if (done = complete(set, true, values); !done) {
+    if (unknown.empty()) return done.failure();
+    const std::string& name = unknown.begin()->first;
+    return invalid(fmt::format("{}, and {} is unknown; {}", done.failure().message, show(name),
+                               suggest(name, parameter_names(*space_))));
+  }
   auto params = in_order(set, values);
   if (!params) return params;
   for (const auto& [name, value] : unknown) params->append(name, value);

@@ -66,6 +66,8 @@ TEST(AddedParams, MayLieOutsideTheSpaceButKeepItsTypes) {
   EXPECT_THAT(refusal(check("{lr: 1, n: 1.5, opt: sgd, size: 1}")),
               HasSubstr("n: expected a whole"));
   EXPECT_THAT(refusal(check("{lr: 1, opt: 3, size: 1}")), HasSubstr("opt: expected a value like"));
+  EXPECT_THAT(refusal(check("{lr: 1, size: 1, otp: sgd}")),
+              HasSubstr("'otp' is unknown; did you mean 'opt'?"));
   EXPECT_THAT(refusal(check("{lr: 1, size: 1}")), HasSubstr("opt needs a value"));
 }
 

@@ -102,6 +102,13 @@ TEST(PointRows, AreItemsOnceASpecCannotHoldThem) {
   EXPECT_THAT(refusal(import_rows(table + "1;x;y")), HasSubstr("f:20002: the row has 3 cells"));
 }
 
+TEST(PointRows, OfATableOfSetsAreItsParameters) {
+  const auto imported =
+      with_file(formats::add_points, "set,runs,trial_mean,deviation,mean,f\n0,2,0.5,0.1,3,'=a");
+
+  EXPECT_EQ(resolved(must(imported).spec, "initial"), yaml("[{mean: 3, f: =a}]"));
+}
+
 TEST(PointRows, AreItemsBesideOthersAndMustFitTheirParameters) {
   const std::string keys = "each: {f: '-'}\nparams: {n: [1, 2]}";
 

@@ -39,8 +39,9 @@ TEST_F(SpecChanges, AreSortedByWhatTheyMeanForStoredResults) {
                "confirm=4", "preempt=true", "keep_stdout=true", "after=data", "search.startup=3"});
   expect_kind(Kind::amendment,
               {"search=tpe", "early_stopping=auto", "initial=[{opt: sgd}]", "params.opt.was=sgd"});
-  expect_kind(Kind::revision, {"command=./other", "pattern=(?P<a>.)", "params.more=1",
-                               "params.epochs=[9, 27]", "metrics_file=m.json", "arguments=python"});
+  expect_kind(Kind::revision,
+              {"command=./other", "pattern=(?P<a>.)", "params.more=1", "params.epochs=[9, 27]",
+               "params.lr=loguniform(1e-6,1)", "metrics_file=m.json", "arguments=python"});
   expect_kind(Kind::fixed, {"maximize=acc", "score=best", "repeats=2", "constraints.t.max=1",
                             "seed=2", "warm_start=old"});
   EXPECT_THAT(spec_changes(spec_, with("seed=null")), IsEmpty());
@@ -79,6 +80,8 @@ TEST_F(SpecChanges, OtherRowsOfABatchAreOnlyOtherJobs) {
   const Spec before = batch("id,n\n007,1\n8,2");
 
   EXPECT_TRUE(changes_only_jobs(before, batch("id,n\n8,2\n009,3\n007,1")));
+  EXPECT_TRUE(changes_only_jobs(before, spec_from("{command: p, columns: [n, id]}")));
+  EXPECT_FALSE(changes_only_jobs(before, spec_from("{command: p, columns: [id]}")));
   EXPECT_FALSE(changes_only_jobs(before, batch("id,n,more\n007,1,a\n8,2,b")));
   EXPECT_FALSE(changes_only_jobs(before, batch("id,n\n007,1\n8,2", "params: {k: 1}")));
   EXPECT_FALSE(changes_only_jobs(before, batch("id,n\n07,1\n8,2")));
