@@ -17,11 +17,13 @@ Surrogate::Surrogate(const Cube& cube, EncodedTrials results, std::size_t object
   }
   std::vector<Point> points;
   std::vector<double> losses;
+  std::vector<Reliability> reliabilities;
   for (const EncodedTrial* result : results) {
+    reliabilities.push_back({result->runs, !result->inside});
     points.push_back(result->point);
     losses.push_back(result->losses[objective]);
   }
-  process_.emplace(cube, points, losses, random);
+  process_.emplace(cube, points, losses, random, reliabilities);
 }
 
 void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random& random) {
@@ -34,11 +36,13 @@ void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random
 
   std::vector<Point> points;
   std::vector<double> losses;
+  std::vector<Reliability> reliabilities;
   for (std::size_t index = 0; index < results.size(); ++index) {
     const auto add = [&](const RungRank& rung_rank) {
       const auto to_go = std::distance(steps.upper_bound(rung_rank.step), steps.end());
       points.push_back(results[index]->point);
       points.back().push_back(1 - (static_cast<double>(to_go) / stages));
+      reliabilities.push_back({.is_vague = !results[index]->inside});
       losses.push_back(normal_quantile(rung_rank.place));
     };
     // Only the first and the last rank are used. They say the most, and the cost of a fit is cubic
@@ -49,7 +53,7 @@ void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random
   Space space = cube.space();
   space.push_back({.domain = RealRange{}});
   with_progress_ = std::make_unique<Cube>(std::move(space));
-  process_.emplace(*with_progress_, points, losses, random);
+  process_.emplace(*with_progress_, points, losses, random, reliabilities);
 }
 
 std::vector<Point> Surrogate::at_full_progress(std::span<const Point> points) const {
@@ -60,12 +64,16 @@ std::vector<Point> Surrogate::at_full_progress(std::span<const Point> points) co
   return lifted;
 }
 
-void Surrogate::assume_predicted(std::span<const Point> points) {
-  process_->assume_predicted(at_full_progress(points));
+void Surrogate::assume_predicted(std::span<const Point> points, double margin) {
+  process_->assume_predicted(at_full_progress(points), margin);
 }
 
 std::vector<Prediction> Surrogate::predict(std::span<const Point> points) const {
   return process_->predict(at_full_progress(points));
+}
+
+bool Surrogate::ignores(std::size_t axis) const {
+  return !std::ranges::binary_search(process_->axes(), axis);
 }
 
 double Surrogate::worst() const { return std::ranges::max(process_->targets()); }

@@ -22,11 +22,13 @@ class Surrogate {
   /// At least one result has a loss for `objective`, and `cube` outlives the model.
   Surrogate(const Cube& cube, EncodedTrials results, std::size_t objective, Random& random);
 
-  /// Takes the predictions at these points as observed.
-  void assume_predicted(std::span<const Point> points);
+  /// Takes the predictions at these points as observed, worse by `margin` deviations.
+  void assume_predicted(std::span<const Point> points, double margin = 0);
   [[nodiscard]] std::vector<Prediction> predict(std::span<const Point> points) const;
   /// The worst result, on the scale of the predictions.
   [[nodiscard]] double worst() const;
+  /// Whether the model has found that this varying axis does nothing.
+  [[nodiscard]] bool ignores(std::size_t axis) const;
 
  private:
   void fit_ranks(const Cube& cube, const EncodedTrials& results, Random& random);

@@ -1,27 +1,28 @@
-/// CMA-ES, with the learning rates of Hansen's tutorial. A generation is the next `population`
+/// CMA-ES. A generation is the next `population`
 /// results in the order of their numbers, whichever distribution they were drawn from. So no trial
 /// waits for a generation to end, and the state can be rebuilt from the history. The values of a
 /// categorical choice have no order, so each is drawn about as often as it occurred among the best
 /// results.
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <deque>
 #include <limits>
 
+#include "search/samplers/cma_distribution.hpp"
 #include "search/samplers/ranking.hpp"
 #include "search/samplers/strategy.hpp"
 
 namespace tunemq::search {
 namespace {
 
+using cma::Distribution;
+using cma::Rates;
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double kInitialStepSize = 0.25;
-/// A search narrower than this has converged, and starts afresh.
-constexpr double kMinWidth = 1e-9;
+/// The search that is taken over has often stalled in too small a region, so this starts wider.
+constexpr double kTakeoverWidening = 1.5;
 constexpr double kCategoryRate = 0.3;
 constexpr double kCategoryExploration = 0.1;
 /// How many past generations are kept. A result that arrives late makes the later generations be
@@ -29,96 +30,10 @@ constexpr double kCategoryExploration = 0.1;
 constexpr std::size_t kKeptGenerations = 64;
 constexpr int kMaxCmaDraws = 48;
 
-struct Rates {
-  Rates(double axes, std::size_t population) : weights(std::max<std::size_t>(population / 2, 1)) {
-    for (Index rank = 0; rank < weights.size(); ++rank) {
-      weights[rank] =
-          std::log((static_cast<double>(weights.size()) + 0.5) / static_cast<double>(rank + 1));
-    }
-    weights /= weights.sum();
-    parents = 1 / weights.squaredNorm();
-    step_size_path = (parents + 2) / (axes + parents + 5);
-    damping = 1 + step_size_path + (2 * std::max(0.0, std::sqrt((parents - 1) / (axes + 1)) - 1));
-    covariance_path = (4 + (parents / axes)) / (axes + 4 + (2 * parents / axes));
-    rank_one = 2 / (std::pow(axes + 1.3, 2) + parents);
-    rank_many = std::min(1 - rank_one,
-                         2 * (parents - 1.75 + (1 / parents)) / (std::pow(axes + 2, 2) + parents));
-    usual_length = std::sqrt(axes) * (1 - (1 / (4 * axes)) + (1 / (21 * axes * axes)));
-    longest_step = std::sqrt(axes) + (2 * axes / (axes + 2));
-  }
-
-  VectorXd weights;
-  double parents;  ///< The effective number of parents: mu_eff in the tutorial.
-  double step_size_path;
-  double damping;
-  double covariance_path;
-  double rank_one;
-  double rank_many;
-  double usual_length;  ///< The expected length of a standard normal vector.
-  double longest_step;  ///< Longer steps, as to a point from `initial`, are shortened to this.
-};
-
-struct Distribution {
-  explicit Distribution(Index axes)
-      : mean(VectorXd::Constant(axes, 0.5)),
-        covariance(MatrixXd::Identity(axes, axes)),
-        root(covariance),
-        inverse_root(covariance),
-        step_size_path(VectorXd::Zero(axes)),
-        covariance_path(step_size_path) {}
-
-  /// `steps` has a column for each parent, best first: its offset from the mean, over `step_size`.
-  void adapt(MatrixXd steps, const Rates& rates) {
-    for (Index rank = 0; rank < steps.cols(); ++rank) {
-      const VectorXd step = steps.col(rank);
-      steps.col(rank) /= std::max(1.0, VectorXd(inverse_root * step).norm() / rates.longest_step);
-    }
-    const VectorXd shift = steps * rates.weights;
-    const auto follow = [&](VectorXd& path, double rate, const VectorXd& step) {
-      path = (1 - rate) * path + std::sqrt(rate * (2 - rate) * rates.parents) * step;
-    };
-    mean += step_size * shift;
-    follow(step_size_path, rates.step_size_path, inverse_root * shift);
-    const double relative_path_length = step_size_path.norm() / rates.usual_length;
-    // While the step size is still growing fast, the covariance must not stretch as well.
-    const bool steady = relative_path_length < 1.4 + (2 / static_cast<double>(mean.size() + 1));
-    follow(covariance_path, rates.covariance_path, steady ? shift : 0 * shift);
-
-    covariance *= 1 - rates.rank_one - rates.rank_many;
-    const auto stretch = [&](double rate, const VectorXd& step) {
-      for (Index axis = 0; axis < step.size(); ++axis)
-        covariance.col(axis) += rate * step[axis] * step;
-    };
-    stretch(rates.rank_one, covariance_path);
-    for (Index rank = 0; rank < steps.cols(); ++rank) {
-      stretch(rates.rank_many * rates.weights[rank], steps.col(rank));
-    }
-    step_size *=
-        std::exp(std::min(rates.step_size_path / rates.damping * (relative_path_length - 1), 1.0));
-
-    const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(covariance);
-    const double widest = std::sqrt(solver.eigenvalues().maxCoeff());
-    const VectorXd widths = solver.eigenvalues().cwiseMax(0).cwiseSqrt().cwiseMax(1e-7 * widest);
-    const MatrixXd& basis = solver.eigenvectors();
-    root = basis * widths.asDiagonal();
-    inverse_root =
-        MatrixXd(basis * widths.cwiseInverse().asDiagonal()).lazyProduct(basis.transpose());
-    step_size = std::min(step_size, 1 / widest);
-    if (!(step_size * widest > kMinWidth)) *this = Distribution(mean.size());
-  }
-
-  VectorXd mean;
-  double step_size = kInitialStepSize;
-  MatrixXd covariance;
-  MatrixXd root;
-  MatrixXd inverse_root;
-  VectorXd step_size_path;
-  VectorXd covariance_path;
-};
-
 struct Generation {
   std::int64_t last_number = std::numeric_limits<std::int64_t>::min();
   Distribution numbers;
+  double least_loss = std::numeric_limits<double>::infinity();  ///< Of the feasible results so far.
   std::vector<std::vector<double>> categories;  ///< For each categorical axis, by level.
 };
 
@@ -134,12 +49,14 @@ std::size_t usual_population(const Cube& cube) {
 
 class Cmaes final : public Strategy {
  public:
-  Cmaes(const Cube& cube, const Search& options)
+  Cmaes(const Cube& cube, const Spec& spec, Takeover takeover)
       : cube_(cube),
         numeric_axes_(varying_axes(cube, true)),
         categorical_axes_(varying_axes(cube, false)),
-        population_(options.population.value_or(usual_population(cube))),
-        rates_(static_cast<double>(numeric_axes_.size()), population_) {}
+        population_(spec.search.population.value_or(usual_population(cube))),
+        rates_(static_cast<double>(numeric_axes_.size()), population_),
+        takeover_(std::move(takeover)),
+        start_(cube.encode(spec.initial.empty() ? Params{} : spec.initial.front())) {}
 
   void invalidate(std::int64_t number) override {
     while (!generations_.empty() && generations_.back().last_number >= number) {
@@ -161,44 +78,96 @@ class Cmaes final : public Strategy {
 
  private:
   void catch_up(const History& history) {
-    if (generations_.empty()) {
-      Generation first{.numbers = Distribution(std::ssize(numeric_axes_))};
-      for (const std::size_t axis : categorical_axes_)
-        first.categories.emplace_back(cube_.axis(axis).levels());
-      generations_.push_back(std::move(first));
-    }
+    if (generations_.empty()) generations_.push_back(first_generation(history));
     EncodedTrials members;
+    EncodedTrials all;
     for (const EncodedTrial* result : history.results_after(generations_.back().last_number)) {
-      members.push_back(result);
+      all.push_back(result);
+      if (!is_foreign(*result)) members.push_back(result);
       if (members.size() < population_) continue;
       generations_.push_back(successor(generations_.back(), members));
+      follow_best(generations_.back(), *best_of(all, 1, 1).front());
       if (generations_.size() > kKeptGenerations) generations_.pop_front();
       members.clear();
+      all.clear();
     }
+  }
+
+  [[nodiscard]] bool is_foreign(const EncodedTrial& result) const {
+    return takeover_.is_foreign && takeover_.is_foreign(result.number);
+  }
+
+  /// The point's numbers, with those of `fallback` for any that it lacks. A result from outside a
+  /// range draws the search to the edge, and no further.
+  [[nodiscard]] VectorXd numbers_of(const Point& point, VectorXd fallback) const {
+    for (Index row = 0; row < fallback.size(); ++row) {
+      const double position = point[numeric_axes_[row]];
+      if (!is_absent(position)) fallback[row] = std::clamp(position, 0.0, 1.0);
+    }
+    return fallback;
+  }
+
+  void count_categories(Generation& generation, const Point& point, double weight) const {
+    for (std::size_t choice = 0; choice < categorical_axes_.size(); ++choice) {
+      const std::size_t axis = categorical_axes_[choice];
+      if (is_absent(point[axis])) continue;
+      generation.categories[choice][cube_.axis(axis).level_at(point[axis])] += weight;
+    }
+  }
+
+  /// It is centred on the user's first set, or shaped like the better half of the results taken
+  /// over.
+  [[nodiscard]] Generation first_generation(const History& history) const {
+    Generation first{.numbers = Distribution(std::ssize(numeric_axes_))};
+    for (const std::size_t axis : categorical_axes_) {
+      first.categories.emplace_back(cube_.axis(axis).levels());
+    }
+    Distribution& numbers = first.numbers;
+    numbers.mean = numbers_of(start_, numbers.mean);
+    if (takeover_.results == 0) return first;
+
+    EncodedTrials earlier = history.results_after(first.last_number);
+    earlier.resize(takeover_.results);
+    first.last_number = earlier.back()->number;
+    const EncodedTrials leaders = best_of(earlier, 1, std::max<std::size_t>(earlier.size() / 2, 1));
+    follow_best(first, *leaders.front());
+    numbers.mean = numbers_of(leaders.front()->point, numbers.mean);
+    const double share = 1 / static_cast<double>(leaders.size());
+    numbers.covariance.setZero();
+    for (const EncodedTrial* leader : leaders) {
+      const VectorXd step = numbers_of(leader->point, numbers.mean) - numbers.mean;
+      numbers.covariance += share * step * step.transpose();
+      count_categories(first, leader->point, share);
+    }
+    // So few results may lie in a plane, which the search must be able to leave.
+    numbers.covariance.diagonal().array() += (0.05 * numbers.covariance.diagonal().mean()) + 1e-12;
+    numbers.step_size = kTakeoverWidening;
+    numbers.decompose();
+    return first;
+  }
+
+  /// Moves to a result of another method's that beats all before it.
+  void follow_best(Generation& generation, const EncodedTrial& best) const {
+    const bool is_sound = best.outcome == Outcome::completed && best.is_feasible();
+    if (!is_sound || best.losses.front() >= generation.least_loss) return;
+    generation.least_loss = best.losses.front();
+    if (!is_foreign(best)) return;
+    generation.numbers.mean = numbers_of(best.point, generation.numbers.mean);
   }
 
   [[nodiscard]] Generation successor(Generation generation, const EncodedTrials& members) const {
     generation.last_number = members.back()->number;
-    const EncodedTrials parents = best_of(members, 1, rates_.weights.size());
+    const EncodedTrials ranked = best_of(members, 1, members.size());
     Distribution& numbers = generation.numbers;
-    MatrixXd steps(numeric_axes_.size(), parents.size());
     for (auto& frequencies : generation.categories) {
       for (double& frequency : frequencies) frequency *= 1 - kCategoryRate;
     }
+    MatrixXd steps(numeric_axes_.size(), ranked.size());
     for (Index rank = 0; rank < steps.cols(); ++rank) {
-      const Point& point = parents[rank]->point;
-      for (Index row = 0; row < steps.rows(); ++row) {
-        // A result from outside the range draws the mean to its edge, and no further.
-        const double position = std::clamp(point[numeric_axes_[row]], 0.0, 1.0);
-        steps(row, rank) =
-            is_absent(position) ? 0 : (position - numbers.mean[row]) / numbers.step_size;
-      }
-      for (std::size_t choice = 0; choice < categorical_axes_.size(); ++choice) {
-        const double position = point[categorical_axes_[choice]];
-        if (is_absent(position)) continue;
-        generation.categories[choice][cube_.axis(categorical_axes_[choice]).level_at(position)] +=
-            kCategoryRate * rates_.weights[rank];
-      }
+      const Point& point = ranked[rank]->point;
+      steps.col(rank) = (numbers_of(point, numbers.mean) - numbers.mean) / numbers.step_size;
+      if (rank >= rates_.weights.size()) continue;
+      count_categories(generation, point, kCategoryRate * rates_.weights[rank]);
     }
     numbers.adapt(std::move(steps), rates_);
     return generation;
@@ -235,13 +204,15 @@ class Cmaes final : public Strategy {
   std::vector<std::size_t> categorical_axes_;
   std::size_t population_;
   Rates rates_;
+  Takeover takeover_;
+  Point start_;  ///< The first set in `initial`, as far as it is given.
   std::deque<Generation> generations_;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Search& options) {
-  return std::make_unique<Cmaes>(cube, options);
+std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Spec& spec, Takeover takeover) {
+  return std::make_unique<Cmaes>(cube, spec, std::move(takeover));
 }
 
 }  // namespace tunemq::search

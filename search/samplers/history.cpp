@@ -36,7 +36,13 @@ EncodedTrial::EncodedTrial(const Observation& observation, Point position, std::
       losses(observation.losses),
       violation(observation.violation),
       step(observation.step),
-      rungs(observation.rungs) {
+      rungs(observation.rungs),
+      runs(std::max<std::size_t>(observation.runs.size(), 1)),
+      initial(observation.initial),
+      earlier_revision(observation.earlier_revision) {
+  if (observation.cost && is_finite(*observation.cost) && *observation.cost > 0) {
+    cost = std::clamp(*observation.cost, 1e-30, 1e30);
+  }
   std::erase_if(rungs, [](const auto& rung) { return !is_finite(rung.first + rung.second); });
   losses.erase(std::ranges::find_if_not(losses, is_finite), losses.end());
   if (!is_finite(step)) step = 0;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -28,12 +29,18 @@ struct EncodedTrial {
 
   std::int64_t number;
   Point point;
-  bool inside = true;  ///< It lies in today's space, so a new trial could match it.
+  /// It lies in today's space, so a new trial could match it. Otherwise its point may not say all
+  /// that made its result.
+  bool inside = true;
   Outcome outcome;
   std::vector<double> losses;
   double violation;
   double step;
   std::vector<std::pair<double, double>> rungs;
+  std::size_t runs;            ///< How many runs its losses are the mean of; at least 1.
+  std::optional<double> cost;  ///< Above 0.
+  bool initial;
+  bool earlier_revision;
 };
 
 using EncodedTrials = std::vector<const EncodedTrial*>;

@@ -23,9 +23,6 @@ constexpr std::size_t kMaxGpObjectives = 3;
 /// With more axes, `auto` does not choose gp: the few results that its model holds could not show
 /// which axes matter.
 constexpr std::size_t kMaxAutomaticGpAxes = 64;
-/// With more trials, `auto` does not choose gp: such trials are usually short, and the time to fit
-/// a Gaussian process would slow them down.
-constexpr std::int64_t kMaxAutomaticGpTrials = 1000;
 
 bool learns(SearchMethod method) {
   return method == SearchMethod::tpe || method == SearchMethod::gp ||
@@ -52,8 +49,7 @@ SearchMethod choose_method(const Spec& spec, const Cube& cube,
   if (is_pbt(spec)) return SearchMethod::random;
   const bool gp_serves =
       cube.varying().size() <= kMaxAutomaticGpAxes && spec.objectives.size() <= kMaxGpObjectives;
-  const bool many_trials = spec.trials.count.value_or(0) > kMaxAutomaticGpTrials;
-  return gp_serves && !many_trials ? SearchMethod::gp : SearchMethod::tpe;
+  return gp_serves ? SearchMethod::gp : SearchMethod::tpe;
 }
 
 Result<> check_grid(const Cube& cube, std::optional<std::int64_t> space_size) {

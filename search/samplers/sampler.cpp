@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "search/samplers/inferred_conditions.hpp"
 #include "search/samplers/strategy.hpp"
 
 namespace tunemq::search {
@@ -11,6 +12,8 @@ namespace {
 
 /// After this many random draws that all hit tried sets, a finite space is searched set by set.
 constexpr int kMaxDraws = 32;
+/// The most results from which the conditions of asked parameters are inferred.
+constexpr std::size_t kMaxExamples = 150;
 
 /// Random and grid search have no strategy: they are the fallbacks of CubeSampler.
 std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan,
@@ -28,9 +31,10 @@ std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan
     case SearchMethod::tpe:
       return make_tpe(spec.search);
     case SearchMethod::gp:
+      if (spec.search.method == SearchMethod::automatic) return make_long_search(cube, spec);
       return make_bayesian(cube, *spec.seed, spec.search);
     case SearchMethod::cmaes:
-      return make_cmaes(cube, spec.search);
+      return make_cmaes(cube, spec);
     case SearchMethod::nsga2:
       return make_nsga2(spec.search);
     default:
@@ -49,14 +53,18 @@ class CubeSampler final : public Sampler {
         tried_(cube_, plan.method == SearchMethod::grid ? std::nullopt : spec.seed),
         can_run_out_(tried_.is_countable() && !reruns_one_job(spec, cube_)),
         history_(spec.objectives.size()),
-        strategy_(make_strategy(spec, plan, cube_)) {}
+        strategy_(make_strategy(spec, plan, cube_)) {
+    if (plan.learns && !cube_.asked().empty()) with_conditions_ = cube_;
+  }
 
   void observe(const Observation& observation) override {
     tried_.record(observation);
     if (!plan_.learns || !strategy_) return;
     EncodedTrial trial(observation, cube_.encode(observation.as_proposed(false)),
                        history_.objectives());
-    trial.inside = cube_.holds(trial.point, observation.params);
+    trial.inside = cube_.holds(trial.point, observation.params) &&
+                   !(observation.earlier_revision && cube_.has_unknown_name(observation.params));
+    if (!plan_.cost) trial.cost.reset();
     history_.record(std::move(trial));
     strategy_->invalidate(observation.number);
   }
@@ -66,7 +74,7 @@ class CubeSampler final : public Sampler {
         cube_, history_, tried_, number, cube_.encode_fixed(fixed), Random(seed_, number)};
     const bool may_repeat = !fixed.empty() || !can_run_out_;
     std::optional<Point> point;
-    if (strategy_) point = strategy_->suggest(request);
+    if (strategy_) point = with_conditions_ ? suggest_asked(request) : strategy_->suggest(request);
     if (!point && (plan_.method != SearchMethod::grid || may_repeat)) {
       point = draw(request, may_repeat);
     }
@@ -80,6 +88,17 @@ class CubeSampler final : public Sampler {
   }
 
  private:
+  /// The strategy leaves out the parameters that the trial is not expected to ask for. Those are
+  /// then drawn at random, in case it does.
+  std::optional<Point> suggest_asked(ProposalRequest& request) {
+    infer_conditions(*with_conditions_, history_.representative_results(kMaxExamples));
+    ProposalRequest narrowed{*with_conditions_,       history_,      tried_, request.number,
+                             request.fixed_positions, request.random};
+    std::optional<Point> point = strategy_->suggest(narrowed);
+    request.random = narrowed.random;
+    return point && request.make_valid_and_check_new(*point) ? point : std::nullopt;
+  }
+
   static std::optional<Point> draw(ProposalRequest& request, bool may_repeat) {
     for (int draws = 1; draws <= kMaxDraws; ++draws) {
       Point point = request.empty_point();
@@ -92,6 +111,7 @@ class CubeSampler final : public Sampler {
   SearchPlan plan_;
   std::int64_t seed_;
   Cube cube_;
+  std::optional<Cube> with_conditions_;  ///< `cube_`, with those inferred for asked parameters.
   TriedSets tried_;
   /// False if the space is infinite, too large to count, or that of a batch that repeats one job.
   bool can_run_out_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -24,7 +25,10 @@ struct ProposalRequest {
   /// Makes the point valid, and tells whether it has not been tried yet.
   [[nodiscard]] bool make_valid_and_check_new(Point& point) {
     cube.make_valid(point, fixed_positions, random);
-    return !tried.contains(point);
+    // In an infinite space, a trial that asked for little must not rule out what later ones ask
+    // for.
+    const bool is_exact = history.result_count() > 0 && !tried.is_countable();
+    return !(is_exact ? tried.contains_exactly(point) : tried.contains(point));
   }
   /// A point with nothing chosen, so that making it valid draws every position at random.
   [[nodiscard]] Point empty_point() const {
@@ -64,8 +68,18 @@ inline constexpr std::size_t kMaxModelAxes = 256;
 [[nodiscard]] std::unique_ptr<Strategy> make_tpe(const Search& options);
 [[nodiscard]] std::unique_ptr<Strategy> make_bayesian(const Cube& cube, std::int64_t seed,
                                                       const Search& options);
+
+/// How CMA-ES carries on a search that another method began.
+struct Takeover {
+  std::int64_t results = 0;  ///< It starts around the best of this many first results.
+  /// Whether another method proposed the set with this number, after those.
+  std::function<bool(std::int64_t)> is_foreign;
+};
 /// `cube` must have a numeric axis that varies, and must outlive the strategy.
-[[nodiscard]] std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Search& options);
+[[nodiscard]] std::unique_ptr<Strategy> make_cmaes(const Cube& cube, const Spec& spec,
+                                                   Takeover takeover = {});
 [[nodiscard]] std::unique_ptr<Strategy> make_nsga2(const Search& options);
+/// A Gaussian process that hands over to CMA-ES or TPE. `cube` must outlive the strategy.
+[[nodiscard]] std::unique_ptr<Strategy> make_long_search(const Cube& cube, const Spec& spec);
 
 }  // namespace tunemq::search

@@ -5,7 +5,9 @@
 #include <numbers>
 
 #include "search/analysis/statistics.hpp"
+#include "search/samplers/cost_model.hpp"
 #include "search/samplers/exploration.hpp"
+#include "search/samplers/opening.hpp"
 #include "search/samplers/ranking.hpp"
 #include "search/samplers/strategy.hpp"
 
@@ -175,7 +177,7 @@ class Tpe final : public Strategy {
   explicit Tpe(const Search& options) : startup_(options.startup.value_or(kTpeStartup)) {}
 
   std::optional<Point> suggest(ProposalRequest& request) override {
-    if (!request.has_finished_startup(startup_)) return std::nullopt;
+    if (!request.has_finished_startup(startup_)) return guided_opening(request);
     const History& history = request.history;
     EncodedTrials bad = history.representative_results(kMaxTpeResults);
     std::vector<Point> candidates = exploration_candidates(request, bad);
@@ -196,9 +198,11 @@ class Tpe final : public Strategy {
     const Parzen rest(request.cube, bad, std::vector<double>(bad.size(), 1), width);
     if (candidates.empty()) candidates = draw_candidates(promising, request);
     if (candidates.empty()) return std::nullopt;
+    const auto costs = CostModel::fit(request.cube, history);
     std::vector<double> ratios(candidates.size());
     std::ranges::transform(candidates, ratios.begin(), [&](const Point& point) {
-      return promising.log_density(point) - rest.log_density(point);
+      const double ratio = promising.log_density(point) - rest.log_density(point);
+      return costs ? ratio - std::log(costs->price(point)) : ratio;
     });
     return candidates[ascending_order(ratios).back()];
   }

@@ -59,11 +59,11 @@ void TriedSets::record(const Observation& observation) {
 }
 
 bool TriedSets::contains(const Point& point) const {
-  if (uses_.contains(fingerprint(point))) return true;
+  if (contains_exactly(point)) return true;
   return std::ranges::any_of(unasked_, [&](const auto& group) {
     Point without = point;
     for (const std::size_t axis : group.first) without[axis] = kAbsent;
-    return uses_.contains(fingerprint(without));
+    return contains_exactly(without);
   });
 }
 

@@ -25,6 +25,10 @@ class TriedSets {
   void record(const Observation& observation);
 
   [[nodiscard]] bool contains(const Point& point) const;
+  /// Like contains, but a set that lacks an asked parameter matches only points that lack it too.
+  [[nodiscard]] bool contains_exactly(const Point& point) const {
+    return uses_.contains(fingerprint(point));
+  }
   /// False if the space is infinite, or too large to count.
   [[nodiscard]] bool is_countable() const;
   /// The next two are for a countable space.

@@ -18,6 +18,9 @@ namespace tunemq::search {
 inline constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
 [[nodiscard]] inline bool is_absent(double position) { return std::isnan(position); }
 
+/// Further from 0 than any position, and than any squared distance between points.
+inline constexpr double kBeyondAnyPosition = 1e9;
+
 /// A count of values or of parameter sets that would overflow is this instead.
 inline constexpr std::int64_t kTooManyToCount = std::numeric_limits<std::int64_t>::max();
 
@@ -34,6 +37,8 @@ class Axis {
   /// How many values it has; 0 for a continuous range.
   [[nodiscard]] std::int64_t levels() const { return levels_; }
   [[nodiscard]] bool varies() const { return levels_ != 1; }
+  /// Whether it has so few values that the step from one to the next is a large one.
+  [[nodiscard]] bool is_coarse() const { return levels_ > 0 && levels_ <= 64; }
   /// Whether near positions mean similar values; false for a categorical choice.
   [[nodiscard]] bool ordered() const { return ordered_; }
 

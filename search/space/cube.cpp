@@ -28,11 +28,19 @@ bool Cube::varies_a_number() const {
   return std::ranges::any_of(varying_, [&](std::size_t index) { return axis(index).ordered(); });
 }
 
+bool Cube::is_coarse_grid() const {
+  return std::ranges::all_of(varying_, [&](std::size_t index) { return axis(index).is_coarse(); });
+}
+
+bool Cube::AxisCondition::holds(const Point& point) const {
+  const double position = point[parent];
+  return (low <= position && position <= high) ||
+         std::ranges::find(positions, position) != positions.end();
+}
+
 bool Cube::is_active(std::size_t index, const Point& point) const {
-  return std::ranges::all_of(conditions_[index], [&](const AxisCondition& requirement) {
-    return std::ranges::find(requirement.positions, point[requirement.parent]) !=
-           requirement.positions.end();
-  });
+  return std::ranges::all_of(
+      conditions_[index], [&](const AxisCondition& condition) { return condition.holds(point); });
 }
 
 Point Cube::encode(const Params& params) const {
@@ -90,6 +98,22 @@ void Cube::make_valid(Point& point, const FixedPositions& fixed_positions, Rando
           is_absent(position) ? axis(index).draw(random.uniform()) : axis(index).snap(position);
     }
   }
+}
+
+Point Cube::without_inactive(Point point) const {
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (!is_active(index, point)) point[index] = kAbsent;
+  }
+  return point;
+}
+
+double Cube::squared_distance(const Point& a, const Point& b) const {
+  double sum = 0;
+  for (const std::size_t index : varying_) {
+    const double gap = a[index] - b[index];
+    if (!is_absent(gap) && gap != 0) sum += axis(index).ordered() ? gap * gap : 0.25;
+  }
+  return sum;
 }
 
 std::uint64_t fingerprint(const Point& point) {

@@ -19,10 +19,16 @@ using FixedPositions = std::vector<std::optional<double>>;
 
 class Cube {
  public:
-  /// An encoded `when`: it holds if the axis `parent` is at one of the positions.
+  /// An encoded `when`: it holds if the axis `parent` is at one of the positions. A condition that
+  /// was inferred, and not declared, may hold from `low` to `high` instead.
   struct AxisCondition {
     std::size_t parent = 0;
     std::vector<double> positions;
+    double low = 1;
+    double high = 0;
+
+    [[nodiscard]] bool holds(const Point& point) const;
+    bool operator==(const AxisCondition&) const = default;
   };
 
   explicit Cube(Space space);
@@ -34,10 +40,15 @@ class Cube {
   [[nodiscard]] const std::vector<AxisCondition>& conditions(std::size_t index) const {
     return conditions_[index];
   }
+  void set_conditions(std::size_t index, std::vector<AxisCondition> conditions) {
+    conditions_[index] = std::move(conditions);
+  }
   /// The axes that have more than one value.
   [[nodiscard]] const std::vector<std::size_t>& varying() const { return varying_; }
   /// Whether one of those is a range or a choice of numbers.
   [[nodiscard]] bool varies_a_number() const;
+  /// Whether all of those are coarse.
+  [[nodiscard]] bool is_coarse_grid() const;
   /// The axes of the parameters that trials ask for while they run.
   [[nodiscard]] const std::vector<std::size_t>& asked() const { return asked_; }
 
@@ -54,6 +65,10 @@ class Cube {
   /// Makes any point a valid one: snaps each position, clears the inactive ones and draws those
   /// that are active but absent. So a sampler may move a point freely and ignore conditions.
   void make_valid(Point& point, const FixedPositions& fixed_positions, Random& random) const;
+  [[nodiscard]] Point without_inactive(Point point) const;
+
+  /// Over the axes that both points have. Two different categories are half an axis apart.
+  [[nodiscard]] double squared_distance(const Point& a, const Point& b) const;
 
  private:
   [[nodiscard]] bool is_active(std::size_t index, const Point& point) const;

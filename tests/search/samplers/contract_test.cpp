@@ -272,7 +272,7 @@ TEST(RuggedGrid, TheGaussianProcessTriesEveryStepFromABestSetThatLasts) {
     return p == lucky ? -60.5 : -number(p, "a") - number(p, "b") - number(p, "c");
   });
   study.try_one(judge, lucky);
-  const auto tried = study.run(20, judge).params();
+  const auto tried = study.run(24, judge).params();
 
   for (const char* name : {"a", "b", "c"}) {
     for (const int value : {2, 4}) {

@@ -20,7 +20,7 @@ Space many(int count, const Domain& domain) {
 
 std::string refusal(const Spec& spec) { return plan_search(spec).failure().message; }
 
-TEST(Plan, AutoFollowsTheSpaceTheObjectivesAndTheTrials) {
+TEST(Plan, AutoFollowsTheSpaceAndTheObjectives) {
   const auto method = [](Space space, std::size_t objectives, std::optional<int> trials = {}) {
     Spec spec = spec_of(automatic, std::move(space), objectives);
     spec.trials.count = trials;
@@ -31,7 +31,7 @@ TEST(Plan, AutoFollowsTheSpaceTheObjectivesAndTheTrials) {
   EXPECT_EQ(method(unit_square(), 0), random);
   EXPECT_EQ(method(unit_square(), 1), gp);
   EXPECT_EQ(method(unit_square(), 3, 1000), gp);
-  EXPECT_EQ(method(unit_square(), 1, 1001), tpe);
+  EXPECT_EQ(method(unit_square(), 1, 100'000), gp);
   EXPECT_EQ(method(unit_square(), 4), tpe);
   EXPECT_EQ(method(many(65, RealRange{}), 1), tpe);
 }

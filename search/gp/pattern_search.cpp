@@ -1,4 +1,4 @@
-#include "search/samplers/pattern_search.hpp"
+#include "search/gp/pattern_search.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,6 +15,8 @@ constexpr int kRounds = 8;
 constexpr double kFirstStepSize = 0.08;
 /// At most this many values of a categorical choice are tried in one round.
 constexpr std::int64_t kMaxCategories = 6;
+/// With more axes, each round probes about this many of them, so that its cost stays bounded.
+constexpr std::size_t kMaxProbedAxes = 20;
 
 struct RatedPoint {
   Point point;
@@ -53,7 +55,11 @@ class PatternSearch {
   void advance() {
     std::vector<Point> probes;
     std::vector<std::size_t> probed_axes;
+    std::vector<bool> probed(request_.cube.size());
     for (const std::size_t axis : request_.cube.varying()) {
+      const std::size_t axes = request_.cube.varying().size();
+      if (axes > kMaxProbedAxes && request_.random.below(axes) >= kMaxProbedAxes) continue;
+      probed[axis] = true;
       for (const double position : positions_to_probe(axis)) {
         Point probe = best_.point;
         probe[axis] = position;
@@ -73,7 +79,7 @@ class PatternSearch {
       combined[axis] = probes[index][axis];
     }
     for (std::size_t axis = 0; axis < combined.size(); ++axis) {
-      step_sizes_[axis] *= reached[axis] > origin.rating ? 1.2 : 0.4;
+      if (probed[axis]) step_sizes_[axis] *= reached[axis] > origin.rating ? 1.2 : 0.4;
     }
     std::vector<Point> joint_moves;
     for (const double share : {0.5, 1.0, 2.0}) {
