@@ -1,27 +1,20 @@
-"""Compares tunemq's searchers with Optuna's, and writes results.md and regret.png."""
+"""Compares tunemq's searchers with Optuna's and FLAML's, and writes results.md and regret.png."""
 
 import argparse
-import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from . import comparisons, functions, peer
+from . import comparisons, functions, hard_cases, peer, situations
 from .comparisons import Bench
 from .ours import Driver
 from .report import Panel, plot
 from .tables import load_tables
+from .tasks import Tasks
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+RECORDED = Path(__file__).parent / "recorded"
 # Optuna's Gaussian process is slow, so it gets the tables and only these functions.
-GP_FUNCTIONS = (
-    "rosenbrock_4",
-    "ackley_5",
-    "hartmann_6",
-    "levy_10",
-    "mixed_sphere_8",
-    "zakharov_6",
-    "noisy_hartmann_6",
-)
+GP_FUNCTIONS = ("ackley_5", "hartmann_6", "levy_10")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,6 +27,9 @@ def parse_arguments() -> argparse.Namespace:
         default=0,
         help="seeds for Optuna's GP sampler, which needs torch and scipy in build/search-venv",
     )
+    parser.add_argument("--only", nargs="+", metavar="SECTION", help="such as tables or cost")
+    parser.add_argument("--tasks", nargs="+", metavar="NAME", help="of the tables and functions")
+    parser.add_argument("--build", type=Path, default=BUILD, help="the folder of a release build")
     parser.add_argument("--output", type=Path, default=BUILD / "search-results")
     parser.add_argument(
         "--cache",
@@ -49,24 +45,42 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def sections(arguments: argparse.Namespace, panels: dict[str, Panel]) -> Iterator[tuple[str, str]]:
-    driver = Driver(BUILD / "bench/search/libsearch_driver.so")
-    bench = Bench(driver, arguments.cache, arguments.seeds)
-    grids, fronts, curves = load_tables(arguments.tables) if arguments.tables else ({}, {}, {})
+def sections(
+    arguments: argparse.Namespace, panels: dict[str, Panel]
+) -> dict[str, Callable[[], str]]:
+    """What computes each section of the report, by its name."""
 
-    suites = {"Tables": grids, "Functions": functions.FUNCTIONS, "Held out": functions.HELD_OUT}
-    for title, suite in suites.items():
-        if suite:
-            yield f"{title}: regret", comparisons.one_objective(bench, suite, panels)
-    if seeds := arguments.gp_seeds:
-        every = functions.FUNCTIONS | functions.HELD_OUT
-        suite = grids | {name: every[name] for name in GP_FUNCTIONS}
-        fewer = dataclasses.replace(bench, seeds=seeds)
-        yield f"Gaussian processes: regret, {seeds} seeds", comparisons.against_gp(fewer, suite)
-    fronts, curves = fronts | functions.FRONTS, curves | functions.CURVES
-    yield "Two objectives: hypervolume at 100 trials", comparisons.two_objectives(bench, fronts)
-    yield "Early stopping: regret by steps", comparisons.early_stopping(bench, curves)
-    yield "Population-based training", comparisons.population(bench)
+    def chosen(suite: Tasks) -> Tasks:
+        return {name: suite[name] for name in suite if name in (arguments.tasks or suite)}
+
+    driver = Driver(arguments.build / "bench/search/libsearch_driver.so")
+    bench = Bench(driver, arguments.cache, arguments.seeds)
+    grids, fronts, _ = load_tables(arguments.tables) if arguments.tables else ({}, {}, {})
+    grids = chosen(grids | load_tables(RECORDED)[0])
+    in_view = chosen(functions.FUNCTIONS | {"ensemble_10": situations.ensemble})
+    every: dict[str, Callable[[], str]] = {
+        "tables": lambda: comparisons.one_objective(bench, grids, panels),
+        "functions": lambda: comparisons.one_objective(bench, in_view, panels),
+        "held-out": lambda: comparisons.one_objective(bench, chosen(functions.HELD_OUT), panels),
+        "cost": lambda: hard_cases.cost(bench, grids),
+        "idle": lambda: hard_cases.idle(bench, grids),
+        "long": lambda: hard_cases.long_searches(bench),
+        "failures": lambda: hard_cases.failures(bench),
+        "starts": lambda: hard_cases.starts(bench),
+        "conditions": lambda: hard_cases.conditions(bench),
+        "widening": lambda: hard_cases.widening(bench),
+        "two-objectives": lambda: comparisons.two_objectives(
+            bench, chosen(fronts | functions.FRONTS)
+        ),
+        "pbt": lambda: comparisons.population(bench),
+    }
+    if arguments.gp_seeds:
+        suite = grids | chosen({name: functions.FUNCTIONS[name] for name in GP_FUNCTIONS})
+        fewer = Bench(driver, arguments.cache, arguments.gp_seeds)
+        every["optuna-gp"] = lambda: comparisons.against_gp(fewer, suite)
+    if unknown := set(arguments.only or ()) - set(every):
+        raise SystemExit(f"--only: there is no section {min(unknown)}; use {', '.join(every)}")
+    return {name: every[name] for name in arguments.only or every}
 
 
 def main() -> None:
@@ -78,11 +92,12 @@ def main() -> None:
     ]
     print(parts[0])
     panels: dict[str, Panel] = {}
-    for title, body in sections(arguments, panels):
-        parts.append(f"## {title}\n\n{body}\n")
+    for name, compute in sections(arguments, panels).items():
+        parts.append(f"## {name}\n\n{compute()}\n")
         print(parts[-1], flush=True)
     (arguments.output / "results.md").write_text("\n".join(parts), encoding="utf-8")
-    plot(panels, arguments.output / "regret.png")
+    if panels:
+        plot(panels, arguments.output / "regret.png")
 
 
 if __name__ == "__main__":

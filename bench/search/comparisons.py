@@ -32,7 +32,7 @@ class Bench:
     cache: Path
     seeds: int
 
-    def _runs(self, label: str, tasks: list[Task], run: Callable[[Task, int], Trace]) -> Runs:
+    def runs(self, label: str, tasks: list[Task], run: Callable[[Task, int], Trace]) -> Runs:
         traces = []
         for seed, task in enumerate(tasks):
             path = self.cache / f"{label}-{seed}.json"
@@ -52,7 +52,7 @@ class Bench:
                 return peer.run_curves(task, seed, budget)
             return peer.run_trials(task, seed, budget, method)
 
-        return self._runs(f"optuna-{peer.VERSION}/{method}-{budget}-{name}", tasks, run)
+        return self.runs(f"optuna-{peer.VERSION}/{method}-{budget}-{name}", tasks, run)
 
     def ours(self, name: str, tasks: list[Task], method: str, budget: int, slots: int = 1) -> Runs:
         def run(task: Task, seed: int) -> Trace:
@@ -61,7 +61,7 @@ class Bench:
             return self.driver.run_trials(task, seed, budget, method, slots)
 
         label = f"tunemq-{self.driver.digest}/{method}-{budget}-{slots}-{name}"
-        return self._runs(label, tasks, run)
+        return self.runs(label, tasks, run)
 
 
 def marked(ours: Estimate, theirs: Estimate) -> str:
@@ -104,18 +104,6 @@ def two_objectives(bench: Bench, suite: Tasks) -> str:
         runs += [bench.ours(name, tasks, method, 100) for method in ("auto", "tpe", "nsga2")]
         rows.append([name, *(one.at(100, hypervolume) for one in runs)])
     return table(["Task", "Optuna", "`auto`", "`tpe`", "`nsga2`"], rows)
-
-
-def early_stopping(bench: Bench, suite: Tasks) -> str:
-    rows = []
-    rules = ("asha", "hyperband", "median")
-    for name, tasks in bench.instances(suite).items():
-        optuna = bench.optuna(name, tasks, "hyperband", 2000)
-        bar = optuna.at(1000)
-        ours = [marked(bench.ours(name, tasks, rule, 500).at(500), bar) for rule in rules]
-        rows.append([name, optuna.at(500), bar, optuna.at(2000), *ours])
-    heading = [f"Optuna, {steps:,}" for steps in (500, 1000, 2000)]
-    return table(["Task", *heading, *(f"`{rule}`, 500" for rule in rules)], rows)
 
 
 def population(bench: Bench) -> str:

@@ -106,10 +106,15 @@ def reals(count: int) -> list[Parameter]:
 def draw(space: list[Parameter], chance: random.Random) -> Params:
     params: Params = {}
     for p in space:
+        if p.when and params.get(p.when[0]) != p.when[1]:
+            continue
         if p.kind == "choice":
             params[p.name] = chance.choice(p.values)
+        elif p.kind == "int" and not p.log:
+            params[p.name] = chance.randint(int(p.low), int(p.high))
         elif p.log:
-            params[p.name] = p.low * (p.high / p.low) ** chance.random()
+            number = p.low * (p.high / p.low) ** chance.random()
+            params[p.name] = round(number) if p.kind == "int" else number
         else:
             params[p.name] = chance.uniform(p.low, p.high)
     return params

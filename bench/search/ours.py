@@ -12,14 +12,17 @@ from typing import Any
 from .descent import Descent
 from .tasks import Evaluator, Losses, Parameter, Task, Trace
 
-EVALUATE = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_double))
+EVALUATE = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_char_p, ctypes.POINTER(ctypes.c_double))
 TRAIN = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.c_char_p, ctypes.c_int64)
 INHERIT = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
+def described(space: list[Parameter]) -> list[dict[str, Any]]:
+    return [{**asdict(p), "values": list(p.values)} for p in space]
+
+
 def job(space: list[Parameter], seed: int, **more: object) -> bytes:
-    described = [{**asdict(p), "values": list(p.values)} for p in space]
-    fields = {"space": described, "seed": seed, "method": "auto", "objectives": 1}
+    fields = {"space": described(space), "seed": seed, "method": "auto", "objectives": 1}
     return json.dumps(fields | more).encode()
 
 
@@ -37,14 +40,31 @@ class Driver:
         slots: int = 1,
         startup: int | None = None,
     ) -> Trace:
+        """A `method` that ends in "+cost" is told what each trial costs."""
         evaluator = Evaluator(task, seed)
 
-        def evaluate(params: bytes, losses: Any) -> None:
-            for index, loss in enumerate(evaluator(json.loads(params))):
-                losses[index] = loss
+        def evaluate(text: bytes, results: Any) -> bool:
+            params = json.loads(text)
+            for index, result in enumerate(
+                [*evaluator(params), task.cost(params) if task.cost else 1]
+            ):
+                results[index] = result
+            return not evaluator.has_reached_goal
 
-        search = {"method": method, "startup": startup, "objectives": len(task.best)}
-        plan = job(task.space, seed, **search, trials=trials, slots=slots)
+        plan = job(
+            task.space,
+            seed,
+            method=method.removesuffix("+cost"),
+            weighs_cost=method.endswith("+cost"),
+            startup=startup,
+            objectives=len(task.best),
+            trials=trials,
+            slots=slots,
+            initial=list(task.initial),
+            asks=task.asks,
+            first_space=described(task.first_space or task.space),
+            first_trials=task.first_trials,
+        )
         self._library.tunemq_run_trials(plan, EVALUATE(evaluate))
         return evaluator.trace
 

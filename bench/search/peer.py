@@ -1,4 +1,4 @@
-"""Runs Optuna on a task, one trial at a time."""
+"""Runs Optuna or FLAML on a task, one trial at a time."""
 
 import math
 import random
@@ -10,12 +10,12 @@ import optuna
 import rustuna
 
 from .functions import draw
-from .tasks import Evaluator, Params, Task, Trace
+from .tasks import Evaluator, Losses, Params, Task, Trace
 
 VERSION = version("optuna")
 RELEASES = f"Optuna {VERSION}"
 optuna.logging.set_verbosity(optuna.logging.ERROR)
-warnings.filterwarnings("ignore", module="optuna")
+warnings.filterwarnings("ignore", module="optuna|flaml")
 
 
 def suggest(task: Task, trial: Any) -> Params:
@@ -49,16 +49,50 @@ def run_trials(task: Task, seed: int, trials: int, method: str, history: int = 0
         study.add_trial(
             library.create_trial(params=params, distributions=space, values=evaluate(params))
         )
-    study.optimize(lambda trial: evaluate(suggest(task, trial)), n_trials=trials - history)
+    for given in task.initial:
+        study.enqueue_trial(given)
+
+    def objective(trial: Any) -> Losses:
+        losses = evaluate(suggest(task, trial))
+        if evaluate.has_reached_goal:
+            study.stop()
+        return losses
+
+    study.optimize(objective, n_trials=trials - history)
     return evaluate.trace
 
 
-def run_curves(task: Task, seed: int, steps: int) -> Trace:
-    """TPE with the Hyperband pruner, until `steps` steps of training are spent."""
+def run_cfo(task: Task, seed: int, trials: int) -> Trace:
+    """FLAML's CFO on a table, told the values that make a trial cheap."""
+    import flaml  # The other benchmarks that use this module do not install it.
+
+    space = {
+        p.name: flaml.tune.choice(list(p.values))
+        if p.kind == "choice"
+        else flaml.tune.randint(int(p.low), int(p.high) + 1)
+        for p in task.space
+    }
+    searcher = flaml.CFO("loss", "min", space, task.cheapest, seed=seed, cost_attr="cost")
+    evaluate = Evaluator(task, seed)
+    # It often answers with nothing, in place of a set that it has tried.
+    for number in map(str, range(20 * trials)):
+        if params := searcher.suggest(number):
+            result = {"loss": evaluate(params)[0], "cost": task.cost(params) if task.cost else 1}
+            result |= {f"config/{name}": value for name, value in params.items()}
+            searcher.on_trial_complete(number, result | {"config": params})
+        if evaluate.has_reached_goal or len(evaluate.trace) == trials:
+            break
+    return evaluate.trace
+
+
+def run_curves(task: Task, seed: int, steps: int, pruner: str = "hyperband") -> Trace:
+    """TPE with the Hyperband or the median pruner, until `steps` steps of training are spent."""
     study = optuna.create_study(
         study_name=f"seed {seed}",  # It decides which bracket a trial joins.
         sampler=optuna.samplers.TPESampler(seed=seed),
-        pruner=optuna.pruners.HyperbandPruner(min_resource=1, max_resource=task.steps),
+        pruner=optuna.pruners.MedianPruner()
+        if pruner == "median"
+        else optuna.pruners.HyperbandPruner(min_resource=1, max_resource=task.steps),
     )
     trace: Trace = []
     spent = 0

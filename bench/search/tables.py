@@ -1,6 +1,7 @@
 """Tasks made of real measurements: a folder of CSV files that its index.json describes."""
 
 import csv
+import dataclasses
 import json
 import math
 from collections.abc import Callable
@@ -11,6 +12,19 @@ from .tasks import Losses, Parameter, Params, Task, Tasks
 
 Entry = dict[str, Any]
 Rows = list[dict[str, str]]
+
+
+def with_cost(task: Task, rows: dict[tuple[Any, ...], dict[str, str]]) -> Task:
+    """A trial costs its seconds or its epochs. The last parameter is the amount of training."""
+    column = next((name for name in ("seconds", "epochs") if name in next(iter(rows.values()))), "")
+    if not column:
+        return task
+    dearest = max(float(row[column]) for row in rows.values())
+
+    def cost(params: Params) -> float:
+        return float(rows[tuple(params[p.name] for p in task.space)][column]) / dearest
+
+    return dataclasses.replace(task, cost=cost, cheapest={task.space[-1].name: 0})
 
 
 def grid_task(entry: Entry, rows: Rows, columns: list[str]) -> Task:
@@ -36,18 +50,26 @@ def grid_task(entry: Entry, rows: Rows, columns: list[str]) -> Task:
         return table.get(tuple(params[p.name] for p in space), [math.nan] * len(columns))
 
     if len(columns) == 1:
-        return Task(space, look_up, [entry["best_value"]], [entry["median_value"]])
+        task = Task(space, look_up, [entry["best_value"]], [entry["median_value"]])
+        return with_cost(task, dict(zip(table, rows, strict=True)))
     # The reference point is each objective's 90th percentile, so that a few wrecks do not set it.
     ranked = [sorted(values) for values in zip(*table.values(), strict=True)]
     return Task(space, look_up, [r[0] for r in ranked], [r[len(r) * 9 // 10] for r in ranked])
 
 
 def curve_task(entry: Entry, rows: Rows) -> Task:
-    """A parameter set gets the curve of the nearest row, in logarithms scaled to the ranges."""
-    space = [Parameter(p["name"], "real", p["low"], p["high"], True) for p in entry["parameters"]]
+    """A parameter set gets the curve of the nearest row, on the scale of each range."""
+    space = [
+        Parameter(p["name"], "real", p["low"], p["high"], p["log"]) for p in entry["parameters"]
+    ]
 
     def place(params: Params) -> list[float]:
-        return [math.log(float(params[p.name])) / math.log(p.high / p.low) for p in space]
+        return [
+            math.log(float(params[p.name])) / math.log(p.high / p.low)
+            if p.log
+            else float(params[p.name]) / (p.high - p.low)
+            for p in space
+        ]
 
     places = [place(row) for row in rows]
     curves = [[float(row[f"step_{i + 1}"]) for i in range(entry["steps"])] for row in rows]

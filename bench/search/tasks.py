@@ -8,9 +8,9 @@ from typing import Any
 
 Params = dict[str, Any]
 Losses = list[float]
-# For each finished trial: the trials or steps spent so far, the losses that the tuner was told,
-# and the first of them without its noise.
-Trace = list[tuple[int, Losses, float]]
+# For each finished trial: the trials, steps or cost spent so far, the losses that the tuner was
+# told, and the first of them without its noise.
+Trace = list[tuple[float, Losses, float]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,13 @@ class Task:
     typical: Losses  # The median loss; with two objectives, the hypervolume's reference point.
     noise: float = 0  # The deviation of what is added to the first loss.
     steps: int = 0
+    initial: Sequence[Params] = ()
+    cost: Callable[[Params], float] | None = None  # As a share of the dearest trial's.
+    cheapest: Params | None = None  # With `cost`: the values that make a trial cheap.
+    goal: float | None = None  # A regret that ends the run. The run then counts cost, not trials.
+    asks: bool = False  # The tuner learns of the space only as trials ask for its parameters.
+    first_space: list[Parameter] | None = None  # The space for the first `first_trials` trials.
+    first_trials: int = 0
 
 
 # By name. Each is made from the seed, which moves a function's optimum.
@@ -47,17 +54,25 @@ class Evaluator:
         self.trace: Trace = []
         self._task = task
         self._noise = random.Random(f"noise {seed}")
-        self._spent = 0
+        self.spent = 0.0
+        self.has_reached_goal = False
 
     def __call__(self, params: Params) -> Losses:
         """A failure is told as infinity, from which Optuna learns too."""
-        self._spent += 1
-        true = self._task.evaluate(params)
-        told = [true[0] + self._noise.gauss(0, self._task.noise), *true[1:]]
+        task = self._task
+        self.spent += task.cost(params) if task.cost and task.goal else 1
+        true = task.evaluate(params)
+        told = [true[0] + self._noise.gauss(0, task.noise), *true[1:]]
         if not math.isfinite(sum(told)):
             return [math.inf] * len(told)
-        self.trace.append((self._spent, told, true[0]))
+        self.trace.append((self.spent, told, true[0]))
+        if task.goal and regret_of(task, true[0]) <= task.goal:
+            self.has_reached_goal = True
         return told
+
+
+def regret_of(task: Task, loss: float) -> float:
+    return (loss - task.best[0]) / (task.typical[0] - task.best[0])
 
 
 def regret(task: Task, trace: Trace, budget: int) -> float:
@@ -65,7 +80,18 @@ def regret(task: Task, trace: Trace, budget: int) -> float:
     finished = [(losses[0], true) for spent, losses, true in trace if spent <= budget]
     if not finished:
         return 1
-    return (min(finished)[1] - task.best[0]) / (task.typical[0] - task.best[0])
+    return regret_of(task, min(finished)[1])
+
+
+def cost_to_goal(_task: Task, trace: Trace, _budget: int) -> float:
+    """A run that misses the goal counts with all that it spent."""
+    return trace[-1][0]
+
+
+def share_failed(task: Task, trace: Trace, budget: int) -> float:
+    """A huge value is a failure too."""
+    fine = [spent for spent, _, true in trace if spent <= budget and regret_of(task, true) < 100]
+    return 1 - len(fine) / budget
 
 
 def hypervolume(task: Task, trace: Trace, budget: int) -> float:

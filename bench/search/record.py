@@ -1,0 +1,174 @@
+"""Records the tables in recorded/: scikit-learn models on its own data sets, with their run times.
+
+Usage: python -m bench.search.record FOLDER
+"""
+
+import csv
+import itertools
+import json
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sklearn import datasets, metrics, model_selection, preprocessing
+from sklearn.decomposition import PCA
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingRegressor, RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from .tasks import Params
+
+# Trains on to each amount in turn, and after each yields a function that gives the validation loss.
+Stages = Iterator[Callable[[], float]]
+
+
+@cache
+def data(name: str) -> list[Any]:
+    inputs, targets = getattr(datasets, f"load_{name}")(return_X_y=True)
+    inputs = inputs / 16 if name == "digits" else preprocessing.scale(inputs)
+    size = min(len(inputs) // 2, 400)
+    return list(
+        model_selection.train_test_split(
+            inputs, targets, train_size=size, test_size=size, random_state=0
+        )
+    )
+
+
+def svm(params: Params, amounts: list[int]) -> Stages:
+    train, test, labels, truth = data("digits")
+    machine = SVC(C=params["c"], gamma=params["gamma"], kernel=params["kernel"], max_iter=2000)
+    model = make_pipeline(PCA(params["components"], random_state=0), machine)
+    for rows in amounts:
+        model.fit(train[:rows], labels[:rows])
+        yield lambda: 1 - model.score(test, truth)
+
+
+def boosting(params: Params, amounts: list[int]) -> Stages:
+    train, test, targets, truth = data("diabetes")
+    model = GradientBoostingRegressor(**params, warm_start=True, random_state=0)
+    for trees in amounts:
+        model.set_params(n_estimators=trees).fit(train, targets)
+        yield lambda: metrics.root_mean_squared_error(truth, model.predict(test))
+
+
+def forest(params: Params, amounts: list[int]) -> Stages:
+    train, test, labels, truth = data("breast_cancer")
+    options = dict(params)
+    kind = ExtraTreesClassifier if options.pop("kind") == "extra" else RandomForestClassifier
+    model = kind(**options, warm_start=True, random_state=0)
+    for trees in amounts:
+        model.set_params(n_estimators=trees).fit(train, labels)
+        yield lambda: metrics.brier_score_loss(truth, model.predict_proba(test)[:, 1])
+
+
+def network(params: Params, amounts: list[int]) -> Stages:
+    train, test, labels, truth = data("digits")
+    model = MLPClassifier(**params, warm_start=True, random_state=0)
+    for done, epochs in itertools.pairwise([0, *amounts]):
+        model.set_params(max_iter=epochs - done).fit(train, labels)
+        yield lambda: metrics.log_loss(truth, model.predict_proba(test))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    train: Callable[[Params, list[int]], Stages]
+    grid: dict[str, list[Any]]  # The last parameter is the amount of training.
+    resumes: bool = True  # Each amount goes on from the one before, so their times add up.
+
+    def rows(self) -> Iterator[list[Any]]:
+        *names, last = self.grid
+        for values in itertools.product(*(self.grid[name] for name in names)):
+            stages = self.train(dict(zip(names, values, strict=True)), self.grid[last])
+            seconds = 0.0
+            for amount in self.grid[last]:
+                start = time.process_time()
+                loss = next(stages)
+                seconds = time.process_time() - start + (seconds if self.resumes else 0)
+                yield [*values, amount, round(loss(), 5), round(seconds, 5)]
+
+
+RECIPES = {
+    "svm_digits": Recipe(
+        svm,
+        {
+            "kernel": ["rbf", "poly", "sigmoid"],
+            "c": [0.01, 0.1, 1, 10, 100, 1000],
+            "gamma": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3],
+            "components": [4, 8, 16, 32],
+            "rows": [50, 150, 400],
+        },
+        resumes=False,
+    ),
+    "boosting_diabetes": Recipe(
+        boosting,
+        {
+            "learning_rate": [0.01, 0.03, 0.1, 0.3, 1],
+            "max_depth": [1, 2, 4, 8],
+            "min_samples_leaf": [1, 8, 32],
+            "subsample": [0.3, 0.6, 1.0],
+            "max_features": [1, 3, 10],
+            "trees": [2, 4, 8, 16, 32, 64],
+        },
+    ),
+    "forest_cancer": Recipe(
+        forest,
+        {
+            "kind": ["random", "extra"],
+            "criterion": ["gini", "entropy"],
+            "max_features": [1, 2, 4, 8, 16, 30],
+            "min_samples_leaf": [1, 3, 9, 27],
+            "max_depth": [1, 2, 4, 8],
+            "trees": [1, 2, 4, 8, 16, 32],
+        },
+    ),
+    "network_digits": Recipe(
+        network,
+        {
+            "activation": ["relu", "tanh"],
+            "learning_rate_init": [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3],
+            "alpha": [0.0001, 0.003, 0.1, 3],
+            "hidden_layer_sizes": [8, 32, 128],
+            "batch_size": [40, 100, 400],
+            "epochs": [1, 2, 4, 8, 16],
+        },
+    ),
+}
+
+
+def record(name: str, recipe: Recipe, folder: Path) -> dict[str, Any]:
+    """Writes the table, and returns its entry in index.json."""
+    rows = list(recipe.rows())
+    with (folder / f"{name}.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([[*recipe.grid, "value", "seconds"], *rows])
+    losses = [row[-2] for row in rows]
+    kinds = {True: "categorical", False: "ordered"}
+    return {
+        "file": f"{name}.csv",
+        "parameters": [
+            {"name": parameter, "kind": kinds[isinstance(levels[0], str)], "levels": levels}
+            for parameter, levels in recipe.grid.items()
+        ],
+        "best_value": min(losses),
+        "median_value": statistics.median(losses),
+        "extra_columns": {"seconds": "processor time to train"},
+        "steps": None,
+    }
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore")  # Short trainings do not converge.
+    index = {name: record(name, recipe, folder) for name, recipe in RECIPES.items()}
+    (folder / "index.json").write_text(json.dumps(index) + "\n")
+
+
+if __name__ == "__main__":
+    main()
