@@ -42,7 +42,7 @@ def expect_chart(page, name, pattern):
 def expect_column(page, title, texts, table="Trials"):
     """Waits until the column under `title` holds these cells."""
     read = """(table, title) => {
-        const column = [...table.tHead.rows[0].cells].findIndex((cell) => cell.textContent === title);
+        const column = [...table.tHead.rows[0].cells].findIndex((th) => th.textContent === title);
         const rows = [...table.querySelectorAll("tbody tr:not(.divider)")];
         return rows.map((row) => row.cells[column]?.textContent);
     }"""

@@ -1,4 +1,4 @@
-"""What `tunemq ui` tells autoscalers and monitors, and what a report holds of a large experiment."""
+"""What `tunemq ui` tells autoscalers and monitors, and what a large report holds."""
 
 import json
 import re
