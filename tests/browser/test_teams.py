@@ -10,7 +10,7 @@ from trials import jobs
 def test_filters_by_owner_and_state_lists_changes_and_shows_a_refusal(tunemq, page):
     keys = tunemq.root / "keys"
     tunemq("keygen", keys)
-    roles = {"alice": "user", "bob": "user", "screen": "reader", "node": "agent"}
+    roles = {"alice": "user", "bob": "user", "screen": "reader", "boss": "admin"}
     for name, role in roles.items():
         tunemq("keygen", keys, "--client", name, "--role", role)
     key = {name: {"TUNEMQ_KEY": str(keys / f"{name}.key")} for name in roles}
@@ -19,7 +19,8 @@ def test_filters_by_owner_and_state_lists_changes_and_shows_a_refusal(tunemq, pa
         tunemq("submit", tunemq.write(f"{name}.json", jobs("true", 1)), env=key[owner])
     tunemq("cancel", "one", env=key["alice"])
 
-    page.goto(Dashboard(tunemq, env=key["screen"]).address)
+    reader = Dashboard(tunemq, env=key["screen"])
+    page.goto(reader.address)
     expect_column(page, "Owner", ["bob", "alice", "alice"], "Experiments")
     page.get_by_role("combobox", name="owner").select_option("alice")
     expect(page.locator("a.name")).to_have_text(["two", "one"])
@@ -28,14 +29,13 @@ def test_filters_by_owner_and_state_lists_changes_and_shows_a_refusal(tunemq, pa
     expect(page.locator("a.name")).to_have_text(["two"])
 
     page.get_by_role("link", name="Audit").click()
+    expect(page.locator(".blank", has_text="Not allowed")).to_contain_text("reader")
+    assert reader.get("/api/audit").status == 403
+
+    page.goto(f"{Dashboard(tunemq, env=key['boss']).address}/#/audit")
     expect_column(page, "Action", ["cancel", "submit", "submit", "submit"], "Audit")
     page.get_by_role("searchbox").fill("bob")
     expect_column(page, "Of", ["three"], "Audit")
-
-    refused = Dashboard(tunemq, env=key["node"])
-    assert refused.get("/api/experiments").status == 403
-    page.goto(refused.address)
-    expect(page.locator(".blank", has_text="Not allowed")).to_contain_text("agent")
 
 
 def test_names_an_agent_that_was_set_aside(tunemq, page):
