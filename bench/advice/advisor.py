@@ -62,8 +62,11 @@ class Advisor:
         params = {parameter.name: domain(parameter) for parameter in task.space}
         spec = {"name": "bench", "minimize": "loss", "params": params, "confirm": confirm}
         history = [
-            {"params": run.params, "confirms": run.confirms}
-            | {"loss": run.seen if math.isfinite(run.seen) else None}
+            {
+                "params": run.params,
+                "confirms": run.confirms,
+                "loss": run.seen if math.isfinite(run.seen) else None,
+            }
             for run in runs
         ]
         advise = ctypes.CDLL(str(self.library)).tunemq_advise
