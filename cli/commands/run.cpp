@@ -55,11 +55,7 @@ class LocalRun {
                       FollowingStyle{.quiet = flags_.submission.quiet,
                                      .shows_ending = !flags_.json,
                                      .stdout_is_taken = flags_.print});
-    following_ = true;
-    const std::optional<int> exit_status = follower_->follow(
-        interruption_,
-        [&](const auto& experiment, const auto& status) { tend(experiment, status); });
-    following_ = false;
+    const std::optional<int> exit_status = follow();
     if (!exit_status) return end_interrupted(submissions);
     if (flags_.json) print_statuses(experiments_);
     if (dashboard) keep_serving(*dashboard, interruption_.signals(), broker_);
@@ -79,6 +75,20 @@ class LocalRun {
     }
     agent_.emplace(options);
     if (has_work) value_or_throw(agent_->keep_running());
+  }
+
+  std::optional<int> follow() {
+    following_ = true;
+    try {
+      const auto exit_status = follower_->follow(
+          interruption_, [&](const auto& experiment, const auto& now) { tend(experiment, now); });
+      following_ = false;
+      return exit_status;
+    } catch (const ReaderGone&) {
+      // As after `| head`. The trials end as on Ctrl-C, so that resuming costs them no retry.
+      agent_->stop(interruption_.signals(), [](const Lines& /*unread*/) {});
+      throw;
+    }
   }
 
   /// Passes on what the agent and the jobs have printed, and keeps the agent running.

@@ -3,6 +3,7 @@
 #include "cli/arguments/experiment_command.hpp"
 #include "cli/display/findings.hpp"
 #include "cli/display/terminal.hpp"
+#include "schemas/import/inline_values.hpp"
 #include "schemas/spec/spec_text.hpp"
 
 namespace tunemq::cli {
@@ -22,6 +23,14 @@ class UpdateCommand final : public ExperimentCommand {
     if (trials_) assignments_.push_back("trials=" + *trials_);
     if (assignments_.empty()) throw InvalidError("say what to change, with --trials or --set");
     changes_ = value_or_throw(parse_changes(assignments_));
+    // This command has no `-p`, so a parameter is read here as it is there: `1,2` is a choice.
+    for (const std::string& word : assignments_) {
+      const auto [path, text] = value_or_throw(formats::split_assignment(word));
+      if (!path.starts_with("params.")) continue;
+      const Result<Value> parameter = formats::read_inline_parameter(text);
+      if (!parameter) throw InvalidError(path + ": " + parameter.failure().message);
+      changes_.set(path, *parameter);
+    }
   }
 
   int run_on(const Experiment& experiment) override {
