@@ -230,9 +230,10 @@ def test_stops_reading_an_endless_file_under_caps(tunemq):
     assert "larger than 4MiB" in tunemq("check", "/dev/zero", expect=2, preexec_fn=capped).stderr
 
 
-def test_takes_as_many_points_as_a_list_may_have_under_caps(tunemq):
+def test_takes_as_many_points_as_a_list_may_have_and_more_under_caps(tunemq):
     arguments = ["check", "--json", "--points", "runs.csv", "--", "p", "{args}"]
-    tunemq.write("runs.csv", "a,b\n" + numbered("{0},v{0}\n", 10_000))
-    assert json.loads(tunemq(*arguments, preexec_fn=capped).stdout)["plan"]["trials"] == 10_000
-    tunemq.write("runs.csv", "a,b\n" + numbered("{0},v{0}\n", 10_001))
-    assert "10000 parameter sets" in tunemq(*arguments, expect=2, preexec_fn=capped).stderr
+    for count, key in [(10_000, "initial"), (10_001, "columns")]:
+        tunemq.write("runs.csv", "a,b\n" + numbered("{0},v{0}\n", count))
+        checked = json.loads(tunemq(*arguments, preexec_fn=capped).stdout)
+        assert checked["plan"]["trials"] == count
+        assert key in checked["spec"]

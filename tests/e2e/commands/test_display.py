@@ -147,3 +147,17 @@ def test_the_help_of_every_command_has_examples(tunemq):
     assert "did you mean 'results'?" in tunemq("reslts", expect=2).stderr
     for command in commands:
         assert f"tunemq {command}" in tunemq(command, "--help").stdout.partition("Examples:")[2]
+
+
+def test_a_table_fits_the_terminal_and_a_pipe_gets_all_of_it(tunemq):
+    space = {"file": [f"data/{'deep/' * 6}take-{n}.wav" for n in (1, 2)]}
+    space |= {name: [0.000012345] for name in ("alpha", "beta", "gamma")}
+    tunemq.run(bowl(script="echo loss=0.000054321", params=space, search="grid"))
+
+    lines = Terminal(tunemq, "results").finish().splitlines()
+
+    assert max(map(len, lines)) <= Terminal.COLUMNS
+    assert lines[1].split()[2] == "5.4321e-05"
+    assert re.fullmatch(r"d.*\.\.\..*1\.wav", lines[1].split()[3])
+    assert re.match("No room for: .*gamma", lines[3])
+    assert "gamma" in tunemq("results").stdout

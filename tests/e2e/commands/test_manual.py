@@ -36,7 +36,9 @@ def test_the_tutorial(tunemq):
     assert {row["state"] for row in rows} == {"completed", "pruned"}
     counts = {one["name"]: one["trials"] for one in tunemq.json("list")}
     assert counts == {"first": 20, "line": 45, "distance": 20}
-    assert "Hint:" not in printed
+    # The search has no seed, so advice on what it found may or may not appear. No doubt should.
+    advice = re.compile("edge of|tie within the noise|no effect on the score")
+    assert [hint for hint in re.findall("Hint:.*", printed) if not advice.search(hint)] == []
 
 
 def test_the_first_search_of_the_readme(tunemq):

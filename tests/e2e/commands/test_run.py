@@ -24,7 +24,7 @@ def test_ends_with_the_best_parameters_and_a_command_that_repeats_them(tunemq):
     trials = tunemq.results()
     best = min(trials, key=lambda trial: trial["score"])
     assert states(trials) == {"completed": 8}
-    assert tunemq.json("best") == best
+    assert tunemq.json("best").items() >= best.items()
     assert f"Best: trial {best['trial']}," in run.stdout
     assert repr(best["params"]["x"]) in run.stdout
     assert run.stdout == tunemq("best").stdout
@@ -196,6 +196,23 @@ def test_a_killed_broker_is_replaced_and_its_trial_goes_on(tunemq):
     run.wait()
 
     assert [(one["state"], one["attempts"]) for one in tunemq.results()] == [("completed", 1)]
+
+
+def test_a_broker_that_keeps_dying_is_reported_and_ends_the_run(tunemq):
+    def kill_the_broker():
+        for pid, words in tunemq.living().items():
+            if " broker " in words:
+                kill(pid)
+        return run.returncode is not None
+
+    run = tunemq.start("run", "--quiet", tunemq.write("batch.yaml", jobs(wait_for_file("go"), 1)))
+    tunemq.wait_for_trials("running")
+    wait_until(kill_the_broker, "the end of the run")
+
+    assert "has died; starting another" in run.wait(3).stderr
+    assert "the broker keeps dying" in run.stderr
+    tunemq.write("go", "")
+    tunemq("run", "batch.yaml")
 
 
 def test_a_hang_is_shown_with_the_users_frames(tunemq):

@@ -101,7 +101,8 @@ def test_nothing_that_is_shown_holds_a_value_of_env(tunemq):
         ("try --trial", ["--trial", "--trial-dir", "--trials"]),
         ("run --show", ["--show-output"]),
         ("run --enc", ["--encoding"]),
-        ("pull --st", ["--step"]),
+        ("pull --st", ["--state", "--step"]),
+        ("prun", ["prune"]),
     ],
 )
 def test_bash_completes_commands_and_flags(tunemq, line, expected):

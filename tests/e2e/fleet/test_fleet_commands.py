@@ -150,7 +150,7 @@ def test_pause_cancel_resume_update_and_delete(tunemq, broker, gate):
     tunemq("watch")
     assert len(tunemq.results()) == 6
 
-    assert "params" in tunemq("update", "--set", "params.x=[1, 2]", expect=2).stderr
+    assert "repeats" in tunemq("update", "--set", "repeats=2", expect=2).stderr
     assert "name the experiment" in tunemq("delete", expect=2).stderr
     tunemq("delete", "bowl")
     assert tunemq.json("list") == []
