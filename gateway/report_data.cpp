@@ -176,10 +176,10 @@ class ReportCollector {
     budget_.start_part(kRecordsPercent);
     if (add_records_before(first_waiting())) add_records(experiment_.trials(first_waiting()));
     if (std::ssize(records_) >= trial_count_) return;
-    left_out_.push_back(fmt::format(
-        "It holds the records of {} of {} {}: {}the failures, then the latest. "
-        "The figures above count them all, and `tunemq results` lists them all.",
-        records_.size(), trial_count_, noun(), spec_.is_batch() ? "" : "the best, "));
+    left_out_.push_back(
+        fmt::format("It holds the records of {} of {} {}: {}the failures, then the latest. "
+                    "The figures above count them all, and `tunemq results` lists them all.",
+                    records_.size(), trial_count_, noun(), spec_.is_batch() ? "" : "the best, "));
   }
 
   /// Trials start in order, so those that wait are about the last.

@@ -5,11 +5,13 @@ def test_finds_the_smallest(tunemq):
     assert tunemq.json("best")["params"] == {"x": 1}
 """
 
+import os
 import signal
+import sys
 
 import pytest
 from processes import adopt_orphans
-from workspace import Workspace
+from workspace import BINARY, ROOT, Workspace
 
 # A shell starts a background job with SIGINT ignored, which programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -23,3 +25,25 @@ def tunemq(tmp_path):
     # pytest shows this only for a test that failed.
     print(*workspace.processes[:8], *workspace.processes[8:][-4:], sep="\n")
     workspace.close()
+
+
+@pytest.fixture
+def here(tunemq, monkeypatch):
+    """The workspace, with this process and its scripts at home in it."""
+    tunemq.env |= {"TUNEMQ_BINARY": str(BINARY), "PYTHONPATH": str(ROOT / "client/python")}
+    for name in os.environ.keys() - tunemq.env.keys():
+        monkeypatch.delenv(name)
+    for name, value in tunemq.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tunemq.path)
+    return tunemq
+
+
+@pytest.fixture
+def script(here):
+    """Writes a Python program, and starts it."""
+
+    def start(source, *arguments, name="main.py", **options):
+        return here.spawn(sys.executable, here.write(name, source), *arguments, **options)
+
+    return start

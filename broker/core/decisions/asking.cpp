@@ -38,8 +38,6 @@ std::optional<Domain> next_domain(const Experiment& experiment, const std::strin
 }
 
 Result<> check_may_ask(const Spec& spec) {
-  if (spec.search.method == SearchMethod::external)
-    return invalid("search: external proposes no values");
   if (spec.has_items()) return invalid("a batch of items runs a fixed grid");
   if (spec.early_stopping && spec.early_stopping->method == StoppingMethod::pbt) {
     return invalid("early_stopping: pbt changes only the parameters that it knows from the start");
@@ -52,7 +50,7 @@ Result<> check_may_ask(const Spec& spec) {
 Result<> grow_space(State& state, LoadedExperiment& experiment, const std::string& name,
                     const Domain& domain) {
   const Spec& spec = *experiment.spec;
-  if (declares(spec.params, name)) return {};
+  if (declares(spec.params, name) || std::holds_alternative<Constant>(domain)) return {};
   const std::optional<Domain> next = next_domain(experiment, name, domain);
   if (!next) return {};
   if (auto allowed = check_may_ask(spec); !allowed) return allowed;
@@ -79,11 +77,13 @@ Result<> on_asked(State& state, LoadedExperiment& experiment, const event::Trial
   if (!domain) return fail_for_bad_record(state, experiment, asked.trial, domain.failure());
   record(state, experiment, asked);
 
-  // A user's own searcher may give values to whatever it likes.
+  // A user's own searcher may give values to whatever it likes, but no other is drawn for it.
+  const bool external = experiment.plan.method == SearchMethod::external;
   const bool was_given =
-      experiment.plan.method == SearchMethod::external && trial.extras().proposal.contains(name);
-  if (was_given || trial.revision < experiment.revision()) return {};
-  const Result<> grown = grow_space(state, experiment, name, *domain);
+      trial.extras().proposal.contains(name) || std::holds_alternative<Constant>(*domain);
+  if ((external && was_given) || trial.revision < experiment.revision()) return {};
+  const Result<> grown = external ? invalid("search: external proposes no values")
+                                  : grow_space(state, experiment, name, *domain);
   if (grown) return {};
   const std::string reason = fmt::format(
       "trial {} asked for the parameter {}, but {}; change the search, or declare it under params",

@@ -10,7 +10,8 @@
 
 namespace tunemq::broker {
 
-/// Widens the space to hold `domain`. It fails, saying why, if the method cannot serve the result.
+/// Widens the space to hold `domain`, unless that is a constant. It fails, saying why, if the
+/// method cannot serve the result.
 Result<> grow_space(State& state, LoadedExperiment& experiment, const std::string& name,
                     const Domain& domain);
 

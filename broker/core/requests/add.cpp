@@ -102,8 +102,6 @@ void record_result(State& state, LoadedExperiment& experiment, TrialNumber numbe
     const auto known = domains.find(name);
     const Domain domain = known != domains.end() ? known->second : Constant{value};
     record(state, experiment, event::TrialAsked{{number, 0, {name, write_domain(domain), value}}});
-    // The result stands even if the method cannot search this parameter.
-    if (known != domains.end()) static_cast<void>(grow_space(state, experiment, name, domain));
   }
   record(state, experiment,
          event::TrialReported{
@@ -141,6 +139,10 @@ Result<> add_extra_sets(State& state, LoadedExperiment& experiment, const reques
   }
 
   if (!sets.empty()) reopen(state, experiment);
+  for (const auto& [name, written] : add.domains) {
+    // The sets stand even if the method cannot search this parameter.
+    static_cast<void>(grow_space(state, experiment, name, domains->at(name)));
+  }
   for (std::int64_t index = 0; Params & params : sets) {
     event::TrialCreated created = describe_set(experiment, {std::move(params)});
     created.origin = Origin::added;

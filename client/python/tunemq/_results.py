@@ -182,7 +182,7 @@ class Results:
     def to_optuna(self) -> Any:
         """An `optuna.Study` with these trials, for Optuna's plots and importances."""
         if importlib.util.find_spec("optuna") is None:
-            raise SetupError("to_optuna needs Optuna: pip install optuna")
+            raise SetupError("to_optuna needs Optuna: pip install 'tunemq[optuna]'")
         return importlib.import_module("tunemq.optuna._convert").to_optuna(self)
 
     def read_ahead(self) -> None:

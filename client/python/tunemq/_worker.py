@@ -148,7 +148,7 @@ def _report_failure(reporter: Reporter, error: BaseException) -> int:
     # The pickle comes first, since the agent may end the trial once it has heard of the error. If
     # it cannot be made, the caller still gets the text.
     with contextlib.suppress(Exception):
-        save_object(_pack_error(error), _in_trial_folder(ERROR_FILE))
+        save_object(pack_error(error), _in_trial_folder(ERROR_FILE))
     reporter.write({"error": describe_error(error, text)})
     return 1
 
@@ -165,7 +165,7 @@ def describe_error(error: BaseException, traceback: str) -> dict[str, str]:
     }
 
 
-def _pack_error(error: BaseException) -> tuple[str, list[bytes]]:
+def pack_error(error: BaseException) -> tuple[str, list[bytes]]:
     """The error's text, and three ways to pickle it. The plain one fails with some `__init__`s."""
     import cloudpickle
 

@@ -34,7 +34,7 @@ _EMPTY_THREAD = re.compile(r"^.*\(most recent call last\):\n(?! *File )", re.M)
 
 
 def describe_group(group: ErrorGroup) -> str:
-    return f"{counted(group.count, 'trial')} failed with {_describe_error(group)}"
+    return f"{counted(group.count, 'trial')} failed with {describe_error(group)}"
 
 
 def exception_for(experiment: Experiment, results: Results, workdir: str) -> Exception:
@@ -61,7 +61,7 @@ def exception_of_group(
     own, _, cause = group.traceback.partition("\ncaused by ")
     error = _rebuild_exception(experiment, group) if group.kind == "exception" else None
     if error is None:
-        return TrialFailed("\n".join([_describe_error(group), *notes]), group)
+        return TrialFailed("\n".join([describe_error(group), *notes]), group)
     if cause:
         reason = group.message.rpartition("(caused by ")[2].removesuffix(")")
         where = _indented(cause.partition("\n")[2])
@@ -71,7 +71,7 @@ def exception_of_group(
     return error.with_traceback(_as_traceback(own, workdir))
 
 
-def _describe_error(group: ErrorGroup) -> str:
+def describe_error(group: ErrorGroup) -> str:
     text = _shortened(str(group), _MOST_MESSAGE_LINES)
     log_tail = "\n".join(group.log_tail.splitlines()[-_MOST_MESSAGE_LINES:])
     if detail := group.traceback or (log_tail if group.kind == "exit" else ""):
@@ -118,7 +118,7 @@ def _candidate_exceptions(experiment: Experiment, group: ErrorGroup) -> Iterator
         try:
             if "artifacts" in worker:
                 folder = experiment.pull(number, f"--rank={rank}")
-                yield from _unpickled(*load_object(folder / ERROR_FILE))
+                yield from unpickled_errors(*load_object(folder / ERROR_FILE))
         except (OSError, TunemqError):
             continue
     # A script's error, or one from a worker that was ended before it could store its own.
@@ -136,7 +136,7 @@ class _Verbatim(str):
     __repr__ = str.__str__
 
 
-def _unpickled(text: str, forms: list[bytes]) -> Iterator[Exception]:
+def unpickled_errors(text: str, forms: list[bytes]) -> Iterator[Exception]:
     for form in forms:
         try:
             error = Unpickler(io.BytesIO(form)).load()
