@@ -23,17 +23,17 @@ def test_advice_and_importances_outlive_a_study_that_is_not_stored():
     assert recommended.params == recommended["params"] == study.best.params
     assert (recommended.score, recommended.error) == (study.best.score, 0)
     assert list(study.importances) == ["at.x", "idle"]
-    assert study.outlook.text == study.results().status["outlook"]["text"]
     assert len(study.results().by_set()) == 30
 
 
 def test_a_best_at_the_edge_gets_a_hint_in_pythons_words():
-    with tunemq.Study({"x": tunemq.uniform(0, 1)}, maximize="y", seed=1, trials=20) as study:
+    with tunemq.Study({"x": tunemq.uniform(0, 2)}, maximize="y", seed=1, trials=30) as study:
         for trial in study:
             study.tell(trial, trial.params["x"])
 
     [hint] = [hint for hint in study.hints if "upper edge of x" in hint]
     assert hint.endswith("amend=True")
+    assert vars(study.outlook) == study.results().status["outlook"]
 
 
 def test_repeats_are_ranked_and_listed_by_their_mean():

@@ -126,7 +126,7 @@ class Results:
 
     @property
     def outlook(self) -> Outlook | None:
-        """Whether more trials are likely to pay. None while too few results can tell."""
+        """Whether more trials are likely to pay. None where the results cannot tell."""
         return read_outlook(self.status)
 
     @cached_property

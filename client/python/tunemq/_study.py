@@ -218,7 +218,7 @@ class Study:
 
     @property
     def outlook(self) -> Outlook | None:
-        """Whether more trials are likely to pay. None while too few results can tell."""
+        """Whether more trials are likely to pay. None where the results cannot tell."""
         return read_outlook(self._analysed_status())
 
     @property
