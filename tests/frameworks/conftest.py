@@ -22,6 +22,17 @@ from workspace import BINARY, ROOT, Workspace
 PROGRAMS = Path(__file__).parent / "programs"
 # Seconds for one experiment. The first to import a package also compiles it.
 PATIENCE = 900
+LOGS_SHOWN = 16
+
+
+def print_logs(workspace):
+    """What the trials of the workspace's experiment have printed, if it has one."""
+    if "TUNEMQ_BROKER" in workspace.env or (workspace.path / ".tunemq").exists():
+        listed = workspace("results", "--format", "jsonl", expect=None).stdout
+        for trial in map(json.loads, listed.splitlines()[:LOGS_SHOWN]):
+            log = workspace("logs", trial["trial"], expect=None)
+            print(f"--- trial {trial['trial']}: {trial['state']} {trial['error']}")
+            print(log.stdout[-8000:], log.stderr)
 
 
 @contextlib.contextmanager
@@ -47,7 +58,9 @@ def offline_workspace(root):
         try:
             yield workspace
         finally:
+            # pytest shows all this only for a test that failed.
             print(*workspace.processes, sep="\n")
+            print_logs(workspace)
             workspace.close()
         assert not select.select([trap], [], [], 0)[0], "a trial tried to reach a host"
 
@@ -87,7 +100,7 @@ def read_outcomes(workspace):
             history = [(report.step, report.metrics) for report in trial.history]
             hints = [hint for hint in results.hints if hint.startswith(f"trial {trial.number}:")]
             outcomes[case] = Outcome(trial.state, trial.score, history, trial.log, truth, hints)
-            print(f"--- {case}: {trial.state} {trial.error} {history}\n{trial.log[-3000:]}")
+            print(f"--- {case}: {trial.state} {history}")
     return outcomes
 
 

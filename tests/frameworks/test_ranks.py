@@ -1,5 +1,8 @@
 """Lightning's DDP across the workers of a trial, with Gloo on CPUs."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 # Seconds for one experiment. The first to import a package also compiles it.
@@ -11,6 +14,7 @@ TRAIN = """
 
     import lightning as L
     import torch
+    from cases import exit_with_all_ranks
 
     class Model(L.LightningModule):
         def __init__(self):
@@ -32,6 +36,7 @@ TRAIN = """
         max_steps=1, barebones=True,
     )
     trainer.fit(Model(), torch.utils.data.DataLoader(range(2)))
+    exit_with_all_ranks()
 """
 MEAN_GRADIENT = (1 + 2) / 2
 
@@ -48,6 +53,7 @@ SLURM_JOB = {
 
 def spec(tunemq, devices, nodes, **keys):
     tunemq.write("train.py", TRAIN)
+    shutil.copy(Path(__file__).parent / "programs/cases.py", tunemq.path)
     return {
         "command": f"python3 train.py {devices} {nodes}",
         "maximize": "gain",

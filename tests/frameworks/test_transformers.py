@@ -1,7 +1,6 @@
 """The Trainer of Transformers, on a BERT of one small layer."""
 
 import pytest
-from processes import free_port
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +54,9 @@ def test_a_trial_that_trained_to_its_end_is_not_pruned(trials):
 
 
 def test_under_torchrun_rank_zero_reports_and_all_ranks_stop(run_script):
-    torchrun = ["torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [*torchrun, f"--master-port={free_port()}", "train_transformers.py", "{case}"]
+    # With port 0, torchrun takes a free port itself, so that nothing can take it in between.
+    meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = ["torchrun", "--nproc-per-node=2", *meeting, "train_transformers.py", "{case}"]
     trials = run_script("", ["plain", "bad_plain"], command=command, minimize="eval_error")
 
     assert [trial.state for trial in trials.values()] == ["completed", "pruned"]

@@ -2,7 +2,7 @@ import importlib
 import sys
 
 import torch
-from cases import handicap, write_truth
+from cases import exit_with_all_ranks, handicap, write_truth
 from torch.utils.data import DataLoader, TensorDataset
 
 case = sys.argv[1]
@@ -74,6 +74,7 @@ def main():
         [tested] = trainer.test(model, data, verbose=False)
         saved = torch.load(saver.last_model_path, weights_only=False)
         write_truth(case, losses=witness.losses, saved_epochs=saved["epoch"] + 1, **tested)
+    exit_with_all_ranks()
 
 
 if __name__ == "__main__":

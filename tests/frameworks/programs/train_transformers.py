@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 import torch
-from cases import handicap, write_truth
+from cases import exit_with_all_ranks, handicap, write_truth
 from transformers import BertConfig, BertForSequenceClassification, Trainer, TrainingArguments
 
 case = sys.argv[1]
@@ -39,3 +39,4 @@ if trainer.is_world_process_zero():
         losses=[row["loss"] for row in history if "loss" in row],
         saved=sorted(folder.name for folder in Path(f"saved-{case}").glob("checkpoint-*")),
     )
+exit_with_all_ranks()
