@@ -138,7 +138,8 @@ std::vector<std::string> trial_command(const Spec& spec, const WantedWorker& wan
 
 Result<> make_support_dir(const TrialPaths& paths) {
   // It belongs to the agent, so a trial of another user cannot swap an archive in it for a link.
-  if (::mkdir(paths.support_dir.c_str(), 0711) == 0 || errno == EEXIST) return {};
+  // That user must be able to read it, or bubblewrap cannot mount the $TMPDIR inside.
+  if (::mkdir(paths.support_dir.c_str(), 0755) == 0 || errno == EEXIST) return {};
   return io::system_failure("cannot create the folder " + paths.support_dir);
 }
 

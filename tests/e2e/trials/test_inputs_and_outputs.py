@@ -1,4 +1,4 @@
-"""What passes into and out of the jobs of a batch: inputs, stdout, exit statuses and checkpoints."""
+"""What passes into and out of jobs: inputs, stdout, exit statuses and checkpoints."""
 
 import subprocess
 

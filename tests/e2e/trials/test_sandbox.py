@@ -200,3 +200,18 @@ def test_a_strict_trial_reads_its_inputs_and_cannot_change_them(tunemq):
     tunemq("run", "second.yaml")
 
     assert "made" in tunemq("logs", "second", 0).stdout.splitlines()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+@pytest.mark.usefixtures("strict")
+def test_a_child_of_a_strict_trial_with_a_gpu_can_name_its_threads_as_cuda_does(tunemq):
+    tunemq.broker()
+    script = "sh -c 'printf cuda > /proc/self/task/$$/comm'; echo named"
+    tunemq.write("spec.yaml", jobs(script, 1, sandbox="strict", resources={"gpus": 1}))
+    with tempfile.TemporaryDirectory() as home:
+        Path(home).chmod(0o755)
+        agent = tunemq.start("agent", "--dir", home, "--user", "nobody", "--gpus", 0)
+        tunemq("submit", "spec.yaml", "--wait")
+        agent.stop()
+
+    assert column(tunemq.results(), "state") == ["completed"]
