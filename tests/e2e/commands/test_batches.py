@@ -193,7 +193,7 @@ def test_results_are_a_job_log(tunemq, mixed_batch):
     for name in ("exit_status", "started", "ended"):
         assert [float(row[name]) for row in rows] == column(trials, name)
     header, failed = tunemq("results", "--state", "failed").stdout.splitlines()[:2]
-    assert header.split() == "trial state f exit_status started ended time note".split()
+    assert " ".join(header.split()) == "trial state f exit_status started ended time note"
     assert failed.split()[:4] == ["1", "failed", "1", "1"]
 
 
