@@ -5,7 +5,7 @@ import io
 import statistics
 
 import pytest
-from trials import bowl, column
+from trials import BOWL, bowl, column
 
 # Set a has the luckiest run, and set b the best mean.
 LOSSES = {"a": [0.0, 1.5, 1.2], "b": [0.4, 0.5, 0.6], "c": [2.0, 2.2, 2.1]}
@@ -42,12 +42,14 @@ def test_with_repeats_every_view_ranks_by_the_mean(tunemq):
 
 
 def test_confirm_runs_the_leaders_again_and_the_outlook_is_shown(tunemq):
-    tunemq.write("bowl.yaml", bowl(trials=20, search="random"))
+    # The bottom of this bowl is so flat that the five best sets clearly leave nothing to gain.
+    tunemq.write("bowl.yaml", bowl(script=BOWL.replace("^ 2", "^ 8"), trials=40, search="sobol"))
     run = tunemq("run", "bowl.yaml", "--confirm", 4)
 
-    assert [one.get("origin") for one in tunemq.results()] == [None] * 20 + ["confirmation"] * 4
+    assert [one.get("origin") for one in tunemq.results()] == [None] * 40 + ["confirmation"] * 4
     best = tunemq.json("best")
-    assert best["recommended"]["params"] == best["params"]
+    assert best["recommended"]["params"]["x"] == pytest.approx(0.3, abs=0.1)
+    assert best["outlook"]["more_trials_pay"] is False
     assert f"Outlook: {best['outlook']['text']}" in run.stderr
     assert best["outlook"]["text"] in tunemq("status").stdout
 
