@@ -101,6 +101,8 @@ struct ExperimentDemand {
   /// Trials that wait for nothing but room, up to 10,000. Paused and capped ones do not count, nor
   /// do those that none of the connected agents could ever run.
   std::int64_t runnable = 0;
+  /// Those last ones, which wait for another kind of agent. A pool that has no agent may be it.
+  std::int64_t unplaceable = 0;
 
   static void fields(auto& self, auto& field) {
     field("experiment", self.experiment);
@@ -109,6 +111,7 @@ struct ExperimentDemand {
     field("workers", self.workers);
     field("running", self.running);
     field("runnable", self.runnable);
+    field("unplaceable", self.unplaceable);
   }
 };
 

@@ -56,15 +56,15 @@ std::optional<ExperimentDemand> demand_of(const State& state, const LoadedExperi
   demand.running =
       std::ranges::count(experiment.running, TrialState::running,
                          [&](TrialNumber number) { return shown_state(experiment.trial(number)); });
-  if (!may_start_trials(state, experiment) || !could_fit(state, experiment, needs->demand))
-    return demand;
+  if (!may_start_trials(state, experiment)) return demand;
   const std::int64_t to_draw =
       std::min(sets_wanted(experiment, state.now.unix_time), kMostRunnable) * spec.repeats;
   const std::int64_t in_all =
       std::ssize(experiment.running) + std::ssize(experiment.waiting) + to_draw;
-  demand.runnable = std::clamp<std::int64_t>(
+  const auto waiting = std::clamp<std::int64_t>(
       std::min(in_all, experiment.plan.concurrency.value_or(in_all)) - demand.running, 0,
       kMostRunnable);
+  (could_fit(state, experiment, needs->demand) ? demand.runnable : demand.unplaceable) = waiting;
   return demand;
 }
 

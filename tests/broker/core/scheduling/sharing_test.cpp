@@ -96,6 +96,13 @@ TEST(Demand, CountsOnlyWhatCouldRunNow) {
   EXPECT_EQ(runnable("resources: {gpus: 1}"), 0);
 }
 
+TEST(Demand, CountsApartWhatNeedsAnotherKindOfAgent) {
+  Cluster cluster;
+  cluster.submit("params: {n: {int: [1, 500]}}, resources: {gpus: 1}");
+
+  EXPECT_EQ(list_demand(cluster.state).experiments.at(0).unplaceable, 500);
+}
+
 TEST(FullStore, HoldsNewWorkAndSaysWhy) {
   Cluster cluster;
   cluster.state.health = {{"the disk is full"}, true};
