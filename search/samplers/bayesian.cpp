@@ -26,8 +26,8 @@ constexpr std::size_t kBestToSearchAround = 5;
 /// As many results as can be fitted in a few tens of milliseconds. Each model takes time for every
 /// pair of points: some for each axis, and about that of kAxesPerSolve more for its matrix.
 EncodedTrials results_to_model(const ProposalRequest& request) {
-  constexpr std::size_t kAxesPerSolve = 20;
-  constexpr double kWork = 40.0 * kMaxResults * kMaxResults;
+  constexpr std::size_t kAxesPerSolve = 12;
+  constexpr double kWork = 17.0 * kMaxResults * kMaxResults;
   const EncodedTrials most = request.history.representative_results(kMaxResults);
   const bool all_feasible = std::ranges::all_of(most, &EncodedTrial::is_feasible);
   const std::size_t models = request.history.objectives() + (all_feasible ? 0 : 1);

@@ -1,8 +1,7 @@
-/// CMA-ES. A generation is the next `population`
-/// results in the order of their numbers, whichever distribution they were drawn from. So no trial
-/// waits for a generation to end, and the state can be rebuilt from the history. The values of a
-/// categorical choice have no order, so each is drawn about as often as it occurred among the best
-/// results.
+/// CMA-ES. A generation is the next `population` results in the order of their numbers, whichever
+/// distribution they were drawn from. So no trial waits for a generation to end, and the state can
+/// be rebuilt from the history. The values of a categorical choice have no order, so each is drawn
+/// about as often as it occurred among the best results.
 #include <algorithm>
 #include <cmath>
 #include <deque>

@@ -20,9 +20,6 @@ namespace {
 constexpr std::int64_t kMinLearnerConcurrency = 8;
 /// The cost of the expected hypervolume grows exponentially with the objectives.
 constexpr std::size_t kMaxGpObjectives = 3;
-/// With more axes, `auto` does not choose gp: the few results that its model holds could not show
-/// which axes matter.
-constexpr std::size_t kMaxAutomaticGpAxes = 64;
 
 bool learns(SearchMethod method) {
   return method == SearchMethod::tpe || method == SearchMethod::gp ||

@@ -21,7 +21,9 @@ std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan
   if (cube.varying().empty()) return nullptr;
   // A space that trials ask for may grow out of what the planned method serves.
   const bool is_model = plan.method == SearchMethod::gp || plan.method == SearchMethod::cmaes;
-  if (is_model && cube.varying().size() > kMaxModelAxes) return make_tpe(spec.search);
+  const bool is_automatic = spec.search.method == SearchMethod::automatic;
+  const std::size_t most_axes = is_automatic ? kMaxAutomaticGpAxes : kMaxModelAxes;
+  if (is_model && cube.varying().size() > most_axes) return make_tpe(spec.search);
   if (plan.method == SearchMethod::cmaes && !cube.varies_a_number()) return make_tpe(spec.search);
   switch (plan.method) {
     case SearchMethod::sobol:
@@ -31,7 +33,7 @@ std::unique_ptr<Strategy> make_strategy(const Spec& spec, const SearchPlan& plan
     case SearchMethod::tpe:
       return make_tpe(spec.search);
     case SearchMethod::gp:
-      if (spec.search.method == SearchMethod::automatic) return make_long_search(cube, spec);
+      if (is_automatic) return make_long_search(cube, spec);
       return make_bayesian(cube, *spec.seed, spec.search);
     case SearchMethod::cmaes:
       return make_cmaes(cube, spec);

@@ -56,6 +56,9 @@ class Strategy {
 
 /// Boost's table of Sobol direction numbers has this many dimensions.
 inline constexpr std::size_t kMaxSobolAxes = 3667;
+/// With more axes, `auto` does not use gp: the few results that its model holds could not show
+/// which axes matter.
+inline constexpr std::size_t kMaxAutomaticGpAxes = 64;
 /// The limit for gp and cmaes, whose cost grows faster than the number of axes.
 inline constexpr std::size_t kMaxModelAxes = 256;
 
