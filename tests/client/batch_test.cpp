@@ -123,14 +123,15 @@ TEST_F(Batch, EachRevisionKeepsItsCodeAndAnExportNamesWhatIsLost) {
 
 TEST_F(Batch, AFileThatTrialsWriteIsNoChangeButOneThatTheUserEditsIs) {
   const Spec spec = spec_with("{command: 'sh job.sh data tally', each: {n: '-'}, ship: false}");
-  write("job.sh", "cat $1 >> $2");
+  // The kernel stamps files by a coarse clock, which may still be behind the experiment's start or
+  // end. So the job and the user each stamp their file with the exact time.
+  write("job.sh", "cat $1 >> $2; touch -d @$(date +%s.%N) $2");
   write("data", "a");
   write("tally", "");
   std::ignore = run(spec, {.items = {{"n", {1}}}});
 
   EXPECT_THAT(run(spec, {.items = {{"n", {1, 2}}}}).notes(), IsEmpty());
   write("data", "b");
-  // The kernel stamps files by a coarse clock, which may still be behind the experiment's end.
   std::filesystem::last_write_time(path("data"), std::filesystem::file_time_type::clock::now());
   EXPECT_THAT(run(spec, {.items = {{"n", {1, 2}}}}).notes(),
               ElementsAre(HasSubstr("data has changed")));

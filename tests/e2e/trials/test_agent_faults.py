@@ -20,9 +20,10 @@ def test_no_trial_fails_when_the_agents_folder_is_removed(tunemq):
     gate = tunemq.root / "gate"
     tunemq.write("job.sh", 'echo done > "$TUNEMQ_TRIAL_DIR/result"')
     tunemq.broker()
-    ship(tunemq, "jobs", jobs(f"echo >> {gate}.waiting; {wait_for_file(gate)}; sh job.sh", 20))
+    ship(tunemq, "jobs", jobs(f"touch {gate}.$PARAM_n; {wait_for_file(gate)}; sh job.sh", 20))
     tunemq.agent("a", "--cpus", 2)
-    wait_until(gate.with_suffix(".waiting").exists, "the first trial")
+    # While a trial starts, the agent adds files to the folder, which would make rmtree fail.
+    wait_until(lambda: len(list(tunemq.root.glob("gate.*"))) == 2, "a trial on each CPU")
 
     shutil.rmtree(tunemq.folder("agent-a") / "agent-0")
     gate.touch()
