@@ -88,6 +88,62 @@ def test_on_a_fleet_a_jobs_output_folder_is_kept_with_its_trial(here, multirun):
     assert (seen["db"]["driver"], seen["width"]) == ("postgres", 8)
 
 
+STRUCTURED_APP = """
+    import dataclasses, enum, pathlib, threading
+    import hydra
+    from hydra.core.config_store import ConfigStore
+    from hydra.experimental.callback import Callback
+
+    lock = threading.Lock()
+    def unused():
+        return lock
+
+    class Activation(enum.Enum):
+        relu = 1
+        tanh = 2
+
+    class Network:
+        def __init__(self, sizes, activation):
+            self.text = f"{sizes} {activation is Activation.tanh}"
+
+    class NoteScore(Callback):
+        def on_job_end(self, config, job_return, **others):
+            folder = pathlib.Path(config.hydra.runtime.output_dir)
+            (folder / "score").write_text(str(job_return.return_value))
+
+    @dataclasses.dataclass
+    class Config:
+        _target_: str = "__main__.Network"
+        sizes: list[list[int]] = dataclasses.field(default_factory=list)
+        activation: Activation = Activation.relu
+
+    ConfigStore.instance().store(name="config", node=Config)
+
+    @hydra.main(version_base=None, config_name="config")
+    def main(cfg):
+        pathlib.Path("built").write_text(hydra.utils.instantiate(cfg).text)
+        return len(cfg.sizes)
+
+    main()
+"""
+
+
+def test_a_job_has_the_scripts_classes_its_callbacks_and_its_own_folder(here, script):
+    words = ["hydra/sweeper=tunemq", "hydra.sweep.dir=out", "hydra.job.chdir=true"]
+    words += ["+hydra.callbacks.note._target_=__main__.NoteScore"]
+    script(STRUCTURED_APP, "--multirun", *words, "sizes=[[1,2],[3]],[[]]", "activation=tanh").wait()
+
+    assert {
+        (job / "built").read_text(): (job / "score").read_text()
+        for job in here.path.glob("out/[01]")
+    } == {"[[1, 2], [3]] True": "2", "[[]] True": "1"}
+
+
+def test_a_refusal_is_one_line(multirun):
+    [line, *_] = multirun("hydra/sweeper=tunemq", "layers=2,3,2", expect=1).stderr.splitlines()
+    assert line.startswith("layers=2,3,2 lists a value twice")
+
+
 def test_every_key_of_a_spec_that_applies_can_be_set():
     schema = json.loads((ROOT / "schemas/tunemq.schema.json").read_text())
     assert schema["properties"].keys() - KEYS == {

@@ -5,10 +5,11 @@ import os
 import signal
 import sys
 import threading
+import warnings
 
 import pytest
 import tunemq.optuna as optuna
-from processes import wait_until
+from processes import PATIENCE, wait_until
 from tunemq import InvalidError
 from tunemq.optuna.trial import TrialState
 
@@ -37,6 +38,64 @@ def test_trials_are_processes_that_the_command_line_shows(here):
         record = records[trial.number]
         assert (record["params"], record["score"]) == (trial.params, trial.value)
     assert here.json("status", "shown")["state"] == "completed"
+
+
+def test_trials_keep_their_numbers_when_a_later_one_is_ready_first(here, monkeypatch):
+    monkeypatch.setattr("tunemq.optuna._processes._SECONDS_FOR_EARLIER_TRIALS", PATIENCE)
+    study = optuna.create_study(study_name="ordered")
+    last_has_begun = threading.Event()
+    study.sampler.before_trial = lambda _, trial: (
+        last_has_begun.set() if trial.number == 2 else last_has_begun.wait(PATIENCE)
+    )
+    study.optimize(lambda trial: trial.number, n_trials=3, n_jobs=3)
+    assert [record["score"] for record in here.results("ordered")] == [0, 1, 2]
+
+
+def test_the_programs_filters_of_warnings_hold_in_its_trials(capsys):
+    def objective(trial):
+        warnings.warn("unwanted", UserWarning, stacklevel=1)
+        warnings.warn("diverged", RuntimeWarning, stacklevel=1)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "unwanted|diverged")
+        warnings.filterwarnings("ignore", "unw")
+        warnings.simplefilter("ignore", type("NotInTheTrial", (Warning,), {}))
+        with pytest.raises(RuntimeWarning, match="diverged"):
+            optuna.create_study().optimize(objective, n_trials=1, retries=0)
+    assert "UserWarning: unwanted" not in capsys.readouterr().out
+
+
+def test_what_a_trial_logs_reaches_the_programs_handlers(here, script):
+    script("""
+        import logging
+        import tunemq.optuna as optuna
+        logging.basicConfig(filename="log", level="INFO", format="%(name)s %(message)s")
+        def objective(trial):
+            logging.getLogger("mine").debug("unseen")
+            logging.getLogger("mine").info("trial %d", trial.number)
+            return trial.suggest_int("n", 1, 2)
+        optuna.create_study().optimize(objective, n_trials=2, n_jobs=2)
+    """).wait()
+    assert sorted((here.path / "log").read_text().splitlines()) == ["mine trial 0", "mine trial 1"]
+
+
+def test_an_objective_may_name_a_lazy_package(here, script):
+    here.write(
+        "lazy.py",
+        """
+        import sys, types
+        class Lazy(types.ModuleType):
+            answer = 42
+        sys.modules[__name__] = Lazy(__name__)
+        """,
+    )
+    done = script("""
+        import lazy, tunemq.optuna as optuna
+        study = optuna.create_study()
+        study.optimize(lambda trial: lazy.answer, n_trials=1, retries=0)
+        print(study.best_value)
+    """).wait()
+    assert done.stdout == "42.0\n"
 
 
 def test_any_sampler_and_pruner_decide_as_in_the_callers_process():

@@ -124,3 +124,17 @@ def test_it_leaves_no_process_behind(here, script, ending):
     assert program.wait(None).stdout == "2\n"
     here.assert_nothing_left()
     assert [file.name for file in here.path.iterdir()] == ["main.py"]
+
+
+def test_the_folder_of_a_killed_program_is_removed_by_the_next(here, script):
+    source = """
+        import os, sys, tunemq.optuna
+        tunemq.optuna.create_study().ask().suggest_float("x", 0, 1)
+        if sys.argv[1] == "killed":
+            os.kill(os.getpid(), 9)
+    """
+    temporary = here.folder("tmp")
+    for ending, folders in [("killed", 1), ("whole", 0)]:
+        script(source, ending, env={"TMPDIR": str(temporary)}).wait(None)
+        here.assert_nothing_left()
+        assert len(list(temporary.glob("tunemq-sampler-*"))) == folders

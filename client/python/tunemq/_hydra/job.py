@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -16,6 +18,7 @@ from omegaconf import DictConfig, open_dict
 
 import tunemq
 from tunemq._hydra.overrides import SweptOverrides
+from tunemq._packing.pickling import is_unpicklable
 from tunemq._stored import objectives_of
 
 
@@ -38,6 +41,8 @@ class Job:
         self._hydra_state = Singleton.get_state()
         self._search_path = copy.deepcopy(context.config_loader.get_search_path())
         self._callers_folder = os.getcwd()
+        # A trial's `__main__` has only what was pickled, and a `_target_` may name any of these.
+        self._targets = _definitions_of_script()
 
     def __call__(self, params: object) -> Any:
         trial = tunemq.context()
@@ -78,3 +83,14 @@ class Job:
                 f"{' and '.join(self._objectives)}; return a dict with these names"
             )
         return dict(zip(self._objectives, values, strict=True))
+
+
+def _definitions_of_script() -> list[object]:
+    """What no job uses must not stop the sweep, so what cannot be pickled stays behind."""
+    return [
+        thing
+        for thing in list(vars(sys.modules["__main__"]).values())
+        if isinstance(thing, (type, FunctionType))
+        and thing.__module__ == "__main__"
+        and not is_unpicklable(thing)
+    ]

@@ -57,6 +57,11 @@ def _domain_of(override: Override) -> dict[str, Any]:
         raise InvalidError(
             f"{override.input_line} has no values, or more than {_MOST_LISTED_VALUES:,}"
         )
+    if len(set(texts)) < len(texts):
+        raise InvalidError(
+            f"{override.input_line} lists a value twice; to run each job several times, "
+            "set hydra.sweeper.repeats"
+        )
     return {"choice": [_label_for(text) for text in texts]}
 
 

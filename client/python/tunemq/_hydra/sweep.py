@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import configure_log
-from hydra.errors import HydraException
+from hydra.errors import CompactHydraException
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf
 
@@ -34,7 +34,7 @@ def run_sweep(
         OmegaConf.save(config, folder / "multirun.yaml")
         results = tuner.fit()
     except TunemqError as error:
-        raise HydraException(str(error)) from None  # Hydra prints these without a traceback.
+        raise CompactHydraException(str(error)) from None  # Hydra prints no traceback for it.
     if objectives_of(results.spec):
         _save_best(results, folder / "optimization_results.yaml")
     return results

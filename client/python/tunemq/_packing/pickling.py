@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import io
 import linecache
@@ -35,7 +36,17 @@ def import_folders(workdir: Path) -> list[str]:
     ]
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _BasePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Also takes a lazy package, which stands in `sys.modules` as an object of its own class."""
+
+    def reducer_override(self, thing: object) -> Any:
+        is_lazy = isinstance(thing, types.ModuleType) and type(thing) is not types.ModuleType
+        if is_lazy and sys.modules.get(name := vars(thing).get("__name__", "")) is thing:
+            return importlib.import_module, (name,)
+        return super().reducer_override(thing)
+
+
+class _Pickler(_BasePickler):
     """Records what it pickles of `__main__`, and pickles by value the modules that trials lack."""
 
     def __init__(self, file: IO[bytes], shipped: Path | None) -> None:
@@ -128,9 +139,9 @@ class _Discard(io.RawIOBase):
         return memoryview(data).nbytes
 
 
-def _is_unpicklable(thing: object) -> bool:
+def is_unpicklable(thing: object) -> bool:
     try:
-        cloudpickle.dump(thing, _Discard())
+        _BasePickler(_Discard()).dump(thing)
     except Exception:
         return True
     return False
@@ -143,7 +154,7 @@ def _explain_failure(error: Exception, objects: Objects, trainable: object) -> s
         for label, thing in labelled.items()
     ]
     failing = [
-        pair for pair in [*subjects, (name_of(trainable), trainable)] if _is_unpicklable(pair[1])
+        pair for pair in [*subjects, (name_of(trainable), trainable)] if is_unpicklable(pair[1])
     ]
     if not failing:
         return f"{name_of(trainable)} cannot be pickled: {error}"
@@ -173,8 +184,8 @@ def _find_culprit(thing: object, seen: set[int], too_deep: bool) -> tuple[list[s
         if count == _MOST_SEARCHED:
             break
         if id(part) in seen:
-            blamed_above = blamed_above or (part is not thing and _is_unpicklable(part))
-        elif _is_unpicklable(part):
+            blamed_above = blamed_above or (part is not thing and is_unpicklable(part))
+        elif is_unpicklable(part):
             if found := _find_culprit(part, seen | {id(part)}, too_deep):
                 return [relation, *found[0]], found[1]
             blamed_above = True

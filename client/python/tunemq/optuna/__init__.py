@@ -7,7 +7,6 @@ Only `create_study` and `load_study` differ from Optuna's, and `Sampler` is adde
 
 from __future__ import annotations
 
-import importlib
 import sys
 import types
 from typing import TYPE_CHECKING, Any
@@ -17,13 +16,16 @@ try:
 except ImportError as error:
     raise ImportError("tunemq.optuna needs Optuna: pip install 'tunemq[optuna]'") from error
 
-from tunemq.optuna._sampler import Sampler
-from tunemq.optuna._study import create_study, load_study
+from tunemq.optuna._sampler import Sampler as Sampler
+from tunemq.optuna._study import create_study as create_study
+from tunemq.optuna._study import load_study as load_study
+from tunemq.optuna._submodules import OptunasSubmodules
 
 if TYPE_CHECKING:
     from optuna import *  # type: ignore[assignment]  # noqa: F403
-
-__all__ = [*_optuna.__all__, "Sampler"]
+else:
+    # A type checker would take this for a list of one name.
+    __all__ = [*_optuna.__all__, "Sampler"]
 
 # Programs also write `optuna.study.create_study`.
 study = types.ModuleType(f"{__name__}.study")
@@ -33,10 +35,7 @@ vars(study).update(
     load_study=load_study,
 )
 sys.modules[study.__name__] = study
-
-# These let `from tunemq.optuna.trial import TrialState` work. Optuna has imported them already.
-for _name in ("distributions", "exceptions", "logging", "pruners", "samplers", "storages", "trial"):
-    sys.modules[f"{__name__}.{_name}"] = importlib.import_module(f"optuna.{_name}")
+sys.meta_path.insert(0, OptunasSubmodules())
 
 
 def __getattr__(name: str) -> Any:

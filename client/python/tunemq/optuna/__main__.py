@@ -30,7 +30,8 @@ def main() -> None:
         vars(module).update(create_study=_study.create_study, load_study=_study.load_study)
     sys.argv = [options.script, *options.arguments]
     sys.path[0] = os.path.dirname(os.path.realpath(options.script))
-    runpy.run_path(options.script, run_name="__main__")
+    # As under Python itself, `__file__` must still name the script after a change of folder.
+    runpy.run_path(os.path.abspath(options.script), run_name="__main__")
 
 
 main()

@@ -10,11 +10,13 @@ import contextlib
 import functools
 import math
 import os
+import shutil
 import tempfile
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from optuna.distributions import BaseDistribution
@@ -23,11 +25,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from tunemq._errors import TunemqError
 from tunemq._link import Link
+from tunemq._transport import holders
 from tunemq._transport.session import Session, new_key
 from tunemq._transport.wire import Fields
 from tunemq.optuna._parameters import domains_of, optuna_value, stored_name, stored_value
 from tunemq.optuna._scores import objective_keys, objective_names, violation_of
 
+_FOLDER_PREFIX = "tunemq-sampler-"
 _SETS_PER_REQUEST = 1000
 _STATES = {TrialState.COMPLETE: "completed", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 _starting = threading.Lock()
@@ -37,10 +41,21 @@ _starting = threading.Lock()
 def _session_of_process(pid: int) -> Session:
     """All mirrors of a process share one broker, which exits when the process does."""
     stack = contextlib.ExitStack()
-    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tunemq-sampler-"))
+    _remove_abandoned_folders()
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX))
+    Path(folder, "holder").write_text(holders.own_name() or "")
     session = stack.enter_context(Link(None, folder, None).session(create=True))
     weakref.finalize(session, lambda: stack.close() if os.getpid() == pid else None)
     return session
+
+
+def _remove_abandoned_folders() -> None:
+    """A process that is killed, as the workers of a `multiprocessing.Pool` are, leaves its own."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            is_ours = folder.lstat().st_uid == os.getuid()
+            if is_ours and not holders.may_be_alive((folder / "holder").read_text()):
+                shutil.rmtree(folder)
 
 
 @dataclass

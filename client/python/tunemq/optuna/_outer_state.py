@@ -64,7 +64,7 @@ def _parts(thing: Any, is_root: bool) -> Iterable[tuple[str, object, bool]]:
     if isinstance(thing, (dict, list)):
         items = thing.items() if isinstance(thing, dict) else enumerate(thing)
         return [(str(key), one, False) for key, one in itertools.islice(items, _MOST_ITEMS)]
-    if not _is_users_own(type(thing)) or not hasattr(thing, "__dict__"):
+    if not (is_root or _is_users_own(type(thing))) or not hasattr(thing, "__dict__"):
         return []
     return [(f"self.{name}", one, is_root) for name, one in vars(thing).items()]
 

@@ -21,6 +21,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import optuna
+from optuna.trial import TrialState
 
 from tunemq._callbacks import Callback
 from tunemq._display.progress import Progress
@@ -53,6 +54,7 @@ _OPTUNAS_OWN = {
     "workers": "n_jobs",
 }
 _NO_LIMIT_ON_FAILURES = 10**9
+_SECONDS_FOR_EARLIER_TRIALS = 1.0
 
 Inbox = queue.SimpleQueue[Connection | Trial | BaseException]
 
@@ -94,7 +96,9 @@ class TrialProcesses(Callback):
         self._payload = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._write_payload()
         self._shared = SharedByTrials()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._next_number: int | None = None
+        """Of the next trial, as long as Optuna and the experiment count alike."""
         self._inboxes: dict[int, Inbox] = {}
         self._domains: Fields = {}
         self._failure: BaseException | None = None
@@ -108,6 +112,7 @@ class TrialProcesses(Callback):
             self._experiment = Experiment(
                 self._tuner._link, submitted["status"], self._tuner._submission.space
             )
+            self._begin_counting(submitted["status"])
             follower = threading.Thread(target=self._follow, args=[submitted], daemon=True)
             follower.start()
             stack.callback(self._end_experiment, follower)
@@ -121,11 +126,7 @@ class TrialProcesses(Callback):
         if (holder := holders.own_name()) is not None:
             trial.storage.set_trial_system_attr(trial._trial_id, HOLDER_ATTRIBUTE, holder)
         inbox = Inbox()
-        with self._lock:
-            if self._failure is not None:
-                raise self._failure
-            [number] = self._add_sets([{}])
-            self._inboxes[number] = inbox
+        number = self._add_in_order(trial.number, inbox)
         serving = Serving(trial, self._shared)
         try:
             while isinstance(news := inbox.get(), Connection):
@@ -148,6 +149,27 @@ class TrialProcesses(Callback):
 
     def on_trial_end(self, trial: Trial) -> None:
         self._deliver(trial.number, trial)
+
+    def _begin_counting(self, status: Fields) -> None:
+        stored = sum(status["counts"].values())
+        begun = [one for one in self._study.get_trials(False) if one.state != TrialState.WAITING]
+        self._next_number = stored if stored == len(begun) else None
+
+    def _add_in_order(self, optunas_number: int, inbox: Inbox) -> int:
+        """Lets earlier trials' threads go first, so that `tunemq logs` takes Optuna's numbers."""
+        with self._lock:
+            # The earlier trial never comes if another program or `study.ask` has taken it.
+            self._lock.wait_for(
+                lambda: self._next_number is None or optunas_number <= self._next_number,
+                _SECONDS_FOR_EARLIER_TRIALS,
+            )
+            if self._failure is not None:
+                raise self._failure
+            [number] = self._add_sets([{}])
+            self._inboxes[number] = inbox
+            self._next_number = number + 1 if number == optunas_number else None
+            self._lock.notify_all()
+            return number
 
     def _deliver(self, number: int, news: Connection | Trial) -> None:
         with self._lock:

@@ -25,7 +25,7 @@ import tunemq
 from tunemq._runtime.outcome import as_attrs, as_number
 from tunemq._runtime.reporter import current_reporter
 from tunemq._worker import pack_error
-from tunemq.optuna import _channel
+from tunemq.optuna import _channel, _log_records, _warning_filters
 from tunemq.optuna._outer_state import OuterState
 from tunemq.optuna._parameters import stored_name, stored_value
 from tunemq.optuna._scores import objective_names
@@ -41,17 +41,26 @@ _LONGEST_COPIED_ATTR = 1000
 
 _connection: Connection | None = None
 _calling = threading.Lock()
+_sending = threading.RLock()
 
 
 def _call(target: str, method: str, /, *arguments: object, **keywords: object) -> Any:
     """Calls a method of the trial or its storage, or of the `Serving` that handles this trial."""
     assert _connection is not None
     with _calling:
-        _channel.send(_connection, (target, method, arguments, keywords))
+        with _sending:
+            _channel.send(_connection, (target, method, arguments, keywords))
         returned, outcome = _channel.load(_connection.recv_bytes())
     if returned:
         return outcome
     raise outcome
+
+
+def _send_log_record(logger: str, fields: dict[str, Any]) -> None:
+    """Needs no answer, since a signal's handler may log while its thread waits for another."""
+    assert _connection is not None
+    with _sending:
+        _channel.send(_connection, ("serving", "log", (logger, fields), {}))
 
 
 class _RemoteStorage:
@@ -136,9 +145,11 @@ def run_trial(
     with _channel.connect(tunemq.context().number) as _connection:
         trial = RemoteTrial(study, _call("serving", "begin"))
         current_reporter().set_attrs({"optuna_trial": trial.number})
+        _warning_filters.adopt(_call("serving", "warning_filters"))
         outer_state = OuterState(objective)
         try:
-            returned = objective(trial)
+            with _log_records.forwarding(_call("serving", "loggers"), _send_log_record):
+                returned = objective(trial)
         except BaseException as error:
             _call("serving", "raised", pack_error(error), traceback.format_exc())
             if isinstance(error, optuna.TrialPruned):

@@ -14,7 +14,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from tunemq._display.failure import describe_error, unpickled_errors
 from tunemq._errors import ErrorGroup, TrialFailed
 from tunemq._records import Trial
-from tunemq.optuna import _channel
+from tunemq.optuna import _channel, _log_records, _warning_filters
 from tunemq.optuna._parameters import labels_of
 
 _SECONDS_PER_POLL = 0.2
@@ -68,7 +68,8 @@ class Serving:
         try:
             target, method, arguments, keywords = _channel.load(request)
             outcome = getattr(targets[target], method)(*arguments, **keywords)
-            _channel.send(connection, (True, outcome))
+            if method != "log":
+                _channel.send(connection, (True, outcome))
         except Exception as error:
             _channel.send(connection, (False, error))
 
@@ -90,6 +91,17 @@ class Serving:
 
     def relative_params(self) -> dict[str, Any]:
         return self._trial.relative_params
+
+    def warning_filters(self) -> list[_warning_filters.Filter]:
+        return _warning_filters.current()
+
+    def loggers(self) -> _log_records.Loggers:
+        return _log_records.configured_loggers()
+
+    def log(self, logger: str, fields: dict[str, Any]) -> None:
+        """The trial waits for no answer to this, not even for an error."""
+        with contextlib.suppress(Exception):
+            _log_records.handle(logger, fields)
 
     def copy_of(self, name: str) -> Any:
         return getattr(self._trial.study, name)

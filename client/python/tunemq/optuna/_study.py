@@ -95,8 +95,9 @@ class Study(optuna.Study):
         threading.Thread(target=run, daemon=True).start()
         try:
             ended.wait()
-        except BaseException as interrupt:
-            processes.abort(interrupt)
+        except BaseException:
+            # The caller's own exception would collect the frames of every thread that raised it.
+            processes.abort(KeyboardInterrupt())
             ended.wait()
             raise
         if raised:
