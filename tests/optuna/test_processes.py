@@ -126,13 +126,14 @@ def test_a_crash_or_a_hang_fails_its_own_trial():
     def objective(trial):
         if trial.number == 0:
             ctypes.string_at(0)
-        if trial.number == 1:
+        if trial.number == 2:
             threading.Event().wait()
         return trial.number
 
     study = optuna.create_study()
-    study.optimize(objective, n_trials=3, watchdog={"idle": "2s"})
-    assert states_of(study) == ["FAIL", "FAIL", "COMPLETE"]
+    study.optimize(objective, n_trials=2, retries=0)
+    study.optimize(objective, n_trials=1, watchdog={"idle": "2s"})
+    assert states_of(study) == ["FAIL", "COMPLETE", "FAIL"]
 
 
 class Refused(Exception):
@@ -176,7 +177,7 @@ def test_what_is_no_number_fails_the_trial_as_under_optuna():
 
 def test_a_timeout_ends_a_study_without_a_count():
     study = optuna.create_study()
-    study.optimize(lambda trial: 1, timeout=0.5, n_jobs=2)
+    study.optimize(lambda trial: 1, timeout=2, n_jobs=2)
     assert set(states_of(study)) == {"COMPLETE"}
 
 

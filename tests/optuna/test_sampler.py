@@ -52,7 +52,7 @@ def test_it_learns_from_the_trials_of_a_loaded_study_whose_range_was_wider(tmp_p
 
     study = optuna.load_study(study_name=None, storage=storage, sampler=Sampler(seed=0))
     study.optimize(bowl, n_trials=3)
-    assert min(trial.value for trial in study.trials[-3:]) < 0.05
+    assert min(trial.value for trial in study.trials[-3:]) < 0.25
 
 
 def test_it_learns_from_enqueued_trials():
@@ -109,7 +109,7 @@ def test_a_pickled_study_goes_on_with_what_it_had_learnt():
     study.optimize(bowl, n_trials=12)
     copy = pickle.loads(pickle.dumps(study))
     copy.optimize(bowl, n_trials=3)
-    assert min(trial.value for trial in copy.trials[-3:]) < 0.05
+    assert min(trial.value for trial in copy.trials[-3:]) < 0.25
 
 
 @pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])

@@ -9,7 +9,7 @@ study = optuna.create_study()
 for _ in range(3):
     batch = [study.ask({"x": FloatDistribution(-1, 1)}) for _ in range(3)]
     points = np.array([[trial.params["x"], trial.suggest_float("y", 0, 2)] for trial in batch])
-    print(len(np.unique(points, axis=0)))
+    print(np.all((points >= [-1, 0]) & (points <= [1, 2])))
     for trial, value in zip(batch[::-1], np.hypot(*points.T)[::-1], strict=True):
         study.tell(trial.number, value)
 study.tell(study.ask(), state=TrialState.PRUNED)

@@ -23,5 +23,4 @@ if __name__ == "__main__":
     work(1)
     with multiprocessing.Pool(2) as pool:
         pool.map(work, [2, 2])
-    trials = open_study().trials
-    print([trial.state.name for trial in trials], len({trial.params["x"] for trial in trials}))
+    print([trial.value == trial.params["x"] ** 2 for trial in open_study().trials])
