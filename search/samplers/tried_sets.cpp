@@ -8,6 +8,19 @@ namespace tunemq::search {
 TriedSets::TriedSets(const Cube& cube, std::optional<std::int64_t> shuffle_key)
     : cube_(cube), grid_(cube), shuffle_key_(shuffle_key) {}
 
+bool TriedSets::has_asked_for_all(const Observation& observation) const {
+  if (observation.earlier_revision) return false;
+  if (observation.outcome != Outcome::failed) {
+    return observation.outcome == Outcome::completed || observation.outcome == Outcome::partial;
+  }
+  // A failure may be chance, and must not close a branch to a search that samples. But a walk in
+  // order would repeat it for every value that it did not ask for, so there its values take the
+  // blame, if it had any.
+  return !shuffle_key_ && std::ranges::any_of(cube_.varying(), [&](std::size_t axis) {
+    return observation.params.contains(cube_.name(axis));
+  });
+}
+
 std::vector<Point> TriedSets::used_up_by(const Observation& observation) const {
   // A set from an earlier experiment may be tried again, because only this experiment's own trials
   // can become its best.
@@ -15,10 +28,7 @@ std::vector<Point> TriedSets::used_up_by(const Observation& observation) const {
   // A set with a parameter that has since been removed is none of today's.
   if (observation.earlier_revision && cube_.has_unknown_name(observation.params)) return {};
 
-  // A trial that failed, or has not ended, might yet have asked for what it lacks.
-  const bool asked_for_all =
-      !observation.earlier_revision &&
-      (observation.outcome == Outcome::completed || observation.outcome == Outcome::partial);
+  const bool asked_for_all = has_asked_for_all(observation);
   std::vector<Point> points;
   const auto use_up = [&](const Params& params) {
     Point point = cube_.encode(params);

@@ -38,6 +38,8 @@ class TriedSets {
  private:
   using Axes = std::vector<std::size_t>;
 
+  /// Whether the same values would never lead a trial to ask for more than this one did.
+  [[nodiscard]] bool has_asked_for_all(const Observation& observation) const;
   [[nodiscard]] std::vector<Point> used_up_by(const Observation& observation) const;
   [[nodiscard]] Axes unasked_axes(const Point& point) const;
   void add(const Point& point);

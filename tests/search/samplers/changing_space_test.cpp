@@ -108,6 +108,19 @@ INSTANTIATE_TEST_SUITE_P(Samplers, ChangingSpace,
                                          SearchMethod::nsga2),
                          testing::PrintToStringParamName());
 
+TEST(AskingGrid, RunsAValueThatFailsBeforeItAsksOnlyOnce) {
+  Study study(spec_of(SearchMethod::grid, {{"x", IntRange{1, 2}}, asked("a", IntRange{1, 5})}));
+  study.run(99, [](Observation& set) {
+    set.proposed = {{"a", set.params.at("a")}};
+    scoring(no_loss)(set);
+    if (set.params.at("x") == 2) return;
+    set.params.erase("a");
+    set.outcome = Outcome::failed;
+  });
+
+  EXPECT_EQ(study.sets.size(), 1 + 5);
+}
+
 class AmendedLearner : public ChangingSpace {};
 
 TEST_P(AmendedLearner, GoesOnFromWhatItLearntBeforeAnyKindOfChange) {
