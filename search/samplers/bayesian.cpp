@@ -27,13 +27,14 @@ constexpr std::size_t kBestToSearchAround = 5;
 /// pair of points: some for each axis, and about that of kAxesPerSolve more for its matrix.
 EncodedTrials results_to_model(const ProposalRequest& request) {
   constexpr std::size_t kAxesPerSolve = 12;
-  constexpr double kWork = 17.0 * kMaxResults * kMaxResults;
+  constexpr double kFitWork = 17.0 * kMaxResults * kMaxResults;
   const EncodedTrials most = request.history.representative_results(kMaxResults);
   const bool all_feasible = std::ranges::all_of(most, &EncodedTrial::is_feasible);
   const std::size_t models = request.history.objectives() + (all_feasible ? 0 : 1);
   const auto per_pair =
       static_cast<double>(models * (request.cube.varying().size() + kAxesPerSolve));
-  const auto points = std::min(kMaxResults, static_cast<std::size_t>(std::sqrt(kWork / per_pair)));
+  const auto points =
+      std::min(kMaxResults, static_cast<std::size_t>(std::sqrt(kFitWork / per_pair)));
   // With early stopping a result can add two points to the model.
   const bool any_partial = std::ranges::count(most, Outcome::partial, &EncodedTrial::outcome) > 0;
   return request.history.representative_results(any_partial ? points / 2 : points);
