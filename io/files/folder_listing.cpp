@@ -107,6 +107,12 @@ bool is_unreadable(const fs::path& file, const struct stat& status) {
          ::access(file.c_str(), S_ISDIR(status.st_mode) ? R_OK | X_OK : R_OK) != 0;
 }
 
+Failure too_many_files(const fs::path& last_folder, bool is_snapshot) {
+  return invalid(fmt::format("there are more than {} files to send, the last of them in {}{}",
+                             limits::kArchiveEntries, last_folder.string(),
+                             is_snapshot ? "; list data folders in .tunemqignore" : ""));
+}
+
 Result<> walk(const fs::path& folder, const std::string& prefix,
               std::optional<SnapshotFilter> filter, std::vector<FolderEntry>& entries,
               std::vector<std::string>* unreadable) {
@@ -129,11 +135,8 @@ Result<> walk(const fs::path& folder, const std::string& prefix,
       unreadable->push_back(prefix + name);
       continue;
     }
-    if (entries.size() == limits::kArchiveEntries) {
-      return invalid(fmt::format("there are more than {} files to send, the last of them in {}{}",
-                                 limits::kArchiveEntries, folder.string(),
-                                 filter ? "; list data folders in .tunemqignore" : ""));
-    }
+    if (entries.size() == limits::kArchiveEntries)
+      return too_many_files(folder, filter.has_value());
     entries.push_back(
         {prefix + name, status.st_mode, is_file ? status.st_size : 0, status.st_mtime});
     if (!is_folder) continue;

@@ -12,6 +12,7 @@ Result<> check_item_names(const Spec& spec, const SourceMap& source_map) {
   std::map<std::string, std::string> keys_by_name;
   for (const Parameter& parameter : spec.params) keys_by_name.emplace(parameter.name, "params");
   std::vector<std::pair<std::string, std::string>> named;
+  named.reserve(spec.columns.size() + spec.each.size() + spec.glob.size());
   for (const std::string& name : spec.columns) named.emplace_back(name, "columns");
   for (const ItemSource& source : spec.each) named.emplace_back(source.name, "each");
   for (const ItemSource& source : spec.glob) named.emplace_back(source.name, "glob");
