@@ -1,3 +1,5 @@
+add_subdirectory(scaling)
+
 tunemq_sources(sources "${PROJECT_SOURCE_DIR}" cli)
 add_executable(tunemq ${sources})
 target_link_libraries(tunemq PRIVATE
@@ -6,6 +8,7 @@ target_link_libraries(tunemq PRIVATE
   tunemq_client
   tunemq_gateway
   tunemq_io
+  tunemq_scaling
   tunemq_search
 )
 install(TARGETS tunemq COMPONENT program)

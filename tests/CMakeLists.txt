@@ -16,6 +16,7 @@ tunemq_test(simulation tunemq_agent_core tunemq_broker)
 # It runs a thousand seeds, which repays the optimiser.
 target_compile_options(simulation_test PRIVATE $<$<CONFIG:Release>:-O2>)
 tunemq_test(client tunemq_client)
+tunemq_test(cli/scaling tunemq_scaling)
 
 add_library(fake_nvml MODULE EXCLUDE_FROM_ALL support/fake_nvml.cpp)
 add_dependencies(agent_host_test fake_nvml)

@@ -1,0 +1,1 @@
+tunemq_library(scaling PUBLIC tunemq_schemas)
