@@ -2,7 +2,6 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: agent}
 spec:
-  replicas: 3
   selector: {matchLabels: {app: agent}}
   template:
     metadata: {labels: {app: agent}}
@@ -21,15 +20,15 @@ spec:
       containers:
         - name: agent
           image: tunemq-agent
-          args: [--broker, "tcp://broker:7700", --key, /client-key/client.key]
+          args: [--broker, "tcp://broker:7700", --key, /agent-key/agent.key]
           # The agent offers exactly this. For GPUs, add `nvidia.com/gpu: 1`.
           resources: {limits: {cpu: "4", memory: 8Gi}}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts:
-            - {name: key, mountPath: /client-key, readOnly: true}
+            - {name: key, mountPath: /agent-key, readOnly: true}
             - {name: shared-memory, mountPath: /dev/shm}
       volumes:
-        - {name: key, secret: {secretName: client-key}}
+        - {name: key, secret: {secretName: agent-key}}
         - {name: shared-memory, emptyDir: {medium: Memory}}
   # With one agent on each node, a new pod has no place until an old one has left.
   strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}

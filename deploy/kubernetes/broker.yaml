@@ -28,7 +28,10 @@ spec:
               - secret: {name: broker-key}
               - secret:
                   name: admitted-keys
-                  items: [{key: client.pub, path: clients/client.pub}]
+                  items:
+                    - {key: client.pub, path: clients/client.pub}
+                    - {key: agent.pub, path: clients/agent.pub}
+                    - {key: reader.pub, path: clients/reader.pub}
   volumeClaimTemplates:
     - metadata: {name: data}
       spec:
