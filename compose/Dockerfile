@@ -4,7 +4,7 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS package
-# A package from scripts/package, such as dist/tunemq_0.2.0_amd64.deb, spares the compilation.
+# A package from scripts/package, such as dist/tunemq_0.3.0_amd64.deb, spares the compilation.
 ARG DEB=
 # How many files are compiled at once; by default, one for each core.
 ARG CMAKE_BUILD_PARALLEL_LEVEL=
@@ -21,7 +21,7 @@ RUN apt-get -qq update \
     && apt-get -qq install --no-install-recommends /tmp/tunemq.deb libcurl4 libssl3 ca-certificates \
     && rm -rf /tmp/tunemq.deb /var/lib/apt/lists/* /var/cache/apt/* \
     && useradd --uid 10001 --user-group --create-home tunemq \
-    && install -d -o tunemq -g tunemq /data /keys /client-key /host
+    && install -d -o tunemq -g tunemq /data /keys /agent-key /reader-key /host
 COPY compose/start-broker.sh /usr/local/bin/start-broker
 USER 10001
 WORKDIR /home/tunemq

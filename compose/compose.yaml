@@ -37,7 +37,8 @@ services:
       --redis redis://redis:6379 --blobs ${TUNEMQ_BLOBS}
     environment:
       - TUNEMQ_BROKER=tcp://broker:7700
-      - TUNEMQ_KEY=/client-key/client.key
+      - TUNEMQ_KEY=/keys/client.key
+      - TUNEMQ_FEED_PORT=${TUNEMQ_FEED_PORT}
       - AWS_ACCESS_KEY_ID
       - AWS_SECRET_ACCESS_KEY
       - AWS_SESSION_TOKEN
@@ -47,7 +48,9 @@ services:
     ports:
       - ${TUNEMQ_BIND}:${TUNEMQ_PORT}:7700
       - ${TUNEMQ_BIND}:${TUNEMQ_BLOB_PORT}:${TUNEMQ_BLOB_PORT}
-    volumes: ["blobs:/data", "keys:/keys", "client-key:/client-key"]
+      # While the feed is off, Docker picks a port, behind which nothing listens.
+      - ${TUNEMQ_BIND}:${TUNEMQ_FEED_PORT}:7702
+    volumes: ["blobs:/data", "keys:/keys", "agent-key:/agent-key", "reader-key:/reader-key"]
     networks: [default, store]
     depends_on:
       redis: {condition: service_healthy}
@@ -64,10 +67,10 @@ services:
     restart: on-failure
     environment:
       - TUNEMQ_BROKER=tcp://broker:7700
-      - TUNEMQ_KEY=/client-key/client.key
+      - TUNEMQ_KEY=/agent-key/agent.key
       # Replicas claim cores and devices here, so that no two use the same one.
       - TUNEMQ_HOST_DIR=/host
-    volumes: ["client-key:/client-key:ro", "host:/host"]
+    volumes: ["agent-key:/agent-key:ro", "host:/host"]
     # Data loaders pass batches through /dev/shm, of which Docker gives 64 MiB.
     shm_size: 2gb
     # Above the trials' own grace, in which they may write a checkpoint.
@@ -75,7 +78,8 @@ services:
     depends_on:
       broker: {condition: service_healthy}
     healthcheck:
-      test: tunemq agents --json | grep --quiet "$$HOSTNAME"
+      # Its key may not list agents, so this looks for an open connection to port 7700 (hex 1E14).
+      test: grep --quiet --no-messages ":1E14 01 " /proc/net/tcp /proc/net/tcp6
       interval: 15s
       start_period: 1m
 
@@ -87,10 +91,10 @@ services:
       tunemq ui --listen 0.0.0.0:${TUNEMQ_UI_PORT} --allow-host ${TUNEMQ_UI_HOST} --allow-host ui
     environment:
       - TUNEMQ_BROKER=tcp://broker:7700
-      - TUNEMQ_KEY=/client-key/client.key
+      - TUNEMQ_KEY=/reader-key/reader.key
       - TUNEMQ_UI_TOKEN=${TUNEMQ_UI_TOKEN}
     ports: ["${TUNEMQ_BIND}:${TUNEMQ_UI_PORT}:${TUNEMQ_UI_PORT}"]
-    volumes: ["client-key:/client-key:ro"]
+    volumes: ["reader-key:/reader-key:ro"]
     depends_on:
       broker: {condition: service_healthy}
     healthcheck:
@@ -101,7 +105,7 @@ services:
         - >-
           exec 3<>/dev/tcp/127.0.0.1/${TUNEMQ_UI_PORT}
           && printf 'GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3
-          && grep --quiet '"ok"' <&3
+          && head -n 1 <&3 | grep --quiet ' 200 '
       interval: 15s
       start_period: 1m
 
@@ -126,5 +130,6 @@ volumes:
   redis:
   blobs:
   keys:
-  client-key:
+  agent-key:
+  reader-key:
   host:

@@ -27,7 +27,8 @@ services:
       --redis redis://redis:6379 --blobs ${TUNEMQ_BLOBS}
     environment:
       - *brokers
-      - TUNEMQ_KEY=/client-key/client.key
+      - TUNEMQ_KEY=/keys/client.key
+      - TUNEMQ_FEED_PORT=${TUNEMQ_STANDBY_FEED_PORT}
       - AWS_ACCESS_KEY_ID
       - AWS_SECRET_ACCESS_KEY
       - AWS_SESSION_TOKEN
@@ -36,7 +37,8 @@ services:
     ports:
       - ${TUNEMQ_BIND}:${TUNEMQ_STANDBY_PORT}:7700
       - ${TUNEMQ_BIND}:${TUNEMQ_STANDBY_BLOB_PORT}:${TUNEMQ_STANDBY_BLOB_PORT}
-    volumes: ["blobs:/data", "keys:/keys", "client-key:/client-key"]
+      - ${TUNEMQ_BIND}:${TUNEMQ_STANDBY_FEED_PORT}:7702
+    volumes: ["blobs:/data", "keys:/keys", "agent-key:/agent-key", "reader-key:/reader-key"]
     networks: [default, store]
     depends_on:
       redis: {condition: service_healthy}

@@ -1,13 +1,15 @@
 """The compose stack on a Docker engine, used from the host. scripts/test-compose runs these."""
 
 import itertools
+import json
 import re
 import shutil
+import sys
 
 import pytest
 from containers import DOCKER_PATIENCE, Stack, build_images, docker, inspect, output_of
 from dashboard import Reader
-from processes import wait_until
+from processes import free_port, wait_until
 from workspace import ROOT
 
 pytestmark = pytest.mark.timeout(2 * DOCKER_PATIENCE)
@@ -25,6 +27,8 @@ OCCUPY = """
 def running_stack(packages):
     build_images(packages["tunemq"])
     stack = Stack()
+    taken = set(stack.env.values())
+    stack.env["TUNEMQ_FEED_PORT"] = wait_until(lambda: {str(free_port())} - taken).pop()
     try:
         stack.up()
         yield stack
@@ -35,11 +39,16 @@ def running_stack(packages):
 @pytest.fixture
 def stack(running_stack, tunemq):
     """The stack, with the host's `tunemq` set up as the manual says."""
-    key = tunemq.folder("secrets") / "client.key"
-    key.write_text(running_stack("exec", "-T", "broker", "cat", "/keys/client.key"))
+    key = copy_key(running_stack, tunemq, "client")
     tunemq.env |= {"TUNEMQ_BROKER": running_stack.broker, "TUNEMQ_KEY": str(key)}
     yield running_stack
     print(running_stack("logs", "--no-color", "--tail", "15"))
+
+
+def copy_key(stack, tunemq, name):
+    key = tunemq.folder("secrets") / f"{name}.key"
+    key.write_text(stack("exec", "-T", "broker", "cat", f"/keys/{name}.key"))
+    return key
 
 
 def submit_endless(tunemq, name):
@@ -131,6 +140,33 @@ def test_is_healthy_unprivileged_and_closed_to_strangers(stack, tunemq):
     assert "needs a key" in tunemq("list", env={"TUNEMQ_KEY": ""}, expect=3).stderr
 
 
+def test_gives_agents_and_users_different_keys(stack, tunemq):
+    stack("exec", "-T", "broker", "tunemq", "keygen", "/keys", "--client", "ann", "--role", "user")
+    (agent,) = stack.containers("agent")
+    agents_key = tunemq.folder("secrets") / "from-agent.key"
+    agents_key.write_text(docker("exec", agent, "sh", "-c", 'cat "$TUNEMQ_KEY"'))
+    spec = tunemq.write("owned.json", {"command": "true", "trials": 1})
+
+    refused = tunemq("submit", spec, "--key", agents_key, expect=3)
+    tunemq("submit", spec, "--wait", "--key", copy_key(stack, tunemq, "ann"))
+
+    assert "agent" in refused.stderr
+    assert tunemq.json("status", "owned")["owner"] == "ann"
+    assert {mount["Destination"] for mount in inspect(agent)["Mounts"]} == {"/agent-key", "/host"}
+
+
+def test_one_variable_switches_the_zeromq_feed_on(stack, tunemq):
+    address = f"tcp://127.0.0.1:{stack.env['TUNEMQ_FEED_PORT']}"
+    example = ROOT / "examples/consumers/zmq_subscriber.py"
+    subscriber = tunemq.spawn(sys.executable, example, address)
+    spec = tunemq.write("tapped.json", {"command": "true", "trials": 1})
+
+    # A subscriber gives no sign that it is connected, other than its first record.
+    wait_until(lambda: tunemq("submit", spec, "--wait", "--fresh") and "\n" in subscriber.stdout)
+
+    assert json.loads(subscriber.stdout.partition("\n")[0])["experiment"] == "tapped"
+
+
 def test_serves_the_dashboard_to_those_who_have_its_token(stack, tunemq):
     port = stack.env["TUNEMQ_UI_PORT"]
     logged = rf"http://localhost:{port}/\?token=(\w+)"
@@ -140,6 +176,47 @@ def test_serves_the_dashboard_to_those_who_have_its_token(stack, tunemq):
     assert ui.get("/api/agents").status == 401
     tunemq.wait_for_agents(1)
     assert len(ui.json(f"/api/agents?token={token}")) == 1
+
+
+def test_autoscale_goes_from_no_agent_to_three_and_back_and_loses_nothing(stack, tunemq):
+    tunemq.wait_for_agents(1)
+    (only,) = tunemq.json("agents")
+    stack.up(agents=0)
+    tunemq.wait_for_agents(0)
+    words = ["--interval", "200ms", "--cooldown", "1s", "--", ROOT / "compose/scale.sh", "{agents}"]
+    scaler = tunemq.start("autoscale", "--max", 3, *words, env=stack.env)
+    # Each agent counts its own memory, so it runs one of these however many cores the host has.
+    spec = {"script": "while [ ! -e /tmp/gate ]; do sleep 0.1; done", "trials": 6}
+    spec["resources"] = {"cpus": 0.1, "memory": only["capacity"]["memory"] * 2 // 3}
+    tunemq("submit", tunemq.write("burst.json", spec))
+    tunemq.wait_for_trials("running", 3, "burst")
+
+    def offered_cpus():
+        return sum(sum(agent["capacity"]["cpus"]) for agent in tunemq.json("agents"))
+
+    host_cpus = pytest.approx(sum(only["capacity"]["cpus"]), abs=0.05)
+    wait_until(lambda: offered_cpus() == host_cpus, "the replicas to share the host's CPUs")
+    # Left to itself, compose would remove the newest first.
+    *older, newest = sorted(stack.containers("agent"), key=lambda name: inspect(name)["Name"])
+    for container in older:
+        docker("exec", container, "touch", "/tmp/gate")
+    tunemq.wait_for_agents(1)
+    docker("exec", newest, "touch", "/tmp/gate")
+    tunemq("watch", "burst")
+    tunemq.wait_for_agents(0)
+
+    trials = tunemq.results("burst")
+    assert [trial["attempts"] for trial in trials] == [1] * 6
+    assert len(agents_that_completed(tunemq, "burst")) == 3
+    assert_consumed_once(stack, "burst", trials)
+    still_up = ("ps", "--quiet", *(f"--filter=id={name}" for name in (*older, newest)))
+    wait_until(lambda: not docker(*still_up), "the containers to end")
+    wait_until(
+        lambda: "0 agents wanted" in scaler.stderr.rpartition("draining")[2], "the last call"
+    )
+    wait_until(lambda: list(tunemq.living()) == [scaler.pid], "its end")
+    scaler.stop()
+    stack.up()
 
 
 def test_the_gpu_override_is_valid():
