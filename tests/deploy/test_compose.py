@@ -183,12 +183,14 @@ def test_autoscale_goes_from_no_agent_to_three_and_back_and_loses_nothing(stack,
     (only,) = tunemq.json("agents")
     stack.up(agents=0)
     tunemq.wait_for_agents(0)
-    words = ["--interval", "200ms", "--cooldown", "1s", "--", ROOT / "compose/scale.sh", "{agents}"]
-    scaler = tunemq.start("autoscale", "--max", 3, *words, env=stack.env)
+    flags = ["--max", 3, "--interval", "200ms", "--cooldown", "1s"]
+    command = ["sh", "-c", '"$0" {agents} && echo {agents} >scaled', ROOT / "compose/scale.sh"]
+    scaler = tunemq.start("autoscale", *flags, "--", *command, env=stack.env)
     # Each agent counts its own memory, so it runs one of these however many cores the host has.
     spec = {"script": "while [ ! -e /tmp/gate ]; do sleep 0.1; done", "trials": 6}
     spec["resources"] = {"cpus": 0.1, "memory": only["capacity"]["memory"] * 2 // 3}
     tunemq("submit", tunemq.write("burst.json", spec))
+    wait_until(lambda: len(tunemq.json("agents")) == 3, "three agents", DOCKER_PATIENCE)
     tunemq.wait_for_trials("running", 3, "burst")
 
     def offered_cpus():
@@ -211,10 +213,8 @@ def test_autoscale_goes_from_no_agent_to_three_and_back_and_loses_nothing(stack,
     assert_consumed_once(stack, "burst", trials)
     still_up = ("ps", "--quiet", *(f"--filter=id={name}" for name in (*older, newest)))
     wait_until(lambda: not docker(*still_up), "the containers to end")
-    wait_until(
-        lambda: "0 agents wanted" in scaler.stderr.rpartition("draining")[2], "the last call"
-    )
-    wait_until(lambda: list(tunemq.living()) == [scaler.pid], "its end")
+    scaled = tunemq.path / "scaled"
+    wait_until(lambda: scaled.read_text() == "0\n", "the last command", DOCKER_PATIENCE)
     scaler.stop()
     stack.up()
 

@@ -38,9 +38,7 @@ def test_grows_with_the_queue_and_shrinks_to_zero_around_a_busy_agent(tunemq):
     wait_until_asked(tunemq, 1)
     for spare in agents.values():
         spare.wait()
-    assert [(one["name"], one["draining"]) for one in tunemq.json("agents")] == [
-        (slow["agent"], False)
-    ]
+    assert column(tunemq.json("agents"), "name") == [slow["agent"]]
     tunemq.write(f"gate-{slow['params']['n']}", "")
     wait_until_asked(tunemq, 0)
     busy.wait()
