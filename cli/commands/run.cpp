@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/arguments/broker_arguments.hpp"
 #include "cli/arguments/host_arguments.hpp"
@@ -48,6 +49,10 @@ class LocalRun {
     // although the broker refuses this submission.
     experiments_ = flags_.submission.submit(connection_.client, submissions);
     start_agent();
+    for (std::size_t index = 0; flags_.print && index < experiments_.size(); ++index) {
+      job_printers_.try_emplace(experiments_[index].id(), experiments_[index], submissions[index],
+                                [this] { clear_display(); });
+    }
     std::optional<Dashboard> dashboard;
     if (flags_.ui) say("Dashboard: " + dashboard.emplace(broker_, gateway::GatewayOptions{}).url());
 
@@ -100,8 +105,8 @@ class LocalRun {
       clear_display();
       say(warnings);
     }
-    if (flags_.print) job_printer_.print_ready(experiment, status);
-    if (has_ended) return job_printer_.warn_of_gaps();
+    if (flags_.print) job_printers_.at(experiment.id()).print_ready(status);
+    if (has_ended) return warn_of_gaps();
 
     running_ = count_of(status, TrialState::running);
     if (std::exchange(finished_, finished_trials(status)) != finished_trials(status)) {
@@ -121,13 +126,17 @@ class LocalRun {
                       counted(running_, "trial"), format_duration(grace)));
     }
     stop_agent();
-    job_printer_.warn_of_gaps();
+    warn_of_gaps();
     const ExperimentStatus last = follower_->last_status();
     if (flags_.json) print_statuses(experiments_);
     say(fmt::format("Interrupted {}at {} trials. To resume, run the same command{}",
                     experiments_.size() > 1 ? last.name + " " : "", describe_progress(last),
                     flags_.submission.fresh ? " without --fresh." : "."));
     return interruption_.exit_status();
+  }
+
+  void warn_of_gaps() {
+    for (auto& [id, printer] : job_printers_) printer.warn_of_gaps();
   }
 
   void stop_agent() {
@@ -156,9 +165,9 @@ class LocalRun {
   std::vector<Experiment> experiments_;
   std::optional<ChildAgent> agent_;
   std::optional<Follower> follower_;
-  JobPrinter job_printer_{[this] { clear_display(); }};
-  std::int64_t running_ = 0;   ///< Trials, in the latest status.
-  std::int64_t finished_ = 0;  ///< Likewise.
+  std::map<ExperimentId, JobPrinter> job_printers_;  ///< Empty without --print.
+  std::int64_t running_ = 0;                         ///< Trials, in the latest status.
+  std::int64_t finished_ = 0;                        ///< Likewise.
 };
 
 class RunCommand final : public Command {
