@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "schemas/spec/grammar/set_key.hpp"
+#include "schemas/spec/items.hpp"
 
 namespace tunemq::cli {
 namespace {
@@ -57,6 +58,27 @@ Result<ItemInput> ItemArguments::apply(grammar::SpecDraft& draft) const {
 Result<> ItemArguments::check(const Spec& spec) const {
   if (split_at_nul && spec.each.empty()) return invalid("--null has no effect without --each");
   return {};
+}
+
+std::optional<std::string> warn_of_empty_braces(const Spec& spec) {
+  const auto command_has = [&](const std::string& text) {
+    return std::ranges::any_of(spec.command, [&](const std::string& word) {
+      return word.find(text) != std::string::npos;
+    });
+  };
+  const std::vector<std::string> names = item_names(spec);
+  const auto is_used = [&](const std::string& name) {
+    return command_has("{" + name) || command_has("PARAM_" + name);
+  };
+  if (names.empty() || std::ranges::any_of(names, is_used) || is_used("args")) return std::nullopt;
+  for (const char* braces : {"{}", "{.}", "{/}", "{//}", "{/.}"}) {
+    if (!command_has(braces)) continue;
+    return fmt::format(
+        "`{0}` reaches the command as it is. The item is {{{1}}}, and its parts are {{{1}:name}}, "
+        "{{{1}:stem}} and {{{1}:dir}}",
+        braces, names.back());
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> warn_of_colons(const std::vector<std::string>& words) {

@@ -25,6 +25,9 @@ struct ItemArguments {
   bool split_at_nul = false;
 };
 
+/// Advice for someone who wrote `{}` for the item, as for GNU parallel or xargs.
+[[nodiscard]] std::optional<std::string> warn_of_empty_braces(const Spec& spec);
+
 /// Advice for someone who wrote a list after `:::`, as for GNU parallel, if `words` look like that.
 [[nodiscard]] std::optional<std::string> warn_of_colons(const std::vector<std::string>& words);
 

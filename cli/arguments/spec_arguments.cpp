@@ -179,6 +179,7 @@ Result<LoadedSpec> load_with_flags(const SpecArguments& flags) {
   make_workdir_absolute(*spec, file);
   if (auto done = flags.items.check(*spec); !done) return done.failure();
   if (auto done = check_config_file(*spec, draft->warnings); !done) return done.failure();
+  if (const auto warning = warn_of_empty_braces(*spec)) draft->warnings.push_back(*warning);
   if (uses_placeholder(*spec, "params_json") || uses_placeholder(*spec, "params_file")) {
     const auto warning = warn_of_labels(
         *spec, "in the JSON that the trial gets; to make it text, quote it in -p or in a spec");

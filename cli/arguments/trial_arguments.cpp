@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/arguments/choices.hpp"
+#include "cli/display/terminal.hpp"
 #include "schemas/base/text.hpp"
 #include "tunemq/errors.hpp"
 
@@ -24,6 +25,11 @@ void check_files_not_pruned(const Experiment& experiment) {
   throw NotFoundError(
       fmt::format("the logs, checkpoints and artifacts of '{}' were deleted by tunemq prune",
                   experiment.name()));
+}
+
+void warn_of_pruned_files(const Experiment& experiment) {
+  if (!experiment.progress().files_pruned) return;
+  say("Warning: tunemq prune deleted the logs and files of the trials that had run by then.");
 }
 
 void make_name_optional(const std::vector<std::optional<std::string>*>& places,

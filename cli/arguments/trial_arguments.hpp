@@ -18,6 +18,8 @@ inline constexpr std::string_view kAllTrials = "all";
 
 /// For a command that found no log or file: throws if that is because `prune` deleted them.
 void check_files_not_pruned(const Experiment& experiment);
+/// For one that found some: warns if `prune` deleted others.
+void warn_of_pruned_files(const Experiment& experiment);
 
 /// Lets the first of the positional arguments in `places`, NAME, be left out. The parser fills them
 /// from the left, so if the last is empty, each word is moved one place to the right.

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "client/export/export_format.hpp"
+#include "client/hidden_env.hpp"
 #include "client/session.hpp"
 #include "io/files/archive.hpp"
 #include "io/files/files.hpp"
@@ -265,6 +266,11 @@ std::vector<std::string> Experiment::export_to(const std::string& file) const {
   const std::string content = scratch.path() + "/content";
   const std::string archive = scratch.path() + "/archive";
   std::vector<std::string> warnings = Exporter{*this, *session_, content}.run();
+  if (const Spec own = spec(); !own.env.empty() && own.env == with_hidden_env(own).env) {
+    warnings.emplace_back(
+        "the values of `env` are hidden from a reader's key, so the export lacks them, and its "
+        "trials would not run as they did");
+  }
   value_or_throw(io::pack_folder(content, archive));
   if (std::rename(archive.c_str(), target.c_str()) != 0) {
     throw_failure(io::system_failure("cannot write " + file));

@@ -137,11 +137,10 @@ ExperimentStatus status_of(const State& state, const ExperimentId& id, bool anal
   const auto changed = changed_input(
       state, in_memory ? loaded->second.inputs.value_or(std::vector<Input>()) : summary.inputs);
   if (changed) {
-    status.hints.insert(
-        status.hints.begin(),
-        fmt::format(
-            "its results are out of date, since its input '{}' has changed; submit it again",
-            *changed));
+    status.hints.insert(status.hints.begin(),
+                        fmt::format("its results are out of date, since its input '{}' has changed "
+                                    "or is out of date itself; submit the chain again",
+                                    *changed));
   }
   const Analysis& analysis = summary.analysis;
   const std::int64_t results_seq = in_memory ? loaded->second.results_seq : summary.results_seq;

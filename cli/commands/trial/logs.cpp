@@ -85,6 +85,7 @@ class LogsCommand final : public ExperimentCommand {
     }
     printer.flush();
     if (!printer.has_printed()) check_files_not_pruned(experiment);
+    warn_of_pruned_files(experiment);
     if (gaps > 0) {
       say(fmt::format("Note: the log of {} is cut short, or is no longer stored.",
                       counted(gaps, "trial")));

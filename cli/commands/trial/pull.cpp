@@ -64,6 +64,7 @@ class PullCommand final : public ExperimentCommand {
           "$TUNEMQ_TRIAL_DIR when it ends",
           filter_->states.empty() ? "" : "such ", experiment.name()));
     }
+    warn_of_pruned_files(experiment);
     say(fmt::format("Copied the artifacts of {} to {}", counted(copied, "trial"), *folder_));
   }
 

@@ -98,6 +98,13 @@ def test_the_colons_of_gnu_parallel_get_a_pointer_to_each(tunemq):
     assert "--each" not in tunemq("check", "--", "parallel", "echo", ":::", "a").stderr
 
 
+def test_the_empty_braces_of_gnu_parallel_get_a_pointer_to_the_name(tunemq):
+    check = ["check", "--each", f"f={tunemq.write('items.txt', 'a')}", "--"]
+
+    assert "The item is {f}" in tunemq(*check, "gzip", "{}").stderr
+    assert tunemq(*check, "find", "{f}", "-exec", "gzip", "{}", ";").stderr == ""
+
+
 def test_running_it_again_does_only_what_is_left(tunemq):
     bad = tunemq.write("bad-b", "")
     first = run_items(tunemq, b"a\nb\nc\n", "--", *COUNT_RUNS, expect=1)
@@ -140,6 +147,50 @@ def test_print_writes_stdout_in_order_as_jobs_end(tunemq):
     tunemq.write("go", "")
     assert run.wait().stdout.split("\0\x1b[1m\n") == ["first", "second", "last", ""]
     assert tunemq(*words).stdout == run.stdout
+
+
+@pytest.mark.parametrize("flags", [["--each", "f=list"], ["--points", "list"]])
+def test_print_follows_the_present_list(tunemq, flags):
+    def run(*items):
+        header = ["f"] if "--points" in flags else []
+        tunemq.write("list", "\n".join([*header, *items]))
+        done = tunemq("run", *flags, "--print", "--", "sh", "-c", 'echo "$PARAM_f" | tee -a ran')
+        assert done.stdout.split() == list(items)
+        return done.stderr
+
+    run("b", "007", "d", "b")
+    assert runs(tunemq) == ["007", "b", "b", "d"]
+    assert "stored job" not in run("a", "d", "b", "c", "007", "b", "b")
+    assert runs(tunemq) == ["a", "b", "c"]
+
+    messages = run("c", "b")
+    assert runs(tunemq) == []
+    assert "--print left out 5 stored jobs" in messages
+    assert "the list no longer holds 5 stored jobs" in messages
+
+
+def test_print_keeps_a_grid_and_long_outputs_in_order_and_skips_what_never_ran(tunemq):
+    script = 'printf "%s%s%01500000d\\n" "$PARAM_f" "$PARAM_n" 0'
+    flags = ["-p", "n=1,2", "--print", "--", "sh", "-c", script]
+    run_items(tunemq, b"c\n", *flags)
+
+    run = run_items(tunemq, b"a\nb\nc\n", "--trials", "4", *flags)
+
+    lines = [(line[:2], len(line)) for line in run.stdout.splitlines()]
+    assert lines == [(job, 1_500_002) for job in ("a1", "a2", "c1", "c2")]
+
+
+def test_outputs_say_when_prune_took_a_part_of_them(tunemq):
+    command = ["--", "sh", "-c", 'echo "$PARAM_f" | tee "$TUNEMQ_TRIAL_DIR/out"']
+    run_items(tunemq, b"a\n", *command)
+    tunemq("prune", "--older-than", "0s", "--files-only")
+    run_items(tunemq, b"a\nb\n", *command)
+
+    logs = tunemq("logs", "all")
+
+    assert logs.stdout == "b\n"
+    assert "prune deleted" in logs.stderr
+    assert "prune deleted" in tunemq("pull", "all", "out").stderr
 
 
 def test_print_ends_the_jobs_when_its_reader_has_gone(tunemq):

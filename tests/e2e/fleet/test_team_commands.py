@@ -8,7 +8,7 @@ import redis
 from processes import wait_until
 from trials import column, jobs, states, wait_for_file
 
-ROLES = {"ada": "user", "bob": "user", "worker": "agent", "root": "admin"}
+ROLES = {"ada": "user", "bob": "user", "eve": "reader", "worker": "agent", "root": "admin"}
 
 
 @pytest.fixture
@@ -51,6 +51,13 @@ def test_experiments_have_owners_and_the_audit_outlasts_them(tunemq, keys):
         ("root", "delete"),
     ]
     assert tunemq("audit").stdout.splitlines()[-1].split()[2:] == ["root", "delete", "his"]
+
+
+def test_a_reader_hears_that_an_export_lacks_the_values_of_env(tunemq, keys):
+    submit(tunemq, "hers", jobs("true", 1, env={"TOKEN": "secret"}), *keys["ada"])
+
+    assert "`env` are hidden" in tunemq("export", "hers", *keys["eve"]).stderr
+    assert tunemq("export", "hers", *keys["bob"]).stderr == ""
 
 
 def test_an_urgent_trial_says_who_holds_its_room_and_may_take_it(tunemq, keys):
