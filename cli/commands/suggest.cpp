@@ -5,6 +5,8 @@
 
 #include "cli/command.hpp"
 #include "io/files/fd.hpp"
+#include "schemas/import/inline_values.hpp"
+#include "schemas/spec/grammar/words.hpp"
 #include "tunemq/trial.hpp"
 
 namespace tunemq::cli {
@@ -33,13 +35,22 @@ class SuggestCommand final : public Command {
  private:
   Result<std::string> ask() const {
     try {
-      return tunemq::Trial().suggest<std::string>(name_, domain_);
+      return as_written(tunemq::Trial().suggest<std::string>(name_, domain_));
     } catch (const std::invalid_argument& refusal) {
       return invalid(refusal.what());
     } catch (const std::system_error& error) {
       return Failure{FailureCode::unreachable,
                      fmt::format("the trial's agent is gone: {}", error.code().message())};
     }
+  }
+
+  /// As with `-p`, a number such as `007` or `3.10` keeps its spelling.
+  [[nodiscard]] std::string as_written(const std::string& value) const {
+    for (const std::string& spelling : formats::inline_spellings(domain_)) {
+      const std::optional<Value> number = grammar::parse_decimal(spelling);
+      if (number && format_value(*number) == value) return spelling;
+    }
+    return value;
   }
 
   std::string name_;

@@ -32,6 +32,13 @@ def test_a_script_gets_plain_values_although_it_has_left_answers_unread(tunemq):
     assert (tunemq.path / "word").read_text() == trial["params"]["word"] + "\n"
 
 
+def test_a_script_gets_numbers_as_it_wrote_them(tunemq):
+    script = "(tunemq suggest a 007; tunemq suggest b 3.10; tunemq suggest c 12e45) > got"
+    tried(tunemq, asking(script + "; echo loss=1"))
+
+    assert (tunemq.path / "got").read_text().split() == ["007", "3.10", "12e45"]
+
+
 def test_processes_that_ask_at_once_each_get_their_own_answer(tunemq):
     script = "for i in $(seq 12); do tunemq suggest p$i $i > $i.txt & done; wait; echo loss=1"
     tried(tunemq, asking(script))
