@@ -40,7 +40,10 @@ std::string describe_later(const ExperimentStatus& status) {
 std::string describe_start(const Spec& spec, const ExperimentStatus& status) {
   Lines parts;
   const bool is_list = spec.is_batch() && spec.has_items();
-  if (status.trials) parts.push_back(counted(*status.trials, is_list ? "job" : "trial"));
+  // Until a trial has asked for a parameter, an empty space counts as one set.
+  const bool will_grow = !spec.is_batch() && spec.params.empty() && !spec.has_items();
+  if (status.trials && !will_grow)
+    parts.push_back(counted(*status.trials, is_list ? "job" : "trial"));
   if (!is_list) parts.push_back(status.search + " search");
   if (!spec.after.empty()) parts.push_back("after " + join(spec.after, " and "));
   return fmt::format("Starting {}: {}", status.name, join(parts, ", "));

@@ -111,7 +111,10 @@ class Run:
             self._progress.warn(flags_to_keywords(note))
         name = status["name"] if link.is_local else f"{status['name']} on {link.broker}"
         if not submitted["resumed"]:
-            planned = "" if status["trials"] is None else f"{counted(status['trials'], 'trial')}, "
+            # Until a trial has asked for a parameter, an empty space counts as one set.
+            will_grow = not self._experiment.space.spec and status["search"] != "grid"
+            is_known = status["trials"] is not None and not will_grow
+            planned = f"{counted(status['trials'], 'trial')}, " if is_known else ""
             self._progress.inform(f"Starting {name}: {planned}{status['search']} search")
         elif not has_ended(status):
             self._progress.inform(f"Resuming {name} at {describe_progress(status)}")
