@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "client/session.hpp"
 #include "client/spec_file.hpp"
 #include "io/files/hash.hpp"
+#include "schemas/base/text.hpp"
 #include "schemas/import/point_list.hpp"
 #include "schemas/spec/grammar/params.hpp"
 #include "schemas/spec/metrics.hpp"
@@ -44,16 +46,22 @@ class AddedRowReader {
                                            std::vector<std::string>& warnings) const {
     const grammar::ParamsChecker checker(declared_);
     std::vector<AddedSet> sets;
+    std::set<std::string> others;
     value_or_throw(points.for_each(warnings, [&](formats::Point point) {
       const grammar::SourceMap source = formats::source_map_of(point);
       AddedSet& set = sets.emplace_back();
       take_result(point, source, set);
       set.params = value_or_throw(checker.check_added({Value(point.values), source}));
+      take_other_columns(source, set, others);
       set.spelled = formats::spelled_numbers(point);
       std::erase_if(set.spelled,
                     [&](const auto& entry) { return !set.params.contains(entry.first); });
       return Result<>();
     }));
+    if (!others.empty()) {
+      warnings.push_back("these columns are no parameters, and are kept as attributes: " +
+                         join(std::vector(others.begin(), others.end()), ", "));
+    }
     return sets;
   }
 
@@ -88,6 +96,23 @@ class AddedRowReader {
       set.step = Step{step->as<double>()};
     }
     if (const Map* attrs = map_in(point.outcome, "attrs")) set.attrs = *attrs;
+  }
+
+  /// A table of results often has notes or further scores. They become attributes, and their names
+  /// go into `others`. In a set to run, such a value would be lost, so it is refused.
+  void take_other_columns(const grammar::SourceMap& source, AddedSet& set,
+                          std::set<std::string>& others) const {
+    if (declared_.empty() || spec_.has_items()) return;
+    for (const auto& [column, value] : Params(set.params)) {
+      if (std::ranges::count(spec_.params, column, &Parameter::name) > 0) continue;
+      set.params.erase(column);
+      if (value.is_null()) continue;
+      if (!set.result) {
+        throw_failure(source.error_at(column, "is no parameter, and the row is a set to run"));
+      }
+      set.attrs.set(column, value);
+      others.insert(column);
+    }
   }
 
   static const Map* map_in(const Map& outcome, std::string_view key) {

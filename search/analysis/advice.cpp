@@ -106,7 +106,8 @@ Advice advise(const Spec& spec, const std::vector<Observation>& history, std::in
   // What follows reads the first objective alone, and another may well pull the other way.
   if (spec.objectives.size() > 1 || !parameters_explain) return advice;
   if (estimates.model && estimates.sets.size() >= kSetsForEdges) {
-    advice.edges = find_edges(cube, *estimates.model, estimates.sets[ranking.front()].point);
+    advice.edges =
+        find_edges(cube, estimates.sets, *estimates.model, estimates.sets[ranking.front()].point);
     advice.idle_parameters = find_idle_parameters(cube, *estimates.model, history);
   }
   advice.more_trials_pay =

@@ -19,6 +19,8 @@ constexpr double kSureOfRise = 3;
 constexpr double kSureOfSlope = 1.5;
 /// A smaller rise, as a share of the losses' spread, is not worth a wider range.
 constexpr double kLeastRise = 0.05;
+/// Sets that lie this close on every axis say the same about the slope.
+constexpr double kSamePlace = 0.02;
 
 /// A parameter is idle only on this many results for each varying parameter, and this many in all.
 constexpr std::size_t kResultsPerAxis = 3;
@@ -49,6 +51,26 @@ bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::s
   const Belief slope = model.rise(inside_by(-kAcrossEdge), inside_by(kAcrossEdge));
   return rise.mean > std::max(kSureOfRise * rise.deviation, kLeastRise) &&
          slope.mean > kSureOfSlope * slope.deviation;
+}
+
+/// A search that has converged piles its sets on the best one. A model of them all takes their tiny
+/// differences for the scale of the losses, and sees a spike in place of a slope. So this fits one
+/// without the pile, if that is a quarter of the sets or more.
+std::optional<LossModel> fit_without_pile(const Cube& cube, std::vector<ScoredSet> sets,
+                                          const Point& best) {
+  const std::size_t all = sets.size();
+  const std::size_t piled = std::erase_if(sets, [&](const ScoredSet& set) {
+    const auto is_equal = [&](std::size_t axis) {
+      return set.point[axis] == best[axis] || (is_absent(set.point[axis]) && is_absent(best[axis]));
+    };
+    const auto is_close = [&](std::size_t axis) {
+      return is_equal(axis) ||
+             (cube.axis(axis).ordered() && std::abs(set.point[axis] - best[axis]) < kSamePlace);
+    };
+    return std::ranges::all_of(cube.varying(), is_close) &&
+           !std::ranges::all_of(cube.varying(), is_equal);
+  });
+  return 4 * piled < all ? std::nullopt : LossModel::fit(cube, sets, std::nullopt);
 }
 
 struct Tried {
@@ -103,11 +125,17 @@ bool may_be_a_switch(const Cube& cube, std::size_t index, const std::vector<Trie
 
 }  // namespace
 
-std::vector<Edge> find_edges(const Cube& cube, const LossModel& model, const Point& best) {
+std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& sets,
+                             const LossModel& model, const Point& best) {
+  const std::optional<LossModel> without_pile = fit_without_pile(cube, sets, best);
   std::vector<Edge> edges;
   for (const std::size_t index : cube.varying()) {
     for (const bool upper : {false, true}) {
-      if (!cube.axis(index).ordered() || !is_edge(cube, model, best, index, upper)) continue;
+      const auto shows_edge = [&](const LossModel& one) {
+        return is_edge(cube, one, best, index, upper);
+      };
+      if (!cube.axis(index).ordered()) continue;
+      if (!shows_edge(model) && !(without_pile && shows_edge(*without_pile))) continue;
       if (auto wider = widened(cube.space()[index].domain, upper)) {
         edges.push_back({cube.name(index), upper, *std::move(wider)});
       }

@@ -9,9 +9,10 @@
 
 namespace tunemq::search {
 
-/// The ranges at whose end `best` lies, with the loss clearly still falling there.
-[[nodiscard]] std::vector<Edge> find_edges(const Cube& cube, const LossModel& model,
-                                           const Point& best);
+/// The ranges at whose end `best` lies, with the loss clearly still falling there. `model` is that
+/// of `sets`.
+[[nodiscard]] std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& sets,
+                                           const LossModel& model, const Point& best);
 
 /// The parameters that were tried over their whole domain, and changed neither the loss nor the
 /// chance that a trial completes and meets the constraints.

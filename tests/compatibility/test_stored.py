@@ -82,8 +82,10 @@ def test_a_stored_search_can_be_amended(tunemq, release, today):
 
     today("run", "search.yaml", "--amend", "-p", "x=uniform(-2,-1)", "--cpus", 1)
     after = today.json("results")
-    assert_went_on(before, after)
-    assert {(one["revision"], one["params"]["x"] < 0) for one in after[6:]} == {(2, True)}
+    # Trial 5 had no report yet, and is cancelled for lying outside the new range.
+    later = [one for one in after[6:] if one["state"] != "cancelled"]
+    assert_went_on(before, after[:5] + later)
+    assert {(one["revision"], one["params"]["x"] < 0) for one in later} == {(2, True)}
 
 
 def test_an_export_imports_whole_and_goes_on(tunemq, release, today):

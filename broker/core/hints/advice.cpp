@@ -26,16 +26,30 @@ std::string domain_as_argument(const Domain& domain) {
   return fmt::format("{}({})", kind, join(ends, ","));
 }
 
+/// `-p` replaces the whole parameter, so its conditions and its `was` are written again.
+std::string parameter_as_argument(const Spec& spec, const search::Edge& edge) {
+  const auto parameter = std::ranges::find(spec.params, edge.parameter, &Parameter::name);
+  if (parameter == spec.params.end() || (parameter->when.empty() && !parameter->was))
+    return domain_as_argument(edge.wider);
+  Map form = write_domain(edge.wider).as<Map>();
+  Map when;
+  for (const Condition& condition : parameter->when)
+    when.set(condition.parameter, condition.values);
+  if (!when.empty()) form.set("when", when);
+  if (const std::optional<Value>& was = parameter->was) form.set("was", *was);
+  return format_value(form);
+}
+
 std::string describe_edge(const Experiment& experiment, const search::Edge& edge) {
-  const std::string wider = domain_as_argument(edge.wider);
   const bool in_code = !experiment.spec->runs_on_agents() || experiment.spec->function ||
                        std::ranges::count(experiment.asked, edge.parameter, &Parameter::name) > 0;
   const std::string remedy =
       in_code
           ? fmt::format("widen it to {}, and run again with more trials and amend=True (--amend)",
-                        wider)
+                        domain_as_argument(edge.wider))
           : fmt::format("to widen it, run again with more trials and --amend -p {}",
-                        quote_words({edge.parameter + "=" + wider}));
+                        quote_words({edge.parameter + "=" +
+                                     parameter_as_argument(*experiment.spec, edge)}));
   return fmt::format("the best results lie at the {} edge of {}; {}",
                      edge.upper ? "upper" : "lower", edge.parameter, remedy);
 }

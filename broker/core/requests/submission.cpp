@@ -10,6 +10,7 @@
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
 #include "schemas/codec/msgpack.hpp"
+#include "schemas/spec/grammar/domains.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
@@ -62,6 +63,38 @@ void begin_revision(event::Submission& next, std::vector<std::string> changes) {
   }
   ++*next.revision;
   next.changes = std::move(changes);
+}
+
+bool lies_outside(const Space& space, const Params& params) {
+  const grammar::SourceMap nowhere;
+  return std::ranges::any_of(space, [&](const Parameter& parameter) {
+    const Value* value = params.find(parameter.name);
+    return value != nullptr &&
+           !grammar::DomainMatcher(parameter.domain).match({*value, nowhere, parameter.name});
+  });
+}
+
+/// Whether the searcher chose the trial, and it waits with no work or failure to show.
+bool is_mere_proposal(const Experiment& experiment, const Trial& trial) {
+  return trial.state == TrialState::waiting && !trial.origin && !trial.initial &&
+         trial.reports.empty() && !experiment.can_resume(trial) &&
+         std::ranges::none_of(trial.attempts, [](const Attempt& one) { return !!one.error; });
+}
+
+/// The searcher works ahead, and a range is often narrowed because its ends must not run.
+void cancel_proposals_outside(State& state, LoadedExperiment& experiment) {
+  if (experiment.plan.method == SearchMethod::external) return;
+  std::vector<TrialNumber> outside;
+  for (const TrialNumber number : experiment.waiting) {
+    const Trial& trial = experiment.trial(number);
+    const auto is_proposal = [&](const Trial& run) { return is_mere_proposal(experiment, run); };
+    if (std::ranges::all_of(experiment.runs_of(trial.set), is_proposal) &&
+        lies_outside(experiment.spec->params, trial.params)) {
+      outside.push_back(number);
+    }
+  }
+  for (const TrialNumber number : outside)
+    cancel_trial(state, experiment, number, "it lies outside the amended space", false);
 }
 
 }  // namespace
@@ -142,6 +175,7 @@ Result<std::vector<std::string>> update_if_changed(State& state, LoadedExperimen
   if (!plan) return plan.failure();
   next.plan = *plan;
   record(state, experiment, event::ExperimentUpdated{std::move(next)});
+  if (touches(changes, "params")) cancel_proposals_outside(state, experiment);
   experiment.sampling = {};
   return code;
 }

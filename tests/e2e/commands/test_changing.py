@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import math
 import shlex
 
+from processes import wait_until
 from trials import BOWL, PYTHON, bowl, column, states
 from workspace import BINARY
 
@@ -63,6 +65,38 @@ def test_update_amends_the_space_without_a_flag(tunemq):
     assert "is now [7,8]" in tunemq("update", "--set", "params.x=7,8").stderr.replace(", ", ",")
 
 
+def test_a_waiting_set_outside_the_amended_space_does_not_run(tunemq):
+    tunemq.broker()
+    tunemq("submit", tunemq.write("spec.yaml", grid([0.9, 0.1])))
+    wait_until(lambda: tunemq.results(), "the first proposal")
+
+    tunemq("update", "--set", "params.x=0.1,0.2")
+    tunemq.agent("a")
+    tunemq("watch")
+
+    assert [(one["params"]["x"], one["state"]) for one in tunemq.results()] == [
+        (0.9, "cancelled"),
+        (0.1, "completed"),
+        (0.2, "completed"),
+    ]
+
+
+def test_edges_are_seen_when_the_search_has_piled_up_in_a_corner(tunemq):
+    space = {"x": {"int": [2, 10], "step": 2}, "lr": {"loguniform": [1e-3, 0.1]}, "n": [2, 4, 8]}
+    sets = [(10, 0.0126, 4), (2, 0.0024, 2), (6, 0.037, 8), (8, 0.0047, 2), (8, 0.083, 2)]
+    sets += [(4, 0.0097, 8), (2, 0.03, 4), (10, 0.0014, 8), (10, 0.0015, 2), (8, 0.001, 2)]
+    sets += [(10, 0.001 + step * 1e-7, 2) for step in range(10)]
+    rows = [f"{x},{lr},{n},{math.log(lr) - x / 2 + n * 0.8}\n" for x, lr, n in sets]
+    first = {"x": 4, "lr": 0.009, "n": 2}
+    tunemq.run(bowl(params=space, script="echo loss=-5.1", trials=1, initial=[first]))
+
+    tunemq("add", "--points", tunemq.write("more.csv", "x,lr,n,loss\n" + "".join(rows)))
+
+    hints = " ".join(tunemq.json("status")["hints"])
+    assert "upper edge of x" in hints
+    assert "lower edge of lr" in hints
+
+
 def test_a_removed_parameter_and_a_changed_constant_keep_their_columns(tunemq):
     tunemq.run(grid(0, params={"x": [0.1], "old": ["a"], "epochs": 3}))
     tunemq.run(grid(0, params={"x": [0.2], "epochs": 5}), "--amend")
@@ -102,7 +136,7 @@ def test_asked_parameters_and_attributes_get_columns(tunemq):
     assert "the parameters that trials ask for" in tunemq("check", spec).stdout
     assert tunemq.json("check", spec)["plan"]["trials"] == 3
 
-    tunemq("run", spec)
+    assert "Starting spec: gp search" in tunemq("run", spec).stderr
 
     trials, rows = tunemq.results(), csv_rows(tunemq)
     assert states(trials) == {"completed": 3}
@@ -131,6 +165,30 @@ def test_add_takes_sets_to_run_and_finished_results(tunemq):
     tunemq.write("typo.csv", "xx\n0.5\n")
     assert "xx" in tunemq("add", "--points", "typo.csv", expect=2).stderr
     assert len(tunemq.results()) == 3
+
+
+def test_other_columns_of_added_results_become_attributes(tunemq):
+    tunemq.run(bowl(trials=1))
+    tunemq.write("more.csv", "x,loss,accuracy,Remarks\n0.25,1,0.9,by hand\n0.5,,,\n")
+
+    assert "Remarks, accuracy" in tunemq("add", "--points", "more.csv").stderr
+
+    result, to_run = tunemq.results()[1:]
+    assert result["attrs"] == {"accuracy": 0.9, "Remarks": "by hand"}
+    assert column([result, to_run], "params") == [{"x": 0.25}, {"x": 0.5}]
+    tunemq.write("more.csv", "x,y\n0.25,1\n")
+    assert "more.csv:2: y" in tunemq("add", "--points", "more.csv", expect=2).stderr
+
+
+def test_the_amendment_in_a_hint_keeps_the_parameters_condition(tunemq):
+    space = {"kind": ["a"], "x": {"uniform": [2, 3], "step": 0.1, "when": {"kind": "a"}}}
+    tunemq.run(grid(0, params=space, trials=None))
+    [hint] = [hint for hint in tunemq.json("status")["hints"] if "edge of x" in hint]
+
+    tunemq("run", "spec.yaml", *shlex.split(hint[hint.index("--amend") :]))
+
+    [change] = tunemq.json("status")["revisions"][-1]["changes"]
+    assert change.endswith("is now {uniform: [1.0, 3.0], step: 0.1, when: {kind: 'a'}}")
 
 
 def test_the_csv_of_results_can_be_run_again_or_added(tunemq):
