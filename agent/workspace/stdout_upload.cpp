@@ -42,7 +42,8 @@ Result<std::string> StdoutUpload::take_piece() {
 
 void StdoutUpload::advance(bool closed) {
   if (const auto written = writing_.take(); written && !*written) failure_ = written->failure();
-  if (failure_ || writing_.pending() || !(file_ || (closed && !newest_.empty()))) return;
+  const bool has_piece = file_ || (closed && !newest_.empty());
+  if (failure_ || writing_.pending() || !has_piece) return;
   Result<std::string> piece = take_piece();
   if (!piece) {
     failure_ = piece.failure();
