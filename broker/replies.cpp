@@ -256,7 +256,8 @@ class ReplyMaker {
   Answer scan(const std::string& name) {
     const auto experiment = find_experiment(state_, name);
     if (!experiment) return encoded(experiment.failure());
-    if (!std::holds_alternative<Scan>(call_.scan)) call_.scan.emplace<Scan>();
+    if (std::exchange(call_.scanned, (*experiment)->id) != (*experiment)->id)
+      call_.scan.emplace<Scan>();
     const auto reply = std::get<Scan>(call_.scan).advance(**experiment, state_.settings.slice);
     return reply ? encoded(*reply) : std::nullopt;
   }

@@ -33,6 +33,7 @@ struct Call {
   std::vector<std::string> stack_queries;
   std::optional<std::int64_t> results_seq;  ///< The results that its analysis must include.
   std::variant<std::monostate, ErrorScan, FrontScan> scan;
+  ExperimentId scanned;  ///< Its name may pass to another experiment between two turns.
   /// Set once a command has taken effect. It gives the reply when the experiment has settled.
   std::function<std::optional<std::string>(bool overdue)> reply_when_settled;
 };

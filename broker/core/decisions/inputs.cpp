@@ -50,6 +50,17 @@ std::optional<std::string> find_changed(const State& state, const std::vector<In
   return std::nullopt;
 }
 
+/// Inputs may be pruned or deleted while their dependent has ended, and it may then be resumed.
+std::optional<std::string> find_lost_input(const State& state, const Experiment& experiment) {
+  if (!experiment.inputs) return std::nullopt;
+  for (const Input& input : *experiment.inputs) {
+    const auto stored = state.catalog.find(input.id);
+    if (stored == state.catalog.end() || stored->second.status.files_pruned)
+      return fmt::format("the files of its input '{}' are gone; run both with --fresh", input.name);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Input output_of(const Experiment& experiment) {
@@ -71,7 +82,7 @@ Result<> check_after(const State& state, const Spec& spec) {
 }
 
 std::optional<std::string> resolve_inputs(State& state, LoadedExperiment& experiment) {
-  if (!experiment.awaits_inputs()) return std::nullopt;
+  if (!experiment.awaits_inputs()) return find_lost_input(state, experiment);
   std::vector<Input> inputs;
   for (const std::string& name : experiment.spec->after) {
     const auto id = find_experiment_id(state, name);

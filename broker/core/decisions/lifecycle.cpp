@@ -44,9 +44,12 @@ void plan_steps_if_known(State& state, LoadedExperiment& experiment) {
   std::optional<Step> last = rules.max_step;
   if (!first || !last) {
     if (experiment.count(TrialState::completed) == 0) return;
-    const Trial& longest = *std::ranges::max_element(experiment.trials, {}, [](const Trial& trial) {
-      return trial.state == TrialState::completed ? trial.step() : std::nullopt;
-    });
+    const auto length = [](const Trial& trial) {
+      const bool counts = trial.state == TrialState::completed && !trial.ran_elsewhere;
+      return counts ? trial.step() : std::nullopt;
+    };
+    const Trial& longest = *std::ranges::max_element(experiment.trials, {}, length);
+    if (!length(longest)) return;
     const auto positive = std::ranges::find_if(
         longest.reports, [](const Report& report) { return report.step > Step{}; });
     if (positive == longest.reports.end() || *longest.step() <= Step{}) return;
@@ -91,19 +94,6 @@ void suspend_trials(State& state, LoadedExperiment& experiment, const std::strin
   }
 }
 
-/// How the search ends, if that is due.
-std::optional<event::ExperimentFinished> end_of_search(const LoadedExperiment& experiment,
-                                                       Seconds now) {
-  const bool all_ended = count_unfinished(experiment) == 0 && experiment.owed_a_turn.empty();
-  if (experiment.search_end) {
-    return all_ended ? std::optional(ordinary_end(experiment, *experiment.search_end))
-                     : std::nullopt;
-  }
-  if (auto end = triggered_stop_rule(experiment, now, false)) return end;
-  if (!all_ended || sets_left(experiment) != 0) return std::nullopt;
-  return ordinary_end(experiment, why_no_more_trials(experiment));
-}
-
 /// The sets that the search has room for, whether or not it goes on.
 std::optional<std::int64_t> room_for_sets(const Experiment& experiment) {
   std::optional<std::int64_t> left = experiment.set_limit();
@@ -112,6 +102,23 @@ std::optional<std::int64_t> room_for_sets(const Experiment& experiment) {
   const std::int64_t in_space =
       std::max<std::int64_t>(0, *experiment.space_end - experiment.sets());
   return std::min(in_space, left.value_or(in_space));
+}
+
+/// How the search ends, if that is due.
+std::optional<event::ExperimentFinished> end_of_search(const LoadedExperiment& experiment,
+                                                       Seconds now) {
+  const bool all_ended = count_unfinished(experiment) == 0 && experiment.owed_a_turn.empty();
+  if (experiment.search_end) {
+    if (!all_ended) return std::nullopt;
+    // A batch that was cancelled is still not whole once the jobs that were added have run.
+    if (experiment.spec->is_batch() && !experiment.closed &&
+        (experiment.suspended > 0 || room_for_sets(experiment) != 0))
+      return event::ExperimentFinished{ExperimentState::cancelled, *experiment.search_end};
+    return ordinary_end(experiment, *experiment.search_end);
+  }
+  if (auto end = triggered_stop_rule(experiment, now, false)) return end;
+  if (!all_ended || sets_left(experiment) != 0) return std::nullopt;
+  return ordinary_end(experiment, why_no_more_trials(experiment));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 /// Applies the events that concern a whole experiment.
 
 #include <algorithm>
+#include <tuple>
 
 #include "broker/core/experiments/apply.hpp"
 #include "broker/core/experiments/curve.hpp"
@@ -45,9 +46,15 @@ class ExperimentApplier {
   }
 
   void operator()(const event::ExperimentUpdated& change) {
+    const auto limits = [&] {
+      const StopRules& stop = experiment_.spec->stop;
+      return std::tuple(stop.time, stop.target, stop.plateau, stop.failures, experiment_.plan.sets,
+                        experiment_.revision());
+    };
+    const auto before = limits();
     outcome = take_submission(change.submission);
     if (!outcome) return;
-    experiment_.search_end.reset();
+    if (limits() != before) experiment_.search_end.reset();
     if (const auto& rows = change.submission.initial_left) {
       experiment_.initial_left.assign(rows->begin(), rows->end());
     }
@@ -203,7 +210,7 @@ class ExperimentApplier {
     policy.on_created(trial.number, trial.bracket, trial.params);
     Trial partial{.number = trial.number};
     for (const Report& report : trial.reports) {
-      if (add_to_curve(*experiment_.spec, partial, report)) {
+      if (!trial.ran_elsewhere && add_to_curve(*experiment_.spec, partial, report)) {
         policy.on_report(trial.number, report.step, experiment_.loss(partial));
       }
     }

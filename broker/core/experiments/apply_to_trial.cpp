@@ -72,6 +72,8 @@ class TrialApplier {
     trial.live->holder = change.holder;
     // A client that only tells the result goes on with the trial as it is.
     const bool starts_over = !change.workers.empty() || change.key;
+    trial.ran_elsewhere =
+        !starts_over && trial.origin == Origin::added && trial.attempts.size() == 1;
     if (starts_over) trial.revision = experiment_.revision();
     if (change.params) trial.params = *change.params;
     if (starts_over && !experiment_.can_resume(trial)) forget_asks(trial);
@@ -111,7 +113,7 @@ class TrialApplier {
     if (!std::exchange(live.reported, true) && !live.resume && live.resumes()) {
       cut_curve(trial, Step{std::nextafter(report.step.value, kBeforeAnyStep.value)});
     }
-    note_objectives_in(report);
+    if (!trial.ran_elsewhere) note_objectives_in(report);
     const std::optional<Step> before =
         trial.score ? std::optional(trial.reports[trial.scored_report].step) : std::nullopt;
     // Other metrics may be counted in another way, so they decide only until there is a score.
@@ -373,8 +375,8 @@ class TrialApplier {
 
   bool add_report(Trial& trial, const Report& report) {
     if (!add_to_curve(*experiment_.spec, trial, report)) return false;
-    // The runs of `confirm` train to their end, and are no rivals of other trials.
-    if (trial.origin != Origin::confirmation) {
+    // The runs of `confirm` and added results have trained to their end, and are no rivals.
+    if (trial.origin != Origin::confirmation && !trial.ran_elsewhere) {
       experiment_.policy->on_report(trial.number, report.step, experiment_.loss(trial));
     }
     return true;

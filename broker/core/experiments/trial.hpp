@@ -93,6 +93,7 @@ struct Trial {
   std::optional<Origin> origin;
   bool initial = false;           ///< Its set is one of the spec's `initial`.
   bool counts_from_zero = false;  ///< The steps of its reports were shifted by one.
+  bool ran_elsewhere = false;     ///< It was added with its result, and has no curve of its own.
   std::int64_t revision = 1;
 
   std::vector<Attempt> attempts;

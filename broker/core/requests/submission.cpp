@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "broker/core/decisions/attempts.hpp"
 #include "broker/core/decisions/lifecycle.hpp"
 #include "broker/core/decisions/planning.hpp"
 #include "broker/core/decisions/trials.hpp"
@@ -177,6 +178,13 @@ Result<std::vector<std::string>> update_if_changed(State& state, LoadedExperimen
   record(state, experiment, event::ExperimentUpdated{std::move(next)});
   if (touches(changes, "params")) cancel_proposals_outside(state, experiment);
   experiment.sampling = {};
+  if (spec.runs_on_agents()) {
+    // A client that still holds a trial can no longer tell its result.
+    for (const TrialNumber number : std::set(experiment.running)) {
+      if (experiment.trial(number).attempts.back().workers.empty())
+        interrupt_trial(state, experiment, number);
+    }
+  }
   return code;
 }
 
@@ -185,7 +193,8 @@ void create_initial_sets_if_external(State& state, LoadedExperiment& experiment)
   if (spec.search.method != SearchMethod::external || is_finished(experiment.state)) return;
   while (!experiment.initial_left.empty() && sets_left(experiment) != 0) {
     Item set = initial_set(spec, static_cast<std::size_t>(experiment.initial_left.front()));
-    set.params = *check_params(spec.params, set.params, false);
+    if (auto typed = check_params(experiment.search_spec->params, set.params, false))
+      set.params = *std::move(typed);
     create_set(state, experiment, describe_set(experiment, std::move(set)));
   }
 }

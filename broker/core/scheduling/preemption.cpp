@@ -78,12 +78,16 @@ std::optional<Eviction> plan_eviction(const State& state, const Agent& agent, st
   add_to(lacking, demand, +1);
   for (const Demand& other : promised) add_to(lacking, other, +1);
 
+  bool is_settled = promised.empty() && agent.status.held.size() == agent.assigned.size();
   std::vector<Victim> victims;
   for (const auto& [worker, assigned] : agent.assigned) {
     const Experiment& theirs = state.loaded.at(assigned.experiment);
     const Trial& trial = theirs.trial(assigned.trial);
     const TrialKey key{theirs.id, trial.number};
-    if (trial.live->preempted_by || chosen.contains(key)) continue;
+    if (trial.live->preempted_by || chosen.contains(key)) {
+      is_settled = false;
+      continue;
+    }
     add_to(lacking, trial.live->demand, +1);
     if (theirs.spec->priority >= priority || !takes_reports(trial)) continue;
     auto victim = std::ranges::find(victims, key, &Victim::key);
@@ -91,8 +95,15 @@ std::optional<Eviction> plan_eviction(const State& state, const Agent& agent, st
       victim = victims.insert(victim, {key, {}, work_at_stake(trial, state.now.unix_time)});
     add_to(victim->frees, trial.live->demand, +1);
   }
-  std::optional<Eviction> eviction = choose_victims(std::move(lacking), std::move(victims));
-  if (eviction) eviction->agent = &agent;
+  std::optional<Eviction> eviction = choose_victims(std::move(lacking), victims);
+  if (!eviction) return std::nullopt;
+  eviction->agent = &agent;
+  // Enough is free, but in parts of several devices. One more trial goes, until a device is whole.
+  if (eviction->victims.empty() && is_settled && !victims.empty() &&
+      fits_in(agent.status.free, demand, 1) == 0) {
+    eviction->victims = {std::ranges::min(victims, {}, &Victim::loss)};
+    eviction->loss = eviction->victims.front().loss;
+  }
   return eviction;
 }
 

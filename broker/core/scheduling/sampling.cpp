@@ -54,7 +54,8 @@ std::int64_t sets_wanted(const LoadedExperiment& experiment, Seconds now) {
   const bool awaits_slots =
       rules && rules->budget && rules->min_step && rules->max_step && !experiment.steps;
   if (experiment.plan.method == SearchMethod::external || awaits_slots ||
-      awaits_first_failures(experiment, now) || !experiment.policy->next_bracket()) {
+      experiment.awaits_count() || awaits_first_failures(experiment, now) ||
+      !experiment.policy->next_bracket()) {
     return 0;
   }
   return sets_left(experiment).value_or(std::numeric_limits<std::int64_t>::max());

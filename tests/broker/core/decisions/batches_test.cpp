@@ -72,6 +72,19 @@ TEST(After, FailsAlongTheChain) {
   cluster.expect_nothing_else();
 }
 
+TEST(After, DoesNotGoOnWithoutTheFilesOfItsInput) {
+  Cluster cluster;
+  cluster.submit("name: prepare");
+  cluster.submit("after: prepare");
+  cluster.complete(cluster.take_started(), 0);
+  must(cluster.send(request::Control{"x", request::Action::cancel}));
+  cluster.state.catalog.at(cluster.status("prepare").id).status.files_pruned = true;
+
+  must(cluster.send(request::Control{"x", request::Action::resume}));
+
+  EXPECT_THAT(*cluster.status().reason, HasSubstr("the files of its input 'prepare' are gone"));
+}
+
 TEST(After, RefusesUnknownNamesAndCycles) {
   Cluster cluster{{}};
   cluster.submit("name: prepare");

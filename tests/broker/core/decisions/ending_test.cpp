@@ -48,6 +48,8 @@ TEST(Confirm, RunsTheLeadersAgainOnFreshSeedsThatTheyShare) {
 TEST(Confirm, FollowsAStopRuleToo) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 50, confirm: 2, stop: {target: 1}");
+  cluster.complete(cluster.take_started(), 0.5);
+  must(cluster.send(request::Update{"x", {{"priority", 1}}}));
 
   cluster.complete_all([](const Started&) { return 0.5; });
 

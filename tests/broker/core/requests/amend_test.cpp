@@ -108,7 +108,8 @@ TEST(Amend, TrialsThatHyperbandPausedEndWhenItIsDropped) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 17, early_stopping: {method: hyperband, max_step: 9}");
   Started last;
-  while (cluster.status().counts.at("paused") == 0) cluster.complete(last = cluster.take_started(), 1);
+  while (cluster.status().counts.at("paused") == 0)
+    cluster.complete(last = cluster.take_started(), 1);
 
   cluster.submit(kSearch + "trials: 17", kAmend);
   run_all(cluster);
@@ -163,8 +164,65 @@ TEST(Add, DoesNotRestartACancelledSearch) {
   must(cluster.send(request::Control{"x", request::Action::cancel}));
 
   must(cluster.send(request::AddTrials{"key", "x", {{{"x", 0.5}}}, true}));
+  must(cluster.send(request::Update{"x", {{"priority", 1}}}));
 
   EXPECT_THAT(run_all(cluster), ElementsAre(Params{{"x", 0.5}}));
+}
+
+TEST(Add, DoesNotMakeACancelledBatchWhole) {
+  Cluster cluster;
+  cluster.submit("params: {n: [1, 2, 3]}");
+  cluster.take_started();
+  must(cluster.send(request::Control{"x", request::Action::cancel}));
+
+  must(cluster.send(request::AddTrials{"key", "x", {{{"n", 4}}}, true}));
+  run_all(cluster);
+
+  EXPECT_EQ(cluster.status().state, ExperimentState::cancelled);
+}
+
+void add_result(Cluster& cluster, double x, const Metrics& metrics, std::optional<Step> step = {}) {
+  const request::AddedResult result{.metrics = metrics, .step = step};
+  must(cluster.send(request::AddTrials{std::to_string(x), "x", {{{"x", x}}}, true, {result}}));
+}
+
+TEST(Add, AResultIsNoRivalAtEarlyRungs) {
+  for (const std::string method : {"auto", "asha", "median"}) {
+    Cluster cluster;
+    cluster.submit(kSearch + "early_stopping: {max_step: 9, method: " + method + "}");
+    for (int index = 0; index < 9; ++index) add_result(cluster, index, {{"loss", 0.1}}, Step{9});
+
+    EXPECT_EQ(cluster.report(cluster.take_started(), 1, 5.0), Verdict::proceed) << method;
+  }
+}
+
+TEST(Add, AResultDoesNotSayHowLongTrialsTrain) {
+  Cluster cluster;
+  cluster.submit(kSearch + "early_stopping: hyperband");
+  add_result(cluster, 0.5, {{"loss", 0.1}});
+
+  EXPECT_FALSE(must(find_experiment(cluster.state, "x"))->steps);
+}
+
+TEST(Add, AResultLeavesSecondsToBeMeasured) {
+  Cluster cluster;
+  cluster.submit("minimize: seconds, params: {x: {uniform: [0, 1]}}, search: random");
+  add_result(cluster, 0.5, {{"seconds", 3.0}});
+
+  cluster.tell(cluster.take_started(), WorkerEnded{Ending::exited});
+
+  EXPECT_EQ(cluster.trial(0).state, TrialState::completed);
+}
+
+TEST(Amend, TakesTrialsBackFromAClientOnceThereIsACommand) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 1, command: null");
+  while (!try_ask(cluster.state, {"ask", "x"})) cluster.turn();
+
+  cluster.submit(kSearch + "trials: 1", kAmend);
+  run_all(cluster);
+
+  EXPECT_EQ(cluster.status().state, ExperimentState::completed);
 }
 
 TEST(Add, StoresNothingIfOneSetIsWrong) {

@@ -72,6 +72,35 @@ TEST(Preemption, KeepsTheRoomOfTheFirstVictimUntilTheLastHasLeft) {
   cluster.expect_nothing_else();
 }
 
+TEST(Preemption, TakesRoomOnlyForTheJobsThatALongerListAdds) {
+  Cluster cluster{{machine("a", 3)}};
+  const std::string urgent = "priority: 1, preempt: true, each: {f: list}";
+  cluster.submit(urgent, {.items = cluster.items({"a"})});
+  cluster.complete(cluster.take_started(), 0);
+  cluster.submit(kEndless + "name: slow");
+
+  cluster.submit(urgent, {.items = cluster.items({"a", "b"})});
+
+  int preempted = 0;
+  while (cluster.untaken() > 0)
+    preempted += cluster.wanted(cluster.take_started())->preempted ? 1 : 0;
+  EXPECT_EQ(preempted, 1);
+}
+
+TEST(Preemption, GoesOnUntilADeviceIsWhole) {
+  Cluster cluster{{machine("a", 4, 2)}};
+  cluster.submit("name: slow, params: {n: [1, 2]}, resources: {gpus: 0.5}");
+  const Started first = cluster.take_started();
+  const Started second = cluster.take_started();
+  // The two run on different devices.
+  cluster.state.agents.begin()->second.status.free.gpus =
+      Shares(2, Amount{Amount::kUnitsPerWhole / 2});
+
+  cluster.submit("priority: 1, preempt: true, resources: {gpus: 1}");
+
+  EXPECT_NE(cluster.wanted(first)->preempted, cluster.wanted(second)->preempted);
+}
+
 TEST(Preemption, TakesNothingIfThatWouldNotBeEnough) {
   Cluster cluster{{machine("a", 2)}};
   cluster.submit("name: slow");
