@@ -42,10 +42,10 @@ class Session {
   [[nodiscard]] io::BlobClient blobs(RequestKind kind = RequestKind::call) const;
   /// As value_or_throw, for what a call of `blobs` gave. It throws CancelledError where that is
   /// due.
-  template <class T>
-  T value_of(Result<T> result) const {
+  template <class AnyResult>
+  auto value_of(AnyResult&& result) const {
     if (!result) check_cancelled();
-    return value_or_throw(std::move(result));
+    return value_or_throw(std::forward<AnyResult>(result));
   }
   [[nodiscard]] const ClientOptions& options() const { return options_; }
   [[nodiscard]] const std::vector<std::string>& brokers() const { return brokers_; }

@@ -41,7 +41,7 @@ BrokerConnection BrokerArguments::connect(ClientOptions options, bool create) co
   options.program = own_name_in_shell();
   if (const auto address = broker || folder ? broker : broker_variable()) {
     options.patience = kRemoteTimeout;
-    return {nullptr, Client{*address, std::move(options)}};
+    return {nullptr, Client{*address, options}};
   }
 
   options.state_folder = folder.value_or(kDefaultFolder);
@@ -57,7 +57,7 @@ BrokerConnection BrokerArguments::connect(ClientOptions options, bool create) co
     local->restart_if_dead();
     return false;
   };
-  Client client{local->address(), std::move(options)};
+  Client client{local->address(), options};
   return {std::move(local), std::move(client)};
 }
 

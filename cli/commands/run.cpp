@@ -187,8 +187,7 @@ class RunCommand final : public Command {
     flags_.host.describe(arguments);
     arguments.examples(
         {"tunemq run digits.yaml", "tunemq run digits.yaml --trials 200",
-         "tunemq run -p 'lr=loguniform(1e-5,0.1)' -p opt=adam,sgd --minimize loss "
-         "-- ./train {args}",
+         "tunemq run -p 'lr=loguniform(1e-5,0.1)' --minimize loss -- ./train {args}",
          "find data -name '*.wav' | tunemq run --each f=- -- ffmpeg -i {f} out/{f:stem}.flac",
          "tunemq run prepare.yaml tune.yaml evaluate.yaml"});
   }

@@ -22,6 +22,20 @@ bool in_terminal_foreground() {
                              [](int stream) { return ::tcgetpgrp(stream) == ::getpgrp(); });
 }
 
+/// The first worker's outcome, with what the others add to it. `deciding` ended the trial.
+WorkerOutcome finish_all(std::vector<ForegroundWorker>& workers,
+                         std::vector<ForegroundWorker>::iterator deciding) {
+  WorkerOutcome outcome = workers.front().finish();
+  for (auto other = workers.begin() + 1; other != workers.end(); ++other) {
+    const WorkerOutcome ended = other->finish();
+    outcome.cpu_seconds += ended.cpu_seconds;
+    for (const auto& [name, value] : ended.asked) outcome.asked.set(name, value);
+    if (ended.pruned && !outcome.pruned) outcome.pruned = ended.pruned;
+    if (other == deciding) outcome.error = ended.error;
+  }
+  return outcome;
+}
+
 }  // namespace
 
 ForegroundGroup::ForegroundGroup() : signals_(value_or_throw(io::Signals::watch())) {
@@ -66,14 +80,7 @@ GroupOutcome ForegroundGroup::run(const Spec& spec,
     }
   }
 
-  outcome.worker = running.front().finish();
-  for (auto other = running.begin() + 1; other != running.end(); ++other) {
-    const WorkerOutcome ended = other->finish();
-    outcome.worker.cpu_seconds += ended.cpu_seconds;
-    for (const auto& [name, value] : ended.asked) outcome.worker.asked.set(name, value);
-    if (ended.pruned && !outcome.worker.pruned) outcome.worker.pruned = ended.pruned;
-    if (other == deciding) outcome.worker.error = ended.error;
-  }
+  outcome.worker = finish_all(running, deciding);
   // A debugger catches Ctrl-C and goes on, so the trial counts as interrupted only if it failed.
   if (outcome.signal == SIGINT && !outcome.worker.error) outcome.signal.reset();
   return outcome;

@@ -36,7 +36,7 @@ void fetch_inputs(const Spec& spec, const BrokerArguments& broker, const std::st
     // Each further try asks the next of the addresses.
     for (std::size_t tries = 1; !fetched && tries < addresses.size(); ++tries)
       fetched = download.run(blobs, cancelled);
-    value_or_throw(std::move(fetched));
+    value_or_throw(fetched);
   }
 }
 

@@ -111,7 +111,7 @@ std::vector<std::string> summary_lines(const Spec& spec, const TrialSummary& sum
   std::vector<Row> rows;
   rows.reserve(summary.reports.size());
   for (const TracedReport& traced : summary.reports) rows.push_back(report_row(traced));
-  Lines lines = align(std::move(rows));
+  Lines lines = align(rows);
   if (!lines.empty()) {
     lines.insert(lines.begin(), fmt::format("Read {}:", counted(std::ssize(lines), "report")));
   } else if (!spec.is_batch()) {

@@ -20,7 +20,7 @@ struct Tuning {
   explicit Tuning(Space space = unit_square(), std::int64_t seed = 0)
       : spec(spec_of(SearchMethod::automatic, std::move(space))), random(seed) {}
 
-  Observation& add(Params params, std::vector<double> runs) {
+  Observation& add(Params params, const std::vector<double>& runs) {
     double sum = 0;
     for (const double run : runs) sum += run;
     return sets.emplace_back(Observation{.number = std::ssize(sets),

@@ -130,7 +130,7 @@ TEST_P(AmendedLearner, GoesOnFromWhatItLearntBeforeAnyKindOfChange) {
                   {"kind", Choice{{"a", "b", "c"}}}};
   Study before(spec_of(SearchMethod::random, old));
   before.run(80, scoring(bowl));
-  const Parameter y = old[1];
+  const Parameter& y = old[1];
   const std::vector<Space> changes{
       {{"x", RealRange{0.5, 1.5}}, y, old[2], old[3]},
       {{"x", RealRange{0.7, 0.9}}, y, old[2], old[3]},
