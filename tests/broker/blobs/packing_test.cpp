@@ -85,6 +85,7 @@ TEST_P(Packs, LoseNothingWhenThreadsOfTwoBrokersWriteAtOnce) {
   constexpr std::size_t kThreads = 8;
   constexpr std::size_t kTrials = 160;
   std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
   for (std::size_t first = 0; first < kThreads; ++first) {
     threads.emplace_back([&, first] {
       for (std::size_t trial = first; trial < kTrials;) {
