@@ -73,7 +73,12 @@ Result<Domain> read_asked_domain(std::string_view name, const Value& domain) {
   const auto* text = domain.get_if<std::string>();
   const auto form = text == nullptr ? domain : formats::read_inline_parameter(*text);
   if (!form) return nowhere.error_at(name, form.failure().message);
-  return read_domain_alone({*form, nowhere, std::string(name)});
+  auto read = read_domain_alone({*form, nowhere, std::string(name)});
+  if (!read) return read;
+  // It is sent on in its long form and stored under `params`, where it lies deeper than here.
+  const Value stored = Map{{"params", Map{{std::string(name), write_domain(*read)}}}};
+  if (auto fits = grammar::check_contents({stored, nowhere, ""}); !fits) return fits.failure();
+  return read;
 }
 
 Value write_domain(const Domain& domain) {

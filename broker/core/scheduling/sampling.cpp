@@ -21,7 +21,8 @@ search::Observation observe_for_sampler(const Experiment& experiment, std::int64
   }
   if (!experiment.submission.items) return observe(experiment, set);
   // Items that differ only in how a number is written are different jobs.
-  const Trial& trial = experiment.runs_of(set).front();
+  const auto runs = experiment.runs_of(set);
+  const Trial& trial = runs.front();
   search::Observation seen{set, experiment.params_of(trial)};
   for (const auto& [name, text] : trial.extras().spelled.value_or(Spelled()))
     seen.params.set(name, text);

@@ -33,6 +33,15 @@ TEST(AskedDomain, ABadOneIsRefusedByItsName) {
   EXPECT_THAT(refusal(read_asked_domain("a=b", 1)), HasSubstr("cannot hold braces or '='"));
 }
 
+TEST(AskedDomain, WhatIsAcceptedIsAcceptedAgainInItsLongForm) {
+  Value deep = 1;
+  for (std::size_t level = 0; level <= limits::kSpecNesting; ++level, deep = List(1, deep)) {
+    if (const auto domain = read_asked_domain("x", List{deep, 2})) {
+      EXPECT_TRUE(read_asked_domain("x", write_domain(*domain))) << level;
+    }
+  }
+}
+
 TEST(Attrs, StayAsTheyWereIfMoreWouldPassALimit) {
   Map attrs{{"note", "a"}};
   must(merge_attrs(attrs, {{"note", "b"}, {"tags", List{1, 2}}}));
