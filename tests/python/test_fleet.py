@@ -1,5 +1,6 @@
 """The package against brokers and agents that it did not start."""
 
+import shutil
 import time
 from types import SimpleNamespace
 
@@ -90,13 +91,14 @@ def test_keys_admit_a_client_or_say_why_not(here):
     keys = here.folder("keys")
     here("keygen", keys)
     address = here.broker("--keys", keys).address
-    here("keygen", keys, "--client", "late")
+    copy = shutil.copytree(keys, here.root / "copy")
+    here("keygen", copy, "--client", "stranger")
     here.agent("one", "--key", keys / "client.key")
 
     tuner = tunemq.Tuner(lambda params: "done", {"x": [1]}, broker=address, key=keys / "client.key")
     assert tuner.fit()[0].value == "done"
     with pytest.raises(tunemq.DeniedError, match="does not admit this key"):
-        tunemq.Results.load(broker=address, key=keys / "late.key")
+        tunemq.Results.load(broker=address, key=copy / "stranger.key")
     with pytest.raises(tunemq.InvalidError, match="not a client's key"):
         tunemq.Results.load(broker=address, key=keys / "broker.key")
 
