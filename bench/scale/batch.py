@@ -15,6 +15,7 @@ from pathlib import Path
 from .sites import PROGRAM, Process, Site, resident_kib, running
 
 JOB = ["echo", "{f}"]
+JOB_WITH_A_FILE = ["sh", "-c", 'echo "$0" > "$TUNEMQ_TRIAL_DIR/out"', "{f}"]
 
 
 @contextmanager
@@ -31,9 +32,9 @@ def fleet(port: int, items: int) -> Iterator[tuple[Site, Process]]:
             yield site, broker
 
 
-def submit(site: Site, *flags: str) -> None:
+def submit(site: Site, *flags: str, job: list[str] = JOB) -> None:
     each = ["--each", f"f={site.folder}/items", "--set", "ship=false", "--name", "batch"]
-    site.client("submit", *each, *flags, "--broker", site.address, "--", *JOB)
+    site.client("submit", *each, *flags, "--broker", site.address, "--", *job)
 
 
 def a_million_items(port: int, items: int) -> None:
@@ -59,6 +60,20 @@ def disk_use(folder: str) -> tuple[int, int]:
     return sum(512 * stat.st_blocks for stat in stats), len(stats)
 
 
+def print_time_of(site: Site, words: list[str], run: float) -> None:
+    start = time.monotonic()
+    command = [str(PROGRAM), *words, "--broker", site.address]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    print(f"{words[0]}: {(time.monotonic() - start) / run:.3f} of the run")
+
+
+def files(port: int, jobs: int) -> None:
+    with fleet(port, jobs) as (site, _), tempfile.TemporaryDirectory() as out:
+        start = time.monotonic()
+        submit(site, "--wait", job=JOB_WITH_A_FILE)
+        print_time_of(site, ["pull", "batch", "all", out], time.monotonic() - start)
+
+
 def outputs(port: int, jobs: int) -> None:
     with fleet(port, jobs) as (site, broker), tempfile.TemporaryDirectory() as out:
         before, start = resident_kib(broker.pid), time.monotonic()
@@ -70,15 +85,11 @@ def outputs(port: int, jobs: int) -> None:
         print(f"each takes {size / jobs / 1024:.2f} KiB of disk and {inodes / jobs:.4f} inodes")
         for words in (
             ["logs", "batch", "all"],
-            ["pull", "batch", "all", f"{out}/files"],
             ["results", "batch", "--format", "csv"],
             ["export", "batch", "-o", f"{out}/export"],
             ["report", "batch", "-o", f"{out}/report"],
         ):
-            start = time.monotonic()
-            command = [str(PROGRAM), *words, "--broker", site.address]
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            print(f"{words[0]}: {(time.monotonic() - start) / run:.3f} of the run")
+            print_time_of(site, words, run)
         print(f"the report has {Path(out, 'report').stat().st_size / 1e6:.1f} MB")
 
 
@@ -90,3 +101,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     a_million_items(options.port, options.items)
     outputs(options.port, options.jobs)
+    files(options.port, options.jobs // 10)
