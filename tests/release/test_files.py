@@ -45,7 +45,7 @@ def test_the_wheel_has_its_notices_and_nothing_stray(machine):
         notices = {name: wheel.read(name) for name in names if "/share/licenses/" in name}
 
     folders = {re.sub(r"-[\d.]+\.", "-*.", name.partition("/")[0]) for name in names}
-    assert folders == {"tunemq", "tunemq-*.data", "tunemq-*.dist-info"}
+    assert folders == {"hydra_plugins", "tunemq", "tunemq-*.data", "tunemq-*.dist-info"}
     assert [name.partition("/")[2] for name in names if ".data/" in name] == ["scripts/tunemq"]
     assert "tunemq/py.typed" in names
     for package in ("valkey", "zeromq|zmq", "hiredis", "stdc", "archive", "boost", "eigen", "d3"):
