@@ -33,6 +33,7 @@ MEASURES = {
         "others.optuna_functions",
     ],
     "A report, ms": ["ours.report_between_rungs", "ours.report_at_a_rung", "ray_tune.report"],
+    "Asking for a parameter, ms": ["ours.suggest"],
     "To the first trial, s": ["ours.first_trial", "ray_tune.first_trial"],
     "Idle memory, MiB": ["ours.idle_memory", "ray_tune.idle_memory"],
     "Digits, s": [

@@ -74,6 +74,16 @@ def report_at_a_rung() -> float:
     return report(early_stopping={"method": "median", "max_step": 1000})
 
 
+def suggest() -> float:
+    def trial(_: object) -> float:
+        import tunemq
+
+        domain = tunemq.uniform(0, 1)
+        return workloads.median_milliseconds(100, lambda n: tunemq.suggest(f"x{n}", domain))
+
+    return float(fit(trial, trials=1).best.score)
+
+
 def first_trial() -> float:
     start = time.time()
     run({"script": "date +%s.%N > started"})
