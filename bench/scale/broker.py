@@ -4,6 +4,8 @@ scripts/bench-speed builds and runs this. All processes share this machine's cor
 """
 
 import argparse
+import functools
+import itertools
 import json
 import statistics
 import subprocess
@@ -147,13 +149,14 @@ def status_after_restart(port: int) -> None:
         with site.broker():
             for name, trials in sizes.items():
                 finish(site, name, trials)
-        for name, trials in sizes.items():
+        for (name, trials), flags in itertools.product(sizes.items(), [[], ["--json"]]):
             times = []
+            ask = functools.partial(site.client, "status", name, *flags)
             for _ in range(5):
                 with site.broker():
                     site.client("agents")
-                    times.append(1000 * seconds_for(lambda: site.client("status", name)))  # noqa: B023
-            print(f"the first status of {trials} finished trials: {summary(times)} ms")
+                    times.append(1000 * seconds_for(ask))
+            print(f"the first status {flags} of {trials} finished trials: {summary(times)} ms")
 
 
 if __name__ == "__main__":
