@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "broker/blobs/folder_store.hpp"
-#include "broker/blobs/s3_store.hpp"
+#include "broker/blobs/s3/s3_store.hpp"
 #include "io/log.hpp"
 
 namespace tunemq::broker {

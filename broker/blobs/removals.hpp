@@ -10,7 +10,7 @@
 #include <set>
 
 #include "broker/blobs/blob_rights.hpp"
-#include "broker/blobs/packing_store.hpp"
+#include "broker/blobs/packs/packing_store.hpp"
 #include "broker/blobs/task_queues.hpp"
 
 namespace tunemq::broker {

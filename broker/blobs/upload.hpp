@@ -1,7 +1,7 @@
 /// Puts the chunks of one blob together, and checks its hash before it is stored.
 #pragma once
 
-#include "broker/blobs/packing_store.hpp"
+#include "broker/blobs/packs/packing_store.hpp"
 #include "io/files/hash.hpp"
 #include "schemas/messages/blob_messages.hpp"
 

@@ -1,5 +1,5 @@
 /// Reads the input as a pack of small files, and as what a record in one holds.
-#include "broker/blobs/pack_format.hpp"
+#include "broker/blobs/packs/pack_format.hpp"
 #include "schemas/base/result.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "broker/blobs/logs.hpp"
-#include "broker/blobs/packing_store.hpp"
+#include "broker/blobs/packs/packing_store.hpp"
 #include "tests/broker/blobs/any_store.hpp"
 #include "tests/broker/blobs/pattern.hpp"
 

@@ -13,7 +13,7 @@
 #include <span>
 
 #include "broker/blobs/blob_store.hpp"
-#include "broker/blobs/pack_format.hpp"
+#include "broker/blobs/packs/pack_format.hpp"
 #include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::broker {

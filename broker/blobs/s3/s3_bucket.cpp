@@ -1,4 +1,4 @@
-#include "broker/blobs/s3_bucket.hpp"
+#include "broker/blobs/s3/s3_bucket.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "broker/blobs/s3_store.hpp"
+#include "broker/blobs/s3/s3_store.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "broker/blobs/s3_bucket.hpp"
+#include "broker/blobs/s3/s3_bucket.hpp"
 #include "broker/blobs/write_pacer.hpp"
 #include "schemas/base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "broker/blobs/packing_store.hpp"
+#include "broker/blobs/packs/packing_store.hpp"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,7 @@
 
 #include <list>
 
-#include "broker/blobs/pack_group.hpp"
+#include "broker/blobs/packs/pack_group.hpp"
 
 namespace tunemq::broker {
 

@@ -1,4 +1,4 @@
-#include "broker/blobs/pack_group.hpp"
+#include "broker/blobs/packs/pack_group.hpp"
 
 #include <fmt/format.h>
 

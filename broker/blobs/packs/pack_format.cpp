@@ -1,4 +1,4 @@
-#include "broker/blobs/pack_format.hpp"
+#include "broker/blobs/packs/pack_format.hpp"
 
 #include <fmt/format.h>
 

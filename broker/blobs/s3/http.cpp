@@ -1,4 +1,4 @@
-#include "broker/blobs/http.hpp"
+#include "broker/blobs/s3/http.hpp"
 
 #include <curl/curl.h>
 #include <fmt/format.h>

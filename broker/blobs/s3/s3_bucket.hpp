@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "broker/blobs/http.hpp"
+#include "broker/blobs/s3/http.hpp"
 
 namespace tunemq::broker {
 
