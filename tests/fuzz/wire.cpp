@@ -22,7 +22,7 @@ void read_frame(std::string_view frame) {
     ensure(static_cast<bool>(parse_json(to_json(*value))), "any value makes strict JSON");
   }
   std::ignore = read_item_page(std::string(frame));
-  if (const auto entry = event::read_entry(std::string(frame))) {
+  if (const auto entry = event::read_entry(frame)) {
     ensure(static_cast<bool>(event::read_entry(event::write_entry(*entry))), "an event reads back");
   }
   const auto envelope = open_envelope(std::string(frame));
