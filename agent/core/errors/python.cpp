@@ -105,10 +105,12 @@ class TracebackReader {
       const std::string_view line = lines_[start];
       const bool member =
           group_ != GroupState::none && trim_start(previous_text(lines_, start)).starts_with("+-");
-      // A syntax error has no heading, nor has a member of a group that was never raised.
-      if (!parse_frame(line) && !(member && parse_exception(line))) {
+      // A syntax error has no heading, nor has a member of a group that was never raised. The
+      // heading counts first, since another process may print it in the middle of any line.
+      const bool is_heading = line.ends_with(kHeading);
+      if (is_heading || !(parse_frame(line) || (member && parse_exception(line)))) {
         ++next;
-        if (!line.ends_with(kHeading)) continue;
+        if (!is_heading) continue;
       }
       if (auto exception = read_traceback(lines_, next))
         add(*std::move(exception), start, next, member);

@@ -52,6 +52,12 @@ TEST(PythonError, IsFoundAmongOtherOutput) {
   EXPECT_EQ(explained(captured("python_recursion") + "retrying\n" + kNameError), kNameErrorShown);
 }
 
+TEST(PythonError, MayBeginInALineOfAnotherProcessesTraceback) {
+  EXPECT_EQ(explained("  File \"a.py\", line 3, in main" + kNameError), kNameErrorShown);
+  EXPECT_EQ(explained("  | ExceptionGroup: x\n  +-+- 1 -\n    | KeyError: " + kNameError),
+            kNameErrorShown);
+}
+
 TEST(PythonError, IsThatOfTheRankAndNotOfItsLauncher) {
   std::string output;
   for (const auto line : split_lines(kNameError)) output += "[rank1]: " + std::string(line) + '\n';
