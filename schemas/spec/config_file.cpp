@@ -71,10 +71,16 @@ Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Para
     if (!existed) return invalid(fmt::format("{}: {}", file, existed.failure().message));
     if (!*existed) absent.push_back(name);
   }
-  const bool json = grammar::lowercase(file).ends_with(".json");
+  const auto text =
+      grammar::lowercase(file).ends_with(".json") ? document->to_json() : document->to_yaml();
+  if (!text) {
+    return invalid(grammar::displayable(fmt::format(
+        "{0}: {1}; remove it, or write `config: {{template: {0}}}` and put placeholders "
+        "such as {{lr}} in the file",
+        file, text.failure().message)));
+  }
   const auto warning = warn_of(spec, absent, "so a trial's copy gets a key that may never be read");
-  return TrialConfig{json ? document->to_json() : document->to_yaml(),
-                     warning ? warning : lost_label};
+  return TrialConfig{*text, warning ? warning : lost_label};
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "schemas/base/limits.hpp"
@@ -232,6 +234,20 @@ class Emitter {
   std::string text_;
 };
 
+/// The first unquoted text that is more than one word or number.
+const Node* find_stray_text(const Node& node) {
+  const auto is_word = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_$.+-").find(letter) != std::string::npos;
+  };
+  if (node.kind == Kind::alias ||
+      (node.kind == Kind::plain && !std::ranges::all_of(node.text, is_word)))
+    return &node;
+  for (const Node& child : node.children) {
+    if (const Node* found = find_stray_text(child)) return found;
+  }
+  return nullptr;
+}
+
 std::string json_of(const Node& node, std::size_t depth) {
   if (node.kind == Kind::quoted) return tunemq::to_json(node.text);
   if (node.kind != Kind::map && node.kind != Kind::list) return node.text;
@@ -304,6 +320,10 @@ std::string EditableYaml::to_yaml() const {
   return opening_comments_ + editing::Emitter().write(root_);
 }
 
-std::string EditableYaml::to_json() const { return editing::json_of(root_, 0) + "\n"; }
+Result<std::string> EditableYaml::to_json() const {
+  if (const Node* stray = editing::find_stray_text(root_))
+    return invalid(fmt::format("'{:.60}' is not JSON", stray->text));
+  return editing::json_of(root_, 0) + "\n";
+}
 
 }  // namespace tunemq::formats

@@ -38,8 +38,8 @@ class EditableYaml {
 
   /// Of the comments, only those above the first key remain; Hydra reads `# @package` there.
   [[nodiscard]] std::string to_yaml() const;
-  /// For a document that was JSON.
-  [[nodiscard]] std::string to_json() const;
+  /// For a document that was JSON. It fails on what YAML reads and JSON lacks, such as a comment.
+  Result<std::string> to_json() const;
 
  private:
   std::string opening_comments_;

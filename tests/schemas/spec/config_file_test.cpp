@@ -86,6 +86,13 @@ TEST(ConfigFile, KeepsJsonAsJsonWithItsNumbersAsWritten) {
 )");
 }
 
+TEST(ConfigFile, RefusesJsonThatItWouldGarble) {
+  EXPECT_THAT(refusal(copy_of("c.json", "{\"epochs\": 9 // long\n}", {{"lr", 1}})),
+              testing::HasSubstr("c.json: '9 // long' is not JSON"));
+  EXPECT_EQ(must(copy_of("c.json", "{limit: -Infinity}", {{"lr", 1}})).text,
+            "{\n  limit: -Infinity,\n  \"lr\": 1\n}\n");
+}
+
 TEST(ConfigFile, WarnsOfANameThatTheFileLacksUnlessTheCommandTakesIt) {
   const auto config = must(copy_of("c.yaml", "opt: {lr: 1}", {{"optim.lr", 2}, {"n", 3}}));
 
