@@ -3,11 +3,8 @@
 Usage: python -m bench.advice.record FOLDER
 """
 
-import csv
-import json
 import math
 import random
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -18,6 +15,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import datasets, ensemble, metrics, model_selection, preprocessing
+
+from ..search.tables import Table, write_tables
 
 Array = Any
 Data = tuple[Array, Array, Array, Array]
@@ -91,10 +90,36 @@ def cosine_decay(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
 
 
+def one_cycle(progress: float) -> float:
+    return 0.02 + min(progress / 0.3, (1 - progress) / 0.7)
+
+
+def constant(_progress: float) -> float:
+    return 1
+
+
 @dataclass(frozen=True)
 class Problem:
     ranges: dict[str, tuple[float, float]]  # Each is drawn on a log scale.
     train: Callable[[Params], list[float]]
+
+    def record(self, seed: str) -> Table:
+        chance = random.Random(seed)
+        rows = []
+        for _ in range(CURVES):
+            params = {
+                name: low * (high / low) ** chance.random()
+                for name, (low, high) in self.ranges.items()
+            }
+            start = time.process_time()
+            with np.errstate(all="ignore"):
+                curve = self.train(params)
+            rows.append([*params.values(), curve[-1], time.process_time() - start, *curve])
+        parameters = [
+            {"name": name, "kind": "continuous", "low": low, "high": high, "log": True}
+            for name, (low, high) in self.ranges.items()
+        ]
+        return Table(parameters, rows)
 
 
 def problems() -> dict[str, Problem]:
@@ -106,50 +131,23 @@ def problems() -> dict[str, Problem]:
     )
     friedman = split(*datasets.make_friedman1(600, noise=1, random_state=0))
     cancer = split(*datasets.load_breast_cancer(return_X_y=True))
+    diabetes = split(*datasets.load_diabetes(return_X_y=True))
+    spheres = split(*datasets.make_gaussian_quantiles(n_samples=1000, n_features=6, random_state=0))
+    hastie = split(*datasets.make_hastie_10_2(700, random_state=0))
     return {
         "network_step_decay": Problem(layers, partial(network, digits, step_decay)),
         "boosting_friedman": Problem(trees, partial(boosting, friedman, False)),
         "network_cosine": Problem(layers, partial(network, clusters, cosine_decay)),
         "boosting_cancer": Problem(trees, partial(boosting, cancer, True)),
-    }
-
-
-def record(problem: Problem, path: Path) -> dict[str, object]:
-    """Writes the table, and returns its entry in the index."""
-    chance = random.Random(path.stem)
-    finals = []
-    with path.open("w", newline="") as file:
-        rows = csv.writer(file)
-        steps = [f"step_{step + 1}" for step in range(STEPS)]
-        rows.writerow([*problem.ranges, "value", "seconds", *steps])
-        for _ in range(CURVES):
-            params = {
-                name: low * (high / low) ** chance.random()
-                for name, (low, high) in problem.ranges.items()
-            }
-            start = time.process_time()
-            with np.errstate(all="ignore"):
-                curve = problem.train(params)
-            rows.writerow([*params.values(), curve[-1], time.process_time() - start, *curve])
-            finals.append(curve[-1] if math.isfinite(curve[-1]) else math.inf)
-    return {
-        "file": path.name,
-        "parameters": [
-            {"name": name, "kind": "continuous", "low": low, "high": high, "log": True}
-            for name, (low, high) in problem.ranges.items()
-        ],
-        "best_value": min(finals),
-        "median_value": statistics.median(finals),
-        "extra_columns": {"seconds": "CPU time to train"},
-        "steps": STEPS,
+        "network_one_cycle": Problem(layers, partial(network, spheres, one_cycle)),
+        "network_constant": Problem(layers, partial(network, cancer, constant)),
+        "boosting_diabetes_trees": Problem(trees, partial(boosting, diabetes, False)),
+        "boosting_hastie": Problem(trees, partial(boosting, hastie, True)),
     }
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
-    index = {name: record(problem, folder / f"{name}.csv") for name, problem in problems().items()}
-    (folder / "index.json").write_text(json.dumps(index, indent=1))
+    write_tables(Path(sys.argv[1]), {name: one.record(name) for name, one in problems().items()})
 
 
 if __name__ == "__main__":

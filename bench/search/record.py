@@ -3,10 +3,7 @@
 Usage: python -m bench.search.record FOLDER
 """
 
-import csv
 import itertools
-import json
-import statistics
 import sys
 import time
 import warnings
@@ -23,6 +20,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
+from .tables import Table, write_tables
 from .tasks import Params
 
 # Trains on to each amount in turn, and after each yields a function that gives the validation loss.
@@ -93,6 +91,14 @@ class Recipe:
                 seconds = time.process_time() - start + (seconds if self.resumes else 0)
                 yield [*values, amount, round(loss(), 5), round(seconds, 5)]
 
+    def record(self) -> Table:
+        kinds = {True: "categorical", False: "ordered"}
+        parameters = [
+            {"name": name, "kind": kinds[isinstance(levels[0], str)], "levels": levels}
+            for name, levels in self.grid.items()
+        ]
+        return Table(parameters, list(self.rows()))
+
 
 RECIPES = {
     "svm_digits": Recipe(
@@ -142,32 +148,9 @@ RECIPES = {
 }
 
 
-def record(name: str, recipe: Recipe, folder: Path) -> dict[str, Any]:
-    """Writes the table, and returns its entry in index.json."""
-    rows = list(recipe.rows())
-    with (folder / f"{name}.csv").open("w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([[*recipe.grid, "value", "seconds"], *rows])
-    losses = [row[-2] for row in rows]
-    kinds = {True: "categorical", False: "ordered"}
-    return {
-        "file": f"{name}.csv",
-        "parameters": [
-            {"name": parameter, "kind": kinds[isinstance(levels[0], str)], "levels": levels}
-            for parameter, levels in recipe.grid.items()
-        ],
-        "best_value": min(losses),
-        "median_value": statistics.median(losses),
-        "extra_columns": {"seconds": "processor time to train"},
-        "steps": None,
-    }
-
-
 def main() -> None:
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")  # Short trainings do not converge.
-    index = {name: record(name, recipe, folder) for name, recipe in RECIPES.items()}
-    (folder / "index.json").write_text(json.dumps(index) + "\n")
+    write_tables(Path(sys.argv[1]), {name: recipe.record() for name, recipe in RECIPES.items()})
 
 
 if __name__ == "__main__":

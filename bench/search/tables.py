@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import json
 import math
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,38 @@ from .tasks import Losses, Parameter, Params, Task, Tasks
 
 Entry = dict[str, Any]
 Rows = list[dict[str, str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """Measurements to be stored. A row has the parameters, the value, the seconds and any curve."""
+
+    parameters: list[Entry]
+    rows: list[list[Any]]
+
+    def write(self, path: Path) -> Entry:
+        """Writes the CSV file, and returns its entry in index.json."""
+        names = [parameter["name"] for parameter in self.parameters]
+        steps = len(self.rows[0]) - len(names) - 2
+        heading = [*names, "value", "seconds", *(f"step_{step + 1}" for step in range(steps))]
+        with path.open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([heading, *self.rows])
+        values = [row[len(names)] for row in self.rows]
+        losses = [value if math.isfinite(value) else math.inf for value in values]
+        return {
+            "file": path.name,
+            "parameters": self.parameters,
+            "best_value": min(losses),
+            "median_value": statistics.median(losses),
+            "extra_columns": {"seconds": "processor time to train"},
+            "steps": steps,
+        }
+
+
+def write_tables(folder: Path, tables: dict[str, Table]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    index = {name: table.write(folder / f"{name}.csv") for name, table in tables.items()}
+    (folder / "index.json").write_text(json.dumps(index) + "\n")
 
 
 def with_cost(task: Task, rows: dict[tuple[Any, ...], dict[str, str]]) -> Task:
