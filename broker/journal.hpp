@@ -35,6 +35,12 @@ struct Commit {
   }
 };
 
+/// Consecutive events of one journal, which are stored together.
+struct EventBatch {
+  std::int64_t last = 0;  ///< The number of the last one.
+  std::string packed;     ///< Their MessagePack, one after another.
+};
+
 struct Claim {
   std::string holder;         ///< One that holds the lease already takes it again at once.
   std::string new_store;      ///< The id to give a store that is empty or was rolled back.
@@ -50,8 +56,9 @@ class Journal {
   /// Starts a new epoch. Gives nothing while another broker holds the lease.
   virtual Result<std::optional<Lease>> acquire(const Claim& claim) = 0;
   /// Sends a commit, which writes all or nothing and renews the lease. It is refused unless the
-  /// store stands where `lease` says and each journal ends where its append starts. Only one is in
-  /// flight at a time. Reads may be made meanwhile, and may or may not see it.
+  /// store stands where `lease` says and each journal ends where its append starts, though a
+  /// provisional one may be replaced whole. Only one is in flight at a time. Reads may be made
+  /// meanwhile, and may or may not see it.
   virtual Result<> start_commit(const Lease& lease, const Commit& commit) = 0;
   /// Whether `finish_commit` would return without waiting, also because the store is overdue.
   [[nodiscard]] virtual bool commit_answered() = 0;
@@ -66,11 +73,15 @@ class Journal {
   virtual void release(const Lease& lease) = 0;
 
   virtual Result<std::map<ExperimentId, std::string>> read_summaries() = 0;
-  /// Up to `limit` entries that follow number `after`. It may give fewer if they are large, and
-  /// gives none only at the end. The failure is `invalid` if what is stored there is damaged.
-  virtual Result<std::vector<std::string>> read_entries(const ExperimentId& experiment,
-                                                        std::int64_t after, std::int64_t limit) = 0;
-  /// The same from the results feed, whose oldest records may be gone. `experiment` is left empty.
+  /// The batches that hold the `wanted` events after number `after`. It may give fewer if they are
+  /// large, and gives none only at the end. The failure is `invalid` if one is damaged.
+  virtual Result<std::vector<EventBatch>> read_batches(const ExperimentId& experiment,
+                                                       std::int64_t after, std::int64_t wanted) = 0;
+  /// The same, as up to `limit` single events.
+  Result<std::vector<std::string>> read_entries(const ExperimentId& experiment, std::int64_t after,
+                                                std::int64_t limit);
+  /// Up to `limit` records of the results feed, whose oldest records may be gone. `experiment` is
+  /// left empty.
   virtual Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) = 0;
   /// The same from the audit log, whose records count from 1 and are never dropped.
   virtual Result<std::vector<std::string>> read_audit(std::int64_t after, std::int64_t limit) = 0;

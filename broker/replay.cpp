@@ -6,26 +6,31 @@ namespace tunemq::broker {
 namespace {
 
 constexpr std::size_t kPagesAhead = 3;
-/// Decoding is half of a replay's work, so a page of this size gets a thread of its own.
-constexpr std::size_t kEventsWorthAThread = 1000;
+/// Decoding is most of a replay's work, so a page of this size gets a thread of its own.
+constexpr std::int64_t kEventsWorthAThread = 1000;
 
 }  // namespace
 
+Replay::Page Replay::decode(const std::vector<EventBatch>& batches,
+                            std::vector<event::Entry> spent) {
+  Page page{std::move(spent)};
+  page.entries.clear();
+  for (const EventBatch& batch : batches) {
+    page.rest = event::read_entries(batch.packed, page.entries);
+    if (!page.rest) break;
+  }
+  return page;
+}
+
 Result<> Replay::read_ahead(Journal& journal) {
   while (!read_all_ && decoding_.size() < kPagesAhead) {
-    auto entries = journal.read_entries(id_, read_, page_);
-    if (!entries) return entries.failure();
-    read_ += std::ssize(*entries);
-    read_all_ = entries->empty();
+    auto batches = journal.read_batches(id_, read_, page_);
+    if (!batches) return batches.failure();
+    read_all_ = batches->empty();
     if (read_all_) break;
-    const auto policy =
-        entries->size() < kEventsWorthAThread ? std::launch::deferred : std::launch::async;
-    decoding_.push_back(std::async(policy, [entries = *std::move(entries)]() mutable {
-      Page page;
-      page.reserve(entries.size());
-      for (std::string& bytes : entries) page.push_back(event::read_entry(std::move(bytes)));
-      return page;
-    }));
+    const std::int64_t events = batches->back().last - std::exchange(read_, batches->back().last);
+    const auto policy = events < kEventsWorthAThread ? std::launch::deferred : std::launch::async;
+    decoding_.push_back(std::async(policy, decode, *std::move(batches), std::exchange(spent_, {})));
   }
   return {};
 }
@@ -33,16 +38,17 @@ Result<> Replay::read_ahead(Journal& journal) {
 Result<bool> Replay::advance(Journal& journal) {
   if (auto read = read_ahead(journal); !read) return read.failure();
   if (decoding_.empty()) return true;
-  const Page page = decoding_.front().get();
+  Page page = decoding_.front().get();
   decoding_.pop_front();
-  for (const Result<event::Entry>& entry : page) {
-    if (!entry) {
-      return invalid(
-          fmt::format("event {} is unreadable: {}", experiment_.seq + 1, entry.failure().message));
-    }
-    if (const auto applied = apply(experiment_, *entry); !applied)
+  for (const event::Entry& entry : page.entries) {
+    if (const auto applied = apply(experiment_, entry); !applied)
       return invalid(applied.failure().message);
   }
+  if (!page.rest) {
+    return invalid(fmt::format("event {} is unreadable: {}", experiment_.seq + 1,
+                               page.rest.failure().message));
+  }
+  spent_ = std::move(page.entries);
   return read_all_ && decoding_.empty();
 }
 

@@ -22,8 +22,12 @@ class Replay {
   [[nodiscard]] std::int64_t events() const { return experiment_.seq; }
 
  private:
-  using Page = std::vector<Result<event::Entry>>;
+  struct Page {
+    std::vector<event::Entry> entries;
+    Result<> rest;  ///< Fails if the event after those is unreadable.
+  };
 
+  static Page decode(const std::vector<EventBatch>& batches, std::vector<event::Entry> spent);
   Result<> read_ahead(Journal& journal);
 
   ExperimentId id_;
@@ -32,6 +36,8 @@ class Replay {
   std::int64_t read_ = 0;  ///< The number of the last event that was read.
   bool read_all_ = false;
   std::deque<std::future<Page>> decoding_;
+  /// The entries of the page applied last. The next decoder frees them, and uses their memory.
+  std::vector<event::Entry> spent_;
 };
 
 }  // namespace tunemq::broker

@@ -90,12 +90,27 @@ class ReplyMaker {
   template <Query Request>
   Answer operator()(const Request& request) {
     const auto experiment = find_experiment(state_, request.experiment);
-    if (!experiment) return encoded(experiment.failure());
-    auto reply = query(state_, **experiment, request);
-    if constexpr (std::same_as<Request, request::GetSpec>) {
-      if (reply) hide_secrets_from(call_.caller, reply->spec);
+    return experiment ? encoded(query(state_, **experiment, request))
+                      : encoded(experiment.failure());
+  }
+
+  Answer operator()(const request::GetSpec& get) {
+    const auto id = find_experiment_id(state_, get.experiment);
+    if (!id) return encoded(id.failure());
+    const Summary& summary = state_.catalog.at(*id);
+    if (!state_.loaded.contains(*id) && !get.revision) {
+      const auto source = store_.read_source(summary);
+      if (!source) return fail(source.failure());
+      if (*source) {
+        auto reply = describe_spec(**source, summary.status.name, get);
+        reply.asked = summary.asked;
+        reply.inputs = summary.inputs;
+        return without_secrets(std::move(reply));
+      }
     }
-    return encoded(reply);
+    if (!is_ready(store_.load(state_, id->text))) return std::nullopt;
+    const auto experiment = find_experiment(state_, id->text);
+    return without_secrets(experiment ? query(state_, **experiment, get) : experiment.failure());
   }
 
   Answer operator()(const request::Hello& /*hello*/) {
@@ -230,6 +245,11 @@ class ReplyMaker {
 
  private:
   [[nodiscard]] Answer encoded(const auto& reply) const { return encode_reply(call_.id, reply); }
+
+  [[nodiscard]] Answer without_secrets(Result<request::GetSpec::Reply> reply) const {
+    if (reply) hide_secrets_from(call_.caller, reply->spec);
+    return encoded(reply);
+  }
 
   Answer fail(const Failure& failure) {
     store_failure = failure;

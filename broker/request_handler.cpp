@@ -30,6 +30,7 @@ std::vector<std::string> named_by(const request::Any& request) {
 /// under `after`, the summary of one that has ended will do.
 std::size_t replays_needed_by(const request::Any& request) {
   if (std::holds_alternative<request::GetStatus>(request) ||
+      std::holds_alternative<request::GetSpec>(request) ||
       std::holds_alternative<request::ReadEvents>(request))
     return 0;
   return 2;

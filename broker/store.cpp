@@ -7,6 +7,7 @@
 #include "broker/core/lookup.hpp"
 #include "broker/core/queries/status.hpp"
 #include "schemas/codec/codec.hpp"
+#include "schemas/spec/stored_spec.hpp"
 
 namespace tunemq::broker {
 namespace {
@@ -31,7 +32,7 @@ void take_replayed(State& state, const ExperimentId& id, Experiment experiment) 
     return;
   }
   const LoadedExperiment& loaded = add_replayed_experiment(state, std::move(experiment));
-  if (summary.format < event::kJournalFormat) state.outbox.summaries.insert(id);
+  if (summary.submission_seq == 0) state.outbox.summaries.insert(id);
   summary = make_summary(state, loaded);
 }
 
@@ -72,6 +73,21 @@ Result<bool> Store::load_summary(State& state, const std::string& experiment) {
   const Summary& summary = state.catalog.at(*id);
   if (summary.format >= event::kJournalFormat && is_finished(summary.status.state)) return true;
   return load(state, id->text);
+}
+
+Result<std::optional<RevisionSource>> Store::read_source(const Summary& summary) {
+  const std::optional<RevisionSource> nothing;
+  if (summary.submission_seq == 0 || summary.damage) return nothing;
+  const auto stored = journal_->read_entries(summary.status.id, summary.submission_seq - 1, 1);
+  if (!stored && stored.failure().code != FailureCode::invalid) return stored.failure();
+  if (!stored || stored->empty()) return nothing;
+  const auto entry = event::read_entry(stored->front());
+  const event::Submission* submission = entry ? event::submission_in(entry->change) : nullptr;
+  if (submission == nullptr) return nothing;
+  auto spec = read_stored_spec(submission->spec);
+  if (!spec) return nothing;
+  return std::optional(
+      RevisionSource{*submission, entry->seq, std::make_shared<const Spec>(*std::move(spec))});
 }
 
 Result<bool> Store::continue_loading(State& state) {

@@ -24,6 +24,9 @@ class Store {
   Result<bool> load(State& state, const std::string& experiment);
   /// The same, but content with the summary of an experiment that has ended.
   Result<bool> load_summary(State& state, const std::string& experiment);
+  /// The present spec and code of an experiment, read from the one event that its summary names.
+  /// Gives nothing if the summary names none or the event is damaged; a replay is then needed.
+  Result<std::optional<RevisionSource>> read_source(const Summary& summary);
   /// Takes one replay a page further, and says whether any is left. Call it once a turn.
   Result<bool> continue_loading(State& state);
 

@@ -134,12 +134,18 @@ def many_trials(port: int, size: int) -> None:
             restart = seconds_for(lambda: site.client("logs", "load", "0"))
             print(f"a restart takes {restart:.1f} s, 1/{took / restart:.1f} of the run")
             report_delays(site, "cancel", lambda: site.client("cancel", "load"))
+        export = f"{folder}/export"
+        commands = {
+            "load": ["errors", "load"],
+            "export": ["export", "load", "-o", export],
+            "prune": ["prune", "--older-than", "0s", "--files-only"],
+            "amend": ["submit", f"{folder}/load.json", "--amend", "--set", "early_stopping=asha"],
+            "delete": ["delete", "load"],
+            "import": ["import", export],
+        }
         with site.broker():
-            report_delays(site, "load", lambda: site.client("errors", "load"))
-            report_delays(
-                site, "export", lambda: site.client("export", "load", "-o", f"{folder}/x")
-            )
-            report_delays(site, "delete", lambda: site.client("delete", "load"))
+            for title, words in commands.items():
+                report_delays(site, title, functools.partial(site.client, *words))
 
 
 def status_after_restart(port: int) -> None:

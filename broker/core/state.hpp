@@ -91,6 +91,9 @@ struct Summary {
   std::int64_t file_bytes = 0;
   std::vector<Input> inputs;
   Input output;
+  /// The number of the event that holds its present spec; 0 in a summary of release 0.3.0.
+  std::int64_t submission_seq = 0;
+  Map asked;  ///< The domain of each parameter that its trials have asked for.
 
   static void fields(auto& self, auto& field) {
     field("status", self.status);
@@ -102,6 +105,8 @@ struct Summary {
     field("file_bytes", self.file_bytes);
     field("inputs", self.inputs);
     field("output", self.output);
+    field("submission_seq", self.submission_seq);
+    field("asked", self.asked);
   }
 };
 
@@ -143,7 +148,11 @@ struct StackQuery {
 struct Append {
   std::int64_t after = 0;
   std::vector<std::string> entries;
+  /// They are pages of an import that has not ended. The store drops such a journal after
+  /// kProvisionalLife, or when another one of its id begins. An ordinary append makes it last.
+  bool provisional = false;
 };
+inline constexpr Seconds kProvisionalLife{3600};
 
 struct FeedRecord {
   std::int64_t id = 0;
@@ -165,12 +174,6 @@ struct Outbox {
   std::vector<std::shared_ptr<const LoadedExperiment>> unloaded;
 };
 
-/// An import of which some pages have arrived.
-struct PartialImport {
-  Experiment experiment;
-  std::vector<std::string> entries;
-};
-
 struct State {
   Settings settings;
   std::string store;
@@ -187,7 +190,8 @@ struct State {
       loaded;  ///< The unfinished ones, and some that were asked for.
   std::map<AgentId, Agent> agents;
   std::map<std::string, StackQuery> stacks;
-  std::map<std::string, PartialImport> imports;  ///< By key.
+  /// The imports of which some pages have arrived, by key. `last_used` is a Unix time here.
+  std::map<std::string, LoadedExperiment> imports;
   Outbox outbox;
 
   [[nodiscard]] std::string new_id();

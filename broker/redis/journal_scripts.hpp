@@ -44,7 +44,8 @@ return {'taken', store, epoch, commits, results}
 ///
 /// Redis does not undo a script that fails, so every check comes before the first write. The feed
 /// is written first, because other services can change it and so make that write fail. UNLINK frees
-/// a journal on another thread, so that Redis goes on serving.
+/// a journal on another thread, so that Redis goes on serving. A provisional journal is one whose
+/// key expires.
 inline constexpr std::string_view kCommitScript = R"lua(
 local meta_key, lease_key, summaries_key, feed_key, audit_key = unpack(KEYS, 1, 5)
 local request = cmsgpack.unpack(ARGV[1])
@@ -55,7 +56,8 @@ if tonumber(meta[3]) ~= request.commits then return redis.error_reply('the store
 local function id(number) return string.format('%d-0', number) end
 for _, append in ipairs(request.appends) do
   local last = redis.call('XREVRANGE', KEYS[append.key], '+', '-', 'COUNT', 1)[1]
-  if (last and last[1] or id(0)) ~= id(append.after) then
+  append.replaces = append.after == 0 and redis.call('PTTL', KEYS[append.key]) >= 0
+  if not append.replaces and (last and last[1] or id(0)) ~= id(append.after) then
     return redis.error_reply(KEYS[append.key] .. ' does not end at event ' .. append.after)
   end
 end
@@ -67,9 +69,12 @@ for index, json in ipairs(request.feed) do
 end
 if request.cut_feed_to then redis.call('XTRIM', feed_key, 'MAXLEN', request.cut_feed_to) end
 for _, append in ipairs(request.appends) do
+  local key = KEYS[append.key]
+  if append.replaces then redis.call('UNLINK', key) end
   for _, batch in ipairs(append.batches) do
-    redis.call('XADD', KEYS[append.key], id(batch.last), 'z', batch.events)
+    redis.call('XADD', key, id(batch.last), 'z', batch.events)
   end
+  if append.life then redis.call('PEXPIRE', key, append.life) else redis.call('PERSIST', key) end
 end
 for _, record in ipairs(request.audit) do
   redis.call('XADD', audit_key, id(redis.call('XLEN', audit_key) + 1), 'z', record)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "broker/redis/compression.hpp"
 #include "broker/redis/journal_scripts.hpp"
@@ -68,7 +67,7 @@ Failure damaged_events(std::int64_t first, std::int64_t last) {
   return invalid(which + " damaged in Redis, as the checksum shows; restore a backup or an export");
 }
 
-std::int64_t lease_milliseconds() { return std::llround(kLeaseLength.count() * 1000); }
+std::int64_t in_milliseconds(Seconds time) { return std::llround(time.count() * 1000); }
 
 List split_into_batches(const Append& append) {
   List batches;
@@ -100,7 +99,7 @@ Result<std::optional<Lease>> RedisJournal::acquire(const Claim& claim) {
   const auto reply = ScriptCall().run(redis_, kAcquireScript,
                                       pack(Map{{"format", kStoreFormat},
                                                {"holder", holder_},
-                                               {"lease", lease_milliseconds()},
+                                               {"lease", in_milliseconds(kLeaseLength)},
                                                {"new_store", claim.new_store},
                                                {"seen_store", seen.store},
                                                {"seen_commits", seen.commits}}));
@@ -122,6 +121,7 @@ Result<> RedisJournal::start_commit(const Lease& lease, const Commit& commit) {
   List appends;
   for (const auto& [id, append] : commit.appends) {
     Map fields{{"key", script.add_journal(id)}, {"after", append.after}};
+    if (append.provisional) fields.append("life", in_milliseconds(kProvisionalLife));
     fields.append("batches", split_into_batches(append));
     appends.emplace_back(std::move(fields));
   }
@@ -138,7 +138,7 @@ Result<> RedisJournal::start_commit(const Lease& lease, const Commit& commit) {
               {"commits", lease.commits}, {"last_result", lease.last_result},
               {"holder", holder_},        {"feed_length", kFeedLength},
               {"writes", !commit.empty()}};
-  if (sharing_ == Sharing::shared) request.append("lease", lease_milliseconds());
+  if (sharing_ == Sharing::shared) request.append("lease", in_milliseconds(kLeaseLength));
   if (full_ && !commit.deleted.empty()) request.append("cut_feed_to", kFeedLengthWhenFull);
   request.append("appends", std::move(appends));
   request.append("feed", std::move(feed));
@@ -176,49 +176,38 @@ Result<std::map<ExperimentId, std::string>> RedisJournal::read_summaries() {
   return summaries;
 }
 
-Result<std::vector<std::string>> RedisJournal::read_entries(const ExperimentId& experiment,
-                                                            std::int64_t after,
-                                                            std::int64_t limit) {
-  std::vector<std::string> entries;
+Result<std::vector<EventBatch>> RedisJournal::read_batches(const ExperimentId& experiment,
+                                                           std::int64_t after,
+                                                           std::int64_t wanted) {
+  std::vector<EventBatch> batches;
   std::size_t bytes = 0;
+  const std::int64_t end = after + wanted;
   // Batches differ in size, so each round guesses from the last one how many to ask for.
   for (std::int64_t events_per_batch = kMaxEventsPerEntry;;) {
-    const std::int64_t had = std::ssize(entries);
-    const std::int64_t wanted =
-        std::min(1 + ((limit - had) / events_per_batch), kMaxBatchesPerRound);
-    const auto batches = read_stream(kJournalPrefix + experiment.text, after, wanted);
-    if (!batches) return batches.failure();
-    for (const StreamEntry& batch : *batches) {
-      const std::size_t first = entries.size();
-      if (auto unpacked = unpack_batch(batch, after, entries); !unpacked) return unpacked.failure();
-      after = batch.id;
-      for (const std::string& entry : std::span(entries).subspan(first)) bytes += entry.size();
-      if (std::ssize(entries) < limit && bytes < kMaxBytesPerRead) continue;
-      entries.resize(std::min(entries.size(), static_cast<std::size_t>(limit)));
-      return entries;
+    const std::int64_t start = after;
+    const std::int64_t count =
+        std::min(1 + ((end - start) / events_per_batch), kMaxBatchesPerRound);
+    auto entries = read_stream(kJournalPrefix + experiment.text, start, count);
+    if (!entries) return entries.failure();
+    for (StreamEntry& entry : *entries) {
+      const std::int64_t last = entry.id;
+      std::optional<EventBatch> batch = unpack_batch(std::move(entry));
+      if (!batch) return damaged_events(after + 1, last);
+      after = last;
+      bytes += batches.emplace_back(*std::move(batch)).packed.size();
+      if (after >= end || bytes >= kMaxBytesPerRead) return batches;
     }
-    if (std::ssize(*batches) < wanted) return entries;
-    events_per_batch = std::max<std::int64_t>(1, (std::ssize(entries) - had) / wanted);
+    if (std::ssize(*entries) < count) return batches;
+    events_per_batch = std::max<std::int64_t>(1, (after - start) / count);
   }
 }
 
-Result<> RedisJournal::unpack_batch(const StreamEntry& batch, std::int64_t after,
-                                    std::vector<std::string>& entries) {
-  std::string_view packed = batch.value;
-  std::optional<std::string> content;
-  if (batch.field != "event") {
-    content = decompress(batch.value);
-    const std::string number = pack(batch.id);
-    if (!content || !content->starts_with(number)) return damaged_events(after + 1, batch.id);
-    packed = std::string_view(*content).substr(number.size());
-  }
-  const std::vector<std::string_view> events = split_packed(packed);
-  const std::int64_t unread = batch.id - after;
-  if (unread > std::ssize(events)) {
-    return invalid(fmt::format("event {} is missing from Redis, or unreadable", after + 1));
-  }
-  entries.insert(entries.end(), events.end() - unread, events.end());
-  return {};
+std::optional<EventBatch> RedisJournal::unpack_batch(StreamEntry entry) {
+  if (entry.field == "event") return EventBatch{entry.id, std::move(entry.value)};
+  std::optional<std::string> content = decompress(entry.value);
+  const std::string number = pack(entry.id);
+  if (!content || !content->starts_with(number)) return std::nullopt;
+  return EventBatch{entry.id, std::move(content->erase(0, number.size()))};
 }
 
 Result<std::vector<FeedRecord>> RedisJournal::read_feed(std::int64_t after, std::int64_t limit) {

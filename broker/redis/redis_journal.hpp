@@ -14,9 +14,8 @@ namespace tunemq::broker {
 ///     tunemq:results       A stream of the latest results. Each entry has the field `json`.
 ///     tunemq:audit         A stream of the audit log. Each entry has the field `z`.
 ///     tunemq:journal:<id>  A stream of batches of events. The entry `<seq>-0` is the batch whose
-///     last
-///                          event has the number `seq`. Its field `z` holds that number and the
-///                          events. Formats 1 and 2 had only the events, in the field `event`.
+///                          last event has the number `seq`. Its field `z` holds that number and
+///                          the events. Formats 1 and 2 had only the events, in the field `event`.
 ///
 /// Summaries and the fields `z` are compressed, with a checksum; see compression.hpp.
 class RedisJournal : public Journal {
@@ -34,8 +33,8 @@ class RedisJournal : public Journal {
   Result<> finish_commit(Lease& lease) override;
   void release(const Lease& lease) override;
   Result<std::map<ExperimentId, std::string>> read_summaries() override;
-  Result<std::vector<std::string>> read_entries(const ExperimentId& experiment, std::int64_t after,
-                                                std::int64_t limit) override;
+  Result<std::vector<EventBatch>> read_batches(const ExperimentId& experiment, std::int64_t after,
+                                               std::int64_t wanted) override;
   Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) override;
   Result<std::vector<std::string>> read_audit(std::int64_t after, std::int64_t limit) override;
 
@@ -53,9 +52,8 @@ class RedisJournal : public Journal {
     std::string value;
   };
 
-  /// Adds the events of a batch that follow number `after`.
-  static Result<> unpack_batch(const StreamEntry& batch, std::int64_t after,
-                               std::vector<std::string>& entries);
+  /// Gives nothing if its checksum or its number is wrong.
+  static std::optional<EventBatch> unpack_batch(StreamEntry entry);
   Result<std::vector<StreamEntry>> read_stream(const std::string& key, std::int64_t after,
                                                std::int64_t limit);
 

@@ -22,6 +22,13 @@ std::optional<double> number_in(const Node& node) {
   return node.kind == Node::Kind::real ? std::optional(node.real) : std::nullopt;
 }
 
+std::uint64_t bit_of(std::string_view key) {
+  if (key.empty()) return 1;
+  const auto letter = [&](char one) { return static_cast<std::size_t>(one); };
+  return std::uint64_t{1} << (((key.size() * 11) + (letter(key.front()) * 3) + letter(key.back())) %
+                              64);
+}
+
 template <class T>
 bool read_quantity(const Node& node, T& quantity, codec::Mismatch& mismatch) {
   const auto number = number_in(node);
@@ -70,6 +77,11 @@ codec::FieldReader::FieldReader(const Node& map, Mismatch& mismatch)
 const Node* codec::FieldReader::find(std::string_view key) {
   if (!ok_) return nullptr;
   const bool next = cursor_ != map_.next() && cursor_->content() == key;
+  if (!next && key_bits_ == 0) {
+    for (const Node* name = map_.first(); name != map_.next(); name = name->next()->next())
+      key_bits_ |= bit_of(name->content());
+  }
+  if (!next && (key_bits_ & bit_of(key)) == 0) return nullptr;
   const Node* value = next ? cursor_->next() : map_.find(key);
   if (value != nullptr) cursor_ = value->next();
   return value;

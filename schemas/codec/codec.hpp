@@ -95,6 +95,9 @@ class FieldReader {
   Mismatch& mismatch_;
   /// The key after the last one found. Keys usually come in the field list's order.
   const Node* cursor_;
+  /// Once a key was not in its place: one bit for each key of the map, by a hash. Most keys that
+  /// are out of place are absent, and this says so with no search.
+  std::uint64_t key_bits_ = 0;
   bool ok_;
 };
 

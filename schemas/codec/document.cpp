@@ -64,8 +64,8 @@ class NodeCollector : public msgpack::null_visitor {
 
  private:
   bool add(Node::Kind kind) {
-    if (applies_limits_ && nodes_.size() == limits::kValues)
-      return refuse(limits::too_many_values());
+    if (nodes_.size() == limits::kValues && applies_limits_) [[unlikely]]
+      return refuse_more_values();
     nodes_.emplace_back().kind = kind;
     return true;
   }
@@ -99,6 +99,8 @@ class NodeCollector : public msgpack::null_visitor {
     return true;
   }
 
+  /// Apart from `add`, which is then small enough to be inlined.
+  [[gnu::noinline]] bool refuse_more_values() { return refuse(limits::too_many_values()); }
   bool refuse(std::string reason) {
     refusal = std::move(reason);
     return false;
@@ -110,6 +112,17 @@ class NodeCollector : public msgpack::null_visitor {
   std::size_t depth_ = 0;
   std::size_t last_key_ = 0;
 };
+
+/// Adds the nodes of the first item in `input`, and returns its length.
+Result<std::size_t> index_item(std::string_view input, bool bounded, std::vector<Node>& nodes) {
+  NodeCollector collector{nodes, bounded};
+  std::size_t length = 0;
+  if (!msgpack::parse(input.data(), input.size(), length, collector) ||
+      !collector.refusal.empty()) {
+    return invalid(collector.refusal.empty() ? "not MessagePack, or cut short" : collector.refusal);
+  }
+  return length;
+}
 
 }  // namespace
 
@@ -163,14 +176,18 @@ Result<Document> Document::index(std::string bytes, bool bounded) {
   document.bytes_ = std::make_shared<const std::string>(std::move(bytes));
   const std::string& input = *document.bytes_;
   document.nodes_.reserve(std::min(input.size() / kBytesPerNode, kMaxNodesReserved));
-  NodeCollector collector{document.nodes_, bounded};
-  std::size_t offset = 0;
-  if (!msgpack::parse(input.data(), input.size(), offset, collector) ||
-      !collector.refusal.empty()) {
-    return invalid(collector.refusal.empty() ? "not MessagePack, or cut short" : collector.refusal);
-  }
-  if (offset != input.size()) return invalid("bytes follow the end of the message");
+  const Result<std::size_t> length = index_item(input, bounded, document.nodes_);
+  if (!length) return length.failure();
+  if (*length != input.size()) return invalid("bytes follow the end of the message");
   return document;
+}
+
+Result<const Node*> ItemReader::next() {
+  nodes_.clear();
+  const Result<std::size_t> length = index_item(rest_, /*bounded=*/true, nodes_);
+  if (!length) return length.failure();
+  rest_.remove_prefix(*length);
+  return nodes_.data();
 }
 
 }  // namespace tunemq

@@ -60,4 +60,19 @@ class Document {
   std::size_t root_ = 0;
 };
 
+/// Reads items that were packed one after another. It copies no bytes, and keeps one set of nodes.
+class ItemReader {
+ public:
+  /// `bytes` outlives it.
+  explicit ItemReader(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
+  /// The next item, within the bounds of limits.hpp. It is valid until the next call.
+  Result<const Node*> next();
+
+ private:
+  std::string_view rest_;
+  std::vector<Node> nodes_;
+};
+
 }  // namespace tunemq

@@ -5,17 +5,27 @@
 namespace tunemq::event {
 namespace {
 
-struct Stamp {
-  std::int64_t seq = 0;
-  Seconds time{};
-  std::int64_t format = kJournalFormat;
+/// Reads into `entry`, since an Entry is large, and a replay would spend much time on moving it.
+Result<> read_next(ItemReader& reader, Entry& entry) {
+  const std::size_t before = reader.bytes_left();
+  const Result<const Node*> item = reader.next();
+  if (!item) return item.failure();
+  entry.bytes = static_cast<std::int64_t>(before - reader.bytes_left());
 
-  static void fields(auto& self, auto& field) {
-    field("seq", self.seq);
-    field("time", self.time);
-    field("format", self.format);
+  codec::Mismatch mismatch;
+  codec::FieldReader field{**item, mismatch};
+  std::int64_t format = kJournalFormat;
+  field("seq", entry.seq);
+  field("time", entry.time);
+  field("format", format);
+  if (field.ok() && format > kJournalFormat) {
+    return invalid("its journal has format " + std::to_string(format) +
+                   ", and this tunemq reads up to format " + std::to_string(kJournalFormat) +
+                   "; use a newer tunemq");
   }
-};
+  if (field.ok() && Codec<Change>::read(**item, entry.change, mismatch)) return {};
+  return invalid(mismatch.message);
+}
 
 }  // namespace
 
@@ -49,22 +59,24 @@ std::string write_entry(const Entry& entry) {
   });
 }
 
-Result<Entry> read_entry(std::string bytes) {
-  const std::int64_t size = std::ssize(bytes);
-  const auto document = Document::parse(std::move(bytes));
-  const auto stamp = decode<Stamp>(document);
-  if (!stamp) return stamp.failure();
-  if (stamp->format > kJournalFormat) {
-    return invalid("its journal has format " + std::to_string(stamp->format) +
-                   ", and this tunemq reads up to format " + std::to_string(kJournalFormat) +
-                   "; use a newer tunemq");
-  }
-  Entry entry{.seq = stamp->seq, .time = stamp->time, .bytes = size};
-  codec::Mismatch mismatch;
-  if (!Codec<Change>::read(document->root(), entry.change, mismatch)) {
-    return invalid(mismatch.message);
-  }
+Result<Entry> read_entry(std::string_view bytes) {
+  ItemReader reader{bytes};
+  Entry entry;
+  if (auto read = read_next(reader, entry); !read) return read.failure();
+  if (reader.bytes_left() > 0) return invalid("bytes follow the end of the event");
   return entry;
+}
+
+Result<> read_entries(std::string_view packed, std::vector<Entry>& entries) {
+  for (ItemReader reader{packed}; reader.bytes_left() > 0;) {
+    // BrokerChanged has no fields, so it is the cheapest change to make and to replace.
+    if (auto read = read_next(reader, entries.emplace_back(Entry{.change = BrokerChanged{}}));
+        !read) {
+      entries.pop_back();
+      return read;
+    }
+  }
+  return {};
 }
 
 }  // namespace tunemq::event

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
+#include <vector>
 
 #include "../base/result.hpp"
 #include "experiment_events.hpp"
@@ -40,6 +42,8 @@ struct Entry {
 /// One MessagePack map, with `seq`, `time`, `type` and the change's fields.
 [[nodiscard]] std::string write_entry(const Entry& entry);
 /// Fails, and says so, if a newer release wrote the journal in a format that this one cannot read.
-Result<Entry> read_entry(std::string bytes);
+Result<Entry> read_entry(std::string_view bytes);
+/// Appends the entries that were packed one after another, up to the first that it cannot read.
+Result<> read_entries(std::string_view packed, std::vector<Entry>& entries);
 
 }  // namespace tunemq::event

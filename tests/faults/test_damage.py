@@ -69,6 +69,22 @@ def test_an_experiment_that_will_not_load_is_set_aside_and_the_rest_run(tunemq, 
     tunemq("delete", "damaged")
 
 
+def test_the_status_of_a_finished_experiment_needs_only_the_event_with_its_spec(tunemq):
+    store = tunemq.redis()
+    broker = tunemq.broker(redis=store)
+    tunemq.agent("a")
+    tunemq("submit", tunemq.write("batch.yaml", jobs("true", 2)), "--wait")
+    journal = "tunemq:journal:" + tunemq.json("status")["id"]
+    before = tunemq("status").stdout
+    broker.stop()
+    with redis.Redis(port=store.port) as client:
+        client.xdel(journal, *(number for number, _ in client.xrange(journal)[1:]))
+    broker.start()
+
+    assert tunemq("status").stdout == before
+    assert "ends early" in tunemq("results", expect=2).stderr
+
+
 def test_a_flipped_bit_in_an_event_is_named_by_its_number(tunemq):
     store = tunemq.redis()
     broker = tunemq.broker(redis=store)

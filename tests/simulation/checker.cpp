@@ -50,8 +50,12 @@ void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
   std::multiset<FinishedTrial> fed = finished_trials_in(commit.feed);
   for (const ExperimentId& id : commit.deleted) forget(id);
   for (const auto& [id, append] : commit.appends) {
+    std::vector<std::string>& entries = provisional_[id];
+    if (append.after == 0) entries.clear();
+    std::ranges::copy(append.entries, std::back_inserter(entries));
+    if (append.provisional) continue;
     Experiment& experiment = committed_[id];
-    for (const std::string& bytes : append.entries) {
+    for (const std::string& bytes : std::exchange(entries, {})) {
       const event::Entry entry = *event::read_entry(bytes);
       require(entry.seq == experiment.seq + 1, "2: a journal has a gap");
       count(experiment, entry.change);

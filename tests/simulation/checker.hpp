@@ -64,6 +64,7 @@ class Checker {
   std::map<WorkerId, std::pair<ExperimentId, TrialNumber>> workers_;
   std::map<AgentId, Capacity> capacities_;
   std::map<ExperimentId, std::int64_t> exported_;
+  std::map<ExperimentId, std::vector<std::string>> provisional_;  ///< The journals of open imports.
   std::int64_t urgent_attempts_ = 0;  ///< Of all experiments with `preempt`, plus their trials.
   std::int64_t commits_compared_ = 0;
 };

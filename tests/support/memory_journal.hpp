@@ -14,6 +14,7 @@ struct MemoryStore {
   std::string holder;
   Seconds held_until{};
   std::map<ExperimentId, std::vector<std::string>> journals;
+  std::set<ExperimentId> provisional;
   std::map<ExperimentId, std::string> summaries;
   std::vector<FeedRecord> feed;
   std::vector<std::string> audit;
@@ -55,11 +56,14 @@ class MemoryJournal : public Journal {
 
   Result<std::map<ExperimentId, std::string>> read_summaries() override { return store_.summaries; }
 
-  Result<std::vector<std::string>> read_entries(const ExperimentId& experiment, std::int64_t after,
-                                                std::int64_t limit) override {
-    const auto journal = store_.journals.find(experiment);
-    if (journal == store_.journals.end()) return std::vector<std::string>();
-    return page(journal->second, after, limit);
+  Result<std::vector<EventBatch>> read_batches(const ExperimentId& experiment, std::int64_t after,
+                                               std::int64_t wanted) override {
+    std::vector<EventBatch> batches;
+    if (const auto journal = store_.journals.find(experiment); journal != store_.journals.end()) {
+      for (std::string& event : page(journal->second, after, wanted))
+        batches.push_back({++after, std::move(event)});
+    }
+    return batches;
   }
 
   Result<std::vector<FeedRecord>> read_feed(std::int64_t after, std::int64_t limit) override {
@@ -76,6 +80,7 @@ class MemoryJournal : public Journal {
     const Lease& stands = store_.lease;
     const bool tails_match = std::ranges::all_of(commit.appends, [&](const auto& append) {
       const auto journal = store_.journals.find(append.first);
+      if (append.second.after == 0 && store_.provisional.contains(append.first)) return true;
       return append.second.after ==
              (journal == store_.journals.end() ? 0 : std::ssize(journal->second));
     });
@@ -87,6 +92,8 @@ class MemoryJournal : public Journal {
       store_.feed.push_back({.id = ++lease.last_result, .json = record.json});
     }
     for (const auto& [id, append] : commit.appends) {
+      if (store_.provisional.erase(id) > 0 && append.after == 0) store_.journals.erase(id);
+      if (append.provisional) store_.provisional.insert(id);
       std::ranges::copy(append.entries, std::back_inserter(store_.journals[id]));
     }
     std::ranges::copy(commit.audit, std::back_inserter(store_.audit));

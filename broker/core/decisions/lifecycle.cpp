@@ -35,7 +35,8 @@ std::string why_no_more_trials(const LoadedExperiment& experiment) {
   return fmt::format("it ran its {}", trials);
 }
 
-/// Learns the steps that early stopping left at `auto`, from the longest trial completed so far.
+/// Learns the steps that early stopping left at `auto`, from the longest of the recent trials that
+/// have completed.
 void plan_steps_if_known(State& state, LoadedExperiment& experiment) {
   const Spec& spec = *experiment.spec;
   if (experiment.steps || !search::wants_step_plan(spec)) return;
@@ -48,7 +49,10 @@ void plan_steps_if_known(State& state, LoadedExperiment& experiment) {
       const bool counts = trial.state == TrialState::completed && !trial.ran_elsewhere;
       return counts ? trial.step() : std::nullopt;
     };
-    const Trial& longest = *std::ranges::max_element(experiment.trials, {}, length);
+    constexpr std::int64_t kRecentTrials = 10'000;
+    const std::deque<Trial>& trials = experiment.trials;
+    const Trial& longest = *std::ranges::max_element(
+        trials.end() - std::min(kRecentTrials, std::ssize(trials)), trials.end(), {}, length);
     if (!length(longest)) return;
     const auto positive = std::ranges::find_if(
         longest.reports, [](const Report& report) { return report.step > Step{}; });

@@ -13,6 +13,9 @@
 namespace tunemq::broker {
 namespace {
 
+/// A new policy is told of about this many of the latest reports, which bounds that event's work.
+constexpr std::size_t kReportsToLearnFrom = 20'000;
+
 /// From a millisecond to about three days, each bound twice the one before.
 Histogram empty_run_times() {
   constexpr std::size_t kBounds = 29;
@@ -98,7 +101,8 @@ class ExperimentApplier {
     if (experiment_.policy->on_planned(*experiment_.steps)) return;
     // Trials have run in full so far. The policy starts now, and is told of their curves.
     experiment_.policy = search::make_policy(*experiment_.spec, experiment_.steps);
-    for (const Trial& trial : experiment_.trials) tell_policy_of(trial);
+    const TrialNumber first_recent = first_recent_trial();
+    for (const Trial& trial : experiment_.trials) tell_policy_of(trial, first_recent);
   }
 
   void operator()(const event::SpaceGrew& change) {
@@ -197,26 +201,38 @@ class ExperimentApplier {
     experiment_.steps.reset();
     experiment_.policy = search::make_policy(*experiment_.spec, experiment_.plan.steps);
     experiment_.first_of_policy = std::ssize(experiment_.trials);
+    const TrialNumber first_recent = first_recent_trial();
     for (Trial& trial : experiment_.trials) {
       trial.bracket = has_brackets ? search::kFullRun
                                    : experiment_.policy->next_bracket().value_or(search::kFullRun);
-      tell_policy_of(trial);
+      tell_policy_of(trial, first_recent);
     }
   }
 
-  void tell_policy_of(const Trial& trial) {
+  [[nodiscard]] TrialNumber first_recent_trial() const {
+    TrialNumber first = std::ssize(experiment_.trials);
+    for (std::size_t reports = 0; first > 0 && reports < kReportsToLearnFrom;) {
+      reports += experiment_.trial(--first).reports.size();
+    }
+    return first;
+  }
+
+  /// Of a trial that finished before the recent ones, the policy learns only that it existed.
+  void tell_policy_of(const Trial& trial, TrialNumber first_recent) {
     search::Policy& policy = *experiment_.policy;
     if (trial.origin == Origin::confirmation) return;
     policy.on_created(trial.number, trial.bracket, trial.params);
+    const bool has_ended = is_finished(trial.state) && !trial.suspended_from;
+    if (has_ended && trial.number < first_recent) {
+      return policy.on_finished(trial.number, experiment_.loss(trial));
+    }
     Trial partial{.number = trial.number};
     for (const Report& report : trial.reports) {
       if (!trial.ran_elsewhere && add_to_curve(*experiment_.spec, partial, report)) {
         policy.on_report(trial.number, report.step, experiment_.loss(partial));
       }
     }
-    if (is_finished(trial.state) && !trial.suspended_from) {
-      tell_policy_of_outcome(experiment_, trial, trial.state);
-    }
+    if (has_ended) tell_policy_of_outcome(experiment_, trial, trial.state);
   }
 
   Experiment& experiment_;

@@ -8,6 +8,7 @@
 
 #include "schemas/base/text.hpp"
 #include "schemas/codec/msgpack.hpp"
+#include "schemas/spec/asked.hpp"
 #include "schemas/spec/spellings.hpp"
 #include "search/space/axis.hpp"
 
@@ -51,6 +52,13 @@ bool Experiment::awaits_count() const {
   return submission.recount.value_or(false) &&
          plan.space_size.value_or(search::kTooManyToCount) < search::kTooManyToCount &&
          !space_end && asked.empty();
+}
+
+Map Experiment::asked_domains() const {
+  Map domains;
+  for (const Parameter& parameter : asked)
+    domains.append(parameter.name, write_domain(parameter.domain));
+  return domains;
 }
 
 Params Experiment::params_of(const Trial& of) const {

@@ -128,6 +128,8 @@ struct Experiment : RevisionSource {
   [[nodiscard]] bool awaits_inputs() const { return !spec->after.empty() && !inputs; }
   /// Whether the sampler has yet to count what is left of a finite space that was changed.
   [[nodiscard]] bool awaits_count() const;
+  /// `asked`, as a spec would write it.
+  [[nodiscard]] Map asked_domains() const;
   /// The trial's parameters, and for one of an earlier revision the `was` of those added since.
   [[nodiscard]] Params params_of(const Trial& of) const;
   /// How many searched sets it may have in all; absent is unlimited.

@@ -13,7 +13,6 @@
 #include "schemas/base/limits.hpp"
 #include "schemas/codec/codec.hpp"
 #include "schemas/spec/agent_features.hpp"
-#include "schemas/spec/asked.hpp"
 #include "schemas/spec/spec_codec.hpp"
 
 namespace tunemq::broker {
@@ -78,6 +77,19 @@ SetRecord describe_runs(const Experiment& experiment, std::int64_t set) {
 
 }  // namespace
 
+request::GetSpec::Reply describe_spec(const RevisionSource& source, const std::string& name,
+                                      const request::GetSpec& get) {
+  const auto write = get.newest_keys ? write_spec
+                     : get.all_keys  ? write_spec_for_second_release
+                                     : write_spec_for_first_release;
+  request::GetSpec::Reply reply{.spec = write(*source.spec),
+                                .snapshot = source.submission.snapshot,
+                                .payload = source.submission.payload,
+                                .items = source.submission.items};
+  reply.spec.get_if<Map>()->set("name", name);
+  return reply;
+}
+
 Result<request::GetSpec::Reply> query(const State& /*state*/, const LoadedExperiment& experiment,
                                       const request::GetSpec& get) {
   const std::int64_t revision = get.revision.value_or(experiment.revision());
@@ -86,17 +98,9 @@ Result<request::GetSpec::Reply> query(const State& /*state*/, const LoadedExperi
                    fmt::format("'{}' has no revision {}; its latest is {}", experiment.name,
                                revision, experiment.revision())};
   }
-  const RevisionSource& source = experiment.source_of(revision);
-  const auto write = get.newest_keys ? write_spec
-                     : get.all_keys  ? write_spec_for_second_release
-                                     : write_spec_for_first_release;
-  request::GetSpec::Reply reply{
-      write(*source.spec),       source.submission.snapshot,
-      source.submission.payload, {},
-      source.submission.items,   experiment.inputs.value_or(std::vector<Input>())};
-  reply.spec.get_if<Map>()->set("name", experiment.name);
-  for (const Parameter& parameter : experiment.asked)
-    reply.asked.append(parameter.name, write_domain(parameter.domain));
+  auto reply = describe_spec(experiment.source_of(revision), experiment.name, get);
+  reply.asked = experiment.asked_domains();
+  reply.inputs = experiment.inputs.value_or(std::vector<Input>());
   return reply;
 }
 

@@ -6,6 +6,10 @@
 
 namespace tunemq::broker {
 
+/// All of the reply but `asked` and `inputs`, which do not belong to one revision.
+[[nodiscard]] request::GetSpec::Reply describe_spec(const RevisionSource& source,
+                                                    const std::string& name,
+                                                    const request::GetSpec& get);
 Result<request::GetSpec::Reply> query(const State& state, const LoadedExperiment& experiment,
                                       const request::GetSpec& get);
 [[nodiscard]] request::GetTrials::Reply query(const State& state,

@@ -164,7 +164,9 @@ Summary make_summary(const State& state, const LoadedExperiment& experiment) {
                   .analysis = state.catalog.at(experiment.id).analysis,
                   .file_bytes = experiment.file_bytes,
                   .inputs = experiment.inputs.value_or(std::vector<Input>()),
-                  .output = output_of(experiment)};
+                  .output = output_of(experiment),
+                  .submission_seq = experiment.submission_seq,
+                  .asked = experiment.asked_domains()};
   for (std::int64_t revision = 1; revision <= experiment.revision(); ++revision) {
     const event::Submission& code = experiment.source_of(revision).submission;
     for (const auto& blob : {code.snapshot, code.payload}) {

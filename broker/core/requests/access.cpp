@@ -85,7 +85,7 @@ struct AuditWriter {
     const auto partial = state.imports.find(import.key);
     const Value* own = import.events.empty() ? nullptr : import.events.front().find("name");
     if (own != nullptr) record.target = format_value(*own);
-    if (partial != state.imports.end()) record.target = partial->second.experiment.name;
+    if (partial != state.imports.end()) record.target = partial->second.name;
     if (import.name) record.target = *import.name;
     return write("import");
   }

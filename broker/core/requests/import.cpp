@@ -1,4 +1,5 @@
-/// Creates an experiment from the events of an exported one.
+/// Creates an experiment from the events of an exported one. Each page is stored as it arrives, in
+/// a provisional journal, so that no commit holds the whole experiment.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,6 +16,8 @@ namespace tunemq::broker {
 namespace {
 
 constexpr std::size_t kMaxOpenImports = 4;
+/// An import is forgotten well before the store would drop its journal.
+constexpr Seconds kLongestPause = kProvisionalLife / 2;
 
 /// `apply` trusts the specs of a journal. An export comes from outside, so its own are validated.
 Result<> validate(const event::Submission& submission) {
@@ -36,40 +39,87 @@ Result<> check_plan(const Experiment& experiment) {
   return invalid("its plan does not fit its spec");
 }
 
-Result<> add_event(PartialImport& partial, event::Entry entry) {
-  if (const event::Submission* submission = event::submission_in(entry.change)) {
-    if (auto valid = validate(*submission); !valid) return valid;
-  }
-  entry.bytes = std::ssize(partial.entries.emplace_back(write_entry(entry)));
-  Experiment& experiment = partial.experiment;
-  if (auto applied = apply(experiment, entry); !applied) return applied.failure();
-  const bool has_plan = std::holds_alternative<event::SpaceGrew>(entry.change) ||
-                        event::submission_in(entry.change) != nullptr;
-  return has_plan ? check_plan(experiment) : Result<>();
+void drop_import(State& state, const std::string& key) {
+  if (auto node = state.imports.extract(key))
+    state.outbox.unloaded.push_back(std::make_shared<LoadedExperiment>(std::move(node.mapped())));
 }
 
-Result<request::Done> finish_import(State& state, const request::Import& import,
-                                    PartialImport partial) {
-  if (partial.entries.empty()) return invalid("the export is damaged: it has no events");
-  Experiment& replayed = partial.experiment;
-  const std::string name = import.name.value_or(replayed.name);
-  if (auto named = change_spec(*replayed.spec, {{"name", name}}); !named) return named.failure();
-  if (const auto twin = state.catalog.find(replayed.id); twin != state.catalog.end()) {
+void drop_imports_if(State& state, const auto& is_dropped) {
+  for (auto next = state.imports.begin(); next != state.imports.end();) {
+    const auto& [key, partial] = *next++;
+    if (is_dropped(partial)) drop_import(state, key);
+  }
+}
+
+/// Makes the id free for a new journal. An earlier import of it gives way.
+Result<> claim_id(State& state, const ExperimentId& id) {
+  if (const auto twin = state.catalog.find(id); twin != state.catalog.end()) {
     return Failure{FailureCode::conflict, fmt::format("this experiment is here already, as '{}'",
                                                       twin->second.status.name)};
   }
-  if (state.outbox.deleted.contains(replayed.id)) {
+  if (state.outbox.deleted.contains(id)) {
     return Failure{FailureCode::conflict, "this experiment is being deleted; import it again"};
   }
+  drop_imports_if(state, [&](const Experiment& other) { return other.seq > 0 && other.id == id; });
+  state.outbox.appends.erase(id);
+  return {};
+}
+
+Result<> add_event(State& state, Experiment& experiment, event::Entry entry) {
+  if (const event::Submission* submission = event::submission_in(entry.change)) {
+    if (auto valid = validate(*submission); !valid) return valid;
+  }
+  std::string bytes = write_entry(entry);
+  entry.bytes = std::ssize(bytes);
+  if (auto applied = apply(experiment, entry); !applied) return applied.failure();
+  const bool has_plan = std::holds_alternative<event::SpaceGrew>(entry.change) ||
+                        event::submission_in(entry.change) != nullptr;
+  if (auto fits = has_plan ? check_plan(experiment) : Result<>(); !fits) return fits;
+  Append& append = state.outbox.appends.try_emplace(experiment.id, entry.seq - 1).first->second;
+  append.entries.push_back(std::move(bytes));
+  append.provisional = true;
+  return {};
+}
+
+Result<> add_page(State& state, Experiment& partial, const request::Import& import,
+                  const Caller& caller) {
+  for (const Map& fields : import.events) {
+    auto entry = event::read_entry(pack(fields));
+    if (!entry) return invalid("the export cannot be read: " + entry.failure().message);
+    if (entry->seq > partial.seq + 1) {
+      return Failure{
+          FailureCode::conflict,
+          fmt::format(
+              "events before number {} are missing; if the broker was restarted, import again",
+              entry->seq)};
+    }
+    if (entry->seq <= partial.seq) continue;
+    auto* created = std::get_if<event::ExperimentCreated>(&entry->change);
+    if (created != nullptr && partial.seq == 0) {
+      if (auto claimed = claim_id(state, created->id); !claimed) return claimed;
+      created->submission.key = import.key;
+      created->owner = owner_of(caller);
+    }
+    if (auto added = add_event(state, partial, *std::move(entry)); !added) {
+      return invalid("the export is damaged: " + added.failure().message);
+    }
+  }
+  return {};
+}
+
+Result<> finish_import(State& state, Experiment& replayed, const request::Import& import) {
+  if (replayed.seq == 0) return invalid("the export is damaged: it has no events");
+  const std::string name = import.name.value_or(replayed.name);
+  if (auto named = change_spec(*replayed.spec, {{"name", name}}); !named) return named.failure();
   if (find_experiment_id(state, name)) {
     return Failure{
         FailureCode::conflict,
         fmt::format("there is an experiment '{}' already; import under another name", name)};
   }
 
-  state.outbox.appends[replayed.id].entries = std::move(partial.entries);
   LoadedExperiment& experiment = add_replayed_experiment(state, std::move(replayed));
   record(state, experiment, event::ExperimentRenamed{name});
+  state.outbox.appends.at(experiment.id).provisional = false;
   // Importing is not submitting: it runs no code until someone resumes it.
   if (experiment.state == ExperimentState::running) {
     record(state, experiment, event::ExperimentPaused{});
@@ -78,7 +128,7 @@ Result<request::Done> finish_import(State& state, const request::Import& import,
     // A final result, or the verdict `stop`, that was exported still stands.
     end_attempt(state, experiment, number, {Ending::interrupted});
   }
-  return request::Done{};
+  return {};
 }
 
 }  // namespace
@@ -90,32 +140,18 @@ Result<request::Done> execute(State& state, const request::Import& import, const
       });
   if (repeated) return request::Done{};
   // Clients that gave up leave their pages behind.
+  drop_imports_if(state, [&](const LoadedExperiment& partial) {
+    return state.now.unix_time - partial.last_used > kLongestPause;
+  });
   if (!state.imports.contains(import.key) && state.imports.size() == kMaxOpenImports) {
-    state.imports.erase(state.imports.begin());
+    drop_import(state, state.imports.begin()->first);
   }
-  PartialImport partial = std::move(state.imports[import.key]);
-  state.imports.erase(import.key);
-  for (const Map& fields : import.events) {
-    auto entry = event::read_entry(pack(fields));
-    if (!entry) return invalid("the export cannot be read: " + entry.failure().message);
-    if (entry->seq > partial.experiment.seq + 1) {
-      return Failure{
-          FailureCode::conflict,
-          fmt::format(
-              "events before number {} are missing; if the broker was restarted, import again",
-              entry->seq)};
-    }
-    if (entry->seq <= partial.experiment.seq) continue;
-    if (auto* created = std::get_if<event::ExperimentCreated>(&entry->change)) {
-      created->submission.key = import.key;
-      created->owner = owner_of(caller);
-    }
-    if (auto added = add_event(partial, *std::move(entry)); !added) {
-      return invalid("the export is damaged: " + added.failure().message);
-    }
-  }
-  if (import.last) return finish_import(state, import, std::move(partial));
-  state.imports[import.key] = std::move(partial);
+  LoadedExperiment& partial = state.imports[import.key];
+  partial.last_used = state.now.unix_time;
+  Result<> outcome = add_page(state, partial, import, caller);
+  if (outcome && import.last) outcome = finish_import(state, partial, import);
+  if (!outcome || import.last) drop_import(state, import.key);
+  if (!outcome) return outcome.failure();
   return request::Done{};
 }
 

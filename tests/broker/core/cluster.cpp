@@ -109,7 +109,11 @@ void Cluster::turn() {
 void Cluster::commit() {
   const Outbox outbox = std::exchange(state.outbox, {});
   for (const auto& [id, append] : outbox.appends) {
-    std::ranges::copy(append.entries, std::back_inserter(journals[id]));
+    std::vector<std::string>& stored = provisional_[id];
+    if (append.after == 0) stored.clear();
+    std::ranges::copy(append.entries, std::back_inserter(stored));
+    if (!append.provisional)
+      std::ranges::move(std::exchange(stored, {}), std::back_inserter(journals[id]));
   }
   for (const ExperimentId& id : outbox.summaries)
     state.catalog[id] = make_summary(state, state.loaded.at(id));

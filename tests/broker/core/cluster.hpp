@@ -109,6 +109,7 @@ class Cluster {
   bool follow_assignment(Host& host);
 
   std::map<std::string, Host> hosts_;
+  std::map<ExperimentId, std::vector<std::string>> provisional_;  ///< The journals of open imports.
   std::deque<Started> started_;
   std::map<ExperimentId, std::unique_ptr<SetSource>> samplers_;
   std::map<std::string, std::string> blobs_;

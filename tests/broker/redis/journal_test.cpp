@@ -132,6 +132,17 @@ TYPED_TEST(JournalContract, WritesNothingIfAnyTailIsWrong) {
   EXPECT_TRUE(must(this->journal->read_feed(0, 9)).empty());
 }
 
+TYPED_TEST(JournalContract, ReplacesAJournalOnlyWhileItIsProvisional) {
+  const auto append = [&](const Append& entries) {
+    return this->journal->commit(this->lease, {.appends = {{kOne, entries}}});
+  };
+  must(append({0, {"a", "b"}, /*provisional=*/true}));
+  must(append({0, {"c"}, /*provisional=*/true}));
+  must(append({1, {"d"}}));
+  EXPECT_FALSE(append({0, {"e"}, /*provisional=*/true}));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 9)), ElementsAre("c", "d"));
+}
+
 TYPED_TEST(JournalContract, RefusesARepeatOfACommit) {
   Lease before = this->lease;
   must(this->journal->commit(this->lease, {.feed = {{1, "x", "{}"}}}));
@@ -199,6 +210,13 @@ TEST_F(StoredJournal, NamesTheEventsThatAreDamagedMisplacedOrMissing) {
   EXPECT_THAT(failure_with("4-0", flipped), HasSubstr("event 3 and those up to 4 are damaged"));
   EXPECT_THAT(failure_with("3-0", compress(pack(4) + "cd")), HasSubstr("event 3 is damaged"));
   EXPECT_THAT(failure_with("5-0", compress(pack(5) + "de")), HasSubstr("event 3 is missing"));
+}
+
+TEST_F(StoredJournal, ExpiresOnlyWhileItIsProvisional) {
+  must(journal->commit(lease, {.appends = {{kOne, {0, {"a"}, /*provisional=*/true}}}}));
+  EXPECT_GT(store.call({"TTL", key}).as<std::int64_t>(), kProvisionalLife.count() * 0.9);
+  must(journal->commit(lease, {.appends = {{kOne, {1, {"b"}}}}}));
+  EXPECT_EQ(store.call({"TTL", key}), Value(-1));
 }
 
 TEST_F(StoredJournal, GivesFewerEventsWhenTheyAreLarge) {

@@ -236,6 +236,36 @@ TEST(Import, TakesAWholeJournalAndRefusesADamagedOne) {
   target.expect_nothing_else();
 }
 
+TEST(Import, StoresEachPageAsItComesAndGivesWayToALaterImportOrToTime) {
+  Cluster source;
+  source.submit(kSearch + "trials: 1");
+  source.complete(source.take_started(), 0.5);
+  std::vector<Map> events;
+  for (const std::string& entry : source.journals.begin()->second)
+    events.push_back(must(unpack(entry)).as<Map>());
+  const auto first_page = [&](const std::string& key) {
+    return request::Import{.key = key, .events = {events.begin(), events.end() - 1}, .last = false};
+  };
+  const auto last_page = [&](const std::string& key) {
+    return request::Import{.key = key, .events = {events.back()}};
+  };
+
+  Cluster target;
+  must(target.send(first_page("slow")));
+  target.pass(kProvisionalLife * 0.9);
+  EXPECT_THAT(target.send(last_page("slow")).failure().message, HasSubstr("import again"));
+  must(target.send(first_page("earlier")));
+  must(target.send(first_page("later")));
+  EXPECT_THAT(target.send(last_page("earlier")).failure().message, HasSubstr("import again"));
+  EXPECT_TRUE(target.state.catalog.empty());
+
+  must(execute(target.state, last_page("later")));
+  EXPECT_EQ(target.state.outbox.appends.begin()->second.after, std::ssize(events) - 1);
+  target.turn();
+  EXPECT_EQ(target.status().best->score, 0.5);
+  EXPECT_THAT(target.send(first_page("again")).failure().message, HasSubstr("is here already"));
+}
+
 TEST(Import, KeepsAFinalResultWhoseProcessHadNotEnded) {
   Cluster source;
   source.submit(kSearch + "trials: 1");

@@ -104,6 +104,23 @@ TEST(Amend, NewEarlyStoppingLearnsFromTheOldCurves) {
   EXPECT_EQ(cluster.report(cluster.take_started(), 1, 5), Verdict::stop);
 }
 
+TEST(Amend, ANewPolicyLearnsOnlyFromTheLatestReports) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 2");
+  cluster.complete(cluster.take_started(), 0.1);
+  const Started longest = cluster.take_started();
+  LoadedExperiment& experiment = *must(find_experiment(cluster.state, "x"));
+  for (int step = 1; step <= 20'000; ++step) {
+    const Report report{Step{static_cast<double>(step)}, {{"loss", 2}}};
+    record(cluster.state, experiment, event::TrialReported{longest.trial, {report, true}});
+  }
+
+  cluster.submit(kSearch + "trials: 2, early_stopping: {method: asha, max_step: 9}", kAmend);
+
+  EXPECT_THAT(experiment.policy->rungs(0), testing::IsEmpty());
+  EXPECT_THAT(experiment.policy->rungs(longest.trial), testing::SizeIs(2));
+}
+
 TEST(Amend, TrialsThatHyperbandPausedEndWhenItIsDropped) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 17, early_stopping: {method: hyperband, max_step: 9}");
