@@ -112,6 +112,8 @@ Advice advise(const Spec& spec, const std::vector<Observation>& history, std::in
   }
   advice.more_trials_pay =
       more_trials_pay(spec, cube, estimates.losses, searched_sets(history, sets));
+  // A search that has settled at an edge may well gain more, once the range is wider.
+  if (advice.more_trials_pay == false && !advice.edges.empty()) advice.more_trials_pay.reset();
   return advice;
 }
 

@@ -17,6 +17,8 @@ constexpr double kAcrossEdge = 0.05;
 /// By how many standard errors each of the two must hold.
 constexpr double kSureOfRise = 3;
 constexpr double kSureOfSlope = 1.5;
+/// A best set this close to the end was pushed there, so half as many standard errors will do.
+constexpr double kVeryEnd = 0.01;
 /// A smaller rise, as a share of the losses' spread, is not worth a wider range.
 constexpr double kLeastRise = 0.05;
 /// Sets that lie this close on every axis say the same about the slope.
@@ -49,8 +51,9 @@ bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::s
 
   const Belief rise = model.rise(inside_by(0), inside_by(kWellInside));
   const Belief slope = model.rise(inside_by(-kAcrossEdge), inside_by(kAcrossEdge));
-  return rise.mean > std::max(kSureOfRise * rise.deviation, kLeastRise) &&
-         slope.mean > kSureOfSlope * slope.deviation;
+  const double doubt = depth < kVeryEnd ? 0.5 : 1;
+  return rise.mean > std::max(doubt * kSureOfRise * rise.deviation, kLeastRise) &&
+         slope.mean > doubt * kSureOfSlope * slope.deviation;
 }
 
 /// A search that has converged piles its sets on the best one. A model of them all takes their tiny

@@ -1,11 +1,14 @@
-/// The covariance is a Matérn 3/2 kernel over all axes, plus one kernel for each axis alone. Sets
-/// of earlier revisions lie apart on an axis of their own, and may scatter more, since their code
-/// or a parameter that was since removed may explain their losses.
+/// The covariance is a Matérn 3/2 kernel over all axes, plus one kernel for each axis alone, plus
+/// an effect of each name that several parameters choose from. Sets of earlier revisions lie apart
+/// on an axis of their own, and may scatter more, since their code or a parameter that was since
+/// removed may explain their losses.
 #include "search/analysis/loss_model.hpp"
 
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "search/analysis/statistics.hpp"
 #include "search/gp/minimize.hpp"
@@ -29,7 +32,7 @@ constexpr double kJitter = 1e-6;
 
 /// The logarithms that are fitted. From kWeights on there is one for each axis: the inverse of its
 /// squared length scale.
-enum Setting : std::uint8_t { kJoint, kAdditive, kSharpness, kScatter, kDrift, kWeights };
+enum Setting : std::uint8_t { kJoint, kAdditive, kSharpness, kScatter, kDrift, kNames, kWeights };
 using Settings = std::vector<double>;
 
 /// Leaves the better half of the losses as they are, and draws the rest in logarithmically, so that
@@ -63,8 +66,9 @@ struct Scale {
 
 /// The sets as the kernel reads them.
 struct Data {
-  Data(const Cube& cube, std::span<const ScoredSet> sets, const Scale& scale, double run_noise)
-      : axes(cube.varying()),
+  Data(const Cube& space, std::span<const ScoredSet> sets, const Scale& scale, double run_noise)
+      : cube(space),
+        axes(cube.varying()),
         targets(std::ssize(sets)),
         noise(targets.size()),
         earlier(targets.size()) {
@@ -80,14 +84,30 @@ struct Data {
     }
   }
 
-  /// An absent number sits in the middle, and an absent choice is a category of its own.
+  /// An absent number sits in the middle, and an absent choice is a category of its own. The counts
+  /// of the shared names follow the axes.
   [[nodiscard]] Point input(const Point& point, bool earlier_revision = false) const {
     Point values(ordered.size(), earlier_revision ? 1 : 0);
     for (std::size_t column = 0; column < axes.size(); ++column) {
       const double position = point[axes[column]];
       values[column] = is_absent(position) ? (ordered[column] ? 0.5 : -1) : position;
     }
+    const std::vector<double> counts = cube.shared_name_counts(point, axes);
+    values.insert(values.end(), counts.begin(), counts.end());
     return values;
+  }
+
+  /// The same, but with the axis in this column left out of the counts of shared names.
+  [[nodiscard]] Data without_names_of(std::size_t column) const {
+    Data fewer = *this;
+    Point point(cube.size());
+    for (Point& values : fewer.inputs) {
+      point[axes[column]] = values[column] < 0 ? kAbsent : values[column];
+      const std::vector<double> own = cube.shared_name_counts(point, {axes[column]});
+      const auto counts = values.end() - std::ssize(own);
+      std::transform(counts, values.end(), own.begin(), counts, std::minus{});
+    }
+    return fewer;
   }
 
   [[nodiscard]] double squared_distance(const Point& a, const Point& b, std::size_t column) const {
@@ -95,6 +115,7 @@ struct Data {
     return ordered[column] || gap == 0 ? gap * gap : kCategoryDistance;
   }
 
+  const Cube& cube;
   std::vector<std::size_t> axes;
   std::vector<std::uint8_t> ordered;  ///< For each of those, and then for the revision's axis.
   std::vector<Point> inputs;
@@ -111,7 +132,8 @@ struct Kernel {
         additive(std::exp(settings[kAdditive]) / static_cast<double>(weights.size())),
         sharpness(std::exp(settings[kSharpness])),
         scatter(std::exp(settings[kScatter])),
-        drift(std::exp(settings[kDrift])) {
+        drift(std::exp(settings[kDrift])),
+        names(std::exp(settings[kNames]) / static_cast<double>(weights.size())) {
     for (double& weight : weights) weight = std::exp(weight);
   }
 
@@ -124,7 +146,12 @@ struct Kernel {
       alone += 1 / (1 + (sharpness * square));
     }
     const double distance = std::sqrt(3 * squares);
-    return 1 + (joint * (1 + distance) * std::exp(-distance)) + (additive * alone);
+    return 1 + (joint * (1 + distance) * std::exp(-distance)) + (additive * alone) + by_names(a, b);
+  }
+
+  [[nodiscard]] double by_names(const Point& a, const Point& b) const {
+    const auto first = std::ssize(weights);
+    return names * std::inner_product(a.begin() + first, a.end(), b.begin() + first, 0.0);
   }
 
   /// Adds `pull` times the gradient of the covariance of the two inputs.
@@ -135,6 +162,7 @@ struct Kernel {
     }
     const double distance = std::sqrt(3 * squares);
     const double decay = pull * joint * std::exp(-distance);
+    gradient[kNames] += pull * by_names(a, b);
     gradient[kJoint] += (1 + distance) * decay;
     for (std::size_t column = 0; column < weights.size(); ++column) {
       const double square = weights[column] * data.squared_distance(a, b, column);
@@ -160,6 +188,7 @@ struct Kernel {
   double sharpness;
   double scatter;
   double drift;
+  double names;
 };
 
 /// The model under one choice of settings.
@@ -218,7 +247,7 @@ struct Posterior {
 struct Prior {
   explicit Prior(const Data& data) {
     const auto axes = static_cast<double>(data.ordered.size());
-    beliefs = {{-0.5, 1.5}, {-0.5, 1.5}, {std::log(axes), 1}, {-3, 2.5}, {-4, 2.5}};
+    beliefs = {{-0.5, 1.5}, {-0.5, 1.5}, {std::log(axes), 1}, {-3, 2.5}, {-4, 2.5}, {-0.5, 1.5}};
     beliefs.resize(kWeights + data.ordered.size(), {std::log(8 / axes), 1.2});
   }
 
@@ -311,7 +340,7 @@ Belief LossModel::rise(const Point& from, const Point& to) const {
   const loss_model::Kernel& kernel = fit_->posterior.kernel;
   const Point start = fit_->data.input(from);
   const Point end = fit_->data.input(to);
-  return fit_->posterior.belief(2 * (kernel(start, start) - kernel(start, end)),
+  return fit_->posterior.belief(kernel(start, start) + kernel(end, end) - (2 * kernel(start, end)),
                                 kernel.to_each_set(end) - kernel.to_each_set(start));
 }
 
@@ -328,9 +357,9 @@ double LossModel::evidence_for_scatter() const {
 }
 
 LossModel::IdleEvidence LossModel::evidence_for_idle(std::size_t axis) const {
-  const loss_model::Data& data = fit_->data;
-  const auto column =
-      static_cast<std::size_t>(std::ranges::find(data.axes, axis) - data.axes.begin());
+  const std::vector<std::size_t>& axes = fit_->data.axes;
+  const auto column = static_cast<std::size_t>(std::ranges::find(axes, axis) - axes.begin());
+  const loss_model::Data data = fit_->data.without_names_of(column);
   const auto misfit_at = [&](double weight) {
     loss_model::Settings settings = fit_->optimum.settings;
     settings[loss_model::kWeights + column] = std::log(weight);

@@ -25,6 +25,7 @@ class LossModel {
   /// `run_noise` is the deviation between runs of one set, if that was measured. The scatter is
   /// then a true property of each set, and otherwise it is taken for noise. Gives nothing if the
   /// losses are all equal or there are too many axes. The cost is cubic in the number of sets.
+  /// `cube` outlives the model.
   [[nodiscard]] static std::optional<LossModel> fit(const Cube& cube,
                                                     std::span<const ScoredSet> sets,
                                                     std::optional<double> run_noise);

@@ -19,6 +19,13 @@ constexpr double kFailureMargin = 1;
 /// are widened by this factor.
 constexpr double kBoldnessOnGrids = 1.3;
 
+/// How much a trial can teach, from 0 where the model is as sure as the noise allows to 1. This is
+/// the factor of Huang, Allen, Notz and Zeng's augmented expected improvement. On a grid, what a
+/// smooth model cannot explain counts as noise, and without it the search stays near its best set.
+double worth_despite_noise(const Prediction& prediction, double noise) {
+  return 1 - (noise / std::hypot(noise, prediction.deviation));
+}
+
 bool is_failed(const EncodedTrial* result) { return result->outcome == Outcome::failed; }
 bool is_feasible(const EncodedTrial* result) { return result->is_feasible(); }
 bool is_any(const EncodedTrial* /*result*/) { return true; }
@@ -64,7 +71,7 @@ Acquisition::Acquisition(ProposalRequest& request, const EncodedTrials& results,
     : feasibility_(request, results),
       costs_(CostModel::fit(request.cube, request.history)),
       branch_(branch),
-      boldness_(request.cube.is_coarse_grid() ? kBoldnessOnGrids : 1) {
+      is_coarse_grid_(request.cube.is_coarse_grid()) {
   std::vector<Point> running = points_of(request.history.pending(kMaxPending), is_any);
   for (Point& point : running) point = request.cube.without_inactive(std::move(point));
   std::vector<double> reference;
@@ -110,7 +117,9 @@ std::vector<double> Acquisition::ratings(std::span<const Point> points) const {
   for (std::size_t index = 0; index < points.size(); ++index) {
     for (std::size_t objective = 0; objective < models_.size(); ++objective) {
       predictions[objective] = by_objective[objective][index];
-      predictions[objective].deviation *= boldness_;
+      if (!is_coarse_grid_) continue;
+      if (objective == 0) ratings[index] *= worth_despite_noise(predictions[0], models_[0].noise());
+      predictions[objective].deviation *= kBoldnessOnGrids;
     }
     ratings[index] *= is_in_branch(points[index]) ? improvement_->expected(predictions) : 0;
     if (costs_) ratings[index] /= costs_->price(points[index]);

@@ -48,7 +48,7 @@ class Acquisition {
   Feasibility feasibility_;
   std::optional<CostModel> costs_;
   std::optional<std::size_t> branch_;
-  double boldness_;  ///< What the deviation of each prediction is multiplied by.
+  bool is_coarse_grid_;
   std::vector<Surrogate> models_;
   std::optional<Improvement> improvement_;
 };

@@ -24,6 +24,10 @@ class Prior {
     set(kSharpness, std::log(axes), 1);
     set(kSlope, -0.5, 1.5);
     set(kCurvature, -1.5, 1.5);
+    // With no shared names this has no effect, and it then takes no random number either.
+    centre_[kNames] = -0.5;
+    spread_[kNames] = 1.5;
+    if (inputs.name_counts.cols() > 0) set(kNames, centre_[kNames], spread_[kNames]);
     // From one value of a coarse axis to the next, results are less alike than along a fine one.
     const auto coarse = static_cast<double>(std::ranges::count(inputs.coarse, true));
     set(kNoise, -5 + (1.5 * coarse / axes), 2.5);
@@ -158,6 +162,7 @@ class NegativeLogLikelihood {
         doubts_.vague.dot(pull.diagonal() + pull * doubts_.vague) * kernel.vagueness / 2;
     const ArrayXXd by_feature = MatrixXd(pull * trend).array() * trend.array();
     gradient[kSlope] = by_feature.leftCols(axes).sum() / 2;
+    gradient[kNames] = by_feature.middleCols(2 * axes, inputs_.name_counts.cols()).sum() / 2;
     gradient[kCurvature] = by_feature.middleCols(axes, axes).sum() / 2;
 
     const ArrayXd joint_slope = pairs * (1 + parts_.distance) * parts_.decay * (-5.0 / 6);

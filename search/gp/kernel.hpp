@@ -1,7 +1,8 @@
 /// The covariance is a sum of parts, and the fit decides how much of each the data hold:
 /// - Matérn 5/2 over all axes, with a length for each, for anything smooth;
 /// - a sum of one kernel for each axis, which learns effects that do not interact from few trials;
-/// - a quadratic trend, which finds the middle of a rugged bowl that the others take for noise.
+/// - a quadratic trend, which finds the middle of a rugged bowl that the others take for noise;
+/// - an effect of each name that several parameters choose from, so that one teaches the others.
 /// Only the sources of this folder include this.
 #pragma once
 
@@ -31,6 +32,7 @@ enum Hyperparameter : std::uint8_t {
   kSharpness,  ///< How much shorter the lengths of the additive part are.
   kSlope,
   kCurvature,
+  kNames,
   kNoise,
   kVagueness,  ///< The variance of what moves the vague losses, together and each alone.
   kPower,
@@ -46,7 +48,8 @@ struct Inputs {
   Inputs(const Cube& cube, const std::vector<std::size_t>& kept, std::span<const Point> points)
       : positions(std::ssize(points), std::ssize(kept)),
         slopes(MatrixXd::Zero(positions.rows(), positions.cols())),
-        curvatures(slopes) {
+        curvatures(slopes),
+        name_counts(positions.rows(), static_cast<Index>(cube.shared_names())) {
     for (Index column = 0; column < positions.cols(); ++column) {
       const std::size_t axis = kept[column];
       const bool ordered = cube.axis(axis).ordered();
@@ -60,6 +63,10 @@ struct Inputs {
         slopes(row, column) = (2 * positions(row, column)) - 1;
         curvatures(row, column) = (slopes(row, column) * slopes(row, column)) - (1.0 / 3);
       }
+    }
+    for (Index row = 0; row < name_counts.rows() && name_counts.cols() > 0; ++row) {
+      const std::vector<double> counts = cube.shared_name_counts(points[row], kept);
+      name_counts.row(row) = VectorXd::Map(counts.data(), name_counts.cols());
     }
     shared_curvature =
         curvatures.rowwise().sum() / std::sqrt(static_cast<double>(positions.cols()));
@@ -86,6 +93,7 @@ struct Inputs {
   ArrayXXd positions;
   MatrixXd slopes;
   MatrixXd curvatures;
+  MatrixXd name_counts;
   VectorXd shared_curvature;  ///< The curvature that all axes share.
   std::vector<bool> categorical;
   std::vector<bool> coarse;
@@ -114,6 +122,7 @@ struct Kernel {
         sharpness(std::exp(hyperparameters[kSharpness])),
         slope(std::exp(hyperparameters[kSlope]) / static_cast<double>(weights.size())),
         curvature(std::exp(hyperparameters[kCurvature]) / static_cast<double>(weights.size())),
+        names(std::exp(hyperparameters[kNames]) / static_cast<double>(weights.size())),
         noise(std::exp(hyperparameters[kNoise]) + kMinNoise),
         vagueness(std::exp(hyperparameters[kVagueness])) {}
 
@@ -145,9 +154,11 @@ struct Kernel {
 
   /// A row for each point, such that the trend's covariance is the product of two rows.
   [[nodiscard]] MatrixXd trend(const Inputs& inputs) const {
-    MatrixXd features(inputs.size(), (2 * inputs.axes()) + 2);
+    MatrixXd features(inputs.size(), (2 * inputs.axes()) + inputs.name_counts.cols() + 2);
     features.leftCols(inputs.axes()) = std::sqrt(slope) * inputs.slopes;
     features.middleCols(inputs.axes(), inputs.axes()) = std::sqrt(curvature) * inputs.curvatures;
+    features.middleCols(2 * inputs.axes(), inputs.name_counts.cols()) =
+        std::sqrt(names) * inputs.name_counts;
     features.col(features.cols() - 2) = inputs.shared_curvature;
     features.col(features.cols() - 1).setOnes();
     return features;
@@ -177,6 +188,7 @@ struct Kernel {
   double sharpness;
   double slope;
   double curvature;
+  double names;
   double noise;
   double vagueness;
 };

@@ -4,29 +4,32 @@
 #include <set>
 
 #include "search/analysis/statistics.hpp"
+#include "search/gp/final_loss.hpp"
 #include "search/samplers/ranking.hpp"
 
 namespace tunemq::search {
+namespace {
 
-Surrogate::Surrogate(const Cube& cube, EncodedTrials results, std::size_t objective,
-                     Random& random) {
-  std::erase_if(results, [&](const EncodedTrial* one) { return one->losses.size() <= objective; });
-  if (objective == 0 && std::ranges::count(results, Outcome::partial, &EncodedTrial::outcome) > 0) {
-    fit_ranks(cube, results, random);
-    return;
-  }
+/// With more, too few have completed to estimate the final losses of the rest.
+constexpr std::size_t kMostResultsPerCompleted = 5;
+
+struct TrainingData {
   std::vector<Point> points;
   std::vector<double> losses;
   std::vector<Reliability> reliabilities;
-  for (const EncodedTrial* result : results) {
-    reliabilities.push_back({result->runs, !result->inside});
-    points.push_back(result->point);
-    losses.push_back(result->losses[objective]);
-  }
-  process_.emplace(cube, points, losses, random, reliabilities);
-}
 
-void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random& random) {
+  void add(const EncodedTrial& result, std::optional<double> progress, double loss,
+           std::size_t runs) {
+    points.push_back(result.point);
+    if (progress) points.back().push_back(*progress);
+    losses.push_back(loss);
+    reliabilities.push_back({runs, !result.inside});
+  }
+};
+
+bool was_stopped(const EncodedTrial* result) { return result->outcome == Outcome::partial; }
+
+TrainingData as_ranks(const EncodedTrials& results) {
   const auto rank_histories = ranks_by_rung(results);
   std::set<double> steps;
   for (const auto& rank_history : rank_histories) {
@@ -34,26 +37,53 @@ void Surrogate::fit_ranks(const Cube& cube, const EncodedTrials& results, Random
   }
   const auto stages = static_cast<double>(std::max<std::size_t>(steps.size() - 1, 1));
 
-  std::vector<Point> points;
-  std::vector<double> losses;
-  std::vector<Reliability> reliabilities;
+  TrainingData data;
   for (std::size_t index = 0; index < results.size(); ++index) {
     const auto add = [&](const RungRank& rung_rank) {
       const auto to_go = std::distance(steps.upper_bound(rung_rank.step), steps.end());
-      points.push_back(results[index]->point);
-      points.back().push_back(1 - (static_cast<double>(to_go) / stages));
-      reliabilities.push_back({.is_vague = !results[index]->inside});
-      losses.push_back(normal_quantile(rung_rank.place));
+      data.add(*results[index], 1 - (static_cast<double>(to_go) / stages),
+               normal_quantile(rung_rank.place), 1);
     };
     // Only the first and the last rank are used. They say the most, and the cost of a fit is cubic
     // in the number of points.
     add(rank_histories[index].front());
     if (rank_histories[index].size() > 1) add(rank_histories[index].back());
   }
-  Space space = cube.space();
-  space.push_back({.domain = RealRange{}});
-  with_progress_ = std::make_unique<Cube>(std::move(space));
-  process_.emplace(*with_progress_, points, losses, random, reliabilities);
+  return data;
+}
+
+TrainingData with_progress(const EncodedTrials& results) {
+  EncodedTrials completed = results;
+  std::erase_if(completed, was_stopped);
+  if (results.size() > kMostResultsPerCompleted * completed.size()) return as_ranks(results);
+  TrainingData data;
+  for (const EncodedTrial* result : results) {
+    if (was_stopped(result)) {
+      data.add(*result, 0, estimate_final_loss(*result, completed), result->runs);
+    } else {
+      data.add(*result, 1, result->losses.front(), result->runs);
+    }
+  }
+  return data;
+}
+
+}  // namespace
+
+Surrogate::Surrogate(const Cube& cube, EncodedTrials results, std::size_t objective,
+                     Random& random) {
+  std::erase_if(results, [&](const EncodedTrial* one) { return one->losses.size() <= objective; });
+  TrainingData data;
+  if (objective == 0 && std::ranges::any_of(results, was_stopped)) {
+    data = with_progress(results);
+    Space space = cube.space();
+    space.push_back({.domain = RealRange{}});
+    with_progress_ = std::make_unique<Cube>(std::move(space));
+  } else {
+    for (const EncodedTrial* result : results)
+      data.add(*result, std::nullopt, result->losses[objective], result->runs);
+  }
+  process_.emplace(with_progress_ ? *with_progress_ : cube, data.points, data.losses, random,
+                   data.reliabilities);
 }
 
 std::vector<Point> Surrogate::at_full_progress(std::span<const Point> points) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "schemas/base/result.hpp"
 
@@ -22,6 +23,43 @@ Cube::Cube(Space space) : space_(std::move(space)) {
     if (axes_.emplace_back(parameter.domain).varies()) varying_.push_back(axes_.size() - 1);
     if (parameter.asked) asked_.push_back(axes_.size() - 1);
   }
+  find_shared_names();
+}
+
+void Cube::find_shared_names() {
+  // Of more names, a search sees each too seldom to learn what it does.
+  constexpr std::int64_t kMaxNames = 16;
+  first_shared_name_.resize(size());
+  std::vector<std::pair<List, std::size_t>> lists;  // Each with the first axis that has it.
+  for (const std::size_t index : varying_) {
+    const Axis& choice = axis(index);
+    if (choice.ordered() || choice.levels() > kMaxNames) continue;
+    List names;
+    for (std::int64_t level = 0; level < choice.levels(); ++level)
+      names.push_back(choice.value_at(choice.position_of_level(level)));
+    const auto known = std::ranges::find(lists, names, &std::pair<List, std::size_t>::first);
+    if (known == lists.end()) {
+      lists.emplace_back(std::move(names), index);
+      continue;
+    }
+    std::optional<std::size_t>& first = first_shared_name_[known->second];
+    if (!first) first = std::exchange(shared_names_, shared_names_ + names.size());
+    first_shared_name_[index] = first;
+  }
+}
+
+std::vector<double> Cube::shared_name_counts(const Point& point,
+                                             const std::vector<std::size_t>& axes) const {
+  std::vector<double> counts(shared_names_);
+  for (const std::size_t index : axes) {
+    const std::optional<std::size_t> first = first_shared_name_[index];
+    if (!first || is_absent(point[index])) continue;
+    const auto names = static_cast<std::size_t>(axis(index).levels());
+    for (std::size_t name = 0; name < names; ++name)
+      counts[*first + name] -= 1 / static_cast<double>(names);
+    counts[*first + static_cast<std::size_t>(axis(index).level_at(point[index]))] += 1;
+  }
+  return counts;
 }
 
 bool Cube::varies_a_number() const {

@@ -67,10 +67,18 @@ class Cube {
   void make_valid(Point& point, const FixedPositions& fixed_positions, Random& random) const;
   [[nodiscard]] Point without_inactive(Point point) const;
 
+  /// Parameters that choose among the same names, such as the operation of each layer of a network,
+  /// often share what a name does. For each such name, this gives how many of `axes` have it at the
+  /// point, less how many would by chance.
+  [[nodiscard]] std::vector<double> shared_name_counts(const Point& point,
+                                                       const std::vector<std::size_t>& axes) const;
+  [[nodiscard]] std::size_t shared_names() const { return shared_names_; }
+
   /// Over the axes that both points have. Two different categories are half an axis apart.
   [[nodiscard]] double squared_distance(const Point& a, const Point& b) const;
 
  private:
+  void find_shared_names();
   [[nodiscard]] bool is_active(std::size_t index, const Point& point) const;
 
   Space space_;
@@ -78,6 +86,9 @@ class Cube {
   std::vector<std::vector<AxisCondition>> conditions_;
   std::vector<std::size_t> varying_;
   std::vector<std::size_t> asked_;
+  std::size_t shared_names_ = 0;
+  /// For each axis that shares its names, where they begin in `shared_name_counts`.
+  std::vector<std::optional<std::size_t>> first_shared_name_;
 };
 
 /// A hash of the point, by which samplers remember what has been tried.

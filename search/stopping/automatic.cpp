@@ -16,6 +16,7 @@
 
 #include "search/stopping/methods.hpp"
 #include "search/stopping/rung.hpp"
+#include "search/stopping/trend.hpp"
 
 namespace tunemq::search {
 namespace {
@@ -35,9 +36,7 @@ constexpr std::size_t kCompletedForBehind = 4;
 constexpr double kAgreementForHopeless = 0.5;
 constexpr double kAgreementForBehind = 0.75;
 /// Of the trials that rank below all winners, this share goes on all the same.
-constexpr double kBenefitOfDoubt = 0.1;
-/// Each later doubling of the steps is expected to gain this share of what the latest one did.
-constexpr double kTrendKept = 0.7;
+constexpr double kBenefitOfDoubt = 0.2;
 /// As shares of a training: before the first a trend says too little to call a trial hopeless, and
 /// after the second a stop saves too little.
 constexpr double kEarliestHopeless = 1.0 / 16;
@@ -144,8 +143,8 @@ class Automatic final : public Policy {
 
   /// The loss at the last step, if the trend holds.
   [[nodiscard]] double projected(Progress progress, std::size_t rung) const {
-    const double doublings_left = std::log2(steps_.last->value / step_of(rung).value);
-    return progress.loss - (kTrendKept * doublings_left * progress.gain);
+    return loss_if_trend_holds(progress.loss, progress.gain, step_of(rung).value,
+                               steps_.last->value);
   }
 
   /// The share of the rivals that are ahead, by loss or by trend, whichever is kinder.

@@ -30,6 +30,20 @@ inline double bowl(const Params& params) {
   return std::hypot(number(params, "x") - 0.8, number(params, "y") - 0.3);
 }
 
+/// Parameters named by their numbers, which all choose among the same names.
+inline Space layers(int count) {
+  Space space;
+  for (int layer = 0; layer < count; ++layer)
+    space.push_back({std::to_string(layer), Choice{{"none", "skip", "narrow", "wide"}}});
+  return space;
+}
+
+inline double count_of(const std::string& name, const Params& params) {
+  double count = 0;
+  for (const auto& [parameter, value] : params) count += value == Value(name) ? 1 : 0;
+  return count;
+}
+
 /// Fills in what became of a pending set.
 using Judge = std::function<void(Observation&)>;
 

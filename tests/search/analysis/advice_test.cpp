@@ -231,6 +231,19 @@ TEST(Edges, NameTheRangeThatEndsBeforeTheOptimum) {
   }
 }
 
+TEST(Edges, AreNamedSoonWhereTheSearchRunsIntoACornerAndMoreTrialsAreNotRuledOut) {
+  const Spec spec = spec_of(SearchMethod::gp, {{"x", RealRange{2, 5}}, {"y", RealRange{2, 5}}});
+  Study study(spec);
+  const Judge judge = scoring([](const Params& set) {
+    return std::pow(number(set, "x") - 7, 2) + std::pow(number(set, "y") - 7, 2);
+  });
+  EXPECT_EQ(advise(spec, study.run(12, judge).sets, 12).edges.size(), 2);
+
+  const Advice settled = advise(spec, study.run(18, judge).sets, 30);
+  EXPECT_EQ(settled.edges.size(), 2);
+  EXPECT_NE(settled.more_trials_pay, false);
+}
+
 TEST(Edges, WidenToValidDomainsWithinNaturalBounds) {
   const std::vector<std::array<std::string, 3>> cases{
       // The domain, then widened down and up.
@@ -280,6 +293,15 @@ TEST(IdleParameters, AreThoseThatChangeNeitherTheLossNorTheOutcome) {
   EXPECT_THAT(tuning.advice().idle_parameters, testing::ElementsAre("unused", "label"));
   tuning.spec.objectives.resize(2);
   EXPECT_THAT(tuning.advice().idle_parameters, testing::IsEmpty());
+}
+
+TEST(IdleParameters, AreToldFromThoseThatActThroughTheNamesThatTheyShare) {
+  Tuning tuning(layers(5), 1);
+  tuning.draw(80, [](Params set) {
+    set.erase("4");
+    return -count_of("wide", set);
+  });
+  EXPECT_THAT(tuning.advice().idle_parameters, testing::ElementsAre("4"));
 }
 
 TEST(MoreTrials, PayWhileTheSearchGainsAndNotOnceItHasSettled) {

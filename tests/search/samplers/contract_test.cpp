@@ -301,18 +301,23 @@ TEST(EarlyStopping, ModelsTryMoreCheapGuessesWhereTrialsAreStoppedEarly) {
 }
 
 TEST(EarlyStopping, TheGaussianProcessSeeksTheBestEndWhereCurvesCross) {
-  Study study(spec_of(gp, unit_square()));
-  study.run(50, [](Observation& set) {
-    scoring(bowl)(set);
-    set.step = 2;
-    set.rungs = {{1, number(set.params, "x")}};
-    if (set.number % 2 == 0) return;
-    set.outcome = Outcome::partial;
-    set.step = 1;
-    set.losses = {set.rungs.front().second};
-  });
+  // The model is one of losses if many trials complete, and one of ranks if few do.
+  for (const int one_in : {2, 6}) {
+    Study study(spec_of(gp, unit_square()));
+    study.run(25 * one_in, [&](Observation& set) {
+      scoring(bowl)(set);
+      set.step = 2;
+      set.rungs = {{1, number(set.params, "x")}};
+      if (set.number % one_in == 0) return;
+      set.outcome = Outcome::partial;
+      set.step = 1;
+      set.losses = {set.rungs.front().second};
+    });
 
-  EXPECT_GT(study.share(20, [](const Params& params) { return bowl(params) < 0.2; }), 0.6);
+    // An eighth of all sets lie this close, and the best early scores are far from there.
+    EXPECT_GT(study.share(20, [](const Params& params) { return bowl(params) < 0.2; }), 0.4)
+        << one_in;
+  }
 }
 
 class SeveralObjectives : public testing::TestWithParam<SearchMethod> {};

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "search/gp/divergence.hpp"
+#include "search/gp/final_loss.hpp"
 #include "search/gp/gaussian_process.hpp"
 #include "search/samplers/inferred_conditions.hpp"
 #include "search/space/random.hpp"
@@ -117,6 +118,42 @@ TEST(GaussianProcess, TrustsTheMeanOfManyRunsMoreThanOneRun) {
 
   EXPECT_LT(predicted(0), -0.5);
   EXPECT_GT(predicted(3), 0.5);
+}
+
+TEST(GaussianProcess, LearnsWhatANameDoesFromAllParametersThatShareIt) {
+  Study study(spec_of(SearchMethod::gp, layers(12)));
+  study.run(14, scoring([](const Params& set) { return -count_of("wide", set); }));
+  EXPECT_EQ(study.best_loss(), -12);
+}
+
+TEST(SharedNames, AreOnlyThoseOfChoicesThatCanTakeTheSameValues) {
+  const Cube cube({{"a", Choice{{"x", "y"}}},
+                   {"b", Choice{{"x", "y"}, {1, 0}}},
+                   {"c", Choice{{"x", "z"}}},
+                   {"d", Choice{{"x", "y"}}}});
+  const Point point = cube.encode({{"a", "y"}, {"b", "x"}, {"c", "x"}, {"d", "y"}});
+  EXPECT_THAT(cube.shared_name_counts(point, cube.varying()), testing::ElementsAre(-1, 1));
+  EXPECT_THAT(cube.shared_name_counts(point, {0}), testing::ElementsAre(-0.5, 0.5));
+}
+
+TEST(FinalLoss, OfAStoppedTrialKeepsItsLagAndFollowsItsTrend) {
+  const auto trial = [](Outcome outcome, double step, double first, double second, double last) {
+    return EncodedTrial(
+        {.outcome = outcome, .losses = {last}, .step = step, .rungs = {{1, first}, {2, second}}},
+        {}, 1);
+  };
+  const std::vector completed{trial(Outcome::completed, 4, 9, 7, 5)};
+  const auto estimate = [&](double first, double second) {
+    return estimate_final_loss(trial(Outcome::partial, 2, first, second, second),
+                               pointers_to(completed));
+  };
+  EXPECT_DOUBLE_EQ(estimate(10, 8), 6) << "a parallel curve";
+  EXPECT_DOUBLE_EQ(estimate(20, 8), 6) << "one that was catching up";
+  EXPECT_DOUBLE_EQ(estimate(6.5, 6.5), 5.9) << "one that led, and had stopped gaining";
+  EXPECT_DOUBLE_EQ(estimate_final_loss({{.outcome = Outcome::partial, .losses = {1}}, {}, 1},
+                                       pointers_to(completed)),
+                   5)
+      << "one with no rung";
 }
 
 TEST(Divergence, OnlyLossesBeyondAWideGapCountAsFailures) {

@@ -69,7 +69,7 @@ TEST(AutoStopping, StopsMostTrialsAtOnceWhereEarlyLossesPredict) {
     best = std::min(best, result);
     steps += trained;
   }
-  EXPECT_LT(steps, 200 * kTrainingSteps / 6);
+  EXPECT_LT(steps, 200 * kTrainingSteps / 5);
 }
 
 TEST(AutoStopping, LetsEveryNewBestFinishWhereEarlyLossesMislead) {
