@@ -6,6 +6,7 @@
 
 #include "broker/core/decisions/lifecycle.hpp"
 #include "broker/core/requests/access.hpp"
+#include "broker/core/requests/commands.hpp"
 #include "broker/core/scheduling/agents.hpp"
 #include "broker/core/scheduling/assignment.hpp"
 #include "broker/core/scheduling/placement.hpp"
@@ -69,6 +70,7 @@ Result<> Leader::turn(Now now, std::vector<Message> inbox) {
   update_health();
   // With a full store, the server may drop what agents send.
   if (stalled || state_.health.full) restart_grace_periods(state_);
+  if (state_.health.full) drop_open_imports(state_);
 
   for (Message& message : inbox) {
     if (auto received = receive(std::move(message)); !received) return received;

@@ -1,7 +1,5 @@
 #include "broker/replies.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "broker/core/decisions/analysis.hpp"
@@ -15,16 +13,12 @@
 #include "broker/core/requests/commands.hpp"
 #include "broker/core/scheduling/sampling.hpp"
 #include "broker/core/scheduling/waiting.hpp"
-#include "schemas/base/limits.hpp"
+#include "broker/stream_replies.hpp"
 #include "schemas/base/text.hpp"
-#include "schemas/codec/msgpack.hpp"
 #include "schemas/messages/wire.hpp"
 
 namespace tunemq::broker {
 namespace {
-
-constexpr std::int64_t kStreamPage = 1'000;
-constexpr std::size_t kStreamPageBytes = limits::kValues / 2;
 
 template <class Request>
 concept Command = requires(State& state, const Request& request) { execute(state, request); };
@@ -33,12 +27,9 @@ template <class Request>
 concept Query = requires(const State& state, const LoadedExperiment& experiment,
                          const Request& request) { query(state, experiment, request); };
 
-Failure ahead_of_store(const std::string& what, std::int64_t last) {
-  return {FailureCode::conflict,
-          fmt::format(
-              "the cursor is past the last {}, which is {}; was the store restored or replaced?",
-              what, last)};
-}
+template <class Request>
+concept StreamRead = requires(State& state, Journal& journal, const Call& call,
+                              const Request& request) { read_page(state, journal, call, request); };
 
 /// Whether a command's reply would be out of date a moment later.
 bool is_settling(const State& state, const ExperimentId& id) {
@@ -58,11 +49,7 @@ class ReplyMaker {
   using Answer = std::optional<std::string>;
 
   ReplyMaker(State& state, Store& store, const ServerInfo& info, Call& call)
-      : state_(state),
-        store_(store),
-        info_(info),
-        call_(call),
-        overdue_(state.now.monotonic >= call.deadline) {}
+      : state_(state), store_(store), info_(info), call_(call), overdue_(call.is_overdue(state)) {}
 
   std::optional<Failure> store_failure;
 
@@ -92,6 +79,12 @@ class ReplyMaker {
     const auto experiment = find_experiment(state_, request.experiment);
     return experiment ? encoded(query(state_, **experiment, request))
                       : encoded(experiment.failure());
+  }
+
+  template <StreamRead Request>
+  Answer operator()(const Request& request) {
+    auto page = read_page(state_, store_.journal(), call_, request);
+    return page ? *std::move(page) : fail(page.failure());
   }
 
   Answer operator()(const request::GetSpec& get) {
@@ -173,74 +166,6 @@ class ReplyMaker {
     }
     const auto reply = collect_stacks(state_, call_.stack_queries, overdue_);
     return reply ? encoded(*reply) : std::nullopt;
-  }
-
-  Answer operator()(const request::ReadEvents& read) {
-    const auto id = find_experiment_id(state_, read.experiment);
-    if (!id) return encoded(id.failure());
-    const Summary& summary = state_.catalog.at(*id);
-    if (summary.damage) return encoded(find_experiment(state_, id->text).failure());
-    const std::int64_t last =
-        state_.loaded.contains(*id) ? state_.loaded.at(*id).seq : summary.status.seq;
-    const std::int64_t after = std::max<std::int64_t>(0, read.after);
-    if (after > last) return encoded(ahead_of_store("event", last));
-    const bool ended = is_finished(state_of(state_, *id));
-    if (after == last && !ended && !overdue_) return std::nullopt;
-    // The events that this turn has recorded can be read only once they are committed.
-    if (state_.outbox.appends.contains(*id) && state_.outbox.appends.at(*id).after <= after)
-      return std::nullopt;
-
-    const auto entries = store_.journal().read_entries(*id, after, kStreamPage);
-    if (!entries)
-      return entries.failure().code == FailureCode::invalid ? encoded(entries.failure())
-                                                            : fail(entries.failure());
-    if (entries->empty() && after < last)
-      return encoded(invalid(fmt::format("the journal ends early, at event {}", after)));
-    request::ReadEvents::Reply reply;
-    std::size_t bytes = 0;
-    for (const std::string& entry : *entries) {
-      auto event = unpack(entry);
-      if (!event || event->get_if<Map>() == nullptr)
-        return encoded(invalid("the journal is damaged"));
-      if (Value* spec = event->get_if<Map>()->find("spec")) hide_secrets_from(call_.caller, *spec);
-      reply.events.push_back(std::move(*event->get_if<Map>()));
-      bytes += entry.size();
-      if (bytes > kStreamPageBytes) break;
-    }
-    reply.ended = ended && after + std::ssize(reply.events) == last;
-    return encoded(reply);
-  }
-
-  Answer operator()(const request::ReadResults& read) {
-    if (read.after > state_.last_result)
-      return encoded(ahead_of_store("result", state_.last_result));
-    if (read.after == state_.last_result && !overdue_) return std::nullopt;
-
-    request::ReadResults::Reply reply{.last = std::max<std::int64_t>(0, read.after)};
-    auto records = store_.journal().read_feed(reply.last, kStreamPage);
-    if (!records) return fail(records.failure());
-    if (records->empty() && !overdue_) return std::nullopt;
-    std::size_t bytes = 0;
-    for (FeedRecord& record : *records) {
-      reply.last = record.id;
-      bytes += reply.records.emplace_back(std::move(record.json)).size();
-      if (bytes > kStreamPageBytes) break;
-    }
-    return encoded(reply);
-  }
-
-  Answer operator()(const request::ReadAudit& read) {
-    const std::int64_t after = std::max<std::int64_t>(0, read.after);
-    const auto stored = store_.journal().read_audit(after, kStreamPage);
-    if (!stored) return fail(stored.failure());
-    request::ReadAudit::Reply reply;
-    for (const std::string& bytes : *stored) {
-      const auto record = decode<AuditRecord>(Document::parse(bytes));
-      reply.records.push_back(
-          record ? *record : AuditRecord{.action = "unknown", .detail = "this record is damaged"});
-      reply.records.back().id = after + std::ssize(reply.records);
-    }
-    return encoded(reply);
   }
 
  private:

@@ -36,6 +36,10 @@ struct Call {
   ExperimentId scanned;  ///< Its name may pass to another experiment between two turns.
   /// Set once a command has taken effect. It gives the reply when the experiment has settled.
   std::function<std::optional<std::string>(bool overdue)> reply_when_settled;
+
+  [[nodiscard]] bool is_overdue(const State& state) const {
+    return state.now.monotonic >= deadline;
+  }
 };
 
 /// Whether the request can change anything.

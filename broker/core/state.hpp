@@ -91,7 +91,7 @@ struct Summary {
   std::int64_t file_bytes = 0;
   std::vector<Input> inputs;
   Input output;
-  /// The number of the event that holds its present spec; 0 in a summary of release 0.3.0.
+  /// The number of the event that holds its present spec; 0 in an older summary.
   std::int64_t submission_seq = 0;
   Map asked;  ///< The domain of each parameter that its trials have asked for.
 

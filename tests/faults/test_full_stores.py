@@ -11,13 +11,33 @@ from trials import column, jobs, states
 from workspace import BINARY
 
 
-def health(broker):
-    """What the broker says of its stores in its `hello`."""
+def ask(broker, request):
     with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
         socket.rcvtimeo, socket.linger = 90_000, 0
         socket.connect(broker.address)
-        socket.send(msgpack.packb({"v": 1, "id": 1, "type": "hello"}))
-        return msgpack.unpackb(socket.recv())["ok"]["health"]
+        socket.send(msgpack.packb({"v": 1, "id": 1} | request))
+        return msgpack.unpackb(socket.recv())["ok"]
+
+
+def health(broker):
+    """What the broker says of its stores in its `hello`."""
+    return ask(broker, {"type": "hello"})["health"]
+
+
+def test_an_unfinished_import_gives_up_its_room_when_redis_is_full(tunemq):
+    store = tunemq.redis()
+    broker = tunemq.broker(redis=store)
+    tunemq("submit", tunemq.write("batch.yaml", jobs("true", 1)))
+    journal = "tunemq:journal:" + tunemq.json("status")["id"]
+    events = ask(broker, {"type": "events", "experiment": "batch"})["events"]
+    tunemq("delete", "batch")
+
+    ask(broker, {"type": "import", "key": "k", "events": events, "last": False})
+    with redis.Redis(port=store.port) as client:
+        assert client.ttl(journal) > 0
+        assert tunemq.json("list") == []
+        client.config_set("maxmemory", 1)
+        wait_until(lambda: not client.exists(journal), "the pages to be dropped")
 
 
 def test_a_redis_at_maxmemory_is_named_and_delete_makes_room(tunemq):

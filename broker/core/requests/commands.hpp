@@ -25,4 +25,7 @@ Result<request::Suggest::Reply> execute(State& state, const request::Suggest& su
 [[nodiscard]] std::optional<Result<request::Ask::Reply>> try_ask(State& state,
                                                                  const request::Ask& ask);
 
+/// Frees the room that unfinished imports take in the store, which no `delete` can reach.
+void drop_open_imports(State& state);
+
 }  // namespace tunemq::broker

@@ -40,8 +40,10 @@ Result<> check_plan(const Experiment& experiment) {
 }
 
 void drop_import(State& state, const std::string& key) {
-  if (auto node = state.imports.extract(key))
-    state.outbox.unloaded.push_back(std::make_shared<LoadedExperiment>(std::move(node.mapped())));
+  auto partial = std::make_shared<LoadedExperiment>(std::move(state.imports.extract(key).mapped()));
+  // An empty journal takes the place of its pages.
+  if (partial->seq > 0) state.outbox.appends[partial->id] = {.provisional = true};
+  state.outbox.unloaded.push_back(std::move(partial));
 }
 
 void drop_imports_if(State& state, const auto& is_dropped) {
@@ -61,7 +63,6 @@ Result<> claim_id(State& state, const ExperimentId& id) {
     return Failure{FailureCode::conflict, "this experiment is being deleted; import it again"};
   }
   drop_imports_if(state, [&](const Experiment& other) { return other.seq > 0 && other.id == id; });
-  state.outbox.appends.erase(id);
   return {};
 }
 
@@ -150,9 +151,16 @@ Result<request::Done> execute(State& state, const request::Import& import, const
   partial.last_used = state.now.unix_time;
   Result<> outcome = add_page(state, partial, import, caller);
   if (outcome && import.last) outcome = finish_import(state, partial, import);
-  if (!outcome || import.last) drop_import(state, import.key);
-  if (!outcome) return outcome.failure();
+  if (!outcome) {
+    drop_import(state, import.key);
+    return outcome.failure();
+  }
+  if (import.last) state.imports.erase(import.key);
   return request::Done{};
+}
+
+void drop_open_imports(State& state) {
+  while (!state.imports.empty()) drop_import(state, state.imports.begin()->first);
 }
 
 }  // namespace tunemq::broker

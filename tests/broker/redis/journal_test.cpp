@@ -137,6 +137,9 @@ TYPED_TEST(JournalContract, ReplacesAJournalOnlyWhileItIsProvisional) {
     return this->journal->commit(this->lease, {.appends = {{kOne, entries}}});
   };
   must(append({0, {"a", "b"}, /*provisional=*/true}));
+  must(append({0, {}, /*provisional=*/true}));
+  EXPECT_THAT(must(this->journal->read_entries(kOne, 0, 9)), ElementsAre());
+  must(append({0, {"b"}, /*provisional=*/true}));
   must(append({0, {"c"}, /*provisional=*/true}));
   must(append({1, {"d"}}));
   EXPECT_FALSE(append({0, {"e"}, /*provisional=*/true}));
