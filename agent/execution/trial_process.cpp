@@ -105,7 +105,7 @@ void TrialProcess::on_exit(supervisor::Exited exited, Seconds now) {
 
 WorkerEnded TrialProcess::describe_end(std::string_view output,
                                        const std::optional<StatedError>& stated_error) const {
-  WorkerEnded ended{.seconds = exited_at_ - launched_at_,
+  WorkerEnded ended{.seconds = exited_at_ - launched_at_ - exited_.warm_up,
                     .cpu_seconds = exited_.cpu,
                     .peak_memory = exited_.peak_memory,
                     .exit_status = tree_->exit_status(exited_)};

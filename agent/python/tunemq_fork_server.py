@@ -7,6 +7,7 @@ Descriptor 4 is a packet socket. A request comes with the trial's stdout, stderr
 and holds these fields between NUL bytes: the folder, the number of words, the words of the command
 that would start the trial afresh, and its own variables. The replies are lines of text:
 
+    ready           the imports are done
     forked PID
     exited PID WAIT_STATUS CPU_SECONDS PEAK_BYTES
     refused REASON  forking is unsafe, so the supervisor must run the command itself
@@ -318,6 +319,7 @@ def serve(mode: str, target: str, *modules: str) -> int:
     gc.collect()
     gc.freeze()
     with contextlib.suppress(ConnectionError):
+        server.reply("ready")
         while mode != "reuse":
             server.run_forked()
         while request := receive_request(server.channel):

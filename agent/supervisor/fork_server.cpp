@@ -26,6 +26,7 @@ std::optional<ForkServer::Reply> ForkServer::receive() {
   auto packet = channel_.receive();
   if (!packet) return std::nullopt;
   std::string& words = packet->bytes;
+  if (words == "ready") return Reply{.kind = Reply::Kind::ready};
   char* rest = words.data() + (words.find(' ') + 1);
   if (words.starts_with("refused ")) return Reply{.reason = rest};
   return Reply{.kind = words.starts_with("forked ") ? Reply::Kind::forked : Reply::Kind::exited,

@@ -12,7 +12,7 @@ namespace tunemq::supervisor {
 class ForkServer {
  public:
   struct Reply {
-    enum class Kind : std::uint8_t { forked, exited, refused };
+    enum class Kind : std::uint8_t { ready, forked, exited, refused };
     Kind kind = Kind::refused;
     int pid = 0;
     int status = 0;

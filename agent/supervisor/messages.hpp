@@ -161,6 +161,7 @@ struct Exited {
   std::string stacks;
   Seconds cpu{};
   std::int64_t peak_memory = 0;
+  Seconds warm_up{};  ///< How long it waited for a fork server's imports, which all trials share.
 
   static void fields(auto& self, auto& field) {
     field("status", self.status);
@@ -168,6 +169,7 @@ struct Exited {
     field("stacks", self.stacks);
     field("cpu", self.cpu);
     field("peak_memory", self.peak_memory);
+    field("warm_up", self.warm_up);
   }
 };
 

@@ -90,6 +90,7 @@ void Supervisor::on_launch_request(LaunchRequest request, std::vector<io::Fd> de
   launch_ = {.request = std::move(request),
              .descriptors = std::move(descriptors),
              .main = MainProcess::own_child,
+             .began = io::monotonic_time(),
              .next_measurement = io::monotonic_time() + kLimitCheckPeriod};
   state_ = State::running;
   if (launch_.request.fork_server) return start_in_fork_server();
@@ -129,6 +130,7 @@ void Supervisor::on_launch_failure(const Failure& failure) {
 
 void Supervisor::on_fork_refused(const std::string& reason) {
   send(ForkRefused{reason});
+  launch_.result.warm_up = io::monotonic_time() - launch_.began;
   // The server may hold a device. Its exit is reaped like that of any other process of the tree.
   signal_tree(SIGKILL);
   server_.reset();
@@ -160,6 +162,9 @@ void Supervisor::read_fork_server_replies() {
     if (!reply) return;
     if (state_ == State::idle) continue;
     switch (reply->kind) {
+      case ForkServer::Reply::Kind::ready:
+        launch_.result.warm_up = io::monotonic_time() - launch_.began;
+        break;
       case ForkServer::Reply::Kind::forked:
         launch_.main = MainProcess::server_child;
         launch_.main_pid = reply->pid;

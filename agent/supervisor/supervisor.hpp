@@ -53,6 +53,7 @@ class Supervisor {
     std::vector<io::Fd> descriptors;  ///< Kept until a process of the trial has them.
     MainProcess main = MainProcess::exited;
     int main_pid = 0;
+    Seconds began{};
     Seconds deadline{};  ///< When the state `lingering` or `terminating` ends.
     Exited result;
     Seconds next_measurement{};

@@ -1,5 +1,7 @@
 """Python trials that start from a process which has done its imports."""
 
+import time
+
 import pytest
 from processes import children, kill, wait_until
 from trials import PYTHON, column, states
@@ -50,6 +52,14 @@ def test_imports_happen_once_and_each_trial_starts_from_them(tunemq, command):
     assert column(trials, "score") == [0, 1, 2, 3, 4]
     assert imports(tunemq) == 1
     assert len(set((tunemq.path / "draws").read_text().split())) == 10
+
+
+def test_the_imports_are_no_part_of_the_first_trials_seconds(tunemq):
+    tunemq.write("heavy.py", "import time; time.sleep(1)")
+    start = time.monotonic()
+    (trial,) = run(tunemq, "pass", 1, minimize="seconds")
+
+    assert 0 < trial["score"] < time.monotonic() - start - 1
 
 
 def test_failures_read_as_in_a_fresh_process_and_only_a_hang_costs_the_imports(tunemq):
