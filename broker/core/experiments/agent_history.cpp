@@ -1,15 +1,12 @@
 #include "broker/core/experiments/agent_history.hpp"
 
+#include "broker/core/queries/error_groups.hpp"
+
 namespace tunemq::broker {
 namespace {
 
 /// An agent that has completed trials must fail this many more than one that has not.
 constexpr std::size_t kCreditForSuccess = 5;
-
-/// Whether an agent could be the cause. A lost one is dealt with otherwise.
-bool may_be_agents_fault(const TrialError& error) {
-  return error.kind != ErrorKind::diverged && error.kind != ErrorKind::lost;
-}
 
 }  // namespace
 
@@ -17,8 +14,11 @@ void AgentHistories::on_attempt_ended(const Trial& trial, Seconds time) {
   const Attempt& attempt = trial.attempts.back();
   const std::string* agent = attempt.sole_agent();
   if (agent == nullptr) return;
-  if (attempt.error && may_be_agents_fault(*attempt.error)) {
-    on_failure(*agent, trial, time);
+  // A lost agent is dealt with otherwise, and divergence is never an agent's fault.
+  if (attempt.error && attempt.error->kind != ErrorKind::lost) {
+    const bool is_trials_fault = on_failure_elsewhere(*agent, trial);
+    if (!is_trials_fault && attempt.error->kind != ErrorKind::diverged)
+      on_failure(*agent, trial, time);
   } else if (attempt.ending == Ending::exited || attempt.ending == Ending::paused ||
              (attempt.ending == Ending::stopped && trial.score)) {
     on_success(*agent, trial);
@@ -36,25 +36,35 @@ void AgentHistories::on_success(const std::string& agent, const Trial& trial) {
   }
 }
 
-void AgentHistories::on_failure(const std::string& agent, const Trial& trial, Seconds time) {
-  AgentHistory& history = histories_[agent];
-  const bool is_sound = history.has_succeeded && !suspects_.contains(agent);
+bool AgentHistories::on_failure_elsewhere(const std::string& agent, const Trial& trial) {
+  const bool is_sound = of(agent).has_succeeded && !suspects_.contains(agent);
   bool fails_everywhere = false;
   for (const Attempt& earlier : trial.attempts) {
     const std::string* other = earlier.sole_agent();
-    if (!is_sound || other == nullptr || *other == agent) continue;
+    if (other == nullptr || *other == agent || !earlier.error) continue;
     AgentHistory& theirs = histories_[*other];
-    if (theirs.set_aside || theirs.failed.erase(trial.number) == 0) continue;
-    fails_everywhere = true;
+    const bool was_probe = theirs.probe == trial.number;
+    if (theirs.set_aside || !(is_sound || was_probe) || theirs.failed.erase(trial.number) == 0)
+      continue;
+    fails_everywhere |= is_sound;
     if (theirs.completed_elsewhere == trial.number) theirs.completed_elsewhere.reset();
-    if (theirs.probe == trial.number) failures_to_suspect_ *= 2;
-    if (theirs.probe == trial.number || theirs.failed.empty()) clear(*other);
-    if (theirs.failed.size() < failures_to_suspect_) suspects_.erase(*other);
+    if (was_probe) theirs.probe.reset();
+    // Only the same error on a sound agent speaks for the other one. After any other outcome, the
+    // next of its failed trials is tried.
+    const bool acquits = is_sound && error_signature(*earlier.error) ==
+                                         error_signature(*trial.attempts.back().error);
+    if (was_probe && (acquits || theirs.failed.empty())) failures_to_suspect_ *= 2;
+    if ((was_probe && acquits) || theirs.failed.empty()) clear(*other);
+    if (acquits && theirs.failed.size() < failures_to_suspect_) suspects_.erase(*other);
   }
-  if (fails_everywhere) return;
+  return fails_everywhere;
+}
 
+void AgentHistories::on_failure(const std::string& agent, const Trial& trial, Seconds time) {
+  AgentHistory& history = histories_[agent];
   if (history.failed.empty()) history.first_failure = time;
   history.last_failure = time;
+  history.last_error = error_signature(*trial.attempts.back().error);
   history.failed.insert(trial.number);
   const std::size_t credit = history.has_succeeded ? kCreditForSuccess : 0;
   if (history.failed.size() >= failures_to_suspect_ + credit) suspects_.insert(agent);

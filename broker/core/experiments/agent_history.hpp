@@ -16,6 +16,7 @@ struct AgentHistory {
   std::set<TrialNumber> failed;  ///< Since its last success.
   Seconds first_failure{};       ///< Of those in `failed`.
   Seconds last_failure{};
+  std::string last_error;                          ///< Its signature.
   std::optional<TrialNumber> completed_elsewhere;  ///< One of `failed`.
   std::optional<TrialNumber> probe;      ///< One of `failed` that runs again, on another agent.
   std::optional<std::string> set_aside;  ///< The reason, until it next succeeds.
@@ -37,6 +38,8 @@ class AgentHistories {
  private:
   void on_success(const std::string& agent, const Trial& trial);
   void on_failure(const std::string& agent, const Trial& trial, Seconds time);
+  /// Reviews the other agents that failed this trial before. Says whether it is at fault itself.
+  bool on_failure_elsewhere(const std::string& agent, const Trial& trial);
   void clear(const std::string& agent);
 
   std::map<std::string, AgentHistory> histories_;

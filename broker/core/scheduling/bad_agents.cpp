@@ -16,14 +16,25 @@ constexpr Seconds kLongestHold{900};
 /// A retry waits this long for another agent. Then it takes its own, sooner than leave that idle.
 constexpr Seconds kWaitForAnotherAgent{10};
 
-/// Whether some agent could take over: one that is no suspect, and has succeeded or not yet failed.
+/// Whether agent `other` is a better bet than `agent`. One that is no suspect is, if it has
+/// succeeded or not yet failed. So is one that has failed less often and in another way, since it
+/// may only have drawn bad inputs.
+bool is_better_bet(const AgentHistories& agents, const std::string& other,
+                   const std::string& agent) {
+  const AgentHistory& theirs = agents.of(other);
+  const AgentHistory& own = agents.of(agent);
+  if (other == agent || theirs.set_aside) return false;
+  if (!agents.suspects().contains(other) && (theirs.has_succeeded || theirs.failed.empty()))
+    return true;
+  return theirs.failed.size() < own.failed.size() && theirs.last_error != own.last_error;
+}
+
+/// Whether some agent could take over.
 bool has_sound_agent(const State& state, const Experiment& experiment, const std::string& besides,
                      const Demand& demand) {
   return std::ranges::any_of(state.agents, [&](const auto& entry) {
     const Inventory& inventory = entry.second.status.inventory;
-    const AgentHistory& history = experiment.agents.of(inventory.name);
-    return inventory.name != besides && !experiment.agents.suspects().contains(inventory.name) &&
-           (history.has_succeeded || history.failed.empty()) &&
+    return is_better_bet(experiment.agents, inventory.name, besides) &&
            is_eligible(entry.second, experiment) && fits_in(inventory.capacity, demand, 1) == 1;
   });
 }
@@ -33,6 +44,15 @@ bool can_replace(const State& state, const Experiment& experiment, const std::st
   const Trial& failed = experiment.trial(*experiment.agents.of(suspect).failed.begin());
   const auto needs = needs_of(state, experiment, &failed.params);
   return needs && has_sound_agent(state, experiment, suspect, needs->demand);
+}
+
+/// Whether all agents that are left were set aside. Trials then wait for a
+/// better one, as they would if there were none at all.
+bool are_all_set_aside(const State& state, const Experiment& experiment) {
+  return std::ranges::all_of(state.agents, [&](const auto& entry) {
+    return !is_eligible(entry.second, experiment) ||
+           experiment.agents.of(entry.second.status.inventory.name).set_aside;
+  });
 }
 
 std::string describe_fault(const Experiment& experiment, const std::string& agent,
@@ -67,7 +87,8 @@ AgentNames agents_held_back(const State& state, const Experiment& experiment) {
     const Seconds hold =
         std::clamp(history.last_failure - history.first_failure, kShortestHold, kLongestHold);
     if (state.now.unix_time - history.last_failure < hold &&
-        can_replace(state, experiment, suspect))
+        (can_replace(state, experiment, suspect) ||
+         (history.set_aside && are_all_set_aside(state, experiment))))
       held.insert(suspect);
   }
   return held;
@@ -87,7 +108,8 @@ const std::string* agent_to_avoid(const State& state, const Experiment& experime
 bool is_excused(const State& state, const Experiment& experiment, const Trial& trial) {
   const std::string* agent = trial.attempts.back().sole_agent();
   return agent != nullptr && experiment.agents.of(*agent).set_aside &&
-         has_sound_agent(state, experiment, *agent, trial.live->demand);
+         (has_sound_agent(state, experiment, *agent, trial.live->demand) ||
+          are_all_set_aside(state, experiment));
 }
 
 void review_agents(State& state, LoadedExperiment& experiment) {

@@ -2,9 +2,9 @@
 ///
 /// An agent that fails several trials in a row is a suspect, and gets no more for a while. One of
 /// its trials then runs on another agent. If it completes there, the suspect is set aside, and all
-/// that it failed get another turn. If it fails there too, the agent is cleared. None of this
-/// happens unless some other agent is in good standing, so a bug that fails everywhere sets no one
-/// aside.
+/// that it failed get another turn. If it fails there in the same way, the agent is cleared.
+/// No one is set aside unless some other agent is in good standing, so a bug that fails everywhere
+/// holds nothing up.
 #pragma once
 
 #include <set>

@@ -179,6 +179,12 @@ std::string why_waiting(const State& state, const LoadedExperiment& experiment,
           trial != nullptr ? agent_to_avoid(state, experiment, *trial, needs->demand) : nullptr) {
     return fmt::format("it waits for another agent than {}, on which it failed", *avoided);
   }
+  const AgentNames held_back = agents_held_back(state, experiment);
+  if (std::ranges::all_of(agents, [&](const Agent* one) {
+        return held_back.contains(one->status.inventory.name);
+      })) {
+    return "every connected agent is set aside; start another, or mend one and it is tried again";
+  }
   const bool all_blocked_by_other_agents =
       std::ranges::all_of(agents, [](const Agent* one) { return one->status.note.has_value(); });
   const std::string busy = fmt::format("no agent has room free for {}", describe(*needs));

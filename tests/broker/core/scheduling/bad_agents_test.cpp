@@ -75,6 +75,40 @@ TEST(BadAgents, AreTriedAgainLaterAndTakenBackOnceTheySucceed) {
   EXPECT_THAT(list_agents(cluster.state).agents.at(0).set_aside, IsEmpty());
 }
 
+TEST(BadAgents, AreNotClearedByJobsThatFailElsewhereInAnotherWay) {
+  for (const char* retries : {"0", "1"}) {
+    Cluster cluster{{machine("good", 2), machine("bad", 1)}};
+    cluster.submit(std::string("params: {n: {int: [1, 30]}}, retries: ") + retries);
+
+    run_jobs(cluster, {"bad"}, {0, 1, 2});
+
+    EXPECT_EQ(cluster.status().counts.at("completed"), 27) << retries;
+    EXPECT_EQ(cluster.scan<ErrorScan>().set_aside.size(), 1) << retries;
+  }
+}
+
+TEST(BadAgents, FailNoJobsWhileTheGoodOnesAreAway) {
+  Cluster cluster{{machine("good", 1), machine("bad", 1)}};
+  cluster.submit("params: {n: {int: [1, 40]}}");
+  while (cluster.scan<ErrorScan>().set_aside.empty()) {
+    const Started worker = cluster.take_started();
+    worker.agent == "bad" ? cluster.fail(worker, "no data") : cluster.complete(worker, 0);
+  }
+  while (cluster.untaken() > 0) cluster.take_started();
+  cluster.crash("good");
+
+  for (int minute = 0; minute < 3; ++minute) {
+    cluster.pass(Seconds{60});
+    run_jobs(cluster, {"bad"});
+  }
+  EXPECT_EQ(cluster.status().counts.at("failed"), 0);
+  EXPECT_THAT(cluster.status().waiting.value_or(""), HasSubstr("agent is set aside"));
+
+  cluster.join(machine("new", 1));
+  run_jobs(cluster, {"bad"});
+  EXPECT_EQ(cluster.status().counts.at("completed"), 40);
+}
+
 TEST(BadAgents, ABugThatFailsEverywhereSetsNoOneAside) {
   Cluster cluster{{machine("a", 1), machine("b", 1)}};
   cluster.submit("params: {n: {int: [1, 20]}}");
