@@ -12,6 +12,7 @@
 #include "schemas/spec/items.hpp"
 #include "schemas/spec/spellings.hpp"
 #include "schemas/spec/yaml/editable_yaml.hpp"
+#include "schemas/spec/yaml/yaml.hpp"
 
 namespace tunemq {
 namespace {
@@ -49,11 +50,24 @@ TrialConfig fill_template(const Spec& spec, std::string_view base, const Params&
           warn_of(spec, absent, "as a {placeholder}, so a trial's copy lacks it")};
 }
 
+bool names_json(const std::string& file) {
+  const std::string name = grammar::lowercase(file);
+  return name.ends_with(".json") || name.ends_with(".jsonc") || name.ends_with(".json5");
+}
+
 Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params,
                              const TrialContext& context) {
   const std::string& file = spec.config->path;
-  auto document = formats::EditableYaml::read(base, file);
-  if (!document) return document.failure();
+  const bool is_json = names_json(file);
+  std::string source(base);
+  if (is_json) formats::allow_json_comments(source);
+  auto document = formats::EditableYaml::read(source, file);
+  if (!document) {
+    const bool may_have_comments = is_json && (source.find("//") != std::string::npos ||
+                                               source.find("/*") != std::string::npos);
+    return invalid(document.failure().message +
+                   (may_have_comments ? " (a comment must start its line, with //)" : ""));
+  }
   std::vector<std::string> absent;
   std::optional<std::string> lost_label;
   const Params labelled = with_labels(spec, params, context.trial, context.spelled);
@@ -71,8 +85,7 @@ Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Para
     if (!existed) return invalid(fmt::format("{}: {}", file, existed.failure().message));
     if (!*existed) absent.push_back(name);
   }
-  const auto text =
-      grammar::lowercase(file).ends_with(".json") ? document->to_json() : document->to_yaml();
+  const auto text = is_json ? document->to_json() : document->to_yaml();
   if (!text) {
     return invalid(grammar::displayable(fmt::format(
         "{0}: {1}; remove it, or write `config: {{template: {0}}}` and put placeholders "

@@ -17,7 +17,8 @@ struct TrialConfig {
   std::optional<std::string> warning;
 };
 
-/// `base` is the content of the file. A name that ends in `.json` is JSON, and any other is YAML.
+/// `base` is the content of the file. A name that ends in `.json`, `.jsonc` or `.json5` is JSON,
+/// and any other is YAML.
 Result<TrialConfig> make_trial_config(const Spec& spec, std::string_view base, const Params& params,
                                       const TrialContext& context);
 

@@ -18,6 +18,10 @@ enum class YamlVersion : std::uint8_t { v1_1, v1_2 };
 Result<grammar::SpecDraft> read_yaml(std::string_view text, const std::string& file_name,
                                      YamlVersion version = YamlVersion::v1_2);
 
+/// Turns the `//` comment lines that editors allow in JSON into YAML comments. That is safe because
+/// a JSON string cannot span lines.
+void allow_json_comments(std::string& text);
+
 /// Reads one document from a file's bytes, in any encoding that decode_text knows.
 Result<grammar::SpecDraft> read_yaml_file(const InputFile& file,
                                           YamlVersion version = YamlVersion::v1_2);

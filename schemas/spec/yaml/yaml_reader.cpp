@@ -248,19 +248,6 @@ class YamlReader {
   std::size_t deepest_ = 0;
 };
 
-/// Turns the `//` comment lines that editors allow in JSON into YAML comments. That is safe because
-/// a JSON string cannot span lines.
-void allow_json_comments(std::string& text) {
-  const std::string_view start = grammar::trim(text);
-  if (!start.starts_with('{') && !start.starts_with("//")) return;
-  bool at_line_start = true;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    if (at_line_start && text.compare(index, 2, "//") == 0) text[index] = '#';
-    at_line_start =
-        text[index] == '\n' || (at_line_start && (text[index] == ' ' || text[index] == '\t'));
-  }
-}
-
 /// libyaml takes quadratic time over %TAG directives, so a file with very many is refused.
 bool has_many_directives(std::string_view text) {
   std::size_t count = 0;
@@ -291,6 +278,17 @@ Result<SpecDraft> read_yaml(std::string_view text, const std::string& file_name,
   auto json = parse_json(text);
   if (!json) return document;
   return SpecDraft{*std::move(json), {.locations = {{"", file_name}}}};
+}
+
+void allow_json_comments(std::string& text) {
+  const std::string_view start = grammar::trim(text);
+  if (!start.starts_with('{') && !start.starts_with("//")) return;
+  bool at_line_start = true;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    if (at_line_start && text.compare(index, 2, "//") == 0) text[index] = '#';
+    at_line_start =
+        text[index] == '\n' || (at_line_start && (text[index] == ' ' || text[index] == '\t'));
+  }
 }
 
 Result<SpecDraft> read_yaml_file(const InputFile& file, YamlVersion version) {

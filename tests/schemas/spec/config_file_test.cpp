@@ -86,6 +86,13 @@ TEST(ConfigFile, KeepsJsonAsJsonWithItsNumbersAsWritten) {
 )");
 }
 
+TEST(ConfigFile, ReadsJsonWithLinesOfComments) {
+  EXPECT_EQ(must(copy_of("c.jsonc", "// top\n{\n  // rate\n  \"lr\": 2\n}", {{"lr", 1}})).text,
+            "{\n  \"lr\": 1\n}\n");
+  EXPECT_THAT(refusal(copy_of("c.json", "{\n/* rate */\n\"lr\": 2\n}", {{"lr", 1}})),
+              testing::HasSubstr("a comment must start its line, with //"));
+}
+
 TEST(ConfigFile, RefusesJsonThatItWouldGarble) {
   EXPECT_THAT(refusal(copy_of("c.json", "{\"epochs\": 9 // long\n}", {{"lr", 1}})),
               testing::HasSubstr("c.json: '9 // long' is not JSON"));
