@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "search/analysis/effects.hpp"
 #include "search/analysis/estimates.hpp"
@@ -76,6 +77,19 @@ bool first_two_tie(const Estimates& estimates, const std::vector<std::size_t>& r
   return rival != ranking.end() && !clearly_leads(estimates, ranking.front(), *rival);
 }
 
+/// A search may drift to an end of a parameter that does nothing. Its late and good results then
+/// seem to owe something to that parameter.
+void leave_out_idle_parameters(Advice& advice) {
+  double rest = 1;
+  for (const std::string& name : advice.idle_parameters) {
+    std::erase_if(advice.edges, [&](const Edge& edge) { return edge.parameter == name; });
+    if (const auto share = advice.importances.find(name); share != advice.importances.end())
+      rest -= std::exchange(share->second, 0);
+  }
+  if (rest <= 0) return;
+  for (auto& [name, share] : advice.importances) share /= rest;
+}
+
 /// The sets that the search chose, as opposed to runs that confirm one.
 std::int64_t searched_sets(const std::vector<Observation>& history, std::int64_t sets) {
   return sets - std::ranges::count_if(history, [](const auto& seen) { return !!seen.confirms; });
@@ -96,6 +110,9 @@ Advice advise(const Spec& spec, const std::vector<Observation>& history, std::in
   const std::vector<std::size_t> ranking = ranking_of(estimates, history);
   advice.recommended = estimates.losses[ranking.front()];
   advice.leaders_tie = first_two_tie(estimates, ranking);
+  advice.presumes_noise =
+      !estimates.is_noise_measured &&
+      estimates.sets[ranking.front()].loss > std::ranges::min(losses_of(estimates.sets));
   for (const std::size_t place : ranking) {
     const ScoredSet& set = estimates.sets[place];
     if (set.can_run_again && advice.leaders.size() < leaders_wanted(spec.confirm)) {
@@ -109,6 +126,7 @@ Advice advise(const Spec& spec, const std::vector<Observation>& history, std::in
     advice.edges =
         find_edges(cube, estimates.sets, *estimates.model, estimates.sets[ranking.front()].point);
     advice.idle_parameters = find_idle_parameters(cube, *estimates.model, history);
+    leave_out_idle_parameters(advice);
   }
   advice.more_trials_pay =
       more_trials_pay(spec, cube, estimates.losses, searched_sets(history, sets));

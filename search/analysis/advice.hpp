@@ -30,6 +30,8 @@ struct Advice {
   /// The few sets that may be the best, the likeliest first. `confirm` runs these again.
   std::vector<std::int64_t> leaders;
   bool leaders_tie = false;  ///< Noise hides which of the first two is better.
+  /// It passes over the best trial, for noise that was only inferred. The losses may be exact.
+  bool presumes_noise = false;
   std::vector<Edge> edges;
   std::vector<std::string> idle_parameters;  ///< Those that clearly have no effect.
   std::optional<bool> more_trials_pay;       ///< Absent while too few results can tell.

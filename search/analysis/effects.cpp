@@ -34,8 +34,15 @@ constexpr double kEvidenceAgainstFittedEffect = -0.5;
 /// Shares of usable trials that differ by this many standard errors depend on the parameter.
 constexpr double kSuspectShare = 2.5;
 
+/// A rise that is tiny beside both the range and the size of the losses. On a plateau, the model's
+/// own scale is as tiny.
+double negligible_rise(const std::vector<ScoredSet>& sets) {
+  const auto [best, worst] = std::ranges::minmax(losses_of(sets));
+  return 1e-4 * std::min(worst - best, std::abs(best));
+}
+
 bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::size_t index,
-             bool upper) {
+             bool upper, double negligible) {
   const Axis& axis = cube.axis(index);
   const double end = axis.snap(upper ? 1 : 0);
   const auto inside_by = [&](double share) {
@@ -52,7 +59,8 @@ bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::s
   const Belief rise = model.rise(inside_by(0), inside_by(kWellInside));
   const Belief slope = model.rise(inside_by(-kAcrossEdge), inside_by(kAcrossEdge));
   const double doubt = depth < kVeryEnd ? 0.5 : 1;
-  return rise.mean > std::max(doubt * kSureOfRise * rise.deviation, kLeastRise) &&
+  return rise.mean > std::max({doubt * kSureOfRise * rise.deviation, kLeastRise,
+                               negligible / model.spread()}) &&
          slope.mean > doubt * kSureOfSlope * slope.deviation;
 }
 
@@ -135,7 +143,7 @@ std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& set
   for (const std::size_t index : cube.varying()) {
     for (const bool upper : {false, true}) {
       const auto shows_edge = [&](const LossModel& one) {
-        return is_edge(cube, one, best, index, upper);
+        return is_edge(cube, one, best, index, upper, negligible_rise(sets));
       };
       if (!cube.axis(index).ordered()) continue;
       if (!shows_edge(model) && !(without_pile && shows_edge(*without_pile))) continue;

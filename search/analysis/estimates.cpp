@@ -100,7 +100,8 @@ NoiseSign infer_noise(const Cube& cube, const std::vector<ScoredSet>& sets,
 
 Estimates estimate_losses(const Cube& cube, std::vector<ScoredSet> sets, bool parameters_explain) {
   const std::optional<MeasuredNoise> measured = measure_noise(sets);
-  Estimates estimates{.sets = sample_of(std::move(sets))};
+  Estimates estimates{.sets = sample_of(std::move(sets)),
+                      .is_noise_measured = measured.has_value()};
   if (parameters_explain) {
     estimates.model = LossModel::fit(cube, estimates.sets,
                                      measured ? std::optional(measured->deviation) : std::nullopt);

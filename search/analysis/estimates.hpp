@@ -22,6 +22,7 @@ struct Estimates {
   std::vector<ScoredSet> sets;   ///< All of them, or of a long history the best and a sample.
   std::vector<Estimate> losses;  ///< One for each set. Without noise, its own loss.
   NoiseSign noise = NoiseSign::none;
+  bool is_noise_measured = false;  ///< Between runs of one set, and not inferred from the model.
   std::optional<LossModel> model;  ///< Of `sets`.
 };
 

@@ -59,6 +59,12 @@ std::string describe_edge(const Experiment& experiment, const search::Edge& edge
 Hints hints_from_advice(const Experiment& experiment, const search::Advice& advice) {
   Hints hints;
   for (const search::Edge& edge : advice.edges) hints.push_back(describe_edge(experiment, edge));
+  if (advice.presumes_noise) {
+    hints.emplace_back(
+        "the scores scatter as if they were noisy, but no set ran twice; if the program always "
+        "gives a set the same score, use the best trial and not the recommended one, or let "
+        "`confirm: 12` find out");
+  }
   if (advice.leaders_tie) {
     hints.push_back(fmt::format("the leading sets tie within the noise of the scores; {}",
                                 experiment.confirming.empty()

@@ -1,6 +1,8 @@
-/// Hints that scores may not mean what they seem to: they are all equal, or are in several units.
+/// Hints that scores may not mean what they seem to: they are all equal, are in several units,
+/// or come without their cost.
 #include <fmt/format.h>
 
+#include "broker/core/experiments/observations.hpp"
 #include "broker/core/hints/hints.hpp"
 #include "schemas/base/text.hpp"
 
@@ -41,11 +43,22 @@ void hint_at_mixed_units(const Experiment& experiment, Hints& hints) {
   }
 }
 
+void hint_at_missing_cost(const Experiment& experiment, Hints& hints) {
+  const std::optional<std::string>& cost = experiment.plan.cost;
+  if (!cost || *cost == "seconds" || !experiment.best) return;
+  const Trial& best = experiment.trial(experiment.best->trial);
+  if (best.ran_elsewhere || final_metrics(*experiment.spec, best).contains(*cost)) return;
+  hints.push_back(fmt::format(
+      "trial {} reported no {}, so the search cannot weigh its cost; check the name in `cost`",
+      best.number, *cost));
+}
+
 }  // namespace
 
 void hint_at_scores(const Experiment& experiment, Hints& hints) {
   hint_at_equal_scores(experiment, hints);
   hint_at_mixed_units(experiment, hints);
+  hint_at_missing_cost(experiment, hints);
 }
 
 }  // namespace tunemq::broker

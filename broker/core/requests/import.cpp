@@ -91,7 +91,8 @@ Result<> add_page(State& state, Experiment& partial, const request::Import& impo
       return Failure{
           FailureCode::conflict,
           fmt::format(
-              "events before number {} are missing; if the broker was restarted, import again",
+              "events before number {} are missing; if the broker was restarted, or another "
+              "import of this experiment began, import again",
               entry->seq)};
     }
     if (entry->seq <= partial.seq) continue;

@@ -92,6 +92,14 @@ TEST(Advice, UnderNoiseBeatsTheLuckiestTrialAndKnowsItsError) {
   EXPECT_GE(covered, 0.9 * kSeeds);
 }
 
+TEST(Advice, SaysSoWhenItPassesOverTheBestTrialForNoiseThatItHasNotMeasured) {
+  Tuning tuning;
+  tuning.draw(60, smooth_bowl, 0.05).add(square_at(0.5), {-0.15});
+  EXPECT_TRUE(tuning.advice().presumes_noise);
+  tuning.confirm(tuning.advice().recommended->set, {0.05, -0.05, 0});
+  EXPECT_FALSE(tuning.advice().presumes_noise);
+}
+
 TEST(Advice, IsNotFlatteredByTheLuckOfALongHistory) {
   Tuning tuning;
   const Advice advice = tuning.draw(3000, [](const Params&) { return 5.0; }, 1).advice();
@@ -244,6 +252,13 @@ TEST(Edges, AreNamedSoonWhereTheSearchRunsIntoACornerAndMoreTrialsAreNotRuledOut
   EXPECT_NE(settled.more_trials_pay, false);
 }
 
+TEST(Edges, AreNotNamedForAGainThatIsNegligible) {
+  Tuning tuning({{"x", RealRange{1e-8, 1, true}}});
+  const auto plateau = [](const Params& set) { return 50 + std::pow(number(set, "x"), 0.8); };
+  tuning.add({{"x", 1e-8}}, {plateau({{"x", 1e-8}})});
+  EXPECT_THAT(tuning.draw(24, plateau).advice().edges, testing::IsEmpty());
+}
+
 TEST(Edges, WidenToValidDomainsWithinNaturalBounds) {
   const std::vector<std::array<std::string, 3>> cases{
       // The domain, then widened down and up.
@@ -291,6 +306,7 @@ TEST(IdleParameters, AreThoseThatChangeNeitherTheLossNorTheOutcome) {
     if (number(set.params, "risk") > 0.75) set.outcome = Outcome::failed;
   }
   EXPECT_THAT(tuning.advice().idle_parameters, testing::ElementsAre("unused", "label"));
+  EXPECT_EQ(tuning.advice().importances.at("unused"), 0);
   tuning.spec.objectives.resize(2);
   EXPECT_THAT(tuning.advice().idle_parameters, testing::IsEmpty());
 }

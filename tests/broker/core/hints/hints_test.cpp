@@ -45,6 +45,18 @@ void print_with_unit(Cluster& cluster, const std::optional<std::string>& unit) {
   cluster.tell(worker, WorkerEnded{});
 }
 
+TEST(Hints, NameACostThatIsNotReported) {
+  for (const std::string cost : {"secnds", "seconds", "loss"}) {
+    Cluster cluster;
+    cluster.submit("minimize: loss, params: {x: {uniform: [0, 1]}}, cost: " + cost);
+    cluster.complete(cluster.take_started(), 1);
+
+    EXPECT_THAT(
+        cluster.status().hints,
+        testing::Contains(HasSubstr("reported no " + cost)).Times(cost == "secnds" ? 1 : 0));
+  }
+}
+
 TEST(Hints, NoneAtAnyTimeForASoundExperiment) {
   for (const char* keys :
        {"trials: 8", "trials: 3, repeats: 3", "trials: 12,  early_stopping: asha",
