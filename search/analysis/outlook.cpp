@@ -12,6 +12,8 @@ namespace {
 /// The search has settled once this many sets lie this close to the best.
 constexpr std::size_t kSettledSets = 5;
 constexpr double kSettledGap = 0.025;
+/// With those sets closer than this, more trials pay too seldom to be called likely to.
+constexpr double kOpenGap = 0.15;
 constexpr double kSmallGain = 0.01;
 constexpr double kLargeGain = 0.1;
 /// In sets for each varying parameter.
@@ -30,7 +32,8 @@ std::optional<bool> more_trials_pay(const Spec& spec, const Cube& cube,
   const double best = values.front();
   // Results that have been alike from the start say nothing of where better ones may be.
   if (typical == best) return std::nullopt;
-  if (values[kSettledSets - 1] - best < kSettledGap * (typical - best)) return false;
+  const double gap = (values[kSettledSets - 1] - best) / (typical - best);
+  if (gap < kSettledGap) return false;
 
   // Without learning, as many sets again hold the best of all exactly half of the time.
   const bool learns = spec.search.method == SearchMethod::automatic ||
@@ -43,10 +46,11 @@ std::optional<bool> more_trials_pay(const Spec& spec, const Cube& cube,
   }
   const double gain_in_last_third = (best_before - best) / (typical - best);
   const double age = static_cast<double>(sets) / static_cast<double>(cube.varying().size());
-  if (age < kYoungSearch || gain_in_last_third > kLargeGain) return true;
   const bool gains = gain_in_last_third > kSmallGain;
-  if (age < kMatureSearch) return gains ? std::optional(true) : std::nullopt;
-  return gains ? std::nullopt : std::optional(false);
+  if (age >= kMatureSearch && !gains) return false;
+  const bool promises =
+      age < kYoungSearch || gain_in_last_third > kLargeGain || (age < kMatureSearch && gains);
+  return promises && gap >= kOpenGap ? std::optional(true) : std::nullopt;
 }
 
 }  // namespace tunemq::search

@@ -33,6 +33,15 @@ def test_a_best_at_the_edge_gets_a_hint_in_pythons_words():
 
     [hint] = [hint for hint in study.hints if "upper edge of x" in hint]
     assert hint.endswith("amend=True")
+    assert study.outlook is None
+
+
+def test_a_settled_search_says_that_more_trials_are_unlikely_to_pay():
+    with tunemq.Study({"x": tunemq.uniform(0, 2)}, minimize="y", seed=1, trials=30) as study:
+        for trial in study:
+            study.tell(trial, (trial.params["x"] - 1) ** 2)
+
+    assert "unlikely" in study.outlook.text
     assert vars(study.outlook) == study.results().status["outlook"]
 
 

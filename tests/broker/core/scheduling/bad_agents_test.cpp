@@ -109,6 +109,18 @@ TEST(BadAgents, FailNoJobsWhileTheGoodOnesAreAway) {
   EXPECT_EQ(cluster.status().counts.at("completed"), 40);
 }
 
+TEST(BadAgents, ThatFailInDifferentWaysDoNotPassAJobBackAndForth) {
+  Cluster cluster{{machine("a", 1), machine("b", 1)}};
+  cluster.submit("params: {n: {int: [1, 20]}}");
+  cluster.complete(cluster.take_started(), 0);
+  for (int runs = 0; runs < 100 && cluster.untaken() > 0; ++runs) {
+    const Started worker = cluster.take_started();
+    cluster.fail(worker, "no data on " + worker.agent);
+  }
+  EXPECT_EQ(cluster.status().counts.at("failed"), 19);
+  EXPECT_EQ(cluster.status().state, ExperimentState::failed);
+}
+
 TEST(BadAgents, ABugThatFailsEverywhereSetsNoOneAside) {
   Cluster cluster{{machine("a", 1), machine("b", 1)}};
   cluster.submit("params: {n: {int: [1, 20]}}");
