@@ -236,8 +236,9 @@ class Emitter {
 
 /// The first unquoted text that is more than one word or number.
 const Node* find_stray_text(const Node& node) {
-  const auto is_word = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_$.+-").find(letter) != std::string::npos;
+  const auto is_word = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_$.+-").find(letter) != std::string_view::npos;
   };
   if (node.kind == Kind::alias ||
       (node.kind == Kind::plain && !std::ranges::all_of(node.text, is_word)))
