@@ -78,6 +78,9 @@ void Checker::on_commit(std::int64_t epoch, const broker::Commit& commit) {
 void Checker::forget(const ExperimentId& experiment) {
   committed_.erase(experiment);
   std::erase_if(tallies_, [&](const auto& entry) { return entry.first.first == experiment; });
+  for (const auto& [worker, trial] : workers_) {
+    if (trial.first == experiment) deleted_workers_.insert(worker);
+  }
   std::erase_if(workers_, [&](const auto& entry) { return entry.second.first == experiment; });
 }
 
@@ -134,10 +137,11 @@ void Checker::check_preemption(const Experiment& victim, const event::TrialPreem
           "12: a trial is preempted again and again for nothing");
 }
 
-std::map<ExperimentId, std::int64_t> Checker::work_done(const broker::Leader& leader) {
-  std::map<ExperimentId, std::int64_t> counts;
+Checker::WorkDone Checker::work_done(const broker::Leader& leader) {
+  WorkDone counts;
   for (const auto& [id, experiment] : leader.state().loaded) {
-    counts[id] = std::ranges::count_if(experiment.trials, [](const Trial& trial) {
+    counts[id].running = std::ssize(experiment.running);
+    counts[id].cancelled = std::ranges::count_if(experiment.trials, [](const Trial& trial) {
       return trial.state == TrialState::cancelled && trial.origin == Origin::added &&
              trial.attempts.empty();
     });
@@ -145,15 +149,13 @@ std::map<ExperimentId, std::int64_t> Checker::work_done(const broker::Leader& le
   return counts;
 }
 
-void Checker::check_turn_is_bounded(const broker::Leader& leader,
-                                    const std::map<ExperimentId, std::int64_t>& before,
+void Checker::check_turn_is_bounded(const broker::Leader& leader, const WorkDone& before,
                                     std::int64_t messages) const {
   // A slice for the turn, one for a rule that ends the experiment, one for a request that waited,
   // and one for each message. Trials that are lined up on agents are all taken back at once.
-  constexpr std::int64_t kMostLinedUp = 16;
   for (const auto& [id, after] : work_done(leader)) {
-    require(!before.contains(id) ||
-                std::abs(after - before.at(id)) <= kMostLinedUp + (world_.slice * (3 + messages)),
+    require(!before.contains(id) || std::abs(after.cancelled - before.at(id).cancelled) <=
+                                        before.at(id).running + (world_.slice * (3 + messages)),
             "10: one turn's work grew with the size of an experiment");
   }
 }
@@ -200,6 +202,7 @@ void Checker::check_blobs() const {
 void Checker::check_assignment(const Assignment& assignment) const {
   for (const WantedWorker& wanted : assignment.workers) {
     const auto place = workers_.find(wanted.worker);
+    if (deleted_workers_.contains(wanted.worker)) continue;
     require(place != workers_.end(), "1: an uncommitted attempt was sent");
     const Trial& trial = committed_.at(place->second.first).trial(place->second.second);
     if (trial.attempts.empty()) continue;

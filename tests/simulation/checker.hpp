@@ -18,11 +18,15 @@ class Checker {
   void on_commit(std::int64_t epoch, const broker::Commit& commit);
   /// A leader has finished a turn, and is about to act on it.
   void on_turn(const broker::Leader& leader, const broker::Effects& effects);
-  /// For each experiment in memory, how many trials that never began are cancelled.
-  [[nodiscard]] static std::map<ExperimentId, std::int64_t> work_done(const broker::Leader& leader);
+  struct Work {
+    std::int64_t cancelled = 0;  ///< Trials that never began, and are cancelled.
+    std::int64_t running = 0;
+  };
+  using WorkDone = std::map<ExperimentId, Work>;
+  /// For each experiment in memory.
+  [[nodiscard]] static WorkDone work_done(const broker::Leader& leader);
   /// `before` is `work_done` before a turn that read so many messages.
-  void check_turn_is_bounded(const broker::Leader& leader,
-                             const std::map<ExperimentId, std::int64_t>& before,
+  void check_turn_is_bounded(const broker::Leader& leader, const WorkDone& before,
                              std::int64_t messages) const;
   /// A client was told that its experiment exists.
   void on_submitted(const ExperimentId& experiment) const;
@@ -62,6 +66,7 @@ class Checker {
   std::map<ExperimentId, broker::Experiment> committed_;
   std::map<std::pair<ExperimentId, TrialNumber>, Tally> tallies_;
   std::map<WorkerId, std::pair<ExperimentId, TrialNumber>> workers_;
+  std::set<WorkerId> deleted_workers_;  ///< A leader that was deposed may still list them.
   std::map<AgentId, Capacity> capacities_;
   std::map<ExperimentId, std::int64_t> exported_;
   std::map<ExperimentId, std::vector<std::string>> provisional_;  ///< The journals of open imports.
