@@ -64,8 +64,8 @@ class NodeCollector : public msgpack::null_visitor {
 
  private:
   bool add(Node::Kind kind) {
-    if (nodes_.size() == limits::kValues && applies_limits_) [[unlikely]]
-      return refuse_more_values();
+    if (applies_limits_ && nodes_.size() == limits::kValues)
+      return refuse(limits::too_many_values());
     nodes_.emplace_back().kind = kind;
     return true;
   }
@@ -99,8 +99,6 @@ class NodeCollector : public msgpack::null_visitor {
     return true;
   }
 
-  /// Apart from `add`, which is then small enough to be inlined.
-  [[gnu::noinline]] bool refuse_more_values() { return refuse(limits::too_many_values()); }
   bool refuse(std::string reason) {
     refusal = std::move(reason);
     return false;

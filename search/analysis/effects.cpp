@@ -139,11 +139,12 @@ bool may_be_a_switch(const Cube& cube, std::size_t index, const std::vector<Trie
 std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& sets,
                              const LossModel& model, const Point& best) {
   const std::optional<LossModel> without_pile = fit_without_pile(cube, sets, best);
+  const double negligible = negligible_rise(sets);
   std::vector<Edge> edges;
   for (const std::size_t index : cube.varying()) {
     for (const bool upper : {false, true}) {
       const auto shows_edge = [&](const LossModel& one) {
-        return is_edge(cube, one, best, index, upper, negligible_rise(sets));
+        return is_edge(cube, one, best, index, upper, negligible);
       };
       if (!cube.axis(index).ordered()) continue;
       if (!shows_edge(model) && !(without_pile && shows_edge(*without_pile))) continue;
