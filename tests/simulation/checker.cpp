@@ -202,7 +202,7 @@ void Checker::check_blobs() const {
 void Checker::check_assignment(const Assignment& assignment) const {
   for (const WantedWorker& wanted : assignment.workers) {
     const auto place = workers_.find(wanted.worker);
-    if (deleted_workers_.contains(wanted.worker)) continue;
+    if (place == workers_.end() && deleted_workers_.contains(wanted.worker)) continue;
     require(place != workers_.end(), "1: an uncommitted attempt was sent");
     const Trial& trial = committed_.at(place->second.first).trial(place->second.second);
     if (trial.attempts.empty()) continue;

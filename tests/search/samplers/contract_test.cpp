@@ -301,7 +301,6 @@ TEST(EarlyStopping, ModelsTryMoreCheapGuessesWhereTrialsAreStoppedEarly) {
 }
 
 TEST(EarlyStopping, TheGaussianProcessSeeksTheBestEndWhereCurvesCross) {
-  // The model is one of losses if many trials complete, and one of ranks if few do.
   for (const int one_in : {2, 6}) {
     Study study(spec_of(gp, unit_square()));
     study.run(25 * one_in, [&](Observation& set) {
@@ -315,7 +314,8 @@ TEST(EarlyStopping, TheGaussianProcessSeeksTheBestEndWhereCurvesCross) {
     });
 
     // An eighth of all sets lie this close, and the best early scores are far from there.
-    EXPECT_GT(study.share(20, [](const Params& params) { return bowl(params) < 0.2; }), 0.4)
+    const double least = one_in == 2 ? 0.6 : 0.4;
+    EXPECT_GT(study.share(20, [](const Params& params) { return bowl(params) < 0.2; }), least)
         << one_in;
   }
 }
