@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <thread>
 
 #include "agent/host/quotas.hpp"
 #include "agent/host/system_files.hpp"
@@ -21,8 +22,11 @@ namespace {
 /// of the agent's group are moved into this child.
 constexpr std::string_view kLeaf = "/tunemq";
 constexpr std::string_view kTrialPrefix = "trial-";
-/// New processes may start in the group while it is being emptied.
-constexpr int kMaxMoveRounds = 8;
+/// New processes may start in the group while it is being emptied. And the kernel does not move one
+/// that is exiting, such as what is left of the probe for bubblewrap, but counts it until it is
+/// gone.
+constexpr int kMaxMoveRounds = 200;
+constexpr std::chrono::milliseconds kPauseBetweenRounds{10};
 /// An empty group is removed only at this age, since another agent may have just made it for a
 /// trial that is about to start.
 constexpr std::chrono::minutes kAbandonedAfter{1};
@@ -82,6 +86,7 @@ Result<> Cgroups::prepare() const {
     }
     enabled = io::write_control(path_ + "/cgroup.subtree_control", "+pids +memory");
     if (enabled) break;
+    std::this_thread::sleep_for(kPauseBetweenRounds);
   }
   return enabled;
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from processes import wait_until
 from trials import PYTHON, jobs
+from workspace import BINARY
 
 TOP = Path("/sys/fs/cgroup")
 WHERE = "cut -d: -f3 /proc/self/cgroup"
@@ -56,6 +57,19 @@ def test_each_strict_trial_has_a_group_that_it_cannot_leave_or_change(tunemq, de
     assert first[2] != second[2]
     assert [entry.name for entry in delegated.iterdir() if entry.is_dir()] == ["tunemq"]
     assert str(delegated) in sandbox_found(tunemq)
+
+
+def test_the_agent_waits_for_processes_that_it_cannot_move(tunemq, delegated):
+    """Those are usually processes that are exiting. Here they lie outside its pid namespace."""
+    tunemq.write("spec.yaml", jobs(WHERE, 1, sandbox="strict"))
+    run = tunemq.spawn("unshare", "--pid", "--fork", "--mount-proc", BINARY, "run", "spec.yaml")
+    moved = delegated / "tunemq/cgroup.procs"
+    wait_until(lambda: moved.exists() and moved.read_text(), "the agent to move its processes")
+    for outsider in (os.getpid(), run.popen.pid):
+        moved.write_text(str(outsider))
+    run.wait()
+
+    assert tunemq("logs", 0).stdout.startswith(f"/{delegated.name}/trial-")
 
 
 @pytest.mark.usefixtures("delegated")
