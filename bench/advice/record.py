@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn import datasets, ensemble, metrics, model_selection, preprocessing
+from sklearn import datasets, ensemble, metrics, model_selection, neural_network, preprocessing
 
 from ..search.tables import Table, write_tables
+from . import cart_pole
 
 Array = Any
 Data = tuple[Array, Array, Array, Array]
@@ -82,6 +83,29 @@ def boosting(data: Data, classifies: bool, params: Params) -> list[float]:
     return [loss(test_targets, stage) for stage in stages[TREES_PER_STEP - 1 :: TREES_PER_STEP]]
 
 
+def adam(data: Data, classifies: bool, params: Params) -> list[float]:
+    """One minus scikit-learn's own score, accuracy or R², by epoch of its two-layer network."""
+    train, test, targets, test_targets = data
+    kind = neural_network.MLPClassifier if classifies else neural_network.MLPRegressor
+    model = kind(
+        hidden_layer_sizes=[round(params["width"])] * 2,
+        learning_rate_init=params["rate"],
+        alpha=params["decay"],
+        batch_size=round(params["batch"]),
+        beta_1=1 - params["friction"],
+        random_state=np.random.RandomState(0),
+    )
+    classes = {"classes": np.unique(targets)} if classifies else {}
+    return [
+        1 - model.partial_fit(train, targets, **classes).score(test, test_targets)
+        for _ in range(STEPS)
+    ]
+
+
+def late_drop(progress: float) -> float:
+    return 1 if progress < 0.8 else 0.05
+
+
 def step_decay(progress: float) -> float:
     return 1 if progress < 0.6 else 0.1 if progress < 0.85 else 0.01
 
@@ -125,6 +149,8 @@ class Problem:
 def problems() -> dict[str, Problem]:
     layers = {"rate": (1e-3, 1.0), "decay": (1e-5, 0.1), "width": (8, 96), "batch": (32, 256)}
     trees = {"rate": (0.005, 1.0), "leaves": (2, 32), "leaf_size": (1, 40), "features": (0.1, 1.0)}
+    moments = layers | {"rate": (1e-4, 0.1), "decay": (1e-4, 3.0), "friction": (0.02, 0.5)}
+    agents = {"rate": (1e-3, 1.0), "horizon": (3, 200), "episodes": (2, 16), "width": (2, 32)}
     digits = split(*datasets.load_digits(return_X_y=True))
     clusters = split(
         *datasets.make_classification(1500, n_informative=10, n_classes=4, random_state=0)
@@ -143,6 +169,10 @@ def problems() -> dict[str, Problem]:
         "network_constant": Problem(layers, partial(network, cancer, constant)),
         "boosting_diabetes_trees": Problem(trees, partial(boosting, diabetes, False)),
         "boosting_hastie": Problem(trees, partial(boosting, hastie, True)),
+        "network_late_drop": Problem(layers, partial(network, clusters, late_drop)),
+        "adam_clusters": Problem(moments, partial(adam, clusters, True)),
+        "adam_friedman": Problem(moments, partial(adam, friedman, False)),
+        "cart_pole": Problem(agents, partial(cart_pole.train, STEPS)),
     }
 
 

@@ -16,6 +16,8 @@ from typing import Any
 from sklearn import datasets, metrics, model_selection, preprocessing
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingRegressor, RandomForestClassifier
+from sklearn.linear_model import SGDClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -72,6 +74,24 @@ def network(params: Params, amounts: list[int]) -> Stages:
     for done, epochs in itertools.pairwise([0, *amounts]):
         model.set_params(max_iter=epochs - done).fit(train, labels)
         yield lambda: metrics.log_loss(truth, model.predict_proba(test))
+
+
+def neighbours(params: Params, amounts: list[int]) -> Stages:
+    train, test, labels, truth = data("digits")
+    options = dict(params)
+    reduction = PCA(options.pop("components"), whiten=options.pop("scale") == "whitened")
+    model = make_pipeline(reduction.set_params(random_state=0), KNeighborsClassifier(**options))
+    for rows in amounts:
+        model.fit(train[:rows], labels[:rows])
+        yield lambda: 1 - model.score(test, truth)
+
+
+def linear(params: Params, amounts: list[int]) -> Stages:
+    train, test, labels, truth = data("breast_cancer")
+    model = SGDClassifier(**params, penalty="elasticnet", warm_start=True, random_state=0)
+    for done, epochs in itertools.pairwise([0, *amounts]):
+        model.set_params(max_iter=epochs - done).fit(train, labels)
+        yield lambda: metrics.brier_score_loss(truth, model.predict_proba(test)[:, 1])
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,29 @@ RECIPES = {
             "hidden_layer_sizes": [8, 32, 128],
             "batch_size": [40, 100, 400],
             "epochs": [1, 2, 4, 8, 16],
+        },
+    ),
+    "neighbours_digits": Recipe(
+        neighbours,
+        {
+            "scale": ["plain", "whitened"],
+            "weights": ["uniform", "distance"],
+            "metric": ["euclidean", "manhattan", "chebyshev", "cosine"],
+            "n_neighbors": [1, 2, 3, 5, 9, 17, 33],
+            "components": [4, 8, 12, 18, 27, 40],
+            "rows": [50, 150, 400],
+        },
+        resumes=False,
+    ),
+    "linear_cancer": Recipe(
+        linear,
+        {
+            "loss": ["log_loss", "modified_huber"],
+            "learning_rate": ["constant", "invscaling"],
+            "eta0": [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1],
+            "alpha": [0.00001, 0.0001, 0.001, 0.01, 0.1, 1],
+            "l1_ratio": [0, 0.15, 0.5, 1],
+            "epochs": [1, 3, 9, 27],
         },
     ),
 }
