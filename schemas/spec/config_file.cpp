@@ -1,12 +1,14 @@
 #include "schemas/spec/config_file.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 
 #include "schemas/base/limits.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/codec/json.hpp"
 #include "schemas/spec/grammar/placeholders.hpp"
 #include "schemas/spec/grammar/words.hpp"
 #include "schemas/spec/items.hpp"
@@ -55,11 +57,32 @@ bool names_json(const std::string& file) {
   return name.ends_with(".json") || name.ends_with(".jsonc") || name.ends_with(".json5");
 }
 
+/// JSON escapes an emoji as a pair such as `\ud83d\ude00`, which libyaml refuses. This puts the
+/// character itself in the place of each pair.
+std::string with_surrogate_pairs_decoded(std::string_view json) {
+  // Other escapes are matched too, so that the second half of `\\` starts none.
+  static const RE2 kEscape(R"((\\u[dD][89abAB]\w\w\\u[dD]\w{3})|\\.)");
+  std::string text;
+  re2::StringPiece rest(json.data(), json.size());
+  re2::StringPiece pair;
+  std::size_t copied = 0;
+  while (RE2::FindAndConsume(&rest, kEscape, &pair)) {
+    if (pair.empty()) continue;
+    const auto character = parse_json(fmt::format("\"{}\"", std::string(pair)));
+    if (!character) continue;
+    const std::size_t end = json.size() - rest.size();
+    text += json.substr(copied, end - pair.size() - copied);
+    text += character->as<std::string>();
+    copied = end;
+  }
+  return text.append(json.substr(copied));
+}
+
 Result<TrialConfig> set_keys(const Spec& spec, std::string_view base, const Params& params,
                              const TrialContext& context) {
   const std::string& file = spec.config->path;
   const bool is_json = names_json(file);
-  std::string source(base);
+  std::string source = is_json ? with_surrogate_pairs_decoded(base) : std::string(base);
   if (is_json) formats::allow_json_comments(source);
   auto document = formats::EditableYaml::read(source, file);
   if (!document) {

@@ -1,5 +1,6 @@
 #include "schemas/spec/config_file.hpp"
 
+#include "schemas/codec/json.hpp"
 #include "schemas/spec/yaml/yaml.hpp"
 #include "tests/schemas/specs.hpp"
 
@@ -91,6 +92,11 @@ TEST(ConfigFile, ReadsJsonWithLinesOfComments) {
             "{\n  \"lr\": 1\n}\n");
   EXPECT_THAT(refusal(copy_of("c.json", "{\n/* rate */\n\"lr\": 2\n}", {{"lr", 1}})),
               testing::HasSubstr("a comment must start its line, with //"));
+}
+
+TEST(ConfigFile, ReadsTheSurrogatePairsThatPythonWritesForEmoji) {
+  const std::string saved = R"({"tag": "a\ud83d\ude00\uD83D\uDE80", "path": "c:\\ud83d\\ude00"})";
+  EXPECT_EQ(must(parse_json(must(copy_of("c.json", saved, {})).text)), must(parse_json(saved)));
 }
 
 TEST(ConfigFile, RefusesJsonThatItWouldGarble) {
