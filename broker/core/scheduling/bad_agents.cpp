@@ -16,39 +16,41 @@ constexpr Seconds kLongestHold{900};
 /// A retry waits this long for another agent. Then it takes its own, sooner than leave that idle.
 constexpr Seconds kWaitForAnotherAgent{10};
 
-/// Whether an agent with the first history could take over from one with the second.
-using Comparison = bool (*)(const AgentHistory& theirs, bool is_suspect, const AgentHistory& own);
+/// What another agent must be, in order to take over.
+enum class Standard : std::uint8_t {
+  /// It is no suspect, and has succeeded or not yet failed.
+  sound,
+  /// It is sound, or has failed less often and in another way, so it may only have drawn bad
+  /// inputs.
+  better_bet,
+};
 
-/// It is no suspect, and has succeeded or not yet failed.
-bool is_sound(const AgentHistory& theirs, bool is_suspect, const AgentHistory& /*own*/) {
-  return !is_suspect && (theirs.has_succeeded || theirs.failed.empty());
-}
-
-/// It is sound, or has failed less often and in another way, so it may only have drawn bad inputs.
-bool is_better_bet(const AgentHistory& theirs, bool is_suspect, const AgentHistory& own) {
-  return is_sound(theirs, is_suspect, own) ||
-         (!theirs.set_aside && theirs.failed.size() < own.failed.size() &&
-          theirs.last_error != own.last_error);
+bool meets(Standard standard, const AgentHistories& histories, const std::string& other,
+           const AgentHistory& own) {
+  const AgentHistory& theirs = histories.of(other);
+  if (!histories.suspects().contains(other) && (theirs.has_succeeded || theirs.failed.empty()))
+    return true;
+  return standard == Standard::better_bet && !theirs.set_aside &&
+         theirs.failed.size() < own.failed.size() && theirs.last_error != own.last_error;
 }
 
 bool has_substitute(const State& state, const Experiment& experiment, const std::string& agent,
-                    const Demand& demand, Comparison qualifies) {
+                    const Demand& demand, Standard standard) {
   const AgentHistories& histories = experiment.agents;
   return std::ranges::any_of(state.agents, [&](const auto& entry) {
     const Inventory& inventory = entry.second.status.inventory;
     return inventory.name != agent &&
-           qualifies(histories.of(inventory.name), histories.suspects().contains(inventory.name),
-                     histories.of(agent)) &&
+           meets(standard, histories, inventory.name, histories.of(agent)) &&
            is_eligible(entry.second, experiment) && fits_in(inventory.capacity, demand, 1) == 1;
   });
 }
 
 /// The same, for the trials that this suspect has failed.
 bool can_replace(const State& state, const Experiment& experiment, const std::string& suspect,
-                 Comparison qualifies) {
+                 Standard standard) {
   const Trial& failed = experiment.trial(*experiment.agents.of(suspect).failed.begin());
   const auto needs = needs_of(state, experiment, &failed.params);
-  return needs && has_substitute(state, experiment, suspect, needs->demand, qualifies);
+  return needs && has_substitute(state, experiment, suspect, needs->demand, standard);
 }
 
 /// Whether all agents that are left were set aside. Trials then wait for a
@@ -92,7 +94,7 @@ AgentNames agents_held_back(const State& state, const Experiment& experiment) {
     const Seconds hold =
         std::clamp(history.last_failure - history.first_failure, kShortestHold, kLongestHold);
     if (state.now.unix_time - history.last_failure < hold &&
-        (can_replace(state, experiment, suspect, is_better_bet) ||
+        (can_replace(state, experiment, suspect, Standard::better_bet) ||
          (history.set_aside && are_all_set_aside(state, experiment))))
       held.insert(suspect);
   }
@@ -107,14 +109,14 @@ const std::string* agent_to_avoid(const State& state, const Experiment& experime
   if (agent == nullptr || !last.error || last.error->kind == ErrorKind::lost) return nullptr;
   const bool waits = experiment.agents.suspects().contains(*agent) ||
                      state.now.unix_time - *last.ended < kWaitForAnotherAgent;
-  return waits && has_substitute(state, experiment, *agent, demand, is_better_bet) ? agent
-                                                                                   : nullptr;
+  return waits && has_substitute(state, experiment, *agent, demand, Standard::better_bet) ? agent
+                                                                                          : nullptr;
 }
 
 bool is_excused(const State& state, const Experiment& experiment, const Trial& trial) {
   const std::string* agent = trial.attempts.back().sole_agent();
   return agent != nullptr && experiment.agents.of(*agent).set_aside &&
-         (has_substitute(state, experiment, *agent, trial.live->demand, is_better_bet) ||
+         (has_substitute(state, experiment, *agent, trial.live->demand, Standard::better_bet) ||
           are_all_set_aside(state, experiment));
 }
 
@@ -127,7 +129,7 @@ void review_agents(State& state, LoadedExperiment& experiment) {
       state.outbox.log_lines.push_back(fmt::format("experiment {}: {}", experiment.name, reason));
       record(state, experiment, event::AgentSetAside{suspect, reason});
     } else if (const auto probe = choose_probe(experiment, history);
-               probe && can_replace(state, experiment, suspect, is_sound)) {
+               probe && can_replace(state, experiment, suspect, Standard::sound)) {
       record(state, experiment, event::AgentSuspected{suspect, *probe});
       record(state, experiment, event::TrialReopened{*probe});
     }
