@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace tunemq::search {
@@ -10,13 +11,19 @@ namespace {
 
 /// A gap is wide if it is this many times both the size and the range of the losses below it.
 constexpr double kWideGap = 30;
+/// This many first results owe little to the search.
+constexpr std::size_t kEarlyResults = 10;
 
-/// The highest loss below the first wide gap. The losses below it must be a fair share of all, or
-/// the first few good results would make all the others look diverged.
+/// The highest loss below the first wide gap; `losses` are in the order of their trials. Those
+/// below the gap must be a third of all, or include an early one. Otherwise they may be a few that
+/// the search has brought close to 0, beside which all others would look diverged.
 std::optional<double> highest_sound_loss(std::vector<double> losses) {
+  if (losses.empty()) return std::nullopt;
+  const double early =
+      std::ranges::min(std::span(losses).first(std::min(kEarlyResults, losses.size())));
   std::ranges::sort(losses);
-  for (std::size_t above = std::max<std::size_t>(3, losses.size() / 3); above < losses.size();
-       ++above) {
+  for (std::size_t above = 3; above < losses.size(); ++above) {
+    if (above < losses.size() / 3 && losses[above] <= early) continue;
     const double highest = losses[above - 1];
     const double scale = std::max(highest - losses.front(), std::abs(highest));
     if (scale > 0 && losses[above] - highest > kWideGap * scale) return highest;
