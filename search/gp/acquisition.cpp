@@ -15,9 +15,17 @@ constexpr double kReferenceMargin = 0.1;
 /// A failed trial is taken to be this many deviations worse than predicted. The loss often falls
 /// right up to a cliff, and the model would otherwise expect the best results beyond it.
 constexpr double kFailureMargin = 1;
-/// Results on a coarse grid surprise a smooth model more often than it expects, so its deviations
-/// are widened by this factor.
-constexpr double kBoldnessOnGrids = 1.3;
+
+/// The factor by which the model's deviations are widened. Results on a coarse grid, and those of
+/// stopped trials, surprise a smooth model more often than it expects, above all while they are
+/// few.
+double boldness_for(const Cube& cube, const EncodedTrials& results) {
+  constexpr double kFewResults = 10;
+  const bool any_stopped =
+      std::ranges::count(results, Outcome::partial, &EncodedTrial::outcome) > 0;
+  if (!cube.is_coarse_grid() && !any_stopped) return 1;
+  return 1 + (kFewResults / static_cast<double>(results.size()));
+}
 
 /// How much a trial can teach, from 0 where the model is as sure as the noise allows to 1. This is
 /// the factor of Huang, Allen, Notz and Zeng's augmented expected improvement. On a grid, what a
@@ -71,7 +79,8 @@ Acquisition::Acquisition(ProposalRequest& request, const EncodedTrials& results,
     : feasibility_(request, results),
       costs_(CostModel::fit(request.cube, request.history)),
       branch_(branch),
-      is_coarse_grid_(request.cube.is_coarse_grid()) {
+      is_coarse_grid_(request.cube.is_coarse_grid()),
+      boldness_(boldness_for(request.cube, results)) {
   std::vector<Point> running = points_of(request.history.pending(kMaxPending), is_any);
   for (Point& point : running) point = request.cube.without_inactive(std::move(point));
   std::vector<double> reference;
@@ -117,9 +126,10 @@ std::vector<double> Acquisition::ratings(std::span<const Point> points) const {
   for (std::size_t index = 0; index < points.size(); ++index) {
     for (std::size_t objective = 0; objective < models_.size(); ++objective) {
       predictions[objective] = by_objective[objective][index];
-      if (!is_coarse_grid_) continue;
-      if (objective == 0) ratings[index] *= worth_despite_noise(predictions[0], models_[0].noise());
-      predictions[objective].deviation *= kBoldnessOnGrids;
+      predictions[objective].deviation *= boldness_;
+    }
+    if (is_coarse_grid_) {
+      ratings[index] *= worth_despite_noise(by_objective[0][index], models_[0].noise());
     }
     ratings[index] *= is_in_branch(points[index]) ? improvement_->expected(predictions) : 0;
     if (costs_) ratings[index] /= costs_->price(points[index]);

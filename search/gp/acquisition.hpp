@@ -49,6 +49,7 @@ class Acquisition {
   std::optional<CostModel> costs_;
   std::optional<std::size_t> branch_;
   bool is_coarse_grid_;
+  double boldness_;
   std::vector<Surrogate> models_;
   std::optional<Improvement> improvement_;
 };

@@ -6,8 +6,8 @@
 namespace tunemq::search {
 
 /// The first loss that `stopped` would have had at its last step. It ends no better than its trend
-/// says, corrected by how the trends of the completed trials held, and at least as far behind the
-/// best of those as it was when it stopped. `completed` is not empty.
+/// says, and at least as far behind the best completed trial as it was when it stopped. `completed`
+/// is not empty.
 [[nodiscard]] double estimate_final_loss(const EncodedTrial& stopped,
                                          const EncodedTrials& completed);
 

@@ -19,20 +19,21 @@ class Prior {
       spread_[index] = spread;
     };
     const auto axes = static_cast<double>(inputs.axes());
+    // Where all axes are coarse, the second of two centres holds. Results are then less alike from
+    // one value to the next, less often lie in a bowl, and have a longer tail of poor ones.
+    const double coarse = static_cast<double>(std::ranges::count(inputs.coarse, true)) / axes;
     set(kJoint, -0.5, 1.5);
-    set(kAdditive, -0.5, 1.5);
+    set(kAdditive, std::lerp(-0.5, -1.2, coarse), 1.5);
     set(kSharpness, std::log(axes), 1);
-    set(kSlope, -0.5, 1.5);
-    set(kCurvature, -1.5, 1.5);
+    set(kSlope, std::lerp(-0.5, 0.5, coarse), 1.5);
+    set(kCurvature, std::lerp(-1.5, -2.6, coarse), 1.5);
     // With no shared names this has no effect, and it then takes no random number either.
     centre_[kNames] = -0.5;
     spread_[kNames] = 1.5;
     if (inputs.name_counts.cols() > 0) set(kNames, centre_[kNames], spread_[kNames]);
-    // From one value of a coarse axis to the next, results are less alike than along a fine one.
-    const auto coarse = static_cast<double>(std::ranges::count(inputs.coarse, true));
-    set(kNoise, -5 + (1.5 * coarse / axes), 2.5);
+    set(kNoise, std::lerp(-5.0, -3.5, coarse), 2.5);
     set(kVagueness, -3, 2);
-    set(kPower, 0.5, 0.7);
+    set(kPower, std::lerp(0.5, -0.2, coarse), 0.7);
     set(kOffset, -1, 1);
     // Distances grow with the number of axes, and the lengths with them.
     for (Index axis = 0; axis < inputs.axes(); ++axis) {

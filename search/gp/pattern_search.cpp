@@ -17,6 +17,8 @@ constexpr double kFirstStepSize = 0.08;
 constexpr std::int64_t kMaxCategories = 6;
 /// With more axes, each round probes about this many of them, so that its cost stays bounded.
 constexpr std::size_t kMaxProbedAxes = 20;
+/// In a grid whose axes have no more values than this together, each round probes all of them.
+constexpr std::int64_t kMaxProbedValues = 64;
 
 struct RatedPoint {
   Point point;
@@ -43,14 +45,33 @@ Point mutation(Point point, ProposalRequest& request) {
   return point;
 }
 
+bool is_small_grid(const Cube& cube) {
+  if (!cube.is_coarse_grid()) return false;
+  std::int64_t values = 0;
+  for (const std::size_t axis : cube.varying()) values += cube.axis(axis).levels();
+  return values <= kMaxProbedValues;
+}
+
 class PatternSearch {
  public:
   PatternSearch(const AcquisitionFunction& acquisition, ProposalRequest& request, RatedPoint start)
       : acquisition_(acquisition),
         request_(request),
         best_(std::move(start)),
-        step_sizes_(request.cube.size(), kFirstStepSize) {}
+        step_sizes_(request.cube.size(), kFirstStepSize),
+        probes_all_values_(is_small_grid(request.cube)) {}
 
+  const RatedPoint& run() {
+    for (int round = 0; round < kRounds; ++round) {
+      const double before = best_.rating;
+      advance();
+      // Another round would probe the same points.
+      if (probes_all_values_ && best_.rating == before) break;
+    }
+    return best_;
+  }
+
+ private:
   /// Probes each axis alone, then tries all the moves that helped at once.
   void advance() {
     std::vector<Point> probes;
@@ -94,23 +115,22 @@ class PatternSearch {
     rate(joint_moves);
   }
 
-  [[nodiscard]] const RatedPoint& best() const { return best_; }
-
- private:
   std::vector<double> positions_to_probe(std::size_t index) {
     const Axis& axis = request_.cube.axis(index);
     const double position = best_.point[index];
     if (is_absent(position)) return {};
-    if (axis.ordered()) {
+    if (axis.ordered() && !probes_all_values_) {
       return {moved(axis, position, -step_sizes_[index], request_.random),
               moved(axis, position, step_sizes_[index], request_.random)};
     }
-    std::vector<double> categories;
+    const std::int64_t count =
+        probes_all_values_ ? axis.levels() : std::min(axis.levels(), kMaxCategories);
+    std::vector<double> positions;
     const auto first = static_cast<std::int64_t>(request_.random.below(axis.levels()));
-    for (std::int64_t turn = 0; turn < std::min(axis.levels(), kMaxCategories); ++turn) {
-      categories.push_back(axis.position_of_level((first + turn) % axis.levels()));
+    for (std::int64_t turn = 0; turn < count; ++turn) {
+      positions.push_back(axis.position_of_level((first + turn) % axis.levels()));
     }
-    return categories;
+    return positions;
   }
 
   std::vector<double> rate(const std::vector<Point>& points) {
@@ -125,6 +145,7 @@ class PatternSearch {
   ProposalRequest& request_;
   RatedPoint best_;
   std::vector<double> step_sizes_;
+  bool probes_all_values_;
 };
 
 }  // namespace
@@ -148,8 +169,8 @@ std::optional<Point> maximize_by_pattern_search(const AcquisitionFunction& acqui
   for (std::size_t rank = 0; rank < std::min(kStartingPoints, order.size()); ++rank) {
     const std::size_t start = order[order.size() - 1 - rank];
     PatternSearch search(acquisition, request, {points[start], ratings[start]});
-    for (int round = 0; round < kRounds; ++round) search.advance();
-    if (!best || search.best().rating > best->rating) best = search.best();
+    const RatedPoint& found = search.run();
+    if (!best || found.rating > best->rating) best = found;
   }
   return best->point;
 }

@@ -1,6 +1,7 @@
 #include "search/gp/surrogate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "search/analysis/statistics.hpp"
@@ -11,7 +12,12 @@ namespace tunemq::search {
 namespace {
 
 /// With more, too few have completed to estimate the final losses of the rest.
-constexpr std::size_t kMostResultsPerCompleted = 5;
+constexpr std::size_t kMostResultsPerCompleted = 8;
+/// A real final loss enters at a progress of 1, and an estimate between these two, by how far its
+/// trial got. The gap lets the model learn how estimates err, and is small so that they still
+/// count.
+constexpr double kLeastProgress = 0.65;
+constexpr double kMostProgress = 0.9;
 
 struct TrainingData {
   std::vector<Point> points;
@@ -56,10 +62,16 @@ TrainingData with_progress(const EncodedTrials& results) {
   EncodedTrials completed = results;
   std::erase_if(completed, was_stopped);
   if (results.size() > kMostResultsPerCompleted * completed.size()) return as_ranks(results);
+  std::size_t most_rungs = 1;
+  for (const EncodedTrial* result : results)
+    most_rungs = std::max(most_rungs, result->rungs.size());
   TrainingData data;
   for (const EncodedTrial* result : results) {
     if (was_stopped(result)) {
-      data.add(*result, 0, estimate_final_loss(*result, completed), result->runs);
+      const std::size_t passed = std::max<std::size_t>(result->rungs.size(), 1) - 1;
+      const double share = static_cast<double>(passed) / static_cast<double>(most_rungs);
+      data.add(*result, std::lerp(kLeastProgress, kMostProgress, share),
+               estimate_final_loss(*result, completed), result->runs);
     } else {
       data.add(*result, 1, result->losses.front(), result->runs);
     }

@@ -129,7 +129,8 @@ class Bayesian final : public Strategy {
     const bool starts_early =
         !startup_ && start != nullptr && results.size() >= kStartupNearInitial;
     if (!scored || !(starts_early || request.has_finished_startup(startup_.value_or(kStartup)))) {
-      const std::optional<Point> point = guided_opening(request);
+      std::optional<Point> point = guided_opening(request);
+      if (!point && request.number == 0) point = middle_of_space(request);
       return point ? point : startup_design_->suggest(request);
     }
     std::deque<EncodedTrial> diverged;

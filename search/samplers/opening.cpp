@@ -73,6 +73,15 @@ const EncodedTrial* start_to_follow(const ProposalRequest& request) {
   return is_beaten ? nullptr : ranked.front();
 }
 
+std::optional<Point> middle_of_space(ProposalRequest& request) {
+  Point point = request.empty_point();
+  for (const std::size_t index : request.cube.varying()) {
+    const Axis& axis = request.cube.axis(index);
+    if (axis.ordered()) point[index] = axis.draw(0.5);
+  }
+  return request.make_valid_and_check_new(point) ? std::optional(point) : std::nullopt;
+}
+
 std::optional<Point> guided_opening(ProposalRequest& request) {
   if (const EncodedTrial* start = start_to_follow(request)) {
     for (int draws = 0; draws < kOpeningDraws; ++draws) {

@@ -2,12 +2,12 @@
 /// are at min_step * 2^k, and a trial stops at one for either of two reasons:
 /// - It is behind: the rung has foretold the order of the results, and the trial ranks lower there
 ///   than any of the winners did. So the rule is harsh only where the winners led from the start.
-/// - It is hopeless: the rung has not misled, and the trial would miss the best result even if its
-///   trend held, and it then had the greatest surprise that a completed trial has had.
+/// - It is hopeless: it would miss the best result even on a hopeful reading of its curve, and even
+///   if it then beat that reading by more than any completed trial has.
 ///
-/// A rule that always stopped slow starters could never see one win. So every fourth trial is
-/// spared the first three rungs, every eighth the first four, and so on, which costs each rung the
-/// same.
+/// A rule that always stopped slow starters could never see one win. So every eighth trial is
+/// spared the first three rungs, every sixteenth the first four, and so on, which costs each rung
+/// the same.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -27,19 +27,25 @@ constexpr std::size_t kRivals = 128;
 /// It learns from this many completed trials: the winners, which are the best few, and the latest.
 constexpr std::size_t kLessons = 16;
 constexpr std::size_t kWinners = 3;
-/// How many trials must have completed before one is called hopeless, and before one is called
-/// behind.
-constexpr std::size_t kCompletedForHopeless = 2;
+/// How many trials must have completed before one is called behind.
 constexpr std::size_t kCompletedForBehind = 4;
-/// For each of the two, the share of the pairs of trials that the rung must have put in their final
-/// order.
-constexpr double kAgreementForHopeless = 0.5;
+/// For each of the two reasons, the share of the pairs of trials that the rung must have put in
+/// their final order.
 constexpr double kAgreementForBehind = 0.75;
+constexpr double kAgreementForHopeless = 0.5;
 /// Of the trials that rank below all winners, this share goes on all the same.
-constexpr double kBenefitOfDoubt = 0.2;
+constexpr double kBenefitOfDoubt = 0.35;
+/// A hopeful reading lets a trial keep this share of its latest gain per step until the end, and
+/// gain this many times its latest speedup with each doubling of the steps.
+constexpr double kPaceKept = 0.15;
+constexpr double kSpeedupKept = 2;
+/// The greatest surprise so far is unlikely to be the greatest of all.
+constexpr double kSurpriseMargin = 1.25;
+/// A surprise is large if it is this share of all that the best trial gained in its training.
+constexpr double kLargeSurprise = 0.5;
 /// As shares of a training: before the first a trend says too little to call a trial hopeless, and
 /// after the second a stop saves too little.
-constexpr double kEarliestHopeless = 1.0 / 16;
+constexpr double kEarliestHopeless = 1.0 / 32;
 constexpr double kLatestRung = 0.75;
 
 /// 1 if `a` is ahead of `b`, and a half if they are level.
@@ -126,25 +132,41 @@ class Automatic final : public Policy {
   /// A trial's state at a rung.
   struct Progress {
     double loss = 0;
-    double gain = 0;  ///< How far the loss has fallen since the rung before; never negative.
+    double gain = 0;     ///< How far the loss has fallen since the rung before; never negative.
+    double speedup = 0;  ///< How much more it fell than in the doubling before; never negative.
   };
 
   static Progress progress_at(const std::vector<double>& losses, std::size_t rung) {
-    const double gain = rung == 0 ? 0 : losses[rung - 1] - losses[rung];
-    return {losses[rung], std::isfinite(gain) ? std::max(gain, 0.0) : 0};
+    const auto if_positive = [](double change) {
+      return std::isfinite(change) ? std::max(change, 0.0) : 0;
+    };
+    const auto fall_to = [&](std::size_t end) { return losses[end - 1] - losses[end]; };
+    const double gain = rung < 1 ? 0 : fall_to(rung);
+    const double gain_before = rung < 2 ? 0 : fall_to(rung - 1);
+    return {losses[rung], if_positive(gain), if_positive(gain - gain_before)};
   }
 
   /// The runs of one parameter set are spared alike.
   [[nodiscard]] std::size_t rungs_spared(TrialNumber trial) const {
     const auto halvings = static_cast<std::size_t>(
         std::countr_zero(static_cast<std::uint64_t>(trial / repeats_) + 1));
-    return halvings < 2 ? 0 : halvings + 1;
+    return halvings < 3 ? 0 : halvings;
   }
 
   /// The loss at the last step, if the trend holds.
   [[nodiscard]] double projected(Progress progress, std::size_t rung) const {
     return loss_if_trend_holds(progress.loss, progress.gain, step_of(rung).value,
                                steps_.last->value);
+  }
+
+  /// The loss at the last step, on a hopeful reading. A slow learner gains about as much with each
+  /// step as with the one before, so this extends the curve by steps and not by their doublings.
+  [[nodiscard]] double hoped_for(Progress progress, std::size_t rung) const {
+    const double step = step_of(rung).value;
+    const double last = std::max(steps_.last->value, step);
+    const double pace = progress.gain / (step / 2);
+    return progress.loss - (kPaceKept * pace * (last - step)) -
+           (kSpeedupKept * progress.speedup * std::log2(last / step));
   }
 
   /// The share of the rivals that are ahead, by loss or by trend, whichever is kinder.
@@ -199,17 +221,24 @@ class Automatic final : public Policy {
   }
 
   [[nodiscard]] bool is_hopeless(Progress progress, std::size_t rung) const {
-    const bool has_trend =
-        rung > 0 && step_of(rung).value >= kEarliestHopeless * steps_.last->value;
-    if (!has_trend || completed_.size() < kCompletedForHopeless) return false;
-    if (!foretells_results(rung, kAgreementForHopeless)) return false;
-    std::optional<double> surprise;
+    if (rung == 0 || step_of(rung).value < kEarliestHopeless * steps_.last->value) return false;
+    std::vector<double> surprises;
     for (const Completed& other : completed_) {
       if (rung >= other.losses.size()) continue;
-      const double expected = projected(progress_at(other.losses, rung), rung);
-      surprise = std::max(surprise.value_or(0), expected - other.result);
+      surprises.push_back(hoped_for(progress_at(other.losses, rung), rung) - other.result);
     }
-    return surprise && projected(progress, rung) - *surprise > completed_.front().result;
+    if (surprises.empty()) return false;
+    const double surprise = std::max(std::ranges::max(surprises), 0.0);
+    const Completed& best = completed_.front();
+    const double gained =
+        best.losses.empty() ? 0 : std::max(best.losses.front() - best.result, 0.0);
+    // Large gains that the rung cannot see, as from a late cut in the rate, may well be largest for
+    // the trials that look worst here. So the rung must then have proved itself first.
+    if (surprise > kLargeSurprise * gained &&
+        (surprises.size() < 2 || !foretells_results(rung, kAgreementForHopeless))) {
+      return false;
+    }
+    return hoped_for(progress, rung) - (kSurpriseMargin * surprise) > best.result;
   }
 
   [[nodiscard]] Step step_of(std::size_t rung) const {

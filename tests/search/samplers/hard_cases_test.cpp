@@ -36,6 +36,13 @@ EncodedTrials pointers_to(const std::vector<EncodedTrial>& trials) {
   return pointers;
 }
 
+TEST(GaussianProcessSampler, StartsWithEachNumberAtItsMedian) {
+  const Space space{{"rate", RealRange{1e-4, 1, true}}, {"layers", IntRange{1, 9}}};
+  const Params first = Study(spec_of(SearchMethod::gp, space)).run(1).params().front();
+  EXPECT_NEAR(number(first, "rate"), 0.01, 1e-12);
+  EXPECT_EQ(first.at("layers"), Value(5));
+}
+
 class ModelSampler : public testing::TestWithParam<SearchMethod> {};
 
 TEST_P(ModelSampler, SpendsLessWhenItWeighsCost) {
@@ -147,9 +154,9 @@ TEST(FinalLoss, OfAStoppedTrialKeepsItsLagAndFollowsItsTrend) {
     return estimate_final_loss(trial(Outcome::partial, 2, first, second, second),
                                pointers_to(completed));
   };
-  EXPECT_DOUBLE_EQ(estimate(10, 8), 6) << "a parallel curve";
+  EXPECT_DOUBLE_EQ(estimate(10, 8), 6.6) << "one that gained too slowly to keep its lag";
   EXPECT_DOUBLE_EQ(estimate(20, 8), 6) << "one that was catching up";
-  EXPECT_DOUBLE_EQ(estimate(6.5, 6.5), 5.9) << "one that led, and had stopped gaining";
+  EXPECT_DOUBLE_EQ(estimate(6.5, 6.5), 6.5) << "one that led, and had stopped gaining";
   EXPECT_DOUBLE_EQ(estimate_final_loss({{.outcome = Outcome::partial, .losses = {1}}, {}, 1},
                                        pointers_to(completed)),
                    5)
@@ -167,6 +174,12 @@ TEST(Divergence, OnlyLossesBeyondAWideGapCountAsFailures) {
     return std::ranges::count(results, Outcome::failed, &EncodedTrial::outcome);
   };
   EXPECT_EQ(failures({0.3, 1e9, 0.5, 2.3, 4e3, 0.4}), 2);
+  std::vector<double> mostly_huge{4.5, 3.7, 6};
+  mostly_huge.resize(30, 1e9);
+  EXPECT_EQ(failures(mostly_huge), 27);
+  std::vector<double> closing_in(27, 0.5);
+  closing_in.insert(closing_in.end(), {3e-9, 2e-9, 1e-9});
+  EXPECT_EQ(failures(closing_in), 0);
   EXPECT_EQ(failures({1e-3, 1e-2, 0.1, 1, 10, 100, 1e3}), 0);
   EXPECT_EQ(failures({-0.991, -0.99, -0.99, -0.1}), 0);
   EXPECT_EQ(failures({0, 0, 0, 1, 2}), 0);

@@ -92,11 +92,36 @@ TEST(AutoStopping, StopsAFlatTrialButNotOneThatIsCatchingUp) {
   for (const bool flat : {true, false}) {
     AutoTrainer trainer;
     trainer.train(parallel_curve(0.5));
-    trainer.train(parallel_curve(0.6));
     const int trained =
         trainer.train([&](int step) { return flat ? 1 : 3 - (0.7 * std::log2(step)); });
-    EXPECT_EQ(trained, flat ? 4 : kTrainingSteps);
+    EXPECT_EQ(trained, flat ? 2 : kTrainingSteps);
   }
+}
+
+/// As in boosting, where a high rate is done in a few steps and a lower one ends better.
+TEST(AutoStopping, TellsASlowLearnerThatWillArriveFromOneThatWillNot) {
+  const auto learner = [](double rate, double floor) {
+    return [=](int step) { return floor + ((1 - floor) * std::exp(-rate * step)); };
+  };
+  AutoTrainer trainer;
+  trainer.train(learner(1, 0.3));
+  EXPECT_EQ(trainer.train(learner(0.005, 0)), 2);
+  EXPECT_EQ(trainer.train(learner(0.1, 0.1)), kTrainingSteps);
+}
+
+TEST(AutoStopping, TakesNoNoiseAtTheStartOfALongTrainingForATrend) {
+  constexpr int kLong = 1000;
+  AutoTrainer trainer{EarlyStopping{.max_step = Step{kLong}}};
+  trainer.train([](int step) { return 0.5 + std::exp(-0.02 * step); }, kLong);
+  const Curve stumbling = [](int step) { return step == 2 ? 1.5 : std::exp(-0.02 * step); };
+  EXPECT_EQ(trainer.train(stumbling, kLong), kLong);
+}
+
+TEST(AutoStopping, JudgesByABestTrialThatEndedBeforeTheFirstRung) {
+  AutoTrainer trainer{EarlyStopping{.min_step = Step{4}, .max_step = Step{kTrainingSteps}}};
+  trainer.train([](int /*step*/) { return 0.1; }, 2);
+  trainer.train(parallel_curve(0.5));
+  EXPECT_EQ(trainer.train([](int /*step*/) { return 1; }), 8);
 }
 
 TEST(AutoStopping, SparesSomeTrialsSoThatASlowStarterCanWin) {
