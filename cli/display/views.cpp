@@ -136,8 +136,7 @@ std::string describe_scores(const Spec& spec, const TrialRecord& trial) {
     }
   }
   if (trial.mean_score) {
-    parts.push_back(
-        fmt::format("(mean of {}: {})", spec.repeats, format_number(*trial.mean_score)));
+    parts.push_back(fmt::format("(mean of its set: {})", format_number(*trial.mean_score)));
   }
   return join(parts, " ");
 }

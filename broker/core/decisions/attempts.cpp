@@ -7,6 +7,7 @@
 
 #include "broker/core/decisions/measurements.hpp"
 #include "broker/core/decisions/trials.hpp"
+#include "broker/core/decisions/verdicts.hpp"
 #include "broker/core/experiments/observations.hpp"
 #include "broker/core/scheduling/bad_agents.hpp"
 #include "schemas/base/limits.hpp"
@@ -126,7 +127,7 @@ void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
   const std::optional<Step> rung = experiment.policy->run_until(number);
   record_report(state, experiment, {number, report, std::move(key)});
   if (!ends_training(experiment, report) && experiment.policy->run_until(number) != rung) {
-    record(state, experiment, event::TrialJudged{trial.number, experiment.policy->judge(number)});
+    record(state, experiment, event::TrialJudged{trial.number, verdict_on(experiment, trial)});
   }
 }
 

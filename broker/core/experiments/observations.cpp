@@ -73,11 +73,19 @@ search::Observation observe(const Experiment& experiment, std::int64_t set) {
     return seen;
   }
 
+  // Stopped runs are comparable only at one step, so those that got furthest stand for the set.
+  std::optional<Step> furthest;
+  for (const Trial& run : runs) {
+    if (outcome_of(experiment, run) == search::Outcome::partial)
+      furthest = std::max(furthest, run.step());
+  }
+
   Metrics means;
   double count = 0;
   Seconds seconds{};
   for (const Trial& run : runs) {
     if (outcome_of(experiment, run) != seen.outcome) continue;
+    if (seen.outcome == search::Outcome::partial && run.step() != furthest) continue;
     for (const auto& [name, value] : final_metrics(spec, run)) means[name] += value;
     if (run.state == TrialState::completed && run.score) seen.runs.push_back(experiment.loss(run));
     seconds += run.seconds;

@@ -54,6 +54,19 @@ std::string describe_edge(const Experiment& experiment, const search::Edge& edge
                      edge.upper ? "upper" : "lower", edge.parameter, remedy);
 }
 
+/// A mean that leaves out failed or pruned runs looks better than the set is.
+std::optional<std::string> describe_missing_runs(const Experiment& experiment) {
+  if (!experiment.best) return std::nullopt;
+  const auto runs = experiment.runs_of(experiment.trial(experiment.best->trial).set);
+  const auto completed = std::ranges::count(runs, TrialState::completed, &Trial::state);
+  if (completed == std::ssize(runs)) return std::nullopt;
+  return fmt::format(
+      "only {} of the best set's {} runs completed, so its mean may be too good; `confirm: 12` "
+      "runs "
+      "the leading sets again",
+      completed, runs.size());
+}
+
 }  // namespace
 
 Hints hints_from_advice(const Experiment& experiment, const search::Advice& advice) {
@@ -65,6 +78,7 @@ Hints hints_from_advice(const Experiment& experiment, const search::Advice& advi
         "gives a set the same score, use the best trial and not the recommended one, or let "
         "`confirm: 12` find out");
   }
+  if (auto missing = describe_missing_runs(experiment)) hints.push_back(*std::move(missing));
   if (advice.leaders_tie) {
     hints.push_back(fmt::format("the leading sets tie within the noise of the scores; {}",
                                 experiment.confirming.empty()

@@ -245,6 +245,53 @@ TEST(Broker, RanksRepeatsByTheirMean) {
   EXPECT_EQ(cluster.status().best->mean_score, 0.4);
 }
 
+/// Submits an ASHA search with two runs of each set, and completes the first set with a loss of
+/// 0.5.
+void complete_first_of_repeated_sets(Cluster& cluster) {
+  cluster.submit(kSearch + "trials: 3, repeats: 2, early_stopping: {method: asha, max_step: 9}");
+  for (int run = 0; run < 2; ++run) {
+    const Started worker = cluster.take_started();
+    cluster.report(worker, 1, 0.5);
+    cluster.report(worker, 3, 0.5);
+    cluster.complete(worker, 0.5);
+  }
+}
+
+TEST(Broker, LetsAnUnluckyRunFinishIfAnotherOfItsSetDid) {
+  Cluster cluster;
+  complete_first_of_repeated_sets(cluster);
+  const Started lucky = cluster.take_started();
+  cluster.report(lucky, 1, 0.4);
+  cluster.complete(lucky, 0.4);
+
+  const Started unlucky = cluster.take_started();
+  EXPECT_EQ(cluster.report(unlucky, 1, 0.9), Verdict::proceed);
+  cluster.complete(unlucky, 0.9);
+  EXPECT_EQ(cluster.status().best->mean_score, 0.5);
+}
+
+TEST(Broker, LetsTheFirstRunAtARungDecideForItsSet) {
+  Cluster cluster{{machine("a", 2)}};
+  complete_first_of_repeated_sets(cluster);
+  const Started first = cluster.take_started();
+  const Started second = cluster.take_started();
+
+  EXPECT_EQ(cluster.report(first, 1, 0.1), Verdict::proceed);
+  EXPECT_EQ(cluster.report(second, 1, 0.9), Verdict::proceed);
+  EXPECT_EQ(cluster.report(second, 3, 0.9), Verdict::stop);
+  EXPECT_EQ(cluster.report(first, 3, 0.1), Verdict::stop);
+}
+
+TEST(Broker, SaysWhenTheBestMeanLacksARun) {
+  Cluster cluster;
+  cluster.submit(kSearch + "trials: 2, repeats: 2");
+  cluster.complete(cluster.take_started(), 0.1);
+  cluster.fail(cluster.take_started(), "flaky");
+  cluster.complete_all([](const Started&) { return 0.3; });
+  EXPECT_THAT(cluster.status().hints,
+              testing::Contains(testing::HasSubstr("only 1 of the best set's 2 runs completed")));
+}
+
 TEST(Broker, LeavesInfeasibleAndDominatedTrialsOffTheFront) {
   Cluster cluster;
   cluster.submit(

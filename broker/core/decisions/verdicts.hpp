@@ -1,0 +1,13 @@
+/// Decides whether a trial that has reached a rung goes on.
+#pragma once
+
+#include "broker/core/experiments/experiment.hpp"
+
+namespace tunemq::broker {
+
+/// The policy's verdict, but under `repeats` the first run of a set to reach a rung decides for
+/// all. Judged apart, the unlucky runs would be stopped, and the set's mean would be of the lucky
+/// ones.
+[[nodiscard]] Verdict verdict_on(const Experiment& experiment, const Trial& trial);
+
+}  // namespace tunemq::broker
