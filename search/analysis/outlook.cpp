@@ -19,6 +19,8 @@ constexpr double kLargeGain = 0.1;
 /// In sets for each varying parameter.
 constexpr double kYoungSearch = 4;
 constexpr double kMatureSearch = 6;
+/// Where fewer have completed, as most were stopped early, a long wait for a gain says little.
+constexpr std::size_t kCompletedOfMatureSearch = 3;
 
 }  // namespace
 
@@ -47,7 +49,8 @@ std::optional<bool> more_trials_pay(const Spec& spec, const Cube& cube,
   const double gain_in_last_third = (best_before - best) / (typical - best);
   const double age = static_cast<double>(sets) / static_cast<double>(cube.varying().size());
   const bool gains = gain_in_last_third > kSmallGain;
-  if (age >= kMatureSearch && !gains) return false;
+  const bool few_completed = losses.size() < kCompletedOfMatureSearch * cube.varying().size();
+  if (age >= kMatureSearch && !gains && !few_completed) return false;
   const bool promises =
       age < kYoungSearch || gain_in_last_third > kLargeGain || (age < kMatureSearch && gains);
   return promises && gap >= kOpenGap ? std::optional(true) : std::nullopt;

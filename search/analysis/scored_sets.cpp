@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <unordered_map>
 
@@ -139,8 +140,12 @@ double typical_loss(std::vector<double> losses) {
 }
 
 std::optional<MeasuredNoise> measure_noise(const std::vector<ScoredSet>& sets) {
-  // Poor sets are often far noisier than those that matter.
-  const double worst_to_count = median_of(losses_of(sets));
+  // Poor sets are often far noisier than those that matter, so they count only if no other can.
+  double least_repeated = std::numeric_limits<double>::infinity();
+  for (const ScoredSet& set : sets) {
+    if (all_runs(set).size() > 1) least_repeated = std::min(least_repeated, set.loss);
+  }
+  const double worst_to_count = std::max(median_of(losses_of(sets)), least_repeated);
 
   MeasuredNoise noise;
   double root_of_squares = 0;

@@ -45,7 +45,7 @@ struct MeasuredNoise {
   double freedom = 0;    ///< The degrees of freedom behind it.
 };
 
-/// The noise among good sets; nothing if none of those has run twice.
+/// The noise among good sets, or else of the best that has run twice; nothing if none has.
 [[nodiscard]] std::optional<MeasuredNoise> measure_noise(const std::vector<ScoredSet>& sets);
 
 }  // namespace tunemq::search

@@ -140,6 +140,25 @@ TEST(Advice, RanksRepeatedSetsByTheirMeans) {
   EXPECT_NEAR(estimate.error, 0.5, 0.4);
 }
 
+TEST(Advice, MeasuresNoiseOnAPoorSetIfNoGoodOneRanTwice) {
+  Tuning tuning;
+  tuning.add(square_at(0.1), {1.62});
+  tuning.add(square_at(0.5), {1.65});
+  tuning.add(square_at(0.9), {1.66, 1.70});
+  EXPECT_GT(tuning.advice().recommended->error, 0.01);
+}
+
+TEST(Advice, TakesNoSearchForSettledWhileFewOfItsSetsHaveCompleted) {
+  Space space = unit_square();
+  for (const char* name : {"a", "b"}) space.push_back({name, RealRange{}});
+  Tuning tuning(space);
+  tuning.draw(40, bowl);
+  for (Observation& set : tuning.sets) {
+    if (set.number >= 10) set.outcome = Outcome::partial;
+  }
+  EXPECT_NE(tuning.advice().more_trials_pay, false);
+}
+
 TEST(Advice, RestsOnConfirmingRuns) {
   Tuning tuning;
   tuning.add(square_at(0.1), {0.0});
