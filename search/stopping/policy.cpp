@@ -29,7 +29,8 @@ class FullRuns final : public Policy {
   std::optional<Step> max_step_;
 };
 
-std::string describe_asha(const Spec& spec) {
+/// For a policy that only stops trials. `rule` says what happens at each rung.
+std::string describe_rungs(const Spec& spec, std::string_view rule) {
   const EarlyStopping& rules = *spec.early_stopping;
   const auto policy = make_policy(spec);
   std::vector<std::string> steps;
@@ -40,8 +41,7 @@ std::string describe_asha(const Spec& spec) {
     policy->on_report(0, *rung, 0);
   }
   if (steps.empty()) return "no rung lies below max_step, so no trial is stopped";
-  return fmt::format("rungs at steps {}; at each, the best 1 in {} go on", join(steps, ", "),
-                     format_number(rules.reduction));
+  return fmt::format("rungs at steps {}; at each, {}", join(steps, ", "), rule);
 }
 
 std::vector<std::string> describe_brackets(const EarlyStopping& rules, const StepPlan& plan) {
@@ -127,9 +127,15 @@ std::vector<std::string> describe_stopping(const Spec& spec, std::int64_t slots)
   const EarlyStopping& rules = *spec.early_stopping;
   const std::optional<StepPlan> plan = stated_steps(spec, slots);
   if (rules.method == StoppingMethod::automatic) {
-    return {"the first trials run in full, and show how far behind a trial can be and still win"};
+    std::vector<std::string> lines{
+        "completed trials show how far behind a trial can be and still win"};
+    if (rules.min_step) lines.push_back(describe_rungs(spec, "those too far behind stop"));
+    return lines;
   }
-  if (rules.min_step && rules.method == StoppingMethod::asha) return {describe_asha(spec)};
+  if (rules.min_step && rules.method == StoppingMethod::asha) {
+    return {describe_rungs(spec,
+                           fmt::format("the best 1 in {} go on", format_number(rules.reduction)))};
+  }
   if (rules.min_step && rules.method == StoppingMethod::median) {
     return {fmt::format(
         "at each multiple of step {} that {} trials have reached, those behind the median stop",

@@ -69,7 +69,7 @@ TEST(AutoStopping, StopsMostTrialsAtOnceWhereEarlyLossesPredict) {
     best = std::min(best, result);
     steps += trained;
   }
-  EXPECT_LT(steps, 200 * kTrainingSteps / 5);
+  EXPECT_LT(steps, 200 * kTrainingSteps / 6);
 }
 
 TEST(AutoStopping, LetsEveryNewBestFinishWhereEarlyLossesMislead) {
@@ -154,6 +154,11 @@ TEST(AutoStopping, FindsItsRungsFromThePlanWhenNoStepIsGiven) {
   policy->on_report(0, Step{1}, 7);
   using Rungs = std::vector<std::pair<double, double>>;
   EXPECT_EQ(policy->rungs(0), (Rungs{{0.1, 7}, {0.2, 7}, {0.4, 7}}));
+}
+
+TEST(AutoStopping, DescribesItsRungs) {
+  EXPECT_THAT(describe_stopping(AutoTrainer().spec, 1).back(),
+              testing::StartsWith("rungs at steps 1, 2, 4, 8, 16, 32;"));
 }
 
 TEST(AutoStopping, DoesNotStopATrialThatOutlastsAllCompletedOnes) {
