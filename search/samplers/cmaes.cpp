@@ -22,6 +22,9 @@ using Eigen::VectorXd;
 
 /// The search that is taken over has often stalled in too small a region, so this starts wider.
 constexpr double kTakeoverWidening = 1.5;
+/// The share of the results taken over that give the first shape. The very best alone lie along
+/// wherever that search stalled, and one shaped like them would often stall there too.
+constexpr double kTakeoverShare = 0.8;
 constexpr double kCategoryRate = 0.3;
 constexpr double kCategoryExploration = 0.1;
 /// How many past generations are kept. A result that arrives late makes the later generations be
@@ -114,7 +117,7 @@ class Cmaes final : public Strategy {
     }
   }
 
-  /// It is centred on the user's first set, or shaped like the better half of the results taken
+  /// It is centred on the user's first set, or shaped like the better of the results taken
   /// over.
   [[nodiscard]] Generation first_generation(const History& history) const {
     Generation first{.numbers = Distribution(std::ssize(numeric_axes_))};
@@ -128,7 +131,8 @@ class Cmaes final : public Strategy {
     EncodedTrials earlier = history.results_after(first.last_number);
     earlier.resize(takeover_.results);
     first.last_number = earlier.back()->number;
-    const EncodedTrials leaders = best_of(earlier, 1, std::max<std::size_t>(earlier.size() / 2, 1));
+    const double count = std::ceil(kTakeoverShare * static_cast<double>(earlier.size()));
+    const EncodedTrials leaders = best_of(earlier, 1, static_cast<std::size_t>(count));
     follow_best(first, *leaders.front());
     numbers.mean = numbers_of(leaders.front()->point, numbers.mean);
     const double share = 1 / static_cast<double>(leaders.size());
@@ -139,7 +143,7 @@ class Cmaes final : public Strategy {
       count_categories(first, leader->point, share);
     }
     // So few results may lie in a plane, which the search must be able to leave.
-    numbers.covariance.diagonal().array() += (0.05 * numbers.covariance.diagonal().mean()) + 1e-12;
+    numbers.covariance.diagonal().array() += (0.02 * numbers.covariance.diagonal().mean()) + 1e-12;
     numbers.step_size = kTakeoverWidening;
     numbers.decompose();
     return first;

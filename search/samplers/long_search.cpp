@@ -22,13 +22,13 @@ bool suits_evolution(const Spec& spec, const Cube& cube) {
          2 * fine >= std::ssize(cube.varying());
 }
 
-/// Whether the Gaussian process proposes this set. Its share is a half at first, and falls
+/// Whether the Gaussian process proposes this set. Its share is a quarter at first, and falls
 /// to a quarter of that whenever the search doubles in length.
 bool is_scouting(std::int64_t number, std::int64_t handover) {
   constexpr std::int64_t kLongest = 16;  // From there on the share stays as it is.
   const auto lengths = std::bit_floor(
       static_cast<std::uint64_t>(std::clamp<std::int64_t>(number / handover, 1, kLongest)));
-  return number % static_cast<std::int64_t>(2 * lengths * lengths) == 0;
+  return number % static_cast<std::int64_t>(4 * lengths * lengths) == 0;
 }
 
 class LongSearch final : public Strategy {
