@@ -37,7 +37,7 @@ def test_the_tutorial(tunemq):
     counts = {one["name"]: one["trials"] for one in tunemq.json("list")}
     assert counts == {"first": 20, "line": 45, "distance": 20}
     # The search has no seed, so advice on what it found may or may not appear. No doubt should.
-    advice = re.compile("edge of|tie within the noise|no effect on the score")
+    advice = re.compile("edge of|tie within the noise|no effect on the score|as if they were noisy")
     assert [hint for hint in re.findall("Hint:.*", printed) if not advice.search(hint)] == []
 
 
