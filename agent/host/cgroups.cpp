@@ -22,9 +22,8 @@ namespace {
 /// of the agent's group are moved into this child.
 constexpr std::string_view kLeaf = "/tunemq";
 constexpr std::string_view kTrialPrefix = "trial-";
-/// New processes may start in the group while it is being emptied. And the kernel does not move one
-/// that is exiting, such as what is left of the probe for bubblewrap, but counts it until it is
-/// gone.
+/// New processes may start in the group while it is being emptied. And the kernel counts one that
+/// is exiting, such as the rest of the probe for bubblewrap, but does not move it.
 constexpr int kMaxMoveRounds = 200;
 constexpr std::chrono::milliseconds kPauseBetweenRounds{10};
 /// An empty group is removed only at this age, since another agent may have just made it for a

@@ -117,8 +117,7 @@ class Cmaes final : public Strategy {
     }
   }
 
-  /// It is centred on the user's first set, or shaped like the better of the results taken
-  /// over.
+  /// It is centred on the user's first set, or shaped like the better results taken over.
   [[nodiscard]] Generation first_generation(const History& history) const {
     Generation first{.numbers = Distribution(std::ssize(numeric_axes_))};
     for (const std::size_t axis : categorical_axes_) {

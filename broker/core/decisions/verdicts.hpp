@@ -6,8 +6,7 @@
 namespace tunemq::broker {
 
 /// The policy's verdict, but under `repeats` the first run of a set to reach a rung decides for
-/// all. Judged apart, the unlucky runs would be stopped, and the set's mean would be of the lucky
-/// ones.
+/// all. Judged apart, only the lucky runs would complete, and the set's mean would be too good.
 [[nodiscard]] Verdict verdict_on(const Experiment& experiment, const Trial& trial);
 
 }  // namespace tunemq::broker

@@ -61,10 +61,9 @@ std::optional<std::string> describe_missing_runs(const Experiment& experiment) {
   const auto completed = std::ranges::count(runs, TrialState::completed, &Trial::state);
   if (completed == std::ssize(runs)) return std::nullopt;
   return fmt::format(
-      "only {} of the best set's {} runs completed, so its mean may be too good; `confirm: 12` "
-      "runs "
-      "the leading sets again",
-      completed, runs.size());
+      "only {} of the best set's {} runs completed, so its mean may be too good{}", completed,
+      runs.size(),
+      experiment.confirming.empty() ? "; `confirm: 12` runs the leading sets again" : "");
 }
 
 }  // namespace

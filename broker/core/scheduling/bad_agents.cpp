@@ -20,8 +20,7 @@ constexpr Seconds kWaitForAnotherAgent{10};
 enum class Standard : std::uint8_t {
   /// It is no suspect, and has succeeded or not yet failed.
   sound,
-  /// It is sound, or has failed less often and in another way, so it may only have drawn bad
-  /// inputs.
+  /// It is sound, or has failed less often and in another way, perhaps only on bad inputs.
   better_bet,
 };
 
