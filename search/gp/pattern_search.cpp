@@ -126,6 +126,7 @@ class PatternSearch {
     const std::int64_t count =
         probes_all_values_ ? axis.levels() : std::min(axis.levels(), kMaxCategories);
     std::vector<double> positions;
+    positions.reserve(static_cast<std::size_t>(count));
     const auto first = static_cast<std::int64_t>(request_.random.below(axis.levels()));
     for (std::int64_t turn = 0; turn < count; ++turn) {
       positions.push_back(axis.position_of_level((first + turn) % axis.levels()));

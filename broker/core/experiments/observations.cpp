@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace tunemq::broker {
 namespace {
@@ -23,6 +24,23 @@ search::Outcome outcome_of(const Experiment& experiment, const Trial& trial) {
       break;
   }
   return search::Outcome::abandoned;
+}
+
+/// The runs that give a set with this outcome its result. Stopped runs are comparable only at one
+/// step, so of those it takes the ones that got furthest.
+std::vector<std::reference_wrapper<const Trial>> runs_that_count(const Experiment& experiment,
+                                                                 std::int64_t set,
+                                                                 search::Outcome outcome) {
+  std::vector<std::reference_wrapper<const Trial>> runs;
+  std::optional<Step> furthest;
+  for (const Trial& run : experiment.runs_of(set)) {
+    if (outcome_of(experiment, run) != outcome) continue;
+    runs.emplace_back(run);
+    furthest = std::max(furthest, run.step());
+  }
+  if (outcome == search::Outcome::partial)
+    std::erase_if(runs, [&](const Trial& run) { return run.step() != furthest; });
+  return runs;
 }
 
 }  // namespace
@@ -73,19 +91,10 @@ search::Observation observe(const Experiment& experiment, std::int64_t set) {
     return seen;
   }
 
-  // Stopped runs are comparable only at one step, so those that got furthest stand for the set.
-  std::optional<Step> furthest;
-  for (const Trial& run : runs) {
-    if (outcome_of(experiment, run) == search::Outcome::partial)
-      furthest = std::max(furthest, run.step());
-  }
-
   Metrics means;
   double count = 0;
   Seconds seconds{};
-  for (const Trial& run : runs) {
-    if (outcome_of(experiment, run) != seen.outcome) continue;
-    if (seen.outcome == search::Outcome::partial && run.step() != furthest) continue;
+  for (const Trial& run : runs_that_count(experiment, set, seen.outcome)) {
     for (const auto& [name, value] : final_metrics(spec, run)) means[name] += value;
     if (run.state == TrialState::completed && run.score) seen.runs.push_back(experiment.loss(run));
     seconds += run.seconds;
