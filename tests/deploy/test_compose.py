@@ -210,12 +210,13 @@ def test_autoscale_goes_from_no_agent_to_three_and_back_and_loses_nothing(stack,
     trials = tunemq.results("burst")
     assert [trial["attempts"] for trial in trials] == [1] * 6
     assert len(agents_that_completed(tunemq, "burst")) == 3
-    assert_consumed_once(stack, "burst", trials)
     still_up = ("ps", "--quiet", *(f"--filter=id={name}" for name in (*older, newest)))
     wait_until(lambda: not docker(*still_up), "the containers to end")
     scaled = tunemq.path / "scaled"
     wait_until(lambda: scaled.read_text() == "0\n", "the last command", DOCKER_PATIENCE)
     scaler.stop()
+    # Compose fails if a container goes while it lists them, so this waits for the scaling to end.
+    assert_consumed_once(stack, "burst", trials)
     stack.up()
 
 
