@@ -83,17 +83,27 @@ def test_memory_that_no_process_holds_counts_too(tunemq):
 
 
 def test_the_kernel_stops_threads_that_outrun_the_count(tunemq, delegated):
+    """The stacks share one mapping. User-mode Linux goes over every mapping for each new thread,
+    so Python's own threads, which map a stack each, would take minutes."""
     program = """
-        import _thread, signal, time
+        import signal
+        from ctypes import CDLL, addressof, c_char, c_void_p, create_string_buffer
+        from mmap import MAP_PRIVATE, mmap
 
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        _thread.stack_size(1 << 16)
-        for _ in range(3000):
-            _thread.start_new_thread(time.sleep, (600,))
+        libc, size = CDLL(None), 1 << 15
+        stacks = mmap(-1, 3000 * size, MAP_PRIVATE)
+        libc.pthread_attr_init(options := create_string_buffer(128))
+        for start in range(0, len(stacks), size):
+            stack = c_void_p(addressof(c_char.from_buffer(stacks, start)))
+            libc.pthread_attr_setstack(options, stack, size)
+            if libc.pthread_create(create_string_buffer(8), options, libc.pause, None):
+                break
+        libc.pause()
     """
     tunemq.write("train.py", program)
     [trial] = tunemq.run({"command": [PYTHON, "train.py"], "sandbox": "strict"}, expect=1)
 
-    assert trial["error"]["kind"] == "oom" or "can't start new thread" in trial["error"]["message"]
-    assert int((delegated / "pids.peak").read_text()) < 1400
+    assert "1024 processes and threads" in trial["error"]["message"]
+    assert 1024 < int((delegated / "pids.peak").read_text()) < 1400
     wait_until(lambda: not list(delegated.glob("trial-*")), "the trial's group to go")
