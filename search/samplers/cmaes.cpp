@@ -2,12 +2,17 @@
 /// distribution they were drawn from. So no trial waits for a generation to end, and the state can
 /// be rebuilt from the history. The values of a categorical choice have no order, so each is drawn
 /// about as often as it occurred among the best results.
+///
+/// Where it takes over a search, there are results enough to tell good draws from bad ones. It then
+/// makes several draws for each trial, and proposes the most promising.
 #include <algorithm>
 #include <cmath>
 #include <deque>
 #include <limits>
 
+#include "search/analysis/statistics.hpp"
 #include "search/samplers/cma_distribution.hpp"
+#include "search/samplers/cma_screening.hpp"
 #include "search/samplers/ranking.hpp"
 #include "search/samplers/strategy.hpp"
 
@@ -20,17 +25,21 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-/// The search that is taken over has often stalled in too small a region, so this starts wider.
-constexpr double kTakeoverWidening = 1.5;
 /// The share of the results taken over that give the first shape. The very best alone lie along
 /// wherever that search stalled, and one shaped like them would often stall there too.
 constexpr double kTakeoverShare = 0.8;
+/// The share of that shape's mean variance that is added in every direction, for the same reason.
+constexpr double kTakeoverRounding = 0.25;
+/// After a takeover a trial is picked from this many draws, by the nearest of the latest results.
+constexpr std::size_t kScreenedDraws = 32;
+constexpr std::size_t kNearestResults = 100;
+constexpr std::int64_t kLatestResults = 256;
 constexpr double kCategoryRate = 0.3;
 constexpr double kCategoryExploration = 0.1;
 /// How many past generations are kept. A result that arrives late makes the later generations be
 /// computed again; if it is older than all those kept, they are all computed from the start.
 constexpr std::size_t kKeptGenerations = 64;
-constexpr int kMaxCmaDraws = 48;
+constexpr int kMaxWidenings = 48;
 
 struct Generation {
   std::int64_t last_number = std::numeric_limits<std::int64_t>::min();
@@ -68,17 +77,51 @@ class Cmaes final : public Strategy {
 
   std::optional<Point> suggest(ProposalRequest& request) override {
     catch_up(request.history);
+    const std::size_t wanted = takeover_.results == 0 ? 1 : kScreenedDraws;
+    std::vector<Point> draws;
     // With discrete values, a narrow distribution keeps drawing sets that were tried. So it is
     // widened a little after each such draw.
-    double widening = 1;
-    for (int draws = 0; draws < kMaxCmaDraws; ++draws, widening *= 1.2) {
-      Point point = draw(generations_.back(), widening, request.random);
-      if (request.make_valid_and_check_new(point)) return point;
+    for (int widenings = 0; draws.size() < wanted && widenings < kMaxWidenings;) {
+      Point point = draw(generations_.back(), std::pow(1.2, widenings), request.random);
+      if (request.make_valid_and_check_new(point)) {
+        draws.push_back(std::move(point));
+      } else {
+        ++widenings;
+      }
     }
-    return std::nullopt;
+    if (draws.empty()) return std::nullopt;
+    return draws.size() == 1 ? draws.front() : screened(draws, request.history);
   }
 
  private:
+  [[nodiscard]] const Point& screened(const std::vector<Point>& draws,
+                                      const History& history) const {
+    const EncodedTrials latest =
+        history.results_after(generations_.back().last_number - kLatestResults);
+    std::vector<double> distances;
+    for (const EncodedTrial* result : latest) distances.push_back(offset_of(result->point).norm());
+    EncodedTrials nearest;
+    for (const std::size_t index : ascending_order(distances)) {
+      if (nearest.size() < kNearestResults) nearest.push_back(latest[index]);
+    }
+    nearest = best_of(nearest, 1, nearest.size());
+
+    MatrixXd known(numeric_axes_.size(), nearest.size());
+    for (Index rank = 0; rank < known.cols(); ++rank) {
+      known.col(rank) = offset_of(nearest[rank]->point);
+    }
+    MatrixXd drawn(numeric_axes_.size(), draws.size());
+    for (Index index = 0; index < drawn.cols(); ++index) drawn.col(index) = offset_of(draws[index]);
+    return draws[cma::most_promising(drawn, known)];
+  }
+
+  /// The point's offset from the centre of the search, in units that make a usual draw's 1 long.
+  [[nodiscard]] VectorXd offset_of(const Point& point) const {
+    const Distribution& numbers = generations_.back().numbers;
+    const VectorXd step = numbers_of(point, numbers.mean) - numbers.mean;
+    return numbers.inverse_root * step / (numbers.step_size * rates_.usual_length);
+  }
+
   void catch_up(const History& history) {
     if (generations_.empty()) generations_.push_back(first_generation(history));
     EncodedTrials members;
@@ -141,9 +184,9 @@ class Cmaes final : public Strategy {
       numbers.covariance += share * step * step.transpose();
       count_categories(first, leader->point, share);
     }
-    // So few results may lie in a plane, which the search must be able to leave.
-    numbers.covariance.diagonal().array() += (0.02 * numbers.covariance.diagonal().mean()) + 1e-12;
-    numbers.step_size = kTakeoverWidening;
+    const double variance = numbers.covariance.diagonal().mean();
+    numbers.covariance.diagonal().array() += (kTakeoverRounding * variance) + 1e-12;
+    numbers.step_size = 1;
     numbers.decompose();
     return first;
   }

@@ -230,6 +230,20 @@ TEST(InferredConditions, FindValuesThresholdsAndBothTogether) {
             95);
 }
 
+TEST(LongSearch, AutoScreensItsDrawsAndSoOutrunsPlainEvolution) {
+  const Judge cone = scoring([](const Params& p) {
+    double sum = 0;
+    for (const auto& [name, value] : p) sum += std::abs(*value.number() - 0.3);
+    return sum;
+  });
+  const Space space = square_and(4);
+  Study study(spec_of(SearchMethod::automatic, space));
+  study.sets = Study(spec_of(SearchMethod::random, space)).run(1100, cone).sets;
+  for (const Observation& set : study.sets) study.sampler->observe(set);
+  EXPECT_LT(4 * study.run(400, cone).best_loss(),
+            Study(spec_of(SearchMethod::cmaes, space)).run(400, cone).best_loss());
+}
+
 TEST(LongSearch, AutoFollowsAKinkedValleyAndProposesTheSameAfterARestart) {
   const Judge valley = scoring([](const Params& p) {
     const double x = number(p, "x") - 0.8;
