@@ -77,9 +77,10 @@ class PatternSearch {
     std::vector<Point> probes;
     std::vector<std::size_t> probed_axes;
     std::vector<bool> probed(request_.cube.size());
+    const std::size_t axes = request_.cube.varying().size();
+    const bool skips_some = axes > kMaxProbedAxes && !probes_all_values_;
     for (const std::size_t axis : request_.cube.varying()) {
-      const std::size_t axes = request_.cube.varying().size();
-      if (axes > kMaxProbedAxes && request_.random.below(axes) >= kMaxProbedAxes) continue;
+      if (skips_some && request_.random.below(axes) >= kMaxProbedAxes) continue;
       probed[axis] = true;
       for (const double position : positions_to_probe(axis)) {
         Point probe = best_.point;
