@@ -7,7 +7,7 @@ namespace tunemq::search {
 namespace {
 
 /// The fewer there are to pick from, the less the model's opinion counts.
-constexpr double kFewestCandidates = 10;
+constexpr double kFewestCandidates = 5;
 constexpr double kMaxCandidates = 128;
 
 }  // namespace
@@ -18,7 +18,7 @@ std::vector<Point> exploration_candidates(ProposalRequest& request, const Encode
   double stopped = 0;
   for (const EncodedTrial* result : results) {
     full_steps = std::max(full_steps, result->step);
-    if (result->outcome != Outcome::partial) continue;
+    if (!result->was_stopped()) continue;
     stopped_steps += result->step;
     stopped += 1;
   }

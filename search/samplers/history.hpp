@@ -25,6 +25,8 @@ struct EncodedTrial {
   [[nodiscard]] bool is_result() const {
     return outcome != Outcome::pending && outcome != Outcome::abandoned;
   }
+  /// Whether early stopping pruned or paused it.
+  [[nodiscard]] bool was_stopped() const { return outcome == Outcome::partial; }
   [[nodiscard]] bool is_feasible() const { return outcome != Outcome::failed && violation == 0; }
 
   std::int64_t number;
