@@ -36,8 +36,9 @@ struct ScoredSet {
 
 [[nodiscard]] std::vector<double> losses_of(std::span<const ScoredSet> sets);
 
-/// The median of the first kFirstResults losses, which a search finds before it has learnt much.
+/// A search finds this many results before it has learnt much.
 inline constexpr std::size_t kFirstResults = 10;
+/// The median of the first kFirstResults losses.
 [[nodiscard]] double typical_loss(std::vector<double> losses);
 
 struct MeasuredNoise {

@@ -21,9 +21,7 @@ constexpr double kFailureMargin = 1;
 /// few.
 double boldness_for(const Cube& cube, const EncodedTrials& results) {
   constexpr double kFewResults = 10;
-  const bool any_stopped =
-      std::ranges::count(results, Outcome::partial, &EncodedTrial::outcome) > 0;
-  if (!cube.is_coarse_grid() && !any_stopped) return 1;
+  if (!cube.is_coarse_grid() && std::ranges::none_of(results, &EncodedTrial::was_stopped)) return 1;
   return 1 + (kFewResults / static_cast<double>(results.size()));
 }
 

@@ -6,13 +6,13 @@
 #include <span>
 #include <vector>
 
+#include "search/analysis/scored_sets.hpp"
+
 namespace tunemq::search {
 namespace {
 
 /// A gap is wide if it is this many times both the size and the range of the losses below it.
 constexpr double kWideGap = 30;
-/// This many first results owe little to the search.
-constexpr std::size_t kEarlyResults = 10;
 
 /// The highest loss below the first wide gap; `losses` are in the order of their trials. Those
 /// below the gap must be a third of all, or include an early one. Otherwise they may be a few that
@@ -20,7 +20,7 @@ constexpr std::size_t kEarlyResults = 10;
 std::optional<double> highest_sound_loss(std::vector<double> losses) {
   if (losses.empty()) return std::nullopt;
   const double early =
-      std::ranges::min(std::span(losses).first(std::min(kEarlyResults, losses.size())));
+      std::ranges::min(std::span(losses).first(std::min(kFirstResults, losses.size())));
   std::ranges::sort(losses);
   for (std::size_t above = 3; above < losses.size(); ++above) {
     if (above < losses.size() / 3 && losses[above] <= early) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "search/analysis/statistics.hpp"
@@ -33,8 +34,6 @@ struct TrainingData {
   }
 };
 
-bool was_stopped(const EncodedTrial* result) { return result->outcome == Outcome::partial; }
-
 TrainingData as_ranks(const EncodedTrials& results) {
   const auto rank_histories = ranks_by_rung(results);
   std::set<double> steps;
@@ -60,14 +59,14 @@ TrainingData as_ranks(const EncodedTrials& results) {
 
 TrainingData with_progress(const EncodedTrials& results) {
   EncodedTrials completed = results;
-  std::erase_if(completed, was_stopped);
+  std::erase_if(completed, std::mem_fn(&EncodedTrial::was_stopped));
   if (results.size() > kMostResultsPerCompleted * completed.size()) return as_ranks(results);
   std::size_t most_rungs = 1;
   for (const EncodedTrial* result : results)
     most_rungs = std::max(most_rungs, result->rungs.size());
   TrainingData data;
   for (const EncodedTrial* result : results) {
-    if (was_stopped(result)) {
+    if (result->was_stopped()) {
       const std::size_t passed = std::max<std::size_t>(result->rungs.size(), 1) - 1;
       const double share = static_cast<double>(passed) / static_cast<double>(most_rungs);
       data.add(*result, std::lerp(kLeastProgress, kMostProgress, share),
@@ -85,7 +84,7 @@ Surrogate::Surrogate(const Cube& cube, EncodedTrials results, std::size_t object
                      Random& random) {
   std::erase_if(results, [&](const EncodedTrial* one) { return one->losses.size() <= objective; });
   TrainingData data;
-  if (objective == 0 && std::ranges::any_of(results, was_stopped)) {
+  if (objective == 0 && std::ranges::any_of(results, &EncodedTrial::was_stopped)) {
     data = with_progress(results);
     Space space = cube.space();
     space.push_back({.domain = RealRange{}});

@@ -36,8 +36,8 @@ EncodedTrials results_to_model(const ProposalRequest& request) {
   const auto points =
       std::min(kMaxResults, static_cast<std::size_t>(std::sqrt(kFitWork / per_pair)));
   // With early stopping a result can add two points to the model.
-  const bool any_partial = std::ranges::count(most, Outcome::partial, &EncodedTrial::outcome) > 0;
-  return request.history.representative_results(any_partial ? points / 2 : points);
+  const bool any_stopped = std::ranges::any_of(most, &EncodedTrial::was_stopped);
+  return request.history.representative_results(any_stopped ? points / 2 : points);
 }
 
 /// On a rugged grid, one unlucky result can make the model avoid a value of a parameter altogether.
