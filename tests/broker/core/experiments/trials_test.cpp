@@ -282,6 +282,17 @@ TEST(Broker, LetsTheFirstRunAtARungDecideForItsSet) {
   EXPECT_EQ(cluster.report(first, 3, 0.1), Verdict::stop);
 }
 
+TEST(Broker, StopsTheOtherRunsOfASetThatItsProgramPruned) {
+  Cluster cluster;
+  complete_first_of_repeated_sets(cluster);
+  const Started first = cluster.take_started();
+  cluster.report(first, 1, 0.1);
+  cluster.tell(first, WorkerPruned{"too large"});
+  cluster.tell(first, WorkerEnded{Ending::stopped});
+
+  EXPECT_EQ(cluster.report(cluster.take_started(), 1, 0.1), Verdict::stop);
+}
+
 TEST(Broker, SaysWhenTheBestMeanLacksARun) {
   Cluster cluster;
   cluster.submit(kSearch + "trials: 2, repeats: 2");
