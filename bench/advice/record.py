@@ -118,6 +118,10 @@ def one_cycle(progress: float) -> float:
     return 0.02 + min(progress / 0.3, (1 - progress) / 0.7)
 
 
+def warm_restarts(progress: float) -> float:
+    return cosine_decay(2 * progress % 1)
+
+
 def constant(_progress: float) -> float:
     return 1
 
@@ -160,6 +164,7 @@ def problems() -> dict[str, Problem]:
     diabetes = split(*datasets.load_diabetes(return_X_y=True))
     spheres = split(*datasets.make_gaussian_quantiles(n_samples=1000, n_features=6, random_state=0))
     hastie = split(*datasets.make_hastie_10_2(700, random_state=0))
+    impedance = split(*datasets.make_friedman3(700, noise=0.1, random_state=0))
     return {
         "network_step_decay": Problem(layers, partial(network, digits, step_decay)),
         "boosting_friedman": Problem(trees, partial(boosting, friedman, False)),
@@ -173,6 +178,9 @@ def problems() -> dict[str, Problem]:
         "adam_clusters": Problem(moments, partial(adam, clusters, True)),
         "adam_friedman": Problem(moments, partial(adam, friedman, False)),
         "cart_pole": Problem(agents, partial(cart_pole.train, STEPS)),
+        "network_restarts": Problem(layers, partial(network, spheres, warm_restarts)),
+        "boosting_impedance": Problem(trees, partial(boosting, impedance, False)),
+        "adam_hastie": Problem(moments, partial(adam, hastie, True)),
     }
 
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .tasks import Losses, Parameter, Params, Task, Tasks
 
 Entry = dict[str, Any]
@@ -104,13 +106,11 @@ def curve_task(entry: Entry, rows: Rows) -> Task:
             for p in space
         ]
 
-    places = [place(row) for row in rows]
+    places = np.array([place(row) for row in rows])
     curves = [[float(row[f"step_{i + 1}"]) for i in range(entry["steps"])] for row in rows]
 
     def nearest(params: Params) -> Losses:
-        target = place(params)
-        distances = [math.dist(target, other) for other in places]
-        return curves[distances.index(min(distances))]
+        return curves[int(np.square(places - place(params)).sum(axis=1).argmin())]
 
     best, median = entry["best_value"], entry["median_value"]
     return Task(space, nearest, [best], [median], steps=entry["steps"])
