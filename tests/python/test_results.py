@@ -41,7 +41,7 @@ def test_a_settled_search_says_that_more_trials_are_unlikely_to_pay():
         for trial in study:
             study.tell(trial, (trial.params["x"] - 1) ** 2)
 
-    assert "unlikely" in study.outlook.text
+    assert "unlikely to add 1% to what the search has gained" in study.outlook.text
     assert vars(study.outlook) == study.results().status["outlook"]
 
 

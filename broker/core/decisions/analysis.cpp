@@ -39,7 +39,7 @@ std::optional<Outlook> outlook(const Experiment& experiment, std::optional<bool>
   if (!more_trials_pay || used_up) return std::nullopt;
   return Outlook{*more_trials_pay, *more_trials_pay
                                        ? "More trials are likely to find a better set."
-                                       : "More trials are unlikely to find a much better set."};
+                                       : "More trials are unlikely to add 1% to what the search has gained."};
 }
 
 }  // namespace
