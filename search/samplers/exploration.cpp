@@ -7,7 +7,7 @@ namespace tunemq::search {
 namespace {
 
 /// The fewer there are to pick from, the less the model's opinion counts.
-constexpr double kFewestCandidates = 5;
+constexpr double kFewestCandidates = 10;
 constexpr double kMaxCandidates = 128;
 
 }  // namespace

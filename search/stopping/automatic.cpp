@@ -1,21 +1,17 @@
 /// Early stopping that learns from the completed trials how far early losses can be trusted. Rungs
-/// are at min_step * 2^k, and a trial stops at one for any of three reasons:
-/// - It starts poorly: at an early rung, most others are ahead. Early losses usually predict, and
-///   proving that takes several whole trainings, so this holds until the completed trials refute
-///   it.
+/// are at min_step * 2^k, and a trial stops at one for either of two reasons:
 /// - It is behind: the rung has foretold the order of the results, and the trial ranks lower there
 ///   than any of the winners did. So the rule is harsh only where the winners led from the start.
 /// - It is hopeless: it would miss the best result even on a hopeful reading of its curve, and even
 ///   if it then beat that reading by more than any completed trial has.
 ///
-/// A rule that always stopped slow starters could never see one win. So every fourth trial stops
-/// only if it is hopeless. Every 32nd is also spared the first five rungs, every 64th the first
-/// six, and so on, which costs each rung the same.
+/// A rule that always stopped slow starters could never see one win. So every eighth trial is
+/// spared the first three rungs, every sixteenth the first four, and so on, which costs each rung
+/// the same.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <deque>
-#include <span>
 #include <unordered_map>
 
 #include "search/stopping/methods.hpp"
@@ -31,30 +27,25 @@ constexpr std::size_t kRivals = 128;
 /// It learns from this many completed trials: the winners, which are the best few, and the latest.
 constexpr std::size_t kLessons = 16;
 constexpr std::size_t kWinners = 3;
-/// How many trials must have completed before the ranks of the winners are trusted.
-constexpr std::size_t kCompletedForWinners = 4;
-/// A rung must have put these shares of the pairs of completed trials in their final order, to have
-/// proved itself, and not to be refuted.
-constexpr double kAgreementProved = 0.75;
-constexpr double kAgreementUnrefuted = 0.5;
-/// A start is poor if more than this share of at least so many rivals are ahead. It is judged at
-/// this many rungs, the first that show a trend.
-constexpr double kAheadOfPoorStart = 0.25;
-constexpr std::size_t kRivalsForPoorStart = 6;
-constexpr std::size_t kStartRungs = 2;
+/// How many trials must have completed before one is called behind.
+constexpr std::size_t kCompletedForBehind = 4;
+/// For each of the two reasons, the share of the pairs of trials that the rung must have put in
+/// their final order.
+constexpr double kAgreementForBehind = 0.75;
+constexpr double kAgreementForHopeless = 0.5;
 /// Of the trials that rank below all winners, this share goes on all the same.
 constexpr double kBenefitOfDoubt = 0.35;
 /// A hopeful reading lets a trial keep this share of its latest gain per step until the end, and
 /// gain this many times its latest speedup with each doubling of the steps.
-constexpr double kPaceKept = 0.08;
-constexpr double kSpeedupKept = 3;
+constexpr double kPaceKept = 0.15;
+constexpr double kSpeedupKept = 2;
 /// The greatest surprise so far is unlikely to be the greatest of all.
 constexpr double kSurpriseMargin = 1.25;
 /// A surprise is large if it is this share of all that the best trial gained in its training.
 constexpr double kLargeSurprise = 0.5;
-/// As shares of a training: before the first a trend says too little, and after the second a stop
-/// saves too little.
-constexpr double kEarliestTrend = 1.0 / 32;
+/// As shares of a training: before the first a trend says too little to call a trial hopeless, and
+/// after the second a stop saves too little.
+constexpr double kEarliestHopeless = 1.0 / 32;
 constexpr double kLatestRung = 0.75;
 
 /// 1 if `a` is ahead of `b`, and a half if they are level.
@@ -110,13 +101,9 @@ class Automatic final : public Policy {
     const std::size_t rung = run->second.losses.size() - 1;
     const Progress progress = progress_at(run->second.losses, rung);
     if (progress.loss == kWorstLoss) return Verdict::stop;
-    // How often 2 divides the number of the trial's set, counted from 1. Its runs are spared alike.
-    const auto halvings = static_cast<std::size_t>(
-        std::countr_zero(static_cast<std::uint64_t>(trial / repeats_) + 1));
-    if (!steps_.last || (halvings >= 5 && rung < halvings)) return Verdict::proceed;
-    const bool ranks_too_low =
-        halvings < 2 && (starts_poorly(progress, rung) || is_behind(progress, rung));
-    return ranks_too_low || is_hopeless(progress, rung) ? Verdict::stop : Verdict::proceed;
+    if (!steps_.last || rung < rungs_spared(trial)) return Verdict::proceed;
+    return is_behind(progress, rung) || is_hopeless(progress, rung) ? Verdict::stop
+                                                                    : Verdict::proceed;
   }
 
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
@@ -159,8 +146,11 @@ class Automatic final : public Policy {
     return {losses[rung], if_positive(gain), if_positive(gain - gain_before)};
   }
 
-  [[nodiscard]] bool shows_trend(std::size_t rung) const {
-    return rung > 0 && step_of(rung).value >= kEarliestTrend * steps_.last->value;
+  /// The runs of one parameter set are spared alike.
+  [[nodiscard]] std::size_t rungs_spared(TrialNumber trial) const {
+    const auto halvings = static_cast<std::size_t>(
+        std::countr_zero(static_cast<std::uint64_t>(trial / repeats_) + 1));
+    return halvings < 3 ? 0 : halvings;
   }
 
   /// The loss at the last step, if the trend holds.
@@ -211,48 +201,27 @@ class Automatic final : public Policy {
     return std::max(by_loss, by_trend) >= agreement * all;
   }
 
-  /// If a later rung misleads, this one was right only by chance.
-  [[nodiscard]] bool foretells_results_from(std::size_t rung, double agreement) const {
-    for (std::size_t later = rung; rung_step(later); ++later) {
-      if (!foretells_results(later, agreement)) return false;
-    }
-    return true;
-  }
-
-  /// The largest share of the rivals that is ahead of one of the best `count` completed trials.
-  [[nodiscard]] double share_ahead_of_winners(std::size_t rung, std::size_t count) const {
-    double largest = 0;
-    for (const Completed& winner : std::span(completed_).first(count)) {
-      if (rung >= winner.losses.size()) return 1;
-      largest = std::max(largest, share_ahead(progress_at(winner.losses, rung), rung));
-    }
-    return largest;
-  }
-
-  [[nodiscard]] bool starts_poorly(Progress progress, std::size_t rung) const {
-    const bool is_start =
-        shows_trend(rung) && (rung < kStartRungs || !shows_trend(rung - kStartRungs));
-    if (!is_start || completed_.empty() || rivals_[rung].size() < kRivalsForPoorStart) return false;
-    // A start as good as that of a trusted winner is not poor.
-    const std::size_t winners = completed_.size() < kCompletedForWinners ? 0 : 1;
-    const double allowed = std::max(kAheadOfPoorStart, share_ahead_of_winners(rung, winners));
-    return share_ahead(progress, rung) > allowed &&
-           foretells_results_from(rung, kAgreementUnrefuted);
-  }
-
   [[nodiscard]] bool is_behind(Progress progress, std::size_t rung) const {
-    if (completed_.size() < kCompletedForWinners ||
+    if (completed_.size() < kCompletedForBehind ||
         completed_.front().result == completed_.back().result) {
       return false;
     }
+    // If a later rung misleads, this one was right only by chance.
+    for (std::size_t later = rung; rung_step(later); ++later) {
+      if (!foretells_results(later, kAgreementForBehind)) return false;
+    }
+    double furthest_behind = 0;
     // Of a few completed trials, only the better half are winners.
-    const std::size_t winners = std::min(kWinners, (completed_.size() + 1) / 2);
-    const double allowed = std::lerp(share_ahead_of_winners(rung, winners), 1.0, kBenefitOfDoubt);
-    return share_ahead(progress, rung) > allowed && foretells_results_from(rung, kAgreementProved);
+    for (std::size_t place = 0; place < std::min(kWinners, (completed_.size() + 1) / 2); ++place) {
+      const std::vector<double>& losses = completed_[place].losses;
+      if (rung >= losses.size()) return false;
+      furthest_behind = std::max(furthest_behind, share_ahead(progress_at(losses, rung), rung));
+    }
+    return share_ahead(progress, rung) > std::lerp(furthest_behind, 1.0, kBenefitOfDoubt);
   }
 
   [[nodiscard]] bool is_hopeless(Progress progress, std::size_t rung) const {
-    if (!shows_trend(rung)) return false;
+    if (rung == 0 || step_of(rung).value < kEarliestHopeless * steps_.last->value) return false;
     std::vector<double> surprises;
     for (const Completed& other : completed_) {
       if (rung >= other.losses.size()) continue;
@@ -266,7 +235,7 @@ class Automatic final : public Policy {
     // Large gains that the rung cannot see, as from a late cut in the rate, may well be largest for
     // the trials that look worst here. So the rung must then have proved itself first.
     if (surprise > kLargeSurprise * gained &&
-        (surprises.size() < 2 || !foretells_results(rung, kAgreementUnrefuted))) {
+        (surprises.size() < 2 || !foretells_results(rung, kAgreementForHopeless))) {
       return false;
     }
     return hoped_for(progress, rung) - (kSurpriseMargin * surprise) > best.result;

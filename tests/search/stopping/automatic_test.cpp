@@ -124,31 +124,14 @@ TEST(AutoStopping, JudgesByABestTrialThatEndedBeforeTheFirstRung) {
   EXPECT_EQ(trainer.train([](int /*step*/) { return 1; }), 8);
 }
 
-/// It speeds up, and so is not hopeless, but is behind all parallel curves at the first rungs.
-double slow_start(int step) { return 9 - (0.2 * step * step); }
-
-TEST(AutoStopping, StopsAPoorStartOnceItHasRivalsButSparesEveryFourthTrial) {
-  AutoTrainer trainer;
-  trainer.train(parallel_curve(0.1));
-  for (int trial = 1; trial < 6; ++trial) trainer.train(parallel_curve(3));
-  EXPECT_EQ(trainer.train([](int step) { return slow_start(step) - 1; }), 2);
-  EXPECT_EQ(trainer.train(slow_start), kTrainingSteps);
-}
-
-TEST(AutoStopping, LetsAPoorStartGoOnOnceOneHasWon) {
-  AutoTrainer trainer;
-  trainer.train(parallel_curve(0.1));
-  EXPECT_EQ(trainer.train([](int step) { return slow_start(std::min(step, 8)); }), kTrainingSteps);
-  for (int trial = 2; trial < 6; ++trial) trainer.train(parallel_curve(9));
-  EXPECT_EQ(trainer.train([](int step) { return 2 * slow_start(step); }), kTrainingSteps);
-}
-
 TEST(AutoStopping, SparesSomeTrialsSoThatASlowStarterCanWin) {
   AutoTrainer trainer;
   for (const double result : {0.1, 0.2, 0.3, 0.4}) trainer.train(parallel_curve(result));
-  const Curve slow = [](int step) { return step < 20 ? 5.0 : 0.0; };
-  for (int trial = 4; trial < 31; ++trial) EXPECT_LE(trainer.train(slow), 2) << trial;
-  EXPECT_EQ(trainer.train(slow), kTrainingSteps);
+  const Curve slow = [](int step) { return step < 6 ? 5.0 : 0.0; };
+  std::vector<int> trained;
+  for (int trial = 4; trial < 8; ++trial) trained.push_back(trainer.train(slow));
+  EXPECT_LT(trained.front(), 6);
+  EXPECT_EQ(trained.back(), kTrainingSteps);
 }
 
 TEST(AutoStopping, StopsOnlyADivergedTrialUntilItKnowsTheLastStep) {
