@@ -208,10 +208,12 @@ struct TrialJudged {
   static constexpr std::string_view kType = "trial_judged";
   TrialNumber trial = 0;
   Verdict verdict = Verdict::proceed;
+  std::optional<std::string> reason;  ///< Why it stops.
 
   static void fields(auto& self, auto& field) {
     field("trial", self.trial);
     field("verdict", self.verdict);
+    field("reason", self.reason);
   }
 };
 

@@ -44,14 +44,15 @@ class Asha final : public Policy {
     return rung_step(progress_of(trial).losses.size());
   }
 
-  [[nodiscard]] Verdict judge(TrialNumber trial) const override {
+  [[nodiscard]] StopReason reason_to_stop(TrialNumber trial) const override {
     const TrialProgress& progress = progress_of(trial);
-    if (progress.finishing) return Verdict::proceed;
+    if (progress.finishing) return {};
     for (std::size_t rung = progress.judged; rung < progress.losses.size(); ++rung) {
       const double loss = progress.losses[rung];
-      if (!std::isfinite(loss) || loss > rungs_[rung].cutoff().first) return Verdict::stop;
+      if (!std::isfinite(loss)) return kDiverged;
+      if (loss > rungs_[rung].cutoff().first) return "it was not among the best at its rung";
     }
-    return Verdict::proceed;
+    return {};
   }
 
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {

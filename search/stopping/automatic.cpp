@@ -95,15 +95,16 @@ class Automatic final : public Policy {
     return rung_step(run == runs_.end() ? 0 : run->second.losses.size());
   }
 
-  [[nodiscard]] Verdict judge(TrialNumber trial) const override {
+  [[nodiscard]] StopReason reason_to_stop(TrialNumber trial) const override {
     const auto run = runs_.find(trial);
-    if (run == runs_.end() || !run->second.due) return Verdict::proceed;
+    if (run == runs_.end() || !run->second.due) return {};
     const std::size_t rung = run->second.losses.size() - 1;
     const Progress progress = progress_at(run->second.losses, rung);
-    if (progress.loss == kWorstLoss) return Verdict::stop;
-    if (!steps_.last || rung < rungs_spared(trial)) return Verdict::proceed;
-    return is_behind(progress, rung) || is_hopeless(progress, rung) ? Verdict::stop
-                                                                    : Verdict::proceed;
+    if (progress.loss == kWorstLoss) return kDiverged;
+    if (!steps_.last || rung < rungs_spared(trial)) return {};
+    if (is_behind(progress, rung)) return "it was behind at a rung that has foretold the results";
+    if (is_hopeless(progress, rung)) return "its curve gave no hope of beating the best trial";
+    return {};
   }
 
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {

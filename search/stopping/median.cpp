@@ -43,13 +43,14 @@ class Median final : public Policy {
     return next;
   }
 
-  [[nodiscard]] Verdict judge(TrialNumber trial) const override {
+  [[nodiscard]] StopReason reason_to_stop(TrialNumber trial) const override {
     const auto found = runs_.find(trial);
-    if (found == runs_.end() || !found->second.due) return Verdict::proceed;
+    if (found == runs_.end() || !found->second.due) return {};
     const Run& run = found->second;
+    if (run.diverged) return kDiverged;
     const Rung& rung = rungs_.at(run.interval);
-    const bool behind = rung.size() >= kMinTrialsForMedian && run.best > rung.first_behind().first;
-    return run.diverged || behind ? Verdict::stop : Verdict::proceed;
+    if (rung.size() < kMinTrialsForMedian || run.best <= rung.first_behind().first) return {};
+    return "its best score was worse than the median at its rung";
   }
 
  private:

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,8 @@ namespace tunemq::search {
 
 /// The bracket number of a trial that belongs to no bracket, and so trains to its end.
 inline constexpr std::int64_t kFullRun = -1;
+
+using StopReason = std::optional<std::string_view>;
 
 /// Lets a paused trial train on, up to `budget`.
 struct Promotion {
@@ -66,10 +69,10 @@ class Policy {
   [[nodiscard]] virtual std::optional<Step> budget(TrialNumber /*trial*/) const { return {}; }
   /// Whether the trial pauses at its budget; otherwise it completes there.
   [[nodiscard]] virtual bool pauses(TrialNumber /*trial*/) const { return false; }
-  /// The next step at which `judge` may stop the trial.
+  /// The next step at which the trial may be stopped.
   [[nodiscard]] virtual std::optional<Step> run_until(TrialNumber /*trial*/) const { return {}; }
-  /// The verdict on the trial's latest report: continue or stop.
-  [[nodiscard]] virtual Verdict judge(TrialNumber /*trial*/) const { return Verdict::proceed; }
+  /// Why the trial should stop after its latest report, in words for the user; else it goes on.
+  [[nodiscard]] virtual StopReason reason_to_stop(TrialNumber /*trial*/) const { return {}; }
   /// The promotions and prunings that no later result can change. `closed` says that no more trials
   /// will be created. Ask again after applying them, until there are none.
   [[nodiscard]] virtual PauseDecisions decide_paused(bool /*closed*/) const { return {}; }

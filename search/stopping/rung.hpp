@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <queue>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,7 @@
 namespace tunemq::search {
 
 inline constexpr double kWorstLoss = std::numeric_limits<double>::infinity();
+inline constexpr std::string_view kDiverged = "it had no finite score at its rung";
 
 /// A loss that is not finite ranks last.
 [[nodiscard]] inline double rankable_loss(double loss) {

@@ -127,7 +127,7 @@ void on_report(State& state, LoadedExperiment& experiment, TrialNumber number,
   const std::optional<Step> rung = experiment.policy->run_until(number);
   record_report(state, experiment, {number, report, std::move(key)});
   if (!ends_training(experiment, report) && experiment.policy->run_until(number) != rung) {
-    record(state, experiment, event::TrialJudged{trial.number, verdict_on(experiment, trial)});
+    record(state, experiment, judge(experiment, trial));
   }
 }
 
@@ -155,6 +155,7 @@ void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
   }
   // A committed result stands, whatever became of the processes afterwards.
   const bool pruned = live.verdict == Verdict::stop;
+  const std::optional<std::string> stop_reason = live.stop_reason;
   if (pruned) end.ending = Ending::stopped;
   if (live.done) end.ending = Ending::exited;
 
@@ -188,8 +189,10 @@ void end_attempt(State& state, LoadedExperiment& experiment, TrialNumber number,
   record(state, experiment, event::AttemptEnded{number, paused ? Ending::paused : end.ending});
   if (paused) {
     record(state, experiment, event::TrialPaused{number});
+  } else if (pruned) {
+    finish_trial(state, experiment, number, TrialState::pruned, stop_reason);
   } else {
-    finish_trial(state, experiment, number, pruned ? TrialState::pruned : TrialState::completed);
+    finish_trial(state, experiment, number, TrialState::completed);
   }
 }
 

@@ -78,7 +78,7 @@ void decide_paused_trials(State& state, LoadedExperiment& experiment) {
     if (decisions.empty()) return;
     for (const search::Promotion& one : decisions.promote) promote(state, experiment, one);
     for (const TrialNumber one : decisions.prune) {
-      finish_trial(state, experiment, one, TrialState::pruned);
+      finish_trial(state, experiment, one, TrialState::pruned, "it was not promoted from its rung");
     }
   }
 }

@@ -185,7 +185,9 @@ class TrialApplier {
   void operator()(const event::RecordIgnored& change) { acknowledge(change); }
 
   void operator()(const event::TrialJudged& change) {
-    experiment_.trial(change.trial).live->verdict = change.verdict;
+    LiveAttempt& live = *experiment_.trial(change.trial).live;
+    live.verdict = change.verdict;
+    live.stop_reason = change.reason;
   }
 
   void operator()(const event::CheckpointStored& change) {

@@ -66,6 +66,7 @@ def test_reports_are_answered_and_a_bad_trial_stops_at_the_first_report_past_its
     assert (trials[0]["state"], trials[0]["step"]) == ("completed", 27)
     assert (trials[-1]["state"], trials[-1]["step"]) == ("pruned", 2)
     assert tunemq("logs", 5).stdout == "told stop\n"
+    assert "it was not among the best at its rung" in tunemq("list").stdout
 
 
 def test_a_script_that_only_prints_is_stopped_within_a_step_of_its_rung(tunemq):
@@ -83,7 +84,10 @@ def test_hyperband_ends_with_nothing_paused(tunemq, slots, rungs):
     spec = bowl(script=script, trials=17, search="random", early_stopping=stopping)
     trials = run(tunemq, spec, "--cpus", slots)
 
-    assert set(states(trials)) == {"completed", "pruned"}
+    assert {(one["state"], one.get("reason")) for one in trials} == {
+        ("completed", None),
+        ("pruned", "it was not promoted from its rung"),
+    }
     assert tunemq.json("best")["step"] == 9
 
 

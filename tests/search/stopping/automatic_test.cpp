@@ -29,7 +29,7 @@ class AutoTrainer {
     for (int step = 1; step <= last; ++step) {
       const auto rung = policy->run_until(trial);
       policy->on_report(trial, Step{static_cast<double>(step)}, curve(step));
-      if (policy->run_until(trial) != rung && policy->judge(trial) == Verdict::stop) {
+      if (policy->run_until(trial) != rung && policy->reason_to_stop(trial)) {
         policy->on_finished(trial, curve(step));
         return step;
       }
@@ -190,7 +190,7 @@ TEST(AmendedPolicy, TakesOverFinishedTrialsAndJudgesNewOnes) {
 
     policy->on_created(6, policy->next_bracket().value(), {});
     policy->on_report(6, Step{1}, 100);
-    EXPECT_EQ(policy->judge(6) == Verdict::stop, only_stops_trials(method));
+    EXPECT_EQ(policy->reason_to_stop(6).has_value(), only_stops_trials(method));
     EXPECT_LE(policy->budget(6).value(), Step{9});
   }
 }

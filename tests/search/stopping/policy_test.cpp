@@ -35,7 +35,7 @@ std::vector<Verdict> verdicts(Policy& policy, Step step, const std::vector<doubl
   for (const double loss : losses) {
     const auto trial = static_cast<TrialNumber>(given.size());
     policy.on_report(trial, step, loss);
-    given.push_back(policy.judge(trial));
+    given.push_back(policy.reason_to_stop(trial) ? Verdict::stop : Verdict::proceed);
   }
   return given;
 }

@@ -129,9 +129,11 @@ TEST(Broker, PrunesAtTheRungWhateverIsReportedBeforeTheVerdictArrives) {
   const Started bad = cluster.take_started();
   EXPECT_EQ(cluster.report(bad, 1, 0.9), Verdict::stop);
   cluster.report(bad, 9, 0.0);
+  cluster.restart_broker();
   cluster.tell(bad, WorkerEnded{Ending::stopped});
 
   EXPECT_EQ(cluster.trial(1).state, TrialState::pruned);
+  EXPECT_EQ(cluster.trial(1).reason, "it was not among the best at its rung");
   EXPECT_EQ(cluster.trial(1).step, Step{1});
   EXPECT_EQ(cluster.status().best->trial, 0);
 }
@@ -290,7 +292,10 @@ TEST(Broker, StopsTheOtherRunsOfASetThatItsProgramPruned) {
   cluster.tell(first, WorkerPruned{"too large"});
   cluster.tell(first, WorkerEnded{Ending::stopped});
 
-  EXPECT_EQ(cluster.report(cluster.take_started(), 1, 0.1), Verdict::stop);
+  const Started second = cluster.take_started();
+  EXPECT_EQ(cluster.report(second, 1, 0.1), Verdict::stop);
+  cluster.tell(second, WorkerEnded{Ending::stopped});
+  EXPECT_EQ(cluster.trial(second.trial).reason, "another run of its parameter set was stopped");
 }
 
 TEST(Broker, SaysWhenTheBestMeanLacksARun) {
