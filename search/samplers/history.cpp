@@ -57,7 +57,7 @@ EncodedTrial::EncodedTrial(const Observation& observation, Point position, std::
 
 bool History::CoarseOrder::operator()(const EncodedTrial* a, const EncodedTrial* b) const {
   const auto key = [](const EncodedTrial& trial) {
-    const bool partial = trial.outcome == Outcome::partial;
+    const bool partial = trial.was_stopped();
     return std::tuple(trial.outcome == Outcome::failed, trial.violation, partial,
                       partial ? -trial.step : 0, trial.losses.empty() ? 0 : trial.losses.front(),
                       trial.number);

@@ -230,6 +230,14 @@ TEST(InferredConditions, FindValuesThresholdsAndBothTogether) {
             95);
 }
 
+/// A search on `auto` with more results than its Gaussian process takes, all at random points.
+Study long_search(const Space& space, const Judge& judge) {
+  Study study(spec_of(SearchMethod::automatic, space));
+  study.sets = Study(spec_of(SearchMethod::random, space)).run(1100, judge).sets;
+  for (const Observation& set : study.sets) study.sampler->observe(set);
+  return study;
+}
+
 TEST(LongSearch, AutoScreensItsDrawsAndSoOutrunsPlainEvolution) {
   const Judge cone = scoring([](const Params& p) {
     double sum = 0;
@@ -237,10 +245,7 @@ TEST(LongSearch, AutoScreensItsDrawsAndSoOutrunsPlainEvolution) {
     return sum;
   });
   const Space space = square_and(4);
-  Study study(spec_of(SearchMethod::automatic, space));
-  study.sets = Study(spec_of(SearchMethod::random, space)).run(1100, cone).sets;
-  for (const Observation& set : study.sets) study.sampler->observe(set);
-  EXPECT_LT(4 * study.run(400, cone).best_loss(),
+  EXPECT_LT(4 * long_search(space, cone).run(400, cone).best_loss(),
             Study(spec_of(SearchMethod::cmaes, space)).run(400, cone).best_loss());
 }
 
@@ -250,13 +255,10 @@ TEST(LongSearch, AutoFollowsAKinkedValleyAndProposesTheSameAfterARestart) {
     const double y = number(p, "y") - 0.3;
     return (30 * std::abs(x + y)) + std::abs(x - y);
   });
-  const Spec spec = spec_of(SearchMethod::automatic, unit_square());
-  Study study(spec);
-  study.sets = Study(spec_of(SearchMethod::random, unit_square())).run(1100, valley).sets;
-  for (const Observation& set : study.sets) study.sampler->observe(set);
+  Study study = long_search(unit_square(), valley);
   EXPECT_LT(study.run(700, valley).best_loss(), 1e-5);
 
-  Study restarted(spec);
+  Study restarted(spec_of(SearchMethod::automatic, unit_square()));
   for (const Observation& set : std::views::reverse(study.sets)) restarted.sampler->observe(set);
   restarted.sets = study.sets;
   EXPECT_EQ(restarted.run(3, valley).params(), study.run(3, valley).params());
