@@ -58,13 +58,15 @@ class Automatic final : public Policy {
   void on_report(TrialNumber trial, Step step, double loss) override {
     Run& run = runs_[trial];
     run.due = false;
-    for (auto next = rung_step(run.losses.size()); next && reaches(step, *next);
-         next = rung_step(run.losses.size())) {
-      const std::size_t rung = run.losses.size();
-      run.losses.push_back(rankable_loss(loss));
+    run.lowest = std::min(run.lowest, rankable_loss(loss));
+    for (auto next = rung_step(run.curve.size()); next && reaches(step, *next);
+         next = rung_step(run.curve.size())) {
+      const std::size_t rung = run.curve.size();
+      run.curve.push_back({rankable_loss(loss), std::min(run.lowest, rankable_loss(loss))});
+      run.lowest = kWorstLoss;
       run.due = !(steps_.last && reaches(step, *steps_.last));
       if (rivals_.size() == rung) rivals_.emplace_back();
-      rivals_[rung].push_back(progress_at(run.losses, rung));
+      rivals_[rung].push_back(progress_at(run.curve, rung));
       if (rivals_[rung].size() > kRivals) rivals_[rung].pop_front();
     }
   }
@@ -80,7 +82,7 @@ class Automatic final : public Policy {
     // A trial that the user runs again completes a second time.
     std::erase_if(completed_, [&](const Completed& other) { return other.trial == trial; });
     completed_.insert(std::ranges::upper_bound(completed_, loss, {}, &Completed::result),
-                      {trial, loss, run->second.losses});
+                      {trial, loss, run->second.curve});
     if (completed_.size() <= kLessons) return;
     completed_.erase(std::ranges::min_element(completed_.begin() + kWinners, completed_.end(), {},
                                               &Completed::trial));
@@ -92,14 +94,14 @@ class Automatic final : public Policy {
 
   [[nodiscard]] std::optional<Step> run_until(TrialNumber trial) const override {
     const auto run = runs_.find(trial);
-    return rung_step(run == runs_.end() ? 0 : run->second.losses.size());
+    return rung_step(run == runs_.end() ? 0 : run->second.curve.size());
   }
 
   [[nodiscard]] StopReason reason_to_stop(TrialNumber trial) const override {
     const auto run = runs_.find(trial);
     if (run == runs_.end() || !run->second.due) return {};
-    const std::size_t rung = run->second.losses.size() - 1;
-    const Progress progress = progress_at(run->second.losses, rung);
+    const std::size_t rung = run->second.curve.size() - 1;
+    const Progress progress = progress_at(run->second.curve, rung);
     if (progress.loss == kWorstLoss) return kDiverged;
     if (!steps_.last || rung < rungs_spared(trial)) return {};
     if (is_behind(progress, rung)) return "it was behind at a rung that has foretold the results";
@@ -110,41 +112,49 @@ class Automatic final : public Policy {
   [[nodiscard]] std::vector<std::pair<double, double>> rungs(TrialNumber trial) const override {
     std::vector<std::pair<double, double>> reached;
     if (const auto run = runs_.find(trial); run != runs_.end()) {
-      for (const double loss : run->second.losses) {
-        reached.emplace_back(step_of(reached.size()).value, loss);
+      for (const AtRung& rung : run->second.curve) {
+        reached.emplace_back(step_of(reached.size()).value, rung.loss);
       }
     }
     return reached;
   }
 
  private:
+  struct AtRung {
+    double loss = 0;
+    double lowest = 0;  ///< The lowest loss since the rung before.
+  };
+  using Curve = std::vector<AtRung>;
+
   struct Run {
-    /// Its loss at each rung. A retry that reaches a rung again does not change it.
-    std::vector<double> losses;
-    bool due = false;  ///< Its latest report reached a new rung, and so is to be judged.
+    Curve curve;                 ///< A retry that reaches a rung again does not change it.
+    double lowest = kWorstLoss;  ///< Since its latest rung.
+    bool due = false;            ///< Its latest report reached a new rung, and so is to be judged.
   };
 
   struct Completed {
     TrialNumber trial = 0;
     double result = 0;
-    std::vector<double> losses;  ///< At each rung. A program may end by itself before the last.
+    Curve curve;  ///< A program may end by itself before the last rung.
   };
 
   /// A trial's state at a rung.
   struct Progress {
     double loss = 0;
+    double lowest = 0;   ///< As in AtRung.
     double gain = 0;     ///< How far the loss has fallen since the rung before; never negative.
     double speedup = 0;  ///< How much more it fell than in the doubling before; never negative.
   };
 
-  static Progress progress_at(const std::vector<double>& losses, std::size_t rung) {
+  static Progress progress_at(const Curve& curve, std::size_t rung) {
     const auto if_positive = [](double change) {
       return std::isfinite(change) ? std::max(change, 0.0) : 0;
     };
-    const auto fall_to = [&](std::size_t end) { return losses[end - 1] - losses[end]; };
+    const auto fall_to = [&](std::size_t end) { return curve[end - 1].loss - curve[end].loss; };
     const double gain = rung < 1 ? 0 : fall_to(rung);
     const double gain_before = rung < 2 ? 0 : fall_to(rung - 1);
-    return {losses[rung], if_positive(gain), if_positive(gain - gain_before)};
+    return {curve[rung].loss, curve[rung].lowest, if_positive(gain),
+            if_positive(gain - gain_before)};
   }
 
   /// The runs of one parameter set are spared alike.
@@ -162,11 +172,12 @@ class Automatic final : public Policy {
 
   /// The loss at the last step, on a hopeful reading. A slow learner gains about as much with each
   /// step as with the one before, so this extends the curve by steps and not by their doublings.
+  /// It starts from the lowest recent loss, since a noisy curve may be at a peak on the rung.
   [[nodiscard]] double hoped_for(Progress progress, std::size_t rung) const {
     const double step = step_of(rung).value;
     const double last = std::max(steps_.last->value, step);
     const double pace = progress.gain / (step / 2);
-    return progress.loss - (kPaceKept * pace * (last - step)) -
+    return progress.lowest - (kPaceKept * pace * (last - step)) -
            (kSpeedupKept * progress.speedup * std::log2(last / step));
   }
 
@@ -189,10 +200,10 @@ class Automatic final : public Policy {
     double by_trend = 0;
     for (std::size_t worse = 0; worse < completed_.size(); ++worse) {
       for (std::size_t better = 0; completed_[better].result < completed_[worse].result; ++better) {
-        if (rung >= std::min(completed_[better].losses.size(), completed_[worse].losses.size()))
+        if (rung >= std::min(completed_[better].curve.size(), completed_[worse].curve.size()))
           continue;
-        const Progress a = progress_at(completed_[better].losses, rung);
-        const Progress b = progress_at(completed_[worse].losses, rung);
+        const Progress a = progress_at(completed_[better].curve, rung);
+        const Progress b = progress_at(completed_[worse].curve, rung);
         const auto weight = static_cast<double>(worse - better);
         all += weight;
         by_loss += weight * lead_of(a.loss, b.loss);
@@ -214,9 +225,9 @@ class Automatic final : public Policy {
     double furthest_behind = 0;
     // Of a few completed trials, only the better half are winners.
     for (std::size_t place = 0; place < std::min(kWinners, (completed_.size() + 1) / 2); ++place) {
-      const std::vector<double>& losses = completed_[place].losses;
-      if (rung >= losses.size()) return false;
-      furthest_behind = std::max(furthest_behind, share_ahead(progress_at(losses, rung), rung));
+      const Curve& curve = completed_[place].curve;
+      if (rung >= curve.size()) return false;
+      furthest_behind = std::max(furthest_behind, share_ahead(progress_at(curve, rung), rung));
     }
     return share_ahead(progress, rung) > std::lerp(furthest_behind, 1.0, kBenefitOfDoubt);
   }
@@ -225,14 +236,14 @@ class Automatic final : public Policy {
     if (rung == 0 || step_of(rung).value < kEarliestHopeless * steps_.last->value) return false;
     std::vector<double> surprises;
     for (const Completed& other : completed_) {
-      if (rung >= other.losses.size()) continue;
-      surprises.push_back(hoped_for(progress_at(other.losses, rung), rung) - other.result);
+      if (rung >= other.curve.size()) continue;
+      surprises.push_back(hoped_for(progress_at(other.curve, rung), rung) - other.result);
     }
     if (surprises.empty()) return false;
     const double surprise = std::max(std::ranges::max(surprises), 0.0);
     const Completed& best = completed_.front();
     const double gained =
-        best.losses.empty() ? 0 : std::max(best.losses.front() - best.result, 0.0);
+        best.curve.empty() ? 0 : std::max(best.curve.front().loss - best.result, 0.0);
     // Large gains that the rung cannot see, as from a late cut in the rate, may well be largest for
     // the trials that look worst here. So the rung must then have proved itself first.
     if (surprise > kLargeSurprise * gained &&

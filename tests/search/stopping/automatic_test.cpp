@@ -24,7 +24,7 @@ class AutoTrainer {
 
   /// The step at which the trial ended.
   int train(const Curve& curve, int last = kTrainingSteps) {
-    const TrialNumber trial = trials_++;
+    const TrialNumber trial = trials++;
     policy->on_created(trial, kFullRun, {});
     for (int step = 1; step <= last; ++step) {
       const auto rung = policy->run_until(trial);
@@ -41,9 +41,7 @@ class AutoTrainer {
 
   Spec spec;
   std::unique_ptr<Policy> policy;
-
- private:
-  TrialNumber trials_ = 0;
+  TrialNumber trials = 0;
 };
 
 Curve parallel_curve(double result) {
@@ -115,6 +113,30 @@ TEST(AutoStopping, TakesNoNoiseAtTheStartOfALongTrainingForATrend) {
   trainer.train([](int step) { return 0.5 + std::exp(-0.02 * step); }, kLong);
   const Curve stumbling = [](int step) { return step == 2 ? 1.5 : std::exp(-0.02 * step); };
   EXPECT_EQ(trainer.train(stumbling, kLong), kLong);
+}
+
+TEST(AutoStopping, DoesNotGiveUpOnANoisyCurveThatPeaksAtItsRungs) {
+  for (const double trough : {0.4, 0.6}) {
+    AutoTrainer trainer;
+    trainer.train(parallel_curve(0.5));
+    const Curve noisy = [=](int step) {
+      return step == 1 ? 1.5 : (step % 4 == 0 || step == 2 ? 0.7 : trough);
+    };
+    EXPECT_EQ(trainer.train(noisy), trough < 0.5 ? kTrainingSteps : 4);
+  }
+}
+
+TEST(AutoStopping, SaysWhichRuleStopsATrial) {
+  AutoTrainer trainer;
+  const auto reason_for = [&](const Curve& curve) {
+    trainer.train(curve);
+    return std::string(trainer.policy->reason_to_stop(trainer.trials - 1).value_or(""));
+  };
+  EXPECT_EQ(reason_for(parallel_curve(0.4)), "");
+  EXPECT_THAT(reason_for([](int /*step*/) { return 1; }), testing::HasSubstr("no hope"));
+  EXPECT_THAT(reason_for([](int /*step*/) { return NAN; }), testing::HasSubstr("no finite score"));
+  for (const double result : {0.3, 0.2, 0.1}) trainer.train(parallel_curve(result));
+  EXPECT_THAT(reason_for(parallel_curve(9)), testing::HasSubstr("behind"));
 }
 
 TEST(AutoStopping, JudgesByABestTrialThatEndedBeforeTheFirstRung) {
