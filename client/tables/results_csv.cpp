@@ -62,6 +62,9 @@ std::vector<TrialColumn> csv_columns(const TrialRows& trials) {
     add_own_column(columns, {"set", [](const auto& trial) { return value_or_null(trial.set); }});
   }
   for (const std::string& name : contents.attrs) add_own_column(columns, attr_column(name));
+  if (contents.has_reasons) {
+    add_own_column(columns, {"reason", [](const auto& one) { return value_or_null(one.reason); }});
+  }
   return columns;
 }
 

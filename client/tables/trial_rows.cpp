@@ -57,6 +57,7 @@ void TrialRows::add(const TrialRecord& trial) {
   if (trial.attrs) {
     for (const auto& [name, value] : *trial.attrs) contents_.attrs.insert(name);
   }
+  contents_.has_reasons = contents_.has_reasons || trial.reason;
   contents_.has_sets = contents_.has_sets || trial.set;
   contents_.has_origins = contents_.has_origins || trial.origin;
   contents_.has_revisions = contents_.has_revisions || trial.revision > 1;

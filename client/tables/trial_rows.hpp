@@ -43,6 +43,7 @@ class TrialRows {
     std::set<std::string> attrs;
     bool has_sets = false;
     bool has_origins = false;
+    bool has_reasons = false;
     bool has_revisions = false;  ///< Some trial is of a later revision than the first.
   };
 

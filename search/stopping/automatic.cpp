@@ -104,8 +104,8 @@ class Automatic final : public Policy {
     const Progress progress = progress_at(run->second.curve, rung);
     if (progress.loss == kWorstLoss) return kDiverged;
     if (!steps_.last || rung < rungs_spared(trial)) return {};
-    if (is_behind(progress, rung)) return "it was behind at a rung that has foretold the results";
-    if (is_hopeless(progress, rung)) return "its curve gave no hope of beating the best trial";
+    if (is_behind(progress, rung)) return "it was behind where the best trials stood at its rung";
+    if (is_hopeless(progress, rung)) return "its curve was unlikely to beat the best trial";
     return {};
   }
 

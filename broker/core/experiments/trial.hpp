@@ -37,7 +37,7 @@ struct LiveAttempt {
   std::map<std::int64_t, BlobRef> folders;  ///< With `keep_dir`: what each rank starts with.
   std::optional<Rendezvous> rendezvous;
   Verdict verdict = Verdict::proceed;
-  std::optional<std::string> stop_reason;  ///< With the verdict `stop`.
+  std::optional<std::string> stop_reason;    ///< With the verdict `stop`.
   std::int64_t scores = 0;                   ///< Reports of the first objective.
   bool numbered = false;                     ///< Some report gave its own step.
   bool reported = false;                     ///< Some report had a metric.

@@ -66,7 +66,9 @@ def test_reports_are_answered_and_a_bad_trial_stops_at_the_first_report_past_its
     assert (trials[0]["state"], trials[0]["step"]) == ("completed", 27)
     assert (trials[-1]["state"], trials[-1]["step"]) == ("pruned", 2)
     assert tunemq("logs", 5).stdout == "told stop\n"
-    assert "it was not among the best at its rung" in tunemq("list").stdout
+    for style in ("table", "csv"):
+        rows = tunemq("results", "--format", style).stdout
+        assert "it was not among the best at its rung" in rows
 
 
 def test_a_script_that_only_prints_is_stopped_within_a_step_of_its_rung(tunemq):

@@ -133,7 +133,7 @@ TEST(AutoStopping, SaysWhichRuleStopsATrial) {
     return std::string(trainer.policy->reason_to_stop(trainer.trials - 1).value_or(""));
   };
   EXPECT_EQ(reason_for(parallel_curve(0.4)), "");
-  EXPECT_THAT(reason_for([](int /*step*/) { return 1; }), testing::HasSubstr("no hope"));
+  EXPECT_THAT(reason_for([](int /*step*/) { return 1; }), testing::HasSubstr("unlikely"));
   EXPECT_THAT(reason_for([](int /*step*/) { return NAN; }), testing::HasSubstr("no finite score"));
   for (const double result : {0.3, 0.2, 0.1}) trainer.train(parallel_curve(result));
   EXPECT_THAT(reason_for(parallel_curve(9)), testing::HasSubstr("behind"));

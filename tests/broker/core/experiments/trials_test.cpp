@@ -295,7 +295,7 @@ TEST(Broker, StopsTheOtherRunsOfASetThatItsProgramPruned) {
   const Started second = cluster.take_started();
   EXPECT_EQ(cluster.report(second, 1, 0.1), Verdict::stop);
   cluster.tell(second, WorkerEnded{Ending::stopped});
-  EXPECT_EQ(cluster.trial(second.trial).reason, "another run of its parameter set was stopped");
+  EXPECT_EQ(cluster.trial(second.trial).reason, "trial 2, a run of the same set, was stopped");
 }
 
 TEST(Broker, SaysWhenTheBestMeanLacksARun) {
