@@ -24,7 +24,6 @@ Data = tuple[Array, Array, Array, Array]
 Params = dict[str, float]
 
 STEPS = 50
-CURVES = 250
 TREES_PER_STEP = 3
 
 
@@ -102,6 +101,29 @@ def adam(data: Data, classifies: bool, params: Params) -> list[float]:
     ]
 
 
+def factorization(pixels: Array, params: Params) -> list[float]:
+    """The error on hidden pixels, by epoch, of a low-rank model that Adagrad fits to the rest."""
+    chance = np.random.default_rng(0)
+    is_known = chance.random(pixels.shape) < 0.5
+    rank = round(params["rank"])
+    factors = [params["spread"] * chance.standard_normal((size, rank)) for size in pixels.shape]
+    squares = [np.full_like(factor, 1e-8) for factor in factors]
+    curve = []
+    for _ in range(STEPS):
+        miss = (factors[0] @ factors[1].T - pixels) * is_known
+        slopes = [miss @ factors[1], miss.T @ factors[0]]
+        for factor, square, slope in zip(factors, squares, slopes, strict=True):
+            slope[:] += params["decay"] * factor
+            square[:] += slope**2
+            factor[:] -= params["rate"] * slope / np.sqrt(square)
+        curve.append(float(np.square(factors[0] @ factors[1].T - pixels)[~is_known].mean()))
+    return curve
+
+
+def linear_decay(progress: float) -> float:
+    return 1 - progress
+
+
 def late_drop(progress: float) -> float:
     return 1 if progress < 0.8 else 0.05
 
@@ -130,11 +152,12 @@ def constant(_progress: float) -> float:
 class Problem:
     ranges: dict[str, tuple[float, float]]  # Each is drawn on a log scale.
     train: Callable[[Params], list[float]]
+    curves: int = 250
 
     def record(self, seed: str) -> Table:
         chance = random.Random(seed)
         rows = []
-        for _ in range(CURVES):
+        for _ in range(self.curves):
             params = {
                 name: low * (high / low) ** chance.random()
                 for name, (low, high) in self.ranges.items()
@@ -155,6 +178,8 @@ def problems() -> dict[str, Problem]:
     trees = {"rate": (0.005, 1.0), "leaves": (2, 32), "leaf_size": (1, 40), "features": (0.1, 1.0)}
     moments = layers | {"rate": (1e-4, 0.1), "decay": (1e-4, 3.0), "friction": (0.02, 0.5)}
     agents = {"rate": (1e-3, 1.0), "horizon": (3, 200), "episodes": (2, 16), "width": (2, 32)}
+    factors = {"rate": (3e-3, 2.0), "decay": (0.01, 20.0), "rank": (2, 40), "spread": (1e-3, 1.0)}
+    pixels = datasets.load_digits().data[:400] / 16
     digits = split(*datasets.load_digits(return_X_y=True))
     clusters = split(
         *datasets.make_classification(1500, n_informative=10, n_classes=4, random_state=0)
@@ -165,6 +190,9 @@ def problems() -> dict[str, Problem]:
     spheres = split(*datasets.make_gaussian_quantiles(n_samples=1000, n_features=6, random_state=0))
     hastie = split(*datasets.make_hastie_10_2(700, random_state=0))
     impedance = split(*datasets.make_friedman3(700, noise=0.1, random_state=0))
+    binary = split(
+        *datasets.make_classification(700, n_informative=8, n_clusters_per_class=4, random_state=1)
+    )
     return {
         "network_step_decay": Problem(layers, partial(network, digits, step_decay)),
         "boosting_friedman": Problem(trees, partial(boosting, friedman, False)),
@@ -181,6 +209,10 @@ def problems() -> dict[str, Problem]:
         "network_restarts": Problem(layers, partial(network, spheres, warm_restarts)),
         "boosting_impedance": Problem(trees, partial(boosting, impedance, False)),
         "adam_hastie": Problem(moments, partial(adam, hastie, True)),
+        "factorization_digits": Problem(factors, partial(factorization, pixels), 1000),
+        "network_linear_decay": Problem(layers, partial(network, binary, linear_decay), 1000),
+        "boosting_classes": Problem(trees, partial(boosting, binary, True), 1000),
+        "adam_spheres": Problem(moments, partial(adam, spheres, True), 1000),
     }
 
 

@@ -199,8 +199,7 @@ class Training {
       trial.step += 1;
       loss = train_(trial.number, params.c_str(), std::llround(trial.step));
       policy_->on_report(trial.number, Step{trial.step}, loss);
-    } while (std::isfinite(loss) && trial.step < budget &&
-             !policy_->reason_to_stop(trial.number));
+    } while (std::isfinite(loss) && trial.step < budget && !policy_->reason_to_stop(trial.number));
 
     const bool arrived = std::isfinite(loss) && trial.step >= budget;
     const bool pauses = arrived && policy_->pauses(trial.number);
