@@ -1,7 +1,7 @@
 """What searchers and early stopping do to real trials."""
 
 import pytest
-from trials import bowl, column, report, states
+from trials import bowl, column, report
 
 
 def run(tunemq, spec, *flags):
