@@ -55,14 +55,16 @@ class Automatic final : public Policy {
  public:
   Automatic(StoppingSteps steps, std::int64_t repeats) : steps_(steps), repeats_(repeats) {}
 
-  void on_report(TrialNumber trial, Step step, double loss) override {
+  void on_report(TrialNumber trial, Step step, double reported) override {
+    const double loss = rankable_loss(reported);
     Run& run = runs_[trial];
     run.due = false;
-    run.lowest = std::min(run.lowest, rankable_loss(loss));
+    run.lowest = std::min(run.lowest, loss);
     for (auto next = rung_step(run.curve.size()); next && reaches(step, *next);
          next = rung_step(run.curve.size())) {
       const std::size_t rung = run.curve.size();
-      run.curve.push_back({rankable_loss(loss), std::min(run.lowest, rankable_loss(loss))});
+      // A report that passes several rungs is all that the later ones have.
+      run.curve.push_back({loss, std::min(run.lowest, loss)});
       run.lowest = kWorstLoss;
       run.due = !(steps_.last && reaches(step, *steps_.last));
       if (rivals_.size() == rung) rivals_.emplace_back();
