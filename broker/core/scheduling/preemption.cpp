@@ -117,8 +117,9 @@ void preempt(State& state, const TrialKey& key, const std::string& by) {
                std::ranges::count(agent->second.status.inventory.features, "preempt") > 0;
       });
   record(state, experiment, event::TrialPreempted{trial.number, by});
-  // An older agent gives the grace too, but drops what the trial saves during it.
-  if (!agents_know_how || !trial.started()) interrupt_trial(state, experiment, trial.number);
+  // The agents end the attempt, even one that seems not to have started: that news may be on its
+  // way. An older agent gives the grace too, but drops what the trial saves during it.
+  if (!agents_know_how) interrupt_trial(state, experiment, trial.number);
 }
 
 }  // namespace

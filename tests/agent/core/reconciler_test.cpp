@@ -282,6 +282,13 @@ TEST_F(Agent, APreemptedWorkerKeepsTheCheckpointOfItsGrace) {
   EXPECT_EQ(records<WorkerCheckpointed>().size(), 1);
 }
 
+TEST_F(Agent, GivesBackAWorkerThatIsPreemptedWhenItFirstHearsOfIt) {
+  want("a").preempted = true;
+
+  EXPECT_THAT(send(), IsEmpty());
+  EXPECT_EQ(last_record("a").ending, Ending::returned);
+}
+
 TEST_F(Agent, AFinalResultStandsThoughTheWorkerIsPreempted) {
   want("a");
   launch();

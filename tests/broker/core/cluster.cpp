@@ -130,10 +130,13 @@ bool Cluster::follow_assignment(Host& host) {
   const Assignment assignment = make_assignment(state, agent);
   EXPECT_LE(encode_message(assignment).size(), limits::kMessageBytes);
   for (const WantedWorker& wanted : assignment.workers) {
-    if (!host.held.try_emplace(wanted.worker, wanted.demand, 1).second) continue;
+    if (!host.held.try_emplace(wanted.worker, wanted.demand, 0).second) continue;
     const std::string name = state.loaded.at(agent.assigned.at(wanted.worker).experiment).name;
     started_.push_back({wanted, host.inventory.name, name});
-    send_status(host, HeldWorker{wanted.worker, 1, {WorkerStarted{}}});
+    if (announces_starts) {
+      const std::int64_t number = ++host.held.at(wanted.worker).second;
+      send_status(host, HeldWorker{wanted.worker, number, {WorkerStarted{}}});
+    }
     changed = true;
   }
   if (changed) send_status(host);

@@ -94,6 +94,8 @@ class Cluster {
   TrialRecord trial(TrialNumber number, const std::string& experiment = "x");
 
   State state;
+  /// If false, the broker hears of a worker's start only when the test tells it.
+  bool announces_starts = true;
   std::vector<std::string> released_blobs;
   std::vector<FeedRecord> feed;
   std::map<ExperimentId, std::vector<std::string>> journals;

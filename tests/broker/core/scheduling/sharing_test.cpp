@@ -57,6 +57,39 @@ TEST(Preemption, TakesOnlyTheTrialThatLosesLeastWhichResumesAtNoCost) {
   EXPECT_EQ(cluster.take_started().checkpoint->step, Step{2});
 }
 
+TEST(Preemption, KeepsWhatATrialSavesThoughItsStartWasNotYetHeard) {
+  Cluster cluster;
+  cluster.announces_starts = false;
+  cluster.submit("name: slow");
+  const Started victim = cluster.take_started();
+  cluster.announces_starts = true;
+
+  cluster.submit("priority: 1, preempt: true");
+  cluster.tell(victim, WorkerStarted{});
+  cluster.checkpoint(victim, 1);
+  cluster.tell(victim, WorkerEnded{Ending::interrupted});
+  cluster.complete(cluster.take_started(), 0);
+
+  const Started resumed = cluster.take_started();
+  EXPECT_EQ(resumed.attempt, 2);
+  ASSERT_TRUE(resumed.checkpoint);
+  EXPECT_EQ(resumed.checkpoint->step, Step{1});
+}
+
+TEST(Preemption, CountsNoAttemptForATrialThatItsAgentGivesBack) {
+  Cluster cluster;
+  cluster.announces_starts = false;
+  cluster.submit("name: slow");
+  const Started victim = cluster.take_started();
+  cluster.announces_starts = true;
+
+  cluster.submit("priority: 1, preempt: true");
+  cluster.tell(victim, WorkerEnded{Ending::returned});
+  cluster.complete(cluster.take_started(), 0);
+
+  EXPECT_EQ(cluster.take_started().attempt, 1);
+}
+
 TEST(Preemption, KeepsTheRoomOfTheFirstVictimUntilTheLastHasLeft) {
   Cluster cluster{{machine("a", 2), machine("b", 1)}};
   cluster.submit(kEndless + "name: slow");
