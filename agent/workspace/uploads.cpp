@@ -8,6 +8,7 @@
 #include "io/files/archive.hpp"
 #include "io/log.hpp"
 #include "schemas/base/text.hpp"
+#include "schemas/messages/blob_messages.hpp"
 
 namespace tunemq::agent {
 namespace {
@@ -151,7 +152,7 @@ void Uploads::send_log(Seconds now) {
   }
   if (writing_log_.pending() || backlog_.empty()) return;
   if (!closed_ && now < *log_due_ && backlog_.length() - log_taken_ < kLogBatchBytes) return;
-  LogChunk chunk = *backlog_.take();
+  LogChunk chunk = *backlog_.take(blob_request::kChunkBytes);
   ++log_writes_;
   log_taken_ = chunk.offset + std::ssize(chunk.bytes);
   if (backlog_.empty()) log_due_.reset();

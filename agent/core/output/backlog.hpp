@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,8 +26,9 @@ class LogBacklog {
       : head_limit_(head), tail_limit_(tail) {}
 
   void append(std::string_view text);
-  /// Removes the oldest run of adjacent bytes. The caller holds it until it is written.
-  [[nodiscard]] std::optional<LogChunk> take();
+  /// Removes up to `most` of the oldest adjacent bytes. The caller holds them until they are
+  /// written.
+  [[nodiscard]] std::optional<LogChunk> take(std::int64_t most);
 
   [[nodiscard]] bool empty() const { return head_.empty() && tail_.empty(); }
   /// Of the whole log, with what was taken or dropped.
@@ -35,8 +37,8 @@ class LogBacklog {
  private:
   std::size_t head_limit_;
   std::size_t tail_limit_;
-  std::string head_;
-  std::string tail_;  ///< Ends at `length_`.
+  std::deque<char> head_;
+  std::deque<char> tail_;  ///< Ends at `length_`.
   std::int64_t head_offset_ = 0;
   std::int64_t length_ = 0;
 };

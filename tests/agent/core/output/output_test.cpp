@@ -359,7 +359,7 @@ TEST(LogBacklog, KeepsTheHeadAndTheTailWhenNothingIsSent) {
   LogBacklog backlog{3, 4};
   for (const char* text : {"ab", "cdefghijklmnopqrstuvw", "xyz"}) backlog.append(text);
   Texts chunks;
-  while (const auto chunk = backlog.take()) {
+  while (const auto chunk = backlog.take(4)) {
     chunks.push_back(std::to_string(chunk->offset) + chunk->bytes);
   }
   EXPECT_THAT(chunks, ElementsAre("0abc", "22wxyz"));
@@ -375,10 +375,10 @@ TEST(LogBacklog, GivesEachByteOnceAtItsOffset) {
       const std::string text = std::to_string(random());
       whole += text;
       backlog.append(text);
-    } else if (const auto chunk = backlog.take()) {
+    } else if (const auto chunk = backlog.take(5)) {
       const auto offset = static_cast<std::size_t>(chunk->offset);
       ASSERT_GE(offset, sent);
-      ASSERT_LE(chunk->bytes.size(), 16U);
+      ASSERT_LE(chunk->bytes.size(), 5U);
       ASSERT_EQ(chunk->bytes, whole.substr(offset, chunk->bytes.size()));
       sent = offset + chunk->bytes.size();
     }
