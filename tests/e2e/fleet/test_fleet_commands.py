@@ -160,7 +160,7 @@ def test_pause_cancel_resume_update_and_delete(tunemq, broker, gate):
 def test_a_drained_agent_finishes_its_trial_and_exits(tunemq, broker, gate):
     agent = tunemq.agent("a", "--cpus", 1, "--label", "rack=7")
     submit(tunemq, "batch", jobs(wait_for_file(gate), 3))
-    tunemq.wait_for_trials("running")
+    wait_until(lambda: tunemq.json("agents")[0]["running"], "the agent to start a trial")
     tunemq("drain", "a")
 
     assert {"a", "1/1", "rack=7", "draining"} <= set(tunemq("agents").stdout.split())
