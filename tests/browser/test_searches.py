@@ -1,5 +1,6 @@
 """The views of a search that changes, is noisy, or is compared with another."""
 
+import itertools
 import json
 import re
 
@@ -66,6 +67,38 @@ def test_shows_what_trials_asked_and_attached_and_pruned_ones_flatten_nothing(tu
     expect_chart(page, "x", "logarithmic")
     page.get_by_role("combobox", name="Across").select_option("x")
     expect_chart(page, "Contour", "^x from .*; n$")
+
+
+def colours_down(canvas, across):
+    """The colours of the long runs of pixels in one column, from the top. Blank is left out."""
+    read = """(canvas, across) => {
+        const x = Math.round(across * canvas.width);
+        const { data } = canvas.getContext("2d").getImageData(x, 0, 1, canvas.height);
+        return [...new Uint32Array(data.buffer)];
+    }"""
+    runs = itertools.groupby(canvas.evaluate(read, across))
+    return [colour for colour, run in runs if colour != 0 and len(list(run)) > 10]
+
+
+def test_the_contour_colours_only_what_completed_trials_show(tunemq, page):
+    script = f"""
+        if [ "$PARAM_x" = 100 ]; then
+            {tell({"prune": "hopeless"})}
+        elif [ "$PARAM_kind" = good ]; then echo loss=1
+        else echo loss=2; fi
+    """
+    params = {"x": {"int": [0, 100]}, "kind": ["good", "bad"]}
+    initial = [{"x": x, "kind": kind} for x in (0, 5, 20, 100) for kind in params["kind"]]
+    spec = grid(script, params, search="random", initial=initial, trials=len(initial))
+    tunemq("run", tunemq.write("s.json", spec))
+    page.goto(f"{Dashboard(tunemq).address}/#/experiments/s")
+    page.get_by_role("link", name="Parameters").click()
+    page.get_by_role("combobox", name="Across").select_option("x")
+    expect_chart(page, "Contour", "^x from .*; kind$")
+
+    bad, good = colours_down(chart(page, "Contour"), 0.18)
+    assert bad != good
+    assert colours_down(chart(page, "Contour"), 0.75) == []
 
 
 def test_the_url_keeps_the_filter_the_order_and_the_columns(tunemq, page):

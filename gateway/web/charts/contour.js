@@ -11,25 +11,12 @@ const BANDS = 8;
 /** The surface is computed at this many points along each axis, and is linear between them. */
 const GRID = 49;
 const LEGEND_WIDTH = 84;
+const BLANK = [0, 0, 0, 0];
 
-/**
- * Estimates the rank at each point of the grid, as a mean of the trials' ranks that favours the near
- * ones. Ranks, unlike scores, keep one diverged trial from taking up every band.
- */
-function rankSurface(points) {
-  // Trials nearer than this count about the same, which smooths over noise and other parameters.
-  const smoothing = 0.03 + 0.3 / Math.sqrt(points.length);
-  const rankAt = (x, y) => {
-    let [sum, weights] = [0, 0];
-    for (const point of points) {
-      const weight = 1 / ((point.x - x) ** 2 + (point.y - y) ** 2 + smoothing ** 2) ** 3;
-      sum += weight * point.rank;
-      weights += weight;
-    }
-    return sum / weights;
-  };
+/** Computes `valueAt` on the grid, and gives a function that is linear between those values. */
+function gridded(valueAt) {
   const places = d3.range(GRID).map((index) => index / (GRID - 1));
-  const grid = places.map((x) => places.map((y) => rankAt(x, y)));
+  const grid = places.map((x) => places.map((y) => valueAt(x, y)));
   const between = (low, high, share) => low + (high - low) * share;
   return (x, y) => {
     const [across, up] = [x * (GRID - 1), y * (GRID - 1)];
@@ -38,6 +25,47 @@ function rankSurface(points) {
     const right = between(grid[column + 1][row], grid[column + 1][row + 1], up - row);
     return between(left, right, across - column);
   };
+}
+
+/**
+ * Estimates the rank at any place, as a mean of the trials' ranks that favours the near ones. Ranks,
+ * unlike scores, keep one diverged trial from taking up every band. Trials nearer than `smoothing`
+ * count about the same. A place over twice that far from every trial has no estimate.
+ */
+function rankSurface(points, smoothing) {
+  const squaredDistance = (point, x, y) => (point.x - x) ** 2 + (point.y - y) ** 2;
+  const rankAt = gridded((x, y) => {
+    let [sum, weights] = [0, 0];
+    for (const point of points) {
+      const weight = 1 / (squaredDistance(point, x, y) + smoothing ** 2) ** 3;
+      sum += weight * point.rank;
+      weights += weight;
+    }
+    return sum / weights;
+  });
+  const gapAt = gridded((x, y) => Math.sqrt(d3.min(points, (one) => squaredDistance(one, x, y))));
+  return (x, y) => (gapAt(x, y) <= 2 * smoothing ? rankAt(x, y) : undefined);
+}
+
+/**
+ * Nothing lies between the values of a choice, so each value has a strip of the chart to itself.
+ * `strip` numbers the one that holds a place on the axis, and `within` is the place in it.
+ */
+const stripsOf = ({ labels }) =>
+  labels
+    ? { count: labels.length, strip: (place) => Math.floor(place * labels.length), within: () => 0 }
+    : { count: 1, strip: () => 0, within: (place) => place };
+
+/** A surface for each cell that the strips of the two axes make, from its own trials alone. */
+function surfaceByCell(points, across, up) {
+  const cellAt = (x, y) => across.strip(x) * up.count + up.strip(y);
+  const smoothing = 0.03 + 0.3 / Math.sqrt(points.length);
+  const surfaces = new Map();
+  for (const [cell, held] of Map.groupBy(points, ({ x, y }) => cellAt(x, y))) {
+    const inCell = held.map(({ x, y, rank }) => ({ x: across.within(x), y: up.within(y), rank }));
+    surfaces.set(cell, rankSurface(inCell, smoothing));
+  }
+  return (x, y) => surfaces.get(cellAt(x, y))?.(across.within(x), up.within(y));
 }
 
 /** Lists the result at each border between two bands, the best at the top. */
@@ -66,17 +94,16 @@ export function contour(painter, model, across, up) {
   const loss = (trial) => dimensions.loss(trial);
   const ranked = sampleEvenly(completed, MOST_TRIALS).toSorted((a, b) => loss(a) - loss(b));
   const losses = ranked.map(loss);
-  const rankAt = rankSurface(
-    ranked.map((trial) => ({
-      x: axes[0].place(across.read(trial)),
-      y: axes[1].place(up.read(trial)),
-      rank: d3.bisectLeft(losses, loss(trial)) / losses.length,
-    })),
-  );
+  const points = ranked.map((trial) => ({
+    x: axes[0].place(across.read(trial)),
+    y: axes[1].place(up.read(trial)),
+    rank: d3.bisectLeft(losses, loss(trial)) / losses.length,
+  }));
+  const rankAt = surfaceByCell(points, stripsOf(across), stripsOf(up));
   const ramp = colourRamp(painter.colours);
   const colours = d3.range(BANDS).map((band) => ramp(band / (BANDS - 1)));
   const pixels = colours.map((colour) => d3.rgb(colour)).map(({ r, g, b }) => [r, g, b, 255]);
-  painter.fill((x, y) => pixels[Math.floor(rankAt(x, y) * BANDS)]);
+  painter.fill((x, y) => pixels[Math.floor(rankAt(x, y) * BANDS)] ?? BLANK);
   legend(painter, colours, ranked.map(dimensions.result.read));
 
   for (const { trial, style, tip } of markTrials(model, placed, MOST_TRIALS, painter.colours)) {
