@@ -27,7 +27,7 @@ import { endedCount, hasEnded, source } from "../data/source.js";
 
 function heading({ status, spec, isBatch }) {
   const stopping = spec.early_stopping?.method;
-  const method = stopping ? `${status.search} search with ${stopping}` : `${status.search} search`;
+  const method = `${status.search} search${stopping ? `, early stopping: ${stopping}` : ""}`;
   const earlier = status.after.map((name, index) => [
     index === 0 ? "after " : ", ",
     source.live ? h("a", { href: experimentLink(name) }, name) : name,
