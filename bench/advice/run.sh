@@ -11,5 +11,7 @@ TUNEMQ_PRESET=release "$root/scripts/build" search_driver advice_driver
 "$venv/bin/pip" install --quiet --disable-pip-version-check --upgrade \
   --requirement "$root/bench/search/requirements.txt" scikit-learn
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root
-[[ -f $curves/index.json ]] || "$venv/bin/python" -m bench.advice.record "$curves"
+if [[ ! $curves/index.json -nt $root/bench/advice/record.py ]]; then
+  "$venv/bin/python" -m bench.advice.record "$curves"
+fi
 exec "$venv/bin/python" -m bench.advice "$curves" "$@"
