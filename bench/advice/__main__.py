@@ -9,10 +9,10 @@ from ..search.comparisons import Bench
 from ..search.ours import Driver
 from ..search.tables import load_tables
 from ..search.tasks import Tasks
-from . import hints, noise, stopping
+from . import edges, hints, noise, stopping
 from .advisor import Advisor
 
-PARTS = ("noise", "hints", "stopping")
+PARTS = ("noise", "hints", "edges", "stopping")
 FUNCTIONS = ("branin_2", "hartmann_6", "mixed_network_7")
 
 
@@ -49,6 +49,8 @@ def main() -> None:
         print(noise.under_noise(advisor, bench.instances(scored)), end="\n\n", flush=True)
     if "hints" in arguments.only:
         print(hints.without_noise(advisor, bench.instances(scored)), end="\n\n", flush=True)
+    if "edges" in arguments.only:
+        print(edges.in_cut_ranges(advisor, bench.instances(scored)), end="\n\n", flush=True)
     if times := advisor.seconds:
         print(f"Advice took {1e3 * median(times):.0f} ms, and at most {1e3 * max(times):.0f}.\n")
     if "stopping" in arguments.only:

@@ -19,7 +19,8 @@ Observation observation_from(const Map& run, std::int64_t number) {
 Value advice_as_value(const Advice& advice) {
   const Estimate recommended = advice.recommended.value_or(Estimate{});
   List edges;
-  for (const Edge& edge : advice.edges) edges.emplace_back(edge.parameter);
+  for (const Edge& edge : advice.edges)
+    edges.emplace_back(List{edge.parameter, edge.upper ? "upper" : "lower"});
   return Map{
       {"recommended", recommended.set},
       {"loss", recommended.loss},

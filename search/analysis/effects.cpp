@@ -10,15 +10,9 @@ namespace {
 
 /// A value of a fine range is at its end if it lies within this share of the range from there.
 constexpr double kEdgeZone = 0.1;
-/// The loss must rise from the end to a point this far inside, and must be falling across the end,
-/// over this share of the range to either side.
+/// The loss must rise from the end to a point this far inside, by this many standard errors.
 constexpr double kWellInside = 0.3;
-constexpr double kAcrossEdge = 0.05;
-/// By how many standard errors each of the two must hold.
-constexpr double kSureOfRise = 3;
-constexpr double kSureOfSlope = 1.5;
-/// A best set this close to the end was pushed there, so half as many standard errors will do.
-constexpr double kVeryEnd = 0.01;
+constexpr double kSureOfRise = 2;
 /// A smaller rise, as a share of the losses' spread, is not worth a wider range.
 constexpr double kLeastRise = 0.05;
 /// Sets that lie this close on every axis say the same about the slope.
@@ -56,21 +50,25 @@ bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::s
   constexpr std::int64_t kCoarse = 32;
   if (axis.levels() > 0 && axis.levels() <= kCoarse && depth > 1e-9) return false;
 
-  const Belief rise = model.rise(inside_by(0), inside_by(kWellInside));
-  const Belief slope = model.rise(inside_by(-kAcrossEdge), inside_by(kAcrossEdge));
-  const double doubt = depth < kVeryEnd ? 0.5 : 1;
-  return rise.mean > std::max({doubt * kSureOfRise * rise.deviation, kLeastRise,
-                               negligible / model.spread()}) &&
-         slope.mean > doubt * kSureOfSlope * slope.deviation;
+  // The model is asked only about the range itself, since it is always unsure of what lies beyond.
+  const double cell = axis.levels() > 0 ? 1 / static_cast<double>(axis.levels()) : 0;
+  const auto rise_over = [&](double share) {
+    return model.rise(inside_by(0), inside_by(std::max(share, cell)));
+  };
+  const Belief rise = rise_over(kWellInside);
+  return rise_over(kEdgeZone).mean > 0 &&
+         rise.mean >
+             std::max({kSureOfRise * rise.deviation, kLeastRise, negligible / model.spread()});
 }
 
-/// A search that has converged piles its sets on the best one. A model of them all takes their tiny
-/// differences for the scale of the losses, and sees a spike in place of a slope. So this fits one
-/// without the pile, if that is a quarter of the sets or more.
-std::optional<LossModel> fit_without_pile(const Cube& cube, std::vector<ScoredSet> sets,
-                                          const Point& best) {
-  const std::size_t all = sets.size();
-  const std::size_t piled = std::erase_if(sets, [&](const ScoredSet& set) {
+/// A model without two things that can hide a slope; nothing if the sets have neither.
+/// - A search that has converged piles its sets on the best one. A model of them all takes their
+///   tiny differences for the scale of the losses, and sees a spike in place of a slope.
+/// - After a range was widened, the sets at its new end are all of the new revision, and a model
+///   that tells revisions apart may credit their gain to that.
+std::optional<LossModel> fit_plainer_model(const Cube& cube, std::vector<ScoredSet> sets,
+                                           const Point& best) {
+  const auto is_piled = [&](const ScoredSet& set) {
     const auto is_equal = [&](std::size_t axis) {
       return set.point[axis] == best[axis] || (is_absent(set.point[axis]) && is_absent(best[axis]));
     };
@@ -80,8 +78,12 @@ std::optional<LossModel> fit_without_pile(const Cube& cube, std::vector<ScoredSe
     };
     return std::ranges::all_of(cube.varying(), is_close) &&
            !std::ranges::all_of(cube.varying(), is_equal);
-  });
-  return 4 * piled < all ? std::nullopt : LossModel::fit(cube, sets, std::nullopt);
+  };
+  const bool has_pile = 4 * std::ranges::count_if(sets, is_piled) >= std::ssize(sets);
+  if (!has_pile && std::ranges::none_of(sets, &ScoredSet::earlier_revision)) return std::nullopt;
+  if (has_pile) std::erase_if(sets, is_piled);
+  for (ScoredSet& set : sets) set.earlier_revision = false;
+  return LossModel::fit(cube, sets, std::nullopt);
 }
 
 struct Tried {
@@ -138,7 +140,7 @@ bool may_be_a_switch(const Cube& cube, std::size_t index, const std::vector<Trie
 
 std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& sets,
                              const LossModel& model, const Point& best) {
-  const std::optional<LossModel> without_pile = fit_without_pile(cube, sets, best);
+  const std::optional<LossModel> plainer = fit_plainer_model(cube, sets, best);
   const double negligible = negligible_rise(sets);
   std::vector<Edge> edges;
   for (const std::size_t index : cube.varying()) {
@@ -147,7 +149,7 @@ std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& set
         return is_edge(cube, one, best, index, upper, negligible);
       };
       if (!cube.axis(index).ordered()) continue;
-      if (!shows_edge(model) && !(without_pile && shows_edge(*without_pile))) continue;
+      if (!shows_edge(model) && !(plainer && shows_edge(*plainer))) continue;
       if (auto wider = widened(cube.space()[index].domain, upper)) {
         edges.push_back({cube.name(index), upper, *std::move(wider)});
       }

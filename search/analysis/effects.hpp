@@ -9,8 +9,8 @@
 
 namespace tunemq::search {
 
-/// The ranges at whose end `best` lies, with the loss clearly still falling there. `model` is that
-/// of `sets`.
+/// The ranges at whose end `best` lies, with the loss clearly falling towards that end. `model` is
+/// that of `sets`.
 [[nodiscard]] std::vector<Edge> find_edges(const Cube& cube, const std::vector<ScoredSet>& sets,
                                            const LossModel& model, const Point& best);
 

@@ -37,10 +37,11 @@ std::optional<Outlook> outlook(const Experiment& experiment, std::optional<bool>
   const std::optional<std::int64_t> size = experiment.plan.space_size;
   const bool used_up = size && !experiment.submission.recount && experiment.sets() >= *size;
   if (!more_trials_pay || used_up) return std::nullopt;
-  return Outlook{*more_trials_pay,
-                 *more_trials_pay
-                     ? "More trials are likely to find a better set."
-                     : "More trials are unlikely to add 1% to what the search has gained."};
+  return Outlook{
+      *more_trials_pay,
+      *more_trials_pay
+          ? "More trials are likely to find a better set."
+          : "More trials in these ranges are unlikely to add 1% to what the search has gained."};
 }
 
 }  // namespace

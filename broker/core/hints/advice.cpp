@@ -43,11 +43,14 @@ std::string parameter_as_argument(const Spec& spec, const search::Edge& edge) {
 std::string describe_edge(const Experiment& experiment, const search::Edge& edge) {
   const bool in_code = !experiment.spec->runs_on_agents() || experiment.spec->function ||
                        std::ranges::count(experiment.asked, edge.parameter, &Parameter::name) > 0;
+  const std::optional<std::int64_t> sets = experiment.spec->trials.count;
+  const std::string more =
+      sets ? fmt::format("--trials {}", 2 * static_cast<std::uint64_t>(*sets)) : "more trials and";
   const std::string remedy =
       in_code
           ? fmt::format("widen it to {}, and run again with more trials and amend=True (--amend)",
                         domain_as_argument(edge.wider))
-          : fmt::format("to widen it, run again with more trials and --amend -p {}",
+          : fmt::format("to widen it, run again with {} --amend -p {}", more,
                         quote_words({edge.parameter + "=" +
                                      parameter_as_argument(*experiment.spec, edge)}));
   return fmt::format("the best results lie at the {} edge of {}; {}",

@@ -191,6 +191,18 @@ def test_the_amendment_in_a_hint_keeps_the_parameters_condition(tunemq):
     assert change.endswith("is now {uniform: [1.0, 3.0], step: 0.1, when: {kind: 'a'}}")
 
 
+def test_the_flags_in_a_hint_run_more_trials_in_the_wider_range(tunemq):
+    tunemq.run(
+        bowl(params={"x": {"uniform": [2, 3]}}, search="gp", seed=1, trials=10, concurrency=1)
+    )
+    [hint] = [hint for hint in tunemq.json("status")["hints"] if "edge of x" in hint]
+
+    tunemq("run", "spec.yaml", *shlex.split(hint[hint.index("--") :]))
+
+    assert len(tunemq.results()) == 20
+    assert tunemq.json("best")["params"]["x"] < 2
+
+
 def test_the_csv_of_results_can_be_run_again_or_added(tunemq):
     attach = """echo '{"attrs": {"note": "n"}}' >&3; read -r answer <&3\n"""
     space = {"x": [0.1, 0.5], "started": ["soon"]}

@@ -271,6 +271,32 @@ TEST(Edges, AreNamedSoonWhereTheSearchRunsIntoACornerAndMoreTrialsAreNotRuledOut
   EXPECT_NE(settled.more_trials_pay, false);
 }
 
+TEST(Edges, AreNamedWhereEveryLevelWasTried) {
+  // The sizes of a text, compressed at these levels.
+  const std::array sizes{60808., 58365., 57846., 55501., 54832., 54347., 53984., 53568.};
+  Tuning tuning({{"level", IntRange{1, 8}}, {"idle", Choice{{"a", "b", "c"}}}});
+  for (std::int64_t level = 1; level <= 8; ++level) {
+    for (const char* idle : {"a", "b", "c"})
+      tuning.add({{"level", level}, {"idle", idle}}, {sizes.at(level - 1)});
+  }
+
+  EXPECT_THAT(tuning.advice().edges,
+              testing::ElementsAre(testing::Field(&Edge::parameter, "level")));
+}
+
+TEST(Edges, AreNamedAgainWhereAWidenedRangeIsStillTooNarrow) {
+  Tuning tuning({{"level", IntRange{1, 4}}, {"mode", IntRange{0, 4}}});
+  for (std::int64_t index = 0; index < 20; ++index) {
+    const Params set{{"level", 1 + (index / 5)}, {"mode", index % 5}};
+    const double size =
+        (60'000 / std::pow(number(set, "level"), 0.1)) + (40 * std::abs(number(set, "mode") - 2));
+    tuning.add(set, {size}).earlier_revision = index < 15;
+  }
+
+  EXPECT_THAT(tuning.advice().edges,
+              testing::ElementsAre(testing::Field(&Edge::parameter, "level")));
+}
+
 TEST(Edges, AreNotNamedForAGainThatIsNegligible) {
   Tuning tuning({{"x", RealRange{1e-8, 1, true}}});
   const auto plateau = [](const Params& set) { return 50 + std::pow(number(set, "x"), 0.8); };
