@@ -6,6 +6,9 @@ import random
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+from scipy.optimize import rosen, rosen_der
+
 from . import functions
 from .functions import Vector, draw, reals, scored, shifted
 from .tasks import Losses, Parameter, Params, Task, Tasks
@@ -81,6 +84,23 @@ def dot(a: Vector, b: Vector) -> float:
     return sum(x * y for x, y in zip(a, b, strict=True))
 
 
+def descend(params: Params) -> float:
+    """The loss after 300 steps of gradient descent with momentum on Rosenbrock's function."""
+    place = np.array([-1.2, 1, -1.2, 1])
+    speed = np.zeros(len(place))
+    with np.errstate(all="ignore"):
+        for _ in range(300):
+            speed = params["momentum"] * speed - params["rate"] * rosen_der(place)
+            place += speed
+        return float(rosen(place))
+
+
+def momentum(_seed: int) -> Task:
+    """The loss falls with the rate right up to where the descent diverges."""
+    space = [Parameter("rate", "real", 1e-5, 0.1, True), Parameter("momentum", "real", 0, 0.99)]
+    return scored(space, descend)
+
+
 def island(seed: int) -> Task:
     """Nine sets in ten diverge."""
     return shifted(lambda x: math.hypot(*x) if max(x[:3]) < 0.1 else math.nan, 5, 1, seed, 0.3)
@@ -143,6 +163,7 @@ FAILURES: Tasks = {
     "cliff_5": CLIFF,
     "cliff_5_huge": partial(with_huge_values, CLIFF),
     "island_5": island,
+    "momentum_2": momentum,
 }
 # The best model is the worst one untuned. Regret above TRAPPED means that it was missed.
 TRAP: MakeTask = partial(models, [(3, 0, 1), (2, 0.15, 0.15), (2, 0.2, 0.2)])

@@ -45,6 +45,21 @@ std::vector<Point> points_of(const EncodedTrials& list, Keep keep) {
   return points;
 }
 
+/// The power to which the chance of success is raised. A smooth model leaves some chance just
+/// beyond a cliff, which a search with no other hope would take again and again. So once some trial
+/// has succeeded, the power doubles with each recent failure in a place where the model now expects
+/// one. Failures that strike anywhere, as on a bad machine, say nothing about the place.
+double caution_for(const EncodedTrials& results, const Feasibility& feasibility) {
+  constexpr std::ptrdiff_t kRecent = 10;
+  constexpr double kPoorChance = 0.3;
+  constexpr std::ptrdiff_t kMostDoublings = 5;
+  if (std::ranges::none_of(results, is_feasible)) return 1;
+  const EncodedTrials recent(results.end() - std::min(kRecent, std::ssize(results)), results.end());
+  const auto expected = std::ranges::count_if(feasibility.chances(points_of(recent, is_failed)),
+                                              [](double chance) { return chance < kPoorChance; });
+  return std::exp2(std::min(expected, kMostDoublings));
+}
+
 }  // namespace
 
 Feasibility::Feasibility(ProposalRequest& request, const EncodedTrials& results) {
@@ -78,7 +93,8 @@ Acquisition::Acquisition(ProposalRequest& request, const EncodedTrials& results,
       costs_(CostModel::fit(request.cube, request.history)),
       branch_(branch),
       is_coarse_grid_(request.cube.is_coarse_grid()),
-      boldness_(boldness_for(request.cube, results)) {
+      boldness_(boldness_for(request.cube, results)),
+      caution_(caution_for(results, feasibility_)) {
   std::vector<Point> running = points_of(request.history.pending(kMaxPending), is_any);
   for (Point& point : running) point = request.cube.without_inactive(std::move(point));
   std::vector<double> reference;
@@ -120,6 +136,7 @@ std::vector<double> Acquisition::ratings(std::span<const Point> points) const {
   by_objective.reserve(models_.size());
   for (const Surrogate& model : models_) by_objective.push_back(model.predict(points));
   std::vector<double> ratings = feasibility_.chances(points);
+  for (double& rating : ratings) rating = std::pow(rating, caution_);
   std::vector<Prediction> predictions(models_.size());
   for (std::size_t index = 0; index < points.size(); ++index) {
     for (std::size_t objective = 0; objective < models_.size(); ++objective) {

@@ -50,6 +50,7 @@ class Acquisition {
   std::optional<std::size_t> branch_;
   bool is_coarse_grid_;
   double boldness_;
+  double caution_;
   std::vector<Surrogate> models_;
   std::optional<Improvement> improvement_;
 };

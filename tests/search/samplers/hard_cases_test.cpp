@@ -2,6 +2,7 @@
 /// histories. bench/search measures how well; these check that each mechanism is at work.
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <ranges>
 
 #include "search/gp/divergence.hpp"
@@ -161,6 +162,41 @@ TEST(FinalLoss, OfAStoppedTrialKeepsItsLagAndFollowsItsTrend) {
                                        pointers_to(completed)),
                    5)
       << "one with no rung";
+}
+
+/// Descends Rosenbrock's valley with momentum. The loss falls with the rate, until it diverges.
+void descend(Observation& set) {
+  std::vector place{-1.2, 1.0, -1.2, 1.0};
+  std::vector speed(place.size(), 0.0);
+  const double rate = number(set.params, "rate");
+  double loss = 0;
+  for (int step = 0; step < 300; ++step) {
+    loss = 0;
+    for (double& one : speed) one *= number(set.params, "momentum");
+    for (std::size_t axis = 0; axis + 1 < place.size(); ++axis) {
+      const double along = place[axis] - 1;
+      const double across = place[axis + 1] - (place[axis] * place[axis]);
+      loss += (along * along) + (100 * across * across);
+      speed[axis] -= rate * ((2 * along) - (400 * place[axis] * across));
+      speed[axis + 1] -= rate * 200 * across;
+    }
+    std::ranges::transform(place, speed, place.begin(), std::plus{});
+  }
+  set.outcome = std::isfinite(loss) ? Outcome::completed : Outcome::failed;
+  if (std::isfinite(loss)) set.losses = {loss};
+}
+
+TEST(Divergence, TheGaussianProcessDoesNotKeepSteppingOverACliff) {
+  Spec spec = spec_of(SearchMethod::gp,
+                      {{"rate", RealRange{5e-4, 1e4, true}}, {"momentum", RealRange{0, 0.99}}});
+  std::ptrdiff_t failures = 0;
+  for (std::int64_t seed = 0; seed < 20; ++seed) {
+    spec.seed = seed;
+    Study study(spec);
+    failures +=
+        std::ranges::count(study.run(50, descend).sets, Outcome::failed, &Observation::outcome);
+  }
+  EXPECT_LT(failures, 550) << "of 1,000; with no caution 662 fail";
 }
 
 TEST(Divergence, OnlyLossesBeyondAWideGapCountAsFailures) {
