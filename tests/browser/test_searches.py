@@ -84,13 +84,14 @@ def test_the_contour_colours_only_what_completed_trials_show(tunemq, page):
     script = f"""
         if [ "$PARAM_x" = 100 ]; then
             {tell({"prune": "hopeless"})}
+        elif [ "$PARAM_x" = 26 ]; then exit 1
         elif [ "$PARAM_kind" = good ]; then echo loss=1
         else echo loss=2; fi
     """
     params = {"x": {"int": [0, 100]}, "kind": ["good", "bad"]}
-    initial = [{"x": x, "kind": kind} for x in (0, 5, 20, 100) for kind in params["kind"]]
+    initial = [{"x": x, "kind": kind} for x in (0, 5, 20, 26, 100) for kind in params["kind"]]
     spec = grid(script, params, search="random", initial=initial, trials=len(initial))
-    tunemq("run", tunemq.write("s.json", spec))
+    tunemq("run", tunemq.write("s.json", spec), expect=None)
     page.goto(f"{Dashboard(tunemq).address}/#/experiments/s")
     page.get_by_role("link", name="Parameters").click()
     page.get_by_role("combobox", name="Across").select_option("x")
@@ -98,7 +99,10 @@ def test_the_contour_colours_only_what_completed_trials_show(tunemq, page):
 
     bad, good = colours_down(chart(page, "Contour"), 0.18)
     assert bad != good
-    assert colours_down(chart(page, "Contour"), 0.75) == []
+    beyond_failures, far_from_results = 0.4, 0.75
+    for across in (beyond_failures, far_from_results):
+        assert colours_down(chart(page, "Contour"), across) == []
+    expect_chart(page, "x", "2 trials failed")
 
 
 def test_the_url_keeps_the_filter_the_order_and_the_columns(tunemq, page):

@@ -19,15 +19,24 @@ export const havingValues = (trials, ...dimensions) =>
   trials.filter((trial) => dimensions.every(({ read }) => read(trial) !== undefined));
 
 /**
- * Draws a result, `up`, against anything. A trial beyond the axis is an arrow at its edge.
+ * Draws a result, `up`, against anything. A trial beyond the axis is an arrow at its edge, and one
+ * that failed with no result is a cross at the worse edge.
  * `underlay` is given the functions from values to pixels, and draws below the marks.
  */
 export function scatter(painter, model, across, up, { axis, underlay } = {}) {
   const trials = havingValues(model.trials, across, up);
   if (trials.length === 0) return "No results yet";
   const vertical = resultAxis(up, model.scale, trials);
-  const [toX, toY] = painter.axes(axis ?? axisFor(across, trials.map(across.read)), vertical);
+  const failed = havingValues(model.trials, across).filter(
+    (trial) => trial.state === "failed" && up.read(trial) === undefined,
+  );
+  const horizontal = axis ?? axisFor(across, [...trials, ...failed].map(across.read));
+  const [toX, toY] = painter.axes(horizontal, vertical);
   underlay?.(toX, toY, trials);
+  const worst = up.maximize ? painter.frame.bottom : painter.frame.top;
+  for (const { trial, style, tip } of markTrials(model, failed, MOST_DOTS, painter.colours)) {
+    painter.mark(toX(spread(across, trial)), worst, style, tip);
+  }
   const arrow = (trial) => {
     const place = vertical.place(up.read(trial));
     return (place > 1 && "up") || (place < 0 && "down");
@@ -36,6 +45,7 @@ export function scatter(painter, model, across, up, { axis, underlay } = {}) {
     const shape = arrow(trial) || style.shape;
     painter.mark(toX(spread(across, trial)), toY(up.read(trial)), { ...style, shape }, tip);
   }
+  if (failed.length > 0) painter.descriptions.push(`${counted(failed.length, "trial")} failed`);
   const beyond = trials.filter(arrow).length;
   if (beyond > 0) painter.descriptions.push(`${counted(beyond, "trial")} beyond the axis`);
   return undefined;

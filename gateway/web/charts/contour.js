@@ -10,7 +10,7 @@ const MOST_TRIALS = 800;
 const BANDS = 8;
 /** The surface is computed at this many points along each axis, and is linear between them. */
 const GRID = 49;
-const LEGEND_WIDTH = 84;
+const LEGEND_WIDTH = 96;
 const BLANK = [0, 0, 0, 0];
 
 /** Computes `valueAt` on the grid, and gives a function that is linear between those values. */
@@ -30,21 +30,25 @@ function gridded(valueAt) {
 /**
  * Estimates the rank at any place, as a mean of the trials' ranks that favours the near ones. Ranks,
  * unlike scores, keep one diverged trial from taking up every band. Trials nearer than `smoothing`
- * count about the same. A place over twice that far from every trial has no estimate.
+ * count about the same. A place has no estimate if it is over twice that far from every result, or
+ * nearer to a failure.
  */
-function rankSurface(points, smoothing) {
+function rankSurface(results, failures, smoothing) {
   const squaredDistance = (point, x, y) => (point.x - x) ** 2 + (point.y - y) ** 2;
   const rankAt = gridded((x, y) => {
     let [sum, weights] = [0, 0];
-    for (const point of points) {
+    for (const point of results) {
       const weight = 1 / (squaredDistance(point, x, y) + smoothing ** 2) ** 3;
       sum += weight * point.rank;
       weights += weight;
     }
     return sum / weights;
   });
-  const gapAt = gridded((x, y) => Math.sqrt(d3.min(points, (one) => squaredDistance(one, x, y))));
-  return (x, y) => (gapAt(x, y) <= 2 * smoothing ? rankAt(x, y) : undefined);
+  const gap = (points, x, y) => Math.sqrt(d3.min(points, (one) => squaredDistance(one, x, y)) ?? 2);
+  const marginAt = gridded(
+    (x, y) => Math.min(2 * smoothing, gap(failures, x, y)) - gap(results, x, y),
+  );
+  return (x, y) => (marginAt(x, y) >= 0 ? rankAt(x, y) : undefined);
 }
 
 /**
@@ -57,15 +61,16 @@ const stripsOf = ({ labels }) =>
     : { count: 1, strip: () => 0, within: (place) => place };
 
 /** A surface for each cell that the strips of the two axes make, from its own trials alone. */
-function surfaceByCell(points, across, up) {
-  const cellAt = (x, y) => across.strip(x) * up.count + up.strip(y);
-  const smoothing = 0.03 + 0.3 / Math.sqrt(points.length);
+function surfaceByCell(results, failures, across, up) {
+  const cellAt = ({ x, y }) => across.strip(x) * up.count + up.strip(y);
+  const inCell = ({ x, y, rank }) => ({ x: across.within(x), y: up.within(y), rank });
+  const smoothing = 0.03 + 0.3 / Math.sqrt(results.length);
   const surfaces = new Map();
-  for (const [cell, held] of Map.groupBy(points, ({ x, y }) => cellAt(x, y))) {
-    const inCell = held.map(({ x, y, rank }) => ({ x: across.within(x), y: up.within(y), rank }));
-    surfaces.set(cell, rankSurface(inCell, smoothing));
+  for (const [cell, held] of Map.groupBy(results, cellAt)) {
+    const failed = failures.filter((point) => cellAt(point) === cell);
+    surfaces.set(cell, rankSurface(held.map(inCell), failed.map(inCell), smoothing));
   }
-  return (x, y) => surfaces.get(cellAt(x, y))?.(across.within(x), up.within(y));
+  return (x, y) => surfaces.get(cellAt({ x, y }))?.(across.within(x), up.within(y));
 }
 
 /** Lists the result at each border between two bands, the best at the top. */
@@ -75,11 +80,16 @@ function legend(painter, colours, results) {
   colours.forEach((colour, band) => {
     painter.box(right + 12, top + band * height, 12, height - 1, { colour });
   });
-  for (let border = 0; border <= BANDS; border++) {
-    const result = results[Math.round((border / BANDS) * (results.length - 1))];
+  const borders = d3
+    .range(BANDS + 1)
+    .map((border) => results[Math.round((border / BANDS) * (results.length - 1))]);
+  const tellsApart = (digits) =>
+    new Set(borders.map((result) => number(result, digits))).size === new Set(borders).size;
+  const digits = [3, 4].find(tellsApart) ?? 5;
+  borders.forEach((result, border) => {
     const style = { align: "left", room: LEGEND_WIDTH - 30 };
-    painter.text(number(result, 3), right + 30, top + border * height, style);
-  }
+    painter.text(number(result, digits), right + 30, top + border * height, style);
+  });
 }
 
 /** Uses the trials that pass the filter, so a filter on the other parameters gives a slice. */
@@ -87,19 +97,24 @@ export function contour(painter, model, across, up) {
   const { dimensions } = model;
   const placed = havingValues(model.shown, across, up);
   const completed = havingValues(placed, dimensions.result).filter((t) => t.state === "completed");
-  if (completed.length < FEWEST_TRIALS) return "Too few results have both parameters";
+  if (completed.length < FEWEST_TRIALS) return "Too few completed trials have both parameters";
   const axes = [across, up].map((dimension) => axisFor(dimension, placed.map(dimension.read)));
   const [toX, toY] = painter.axes(...axes, LEGEND_WIDTH);
 
   const loss = (trial) => dimensions.loss(trial);
-  const ranked = sampleEvenly(completed, MOST_TRIALS).toSorted((a, b) => loss(a) - loss(b));
+  const ranked = completed.toSorted((a, b) => loss(a) - loss(b));
   const losses = ranked.map(loss);
-  const points = ranked.map((trial) => ({
+  const pointOf = (trial) => ({
     x: axes[0].place(across.read(trial)),
     y: axes[1].place(up.read(trial)),
+  });
+  const results = sampleEvenly(completed, MOST_TRIALS).map((trial) => ({
+    ...pointOf(trial),
     rank: d3.bisectLeft(losses, loss(trial)) / losses.length,
   }));
-  const rankAt = surfaceByCell(points, stripsOf(across), stripsOf(up));
+  const failed = placed.filter(({ state }) => state === "failed");
+  const failures = sampleEvenly(failed, MOST_TRIALS).map(pointOf);
+  const rankAt = surfaceByCell(results, failures, stripsOf(across), stripsOf(up));
   const ramp = colourRamp(painter.colours);
   const colours = d3.range(BANDS).map((band) => ramp(band / (BANDS - 1)));
   const pixels = colours.map((colour) => d3.rgb(colour)).map(({ r, g, b }) => [r, g, b, 255]);

@@ -22,6 +22,7 @@ import {
   progressText,
   rankedScore,
   scaleSelect,
+  stateCounts,
   swatch,
 } from "../base/widgets.js";
 import { SPENDING, race } from "../charts/race.js";
@@ -81,7 +82,7 @@ function sections(experiments, differences) {
     Outlook: ({ outlook }) => outlook?.text,
   };
   const spent = {
-    Trials: progressText,
+    Trials: (status) => [progressText(status), h("div.row.faint", stateCounts(status))],
     "Run time": ({ seconds }) => duration(seconds),
     "Time in trials": ({ trial_seconds: seconds }) => duration(seconds),
     Stored: (status) => size(status.size),
