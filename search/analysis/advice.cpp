@@ -20,6 +20,8 @@ constexpr std::size_t kMaxLeaders = 8;
 constexpr double kClearLead = 2;
 /// Fewer pairs of runs say too little about how their differences vary.
 constexpr std::size_t kPairsToCompare = 4;
+/// Where noise is only inferred, the recommended set comes from this share of the best scores.
+constexpr double kShareToRecommend = 0.25;
 /// With fewer sets, the best lies at some end by chance.
 constexpr std::size_t kSetsForEdges = 6;
 
@@ -55,6 +57,14 @@ std::vector<std::size_t> ranking_of(const Estimates& estimates,
   std::vector<double> losses(estimates.losses.size());
   std::ranges::transform(estimates.losses, losses.begin(), &Estimate::loss);
   std::vector<std::size_t> ranking = ascending_order(losses);
+  if (!estimates.is_noise_measured) {
+    // A poor score among good ones is less often bad luck than the brink of a divergence.
+    std::vector<double> seen = losses_of(estimates.sets);
+    std::ranges::sort(seen);
+    const double good = quantile(seen, kShareToRecommend);
+    std::ranges::stable_partition(
+        ranking, [&](std::size_t place) { return estimates.sets[place].loss <= good; });
+  }
   const auto confirmed = std::ranges::find_if(
       ranking, [&](std::size_t place) { return estimates.sets[place].is_confirmed(); });
   if (confirmed == ranking.end()) return ranking;

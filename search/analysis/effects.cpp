@@ -56,7 +56,8 @@ bool is_edge(const Cube& cube, const LossModel& model, const Point& best, std::s
     return model.rise(inside_by(0), inside_by(std::max(share, cell)));
   };
   const Belief rise = rise_over(kWellInside);
-  return rise_over(kEdgeZone).mean > 0 &&
+  const bool turns_up = depth > kSamePlace && model.rise(best, inside_by(0)).mean > 0;
+  return !turns_up && rise_over(kEdgeZone).mean > 0 &&
          rise.mean >
              std::max({kSureOfRise * rise.deviation, kLeastRise, negligible / model.spread()});
 }

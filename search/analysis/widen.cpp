@@ -23,8 +23,8 @@ struct Span {
 };
 
 /// Drops the error of floating-point arithmetic, so that the hint reads as a user would write it.
-double tidied(double number) {
-  const std::string text = fmt::format("{:.12g}", number);
+double tidied(double number, int digits = 12) {
+  const std::string text = fmt::format("{:.{}g}", number, digits);
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
 }
@@ -95,7 +95,8 @@ std::optional<Domain> widen_kind(Choice choice, bool upper) {
   span.log = std::min({end, second, third}) > 0 &&
              miss(second * second / third) < miss((2 * second) - third);
 
-  const double wanted = span.log ? end * end / second : (2 * end) - second;
+  double wanted = span.log ? end * end / second : (2 * end) - second;
+  if (span.log && !span.whole) wanted = tidied(wanted, 3);
   const auto next = moved_end(span, upper, wanted, span.whole ? std::optional(1.0) : std::nullopt);
   if (!next) return std::nullopt;
   const Value added = span.whole ? Value(static_cast<std::int64_t>(*next)) : Value(*next);

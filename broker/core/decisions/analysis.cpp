@@ -27,10 +27,14 @@ std::set<std::int64_t> sets_to_analyse(const Experiment& experiment) {
 std::optional<Recommendation> recommendation(const Experiment& experiment,
                                              const std::optional<search::Estimate>& estimate) {
   if (!estimate) return std::nullopt;
-  const Trial& trial = best_run_of(experiment, estimate->set);
-  return Recommendation{experiment.params_of(trial),
-                        experiment.spec->objectives.front().loss(estimate->loss), estimate->error,
-                        trial.number};
+  const double score = experiment.spec->objectives.front().loss(estimate->loss);
+  // Of sets with exactly the same score, it names the one that is shown as the best.
+  const bool is_best =
+      estimate->error == 0 && experiment.best && experiment.best->score == score &&
+      !experiment.confirming.contains(experiment.trial(experiment.best->trial).set);
+  const Trial& trial =
+      is_best ? experiment.trial(experiment.best->trial) : best_run_of(experiment, estimate->set);
+  return Recommendation{experiment.params_of(trial), score, estimate->error, trial.number};
 }
 
 std::optional<Outlook> outlook(const Experiment& experiment, std::optional<bool> more_trials_pay) {

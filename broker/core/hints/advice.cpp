@@ -27,34 +27,61 @@ std::string domain_as_argument(const Domain& domain) {
 }
 
 /// `-p` replaces the whole parameter, so its conditions and its `was` are written again.
-std::string parameter_as_argument(const Spec& spec, const search::Edge& edge) {
-  const auto parameter = std::ranges::find(spec.params, edge.parameter, &Parameter::name);
-  if (parameter == spec.params.end() || (parameter->when.empty() && !parameter->was))
-    return domain_as_argument(edge.wider);
-  Map form = write_domain(edge.wider).as<Map>();
+std::string parameter_as_argument(const Parameter& parameter) {
+  if (parameter.when.empty() && !parameter.was) return domain_as_argument(parameter.domain);
+  Map form = write_domain(parameter.domain).as<Map>();
   Map when;
-  for (const Condition& condition : parameter->when)
-    when.set(condition.parameter, condition.values);
+  for (const Condition& condition : parameter.when) when.set(condition.parameter, condition.values);
   if (!when.empty()) form.set("when", when);
-  if (const std::optional<Value>& was = parameter->was) form.set("was", *was);
+  if (parameter.was) form.set("was", *parameter.was);
   return format_value(form);
 }
 
-std::string describe_edge(const Experiment& experiment, const search::Edge& edge) {
-  const bool in_code = !experiment.spec->runs_on_agents() || experiment.spec->function ||
-                       std::ranges::count(experiment.asked, edge.parameter, &Parameter::name) > 0;
-  const std::optional<std::int64_t> sets = experiment.spec->trials.count;
-  const std::string more =
-      sets ? fmt::format("--trials {}", 2 * static_cast<std::uint64_t>(*sets)) : "more trials and";
+/// The flags to add to the command. They repeat each domain that has changed since the first
+/// revision, since the user's spec may still have the old one, and would narrow it again.
+std::string flags_to_widen(const Experiment& experiment, const std::vector<search::Edge>& edges) {
+  std::vector<std::string> words{"--amend"};
+  const Space& first = experiment.source_of(1).spec->params;
+  for (Parameter parameter : experiment.spec->params) {
+    const auto edge = std::ranges::find(edges, parameter.name, &search::Edge::parameter);
+    const auto old = std::ranges::find(first, parameter.name, &Parameter::name);
+    const bool changed =
+        old != first.end() && write_domain(old->domain) != write_domain(parameter.domain);
+    if (edge != edges.end()) {
+      parameter.domain = edge->wider;
+    } else if (!changed || std::holds_alternative<Constant>(parameter.domain)) {
+      continue;
+    }
+    words.insert(words.end(), {"-p", parameter.name + "=" + parameter_as_argument(parameter)});
+  }
+  // Without a limit, a grid or a small space gets more trials from its wider ranges alone.
+  const bool has_default_limit =
+      experiment.plan.sets == kDefaultTrials && experiment.plan.method != SearchMethod::grid;
+  if (const auto sets = has_default_limit ? experiment.plan.sets : experiment.spec->trials.count) {
+    const std::uint64_t twice = 2 * static_cast<std::uint64_t>(*sets);
+    words.insert(words.end(), {"--set", fmt::format("trials={}", twice)});
+  }
+  return quote_words(words);
+}
+
+/// One hint for all edges, so that one command widens them all.
+std::string describe_edges(const Experiment& experiment, const std::vector<search::Edge>& edges) {
+  bool in_code = !experiment.spec->runs_on_agents() || experiment.spec->function;
+  std::vector<std::string> places;
+  std::vector<std::string> domains;
+  for (const search::Edge& edge : edges) {
+    in_code = in_code || std::ranges::count(experiment.asked, edge.parameter, &Parameter::name) > 0;
+    places.push_back(
+        fmt::format("the {} edge of {}", edge.upper ? "upper" : "lower", edge.parameter));
+    domains.push_back(domain_as_argument(edge.wider));
+  }
+  const char* them = edges.size() > 1 ? "them" : "it";
   const std::string remedy =
       in_code
-          ? fmt::format("widen it to {}, and run again with more trials and amend=True (--amend)",
-                        domain_as_argument(edge.wider))
-          : fmt::format("to widen it, run again with {} --amend -p {}", more,
-                        quote_words({edge.parameter + "=" +
-                                     parameter_as_argument(*experiment.spec, edge)}));
-  return fmt::format("the best results lie at the {} edge of {}; {}",
-                     edge.upper ? "upper" : "lower", edge.parameter, remedy);
+          ? fmt::format("widen {} to {}, and run again with more trials and amend=True (--amend)",
+                        them, join(domains, " and "))
+          : fmt::format("to widen {}, run again with {}", them, flags_to_widen(experiment, edges));
+  return fmt::format("the best results lie at {}; {}", join(places, " and "), remedy);
 }
 
 /// A mean that leaves out failed or pruned runs looks better than the set is.
@@ -73,7 +100,7 @@ std::optional<std::string> describe_missing_runs(const Experiment& experiment) {
 
 Hints hints_from_advice(const Experiment& experiment, const search::Advice& advice) {
   Hints hints;
-  for (const search::Edge& edge : advice.edges) hints.push_back(describe_edge(experiment, edge));
+  if (!advice.edges.empty()) hints.push_back(describe_edges(experiment, advice.edges));
   if (advice.presumes_noise) {
     hints.emplace_back(
         "the scores scatter as if they were noisy, but no set ran twice; if the program always "

@@ -191,16 +191,18 @@ def test_the_amendment_in_a_hint_keeps_the_parameters_condition(tunemq):
     assert change.endswith("is now {uniform: [1.0, 3.0], step: 0.1, when: {kind: 'a'}}")
 
 
-def test_the_flags_in_a_hint_run_more_trials_in_the_wider_range(tunemq):
-    tunemq.run(
-        bowl(params={"x": {"uniform": [2, 3]}}, search="gp", seed=1, trials=10, concurrency=1)
-    )
+def test_the_flags_in_a_hint_add_trials_and_undo_no_earlier_widening(tunemq):
+    space = {"x": {"uniform": [2, 3]}, "y": [1, 2]}
+    tunemq.run(bowl(params=space, search="gp", seed=1, trials=10, concurrency=1))
+    tunemq("run", "spec.yaml", "--amend", "-p", "y=choice(1,2,3)", "--trials", 12)
     [hint] = [hint for hint in tunemq.json("status")["hints"] if "edge of x" in hint]
 
-    tunemq("run", "spec.yaml", *shlex.split(hint[hint.index("--") :]))
+    tunemq("run", "spec.yaml", "--trials", 12, *shlex.split(hint[hint.index("--amend") :]))
 
-    assert len(tunemq.results()) == 20
+    assert len(tunemq.results()) == 24
     assert tunemq.json("best")["params"]["x"] < 2
+    [change] = tunemq.json("status")["revisions"][-1]["changes"]
+    assert change.startswith("params.x")
 
 
 def test_the_csv_of_results_can_be_run_again_or_added(tunemq):

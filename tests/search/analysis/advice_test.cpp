@@ -243,8 +243,25 @@ TEST(Advice, DoesNotTakeAChangeOfCodeOrSpaceForNoise) {
                                    testing::Pair("y", testing::Gt(0))));
 }
 
+TEST(Recommended, IsNoSetThatScoredPoorlyOnTheBrinkOfDivergence) {
+  // The rate, momentum and loss of a descent that has no noise.
+  const std::vector<std::array<double, 3>> runs{
+      {8.78e-4, .597, .353},  {5e-4, .717, .464},      {5e-4, .524, 2.27},
+      {1.51e-3, .631, .273},  {8.57e-4, .639, .289},   {1.98e-3, .665, .0766},
+      {2.01e-3, .687, .0854}, {2.067e-3, .675, 3.703}, {5e-4, .678, .676},
+      {5e-4, .662, .803},     {7.64e-4, .666, .303},   {5e-4, .375, 3.04},
+      {7.08e-4, .673, .331},  {2.091e-3, .689, 3.704}, {5e-4, .667, .758},
+      {5e-4, .658, .835},     {9.4e-4, .433, .953},    {2.12e-3, .6618, .0486},
+      {5e-4, .671, .732}};
+  Tuning tuning({{"rate", RealRange{5e-4, 1e4, true}}, {"momentum", RealRange{0, 0.99}}});
+  for (const auto& [rate, momentum, loss] : runs)
+    tuning.add({{"rate", rate}, {"momentum", momentum}}, {loss});
+
+  EXPECT_LT(runs.at(tuning.advice().recommended->set)[2], 0.3) << "five of the 19 lie below";
+}
+
 TEST(Edges, NameTheRangeThatEndsBeforeTheOptimum) {
-  for (const double optimum : {8.0, 4.8}) {
+  for (const double optimum : {8.0, 4.8, 4.86}) {
     Study study(spec_of(SearchMethod::gp, {{"x", RealRange{2, 5}}, {"y", RealRange{}}}));
     study.run(25, scoring([&](const Params& set) {
                 return std::pow(number(set, "x") - optimum, 2) + std::pow(number(set, "y") + 1, 2);
@@ -320,6 +337,7 @@ TEST(Edges, WidenToValidDomainsWithinNaturalBounds) {
       {"[16,64,32]", "[8,16,64,32]", "[16,64,32,128]"},
       {"[1,2,3]", "", "[1,2,3,4]"},
       {"[0.1,0.2,0.3]", "[0.01,0.1,0.2,0.3]", "[0.1,0.2,0.3,0.4]"},
+      {"[0.001,0.003,0.01]", "[0.000333,0.001,0.003,0.01]", "[0.001,0.003,0.01,0.0333]"},
       {"[16,32]", "", ""},
       {"normal(0,1)", "", ""},
       {R"({"int":[32,96],"step":32})", "", R"({"int":[32,160],"step":32})"},

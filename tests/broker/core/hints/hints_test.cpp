@@ -45,6 +45,17 @@ void print_with_unit(Cluster& cluster, const std::optional<std::string>& unit) {
   cluster.tell(worker, WorkerEnded{});
 }
 
+TEST(Recommended, IsTheBestTrialWhereScoresAreEqual) {
+  Cluster cluster{{machine("a", 2)}};
+  cluster.submit(kSearch + "trials: 2");
+  const Started first = cluster.take_started();
+  cluster.complete(cluster.take_started(), 1);
+  cluster.complete(first, 1);
+
+  EXPECT_EQ(cluster.status().best->trial, 1);
+  EXPECT_EQ(cluster.status().recommended->trial, 1);
+}
+
 TEST(Hints, NameACostThatIsNotReported) {
   for (const std::string cost : {"secnds", "seconds", "loss"}) {
     Cluster cluster;
