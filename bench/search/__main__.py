@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         "--gp-seeds",
         type=int,
         default=0,
-        help="seeds for Optuna's GP sampler, which needs torch and scipy in build/search-venv",
+        help="seeds for Optuna's GP sampler, which needs torch in build/search-venv",
     )
     parser.add_argument("--only", nargs="+", metavar="SECTION", help="such as tables or cost")
     parser.add_argument("--tasks", nargs="+", metavar="NAME", help="of the tables and functions")

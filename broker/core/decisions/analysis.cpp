@@ -28,7 +28,8 @@ std::optional<Recommendation> recommendation(const Experiment& experiment,
                                              const std::optional<search::Estimate>& estimate) {
   if (!estimate) return std::nullopt;
   const double score = experiment.spec->objectives.front().loss(estimate->loss);
-  // Of sets with exactly the same score, it names the one that is shown as the best.
+  // Of sets with exactly the same score, it names the one that is shown as the best, unless
+  // confirming runs have had their say on that one.
   const bool is_best =
       estimate->error == 0 && experiment.best && experiment.best->score == score &&
       !experiment.confirming.contains(experiment.trial(experiment.best->trial).set);

@@ -15,12 +15,15 @@ namespace {
 /// The search must have had this many results before an unbeaten start is worth a word.
 constexpr std::int64_t kResultsToBeatInitial = 10;
 
-/// As `-p` takes it: `loguniform(1e-06,0.1)`. A range with a step is written as a map.
+/// As `-p` takes it: `loguniform(1e-06,0.1)`. All but a plain list of numbers is written as a map.
 std::string domain_as_argument(const Domain& domain) {
   const Value written = write_domain(domain);
   const auto& [kind, bounds] = *written.as<Map>().begin();
-  if (written.as<Map>().size() > 1 || bounds.get_if<List>() == nullptr)
+  const auto is_number = [](const Value& value) { return value.number().has_value(); };
+  if (written.as<Map>().size() > 1 || std::holds_alternative<Constant>(domain) ||
+      bounds.get_if<List>() == nullptr || !std::ranges::all_of(bounds.as<List>(), is_number)) {
     return format_value(written);
+  }
   std::vector<std::string> ends;
   for (const Value& bound : bounds.as<List>()) ends.push_back(format_value(bound));
   return fmt::format("{}({})", kind, join(ends, ","));
@@ -37,19 +40,17 @@ std::string parameter_as_argument(const Parameter& parameter) {
   return format_value(form);
 }
 
-/// The flags to add to the command. They repeat each domain that has changed since the first
-/// revision, since the user's spec may still have the old one, and would narrow it again.
+/// The flags to add to the command. They repeat each parameter that has changed since the first
+/// revision, since the user's spec may lack that change, and would take it back.
 std::string flags_to_widen(const Experiment& experiment, const std::vector<search::Edge>& edges) {
   std::vector<std::string> words{"--amend"};
   const Space& first = experiment.source_of(1).spec->params;
   for (Parameter parameter : experiment.spec->params) {
     const auto edge = std::ranges::find(edges, parameter.name, &search::Edge::parameter);
     const auto old = std::ranges::find(first, parameter.name, &Parameter::name);
-    const bool changed =
-        old != first.end() && write_domain(old->domain) != write_domain(parameter.domain);
     if (edge != edges.end()) {
       parameter.domain = edge->wider;
-    } else if (!changed || std::holds_alternative<Constant>(parameter.domain)) {
+    } else if (old != first.end() && write_domain(old->domain) == write_domain(parameter.domain)) {
       continue;
     }
     words.insert(words.end(), {"-p", parameter.name + "=" + parameter_as_argument(parameter)});

@@ -191,10 +191,16 @@ def test_the_amendment_in_a_hint_keeps_the_parameters_condition(tunemq):
     assert change.endswith("is now {uniform: [1.0, 3.0], step: 0.1, when: {kind: 'a'}}")
 
 
-def test_the_flags_in_a_hint_add_trials_and_undo_no_earlier_widening(tunemq):
-    space = {"x": {"uniform": [2, 3]}, "y": [1, 2]}
+def test_the_flags_in_a_hint_add_trials_and_undo_no_earlier_change(tunemq):
+    space = {"x": {"uniform": [2, 3]}, "y": [1, 2], "kind": ["a"], "sizes": [1, 2]}
     tunemq.run(bowl(params=space, search="gp", seed=1, trials=10, concurrency=1))
-    tunemq("run", "spec.yaml", "--amend", "-p", "y=choice(1,2,3)", "--trials", 12)
+    changes = [
+        "y=choice(1,2,3)",
+        """kind=["a", "it's, 1", "2"]""",
+        "sizes={value: [8, 16]}",
+        "new=3",
+    ]
+    tunemq("run", "spec.yaml", "--amend", *(f"-p{change}" for change in changes), "--trials", 12)
     [hint] = [hint for hint in tunemq.json("status")["hints"] if "edge of x" in hint]
 
     tunemq("run", "spec.yaml", "--trials", 12, *shlex.split(hint[hint.index("--amend") :]))
