@@ -5,7 +5,7 @@ import math
 import random
 from collections import Counter
 
-from ..search.report import table
+from ..search.report import table_of_counts
 from ..search.tasks import Parameter, Task, regret_of
 from .advisor import Advisor
 from .hints import WORTHWHILE
@@ -40,12 +40,11 @@ def judge(advisor: Advisor, task: Task, seed: int) -> tuple[bool, bool]:
 
 
 def in_cut_ranges(advisor: Advisor, suite: dict[str, list[Task]]) -> str:
-    rows = []
-    total: Counter[str] = Counter()
+    by_task: dict[str, Counter[str]] = {}
     for name, tasks in suite.items():
         if not any(can_be_cut(one) for one in tasks[0].space):
             continue
-        counts: Counter[str] = Counter()
+        counts = by_task[name] = Counter()
         for seed, task in enumerate(tasks):
             pays, hinted = judge(advisor, task, seed)
             counts.update(
@@ -56,6 +55,4 @@ def in_cut_ranges(advisor: Advisor, suite: dict[str, list[Task]]) -> str:
                     "but has the hint": int(hinted and not pays),
                 }
             )
-        rows.append([name, *counts.values()])
-        total.update(counts)
-    return table(["Task", *total], [*rows, ["All", *total.values()]])
+    return table_of_counts(by_task)

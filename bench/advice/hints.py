@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..search.report import table
+from ..search.report import table_of_counts
 from ..search.tasks import Task
 from .advisor import Advisor
 
@@ -12,10 +12,9 @@ WORTHWHILE = 0.01
 
 
 def without_noise(advisor: Advisor, suite: dict[str, list[Task]]) -> str:
-    rows = []
-    total: Counter[str] = Counter()
+    by_task: dict[str, Counter[str]] = {}
     for name, tasks in suite.items():
-        counts: Counter[str] = Counter()
+        counts = by_task[name] = Counter()
         for seed, task in enumerate(tasks):
             runs = advisor.search(task, seed, 2 * max(BUDGETS))
             for budget in BUDGETS:
@@ -38,6 +37,4 @@ def without_noise(advisor: Advisor, suite: dict[str, list[Task]]) -> str:
                         "and they did not": int(said is False and not paid),
                     }
                 )
-        rows.append([name, *counts.values()])
-        total.update(counts)
-    return table(["Task", *total], [*rows, ["All", *total.values()]])
+    return table_of_counts(by_task)

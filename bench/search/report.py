@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,15 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in [heading, *rows]]
     lines.insert(1, "|" + "---|" * len(heading))
     return "\n".join(lines)
+
+
+def table_of_counts(by_task: dict[str, Counter[str]]) -> str:
+    """A row for each task and one for their sum. All have the same keys, in the same order."""
+    total: Counter[str] = Counter()
+    for counts in by_task.values():
+        total.update(counts)
+    rows = [[name, *counts.values()] for name, counts in (by_task | {"All": total}).items()]
+    return table(["Task", *total], rows)
 
 
 def plot(panels: dict[str, Panel], path: Path) -> None:

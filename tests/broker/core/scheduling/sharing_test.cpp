@@ -57,14 +57,18 @@ TEST(Preemption, TakesOnlyTheTrialThatLosesLeastWhichResumesAtNoCost) {
   EXPECT_EQ(cluster.take_started().checkpoint->step, Step{2});
 }
 
-TEST(Preemption, KeepsWhatATrialSavesThoughItsStartWasNotYetHeard) {
-  Cluster cluster;
+Started preempt_before_start_is_heard(Cluster& cluster) {
   cluster.announces_starts = false;
   cluster.submit("name: slow");
-  const Started victim = cluster.take_started();
+  Started victim = cluster.take_started();
   cluster.announces_starts = true;
-
   cluster.submit("priority: 1, preempt: true");
+  return victim;
+}
+
+TEST(Preemption, KeepsWhatATrialSavesThoughItsStartWasNotYetHeard) {
+  Cluster cluster;
+  const Started victim = preempt_before_start_is_heard(cluster);
   cluster.tell(victim, WorkerStarted{});
   cluster.checkpoint(victim, 1);
   cluster.tell(victim, WorkerEnded{Ending::interrupted});
@@ -78,12 +82,7 @@ TEST(Preemption, KeepsWhatATrialSavesThoughItsStartWasNotYetHeard) {
 
 TEST(Preemption, CountsNoAttemptForATrialThatItsAgentGivesBack) {
   Cluster cluster;
-  cluster.announces_starts = false;
-  cluster.submit("name: slow");
-  const Started victim = cluster.take_started();
-  cluster.announces_starts = true;
-
-  cluster.submit("priority: 1, preempt: true");
+  const Started victim = preempt_before_start_is_heard(cluster);
   cluster.tell(victim, WorkerEnded{Ending::returned});
   cluster.complete(cluster.take_started(), 0);
 
