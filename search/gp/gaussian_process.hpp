@@ -19,6 +19,8 @@ struct Reliability {
   std::size_t runs = 1;  ///< It is the mean of this many.
   /// Something that its point does not show may have moved it, such as a parameter since removed.
   bool is_vague = false;
+  /// If it is only an estimate, the variance of its error, as a share of that of all the losses.
+  double error_variance = 0;
 };
 
 /// Fits the kernel, the noise and a warp of the losses together, by maximising their posterior. The

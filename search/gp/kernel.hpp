@@ -102,15 +102,17 @@ struct Inputs {
 /// The reliability of the measured losses, as the kernel reads it.
 struct Doubts {
   Doubts(std::span<const Reliability> reliabilities, Index size)
-      : noise_shares(VectorXd::Ones(size)), vague(VectorXd::Zero(size)) {
+      : noise_shares(VectorXd::Ones(size)), vague(VectorXd::Zero(size)), error_variances(vague) {
     for (Index row = 0; row < std::ssize(reliabilities); ++row) {
       noise_shares[row] /= static_cast<double>(reliabilities[row].runs);
       vague[row] = reliabilities[row].is_vague ? 1 : 0;
+      error_variances[row] = reliabilities[row].error_variance;
     }
   }
 
   VectorXd noise_shares;
   VectorXd vague;
+  VectorXd error_variances;
 };
 
 struct Kernel {
@@ -177,7 +179,8 @@ struct Kernel {
   }
 
   void add_noise(const Doubts& doubts, Eigen::Ref<MatrixXd> covariance) const {
-    covariance.diagonal() += noise * doubts.noise_shares + vagueness * doubts.vague;
+    covariance.diagonal() +=
+        noise * doubts.noise_shares + vagueness * doubts.vague + doubts.error_variances;
     if (doubts.vague.any())
       covariance.noalias() += vagueness * doubts.vague * doubts.vague.transpose();
   }

@@ -17,8 +17,11 @@ constexpr std::size_t kMostResultsPerCompleted = 8;
 /// A real final loss enters at a progress of 1, and an estimate between these two, by how far its
 /// trial got. The gap lets the model learn how estimates err, and is small so that they still
 /// count.
-constexpr double kLeastProgress = 0.65;
-constexpr double kMostProgress = 0.9;
+constexpr double kLeastProgress = 0.88;
+constexpr double kMostProgress = 0.96;
+/// The error variance of an estimate grows by this much for each doubling of the steps that its
+/// trial did not run, up to the variance of the losses themselves.
+constexpr double kErrorPerDoubling = 0.2;
 
 struct TrainingData {
   std::vector<Point> points;
@@ -26,11 +29,11 @@ struct TrainingData {
   std::vector<Reliability> reliabilities;
 
   void add(const EncodedTrial& result, std::optional<double> progress, double loss,
-           std::size_t runs) {
+           std::size_t runs, double error_variance = 0) {
     points.push_back(result.point);
     if (progress) points.back().push_back(*progress);
     losses.push_back(loss);
-    reliabilities.push_back({runs, !result.inside});
+    reliabilities.push_back({runs, !result.inside, error_variance});
   }
 };
 
@@ -57,20 +60,28 @@ TrainingData as_ranks(const EncodedTrials& results) {
   return data;
 }
 
+double error_of_estimate(double step, double last_step) {
+  return step > 0 ? std::min(kErrorPerDoubling * std::log2(last_step / step), 1.0) : 1;
+}
+
 TrainingData with_progress(const EncodedTrials& results) {
   EncodedTrials completed = results;
   std::erase_if(completed, std::mem_fn(&EncodedTrial::was_stopped));
   if (results.size() > kMostResultsPerCompleted * completed.size()) return as_ranks(results);
   std::size_t most_rungs = 1;
-  for (const EncodedTrial* result : results)
+  double last_step = 0;
+  for (const EncodedTrial* result : results) {
     most_rungs = std::max(most_rungs, result->rungs.size());
+    last_step = std::max(last_step, result->step);
+  }
   TrainingData data;
   for (const EncodedTrial* result : results) {
     if (result->was_stopped()) {
       const std::size_t passed = std::max<std::size_t>(result->rungs.size(), 1) - 1;
       const double share = static_cast<double>(passed) / static_cast<double>(most_rungs);
       data.add(*result, std::lerp(kLeastProgress, kMostProgress, share),
-               estimate_final_loss(*result, completed), result->runs);
+               estimate_final_loss(*result, completed), result->runs,
+               error_of_estimate(result->step, last_step));
     } else {
       data.add(*result, 1, result->losses.front(), result->runs);
     }

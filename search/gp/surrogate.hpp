@@ -14,8 +14,9 @@ namespace tunemq::search {
 
 /// If some trials were stopped early, a trial's progress is an extra axis, and the model predicts
 /// for full progress. It thus learns how well an early lead holds up, even if learning curves
-/// cross. A stopped trial enters with an estimate of its final loss. Where few trials complete,
-/// there is little to estimate from, and the model fits the ranks at each rung instead of losses.
+/// cross. A stopped trial enters with an estimate of its final loss, which counts for less the
+/// earlier it stopped. Where few trials complete, there is little to estimate from, and the model
+/// fits the ranks at each rung instead of losses.
 ///
 /// Failed trials are left out, because an invented loss would put a cliff in a smooth model.
 class Surrogate {

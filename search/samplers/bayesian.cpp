@@ -18,6 +18,9 @@ namespace {
 constexpr std::int64_t kStartup = 8;
 /// Near a set from `initial`, the model is used from this many results on.
 constexpr std::size_t kStartupNearInitial = 3;
+/// Once a trial has been stopped early, the model picks among spread-out points, so it can start
+/// from this many.
+constexpr std::size_t kStartupWithStopping = 5;
 constexpr std::size_t kMaxResults = 128;
 /// How many of the best results are mutated to find candidates, for one objective. A Pareto front
 /// needs more.
@@ -115,6 +118,12 @@ std::optional<Point> most_promising(ProposalRequest& request, const EncodedTrial
   return with_ignored_axes_tested(*point, acquisition, request);
 }
 
+bool needs_no_more_startup(const EncodedTrials& results, const EncodedTrial* start) {
+  if (start != nullptr) return results.size() >= kStartupNearInitial;
+  return results.size() >= kStartupWithStopping &&
+         std::ranges::any_of(results, &EncodedTrial::was_stopped);
+}
+
 class Bayesian final : public Strategy {
  public:
   Bayesian(const Cube& cube, std::int64_t seed, const Search& options)
@@ -126,8 +135,7 @@ class Bayesian final : public Strategy {
     const bool scored = std::ranges::any_of(
         results, [&](const EncodedTrial* result) { return result->losses.size() >= objectives; });
     const EncodedTrial* start = start_to_follow(request);
-    const bool starts_early =
-        !startup_ && start != nullptr && results.size() >= kStartupNearInitial;
+    const bool starts_early = !startup_ && needs_no_more_startup(results, start);
     if (!scored || !(starts_early || request.has_finished_startup(startup_.value_or(kStartup)))) {
       std::optional<Point> point = guided_opening(request);
       if (!point && request.number == 0) point = middle_of_space(request);

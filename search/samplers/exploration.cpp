@@ -2,17 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "search/analysis/statistics.hpp"
 
 namespace tunemq::search {
 namespace {
 
 /// The fewer there are to pick from, the less the model's opinion counts.
-constexpr double kFewestCandidates = 10;
-constexpr double kMaxCandidates = 128;
+constexpr std::size_t kShortlist = 40;
+/// Up to this many more are drawn, and those nearest to a result are dropped. A set close to a
+/// known one has much the same curve, so it teaches little, and near the best it is hard to stop.
+constexpr std::size_t kMostDropped = 32;
+/// With each result one fewer is dropped, from this many on, so that a long search can gather.
+constexpr std::size_t kResultsToSpread = 16;
 
-}  // namespace
-
-std::vector<Point> exploration_candidates(ProposalRequest& request, const EncodedTrials& results) {
+/// A free search mostly costs a whole training. Its chance is 1 where stopping saves nothing, and
+/// an eighth where stopped trials cost a quarter of a training.
+double chance_of_free_search(const EncodedTrials& results) {
   double full_steps = 0;
   double stopped_steps = 0;
   double stopped = 0;
@@ -22,16 +29,42 @@ std::vector<Point> exploration_candidates(ProposalRequest& request, const Encode
     stopped_steps += result->step;
     stopped += 1;
   }
-  if (stopped == 0 || request.random.uniform() * full_steps <= stopped_steps / stopped) return {};
+  return full_steps > 0 ? std::pow(stopped_steps / stopped / full_steps, 1.5) : 1;
+}
 
-  const double count =
-      kFewestCandidates * std::pow(kMaxCandidates / kFewestCandidates, request.random.uniform());
-  std::vector<Point> points;
-  for (auto draws = static_cast<int>(count); draws > 0; --draws) {
-    Point point = request.empty_point();
-    if (request.make_valid_and_check_new(point)) points.push_back(std::move(point));
+double squared_distance_to_nearest(const Cube& cube, const Point& point,
+                                   const EncodedTrials& results) {
+  double least = std::numeric_limits<double>::infinity();
+  for (const EncodedTrial* result : results)
+    least = std::min(least, cube.squared_distance(point, result->point));
+  return least;
+}
+
+}  // namespace
+
+std::vector<Point> exploration_candidates(ProposalRequest& request, const EncodedTrials& results) {
+  if (std::ranges::none_of(results, &EncodedTrial::was_stopped) ||
+      request.random.uniform() < chance_of_free_search(results)) {
+    return {};
   }
-  return points;
+  const std::size_t dropped =
+      kMostDropped + kResultsToSpread -
+      std::clamp(request.history.result_count(), kResultsToSpread, kResultsToSpread + kMostDropped);
+  std::vector<Point> drawn;
+  std::vector<double> distances;
+  for (std::size_t draw = 0; draw < kShortlist + dropped; ++draw) {
+    Point point = request.empty_point();
+    if (!request.make_valid_and_check_new(point)) continue;
+    distances.push_back(squared_distance_to_nearest(request.cube, point, results));
+    drawn.push_back(std::move(point));
+  }
+  std::vector<std::size_t> order = ascending_order(distances);
+  std::ranges::reverse(order);
+  order.resize(std::min(order.size(), kShortlist));
+  std::vector<Point> candidates;
+  candidates.reserve(order.size());
+  for (const std::size_t index : order) candidates.push_back(std::move(drawn[index]));
+  return candidates;
 }
 
 }  // namespace tunemq::search

@@ -9,9 +9,9 @@
 
 namespace tunemq::search {
 
-/// Returns random untried points for the model to choose among, or none if the model should search
-/// the whole space as usual. It returns none just often enough for both kinds of trial to use about
-/// the same number of steps, and always until some trial has been stopped early.
+/// Returns random points that keep their distance from the results, for the model to choose among,
+/// or none if the model should search the whole space as usual. The less that stopping saves, the
+/// more often it returns none, and it always does until some trial has been stopped early.
 [[nodiscard]] std::vector<Point> exploration_candidates(ProposalRequest& request,
                                                         const EncodedTrials& results);
 

@@ -300,6 +300,39 @@ TEST(EarlyStopping, ModelsTryMoreCheapGuessesWhereTrialsAreStoppedEarly) {
   EXPECT_GT(far_share(tpe, 1), far_share(tpe, 99) + 0.2);
 }
 
+/// Only the first set completes, and the others are stopped at once.
+void stop_all_but_the_first(Observation& set) {
+  scoring(bowl)(set);
+  set.step = 1000;
+  set.rungs = {{1, bowl(set.params)}};
+  if (set.number == 0) return;
+  set.outcome = Outcome::partial;
+  set.step = 1;
+}
+
+TEST(EarlyStopping, CheapGuessesKeepTheirDistanceFromEarlierSets) {
+  for (const SearchMethod method : {gp, tpe}) {
+    const auto sets =
+        Study(spec_of(method, unit_square())).run(20, stop_all_but_the_first).params();
+    for (std::size_t later = 10; later < sets.size(); ++later) {
+      for (const Params& earlier : sets | std::views::take(later)) {
+        EXPECT_GT(std::hypot(number(sets[later], "x") - number(earlier, "x"),
+                             number(sets[later], "y") - number(earlier, "y")),
+                  0.06);
+      }
+    }
+  }
+}
+
+TEST(EarlyStopping, TheGaussianProcessStartsAfterFiveResultsUnlessToldOtherwise) {
+  Spec spec = spec_of(gp, unit_square());
+  const auto by_default = Study(spec).run(6, stop_all_but_the_first).params();
+  spec.search.startup = 8;
+  const auto told = Study(spec).run(6, stop_all_but_the_first).params();
+  EXPECT_EQ(by_default[4], told[4]);
+  EXPECT_NE(by_default[5], told[5]);
+}
+
 TEST(EarlyStopping, TheGaussianProcessSeeksTheBestEndWhereCurvesCross) {
   for (const int one_in : {2, 6}) {
     Study study(spec_of(gp, unit_square()));
