@@ -9,9 +9,10 @@ curves=$root/build/recorded-curves
 TUNEMQ_PRESET=release "$root/scripts/build" search_driver advice_driver
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --disable-pip-version-check --upgrade \
-  --requirement "$root/bench/search/requirements.txt" scikit-learn
+  --requirement "$root/bench/search/requirements.txt" scikit-learn xgboost-cpu
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=$root
-if [[ ! $curves/index.json -nt $root/bench/advice/record.py ]]; then
+if [[ ! -f $curves/index.json ||
+  -n $(find "$root"/bench/advice/{record,models,schedules,cart_pole}.py -newer "$curves/index.json") ]]; then
   "$venv/bin/python" -m bench.advice.record "$curves"
 fi
 exec "$venv/bin/python" -m bench.advice "$curves" "$@"
