@@ -76,6 +76,10 @@ class ComparisonTable {
       return labelled_params(
           spec, {.trial = status.recommended->trial, .params = status.recommended->params});
     });
+    add_row("more trials pay", [](auto&, auto& status) {
+      if (!status.outlook) return "";
+      return status.outlook->more_trials_pay ? "likely" : "unlikely";
+    });
   }
 
   void add_parameters(const std::function<Params(const Spec&, const ExperimentStatus&)>& set_of) {

@@ -52,6 +52,11 @@ def test_confirm_runs_the_leaders_again_and_the_outlook_is_shown(tunemq):
     assert best["outlook"]["more_trials_pay"] is False
     assert f"Outlook: {best['outlook']['text']}" in run.stderr
     assert best["outlook"]["text"] in tunemq("status").stdout
+    tunemq("run", tunemq.write("few.yaml", bowl(name="few", trials=2)))
+    names = column(tunemq.json("list"), "name")
+    rows = [line.split() for line in tunemq("compare", *names).stdout.splitlines()]
+    outlooks = ["-" if name == "few" else "unlikely" for name in names]
+    assert ["more", "trials", "pay", *outlooks] in rows
 
 
 def test_compare_shows_what_differs_and_what_each_found(tunemq):
