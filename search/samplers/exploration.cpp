@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "search/analysis/statistics.hpp"
 
@@ -30,14 +29,6 @@ double chance_of_free_search(const EncodedTrials& results) {
     stopped += 1;
   }
   return full_steps > 0 ? std::pow(stopped_steps / stopped / full_steps, 1.5) : 1;
-}
-
-double squared_distance_to_nearest(const Cube& cube, const Point& point,
-                                   const EncodedTrials& results) {
-  double least = std::numeric_limits<double>::infinity();
-  for (const EncodedTrial* result : results)
-    least = std::min(least, cube.squared_distance(point, result->point));
-  return least;
 }
 
 }  // namespace

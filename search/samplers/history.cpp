@@ -65,6 +65,14 @@ bool History::CoarseOrder::operator()(const EncodedTrial* a, const EncodedTrial*
   return key(*a) < key(*b);
 }
 
+double squared_distance_to_nearest(const Cube& cube, const Point& point,
+                                   const EncodedTrials& trials) {
+  double least = kBeyondAnyPosition;
+  for (const EncodedTrial* trial : trials)
+    least = std::min(least, cube.squared_distance(point, trial->point));
+  return least;
+}
+
 void History::record(EncodedTrial trial) {
   auto place = std::ranges::lower_bound(all_, trial.number, {},
                                         [](const auto& known) { return known->number; });

@@ -47,6 +47,10 @@ struct EncodedTrial {
 
 using EncodedTrials = std::vector<const EncodedTrial*>;
 
+/// Gives kBeyondAnyPosition if there are no trials.
+[[nodiscard]] double squared_distance_to_nearest(const Cube& cube, const Point& point,
+                                                 const EncodedTrials& trials);
+
 /// The latest observation of each set. Nothing here depends on the order in which they came.
 class History {
  public:

@@ -40,10 +40,7 @@ std::optional<Point> cheap_and_far(ProposalRequest& request, const CostModel& co
   for (int draws = 0; draws < kOpeningDraws; ++draws) {
     Point point = request.empty_point();
     if (!request.make_valid_and_check_new(point)) continue;
-    double nearest = kBeyondAnyPosition;
-    for (const EncodedTrial* other : tried) {
-      nearest = std::min(nearest, request.cube.squared_distance(point, other->point));
-    }
+    const double nearest = squared_distance_to_nearest(request.cube, point, tried);
     const double rating = std::sqrt(nearest) / costs.price(point);
     if (rating <= best_rating) continue;
     best_rating = rating;
