@@ -18,6 +18,8 @@ from ..search.tables import Table, write_tables
 from . import cart_pole, models, schedules
 from .models import STEPS, Array, Data, Params
 
+LAYERS = {"rate": (1e-3, 1.0), "decay": (1e-5, 0.1), "width": (8, 96), "batch": (32, 256)}
+
 
 def split(inputs: Array, targets: Array) -> Data:
     inputs = preprocessing.scale(inputs).astype(np.float32)
@@ -53,9 +55,8 @@ class Problem:
 
 
 def problems() -> dict[str, Problem]:
-    layers = {"rate": (1e-3, 1.0), "decay": (1e-5, 0.1), "width": (8, 96), "batch": (32, 256)}
     trees = {"rate": (0.005, 1.0), "leaves": (2, 32), "leaf_size": (1, 40), "features": (0.1, 1.0)}
-    moments = layers | {"rate": (1e-4, 0.1), "decay": (1e-4, 3.0), "friction": (0.02, 0.5)}
+    moments = LAYERS | {"rate": (1e-4, 0.1), "decay": (1e-4, 3.0), "friction": (0.02, 0.5)}
     agents = {"rate": (1e-3, 1.0), "horizon": (3, 200), "episodes": (2, 16), "width": (2, 32)}
     factors = {"rate": (3e-3, 2.0), "decay": (0.01, 20.0), "rank": (2, 40), "spread": (1e-3, 1.0)}
     pixels = datasets.load_digits().data[:400] / 16
@@ -74,31 +75,31 @@ def problems() -> dict[str, Problem]:
     )
     return {
         "network_step_decay": Problem(
-            layers, partial(models.network, digits, schedules.step_decay)
+            LAYERS, partial(models.network, digits, schedules.step_decay)
         ),
         "boosting_friedman": Problem(trees, partial(models.boosting, friedman, False)),
         "network_cosine": Problem(
-            layers, partial(models.network, clusters, schedules.cosine_decay)
+            LAYERS, partial(models.network, clusters, schedules.cosine_decay)
         ),
         "boosting_cancer": Problem(trees, partial(models.boosting, cancer, True)),
-        "network_one_cycle": Problem(layers, partial(models.network, spheres, schedules.one_cycle)),
-        "network_constant": Problem(layers, partial(models.network, cancer, schedules.constant)),
+        "network_one_cycle": Problem(LAYERS, partial(models.network, spheres, schedules.one_cycle)),
+        "network_constant": Problem(LAYERS, partial(models.network, cancer, schedules.constant)),
         "boosting_diabetes_trees": Problem(trees, partial(models.boosting, diabetes, False)),
         "boosting_hastie": Problem(trees, partial(models.boosting, hastie, True)),
         "network_late_drop": Problem(
-            layers, partial(models.network, clusters, schedules.late_drop)
+            LAYERS, partial(models.network, clusters, schedules.late_drop)
         ),
         "adam_clusters": Problem(moments, partial(models.adam, clusters, True)),
         "adam_friedman": Problem(moments, partial(models.adam, friedman, False)),
         "cart_pole": Problem(agents, partial(cart_pole.train, STEPS)),
         "network_restarts": Problem(
-            layers, partial(models.network, spheres, schedules.warm_restarts)
+            LAYERS, partial(models.network, spheres, schedules.warm_restarts)
         ),
         "boosting_impedance": Problem(trees, partial(models.boosting, impedance, False)),
         "adam_hastie": Problem(moments, partial(models.adam, hastie, True)),
         "factorization_digits": Problem(factors, partial(models.factorization, pixels), 1000),
         "network_linear_decay": Problem(
-            layers, partial(models.network, binary, schedules.linear_decay), 1000
+            LAYERS, partial(models.network, binary, schedules.linear_decay), 1000
         ),
         "boosting_classes": Problem(trees, partial(models.boosting, binary, True), 1000),
         "adam_spheres": Problem(moments, partial(models.adam, spheres, True), 1000),
@@ -118,7 +119,6 @@ def unseen_problems() -> dict[str, Problem]:
     kernel = {"rate": (1e-3, 10.0), "decay": (1e-7, 0.01), "gamma": (1e-3, 1.0), "width": (20, 300)}
     units = {"rate": (1e-3, 1.0), "width": (8, 128), "batch": (8, 128)}
     codes = {"rate": (1e-3, 3.0), "decay": (1e-5, 1.0), "width": (16, 128), "batch": (16, 256)}
-    layers = {"rate": (1e-3, 1.0), "decay": (1e-5, 0.1), "width": (8, 96), "batch": (32, 256)}
     images, labels = datasets.load_digits(return_X_y=True)
     digits = split(images[:800], labels[:800])
     parity = split(images, labels % 2)
@@ -131,7 +131,7 @@ def unseen_problems() -> dict[str, Problem]:
         "boltzmann_digits": (units, partial(models.boltzmann_machine, images[:800] / 16)),
         "autoencoder_digits": (codes, partial(models.autoencoder, images[:800] / 16)),
         "network_wine": (
-            layers | {"batch": (8, 64)},
+            LAYERS | {"batch": (8, 64)},
             partial(models.network, wine, schedules.one_cycle),
         ),
     }
