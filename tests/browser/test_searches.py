@@ -91,7 +91,7 @@ def test_the_contour_colours_only_what_completed_trials_show(tunemq, page):
     params = {"x": {"int": [0, 100]}, "kind": ["good", "bad"]}
     initial = [{"x": x, "kind": kind} for x in (0, 5, 20, 26, 100) for kind in params["kind"]]
     spec = grid(script, params, search="random", initial=initial, trials=len(initial))
-    tunemq("run", tunemq.write("s.json", spec), expect=None)
+    tunemq("run", tunemq.write("s.json", spec))
     page.goto(f"{Dashboard(tunemq).address}/#/experiments/s")
     page.get_by_role("link", name="Parameters").click()
     page.get_by_role("combobox", name="Across").select_option("x")
